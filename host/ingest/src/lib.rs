@@ -1,0 +1,27 @@
+//! Reads CSV, JSON Lines and Parquet files, as people save them, into Arrow batches.
+//!
+//! A text file goes through `input` (gzip, format), `text` (encoding) and `csv` or `json` to become rows.
+//! `infer` chooses types for the rows and `columns` builds arrays from them. Both read values through
+//! `spelling`, so they agree.
+
+mod columns;
+mod csv;
+mod error;
+mod infer;
+mod input;
+mod json;
+mod names;
+mod options;
+mod parquet;
+mod reader;
+mod row;
+mod scalars;
+mod spelling;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use error::{Error, Result};
+pub use infer::infer_schema;
+pub use options::Options;
+pub use reader::{Reader, read};

@@ -1,0 +1,83 @@
+//! What a user is told: errors, notices and the place that they are about.
+
+use std::fmt::{self, Display};
+use std::path::Path;
+
+/// Why an option or a file was refused. `Display` gives the whole message.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub(crate) String);
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A file, or a line of it, or a column or nested field on that line.
+#[derive(Clone, Copy)]
+pub(crate) struct Place<'a> {
+    file: &'a Path,
+    line: Option<u64>,
+    field: Option<(&'a Place<'a>, &'a str)>,
+}
+
+impl<'a> Place<'a> {
+    pub fn file(file: &'a Path) -> Self {
+        Self { file, line: None, field: None }
+    }
+
+    pub fn line(file: &'a Path, line: u64) -> Self {
+        Self { file, line: Some(line), field: None }
+    }
+
+    pub fn field(&'a self, name: &'a str) -> Self {
+        Self { field: Some((self, name)), ..*self }
+    }
+
+    /// The dotted path of the field, as the file spells it.
+    pub fn column(&self) -> String {
+        match self.field {
+            Some((parent, name)) if parent.field.is_some() => format!("{}.{name}", parent.column()),
+            Some((_, name)) => name.to_owned(),
+            None => String::new(),
+        }
+    }
+
+    pub fn error(&self, message: impl Display) -> Error {
+        Error(format!("{self}: {message}"))
+    }
+}
+
+impl Display for Place<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.file.display())?;
+        if let Some(line) = self.line {
+            write!(f, ", line {line}")?;
+        }
+        if self.field.is_some() {
+            write!(f, ", column {}", quoted(&self.column()))?;
+        }
+        Ok(())
+    }
+}
+
+/// Each notice with the first place it applies to, so that a million like rows give one line.
+#[derive(Default)]
+pub(crate) struct Notices(Vec<(&'static str, String)>);
+
+impl Notices {
+    pub fn add(&mut self, place: &Place, message: &'static str) {
+        if !self.0.iter().any(|(known, _)| *known == message) {
+            self.0.push((message, format!("{place}: {message}")));
+        }
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|(_, line)| line.clone())
+    }
+}
+
+/// Text from a file, made short and safe to print.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,56 @@
+//! The narrowest type that keeps every digit of a column of numbers.
+
+use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
+
+use crate::scalars::survives_as_double;
+use crate::spelling::Exact;
+
+#[derive(Default)]
+pub(super) struct Numbers {
+    has_fraction: bool,
+    has_non_finite: bool,
+    /// Some value is written so that only a number would be.
+    has_ordinary: bool,
+    /// Some value could be a phone number or an IP address.
+    has_code: bool,
+    has_leading_zero: bool,
+    exceeds_long: bool,
+    exceeds_double: bool,
+    whole_digits: i32,
+    scale: i32,
+}
+
+impl Numbers {
+    pub fn add_non_finite(&mut self) {
+        self.has_non_finite = true;
+    }
+
+    /// `plain` is `written` in Rust's own syntax.
+    pub fn add(&mut self, written: &str, plain: &str) {
+        let exact = Exact::of(plain);
+        let is_fraction = plain.contains(['.', 'e', 'E']);
+        self.has_fraction |= is_fraction;
+        self.has_ordinary |= !written.ends_with([')', '-']);
+        self.has_code |= written.starts_with('+') || written.contains(' ') || written.matches('.').count() > 2;
+        self.has_leading_zero |= matches!(plain.trim_start_matches(['+', '-']).as_bytes(), [b'0', b'0'..=b'9', ..]);
+        self.exceeds_long |= !is_fraction && plain.parse::<i64>().is_err();
+        self.exceeds_double |= !plain.parse().is_ok_and(|value| survives_as_double(&exact, value));
+        self.whole_digits = self.whole_digits.max(exact.whole_digits());
+        self.scale = self.scale.max(exact.scale());
+    }
+
+    pub fn data_type(&self) -> DataType {
+        let is_whole = !self.has_fraction && !self.has_non_finite;
+        if self.has_leading_zero || !self.has_ordinary || (self.has_code && is_whole) {
+            DataType::Utf8
+        } else if is_whole && !self.exceeds_long {
+            DataType::Int64
+        } else if !is_whole && !self.exceeds_double {
+            DataType::Float64
+        } else if !self.has_non_finite && self.whole_digits + self.scale <= i32::from(DECIMAL128_MAX_PRECISION) {
+            DataType::Decimal128(DECIMAL128_MAX_PRECISION, self.scale as i8)
+        } else {
+            DataType::Utf8
+        }
+    }
+}

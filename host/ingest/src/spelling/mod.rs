@@ -1,0 +1,163 @@
+//! Reads the numbers and dates of one file. A value with two readings is settled by an option or by the
+//! other values of its column, or else refused.
+
+mod moment;
+mod number;
+mod pattern;
+mod survey;
+
+use std::borrow::Cow;
+
+pub(crate) use self::moment::{Moment, time};
+pub(crate) use self::number::{Exact, is_non_finite};
+pub(crate) use self::pattern::Pattern;
+use self::survey::Survey;
+use crate::Result;
+use crate::error::{Notices, Place, quoted};
+use crate::input::Input;
+use crate::row::Value;
+
+/// One of the two ways to read a number, or a date.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Convention {
+    First,
+    Second,
+}
+
+impl Convention {
+    pub const POINT: Self = Self::First;
+    pub const COMMA: Self = Self::Second;
+    pub const DAY_FIRST: Self = Self::First;
+    pub const MONTH_FIRST: Self = Self::Second;
+}
+
+/// What a text means under each convention.
+enum Readings<T> {
+    None,
+    Agreed(T),
+    First(T),
+    Second(T),
+    Either(T, T),
+}
+
+impl<T: PartialEq> Readings<T> {
+    fn of(first: Option<T>, second: Option<T>) -> Self {
+        match (first, second) {
+            (Some(first), Some(second)) if first == second => Self::Agreed(first),
+            (Some(first), Some(second)) => Self::Either(first, second),
+            (Some(first), None) => Self::First(first),
+            (None, Some(second)) => Self::Second(second),
+            (None, None) => Self::None,
+        }
+    }
+
+    /// Without a convention, only a text that has one reading gives a value.
+    fn under(self, convention: Option<Convention>) -> Option<T> {
+        match (self, convention) {
+            (Self::Agreed(value), _)
+            | (Self::First(value) | Self::Second(value), None)
+            | (Self::First(value) | Self::Either(value, _), Some(Convention::First))
+            | (Self::Second(value) | Self::Either(_, value), Some(Convention::Second)) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) struct Spelling {
+    pub input: Input,
+    pub notices: Notices,
+    pub implies_decimal_point: bool,
+    /// Taken at the first value with two readings, so that other files need no extra pass.
+    survey: Option<Survey>,
+}
+
+impl Spelling {
+    pub fn new(input: Input, implies_decimal_point: bool) -> Self {
+        Self { input, notices: Notices::default(), implies_decimal_point, survey: None }
+    }
+
+    /// Whether the value stands for NULL in a column that is not text.
+    pub fn is_missing(&self, value: &Value) -> bool {
+        let text = value.text().trim();
+        text.is_empty()
+            || self.input.options.null_value.as_ref().map_or_else(|| is_null_word(text), |null| null == text)
+    }
+
+    /// The number in Rust's own syntax, or `None` if the value is not a number.
+    pub fn number<'a>(&mut self, value: &'a Value, place: &Place) -> Result<Option<Cow<'a, str>>> {
+        let text = value.text().trim();
+        let readings = number::readings(text);
+        let mut convention = self.input.options.decimal_mark;
+        if matches!(value, Value::Literal(_)) {
+            convention = Some(Convention::POINT);
+        }
+        if let (Readings::Either(with_point, with_comma), None) = (&readings, convention) {
+            let point_is_implied = self.implies_decimal_point && text.contains('.');
+            let survey = self.survey()?;
+            let evidence = survey.numbers.get(&place.column()).copied().unwrap_or_default();
+            let is_plain = point_is_implied && evidence.is_empty() && !survey.has_decimal_comma;
+            convention = evidence.convention().or(is_plain.then_some(Convention::POINT));
+            if convention.is_none() {
+                return Err(place.error(format!(
+                    "{} could be {with_point} or {with_comma}; \
+                     set decimalMark=point for the first, or decimalMark=comma for the second",
+                    quoted(text)
+                )));
+            }
+        }
+        Ok(readings.under(convention))
+    }
+
+    /// The value read by `timestampFormat` or `dateFormat`.
+    pub fn patterned(&self, text: &str) -> Option<Moment> {
+        let options = &self.input.options;
+        [&options.timestamp_format, &options.date_format].into_iter().flatten().find_map(|pattern| pattern.parse(text))
+    }
+
+    /// `None` if the text is not a date or a timestamp.
+    pub fn moment(&mut self, text: &str, place: &Place) -> Result<Option<Moment>> {
+        if let Some(moment) = self.patterned(text) {
+            return Ok(Some(moment));
+        }
+        let readings = moment::readings(text);
+        let options = &self.input.options;
+        let pattern = if text.contains(':') { &options.timestamp_format } else { &options.date_format };
+        if pattern.is_some() && !matches!(readings, Readings::Agreed(_)) {
+            return Ok(None);
+        }
+        let mut convention = options.date_order;
+        if let (Readings::Either(day_first, month_first), None) = (&readings, convention) {
+            convention = self.survey()?.dates.get(&place.column()).and_then(|evidence| evidence.convention());
+            if convention.is_none() {
+                return Err(place.error(format!(
+                    "{} could be {} or {}; set dateOrder=dmy for the first, or dateOrder=mdy for the second",
+                    quoted(text),
+                    day_first.date,
+                    month_first.date
+                )));
+            }
+        }
+        Ok(readings.under(convention))
+    }
+
+    fn survey(&mut self) -> Result<&Survey> {
+        let is_taken = self.survey.is_some();
+        let survey = self.survey.get_or_insert_default();
+        if !is_taken {
+            survey.take(&self.input)?;
+        }
+        Ok(survey)
+    }
+}
+
+pub(crate) fn is_null_word(text: &str) -> bool {
+    ["null", "\\N", "NA", "N/A", "#N/A"].iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+pub(crate) fn is_number(text: &str) -> bool {
+    !matches!(number::readings(text), Readings::None)
+}
+
+pub(crate) fn is_number_or_date(text: &str) -> bool {
+    is_number(text) || !matches!(moment::readings(text), Readings::None)
+}

@@ -1,0 +1,89 @@
+//! A pass over a whole file for the values that show how each column writes dates and numbers.
+
+use std::collections::HashMap;
+
+use super::{Convention, Readings, moment, number};
+use crate::error::Place;
+use crate::input::Input;
+use crate::row::{Value, open_rows};
+use crate::{Result, json};
+
+/// Bounds memory when JSON keys are data. A column beyond it has no evidence, so its doubts are refused.
+const MAX_COLUMNS: usize = 100_000;
+
+/// The conventions that some value of a column can only be read by.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Evidence {
+    first: bool,
+    second: bool,
+}
+
+impl Evidence {
+    fn of<T>(readings: &Readings<T>) -> Self {
+        Self { first: matches!(readings, Readings::First(_)), second: matches!(readings, Readings::Second(_)) }
+    }
+
+    pub fn is_empty(self) -> bool {
+        !self.first && !self.second
+    }
+
+    pub fn convention(self) -> Option<Convention> {
+        (self.first != self.second).then_some(if self.first { Convention::First } else { Convention::Second })
+    }
+
+    fn add_to(self, columns: &mut HashMap<String, Evidence>, place: &Place) {
+        if self.is_empty() {
+            return;
+        }
+        let column = place.column();
+        if columns.len() < MAX_COLUMNS || columns.contains_key(&column) {
+            let known = columns.entry(column).or_default();
+            known.first |= self.first;
+            known.second |= self.second;
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub numbers: HashMap<String, Evidence>,
+    pub dates: HashMap<String, Evidence>,
+    pub has_decimal_comma: bool,
+}
+
+impl Survey {
+    pub fn take(&mut self, input: &Input) -> Result<()> {
+        let mut rows = open_rows(input)?;
+        while let Some(row) = rows.next_row()? {
+            let place = Place::line(&input.path, row.line);
+            for (name, value) in &row.entries {
+                self.observe(value, &place.field(name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn observe(&mut self, value: &Value, place: &Place) -> Result<()> {
+        match value {
+            Value::Null | Value::Literal(_) => {}
+            Value::Array(text) => json::items(text, place)?.iter().try_for_each(|item| self.observe(item, place))?,
+            Value::Object(text) => {
+                for (name, value) in &json::entries(text, place)? {
+                    self.observe(value, &place.field(name))?;
+                }
+            }
+            Value::Cell(_) | Value::String(_) => {
+                let text = value.text().trim();
+                match number::readings(text) {
+                    Readings::None => Evidence::of(&moment::readings(text)).add_to(&mut self.dates, place),
+                    readings => {
+                        let evidence = Evidence::of(&readings);
+                        self.has_decimal_comma |= evidence.second && text.contains(',');
+                        evidence.add_to(&mut self.numbers, place);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

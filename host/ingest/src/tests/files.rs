@@ -1,0 +1,134 @@
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int16Array, Int64Array, RecordBatch, StringArray};
+use arrow::datatypes::DataType::{Int16, Int64, Utf8};
+use parquet::arrow::ArrowWriter;
+
+use super::{csv, file, gzip, nullable};
+use crate::Options;
+
+fn parquet(ids: impl arrow::array::Array + 'static) -> Vec<u8> {
+    let names = StringArray::from_iter_values((0..ids.len()).map(|index| format!("n{index}")));
+    let batch = RecordBatch::try_from_iter([("Name", Arc::new(names) as ArrayRef), ("ID", Arc::new(ids))]).unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    writer.into_inner().unwrap()
+}
+
+#[test]
+fn encodings_and_gzip_are_found_from_the_content() {
+    let text = "id,city\n1,Zürich €\n";
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| Vec::from_iter(text.encode_utf16().flat_map(bytes));
+    for content in [
+        utf16(&format!("\u{feff}{text}"), u16::to_le_bytes),
+        utf16(&format!("\u{feff}{text}"), u16::to_be_bytes),
+        gzip(utf16(text, u16::to_le_bytes)),
+        b"id,city\n1,Z\xfcrich \x80\n".to_vec(),
+        [gzip("id,city\n"), gzip("1,Zürich €\n")].concat(),
+    ] {
+        assert_eq!(file("export", content).rows(), ["1|Zürich €"]);
+    }
+    assert_eq!(
+        csv(b"city\nZ\xfcrich\n").notices(),
+        ["t.csv, line 2: the file is not UTF-8 and is read as Windows-1252; encoding=NAME sets another"]
+    );
+}
+
+#[test]
+fn a_character_across_two_reads_stays_whole() {
+    for length in (64 << 10) - 8..64 << 10 {
+        let value = format!("{}€€", "a".repeat(length));
+        assert_eq!(csv(format!("v\n{value}")).rows(), [value]);
+    }
+}
+
+#[test]
+fn other_and_mixed_encodings_are_refused_until_named() {
+    let cyrillic = b"city\n\xcc\xee\xf1\xea\xe2\xe0\n";
+    assert_eq!(
+        csv(cyrillic).error(),
+        "t.csv, line 2: the file is not UTF-8 and does not look like Windows-1252; \
+         set encoding=NAME, such as encoding=windows-1251 or encoding=shift_jis"
+    );
+    assert_eq!(csv(cyrillic).with("encoding", "windows-1251").rows(), ["Москва"]);
+    let mixed = b"city\nZ\xc3\xbcrich\nZ\xfcrich\n";
+    assert_eq!(csv(mixed).error(), "t.csv, line 3: the text is not valid UTF-8; set encoding=NAME");
+}
+
+#[test]
+fn gzip_cut_at_any_byte_is_refused() {
+    let whole = gzip(format!("id\n{}", "12345\n".repeat(200)));
+    for length in 2..whole.len() {
+        assert_eq!(csv(&whole[..length]).error(), "t.csv: the gzip data ends early; copy or export the file again");
+    }
+}
+
+#[test]
+fn empty_and_foreign_files_are_named_as_such() {
+    assert_eq!(csv("").error(), "t.csv: the file is empty, so it gives no columns for a new table");
+    assert_eq!(csv("").into_table([nullable("id", Int64)]).notices(), ["t.csv: the file has no rows"]);
+    assert_eq!(
+        csv(b"PK\x03\x04").error(),
+        "t.csv: the file is a zip archive or an Excel workbook; save it as CSV, JSON Lines or Parquet"
+    );
+    let mut folder = csv("");
+    folder.files[0].set_extension("d");
+    std::fs::create_dir(&folder.files[0]).unwrap();
+    assert_eq!(folder.error(), "t.d: cannot open the file: it is a folder, a pipe or a device; name a regular file");
+}
+
+#[test]
+fn parquet_keeps_its_types_under_the_tables_names() {
+    let content = parquet(Int16Array::from(vec![7, 8]));
+    for content in [gzip(&content), content] {
+        let load = file("part-0", content).into_table([nullable("id", Int64), nullable("name", Utf8)]);
+        assert_eq!(load.rows(), ["n0|7", "n1|8"]);
+        let schema = load.run().unwrap().0[0].schema();
+        assert_eq!(schema.fields(), &vec![nullable("name", Utf8), nullable("id", Int16)].into());
+    }
+}
+
+#[test]
+fn parquet_files_widen_a_column_or_conflict() {
+    let first = || file("a.parquet", parquet(Int16Array::from(vec![1])));
+    assert_eq!(first().and("b.parquet", parquet(Int64Array::from(vec![2]))).schema(), "Name: Utf8, ID: Int64");
+    assert_eq!(
+        first().and("b.parquet", parquet(StringArray::from(vec!["x"]))).error(),
+        "b.parquet, column \"ID\": the type is Utf8 here and Int16 in an earlier file; create the table first"
+    );
+}
+
+#[test]
+fn damage_to_any_byte_of_parquet_gives_all_rows_or_an_error() {
+    let whole = parquet(Int64Array::from_iter((0..20).map(|id| (id % 3 > 0).then_some(id))));
+    let mut panics_contained = 0;
+    for index in 0..whole.len() {
+        let mut content = whole.clone();
+        content[index] ^= 0x15;
+        match file("t.parquet", content).run() {
+            Ok((batches, _)) => assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 20, "{index}"),
+            Err(error) => panics_contained += usize::from(error.to_string().contains("its data cannot be decoded")),
+        }
+    }
+    assert!(panics_contained > 0);
+}
+
+#[test]
+fn bad_options_are_refused_with_the_choices() {
+    let error = |key, value| Options::default().set(key, value).unwrap_err().to_string();
+    assert_eq!(
+        error("mode", "x"),
+        "unknown option \"mode\"; the options are dateFormat, dateOrder, decimalMark, delimiter (or sep), encoding, \
+         escape, format, header, inferSchema, nullValue, quote, skipFooter, skipRows, timestampFormat, trim"
+    );
+    for (key, value, reason) in [
+        ("header", "1", "use true or false"),
+        ("sep", "||", "use one ASCII character, or tab"),
+        ("format", "orc", "use csv, json, jsonl or parquet"),
+        ("dateFormat", "YYYY-MM-dd", "YYYY is not supported; write a pattern such as dd/MM/yyyy HH:mm:ss.SSS"),
+        ("dateFormat", "yyyy-mm-dd", "the pattern needs a year (yyyy), a month (MM) and a day (dd)"),
+        ("timestampFormat", "yyyy-MM-dd hh:mm", "hh goes with a (AM or PM); HH is the hour of the day"),
+    ] {
+        assert_eq!(error(key, value), format!("option {key}={value} is not valid: {reason}"));
+    }
+}
