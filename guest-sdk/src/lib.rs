@@ -1,0 +1,89 @@
+//! Write a Serac task: the row logic of a merge or a transform, built as a WebAssembly component.
+//!
+//! Implement [`Task`], name the type in [`export!`], and build a `cdylib` for `wasm32-wasip2`. The [`testing`]
+//! module runs a task natively, under `cargo test`.
+//!
+//! ```
+//! use serac_sdk::{Actions, Batch, Context, Fill, Input, Plan, Result, Task};
+//!
+//! /// An upsert that refuses negative amounts.
+//! struct Payments {
+//!     amount: Input,
+//! }
+//!
+//! impl Task for Payments {
+//!     fn open(context: &Context) -> Result<(Self, Plan)> {
+//!         let mut plan = Plan::new();
+//!         plan.copy_by_name(context)?;
+//!         let amount = plan.read(context.source().column("amount")?);
+//!         Ok((Self { amount }, plan))
+//!     }
+//!
+//!     fn apply(&mut self, batch: &Batch) -> Result<Actions> {
+//!         let amounts = batch.column(self.amount).typed::<i64>()?;
+//!         let mut actions = Actions::new(batch);
+//!         for row in batch.rows() {
+//!             match amounts.get(row) {
+//!                 Some(..0) => actions.reject(row, "the amount is negative"),
+//!                 _ if batch.has_target(row) => actions.update(row, Fill::Copy),
+//!                 _ => actions.insert(row, Fill::Copy),
+//!             }
+//!         }
+//!         Ok(actions)
+//!     }
+//! }
+//!
+//! serac_sdk::export!(Payments);
+//! ```
+
+mod actions;
+mod array;
+mod array_buf;
+mod batch;
+mod context;
+mod error;
+mod log;
+mod plan;
+mod schema;
+mod types;
+mod value;
+
+#[doc(hidden)]
+pub mod raw;
+pub mod testing;
+
+#[cfg(test)]
+mod tests;
+
+pub use actions::{Actions, Fill};
+pub use array::{Array, Native, Typed};
+pub use array_buf::ArrayBuf;
+pub use batch::Batch;
+pub use context::Context;
+pub use error::{Error, Result};
+pub use log::log;
+pub use plan::{Input, Output, Plan};
+pub use schema::{Column, Schema};
+pub use types::{Field, Type};
+pub use value::{Record, Value};
+
+/// The row logic of a merge or a transform.
+///
+/// Several instances may run side by side, and any batch may go to any of them. An error or a panic fails the run,
+/// and nothing is committed.
+pub trait Task: Sized + 'static {
+    /// Checks the schemas and the config, and says which columns the task uses. Every instance of a run must give
+    /// the same plan.
+    fn open(context: &Context) -> Result<(Self, Plan)>;
+
+    /// Decides what to do about each row.
+    fn apply(&mut self, batch: &Batch) -> Result<Actions>;
+}
+
+/// Makes a [`Task`] the one that this component runs. Use it once in a crate.
+#[macro_export]
+macro_rules! export {
+    ($task:ty) => {
+        $crate::export_raw!($crate::raw::open::<$task>, $crate::raw::apply);
+    };
+}

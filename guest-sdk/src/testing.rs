@@ -1,0 +1,186 @@
+//! Runs a task natively, on rows written out in a test.
+//!
+//! Values take the same route as under the host, but the host's own checks and limits do not apply.
+
+use crate::raw::{self, Opened, kind, side};
+use crate::{Array, ArrayBuf, Column, Error, Field, Fill, Result, Task, Value};
+
+/// The schemas and settings that a task is opened with.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    source: Vec<Field>,
+    target: Vec<Field>,
+    keys: Vec<String>,
+    config: String,
+    options: Vec<(String, String)>,
+}
+
+impl Setup {
+    pub fn new(source: &[Field], target: &[Field]) -> Self {
+        let (source, target) = (source.to_vec(), target.to_vec());
+        Self { source, target, keys: Vec::new(), config: "{}".into(), options: Vec::new() }
+    }
+
+    /// Adds a key column, which both schemas must have.
+    pub fn on(mut self, column: &str) -> Self {
+        self.keys.push(column.into());
+        self
+    }
+
+    pub fn config(mut self, json: &str) -> Self {
+        self.config = json.into();
+        self
+    }
+
+    pub fn case_sensitive(mut self) -> Self {
+        self.options.push(("case-sensitive".into(), "true".into()));
+        self
+    }
+
+    pub fn reads_changes(mut self) -> Self {
+        self.options.push(("reads".into(), "changes".into()));
+        self
+    }
+
+    pub fn open<T: Task>(&self) -> Result<Harness<T>> {
+        let flatten = |fields: &[Field]| {
+            let mut flat = Vec::new();
+            fields.iter().for_each(|field| field.to_raw(&mut flat));
+            flat
+        };
+        let number = |fields: &[Field], key: &str| match fields.iter().position(|field| field.name() == key) {
+            Some(position) => Ok(position as u32),
+            None => Err(Error::new(format!("the key `{key}` is not in both schemas"))),
+        };
+        let keys = self.keys.iter().map(|key| Ok((number(&self.source, key)?, number(&self.target, key)?)));
+        let (opened, plan) = Opened::new(raw::Context {
+            source: flatten(&self.source),
+            target: flatten(&self.target),
+            keys: keys.collect::<Result<_>>()?,
+            config: self.config.clone(),
+            run_id: "test".into(),
+            run_timestamp: 0,
+            options: self.options.clone(),
+        })?;
+        let name = |fields: &[Field], number: u32| fields[number as usize].name().to_owned();
+        let copies = plan.copied_columns.iter().map(|&(from, to)| (name(&self.source, from), name(&self.target, to)));
+        Ok(Harness { opened, copies: copies.collect() })
+    }
+}
+
+/// One row of a batch. Each side has a value for every column of its schema, in order.
+#[derive(Clone, Debug)]
+pub struct Row<'a> {
+    source: Vec<Value<'a>>,
+    target: Option<Vec<Value<'a>>>,
+    repeat: bool,
+}
+
+impl<'a> Row<'a> {
+    pub fn matched(source: &[Value<'a>], target: &[Value<'a>]) -> Self {
+        Self { source: source.to_vec(), target: Some(target.to_vec()), repeat: false }
+    }
+
+    pub fn unmatched(source: &[Value<'a>]) -> Self {
+        Self { source: source.to_vec(), target: None, repeat: false }
+    }
+
+    /// Marks the row as having the same key and target row as the one before it.
+    pub fn repeat(self) -> Self {
+        Self { repeat: true, ..self }
+    }
+
+    fn sides(&self) -> u8 {
+        side::SOURCE | if self.target.is_some() { side::TARGET } else { 0 } | if self.repeat { side::REPEAT } else { 0 }
+    }
+}
+
+/// An opened task.
+pub struct Harness<T> {
+    opened: Opened<T>,
+    copies: Vec<(String, String)>,
+}
+
+impl<T: Task> Harness<T> {
+    /// The names of the source and target columns that the plan copies.
+    pub fn copied_columns(&self) -> Vec<(&str, &str)> {
+        self.copies.iter().map(|(from, to)| (from.as_str(), to.as_str())).collect()
+    }
+
+    pub fn apply(&mut self, rows: &[Row<'_>]) -> Result<Answer> {
+        let answer = self.opened.apply(raw::Batch {
+            length: rows.len() as u32,
+            sides: rows.iter().map(Row::sides).collect(),
+            source: encode(&self.opened.shape.source, rows.iter().map(|row| Some(row.source.as_slice())))?,
+            target: encode(&self.opened.shape.target, rows.iter().map(|row| row.target.as_deref()))?,
+            options: Vec::new(),
+        })?;
+        let actions = decode_actions(&answer);
+        let mut flat = answer.values.into_iter();
+        let written = self.opened.shape.written.iter().map(|column| ArrayBuf::from_raw(column.field(), &mut flat));
+        Ok(Answer { actions, written: written.collect::<Result<_>>()? })
+    }
+}
+
+/// What a task answered to one batch.
+#[derive(Debug)]
+pub struct Answer {
+    actions: Vec<Action>,
+    written: Vec<ArrayBuf>,
+}
+
+impl Answer {
+    pub fn actions(&self) -> &[Action] {
+        &self.actions
+    }
+
+    /// The values of a written column, one for each action that writes.
+    pub fn written(&self, column: &str) -> Option<Array<'_>> {
+        self.written.iter().find(|array| array.field.name() == column).map(ArrayBuf::as_array)
+    }
+}
+
+/// An action, with the row of the batch that it is for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    Update(usize, Fill),
+    Insert(usize, Fill),
+    Delete(usize),
+    Reject(usize, String),
+}
+
+fn encode<'a>(
+    columns: &[Column],
+    rows: impl Iterator<Item = Option<&'a [Value<'a>]>> + Clone,
+) -> Result<Vec<raw::Array>> {
+    let mut flat = Vec::new();
+    for column in columns {
+        // Even a required target column is NULL in a row that did not match.
+        let mut array = ArrayBuf::new(&Field::optional(column.name(), column.data_type().clone()));
+        for row in rows.clone() {
+            let value = row.map_or(Some(&Value::Null), |values| values.get(column.number as usize));
+            array.push(*value.ok_or_else(|| Error::new(format!("a row has no value for `{}`", column.name())))?)?;
+        }
+        array.into_raw(&mut flat);
+    }
+    Ok(flat)
+}
+
+fn decode_actions(answer: &raw::Actions) -> Vec<Action> {
+    let named_rows = answer.rows.as_chunks().0;
+    let mut reasons = answer.reasons.iter().cloned();
+    let decode = |(position, &byte): (usize, &u8)| {
+        let row = named_rows.get(position).map_or(position, |bytes| u32::from_le_bytes(*bytes) as usize);
+        let flags = byte & (kind::COPY | kind::WRITE);
+        let fill = [Fill::Copy, Fill::Write, Fill::CopyAndWrite].into_iter().find(|fill| fill.flags() == flags);
+        match byte & !flags {
+            kind::UPDATE => fill.map(|fill| Action::Update(row, fill)),
+            kind::INSERT => fill.map(|fill| Action::Insert(row, fill)),
+            kind::DELETE => Some(Action::Delete(row)),
+            kind::REJECT => reasons.next().map(|reason| Action::Reject(row, reason)),
+            _ => None,
+        }
+    };
+    answer.kinds.iter().enumerate().filter_map(decode).collect()
+}
