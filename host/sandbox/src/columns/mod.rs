@@ -1,0 +1,9 @@
+//! Arrow arrays to and from the raw buffers that cross into the sandbox.
+
+mod decode;
+mod encode;
+mod types;
+
+pub(crate) use decode::decode_columns;
+pub(crate) use encode::{encode_columns, wire_length};
+pub(crate) use types::{children, field_type_name};

@@ -1,0 +1,83 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Result};
+
+const BUILTINS: &[(&str, &[u8])] = &[("upsert", include_bytes!("../builtins/upsert.wasm"))];
+
+/// The bytes of a task component, not yet checked, and the name that messages give it.
+#[derive(Clone)]
+pub struct Component(Arc<Contents>);
+
+struct Contents {
+    name: String,
+    digest: String,
+    bytes: Cow<'static, [u8]>,
+}
+
+impl Component {
+    /// `name` is given without the `builtin:` prefix. The component's own name has it.
+    pub fn builtin(name: &str) -> Result<Self> {
+        match BUILTINS.iter().find(|(known, _)| *known == name) {
+            Some((_, bytes)) => Ok(Self::from_bytes(format!("builtin:{name}"), Cow::Borrowed(bytes))),
+            None => {
+                let known: Vec<_> = BUILTINS.iter().map(|(known, _)| format!("builtin:{known}")).collect();
+                Err(Error::invalid_component(format!(
+                    "there is no component builtin:{name}; the built-in ones are: {}",
+                    known.join(", ")
+                )))
+            }
+        }
+    }
+
+    pub fn new(name: impl Into<String>, bytes: Vec<u8>) -> Self {
+        Self::from_bytes(name.into(), Cow::Owned(bytes))
+    }
+
+    fn from_bytes(name: String, bytes: Cow<'static, [u8]>) -> Self {
+        let digest = format!("sha256:{}", hex(&Sha256::digest(&bytes)));
+        Self(Arc::new(Contents { name, digest, bytes }))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// `sha256:` and the hash of the bytes, in hexadecimal.
+    pub fn digest(&self) -> &str {
+        &self.0.digest
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
+    /// Tells the usual wrong files apart by their first bytes, which the compiler's message would not.
+    pub(crate) fn check_header(&self) -> Result<()> {
+        let problem = match self.bytes() {
+            [0, b'a', b's', b'm', _, _, 1, 0, ..] => return Ok(()),
+            [0, b'a', b's', b'm', _, _, 0, 0, ..] => {
+                "it is a core WebAssembly module, not a component; build it for the target wasm32-wasip2"
+            }
+            [0x7f, b'E', b'L', b'F', ..] => {
+                "it is precompiled or native code, which cannot be checked; give the .wasm component instead"
+            }
+            [] => "the file is empty; give a .wasm component",
+            _ => "it is not WebAssembly; give a .wasm component",
+        };
+        Err(Error::invalid_component(problem))
+    }
+}
+
+impl fmt::Debug for Component {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Component").field("name", &self.name()).field("digest", &self.digest()).finish()
+    }
+}
+
+pub(crate) fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

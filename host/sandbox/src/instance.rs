@@ -1,0 +1,120 @@
+use std::fmt;
+use std::sync::Arc;
+
+use arrow::datatypes::FieldRef;
+
+use crate::guest_store::GuestStore;
+use crate::link::{LinkedTask, wrong_world};
+use crate::log::excerpt;
+use crate::{Actions, Component, Error, ErrorKind, Limits, Plan, Result, RunLog, TaskBatch, TaskContext, Usage, wire};
+
+/// A component that is ready to run, with the limits that its instances get.
+#[derive(Clone)]
+pub struct CompiledTask {
+    name: Arc<str>,
+    digest: Arc<str>,
+    task: LinkedTask,
+    limits: Limits,
+}
+
+impl CompiledTask {
+    pub(crate) fn new(component: &Component, task: LinkedTask, limits: &Limits) -> Self {
+        Self { name: component.name().into(), digest: component.digest().into(), task, limits: limits.clone() }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn digest(&self) -> &str {
+        &self.digest
+    }
+
+    /// Starts an instance and asks for its plan. The run's id and `instance_number` seed its random numbers.
+    ///
+    /// The caller must check that all instances of a run have equal plans.
+    pub async fn open(&self, context: &TaskContext, instance_number: u32, log: &RunLog) -> Result<Instance> {
+        self.start(context, instance_number, log).await.map_err(|error| error.in_component(&self.name))
+    }
+
+    async fn start(&self, context: &TaskContext, instance_number: u32, log: &RunLog) -> Result<Instance> {
+        let request = context.encode()?;
+        let mut store = GuestStore::new(self.task.engine(), &self.limits, context, instance_number, log);
+        let guest = store
+            .call("start-up", async |store| {
+                let instance = self.task.instance_pre().instantiate_async(&mut *store).await?;
+                Ok(wire::Task::new(store, &instance))
+            })
+            .await?
+            .map_err(|error| wrong_world(&excerpt(&format!("{error:#}"))))?;
+        let answer = store.call("open", async |store| guest.call_open(store, &request).await).await?;
+        let plan = Plan::decode(answer.map_err(guest_error)?, context)?;
+        let columns = PlannedColumns::new(&plan, context);
+        Ok(Instance { name: Arc::clone(&self.name), store, guest, plan, columns })
+    }
+}
+
+impl fmt::Debug for CompiledTask {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CompiledTask").field("name", &self.name).field("digest", &self.digest).finish_non_exhaustive()
+    }
+}
+
+/// One opened copy of a task, with a memory of its own.
+pub struct Instance {
+    name: Arc<str>,
+    store: GuestStore,
+    guest: wire::Task,
+    plan: Plan,
+    columns: PlannedColumns,
+}
+
+impl Instance {
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.store.usage()
+    }
+
+    /// After a trap, a broken limit or a dropped call, the instance refuses further batches.
+    pub async fn apply(&mut self, batch: &TaskBatch) -> Result<Actions> {
+        self.decide(batch).await.map_err(|error| error.in_component(&self.name))
+    }
+
+    async fn decide(&mut self, batch: &TaskBatch) -> Result<Actions> {
+        let request = batch.encode(&self.columns.source, &self.columns.target, self.plan.takes_repeats)?;
+        let guest = &self.guest;
+        let answer = self.store.call("apply", async move |store| guest.call_apply(store, &request).await).await?;
+        Actions::decode(answer.map_err(guest_error)?, batch, &self.columns.written)
+    }
+}
+
+impl fmt::Debug for Instance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Instance").field("name", &self.name).field("plan", &self.plan).finish_non_exhaustive()
+    }
+}
+
+/// The fields that a checked plan names, in its order.
+struct PlannedColumns {
+    source: Vec<FieldRef>,
+    target: Vec<FieldRef>,
+    written: Vec<FieldRef>,
+}
+
+impl PlannedColumns {
+    fn new(plan: &Plan, context: &TaskContext) -> Self {
+        let select = |all: &[FieldRef], numbers: &[usize]| numbers.iter().map(|&number| all[number].clone()).collect();
+        Self {
+            source: select(context.source.fields(), &plan.source_columns),
+            target: select(context.target.fields(), &plan.target_columns),
+            written: select(context.target.fields(), &plan.written_columns),
+        }
+    }
+}
+
+fn guest_error(message: String) -> Error {
+    Error::new(ErrorKind::Guest, excerpt(&message))
+}

@@ -1,0 +1,43 @@
+//! The types of `wit/task.wit`, and the constants that it gives only in prose.
+
+use crate::log::excerpt;
+use crate::{Error, Result};
+
+mod generated {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "task",
+        exports: { default: async },
+        additional_derives: [PartialEq],
+    });
+}
+
+pub(crate) use generated::serac::task::types::{Actions, Array, Batch, Context, Field, Plan, TargetFilter};
+pub(crate) use generated::{Task, TaskPre};
+
+pub(crate) mod side {
+    pub const SOURCE: u8 = 1;
+    pub const TARGET: u8 = 2;
+    pub const REPEAT: u8 = 4;
+}
+
+pub(crate) mod kind {
+    pub const KEEP: u8 = 0;
+    pub const UPDATE: u8 = 1;
+    pub const INSERT: u8 = 2;
+    pub const DELETE: u8 = 3;
+    pub const REJECT: u8 = 4;
+    pub const COPY: u8 = 16;
+    pub const WRITE: u8 = 32;
+}
+
+/// This version of the interface defines no option that a guest may set.
+pub(crate) fn refuse_options(options: &[(String, String)]) -> Result<()> {
+    match options.first() {
+        None => Ok(()),
+        Some((key, _)) => Err(Error::invalid_output(format!(
+            "it sets the unknown option `{}`; the component may need a newer Serac",
+            excerpt(key)
+        ))),
+    }
+}
