@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use crate::plan::Shape;
 use crate::{Error, Result, Task};
 
+#[allow(clippy::too_many_arguments, reason = "generated code takes each record field by field")]
 pub mod bindings {
     wit_bindgen::generate!({
         path: "wit",

@@ -47,7 +47,8 @@ mod target {
             package wasi:clocks@0.2.1 {
                 interface monotonic-clock {
                     use wasi:io/poll@0.2.1.{pollable};
-                    subscribe-duration: func(nanoseconds: u64) -> pollable;
+                    type duration = u64;
+                    subscribe-duration: func(when: duration) -> pollable;
                 }
                 interface wall-clock {
                     record datetime { seconds: u64, nanoseconds: u32 }
