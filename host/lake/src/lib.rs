@@ -1,0 +1,31 @@
+//! Iceberg for Serac: catalogs, storage, snapshot intervals, scans, writers, progress and commits.
+//!
+//! The `iceberg` crate supplies table metadata and manifest lists. Data files, manifests and commits are
+//! handled here, because a MERGE needs row positions, exact bounds and a commit that never rebases by itself.
+
+mod catalog;
+pub mod commit;
+mod config;
+mod error;
+pub mod evolve;
+mod lake;
+pub mod manifest;
+pub mod names;
+pub mod progress;
+pub mod scan;
+mod snapshot;
+mod storage;
+mod table;
+pub mod transform;
+pub mod types;
+pub mod values;
+pub mod write;
+
+pub use catalog::{Catalog, CommitOutcome, TableChange, TableName};
+pub use config::Config;
+pub use error::{Error, ErrorKind, Result, panic_message};
+pub use iceberg::spec;
+pub use lake::Lake;
+pub use snapshot::SnapshotId;
+pub use storage::{Staging, Storage};
+pub use table::{Table, TableDefinition};

@@ -1,0 +1,50 @@
+//! Table metadata files, for catalogs that only point at them.
+
+use std::io::Read;
+
+use iceberg::spec::TableMetadata;
+use uuid::Uuid;
+
+use crate::table::metadata_folder;
+use crate::{Error, ErrorKind, Result, Staging, Storage, TableChange};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+pub(super) async fn read(storage: &Storage, location: &str) -> Result<TableMetadata> {
+    let mut bytes = storage.read(location).await?;
+    let unreadable = |cause: &dyn std::fmt::Display| {
+        Error::corrupt(format!("{location} is not Iceberg table metadata that Serac can read: {cause}"))
+    };
+    if bytes.starts_with(&GZIP_MAGIC) {
+        let mut plain = Vec::new();
+        flate2::read::MultiGzDecoder::new(&*bytes).read_to_end(&mut plain).map_err(|error| unreadable(&error))?;
+        bytes = plain.into();
+    }
+    serde_json::from_slice(&bytes).map_err(|error| unreadable(&error))
+}
+
+/// Writes the next metadata file durably, and returns its location.
+pub(super) async fn write(staging: &Staging, change: TableChange<'_>) -> Result<String> {
+    let number = change.base.map_or(0, |base| version_of(base).saturating_add(1));
+    let location = format!("{}/{number:05}-{}.metadata.json", metadata_folder(change.next), Uuid::new_v4());
+    let json = serde_json::to_vec(change.next).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
+    staging.write(&location, json).await?;
+    staging.sync().await?;
+    Ok(location)
+}
+
+/// Reads both `00003-<uuid>.metadata.json` and Hadoop's `v3.metadata.json`.
+fn version_of(location: &str) -> u64 {
+    let name = location.rsplit('/').next().unwrap_or_default().trim_start_matches('v');
+    name.split(['-', '.']).next().and_then(|digits| digits.parse().ok()).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn versions_are_read_from_both_naming_schemes() {
+        assert_eq!(super::version_of("/t/metadata/00012-ab-cd.metadata.json"), 12);
+        assert_eq!(super::version_of("/t/metadata/v3.metadata.json"), 3);
+        assert_eq!(super::version_of("/t/metadata/other.json"), 0);
+    }
+}

@@ -1,0 +1,151 @@
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use iceberg::io::{FileMetadata, FileWrite};
+use iceberg::spec::{
+    DataContentType, FormatVersion, ManifestContentType, ManifestFile, ManifestListWriter, ManifestStatus, SnapshotRef,
+};
+use uuid::Uuid;
+
+use super::Publication;
+use crate::manifest::{ContentFile, Entry, write_manifest};
+use crate::table::metadata_folder;
+use crate::{ErrorKind, Result, SnapshotId, Staging, Table};
+
+pub(super) struct ManifestList {
+    pub location: String,
+    /// How many row ids the snapshot takes, if the table has row lineage.
+    pub assigned_row_ids: Option<u64>,
+}
+
+/// Files can share a manifest if they share this: whether they are deletes, and their partition spec.
+type Kind = (bool, i32);
+
+fn kind_of(file: &ContentFile) -> Kind {
+    (file.content != DataContentType::Data, file.spec_id)
+}
+
+/// Writes the new snapshot's manifests and their list. A manifest that loses no file is carried over as it is.
+pub(super) async fn write(
+    table: &Table,
+    parent: Option<&SnapshotRef>,
+    id: SnapshotId,
+    publication: &Publication,
+    staging: &Staging,
+) -> Result<ManifestList> {
+    let mut inherited = match parent {
+        Some(parent) => table.manifests(parent).await?,
+        None => Vec::new(),
+    };
+    inherited.retain(|manifest| manifest.has_added_files() || manifest.has_existing_files());
+
+    let mut added: BTreeMap<Kind, Vec<Entry>> = BTreeMap::new();
+    let sequence_number = table.metadata().next_sequence_number();
+    for file in &publication.added {
+        added.entry(kind_of(file)).or_default().push(Entry {
+            status: ManifestStatus::Added,
+            snapshot_id: id,
+            sequence_number,
+            file_sequence_number: Some(sequence_number),
+            file: file.clone(),
+        });
+    }
+    let mut manifests = Vec::new();
+    for entries in added.values() {
+        manifests.push(write_manifest(table, staging, id, entries).await?);
+    }
+
+    let removed: HashSet<_> = publication.removed.iter().map(|entry| entry.file.identity()).collect();
+    let removed_kinds: HashSet<_> = publication.removed.iter().map(|entry| kind_of(&entry.file)).collect();
+    let mut found = 0;
+    for manifest in inherited {
+        if removed_kinds.contains(&(manifest.content == ManifestContentType::Deletes, manifest.partition_spec_id)) {
+            let entries = table.entries(std::slice::from_ref(&manifest)).await?.concat();
+            let live = entries.iter().filter(|entry| entry.is_live());
+            let leaving = live.clone().filter(|entry| removed.contains(&entry.file.identity())).count();
+            if leaving > 0 {
+                found += leaving;
+                let entries: Vec<_> = live.map(|entry| carried(entry, id, removed.contains(&entry.file.identity()))).collect();
+                manifests.push(write_manifest(table, staging, id, &entries).await?);
+                continue;
+            }
+        }
+        manifests.push(manifest);
+    }
+    // One path listed twice would lose both copies of its rows when only one was meant.
+    if found != publication.removed.len() {
+        return Err(ErrorKind::CorruptTable.error(format!(
+            "table `{}` lists {found} of the {} files that this commit replaces; is a file listed twice?",
+            table.name(),
+            publication.removed.len()
+        )));
+    }
+    write_list(table, parent, id, manifests, staging).await
+}
+
+fn carried(entry: &Entry, id: SnapshotId, leaves: bool) -> Entry {
+    if leaves {
+        Entry { status: ManifestStatus::Deleted, snapshot_id: id, ..entry.clone() }
+    } else {
+        Entry { status: ManifestStatus::Existing, ..entry.clone() }
+    }
+}
+
+async fn write_list(
+    table: &Table,
+    parent: Option<&SnapshotRef>,
+    id: SnapshotId,
+    mut manifests: Vec<ManifestFile>,
+    staging: &Staging,
+) -> Result<ManifestList> {
+    // Lists of format v1 may leave out the counts that later versions require.
+    for manifest in manifests.iter_mut().filter(|m| m.added_rows_count.is_none() || m.added_files_count.is_none()) {
+        let entries = table.entries(std::slice::from_ref(manifest)).await?.concat();
+        let counts = |status| {
+            let rows: Vec<_> = entries.iter().filter(|e| e.status == status).map(|entry| entry.file.rows).collect();
+            (Some(rows.len() as u32), Some(rows.iter().sum()))
+        };
+        (manifest.added_files_count, manifest.added_rows_count) = counts(ManifestStatus::Added);
+        (manifest.existing_files_count, manifest.existing_rows_count) = counts(ManifestStatus::Existing);
+        (manifest.deleted_files_count, manifest.deleted_rows_count) = counts(ManifestStatus::Deleted);
+    }
+
+    let (metadata, buffer) = (table.metadata(), SharedBuffer::default());
+    let (output, parent_id) = (Box::new(buffer.clone()), parent.map(|parent| parent.snapshot_id()));
+    let (sequence_number, first_row_id) = (metadata.next_sequence_number(), metadata.next_row_id());
+    let mut writer = match metadata.format_version() {
+        FormatVersion::V3 => ManifestListWriter::v3(output, id.0, parent_id, sequence_number, Some(first_row_id)),
+        _ => ManifestListWriter::v2(output, id.0, parent_id, sequence_number),
+    };
+    writer.add_manifests(manifests.into_iter())?;
+    let assigned_row_ids = writer.next_row_id().map(|next| next - first_row_id);
+    writer.close().await?;
+
+    let location = format!("{}/snap-{id}-{}.avro", metadata_folder(metadata), Uuid::new_v4());
+    staging.write(&location, buffer.with(std::mem::take)).await?;
+    Ok(ManifestList { location, assigned_row_ids })
+}
+
+/// Lets the list writer, which owns its output, write into memory.
+#[derive(Clone, Default)]
+struct SharedBuffer(Arc<Mutex<Vec<u8>>>);
+
+impl SharedBuffer {
+    fn with<T>(&self, action: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+        action(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+#[async_trait]
+impl FileWrite for SharedBuffer {
+    async fn write(&mut self, bytes: Bytes) -> iceberg::Result<()> {
+        self.with(|buffer| buffer.extend_from_slice(&bytes));
+        Ok(())
+    }
+
+    async fn close(&mut self) -> iceberg::Result<FileMetadata> {
+        Ok(FileMetadata { size: self.with(|buffer| buffer.len() as u64) })
+    }
+}

@@ -1,0 +1,86 @@
+//! Building a snapshot on a pinned head. Nothing here rebases: after a conflict, the caller decides what still holds.
+
+mod manifests;
+mod summary;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use iceberg::spec::{FormatVersion, Snapshot};
+
+use crate::manifest::{ContentFile, Entry};
+use crate::{CommitOutcome, ErrorKind, Result, SnapshotId, Staging, Table};
+
+/// Everything that one snapshot changes.
+#[derive(Clone, Debug)]
+pub struct Publication {
+    /// Holds the added files.
+    pub staging: Staging,
+    pub added: Vec<ContentFile>,
+    pub removed: Vec<Arc<Entry>>,
+    /// Extra entries for the snapshot's summary.
+    pub summary: HashMap<String, String>,
+    /// Table properties that are set in the same commit.
+    pub properties: HashMap<String, String>,
+}
+
+impl Publication {
+    pub fn new(table: &Table) -> Self {
+        let (summary, properties) = Default::default();
+        Self { staging: Staging::new(table.storage()), added: Vec::new(), removed: Vec::new(), summary, properties }
+    }
+
+    pub fn changes_files(&self) -> bool {
+        !self.added.is_empty() || !self.removed.is_empty()
+    }
+}
+
+impl Table {
+    /// Refuses, by name, a table that Serac would damage.
+    pub fn check_writable(&self) -> Result<()> {
+        let name = self.name();
+        let format = self.parsed_property::<String>("write.format.default")?.filter(|format| format != "parquet");
+        let obstacle = if self.metadata().format_version() == FormatVersion::V1 {
+            format!("it has format version 1. Run ALTER TABLE {name} SET TBLPROPERTIES ('format-version' = '2')")
+        } else if let Some(format) = format {
+            format!("its `write.format.default` is `{format}`, and Serac writes only Parquet")
+        } else if self.property("encryption.key-id").is_some() {
+            "it is encrypted".to_string()
+        } else {
+            return self.storage().check_reachable(&self.data_folder());
+        };
+        Err(ErrorKind::Unsupported.error(format!("cannot write table `{name}`: {obstacle}")))
+    }
+
+    /// Commits this state with a new snapshot at the head of `branch`. All that it names is durable first.
+    pub async fn publish(&self, branch: &str, id: SnapshotId, publication: &Publication) -> Result<CommitOutcome> {
+        let manifests = Staging::new(self.storage());
+        let outcome = async { self.with_snapshot(branch, id, publication, &manifests).await?.commit().await }.await;
+        if matches!(outcome, Ok(CommitOutcome::Conflict) | Err(_)) {
+            manifests.discard().await;
+        }
+        outcome
+    }
+
+    async fn with_snapshot(&self, branch: &str, id: SnapshotId, publication: &Publication, staging: &Staging) -> Result<Table> {
+        self.check_writable()?;
+        let parent = self.head(branch)?;
+        let list = manifests::write(self, parent, id, publication, staging).await?;
+        futures::try_join!(publication.staging.sync(), staging.sync())?;
+
+        let snapshot = Snapshot::builder()
+            .with_snapshot_id(id.0)
+            .with_parent_snapshot_id(parent.map(|parent| parent.snapshot_id()))
+            .with_sequence_number(self.metadata().next_sequence_number())
+            // Time travel and expiry rely on commit times that never go back.
+            .with_timestamp_ms(chrono::Utc::now().timestamp_millis().max(self.metadata().last_updated_ms()))
+            .with_manifest_list(list.location)
+            .with_summary(summary::of(publication, parent))
+            .with_schema_id(self.metadata().current_schema_id());
+        let snapshot = match list.assigned_row_ids {
+            Some(count) => snapshot.with_row_range(self.metadata().next_row_id(), count).build(),
+            None => snapshot.build(),
+        };
+        self.changed(|table| table.set_branch_snapshot(snapshot, branch)?.set_properties(publication.properties.clone()))
+    }
+}

@@ -1,0 +1,114 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::{ErrorKind, Result};
+
+pub(crate) const LOCAL_CATALOG: &str = "local";
+const CATALOG_VARIABLE_PREFIX: &str = "SERAC_CATALOG__";
+
+/// The settings in `serac.toml`, overridden by the environment.
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub home: PathBuf,
+    pub(crate) catalogs: BTreeMap<String, BTreeMap<String, String>>,
+    pub(crate) relocate: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ConfigFile {
+    catalog: BTreeMap<String, toml::Table>,
+    storage: StorageSection,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct StorageSection {
+    relocate: BTreeMap<String, String>,
+}
+
+impl Config {
+    pub fn load(home: &Path, variables: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
+        let invalid = |path: &Path, cause: &dyn std::fmt::Display| {
+            ErrorKind::InvalidInput.error(format!("cannot read {}: {cause}", path.display()))
+        };
+        let home = absolute(home).map_err(|error| invalid(home, &error))?;
+        let path = home.join("serac.toml");
+        let file: ConfigFile = match std::fs::read_to_string(&path) {
+            Ok(text) => toml::from_str(&text).map_err(|error| invalid(&path, &error))?,
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => ConfigFile::default(),
+            Err(error) => return Err(invalid(&path, &error)),
+        };
+
+        let mut catalogs = BTreeMap::from([(LOCAL_CATALOG.to_string(), BTreeMap::new())]);
+        for (name, table) in file.catalog {
+            flatten("", table, catalogs.entry(name).or_default());
+        }
+        for (variable, value) in variables {
+            if let Some((name, key)) = catalog_setting(&variable) {
+                let known = catalogs.keys().find(|known| spelt_as_variable(known) == name).cloned();
+                catalogs.entry(known.unwrap_or(name)).or_default().insert(key, value);
+            }
+        }
+        Ok(Self { home, catalogs, relocate: file.storage.relocate })
+    }
+}
+
+/// Table locations are stored for good, so they must not depend on the working folder or hold `..`.
+fn absolute(path: &Path) -> std::io::Result<PathBuf> {
+    let mut clean = PathBuf::new();
+    for part in std::path::absolute(path)?.components() {
+        if part == std::path::Component::ParentDir {
+            clean = clean.canonicalize().unwrap_or(clean);
+            clean.pop();
+        } else {
+            clean.push(part);
+        }
+    }
+    Ok(clean)
+}
+
+/// TOML reads `s3.endpoint = ...` as nested tables; Iceberg means one dotted key.
+fn flatten(prefix: &str, table: toml::Table, into: &mut BTreeMap<String, String>) {
+    for (key, value) in table {
+        let key = format!("{prefix}{key}");
+        match value {
+            toml::Value::Table(nested) => flatten(&format!("{key}."), nested, into),
+            toml::Value::String(text) => _ = into.insert(key, text),
+            other => _ = into.insert(key, other.to_string()),
+        }
+    }
+}
+
+fn spelt_as_variable(name: &str) -> String {
+    name.to_lowercase().replace('-', "_")
+}
+
+fn catalog_setting(variable: &str) -> Option<(String, String)> {
+    let rest = variable.strip_prefix(CATALOG_VARIABLE_PREFIX)?.to_lowercase();
+    let (name, key) = rest.split_once("__")?;
+    Some((name.to_string(), key.replace("__", ".").replace('_', "-")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_environment_overrides_the_file() {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::write(home.path().join("serac.toml"), "[catalog.my-prod]\nuri = 'a'\ns3.access-key-id = 'b'").unwrap();
+        let variables = [("SERAC_CATALOG__MY_PROD__S3__ACCESS_KEY_ID".to_string(), "c".to_string())];
+        let settings = &Config::load(home.path(), variables).unwrap().catalogs["my-prod"];
+        assert_eq!((settings["uri"].as_str(), settings["s3.access-key-id"].as_str()), ("a", "c"));
+    }
+
+    #[test]
+    fn an_unknown_section_is_refused() {
+        let home = tempfile::tempdir().unwrap();
+        std::fs::write(home.path().join("serac.toml"), "[catalogs.prod]").unwrap();
+        assert!(Config::load(home.path(), []).unwrap_err().message.contains("unknown field `catalogs`"));
+    }
+}

@@ -1,0 +1,114 @@
+use std::any::Any;
+use std::fmt::Display;
+
+use serde::Serialize;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in terms that a program can act on. The serialized names are stable.
+#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ErrorKind {
+    /// A statement, spec or setting is wrong.
+    InvalidInput,
+    NotFound,
+    AlreadyExists,
+    Unsupported,
+    /// A value does not fit its column or its operation.
+    BadValue,
+    /// Several source rows share a key or a target row.
+    RepeatedKey,
+    /// Stored progress and the tables' histories do not agree.
+    Progress,
+    /// A table's files are not what its metadata says.
+    CorruptTable,
+    Component,
+    Limit,
+    Conflict,
+    Storage,
+    Catalog,
+    /// A commit was sent, and no answer came.
+    UnknownOutcome,
+    Internal,
+}
+
+impl ErrorKind {
+    /// Whether the same run can succeed later with nothing changed.
+    pub fn retryable(self) -> bool {
+        matches!(self, Self::Conflict | Self::Storage | Self::Catalog | Self::UnknownOutcome)
+    }
+
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { kind: self, message: message.into() }
+    }
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl Error {
+    #[must_use]
+    pub fn context(self, context: impl Display) -> Self {
+        self.kind.error(format!("{context}: {}", self.message))
+    }
+
+    pub(crate) fn corrupt(message: impl Display) -> Self {
+        ErrorKind::CorruptTable.error(message.to_string())
+    }
+}
+
+impl From<iceberg::Error> for Error {
+    fn from(error: iceberg::Error) -> Self {
+        let kind = match error.kind() {
+            iceberg::ErrorKind::FeatureUnsupported => ErrorKind::Unsupported,
+            _ => ErrorKind::InvalidInput,
+        };
+        match std::error::Error::source(&error) {
+            Some(cause) => kind.error(format!("{}: {cause}", error.message())),
+            None => kind.error(error.message()),
+        }
+    }
+}
+
+impl From<arrow::error::ArrowError> for Error {
+    fn from(error: arrow::error::ArrowError) -> Self {
+        ErrorKind::BadValue.error(error.to_string())
+    }
+}
+
+impl From<parquet::errors::ParquetError> for Error {
+    fn from(error: parquet::errors::ParquetError) -> Self {
+        match error {
+            parquet::errors::ParquetError::External(cause) => match cause.downcast::<Error>() {
+                Ok(ours) => *ours,
+                Err(other) => Error::corrupt(other),
+            },
+            other => Error::corrupt(other),
+        }
+    }
+}
+
+impl From<apache_avro::Error> for Error {
+    fn from(error: apache_avro::Error) -> Self {
+        Error::corrupt(error)
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(error: tokio::task::JoinError) -> Self {
+        let cause = match error.try_into_panic() {
+            Ok(payload) => panic_message(&*payload).to_string(),
+            Err(cancelled) => cancelled.to_string(),
+        };
+        ErrorKind::Internal.error(format!("internal error: {cause}"))
+    }
+}
+
+pub fn panic_message(payload: &(dyn Any + Send)) -> &str {
+    let text = payload.downcast_ref::<String>().map(String::as_str);
+    text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
+}

@@ -1,0 +1,109 @@
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+
+use crate::catalog::SqlCatalog;
+use crate::config::LOCAL_CATALOG;
+use crate::names::{Case, suggestion};
+use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName};
+
+/// Every configured catalog, each opened when it is first used.
+#[derive(Debug)]
+pub struct Lake {
+    config: Config,
+    storage: Storage,
+    opened: Mutex<HashMap<String, Arc<dyn Catalog>>>,
+}
+
+impl Lake {
+    pub const DEFAULT_CATALOG: &str = LOCAL_CATALOG;
+    pub const DEFAULT_NAMESPACE: &str = "default";
+
+    pub fn new(config: Config) -> Self {
+        Self { storage: Storage::new(&config.relocate), config, opened: Mutex::default() }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    pub fn catalog_names(&self) -> impl Iterator<Item = &str> {
+        self.config.catalogs.keys().map(String::as_str)
+    }
+
+    /// Serves `name` from `catalog` from now on.
+    pub async fn replace_catalog(&self, name: &str, catalog: Arc<dyn Catalog>) {
+        self.opened.lock().await.insert(name.to_string(), catalog);
+    }
+
+    pub async fn catalog(&self, name: &str) -> Result<Arc<dyn Catalog>> {
+        let mut opened = self.opened.lock().await;
+        if let Some(catalog) = opened.get(name) {
+            return Ok(catalog.clone());
+        }
+        let settings = self.config.catalogs.get(name).ok_or_else(|| {
+            let near = suggestion(name, self.catalog_names());
+            ErrorKind::NotFound.error(format!("no catalog `{name}` is configured in serac.toml{near}"))
+        })?;
+        let catalog = self.open(name, settings.clone()).await.map_err(|e| e.context(format!("catalog `{name}`")))?;
+        opened.insert(name.to_string(), catalog.clone());
+        Ok(catalog)
+    }
+
+    async fn open(&self, name: &str, mut settings: BTreeMap<String, String>) -> Result<Arc<dyn Catalog>> {
+        if let Some(other) = settings.remove("type").filter(|kind| kind != "sql") {
+            return Err(ErrorKind::Unsupported.error(format!("type `{other}` is not supported; only `sql` is")));
+        }
+        let home = self.config.home.display();
+        let mut setting = |key: &str, local_default: String| {
+            let value = settings.remove(key).or((name == LOCAL_CATALOG).then_some(local_default));
+            value.ok_or_else(|| ErrorKind::InvalidInput.error(format!("`{key}` is not set")))
+        };
+        let uri = setting("uri", format!("sqlite:///{home}/catalog.db"))?;
+        let warehouse = setting("warehouse", format!("file://{home}/warehouse"))?;
+        if let Some(key) = settings.keys().next() {
+            return Err(ErrorKind::InvalidInput.error(format!("unknown key `{key}`; use `type`, `uri`, `warehouse`")));
+        }
+        Ok(Arc::new(SqlCatalog::open(name, &uri, &warehouse, self.storage.clone()).await?))
+    }
+
+    /// The namespace as the catalog spells it.
+    pub async fn find_namespace(&self, catalog: &str, namespace: &str, case: Case) -> Result<String> {
+        let mut namespaces = self.catalog(catalog).await?.namespaces().await?;
+        match case.position(namespace, &namespaces) {
+            Some(index) => Ok(namespaces.swap_remove(index)),
+            None => Err(ErrorKind::NotFound.error(format!(
+                "namespace `{namespace}` does not exist in catalog `{catalog}`{}",
+                suggestion(namespace, &namespaces)
+            ))),
+        }
+    }
+
+    /// The name as the catalog spells it.
+    pub async fn find_table(&self, name: &TableName, case: Case) -> Result<TableName> {
+        let namespace = self.find_namespace(&name.catalog, &name.namespace, case).await?;
+        let mut tables = self.catalog(&name.catalog).await?.tables(&namespace).await?;
+        match case.position(&name.name, &tables) {
+            Some(index) => Ok(TableName { catalog: name.catalog.clone(), namespace, name: tables.swap_remove(index) }),
+            None => Err(missing(name, &suggestion(&name.name, &tables))),
+        }
+    }
+
+    pub async fn load_table(&self, name: &TableName, case: Case) -> Result<Table> {
+        let catalog = self.catalog(&name.catalog).await?;
+        if let Some(table) = Table::load(&catalog, &self.storage, name).await? {
+            return Ok(table);
+        }
+        let name = self.find_table(name, case).await?;
+        Table::load(&catalog, &self.storage, &name).await?.ok_or_else(|| missing(&name, ""))
+    }
+}
+
+fn missing(name: &TableName, advice: &str) -> Error {
+    ErrorKind::NotFound.error(format!("table `{name}` does not exist{advice}"))
+}

@@ -1,0 +1,182 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use apache_avro::types::Value;
+use iceberg::spec::{DataContentType, ManifestFile, ManifestStatus, PartitionField, PrimitiveLiteral, PrimitiveType};
+use serde_json::Value as Json;
+
+use super::{ContentFile, Entry, avro};
+use crate::{Error, Result, SnapshotId, values};
+
+const MICROS_PER_DAY: i64 = 86_400_000_000;
+
+pub(super) fn entries(
+    bytes: &[u8],
+    manifest: &ManifestFile,
+    partition: &[(PartitionField, PrimitiveType)],
+) -> Result<Vec<Arc<Entry>>> {
+    let container = avro::read(bytes)?;
+    let places = partition_places(&container.schema, partition)?;
+    let mut next_row_id = manifest.first_row_id.map(|id| id as i64);
+    let mut entries = Vec::with_capacity(container.records.len());
+    for record in container.records {
+        let mut record = Record::new(record)?;
+        let status = ManifestStatus::try_from(record.required_long("status")? as i32)?;
+        let mut file = content_file(Record::new(record.take("data_file"))?, &places, partition)?;
+        file.spec_id = manifest.partition_spec_id;
+        if let (Some(next), None, false) = (&mut next_row_id, file.first_row_id, status == ManifestStatus::Deleted) {
+            file.first_row_id = Some(*next);
+            *next = next.saturating_add_unsigned(file.rows);
+        }
+        let inherited = (status == ManifestStatus::Added || manifest.sequence_number == 0).then_some(manifest.sequence_number);
+        let sequence_number = record.long("sequence_number").or(inherited);
+        entries.push(Arc::new(Entry {
+            status,
+            snapshot_id: SnapshotId(record.long("snapshot_id").unwrap_or(manifest.added_snapshot_id)),
+            sequence_number: match sequence_number {
+                None if status != ManifestStatus::Deleted => return Err(missing("sequence_number")),
+                number => number.unwrap_or(0),
+            },
+            file_sequence_number: record.long("file_sequence_number").or(inherited),
+            file,
+        }));
+    }
+    let counts = [manifest.added_files_count, manifest.existing_files_count];
+    let live = entries.iter().filter(|entry| entry.is_live()).count() as u64;
+    // A file that ends between two blocks is valid Avro.
+    if counts.iter().flatten().map(|count| u64::from(*count)).sum::<u64>() > live {
+        return Err(Error::corrupt("it has fewer entries than the manifest list says"));
+    }
+    Ok(entries)
+}
+
+fn content_file(mut record: Record, places: &[usize], partition: &[(PartitionField, PrimitiveType)]) -> Result<ContentFile> {
+    let stored = Record::new(record.take("partition"))?.0;
+    let partition = places.iter().zip(partition).map(|(place, (_, primitive))| {
+        partition_value(stored.get(*place).map_or(Value::Null, |(_, value)| unwrapped(value.clone())), primitive)
+    });
+    let unsigned = |value: i64| u64::try_from(value).map_err(|_| Error::corrupt("a count is negative"));
+    Ok(ContentFile {
+        content: DataContentType::try_from(record.long("content").unwrap_or(0) as i32)?,
+        path: record.string("file_path").ok_or_else(|| missing("file_path"))?,
+        format: record.string("file_format").ok_or_else(|| missing("file_format"))?.to_uppercase(),
+        spec_id: 0,
+        partition: partition.collect::<Result<_>>()?,
+        rows: unsigned(record.required_long("record_count")?)?,
+        size: unsigned(record.required_long("file_size_in_bytes")?)?,
+        column_sizes: record.by_field_id("column_sizes", long),
+        value_counts: record.by_field_id("value_counts", long),
+        null_counts: record.by_field_id("null_value_counts", long),
+        nan_counts: record.by_field_id("nan_value_counts", long),
+        lower_bounds: record.by_field_id("lower_bounds", bytes),
+        upper_bounds: record.by_field_id("upper_bounds", bytes),
+        key_metadata: bytes(record.take("key_metadata")),
+        split_offsets: record.items("split_offsets").filter_map(long).collect(),
+        equality_ids: record.items("equality_ids").filter_map(long).map(|id| id as i32).collect(),
+        sort_order_id: record.long("sort_order_id").map(|id| id as i32),
+        first_row_id: record.long("first_row_id"),
+        referenced_data_file: record.string("referenced_data_file"),
+        content_offset: record.long("content_offset"),
+        content_size: record.long("content_size_in_bytes"),
+    })
+}
+
+/// Where each of the spec's fields stands in the manifest's partition record.
+fn partition_places(schema: &Json, partition: &[(PartitionField, PrimitiveType)]) -> Result<Vec<usize>> {
+    fn member<'a>(record: &'a Json, name: &str) -> Option<&'a Json> {
+        record["fields"].as_array()?.iter().find(|field| field["name"] == name).map(|field| &field["type"])
+    }
+    let stored = member(schema, "data_file").and_then(|file| member(file, "partition")?["fields"].as_array());
+    let stored = stored.ok_or_else(|| missing("partition"))?;
+    let place = |(index, (field, _)): (usize, &(PartitionField, PrimitiveType))| {
+        let by_id = stored.iter().position(|stored| stored["field-id"] == field.field_id);
+        // The earliest writers did not keep partition field ids stable.
+        by_id.or((stored.len() == partition.len()).then_some(index)).ok_or_else(|| missing(&field.name))
+    };
+    partition.iter().enumerate().map(place).collect()
+}
+
+/// The value in the field's present type, which may be wider than the one it was written in.
+fn partition_value(value: Value, primitive: &PrimitiveType) -> Result<Option<PrimitiveLiteral>> {
+    use {PrimitiveLiteral as L, PrimitiveType as T};
+    let literal = match (value, primitive) {
+        (Value::Null, _) => return Ok(None),
+        (Value::Boolean(v), T::Boolean) => Some(L::Boolean(v)),
+        (Value::Int(v), T::Int | T::Date) => Some(L::Int(v)),
+        (Value::Int(v), T::Long) => Some(L::Long(v.into())),
+        (Value::Int(days), T::Timestamp) => i64::from(days).checked_mul(MICROS_PER_DAY).map(L::Long),
+        (Value::Int(days), T::TimestampNs) => i64::from(days).checked_mul(MICROS_PER_DAY * 1000).map(L::Long),
+        (Value::Long(v), T::Long | T::Time | T::Timestamp | T::Timestamptz | T::TimestampNs | T::TimestamptzNs) => {
+            Some(L::Long(v))
+        }
+        (Value::Float(v), T::Float) => Some(L::Float(v.into())),
+        (Value::Float(v), T::Double) => Some(L::Double(f64::from(v).into())),
+        (Value::Double(v), T::Double) => Some(L::Double(v.into())),
+        (Value::String(v), T::String) => Some(L::String(v)),
+        (Value::String(v), T::Uuid) => uuid::Uuid::parse_str(&v).ok().map(|id| L::Binary(id.as_bytes().into())),
+        (Value::Bytes(v) | Value::Fixed(_, v), T::Binary | T::Fixed(_) | T::Uuid) => Some(L::Binary(v)),
+        (Value::Bytes(v) | Value::Fixed(_, v), T::Decimal { .. }) => values::from_bytes(&v, primitive),
+        _ => None,
+    };
+    literal.map(Some).ok_or_else(|| Error::corrupt(format!("a partition value is not of type {primitive}")))
+}
+
+struct Record(Vec<(String, Value)>);
+
+impl Record {
+    fn new(value: Value) -> Result<Self> {
+        match value {
+            Value::Record(fields) => Ok(Self(fields)),
+            _ => Err(Error::corrupt("it is not an Iceberg manifest")),
+        }
+    }
+
+    fn take(&mut self, name: &str) -> Value {
+        let field = self.0.iter_mut().find(|(field, _)| field == name);
+        field.map_or(Value::Null, |(_, value)| unwrapped(std::mem::replace(value, Value::Null)))
+    }
+
+    fn long(&mut self, name: &str) -> Option<i64> {
+        long(self.take(name))
+    }
+
+    fn required_long(&mut self, name: &str) -> Result<i64> {
+        self.long(name).ok_or_else(|| missing(name))
+    }
+
+    fn string(&mut self, name: &str) -> Option<String> {
+        if let Value::String(text) = self.take(name) { Some(text) } else { None }
+    }
+
+    fn items(&mut self, name: &str) -> impl Iterator<Item = Value> + use<> {
+        if let Value::Array(items) = self.take(name) { items.into_iter() } else { Vec::new().into_iter() }
+    }
+
+    fn by_field_id<T>(&mut self, name: &str, convert: fn(Value) -> Option<T>) -> BTreeMap<i32, T> {
+        let pair = |item| {
+            let mut pair = Record::new(item).ok()?;
+            Some((pair.long("key")? as i32, convert(pair.take("value"))?))
+        };
+        self.items(name).filter_map(pair).collect()
+    }
+}
+
+fn unwrapped(value: Value) -> Value {
+    if let Value::Union(_, inner) = value { *inner } else { value }
+}
+
+fn long(value: Value) -> Option<i64> {
+    match value {
+        Value::Int(v) => Some(v.into()),
+        Value::Long(v) => Some(v),
+        _ => None,
+    }
+}
+
+fn bytes(value: Value) -> Option<Vec<u8>> {
+    if let Value::Bytes(bytes) = value { Some(bytes) } else { None }
+}
+
+fn missing(field: &str) -> Error {
+    Error::corrupt(format!("an entry has no `{field}`"))
+}

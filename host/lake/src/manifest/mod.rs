@@ -1,0 +1,144 @@
+//! Manifests: the lists of a snapshot's data and delete files.
+//!
+//! The `iceberg` crate's own codec loses partition values whose names are not valid in Avro, and mistypes UUIDs.
+
+mod avro;
+mod decode;
+mod encode;
+mod schema;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures::{StreamExt, TryStreamExt, stream};
+use iceberg::spec::{
+    DataContentType, ManifestFile, ManifestList, ManifestStatus, PartitionField, PrimitiveLiteral, PrimitiveType,
+    Snapshot,
+};
+
+pub(crate) use encode::write_manifest;
+
+use crate::{Error, ErrorKind, Result, SnapshotId, Table, transform};
+
+const CONCURRENT_READS: usize = 16;
+pub(crate) const PARQUET: &str = "PARQUET";
+pub(crate) const PUFFIN: &str = "PUFFIN";
+
+/// A value for each field of a partition spec.
+pub type Partition = Vec<Option<PrimitiveLiteral>>;
+
+/// A data file, a delete file, or one deletion vector. Its maps are keyed by field id.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ContentFile {
+    pub content: DataContentType,
+    pub path: String,
+    pub format: String,
+    pub spec_id: i32,
+    pub partition: Partition,
+    pub rows: u64,
+    pub size: u64,
+    pub column_sizes: BTreeMap<i32, i64>,
+    pub value_counts: BTreeMap<i32, i64>,
+    pub null_counts: BTreeMap<i32, i64>,
+    pub nan_counts: BTreeMap<i32, i64>,
+    pub lower_bounds: BTreeMap<i32, Vec<u8>>,
+    pub upper_bounds: BTreeMap<i32, Vec<u8>>,
+    pub key_metadata: Option<Vec<u8>>,
+    pub split_offsets: Vec<i64>,
+    pub equality_ids: Vec<i32>,
+    pub sort_order_id: Option<i32>,
+    pub first_row_id: Option<i64>,
+    pub referenced_data_file: Option<String>,
+    pub content_offset: Option<i64>,
+    pub content_size: Option<i64>,
+}
+
+impl ContentFile {
+    pub fn is_deletion_vector(&self) -> bool {
+        self.content == DataContentType::PositionDeletes && self.format == PUFFIN
+    }
+
+    /// Deletion vectors can share a path.
+    pub fn identity(&self) -> (&str, Option<i64>) {
+        (&self.path, self.content_offset)
+    }
+}
+
+/// A manifest's entry, with everything that it inherits filled in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub status: ManifestStatus,
+    pub snapshot_id: SnapshotId,
+    /// Decides which deletes apply.
+    pub sequence_number: i64,
+    pub file_sequence_number: Option<i64>,
+    pub file: ContentFile,
+}
+
+impl Entry {
+    pub fn is_live(&self) -> bool {
+        self.status != ManifestStatus::Deleted
+    }
+}
+
+pub type Entries = Arc<[Arc<Entry>]>;
+
+/// Manifests never change, so planning and committing share one reading of each.
+#[derive(Clone, Default)]
+pub(crate) struct ManifestCache(Arc<Mutex<HashMap<CacheKey, Entries>>>);
+
+/// The path; the first row id, which an upgrade to v3 assigns; and the schema, which types partition values.
+type CacheKey = (String, Option<u64>, i32);
+
+impl std::fmt::Debug for ManifestCache {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("ManifestCache")
+    }
+}
+
+impl Table {
+    pub async fn manifests(&self, snapshot: &Snapshot) -> Result<Vec<ManifestFile>> {
+        if snapshot.encryption_key_id().is_some() {
+            return Err(ErrorKind::Unsupported.error(format!("table `{}` is encrypted", self.name())));
+        }
+        let location = snapshot.manifest_list();
+        let bytes = self.storage().read(location).await?;
+        let list = ManifestList::parse_with_version(&bytes, self.metadata().format_version())
+            .map_err(|error| Error::corrupt(format!("cannot read {location}: {}", Error::from(error))))?;
+        Ok(list.consume_entries().into_iter().collect())
+    }
+
+    /// The entries of each manifest, deleted ones too.
+    pub async fn entries(&self, manifests: &[ManifestFile]) -> Result<Vec<Entries>> {
+        let reads: Vec<_> = manifests.iter().map(|manifest| self.read_manifest(manifest)).collect();
+        stream::iter(reads).buffered(CONCURRENT_READS).try_collect().await
+    }
+
+    /// The snapshot's data and delete files, oldest manifest first.
+    pub async fn live_entries(&self, snapshot: &Snapshot) -> Result<Vec<Arc<Entry>>> {
+        let entries = self.entries(&self.manifests(snapshot).await?).await?;
+        Ok(entries.iter().rev().flat_map(|entries| entries.iter()).filter(|entry| entry.is_live()).cloned().collect())
+    }
+
+    async fn read_manifest(&self, manifest: &ManifestFile) -> Result<Entries> {
+        let cache = || self.manifest_cache.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (manifest.manifest_path.clone(), manifest.first_row_id, self.metadata().current_schema_id());
+        if let Some(entries) = cache().get(&key) {
+            return Ok(entries.clone());
+        }
+        let bytes = self.storage().read(&manifest.manifest_path).await?;
+        let entries: Entries = decode::entries(&bytes, manifest, &self.partition_columns(manifest.partition_spec_id)?)
+            .map_err(|error| error.context(format!("cannot read {}", manifest.manifest_path)))?
+            .into();
+        cache().insert(key, entries.clone());
+        Ok(entries)
+    }
+
+    /// A spec's fields, with the types that their values have today.
+    pub fn partition_columns(&self, spec_id: i32) -> Result<Vec<(PartitionField, PrimitiveType)>> {
+        let typed = |field: &PartitionField| {
+            Ok((field.clone(), transform::result_type(field.transform, &self.field(field.source_id)?.field_type)?))
+        };
+        self.partition_spec(spec_id)?.fields().iter().map(typed).collect()
+    }
+}

@@ -1,0 +1,181 @@
+//! The source snapshots that a run applies.
+
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use iceberg::spec::{DataContentType, ManifestStatus, Operation, SnapshotRef};
+
+use super::{Marker, Position};
+use crate::scan::ScanFile;
+use crate::{Error, ErrorKind, Result, SnapshotId, Table};
+
+/// Where a task with no progress begins.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Start {
+    /// With the whole source as it stands.
+    All,
+    /// After the source's present head.
+    Now,
+    AfterSnapshot(SnapshotId),
+    AfterTime(DateTime<Utc>),
+}
+
+impl Start {
+    /// The last snapshot that counts as read.
+    pub fn resolve(self, source: &Table, branch: &str) -> Result<Option<Position>> {
+        let head = source.head(branch)?;
+        let name = source.name();
+        let found = match self {
+            Self::All => None,
+            Self::Now => head,
+            Self::AfterSnapshot(id) => {
+                let found = source.ancestry(head).find(|snapshot| SnapshotId::of(snapshot) == id);
+                Some(found.ok_or_else(|| {
+                    ErrorKind::NotFound.error(format!("snapshot {id} is not in the history of `{name}`, branch `{branch}`"))
+                })?)
+            }
+            Self::AfterTime(time) => {
+                let found = source.ancestry(head).find(|snapshot| snapshot.timestamp_ms() <= time.timestamp_millis());
+                let has_gap = |oldest: &SnapshotRef| oldest.sequence_number() > 1 || oldest.parent_snapshot_id().is_some();
+                if found.is_none() && source.ancestry(head).last().is_some_and(has_gap) {
+                    return Err(ErrorKind::NotFound.error(format!("the snapshots of `{name}` up to {time} have expired")));
+                }
+                found
+            }
+        };
+        Ok(found.map(|snapshot| Position::of(snapshot)))
+    }
+}
+
+/// What to do about a snapshot that overwrites or deletes rows, when only appends are read.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Rewrites {
+    Fail,
+    Skip,
+}
+
+/// The snapshots `(from, to]` of one branch of a source. With no `from`, the whole source as it stands at `to`.
+#[derive(Clone, Debug)]
+pub struct Interval {
+    pub source: Table,
+    pub from: Option<Position>,
+    /// Every snapshot after `from`, oldest first.
+    unread: Vec<SnapshotRef>,
+    /// How many of them are in the interval.
+    taken: usize,
+}
+
+impl Interval {
+    /// Everything after a marker, which must be about this source and branch.
+    pub fn after_marker(source: &Table, branch: &str, marker: &Marker) -> Result<Self> {
+        let name = source.name();
+        if marker.source_uuid != source.metadata().uuid() {
+            return Err(broken(format!("`{name}` is not the table that this task has been reading: it was recreated or replaced")));
+        }
+        if marker.source_branch != branch {
+            return Err(broken(format!("this task has been reading branch `{}` of `{name}`, not `{branch}`", marker.source_branch)));
+        }
+        Self::after(source, branch, marker.source)
+    }
+
+    pub fn after(source: &Table, branch: &str, from: Option<Position>) -> Result<Self> {
+        let is_unread = |snapshot: &&SnapshotRef| Some(SnapshotId::of(snapshot)) != from.map(|from| from.snapshot_id);
+        let head = source.head(branch)?;
+        let mut unread: Vec<_> = source.ancestry(head).take_while(is_unread).cloned().collect();
+        unread.reverse();
+        if let Some(from) = from
+            && head.is_none_or(|head| SnapshotId::of(head) != from.snapshot_id)
+        {
+            check_intact(source, from, unread.first())?;
+        }
+        Ok(Self { source: source.clone(), from, taken: unread.len(), unread })
+    }
+
+    /// Leaves later snapshots for another run. A first load has no earlier end to choose.
+    #[must_use]
+    pub fn limited(self, max_snapshots: Option<usize>) -> Self {
+        let limit = max_snapshots.filter(|_| self.from.is_some());
+        Self { taken: limit.map_or(self.taken, |limit| limit.min(self.taken)), ..self }
+    }
+
+    pub fn snapshots(&self) -> &[SnapshotRef] {
+        &self.unread[..self.taken]
+    }
+
+    /// The snapshots after the interval.
+    pub fn pending(&self) -> &[SnapshotRef] {
+        &self.unread[self.taken..]
+    }
+
+    pub fn to(&self) -> Option<Position> {
+        self.snapshots().last().map(|snapshot| Position::of(snapshot)).or(self.from)
+    }
+
+    /// The source's files at the interval's end.
+    pub async fn files_at_end(&self) -> Result<Arc<[ScanFile]>> {
+        self.source.files(self.to().and_then(|to| self.source.snapshot(to.snapshot_id))).await
+    }
+
+    /// The files that hold the interval's appended rows, in commit order.
+    pub async fn appended_files(&self, rewrites: Rewrites) -> Result<Arc<[ScanFile]>> {
+        if self.from.is_none() {
+            return self.files_at_end().await;
+        }
+        let mut files = Vec::new();
+        for snapshot in self.snapshots() {
+            match (&snapshot.summary().operation, rewrites) {
+                (Operation::Append, _) => files.extend(self.added_by(snapshot).await?),
+                (Operation::Replace, _) | (_, Rewrites::Skip) => {}
+                (operation, Rewrites::Fail) => {
+                    return Err(ErrorKind::Progress.error(format!(
+                        "snapshot {} of `{}` is not an append but a `{}`, and this task reads appends. In `track`, set \
+                         reads = \"changes\" to follow updates and deletes, or skip_rewrites = true to pass over them",
+                        snapshot.snapshot_id(),
+                        self.source.name(),
+                        operation.as_str()
+                    )));
+                }
+            }
+        }
+        Ok(files.into())
+    }
+
+    async fn added_by(&self, snapshot: &SnapshotRef) -> Result<Vec<ScanFile>> {
+        let mut manifests = self.source.manifests(snapshot).await?;
+        manifests.retain(|manifest| manifest.added_snapshot_id == snapshot.snapshot_id() && manifest.has_added_files());
+        let entries = self.source.entries(&manifests).await?.concat();
+        let added = entries.into_iter().filter(|entry| {
+            entry.status == ManifestStatus::Added
+                && entry.snapshot_id == SnapshotId::of(snapshot)
+                && entry.file.content == DataContentType::Data
+        });
+        Ok(added.map(ScanFile::without_deletes).collect())
+    }
+}
+
+/// `oldest` is where the walk back from the head ended.
+fn check_intact(source: &Table, from: Position, oldest: Option<&SnapshotRef>) -> Result<()> {
+    let (name, id) = (source.name(), from.snapshot_id);
+    if oldest.is_some_and(|oldest| SnapshotId::parent_of(oldest) == Some(id)) {
+        return Ok(());
+    }
+    // Format v1 numbers every snapshot 0, which shows nothing.
+    let is_later = |oldest: &&SnapshotRef| oldest.sequence_number() > from.sequence_number || from.sequence_number == 0;
+    let Some(oldest) = oldest.filter(is_later).filter(|_| source.snapshot(id).is_none()) else {
+        return Err(broken(format!("`{name}` was rolled back: snapshot {id}, the last one read, is no longer in its history")));
+    };
+    // Some engines' expiry erases the parent id. Then the numbers show whether anything went unread.
+    let between = from.sequence_number + 1..oldest.sequence_number();
+    let retained = source.metadata().snapshots().filter(|snapshot| between.contains(&snapshot.sequence_number()));
+    if oldest.parent_snapshot_id().is_none() && from.sequence_number > 0 && retained.count() as i64 == between.end - between.start {
+        return Ok(());
+    }
+    Err(broken(format!(
+        "snapshots of `{name}` have expired before they were read: the last one read is {id}, and the oldest one left is {}",
+        oldest.snapshot_id()
+    )))
+}
+
+fn broken(cause: String) -> Error {
+    ErrorKind::Progress.error(format!("{cause}. Say where to go on from with `serac reset`"))
+}

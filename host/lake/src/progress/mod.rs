@@ -1,0 +1,9 @@
+//! How far a task has read its source. It is stored in the target, in the same commit as the task's rows.
+
+mod interval;
+mod marker;
+mod recall;
+
+pub use interval::{Interval, Rewrites, Start};
+pub use marker::{Marker, Position, TaskId};
+pub use recall::{Progress, Recollection};

@@ -1,0 +1,110 @@
+//! Pairing a snapshot's data files with the deletes that apply to them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD;
+use iceberg::spec::{DataContentType, SnapshotRef, Transform};
+
+use crate::manifest::{ContentFile, Entry, Partition};
+use crate::{Error, Result, Table};
+
+/// A data file, with the deletes that apply to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ScanFile {
+    pub data: Arc<Entry>,
+    /// Position delete files, or one deletion vector.
+    pub position_deletes: Vec<Arc<Entry>>,
+    pub equality_deletes: Vec<Arc<Entry>>,
+}
+
+impl ScanFile {
+    pub fn without_deletes(data: Arc<Entry>) -> Self {
+        Self { data, position_deletes: Vec::new(), equality_deletes: Vec::new() }
+    }
+
+    /// The deletes that are about this file alone, and so go when it goes or when they are rewritten.
+    pub fn own_deletes(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.position_deletes.iter().filter(|delete| only_target(&delete.file).is_some())
+    }
+}
+
+impl Table {
+    /// A snapshot's data files, in commit order.
+    pub async fn files(&self, snapshot: Option<&SnapshotRef>) -> Result<Arc<[ScanFile]>> {
+        let Some(snapshot) = snapshot else { return Ok(Arc::default()) };
+        let entries = self.live_entries(snapshot).await?;
+        let (mut data, deletes): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.file.content == DataContentType::Data);
+        data.sort_by_key(|entry| entry.sequence_number);
+        let index = DeleteIndex::new(self, &deletes)?;
+        data.into_iter().map(|entry| index.attach(entry)).collect()
+    }
+}
+
+#[derive(Default)]
+struct DeleteIndex<'a> {
+    by_path: HashMap<&'a [u8], Vec<&'a Arc<Entry>>>,
+    by_partition: HashMap<(i32, &'a Partition), Vec<&'a Arc<Entry>>>,
+    /// Equality deletes of an unpartitioned spec apply in every partition.
+    global: Vec<&'a Arc<Entry>>,
+}
+
+impl<'a> DeleteIndex<'a> {
+    fn new(table: &Table, deletes: &'a [Arc<Entry>]) -> Result<Self> {
+        let mut index = Self::default();
+        for delete in deletes {
+            let file = &delete.file;
+            let unpartitioned = table.partition_spec(file.spec_id)?.fields().iter().all(|f| f.transform == Transform::Void);
+            match only_target(file) {
+                Some(path) => index.by_path.entry(path).or_default().push(delete),
+                None if file.is_deletion_vector() => {
+                    return Err(Error::corrupt(format!("a deletion vector in {} names no data file", file.path)));
+                }
+                None if unpartitioned && file.content == DataContentType::EqualityDeletes => index.global.push(delete),
+                None => index.by_partition.entry((file.spec_id, &file.partition)).or_default().push(delete),
+            }
+        }
+        Ok(index)
+    }
+
+    fn attach(&self, data: Arc<Entry>) -> Result<ScanFile> {
+        let path = data.file.path.as_bytes();
+        let of_path = self.by_path.get(path).into_iter().flatten();
+        let of_partition = self.by_partition.get(&(data.file.spec_id, &data.file.partition)).into_iter().flatten();
+        let (mut position_deletes, mut equality_deletes) = (Vec::new(), Vec::new());
+        for &delete in of_path.chain(of_partition).chain(&self.global) {
+            if delete.file.content == DataContentType::EqualityDeletes {
+                if delete.sequence_number > data.sequence_number {
+                    equality_deletes.push(delete.clone());
+                }
+            } else if delete.sequence_number >= data.sequence_number && may_name(&delete.file, path) {
+                position_deletes.push(delete.clone());
+            }
+        }
+        // A vector holds all earlier position deletes of its file.
+        if position_deletes.iter().any(|delete| delete.file.is_deletion_vector()) {
+            position_deletes.retain(|delete| delete.file.is_deletion_vector());
+            if position_deletes.len() > 1 {
+                return Err(Error::corrupt(format!("{} has more than one deletion vector", data.file.path)));
+            }
+        }
+        Ok(ScanFile { data, position_deletes, equality_deletes })
+    }
+}
+
+/// The one data file that a position delete file is about, if it is known to be about one.
+pub(super) fn only_target(delete: &ContentFile) -> Option<&[u8]> {
+    if delete.content != DataContentType::PositionDeletes {
+        return None;
+    }
+    let lower = delete.lower_bounds.get(&PATH_FIELD);
+    let exact_bound = lower.filter(|_| lower == delete.upper_bounds.get(&PATH_FIELD)).map(Vec::as_slice);
+    delete.referenced_data_file.as_ref().map(String::as_bytes).or(exact_bound)
+}
+
+fn may_name(delete: &ContentFile, path: &[u8]) -> bool {
+    only_target(delete).is_some()
+        || (delete.lower_bounds.get(&PATH_FIELD).is_none_or(|lower| lower.as_slice() <= path)
+            && delete.upper_bounds.get(&PATH_FIELD).is_none_or(|upper| upper.as_slice() >= path))
+}

@@ -1,0 +1,113 @@
+//! Reading position delete files and deletion vectors into bitmaps.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::Int64Type;
+use futures::TryStreamExt;
+use iceberg::metadata_columns::{RESERVED_FIELD_ID_DELETE_FILE_PATH, RESERVED_FIELD_ID_DELETE_FILE_POS};
+use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType};
+use roaring::RoaringTreemap;
+use tokio::sync::OnceCell;
+
+use super::parquet_file::ParquetFile;
+use super::plan::only_target;
+use super::{Scan, ScanFile};
+use crate::manifest::{ContentFile, Entry};
+use crate::{Error, Result};
+
+pub(crate) const VECTOR_MAGIC: [u8; 4] = [0xd1, 0xd3, 0x39, 0x64];
+
+pub(crate) fn path_field() -> NestedFieldRef {
+    Arc::new(NestedField::required(RESERVED_FIELD_ID_DELETE_FILE_PATH, "file_path", PrimitiveType::String.into()))
+}
+
+pub(crate) fn position_field() -> NestedFieldRef {
+    Arc::new(NestedField::required(RESERVED_FIELD_ID_DELETE_FILE_POS, "pos", PrimitiveType::Long.into()))
+}
+
+type ByDataFile = HashMap<String, RoaringTreemap>;
+
+/// Keeps the delete files that cover several data files, so that each is read once.
+#[derive(Debug, Default)]
+pub(super) struct PositionDeletes {
+    shared: Mutex<HashMap<String, Arc<OnceCell<ByDataFile>>>>,
+}
+
+impl PositionDeletes {
+    pub(super) async fn load(&self, scan: &Scan, file: &ScanFile) -> Result<RoaringTreemap> {
+        let mut deleted = RoaringTreemap::new();
+        for delete in &file.position_deletes {
+            if delete.file.is_deletion_vector() {
+                deleted |= read_vector(scan, &delete.file).await?;
+            } else if only_target(&delete.file).is_some() {
+                deleted |= read_positions(scan, delete).await?;
+            } else {
+                let cell = self.cell(&delete.file.path);
+                if let Some(own) = cell.get_or_try_init(|| read_shared(scan, delete)).await?.get(&file.data.file.path) {
+                    deleted |= own;
+                }
+            }
+        }
+        deleted.remove_range(file.data.file.rows..);
+        Ok(deleted)
+    }
+
+    fn cell(&self, path: &str) -> Arc<OnceCell<ByDataFile>> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner).entry(path.to_string()).or_default().clone()
+    }
+}
+
+async fn read_positions(scan: &Scan, delete: &Arc<Entry>) -> Result<RoaringTreemap> {
+    let mut batches = Arc::new(ParquetFile::open(scan, delete).await?).read_all([position_field()].into());
+    let mut deleted = RoaringTreemap::new();
+    while let Some((_, columns)) = batches.try_next().await? {
+        add(&mut deleted, checked(&columns[0], delete)?.as_primitive::<Int64Type>().values());
+    }
+    Ok(deleted)
+}
+
+async fn read_shared(scan: &Scan, delete: &Arc<Entry>) -> Result<ByDataFile> {
+    let fields = [path_field(), position_field()];
+    let mut batches = Arc::new(ParquetFile::open(scan, delete).await?).read_all(fields.into());
+    let mut deleted = ByDataFile::new();
+    while let Some((_, columns)) = batches.try_next().await? {
+        let paths = checked(&columns[0], delete)?;
+        let positions = checked(&columns[1], delete)?.as_primitive::<Int64Type>().values();
+        for run in arrow::compute::partition(std::slice::from_ref(paths))?.ranges() {
+            add(deleted.entry(paths.as_string::<i32>().value(run.start).to_string()).or_default(), &positions[run]);
+        }
+    }
+    Ok(deleted)
+}
+
+fn checked<'a>(column: &'a ArrayRef, delete: &Entry) -> Result<&'a ArrayRef> {
+    if column.null_count() > 0 {
+        return Err(Error::corrupt(format!("the position delete file {} holds a NULL", delete.file.path)));
+    }
+    Ok(column)
+}
+
+fn add(deleted: &mut RoaringTreemap, positions: &[i64]) {
+    // Positions should be sorted, and appending is many times faster than inserting.
+    let positions = positions.iter().map(|position| *position as u64);
+    if deleted.append(positions.clone()).is_err() {
+        deleted.extend(positions);
+    }
+}
+
+async fn read_vector(scan: &Scan, file: &ContentFile) -> Result<RoaringTreemap> {
+    let damaged = || Error::corrupt(format!("a deletion vector in {} is damaged", file.path));
+    let unsigned = |number: Option<i64>| number.and_then(|number| u64::try_from(number).ok()).ok_or_else(damaged);
+    let (offset, size) = (unsigned(file.content_offset)?, unsigned(file.content_size)?);
+    let blob = scan.table.storage().read_range(&file.path, offset..offset + size).await?;
+    scan.stats.fetched(size);
+
+    let (length, rest) = blob.split_first_chunk::<4>().ok_or_else(damaged)?;
+    let (body, checksum) = rest.split_last_chunk::<4>().ok_or_else(damaged)?;
+    if u32::from_be_bytes(*length) as usize != body.len() || u32::from_be_bytes(*checksum) != crc32fast::hash(body) {
+        return Err(damaged());
+    }
+    RoaringTreemap::deserialize_from(body.strip_prefix(&VECTOR_MAGIC).ok_or_else(damaged)?).map_err(|_| damaged())
+}

@@ -1,0 +1,100 @@
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use futures::{StreamExt, TryStreamExt, stream};
+use object_store::buffered::BufWriter;
+use tokio::io::AsyncWriteExt;
+
+use super::Storage;
+use crate::{Error, ErrorKind, Result};
+
+/// Enough to let the file system put many syncs into one journal write.
+const CONCURRENT_SYNCS: usize = 16;
+
+/// Files that are being written for a commit. They are made durable together, or discarded together.
+#[derive(Clone, Debug)]
+pub struct Staging {
+    storage: Storage,
+    state: Arc<Mutex<Staged>>,
+}
+
+#[derive(Debug, Default)]
+struct Staged {
+    locations: Vec<String>,
+    /// Files, and the folders that gained an entry.
+    unsynced: BTreeSet<PathBuf>,
+}
+
+/// A file that appears at its location once it is finished.
+pub struct NewFile {
+    writer: BufWriter,
+    location: String,
+}
+
+impl Staging {
+    pub fn new(storage: &Storage) -> Self {
+        Self { storage: storage.clone(), state: Arc::default() }
+    }
+
+    pub(crate) fn create(&self, location: &str) -> Result<NewFile> {
+        let object = self.storage.resolve(location)?;
+        let mut state = self.state();
+        for path in object.on_disk.ancestors() {
+            state.unsynced.insert(path.to_path_buf());
+            if path.is_dir() {
+                break;
+            }
+        }
+        state.locations.push(location.to_string());
+        Ok(NewFile { writer: BufWriter::new(object.store, object.path), location: location.to_string() })
+    }
+
+    pub(crate) async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()> {
+        let mut file = self.create(location)?;
+        file.write(bytes).await?;
+        file.finish().await
+    }
+
+    /// Makes every finished file survive a power cut. object_store does not sync local files.
+    pub async fn sync(&self) -> Result<()> {
+        let paths = self.state().unsynced.clone();
+        stream::iter(paths.clone())
+            .map(|path| async move { tokio::task::spawn_blocking(move || sync_path(&path)).await? })
+            .buffer_unordered(CONCURRENT_SYNCS)
+            .try_collect::<()>()
+            .await?;
+        self.state().unsynced.retain(|path| !paths.contains(path));
+        Ok(())
+    }
+
+    /// Deletes the files, as far as that is possible. Only for files that no commit can name.
+    pub async fn discard(&self) {
+        let locations = std::mem::take(&mut *self.state()).locations;
+        for location in locations {
+            // A file that stays behind wastes space and harms nothing.
+            _ = self.storage.delete(&location).await;
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, Staged> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl NewFile {
+    pub(crate) async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
+        self.writer.put(Bytes::from(bytes)).await.map_err(|error| super::failed("write", &self.location, error))
+    }
+
+    pub(crate) async fn finish(mut self) -> Result<()> {
+        let closed = self.writer.shutdown().await;
+        closed.map_err(|error| ErrorKind::Storage.error(format!("cannot write {}: {error}", self.location)))
+    }
+}
+
+pub(crate) fn sync_path(path: &Path) -> Result<(), Error> {
+    let synced = std::fs::File::open(path).and_then(|file| file.sync_all());
+    synced.map_err(|error| ErrorKind::Storage.error(format!("cannot sync {}: {error}", path.display())))
+}

@@ -1,0 +1,172 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use iceberg::spec::{
+    FormatVersion, MAIN_BRANCH, NestedFieldRef, PartitionSpecRef, Schema, SchemaRef, SnapshotRef, SortOrder,
+    TableMetadata, TableMetadataBuilder, UnboundPartitionSpec,
+};
+
+use crate::manifest::ManifestCache;
+use crate::{Catalog, CommitOutcome, Error, ErrorKind, Lake, Result, SnapshotId, Storage, TableChange, TableName};
+
+/// One state of a table, pinned: later commits do not show in it. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct Table {
+    name: TableName,
+    /// The stored metadata file that this state builds on. `None` until the table is created.
+    base: Option<String>,
+    metadata: Arc<TableMetadata>,
+    catalog: Arc<dyn Catalog>,
+    storage: Storage,
+    pub(crate) manifest_cache: ManifestCache,
+}
+
+/// What a new table is made from. The partition spec and the sort order use the schema's field ids.
+#[derive(Clone, Debug)]
+pub struct TableDefinition {
+    pub schema: Schema,
+    pub partition_spec: UnboundPartitionSpec,
+    pub sort_order: SortOrder,
+    pub format_version: FormatVersion,
+    pub location: Option<String>,
+    pub properties: HashMap<String, String>,
+}
+
+impl Table {
+    pub(crate) async fn load(catalog: &Arc<dyn Catalog>, storage: &Storage, name: &TableName) -> Result<Option<Self>> {
+        let loaded = catalog.load_table(name).await.map_err(|error| error.context(format!("table `{name}`")))?;
+        Ok(loaded.map(|(location, metadata)| Self::new(name, Some(location), metadata, catalog, storage)))
+    }
+
+    /// A table that comes into being with its first commit.
+    pub async fn draft(lake: &Lake, name: &TableName, definition: TableDefinition) -> Result<Self> {
+        let catalog = lake.catalog(&name.catalog).await?;
+        let TableDefinition { schema, partition_spec, sort_order, format_version, location, properties } = definition;
+        let location = location.unwrap_or_else(|| catalog.default_location(name));
+        lake.storage().check_reachable(&location)?;
+        let builder = TableMetadataBuilder::new(schema, partition_spec, sort_order, location, format_version, properties)?;
+        Self::new(name, None, builder.build()?.metadata, &catalog, lake.storage()).checked()
+    }
+
+    fn new(
+        name: &TableName,
+        base: Option<String>,
+        metadata: TableMetadata,
+        catalog: &Arc<dyn Catalog>,
+        storage: &Storage,
+    ) -> Self {
+        let (name, catalog, storage) = (name.clone(), catalog.clone(), storage.clone());
+        Self { name, base, metadata: Arc::new(metadata), catalog, storage, manifest_cache: ManifestCache::default() }
+    }
+
+    fn checked(self) -> Result<Self> {
+        self.schema().check_format_compatibility(self.metadata.format_version())?;
+        Ok(self)
+    }
+
+    /// The table's latest state, if it still exists.
+    pub async fn reload(&self) -> Result<Option<Self>> {
+        let latest = Self::load(&self.catalog, &self.storage, &self.name).await?;
+        Ok(latest.map(|table| Self { manifest_cache: self.manifest_cache.clone(), ..table }))
+    }
+
+    /// This state with changed metadata. Nothing is stored until it is committed.
+    pub fn changed(
+        &self,
+        change: impl FnOnce(TableMetadataBuilder) -> iceberg::Result<TableMetadataBuilder>,
+    ) -> Result<Self> {
+        let logged = self.metadata.metadata_log().last().map(|entry| &entry.metadata_file);
+        let previous = self.base.clone().filter(|base| Some(base) != logged);
+        let metadata = change((*self.metadata).clone().into_builder(previous))?.build()?.metadata;
+        Self { metadata: Arc::new(metadata), ..self.clone() }.checked()
+    }
+
+    /// Stores this state, unless the table has moved on since it was loaded.
+    pub async fn commit(&self) -> Result<CommitOutcome> {
+        self.catalog.commit(TableChange { name: &self.name, base: self.base.as_deref(), next: &self.metadata }).await
+    }
+
+    pub fn name(&self) -> &TableName {
+        &self.name
+    }
+
+    pub fn metadata(&self) -> &TableMetadata {
+        &self.metadata
+    }
+
+    pub fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    pub fn schema(&self) -> &SchemaRef {
+        self.metadata.current_schema()
+    }
+
+    pub fn property(&self, key: &str) -> Option<&str> {
+        self.metadata.properties().get(key).map(String::as_str)
+    }
+
+    pub fn parsed_property<T: std::str::FromStr>(&self, key: &str) -> Result<Option<T>> {
+        let parse = |text: &str| text.trim().to_lowercase().parse().map_err(|_| self.bad_property(key));
+        self.property(key).map(parse).transpose()
+    }
+
+    pub fn bad_property(&self, key: &str) -> Error {
+        let value = self.property(key).unwrap_or_default();
+        ErrorKind::InvalidInput.error(format!("table `{}` has `{key}` = `{value}`, which is not valid", self.name))
+    }
+
+    /// A field at any depth, as the newest schema that has it describes it.
+    pub fn field(&self, id: i32) -> Result<&NestedFieldRef> {
+        let found = self.schemas_newest_first().into_iter().find_map(|schema| schema.field_by_id(id));
+        found.ok_or_else(|| Error::corrupt(format!("no schema of table `{}` has a field with id {id}", self.name)))
+    }
+
+    pub(crate) fn schemas_newest_first(&self) -> Vec<&SchemaRef> {
+        let mut schemas: Vec<_> = self.metadata.schemas_iter().collect();
+        let current = self.metadata.current_schema_id();
+        schemas.sort_by_key(|schema| (schema.schema_id() != current, -schema.schema_id()));
+        schemas
+    }
+
+    pub fn partition_spec(&self, id: i32) -> Result<&PartitionSpecRef> {
+        let spec = self.metadata.partition_spec_by_id(id);
+        spec.ok_or_else(|| Error::corrupt(format!("table `{}` has no partition spec {id}", self.name)))
+    }
+
+    pub fn snapshot(&self, id: SnapshotId) -> Option<&SnapshotRef> {
+        self.metadata.snapshot_by_id(id.0)
+    }
+
+    /// The snapshot that a branch or tag points at. Only `main` can have none.
+    pub fn head(&self, reference: &str) -> Result<Option<&SnapshotRef>> {
+        match self.metadata.snapshot_for_ref(reference) {
+            None if reference != MAIN_BRANCH => {
+                Err(ErrorKind::NotFound.error(format!("table `{}` has no branch or tag `{reference}`", self.name)))
+            }
+            head => Ok(head),
+        }
+    }
+
+    /// `head` and its ancestors, newest first, as far back as they are retained.
+    pub fn ancestry<'a>(&'a self, head: Option<&'a SnapshotRef>) -> impl Iterator<Item = &'a SnapshotRef> {
+        // The limit ends the walk even if damaged metadata holds a cycle.
+        std::iter::successors(head, |snapshot| self.snapshot(SnapshotId::parent_of(snapshot)?))
+            .take(self.metadata.snapshots().len())
+    }
+
+    pub(crate) fn data_folder(&self) -> String {
+        folder(&self.metadata, "write.data.path", "data")
+    }
+}
+
+pub(crate) fn metadata_folder(metadata: &TableMetadata) -> String {
+    folder(metadata, "write.metadata.path", "metadata")
+}
+
+fn folder(metadata: &TableMetadata, property: &str, default: &str) -> String {
+    match metadata.properties().get(property) {
+        Some(folder) => folder.trim_end_matches('/').to_string(),
+        None => format!("{}/{default}", metadata.location().trim_end_matches('/')),
+    }
+}

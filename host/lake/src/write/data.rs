@@ -1,0 +1,130 @@
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::datatypes::{DataType, Float32Type, Float64Type};
+use arrow::row::{RowConverter, SortField};
+
+use super::parquet_file::ParquetWriter;
+use super::{Layout, metrics, parquet_schema};
+use crate::manifest::{ContentFile, Partition};
+use crate::{Result, Staging, values};
+
+const SAMPLE_ROWS: usize = 2048;
+
+/// Writes rows into data files, with one file open at a time.
+///
+/// Rows may come in any order, but a new file starts whenever the partition changes, so they should come
+/// grouped by partition. Within a partition they must follow the table's sort order.
+pub struct DataWriter {
+    layout: Arc<Layout>,
+    staging: Staging,
+    open: Option<OpenFile>,
+    finished: Vec<ContentFile>,
+}
+
+struct OpenFile {
+    writer: ParquetWriter,
+    partition: Partition,
+    nan_counts: BTreeMap<i32, i64>,
+}
+
+impl DataWriter {
+    pub fn new(layout: &Arc<Layout>, staging: &Staging) -> Self {
+        Self { layout: layout.clone(), staging: staging.clone(), open: None, finished: Vec::new() }
+    }
+
+    /// `batch` has the layout's schema.
+    pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        if batch.num_rows() == 0 {
+            return Ok(());
+        }
+        if self.layout.partition.is_empty() {
+            return self.write_to(Partition::new(), batch).await;
+        }
+        let keys = self.layout.partition.iter().map(|field| field.of(batch)).collect::<Result<Vec<_>>>()?;
+        for run in arrow::compute::partition(&keys)?.ranges() {
+            let value = |key: &ArrayRef| Ok(values::from_array(&key.slice(run.start, 1))?.pop().flatten());
+            let partition = keys.iter().map(value).collect::<Result<_>>()?;
+            self.write_to(partition, &batch.slice(run.start, run.len())).await?;
+        }
+        Ok(())
+    }
+
+    /// Bytes held for the row group that is being encoded.
+    pub fn memory(&self) -> usize {
+        self.open.as_ref().map_or(0, |open| open.writer.memory())
+    }
+
+    pub async fn finish(mut self) -> Result<Vec<ContentFile>> {
+        self.close().await?;
+        Ok(self.finished)
+    }
+
+    async fn write_to(&mut self, partition: Partition, batch: &RecordBatch) -> Result<()> {
+        let target_size = self.layout.settings.target_file_size;
+        if self.open.as_ref().is_some_and(|open| open.partition != partition || open.writer.size() >= target_size) {
+            self.close().await?;
+        }
+        let open = match self.open.take() {
+            Some(open) => open,
+            None => OpenFile { writer: self.create(batch)?, partition, nan_counts: BTreeMap::new() },
+        };
+        let open = self.open.insert(open);
+        for (field, column) in self.layout.fields.iter().zip(batch.columns()) {
+            if let Some(count) = count_nans(column) {
+                *open.nan_counts.entry(field.id).or_default() += count as i64;
+            }
+        }
+        open.writer.write(batch).await
+    }
+
+    fn create(&self, first: &RecordBatch) -> Result<ParquetWriter> {
+        let Layout { table, settings, fields, schema, .. } = &*self.layout;
+        let descriptor = parquet_schema::descriptor(fields)?;
+        let mut properties = settings.parquet();
+        for (leaf, column) in descriptor.columns().iter().enumerate() {
+            if mostly_distinct(first.column(descriptor.get_column_root_idx(leaf))) {
+                properties = properties.set_column_dictionary_enabled(column.path().clone(), false);
+            }
+            if settings.bloom_filtered.contains(&column.self_type().get_basic_info().id()) {
+                properties = properties.set_column_bloom_filter_enabled(column.path().clone(), true);
+            }
+        }
+        ParquetWriter::create(table, &self.staging, "", (schema.clone(), descriptor), properties.build())
+    }
+
+    async fn close(&mut self) -> Result<()> {
+        let Some(OpenFile { writer, partition, nan_counts }) = self.open.take() else { return Ok(()) };
+        let (file, footer) = writer.finish().await?;
+        let metadata = self.layout.table.metadata();
+        let mut file = ContentFile {
+            spec_id: metadata.default_partition_spec_id(),
+            partition,
+            nan_counts,
+            sort_order_id: i32::try_from(metadata.default_sort_order_id()).ok(),
+            ..file
+        };
+        metrics::describe(&mut file, &footer, |id| self.layout.settings.metrics_mode(id));
+        self.finished.push(file);
+        Ok(())
+    }
+}
+
+/// A dictionary of distinct values saves nothing, and must be decoded whole to read any one page.
+fn mostly_distinct(column: &ArrayRef) -> bool {
+    let sample = column.slice(0, column.len().min(SAMPLE_ROWS));
+    let encoded = RowConverter::new(vec![SortField::new(sample.data_type().clone())])
+        .and_then(|converter| converter.convert_columns(std::slice::from_ref(&sample)));
+    !sample.data_type().is_nested()
+        && sample.len() >= 64
+        && encoded.is_ok_and(|rows| rows.iter().collect::<HashSet<_>>().len() * 100 >= sample.len() * 95)
+}
+
+fn count_nans(column: &dyn Array) -> Option<usize> {
+    match column.data_type() {
+        DataType::Float32 => Some(column.as_primitive::<Float32Type>().iter().flatten().filter(|v| v.is_nan()).count()),
+        DataType::Float64 => Some(column.as_primitive::<Float64Type>().iter().flatten().filter(|v| v.is_nan()).count()),
+        _ => None,
+    }
+}

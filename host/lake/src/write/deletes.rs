@@ -1,0 +1,131 @@
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, DictionaryArray, Int8Array, Int64Array, RecordBatch, StringArray};
+use arrow::datatypes::{DataType, Field, Schema};
+use iceberg::metadata_columns::{RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD, RESERVED_FIELD_ID_POS};
+use iceberg::spec::{DataContentType, FormatVersion};
+use parquet::basic::Encoding;
+use parquet::file::properties::EnabledStatistics;
+use roaring::RoaringTreemap;
+use serde_json::json;
+use tokio::task::JoinSet;
+use uuid::Uuid;
+
+use super::parquet_file::ParquetWriter;
+use super::{Layout, parquet_schema};
+use crate::manifest::{ContentFile, Entry, PUFFIN};
+use crate::scan::{VECTOR_MAGIC, path_field, position_field};
+use crate::{ErrorKind, Result, Staging};
+
+const PUFFIN_MAGIC: &[u8] = b"PFA1";
+const BATCH_ROWS: usize = 64 * 1024;
+const CONCURRENT_FILES: usize = 16;
+
+/// Records, for each data file, all the positions that are deleted from it: as a deletion vector from format v3
+/// on, and before that as a position delete file of its own.
+pub async fn write_deletes(
+    layout: &Arc<Layout>,
+    staging: &Staging,
+    deletes: Vec<(Arc<Entry>, RoaringTreemap)>,
+) -> Result<Vec<ContentFile>> {
+    if layout.table.metadata().format_version() >= FormatVersion::V3 && !deletes.is_empty() {
+        return write_vectors(layout, staging, deletes).await;
+    }
+    let (mut tasks, mut files) = (JoinSet::new(), Vec::new());
+    let mut deletes = deletes.into_iter();
+    loop {
+        for (data, positions) in deletes.by_ref().take(CONCURRENT_FILES - tasks.len()) {
+            tasks.spawn(write_positions(layout.clone(), staging.clone(), data, positions));
+        }
+        match tasks.join_next().await {
+            Some(file) => files.push(file??),
+            None => return Ok(files),
+        }
+    }
+}
+
+fn deletes_of(data: &Entry, file: ContentFile) -> ContentFile {
+    ContentFile {
+        content: DataContentType::PositionDeletes,
+        spec_id: data.file.spec_id,
+        partition: data.file.partition.clone(),
+        referenced_data_file: Some(data.file.path.clone()),
+        ..file
+    }
+}
+
+async fn write_positions(
+    layout: Arc<Layout>,
+    staging: Staging,
+    data: Arc<Entry>,
+    positions: RoaringTreemap,
+) -> Result<ContentFile> {
+    let fields = [path_field(), position_field()];
+    let path_type = DataType::Dictionary(Box::new(DataType::Int8), Box::new(DataType::Utf8));
+    let columns = vec![Field::new(&fields[0].name, path_type, false), Field::new(&fields[1].name, DataType::Int64, false)];
+    let schema = Arc::new(Schema::new(columns));
+    let position_column = || fields[1].name.as_str().into();
+    let properties = (layout.settings.parquet())
+        .set_data_page_row_count_limit(BATCH_ROWS)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_column_dictionary_enabled(position_column(), false)
+        .set_column_encoding(position_column(), Encoding::DELTA_BINARY_PACKED);
+    let schemas = (schema.clone(), parquet_schema::descriptor(&fields)?);
+    let mut writer = ParquetWriter::create(&layout.table, &staging, "-deletes", schemas, properties.build())?;
+
+    let path: ArrayRef = Arc::new(StringArray::from(vec![data.file.path.as_str()]));
+    let mut remaining = positions.into_iter().map(|position| position as i64).peekable();
+    while remaining.peek().is_some() {
+        let positions = Int64Array::from(remaining.by_ref().take(BATCH_ROWS).collect::<Vec<_>>());
+        let paths = DictionaryArray::try_new(Int8Array::from_value(0, positions.len()), path.clone())?;
+        writer.write(&RecordBatch::try_new(schema.clone(), vec![Arc::new(paths), Arc::new(positions)])?).await?;
+    }
+    let (mut file, _) = writer.finish().await?;
+    // Readers that predate `referenced_data_file` find the data file by these.
+    file.lower_bounds.insert(PATH_FIELD, data.file.path.clone().into());
+    file.upper_bounds = file.lower_bounds.clone();
+    Ok(deletes_of(&data, file))
+}
+
+/// All vectors go into one Puffin file.
+async fn write_vectors(
+    layout: &Layout,
+    staging: &Staging,
+    deletes: Vec<(Arc<Entry>, RoaringTreemap)>,
+) -> Result<Vec<ContentFile>> {
+    let path = format!("{}/{}-deletes.puffin", layout.table.data_folder(), Uuid::now_v7());
+    let mut bytes = PUFFIN_MAGIC.to_vec();
+    let (mut files, mut blobs) = (Vec::new(), Vec::new());
+    for (data, positions) in deletes {
+        let mut body = VECTOR_MAGIC.to_vec();
+        positions.serialize_into(&mut body).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
+        let blob = [&(body.len() as u32).to_be_bytes(), &*body, &crc32fast::hash(&body).to_be_bytes()].concat();
+        blobs.push(json!({
+            "type": "deletion-vector-v1",
+            "fields": [RESERVED_FIELD_ID_POS],
+            "snapshot-id": -1,
+            "sequence-number": -1,
+            "offset": bytes.len(),
+            "length": blob.len(),
+            "properties": {"referenced-data-file": data.file.path, "cardinality": positions.len().to_string()},
+        }));
+        let file = ContentFile {
+            path: path.clone(),
+            format: PUFFIN.into(),
+            rows: positions.len(),
+            content_offset: Some(bytes.len() as i64),
+            content_size: Some(blob.len() as i64),
+            ..ContentFile::default()
+        };
+        files.push(deletes_of(&data, file));
+        bytes.extend(blob);
+    }
+    let footer = json!({"blobs": blobs}).to_string();
+    let (footer_size, no_flags) = ((footer.len() as u32).to_le_bytes(), [0; 4]);
+    bytes.extend([PUFFIN_MAGIC, footer.as_bytes(), &footer_size, &no_flags, PUFFIN_MAGIC].concat());
+    for file in &mut files {
+        file.size = bytes.len() as u64;
+    }
+    staging.write(&path, bytes).await?;
+    Ok(files)
+}

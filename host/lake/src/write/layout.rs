@@ -1,0 +1,90 @@
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::compute::SortOptions;
+use arrow::datatypes::SchemaRef;
+use iceberg::spec::{FormatVersion, NestedFieldRef, NullOrder, SortDirection, Transform};
+
+use super::settings::Settings;
+use crate::scan::lineage_fields;
+use crate::types::{arrow_schema, struct_path};
+use crate::{ErrorKind, Result, Table, transform, values};
+
+/// How a table's new data files are shaped. Making one checks that the table can be written safely.
+#[derive(Debug)]
+pub struct Layout {
+    pub(super) table: Table,
+    pub(super) settings: Settings,
+    /// The table's columns, then the two lineage columns if rows carry them.
+    pub fields: Arc<[NestedFieldRef]>,
+    pub schema: SchemaRef,
+    pub partition: Vec<DerivedValue>,
+    pub sort_order: Vec<(DerivedValue, SortOptions)>,
+}
+
+/// A transform of a column, or of a member of a struct column.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+pub struct DerivedValue {
+    pub column: usize,
+    pub members: Vec<usize>,
+    pub transform: Transform,
+}
+
+impl DerivedValue {
+    pub fn of_column(&self, column: &ArrayRef) -> Result<ArrayRef> {
+        transform::apply(self.transform, &values::member(column, &self.members)?)
+    }
+
+    pub(super) fn of(&self, batch: &RecordBatch) -> Result<ArrayRef> {
+        self.of_column(batch.column(self.column))
+    }
+}
+
+impl Layout {
+    /// `keeps_lineage` is for rows that already have a place in the table. It matters from format v3 on.
+    pub fn new(table: &Table, keeps_lineage: bool) -> Result<Arc<Self>> {
+        table.check_writable()?;
+        let metadata = table.metadata();
+        let columns = table.schema().as_struct().fields();
+        let derived = |id: i32, transform: Transform| {
+            if transform == Transform::Void {
+                return Ok(DerivedValue { column: 0, members: Vec::new(), transform });
+            }
+            match struct_path(columns, id) {
+                Some(path) if transform != Transform::Unknown => {
+                    Ok(DerivedValue { column: path[0], members: path[1..].into(), transform })
+                }
+                _ => Err(ErrorKind::Unsupported.error(format!(
+                    "table `{}` is partitioned or sorted by {transform} of field {id}, which Serac cannot compute",
+                    table.name()
+                ))),
+            }
+        };
+        let partition = metadata.default_partition_spec().fields().iter().map(|f| derived(f.source_id, f.transform));
+        let sort_order = metadata.default_sort_order().fields.iter().map(|field| {
+            let descending = field.direction == SortDirection::Descending;
+            let options = SortOptions { descending, nulls_first: field.null_order == NullOrder::First };
+            Ok((derived(field.source_id, field.transform)?, options))
+        });
+        let mut fields = columns.to_vec();
+        if keeps_lineage && metadata.format_version() >= FormatVersion::V3 {
+            fields.extend(lineage_fields());
+        }
+        Ok(Arc::new(Self {
+            table: table.clone(),
+            settings: Settings::new(table)?,
+            schema: arrow_schema(&fields)?,
+            fields: fields.into(),
+            partition: partition.collect::<Result<_>>()?,
+            sort_order: sort_order.collect::<Result<_>>()?,
+        }))
+    }
+
+    pub fn table(&self) -> &Table {
+        &self.table
+    }
+
+    pub fn keeps_lineage(&self) -> bool {
+        self.fields.len() > self.table.schema().as_struct().fields().len()
+    }
+}

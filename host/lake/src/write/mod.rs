@@ -1,0 +1,13 @@
+//! Writing data files, position delete files and deletion vectors.
+
+mod data;
+mod deletes;
+mod layout;
+mod metrics;
+mod parquet_file;
+mod parquet_schema;
+mod settings;
+
+pub use data::DataWriter;
+pub use deletes::write_deletes;
+pub use layout::{DerivedValue, Layout};
