@@ -12,11 +12,10 @@ pub mod bindings {
         world: "task",
         pub_export_macro: true,
         export_macro_name: "export_guest",
-        // The component model's standard prefix. A symbol named plain `open` would replace the C library's.
-        export_prefix: "cm32p2||",
     });
 }
 
+pub use bindings::exports::serac::task::logic::Guest;
 pub use bindings::serac::task::types::{Actions, Array, Batch, Context, Field, Plan, TargetFilter};
 
 pub mod side {
@@ -83,7 +82,7 @@ macro_rules! export_raw {
         const _: () = {
             struct Exported;
 
-            impl $crate::raw::bindings::Guest for Exported {
+            impl $crate::raw::Guest for Exported {
                 fn open(context: $crate::raw::Context) -> $crate::Result<$crate::raw::Plan, ::std::string::String> {
                     $open(context)
                 }
@@ -94,28 +93,13 @@ macro_rules! export_raw {
             }
 
             #[cfg(target_family = "wasm")]
-            const _: () = {
-        $crate::raw::bindings::export_guest!(Exported with_types_in $crate::raw::bindings);
-
-                // These free an answer. wit-bindgen exports them under names that do not go with the prefix.
-                #[unsafe(export_name = "cm32p2||open_post")]
-                unsafe extern "C" fn free_plan(answer: *mut u8) {
-                    // SAFETY: the runtime calls this once, with what `open` returned.
-                    unsafe { $crate::raw::bindings::__post_return_open::<Exported>(answer) }
-                }
-
-                #[unsafe(export_name = "cm32p2||apply_post")]
-                unsafe extern "C" fn free_actions(answer: *mut u8) {
-                    // SAFETY: the runtime calls this once, with what `apply` returned.
-                    unsafe { $crate::raw::bindings::__post_return_apply::<Exported>(answer) }
-                }
-            };
+            $crate::raw::bindings::export_guest!(Exported with_types_in $crate::raw::bindings);
 
             // A native build exports nothing. This keeps the task from counting as dead code there.
             #[cfg(not(target_family = "wasm"))]
             #[used]
             static OPEN: fn($crate::raw::Context) -> $crate::Result<$crate::raw::Plan, ::std::string::String> =
-                <Exported as $crate::raw::bindings::Guest>::open;
+                <Exported as $crate::raw::Guest>::open;
         };
     };
 }

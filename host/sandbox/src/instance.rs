@@ -47,7 +47,7 @@ impl CompiledTask {
             })
             .await?
             .map_err(|error| wrong_world(&excerpt(&format!("{error:#}"))))?;
-        let answer = store.call("open", async |store| guest.call_open(store, &request).await).await?;
+        let answer = store.call("open", async |store| guest.serac_task_logic().call_open(store, &request).await).await?;
         let plan = Plan::decode(answer.map_err(guest_error)?, context)?;
         let columns = PlannedColumns::new(&plan, context);
         Ok(Instance { name: Arc::clone(&self.name), store, guest, plan, columns })
@@ -86,7 +86,7 @@ impl Instance {
     async fn decide(&mut self, batch: &TaskBatch) -> Result<Actions> {
         let request = batch.encode(&self.columns.source, &self.columns.target, self.plan.takes_repeats)?;
         let guest = &self.guest;
-        let answer = self.store.call("apply", async move |store| guest.call_apply(store, &request).await).await?;
+        let answer = self.store.call("apply", async move |store| guest.serac_task_logic().call_apply(store, &request).await).await?;
         Actions::decode(answer.map_err(guest_error)?, batch, &self.columns.written)
     }
 }

@@ -10,6 +10,7 @@ use crate::{Error, Result, wire};
 pub(crate) type LinkedTask = wire::TaskPre<GuestState>;
 
 const WORLD: &str = "serac:task/task@1.0.0";
+const LOGIC: &str = "serac:task/logic@1.0.0";
 
 /// Files and sockets are here because language runtimes import them unasked. A guest can open neither.
 const WASI_PACKAGES: [&str; 6] =
@@ -17,10 +18,8 @@ const WASI_PACKAGES: [&str; 6] =
 
 pub(crate) fn link(linker: &Linker<GuestState>, code: &MachineCode) -> Result<LinkedTask> {
     check_imports(code)?;
-    for export in ["open", "apply"] {
-        if code.get_export_index(None, export).is_none() {
-            return Err(wrong_world(&format!("it does not export `{export}`")));
-        }
+    if code.get_export_index(None, LOGIC).is_none() {
+        return Err(wrong_world(&format!("it does not export `{LOGIC}`")));
     }
     let explain = |error: wasmtime::Error| wrong_world(&excerpt(&format!("{error:#}")));
     let instance = linker.instantiate_pre(code).map_err(explain)?;

@@ -39,7 +39,7 @@ async fn a_file_that_is_no_task_is_refused_with_its_name_and_the_reason() {
         ([COMPONENT_HEADER, b"\x01\x7f"].concat(), "it does not compile"),
         (with_memory(shared), "it does not compile"),
         (with_memory(wide), "it does not compile"),
-        (with_memory(bounded), "it does not implement the world serac:task/task@1.0.0: it does not export `open`"),
+        (with_memory(bounded), "it does not implement the world serac:task/task@1.0.0: it does not export `serac"),
         (importing("wasi:http/outgoing-handler@0.2.0"), "it imports `wasi:http/outgoing-handler@0.2.0`, which"),
         (importing("serac:task/types@2.0.0"), "it imports `serac:task/types@2.0.0`, which"),
     ] {
