@@ -1,7 +1,7 @@
 //! Each mode takes the sound plan or answer of `echo`, and breaks one rule in it.
 //!
-//! The modes expect a batch of one row or more. `bad-offsets` and `bad-utf8` expect a string column with some text
-//! in it, and `bad-null` a first column that is required.
+//! The modes expect a batch of one row or more. `bad-offsets`, `bad-utf8` and `bad-type` expect a string column
+//! with some text in it, and `bad-null` a first column that is required.
 
 use serac_sdk::raw::{self, kind};
 
@@ -22,6 +22,11 @@ pub(crate) fn spoil_actions(mode: &str, actions: &mut raw::Actions) -> Result<()
         "bad-buffer" => _ = actions.values[0].values.pop(),
         "bad-offsets" => text_column(actions)?.offsets[4..8].copy_from_slice(&(-1i32).to_le_bytes()),
         "bad-utf8" => text_column(actions)?.values.fill(0xff),
+        "bad-type" => actions.values[0] = text_column(actions)?.clone(),
+        "bad-many-inserts" => {
+            (actions.kinds, actions.rows) = (vec![kind::INSERT | kind::COPY; 1 << 16], vec![0; 4 << 16]);
+            actions.values.clear();
+        }
         "bad-null" => actions.values[0].validity = vec![0; count.div_ceil(8) as usize],
         "bad-index" => actions.rows = row_numbers(&mut (count..2 * count)),
         "bad-kind" => actions.kinds[0] = 9,

@@ -1,8 +1,11 @@
 use std::hint::black_box;
+use std::net::Ipv4Addr;
 
 use serac_sdk::{Actions, Batch, Context, Error, Plan, Result, Task, log};
 
 use crate::{Config, system};
+
+const ANY_LOCAL_PORT: (Ipv4Addr, u16) = (Ipv4Addr::LOCALHOST, 0);
 
 /// Does its deed in `apply`, or in `open` if the mode ends in `-in-open`. If it survives, it keeps every row.
 pub(crate) struct Unruly {
@@ -28,6 +31,7 @@ impl Task for Unruly {
     }
 }
 
+#[inline(never)]
 #[allow(clippy::panic, reason = "the host must survive a guest that panics")]
 fn misbehave(deed: &str, amount: Option<usize>) -> Result<()> {
     let rounds = 0..amount.map_or(u64::MAX, |amount| amount as u64);
@@ -38,6 +42,7 @@ fn misbehave(deed: &str, amount: Option<usize>) -> Result<()> {
             panic!("the test guest panicked on purpose");
         }
         "trap" => std::process::abort(),
+        "exit" => std::process::exit(1),
         "loop" => rounds.for_each(|round| _ = black_box(round)),
         "sleep" => system::sleep_millis(rounds.end),
         "allocate" => drop(black_box(rounds.fold(Vec::new(), |mut mebibytes, _| {
@@ -51,6 +56,9 @@ fn misbehave(deed: &str, amount: Option<usize>) -> Result<()> {
             log(format_args!("random: {}", system::random()));
             log(format_args!("variables: {}", system::environment_variables()));
             log(format_args!("can open files: {}", std::fs::File::open(".").is_ok()));
+            log(format_args!("can make files: {}", std::fs::File::create("from-the-test-guest").is_ok()));
+            log(format_args!("can use TCP: {}", std::net::TcpListener::bind(ANY_LOCAL_PORT).is_ok()));
+            log(format_args!("can use UDP: {}", std::net::UdpSocket::bind(ANY_LOCAL_PORT).is_ok()));
         }
         _ => return Err(Error::new(format!("the test guest has no mode `{deed}`"))),
     }

@@ -4,7 +4,7 @@ use arrow::datatypes::FieldRef;
 
 use crate::columns::{encode_columns, wire_length};
 use crate::wire::{self, side};
-use crate::{Error, Result};
+use crate::{Error, Plan, Result, TaskContext};
 
 /// Source rows, each beside the target row that it matches.
 #[derive(Clone, Debug)]
@@ -41,6 +41,27 @@ impl TaskBatch {
             source: encode_columns(&self.source, source, rows, None)?,
             target: encode_columns(&self.target, target, rows, Some(&NullBuffer::new(self.matched.clone())))?,
             options: Vec::new(),
+        })
+    }
+}
+
+/// The fields that a plan names, in its order.
+pub(crate) struct PlannedColumns {
+    pub(crate) source: Vec<FieldRef>,
+    pub(crate) target: Vec<FieldRef>,
+    pub(crate) written: Vec<FieldRef>,
+}
+
+impl PlannedColumns {
+    pub(crate) fn new(plan: &Plan, context: &TaskContext) -> Result<Self> {
+        let select = |all: &[FieldRef], numbers: &[usize]| {
+            let fields: Option<_> = numbers.iter().map(|&number| all.get(number).cloned()).collect();
+            fields.ok_or_else(|| Error::host("a plan names a column that its context lacks"))
+        };
+        Ok(Self {
+            source: select(context.source.fields(), &plan.source_columns)?,
+            target: select(context.target.fields(), &plan.target_columns)?,
+            written: select(context.target.fields(), &plan.written_columns)?,
         })
     }
 }

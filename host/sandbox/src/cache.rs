@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::hash::{Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -11,7 +12,10 @@ use wasmtime::component::Component as MachineCode;
 
 use crate::component::hex;
 
-/// Entries are run as native code, so the folder must be one that only the host can write.
+const PRIVATE: u32 = 0o700;
+const WRITABLE_BY_OTHERS: u32 = 0o022;
+
+/// Entries are run as native code, so a folder or an entry that another user can write is not used.
 pub(crate) struct DiskCache {
     folder: PathBuf,
     engine: Engine,
@@ -25,16 +29,22 @@ impl DiskCache {
         Self { folder, engine: engine.clone(), engine_key: hex(&hasher.finish().to_be_bytes()) }
     }
 
-    /// `None` if the entry is missing, damaged or of no use to this engine.
+    /// `None` if the entry is missing, damaged, untrusted or of no use to this engine.
     #[allow(unsafe_code)]
     pub(crate) fn load(&self, digest: &str) -> Option<MachineCode> {
         let name = self.entry_name(digest);
-        let entry = fs::read(self.folder.join(&name)).ok()?;
+        let mut file = fs::File::open(self.folder.join(&name)).ok()?;
+        // The open file is checked as well, since the folder could be swapped after its own check.
+        if !is_trusted(&self.folder.metadata().ok()?) || !is_trusted(&file.metadata().ok()?) {
+            return None;
+        }
+        let mut entry = Vec::new();
+        file.read_to_end(&mut entry).ok()?;
         let (stored, code) = entry.split_first_chunk()?;
         if *stored != checksum(&name, code) {
             return None;
         }
-        // SAFETY: `deserialize` needs bytes that `serialize` made. Only `store` writes this folder, and the checksum
+        // SAFETY: `deserialize` needs bytes that `serialize` made. Only this user writes the file, and the checksum
         // shows that these are the bytes that it wrote under this name.
         unsafe { MachineCode::deserialize(&self.engine, code) }.ok()
     }
@@ -43,7 +53,7 @@ impl DiskCache {
     pub(crate) fn store(&self, digest: &str, code: &MachineCode) -> io::Result<()> {
         let name = self.entry_name(digest);
         let code = code.serialize().map_err(|error| io::Error::other(error.to_string()))?;
-        create_private_folder(&self.folder)?;
+        make_private_folder(&self.folder)?;
         let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
         file.write_all(&checksum(&name, &code))?;
         file.write_all(&code)?;
@@ -64,11 +74,24 @@ fn checksum(name: &str, code: &[u8]) -> [u8; 4] {
     hasher.finalize().to_le_bytes()
 }
 
-fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
+fn make_private_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().mode(PRIVATE).recursive(true).create(folder)?;
+    let metadata = folder.metadata()?;
+    // Closing such a folder now would lend trust to whatever is already in it.
+    if !is_trusted(&metadata) {
+        return Err(io::Error::other("others can write to the cache folder"));
+    }
+    if metadata.mode() & 0o777 != PRIVATE {
+        fs::set_permissions(folder, fs::Permissions::from_mode(PRIVATE))?;
+    }
+    Ok(())
+}
+
+#[allow(unsafe_code)]
+fn is_trusted(metadata: &fs::Metadata) -> bool {
+    // SAFETY: `geteuid` takes nothing, touches no memory and cannot fail.
+    let user = unsafe { libc::geteuid() };
+    metadata.uid() == user && metadata.mode() & WRITABLE_BY_OTHERS == 0
 }
 
 /// The standard hasher may change from one Rust release to the next.

@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, Store, Trap, UpdateDeadline};
-use wasmtime_wasi::{I32Exit, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
+use crate::failure::{trap, with_evidence};
 use crate::limits::Breach;
-use crate::log::{InstanceLog, excerpt};
+use crate::log::InstanceLog;
 use crate::memory::MemoryLimiter;
 use crate::wasi::{self, SeededRandom};
-use crate::{Error, ErrorKind, Limits, Result, RunLog, TaskContext};
+use crate::{Error, Limits, Result, RunLog, TaskContext, Usage};
 
 /// Handles live in the host's memory. A task has use for a few: its output streams, and timers.
 const MAX_HANDLES: usize = 1024;
@@ -18,20 +19,13 @@ const MAX_HANDLES: usize = 1024;
 /// wasmtime's error for too large an answer has no public type.
 const OUTPUT_LIMIT_TEXT: &str = "fuel allocated for hostcalls";
 
-/// What an instance has used so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    /// Wall time inside calls.
-    pub time: Duration,
-    pub peak_memory_bytes: usize,
-}
-
 pub(crate) struct GuestState {
     wasi: WasiCtx,
     resources: ResourceTable,
     random: SeededRandom,
     memory: MemoryLimiter,
-    call_started: Instant,
+    /// Of the present call. `None` if it is too far off to name.
+    deadline: Option<Instant>,
 }
 
 impl GuestState {
@@ -49,6 +43,7 @@ impl WasiView for GuestState {
 pub(crate) struct GuestStore {
     store: Store<GuestState>,
     limits: Limits,
+    run: RunLog,
     log: InstanceLog,
     time: Duration,
     /// Stays set if a call traps, times out or is dropped, all of which leave the guest's memory in any state.
@@ -61,9 +56,9 @@ impl GuestStore {
         limits: &Limits,
         context: &TaskContext,
         instance_number: u32,
-        log: &RunLog,
+        run: &RunLog,
     ) -> Self {
-        let log = InstanceLog::new(log);
+        let log = InstanceLog::new(run);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(MAX_HANDLES);
         let state = GuestState {
@@ -71,21 +66,20 @@ impl GuestStore {
             resources,
             random: SeededRandom::new(&context.run_id, instance_number),
             memory: MemoryLimiter::new(limits.memory_bytes),
-            call_started: Instant::now(),
+            deadline: None,
         };
         let mut store = Store::new(engine, state);
         store.limiter(|state| &mut state.memory);
         store.set_hostcall_fuel(limits.output_bytes);
         store.set_max_component_handles(MAX_HANDLES);
-        let call_time = limits.call_time;
-        store.epoch_deadline_callback(move |store| {
-            if store.data().call_started.elapsed() >= call_time {
+        store.epoch_deadline_callback(|store| {
+            if store.data().deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Ok(UpdateDeadline::Interrupt);
             }
             // tokio's own yield lets its timers and sockets run too.
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
-        Self { store, limits: limits.clone(), log, time: Duration::ZERO, interrupted: false }
+        Self { store, limits: limits.clone(), run: run.clone(), log, time: Duration::ZERO, interrupted: false }
     }
 
     pub(crate) fn usage(&self) -> Usage {
@@ -101,27 +95,51 @@ impl GuestStore {
         if std::mem::replace(&mut self.interrupted, true) {
             return Err(Error::host("this instance cannot be used again, since an earlier call did not finish"));
         }
+        let run_time_left = self.limits.run_time.saturating_sub(self.run.usage().time);
+        let (allowed, out_of_time) = if run_time_left < self.limits.call_time {
+            (run_time_left, Breach::RunTime(self.limits.run_time))
+        } else {
+            (self.limits.call_time, Breach::CallTime(self.limits.call_time))
+        };
         let started = Instant::now();
-        self.store.data_mut().call_started = started;
+        self.store.data_mut().deadline = started.checked_add(allowed);
         self.store.set_epoch_deadline(1);
         // Epochs stop only running code. The timeout is for a guest that waits inside a host function.
-        let outcome = tokio::time::timeout(self.limits.call_time, guest(&mut self.store)).await;
-        self.time += started.elapsed();
+        let outcome = tokio::time::timeout(allowed, guest(&mut self.store)).await;
+        let elapsed = started.elapsed();
+        self.time += elapsed;
+        let run_time = self.run.count_call(elapsed, self.store.data().memory.used());
         let last_printed = self.log.end_call();
         match outcome {
+            // Other instances spend the run's time too.
+            Ok(Ok(_)) if run_time > self.limits.run_time => Err(Breach::RunTime(self.limits.run_time).into()),
             Ok(Ok(answer)) => {
                 self.interrupted = false;
                 Ok(answer)
             }
-            Ok(Err(error)) => Err(self.breach(&error).map_or_else(|| trap(step, &error, &last_printed), Error::from)),
-            Err(_elapsed) => Err(Breach::CallTime(self.limits.call_time).into()),
+            Ok(Err(error)) => {
+                let cause = self.breach(&error, out_of_time).map_or_else(|| trap(step, &error), Error::from);
+                Err(with_evidence(cause, &last_printed, error.downcast_ref()))
+            }
+            Err(_elapsed) => Err(with_evidence(out_of_time.into(), &last_printed, None)),
         }
     }
 
-    fn breach(&self, error: &wasmtime::Error) -> Option<Breach> {
+    pub(crate) fn count_output(&self, bytes: usize) -> Result<()> {
+        let run_bytes = self.run.count_output(bytes);
+        if bytes > self.limits.output_bytes {
+            return Err(Breach::Output(self.limits.output_bytes).into());
+        }
+        if run_bytes > self.limits.run_output_bytes {
+            return Err(Breach::RunOutput(self.limits.run_output_bytes).into());
+        }
+        Ok(())
+    }
+
+    fn breach(&self, error: &wasmtime::Error, out_of_time: Breach) -> Option<Breach> {
         self.store.data().memory.refusal().or_else(|| match error.downcast_ref::<Trap>() {
-            Some(Trap::Interrupt) => Some(Breach::CallTime(self.limits.call_time)),
-            Some(Trap::StackOverflow) => Some(Breach::Stack),
+            Some(Trap::Interrupt) => Some(out_of_time),
+            Some(Trap::StackOverflow) => Some(Breach::Stack(self.limits.stack_bytes)),
             Some(_) => None,
             None => {
                 let too_large = error.root_cause().to_string().contains(OUTPUT_LIMIT_TEXT);
@@ -129,15 +147,4 @@ impl GuestStore {
             }
         })
     }
-}
-
-fn trap(step: &str, error: &wasmtime::Error, last_printed: &str) -> Error {
-    let mut message = match error.downcast_ref::<I32Exit>() {
-        Some(I32Exit(status)) => format!("it exited with status {status} in {step}"),
-        None => format!("it trapped in {step} ({})", excerpt(&error.root_cause().to_string())),
-    };
-    if !last_printed.is_empty() {
-        message = format!("{message}. The last that it printed:\n{last_printed}");
-    }
-    Error::new(ErrorKind::Guest, message)
 }

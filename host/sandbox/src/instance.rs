@@ -1,11 +1,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use arrow::datatypes::FieldRef;
-
+use crate::batch::PlannedColumns;
 use crate::guest_store::GuestStore;
 use crate::link::{LinkedTask, wrong_world};
-use crate::log::excerpt;
+use crate::text::excerpt;
+use crate::usage::answer_bytes;
 use crate::{Actions, Component, Error, ErrorKind, Limits, Plan, Result, RunLog, TaskBatch, TaskContext, Usage, wire};
 
 /// A component that is ready to run, with the limits that its instances get.
@@ -47,9 +47,10 @@ impl CompiledTask {
             })
             .await?
             .map_err(|error| wrong_world(&excerpt(&format!("{error:#}"))))?;
-        let answer = store.call("open", async |store| guest.serac_task_logic().call_open(store, &request).await).await?;
+        let answer =
+            store.call("open", async |store| guest.serac_task_logic().call_open(store, &request).await).await?;
         let plan = Plan::decode(answer.map_err(guest_error)?, context)?;
-        let columns = PlannedColumns::new(&plan, context);
+        let columns = PlannedColumns::new(&plan, context)?;
         Ok(Instance { name: Arc::clone(&self.name), store, guest, plan, columns })
     }
 }
@@ -85,33 +86,22 @@ impl Instance {
 
     async fn decide(&mut self, batch: &TaskBatch) -> Result<Actions> {
         let request = batch.encode(&self.columns.source, &self.columns.target, self.plan.takes_repeats)?;
-        let guest = &self.guest;
-        let answer = self.store.call("apply", async move |store| guest.serac_task_logic().call_apply(store, &request).await).await?;
-        Actions::decode(answer.map_err(guest_error)?, batch, &self.columns.written)
+        self.apply_encoded(request, batch).await
+    }
+
+    /// Only the flags of `batch` are read.
+    pub(crate) async fn apply_encoded(&mut self, request: wire::Batch, batch: &TaskBatch) -> Result<Actions> {
+        let logic = self.guest.serac_task_logic();
+        let answer = self.store.call("apply", async move |store| logic.call_apply(store, &request).await).await?;
+        let answer = answer.map_err(guest_error)?;
+        self.store.count_output(answer_bytes(&answer))?;
+        Actions::decode(answer, batch, &self.columns.written)
     }
 }
 
 impl fmt::Debug for Instance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Instance").field("name", &self.name).field("plan", &self.plan).finish_non_exhaustive()
-    }
-}
-
-/// The fields that a checked plan names, in its order.
-struct PlannedColumns {
-    source: Vec<FieldRef>,
-    target: Vec<FieldRef>,
-    written: Vec<FieldRef>,
-}
-
-impl PlannedColumns {
-    fn new(plan: &Plan, context: &TaskContext) -> Self {
-        let select = |all: &[FieldRef], numbers: &[usize]| numbers.iter().map(|&number| all[number].clone()).collect();
-        Self {
-            source: select(context.source.fields(), &plan.source_columns),
-            target: select(context.target.fields(), &plan.target_columns),
-            written: select(context.target.fields(), &plan.written_columns),
-        }
     }
 }
 

@@ -4,7 +4,7 @@ use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{Component as MachineCode, Linker};
 
 use crate::guest_store::GuestState;
-use crate::log::excerpt;
+use crate::text::excerpt;
 use crate::{Error, Result, wire};
 
 pub(crate) type LinkedTask = wire::TaskPre<GuestState>;

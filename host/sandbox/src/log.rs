@@ -1,54 +1,75 @@
-//! What guests print, and how any text of theirs is made safe to show.
+//! What guests print.
 
 use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
-use crate::Limits;
-
-/// How much of a guest's text goes into an error message: a panic and some lines before it.
-const EXCERPT_BYTES: usize = 2048;
+use crate::limits::size;
+use crate::text::{EXCERPT_BYTES, strip_escapes};
+use crate::{Limits, RunUsage};
 
 /// The most that a guest may print in one write, and the longest line that is kept in one piece.
 const WRITE_BYTES: usize = 64 << 10;
 
-/// What the instances of one run have printed. Clones share it.
+/// What the instances of one run have printed and used. Clones share it.
 #[derive(Clone, Debug)]
-pub struct RunLog(Arc<Mutex<Capped>>);
+pub struct RunLog(Arc<Mutex<Account>>);
 
 #[derive(Debug)]
-struct Capped {
+struct Account {
     kept: Vec<u8>,
     limit: usize,
-    dropped: u64,
+    usage: RunUsage,
 }
 
 impl RunLog {
     pub fn new(limits: &Limits) -> Self {
-        Self(Arc::new(Mutex::new(Capped { kept: Vec::new(), limit: limits.log_bytes, dropped: 0 })))
+        Self(Arc::new(Mutex::new(Account { kept: Vec::new(), limit: limits.log_bytes, usage: RunUsage::default() })))
     }
 
     /// The log without terminal escapes. If it was cut short, a last line says so.
     pub fn text(&self) -> String {
         let log = lock(&self.0);
         let text = strip_escapes(&String::from_utf8_lossy(&log.kept));
-        match log.dropped {
+        match log.usage.log_bytes - log.kept.len() {
             0 => text,
-            dropped => format!("{text}\n[{dropped} more bytes were over the log limit of {} bytes]\n", log.limit),
+            dropped => format!("{text}\n[{dropped} more bytes were over the log limit of {}]\n", size(log.limit)),
         }
+    }
+
+    pub fn usage(&self) -> RunUsage {
+        lock(&self.0).usage
+    }
+
+    /// Returns the run's time so far.
+    pub(crate) fn count_call(&self, time: Duration, memory_bytes: usize) -> Duration {
+        let usage = &mut lock(&self.0).usage;
+        usage.peak_memory_bytes = usage.peak_memory_bytes.max(memory_bytes);
+        usage.longest_call = usage.longest_call.max(time);
+        usage.time += time;
+        usage.time
+    }
+
+    /// Returns the run's output so far.
+    pub(crate) fn count_output(&self, bytes: usize) -> usize {
+        let usage = &mut lock(&self.0).usage;
+        usage.largest_output_bytes = usage.largest_output_bytes.max(bytes);
+        usage.output_bytes = usage.output_bytes.saturating_add(bytes);
+        usage.output_bytes
     }
 
     fn append(&self, bytes: &[u8]) {
         let mut log = lock(&self.0);
-        let (kept, dropped) = bytes.split_at(bytes.len().min(log.limit - log.kept.len()));
+        let kept = &bytes[..bytes.len().min(log.limit - log.kept.len())];
         log.kept.extend_from_slice(kept);
-        log.dropped += dropped.len() as u64;
+        log.usage.log_bytes = log.usage.log_bytes.saturating_add(bytes.len());
     }
 }
 
@@ -149,51 +170,14 @@ impl AsyncWrite for InstanceLog {
     }
 }
 
-/// A guest's text, cut to a size that suits an error message and safe to print.
-pub(crate) fn excerpt(text: &str) -> String {
-    let (kept, rest) = text.split_at(text.floor_char_boundary(EXCERPT_BYTES));
-    strip_escapes(kept) + if rest.is_empty() { "" } else { "..." }
-}
-
-/// Drops every control character but newline and tab. That disarms any escape sequence; the common kinds also lose
-/// their printable remainder.
-fn strip_escapes(text: &str) -> String {
-    const ESCAPE: char = '\x1b';
-    const BELL: char = '\x07';
-    let mut clean = String::with_capacity(text.len());
-    let mut chars = text.chars().peekable();
-    while let Some(char) = chars.next() {
-        match char {
-            ESCAPE => match chars.next_if(|next| matches!(next, '[' | ']' | '\\')) {
-                Some('[') => {
-                    while chars.next_if(|next| (' '..='?').contains(next)).is_some() {}
-                    chars.next_if(|next| ('@'..='~').contains(next));
-                }
-                Some(']') => while chars.next_if(|next| !matches!(*next, BELL | ESCAPE | '\n')).is_some() {},
-                _ => {}
-            },
-            '\n' | '\t' => clean.push(char),
-            _ if char.is_control() => {}
-            _ => clean.push(char),
-        }
-    }
-    clean
-}
-
-/// A log is still worth reading after a panic elsewhere.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// What this crate locks is still sound after a panic elsewhere.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn escapes_and_control_characters_are_removed() {
-        let text = "\x1b[1;31mred\x1b[0m \x1b]0;title\x07a\x1b]8;;link\x1b\\b\r\u{9b}\0\tc\n\x1b";
-        assert_eq!(strip_escapes(text), "red ab\tc\n");
-    }
 
     #[test]
     fn lines_of_two_instances_do_not_mix() {
@@ -204,10 +188,5 @@ mod tests {
         first.print(b"line\n");
         assert_eq!(second.end_call(), "two\nthree");
         assert_eq!(run.text(), "two\none line\nthree");
-    }
-
-    #[test]
-    fn an_excerpt_is_cut_between_characters() {
-        assert_eq!(excerpt(&"€".repeat(EXCERPT_BYTES)), "€".repeat(EXCERPT_BYTES / 3) + "...");
     }
 }

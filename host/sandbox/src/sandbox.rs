@@ -1,31 +1,36 @@
 use std::collections::HashMap;
 use std::fmt;
+use std::hash::Hash;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
 
 use tokio::sync::OnceCell;
-use wasmtime::component::{Component as MachineCode, Linker};
-use wasmtime::{Config, Engine, WasmBacktraceDetails, WasmFeatures};
+use wasmtime::Engine;
+use wasmtime::component::Linker;
 
 use crate::cache::DiskCache;
+use crate::compiler::Compiler;
+use crate::engine::{cannot_start, new_engine, start_epoch_timer};
 use crate::guest_store::GuestState;
-use crate::limits::{Breach, STACK_BYTES};
+use crate::limits::Breach;
 use crate::link::{LinkedTask, link};
-use crate::log::excerpt;
+use crate::log::lock;
 use crate::{CompiledTask, Component, Error, Limits, Result, wasi};
 
-/// How often a running guest checks its deadline and lets other work have its thread.
-const EPOCH: Duration = Duration::from_millis(10);
-
-/// Host functions run on the guest's stack, above what the guest itself may use.
-const HOST_STACK_BYTES: usize = 1 << 20;
+/// A server meets components and stack sizes without end. One that is forgotten comes back from the disk.
+const REMEMBERED_TASKS: usize = 64;
+const REMEMBERED_RUNTIMES: usize = 8;
 
 /// Compiles components and remembers the results. Make one for a process; clones share it.
 #[derive(Clone)]
-pub struct Sandbox(Arc<Shared>);
+pub struct Sandbox {
+    cache_dir: Option<PathBuf>,
+    compiler: Compiler,
+    /// By stack size, which wasmtime fixes for a whole engine.
+    runtimes: Arc<Mutex<HashMap<usize, Arc<Runtime>>>>,
+}
 
-struct Shared {
+struct Runtime {
     engine: Engine,
     linker: Linker<GuestState>,
     disk: Option<DiskCache>,
@@ -34,14 +39,15 @@ struct Shared {
 }
 
 impl Sandbox {
-    /// Compiled code is kept in `cache_dir`, and run from there unchecked: nobody else may be able to write to it.
+    /// Compiled code is kept in `cache_dir`, which is made private. If others can write to it, it is not used.
     pub fn new(cache_dir: Option<PathBuf>) -> Result<Self> {
-        let cannot_start = |error: wasmtime::Error| Error::host(format!("cannot start the sandbox: {error:#}"));
-        let engine = Engine::new(&engine_config()).map_err(cannot_start)?;
-        let linker = wasi::linker(&engine).map_err(cannot_start)?;
-        start_epoch_timer(&engine).map_err(|error| cannot_start(error.into()))?;
-        let disk = cache_dir.map(|folder| DiskCache::new(folder, &engine));
-        Ok(Self(Arc::new(Shared { engine, linker, disk, tasks: Mutex::default() })))
+        Ok(Self { cache_dir, compiler: Compiler::InProcess, runtimes: Arc::default() })
+    }
+
+    /// Compiles in a child process, which can be held to the compile limits. With these arguments, `program` must
+    /// call [`serve_compilation`](crate::serve_compilation).
+    pub fn with_compiler(self, program: PathBuf, args: Vec<String>) -> Self {
+        Self { compiler: Compiler::Child { program, args }, ..self }
     }
 
     /// Every instance of the result runs within `limits`.
@@ -56,34 +62,39 @@ impl Sandbox {
             return Err(Breach::ComponentSize { limit: limits.component_bytes, size }.into());
         }
         component.check_header()?;
-        let cell = {
-            let mut tasks = self.0.tasks.lock().unwrap_or_else(PoisonError::into_inner);
-            Arc::clone(tasks.entry(component.digest().to_owned()).or_default())
-        };
-        let build = || async {
-            let (shared, component) = (Arc::clone(&self.0), component.clone());
-            tokio::task::spawn_blocking(move || shared.load_or_compile(&component))
-                .await
-                .map_err(|error| Error::host(format!("the compiler stopped: {error}")))?
-        };
-        cell.get_or_try_init(build).await.cloned()
+        let runtime = remember(&self.runtimes, limits.stack_bytes, REMEMBERED_RUNTIMES, || {
+            Runtime::new(limits.stack_bytes, self.cache_dir.clone())
+        })?;
+        let cell = remember(&runtime.tasks, component.digest().to_owned(), REMEMBERED_TASKS, || Ok(OnceCell::new()))?;
+        cell.get_or_try_init(|| self.load_or_compile(&runtime, component, limits)).await.cloned()
+    }
+
+    async fn load_or_compile(
+        &self,
+        runtime: &Arc<Runtime>,
+        component: &Component,
+        limits: &Limits,
+    ) -> Result<LinkedTask> {
+        let (shared, digest) = (Arc::clone(runtime), component.digest().to_owned());
+        if let Some(code) = off_thread(move || shared.disk.as_ref()?.load(&digest)).await? {
+            return link(&runtime.linker, &code);
+        }
+        let code = self.compiler.compile(&runtime.engine, component, limits).await?;
+        let task = link(&runtime.linker, &code)?;
+        let (shared, digest) = (Arc::clone(runtime), component.digest().to_owned());
+        // Without the entry the next run is slower, and no less right.
+        let _ = off_thread(move || shared.disk.as_ref().map(|disk| disk.store(&digest, &code))).await;
+        Ok(task)
     }
 }
 
-impl Shared {
-    fn load_or_compile(&self, component: &Component) -> Result<LinkedTask> {
-        if let Some(code) = self.disk.as_ref().and_then(|disk| disk.load(component.digest())) {
-            return link(&self.linker, &code);
-        }
-        let code = MachineCode::from_binary(&self.engine, component.bytes()).map_err(|error| {
-            Error::invalid_component(format!("it does not compile: {}", excerpt(&format!("{error:#}"))))
-        })?;
-        let task = link(&self.linker, &code)?;
-        if let Some(disk) = &self.disk {
-            // Without the entry the next run is slower, and no less right.
-            let _ = disk.store(component.digest(), &code);
-        }
-        Ok(task)
+impl Runtime {
+    fn new(stack_bytes: usize, cache_dir: Option<PathBuf>) -> Result<Self> {
+        let engine = new_engine(stack_bytes)?;
+        let linker = wasi::linker(&engine).map_err(cannot_start)?;
+        start_epoch_timer(&engine)?;
+        let disk = cache_dir.map(|folder| DiskCache::new(folder, &engine));
+        Ok(Self { engine, linker, disk, tasks: Mutex::default() })
     }
 }
 
@@ -93,28 +104,24 @@ impl fmt::Debug for Sandbox {
     }
 }
 
-fn engine_config() -> Config {
-    let unneeded =
-        WasmFeatures::MEMORY64 | WasmFeatures::THREADS | WasmFeatures::SHARED_EVERYTHING_THREADS | WasmFeatures::GC;
-    let mut config = Config::new();
-    config
-        .wasm_features(unneeded, false)
-        .relaxed_simd_deterministic(true)
-        .epoch_interruption(true)
-        .max_wasm_stack(STACK_BYTES)
-        .async_stack_size(STACK_BYTES + HOST_STACK_BYTES)
-        // Left alone, this follows an environment variable, and the cache's key would follow it too.
-        .wasm_backtrace_details(WasmBacktraceDetails::Disable);
-    config
+fn remember<K: Eq + Hash, V>(
+    known: &Mutex<HashMap<K, Arc<V>>>,
+    key: K,
+    capacity: usize,
+    make: impl FnOnce() -> Result<V>,
+) -> Result<Arc<V>> {
+    let mut known = lock(known);
+    if let Some(value) = known.get(&key) {
+        return Ok(Arc::clone(value));
+    }
+    let value = Arc::new(make()?);
+    if known.len() >= capacity {
+        known.retain(|_, value| Arc::strong_count(value) > 1);
+    }
+    known.insert(key, Arc::clone(&value));
+    Ok(value)
 }
 
-/// A thread rather than a task, because guests may occupy every worker of the runtime. It ends with the engine.
-fn start_epoch_timer(engine: &Engine) -> std::io::Result<()> {
-    let engine = engine.weak();
-    let tick = move || {
-        while engine.upgrade().inspect(Engine::increment_epoch).is_some() {
-            std::thread::sleep(EPOCH);
-        }
-    };
-    std::thread::Builder::new().name("serac-epoch".into()).spawn(tick).map(drop)
+pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::host(format!("the compiler stopped: {error}")))
 }

@@ -5,6 +5,7 @@ use arrow::array::{ArrayData, ArrayRef, AsArray, make_array};
 use arrow::buffer::{BooleanBuffer, Buffer, NullBuffer};
 use arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef, Time64MicrosecondType};
 
+use super::map_keys::has_duplicate_key;
 use super::types::{children, value_width};
 use crate::{Error, Result, wire};
 
@@ -21,7 +22,7 @@ pub(crate) fn decode_columns(flat: Vec<wire::Array>, fields: &[FieldRef], rows: 
     fields.iter().map(column).collect()
 }
 
-fn flattened_count(fields: &[FieldRef]) -> usize {
+pub(crate) fn flattened_count(fields: &[FieldRef]) -> usize {
     fields.iter().map(|field| 1 + flattened_count(children(field.data_type()))).sum()
 }
 
@@ -85,7 +86,7 @@ impl Place<'_> {
             .align_buffers(true)
             .build();
         let array = make_array(data.map_err(|error| self.malformed(error))?);
-        self.check_range(&array)?;
+        self.check_values(&array)?;
         Ok(array)
     }
 
@@ -126,7 +127,7 @@ impl Place<'_> {
     }
 
     /// Arrow's own validation lets these through, and other engines would fail to read them back.
-    fn check_range(&self, array: &ArrayRef) -> Result<()> {
+    fn check_values(&self, array: &ArrayRef) -> Result<()> {
         match array.data_type() {
             DataType::Decimal128(precision, _) => {
                 let bound = 10u128.saturating_pow(u32::from(*precision));
@@ -139,6 +140,9 @@ impl Place<'_> {
                 if let Some(micros) = times.find(|micros| !(0..MICROS_PER_DAY).contains(micros)) {
                     return Err(self.error(format!("has a time of {micros} microseconds, which is not within a day")));
                 }
+            }
+            DataType::Map(..) if has_duplicate_key(array.as_map()) => {
+                return Err(self.error("has a map with the same key twice"));
             }
             _ => {}
         }

@@ -2,8 +2,9 @@
 
 mod decode;
 mod encode;
+mod map_keys;
 mod types;
 
-pub(crate) use decode::decode_columns;
+pub(crate) use decode::{decode_columns, flattened_count};
 pub(crate) use encode::{encode_columns, wire_length};
 pub(crate) use types::{children, field_type_name};

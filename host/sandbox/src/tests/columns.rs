@@ -120,6 +120,24 @@ fn buffers_must_have_exactly_the_layout_of_their_type() {
     }
 }
 
+#[test]
+fn a_map_may_not_have_one_key_twice() {
+    let mut random = StdRng::seed_from_u64(7);
+    for key in all_fields().into_iter().map(|field| field.with_nullable(false)) {
+        let field = Field::new_map("m", "entries", key.clone(), Field::new("v", DataType::Int32, true), false, true);
+        let mut pair = || Some(random_array(&key, 2, &mut random)).filter(|two| &two.slice(0, 1) != &two.slice(1, 1));
+        let two = std::iter::repeat_with(&mut pair).flatten().next().unwrap();
+        let keys = arrow::compute::concat(&[&two, &two.slice(0, 1)]).unwrap();
+        let maps = |validity: &[u8], offsets: &[i32]| {
+            let flat = [vec![raw(2, validity, offsets, &[])], encode(&keys, &key), vec![raw(3, &[], &[], &[0; 12])]];
+            decode(flat.concat(), &field, 2)
+        };
+        maps(&[], &[0, 2, 3]).unwrap();
+        maps(&[0b10], &[0, 3, 3]).unwrap();
+        assert_fails(maps(&[], &[0, 0, 3]), ErrorKind::InvalidOutput, "column `m` has a map with the same key twice");
+    }
+}
+
 fn damage(flat: &mut Vec<wire::Array>, random: &mut StdRng) {
     let position = random.random_range(0..flat.len());
     let array = &mut flat[position];

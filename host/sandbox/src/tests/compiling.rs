@@ -1,4 +1,5 @@
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::*;
@@ -95,6 +96,38 @@ async fn a_cached_component_is_reused_and_a_damaged_one_rebuilt() {
     assert!(fs::read(&entry).unwrap() == damaged, "a sandbox that has the code in memory went to the disk");
     open_upsert(&new_sandbox()).await;
     assert!(fs::read(only_entry(&folder)).unwrap() == sound);
+}
+
+#[tokio::test]
+async fn the_cache_is_made_private_and_not_trusted_if_others_can_write_it() {
+    let scratch = tempfile::tempdir().unwrap();
+    let set_mode = |path: &Path, mode| fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+    set_mode(scratch.path(), 0o755);
+    open_upsert(&Sandbox::new(Some(scratch.path().into())).unwrap()).await;
+    assert_eq!(scratch.path().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+
+    let is_hit = async || {
+        let sandbox = Sandbox::new(Some(scratch.path().into())).unwrap().with_compiler("/no/compiler".into(), vec![]);
+        sandbox.compile(&Component::builtin("upsert").unwrap(), &Limits::default()).await.is_ok()
+    };
+    for (folder_mode, entry_mode, trusted) in [(0o700, 0o600, true), (0o770, 0o600, false), (0o700, 0o602, false)] {
+        set_mode(scratch.path(), folder_mode);
+        set_mode(&only_entry(scratch.path()), entry_mode);
+        assert_eq!(is_hit().await, trusted, "{folder_mode:o} and {entry_mode:o}");
+    }
+}
+
+#[test]
+fn inspecting_lists_the_outermost_imports_and_the_interface_version() {
+    let inspection = TEST_GUEST.inspect().unwrap();
+    assert_eq!((inspection.interface_version.as_deref(), inspection.size), (Some("1.0.0"), TEST_GUEST.bytes().len()));
+    assert!(inspection.imports.iter().any(|name| name.starts_with("wasi:cli/stderr@0.2.")), "{inspection:?}");
+    assert!(inspection.imports.iter().all(|name| name.contains('@')), "{inspection:?}");
+
+    let other = Component::new("other", importing("a:b/c@1.0.0")).inspect().unwrap();
+    assert_eq!((other.interface_version, other.imports), (None, vec!["a:b/c@1.0.0".to_owned()]));
+    let cut_short = Component::new("short", TEST_GUEST.bytes()[..1000].to_vec());
+    assert_fails(cut_short.inspect(), ErrorKind::InvalidComponent, "component short: it is damaged");
 }
 
 #[tokio::test]

@@ -51,7 +51,11 @@ async fn a_guest_may_work_and_sleep_within_its_time() {
 async fn a_guest_that_never_returns_is_stopped() {
     let limits = Limits { call_time: Duration::from_millis(200), ..Limits::default() };
     for name in ["loop", "loop-in-open", "sleep", "sleep-in-open", "flood-log"] {
-        assert_fails(run(&mode(name), &limits).await.0, ErrorKind::Limit, "a call ran past the time limit of 200ms");
+        assert_fails(
+            run(&mode(name), &limits).await.0,
+            ErrorKind::Limit,
+            "a call ran past the call_time limit of 200ms",
+        );
     }
 }
 
@@ -65,7 +69,70 @@ async fn a_busy_guest_shares_its_thread_and_can_be_cancelled() {
 #[tokio::test]
 async fn recursion_is_allowed_up_to_the_stack_limit() {
     run(&mode_by("recurse", 1000), &Limits::default()).await.0.unwrap();
-    assert_fails(run(&mode("recurse"), &Limits::default()).await.0, ErrorKind::Limit, "the stack limit of 1 MiB");
+    let endless = run(&mode("recurse"), &Limits::default()).await.0;
+    assert_fails(endless.clone(), ErrorKind::Limit, "the stack limit of 1 MiB");
+    assert_fails(endless, ErrorKind::Limit, "unruly::recurse (");
+}
+
+#[tokio::test]
+async fn the_stack_limit_can_be_set_within_a_range() {
+    let deep =
+        async |stack_bytes| run(&mode_by("recurse", 100_000), &Limits { stack_bytes, ..Limits::default() }).await.0;
+    assert_fails(deep(1 << 20).await, ErrorKind::Limit, "the stack limit of 1 MiB");
+    deep(16 << 20).await.unwrap();
+    for stack_bytes in [0, usize::MAX] {
+        assert_fails(deep(stack_bytes).await, ErrorKind::Limit, "`limits.stack` between 16 KiB and 256 MiB");
+    }
+}
+
+#[tokio::test]
+async fn the_time_of_a_run_is_summed_over_its_instances() {
+    let limits = Limits { run_time: Duration::from_millis(300), ..Limits::default() };
+    let (log, context) = (RunLog::new(&limits), context(id_and_name(), &mode_by("sleep-in-open", 110)));
+    let mut outcome = Ok(());
+    for _ in 0..3 {
+        outcome = open(&TEST_GUEST, &context, &limits, &log).await.map(drop);
+    }
+    assert_fails(outcome, ErrorKind::Limit, "its calls together ran past the run_time limit of 300ms");
+    assert_fails(run(&mode("loop"), &limits).await.0, ErrorKind::Limit, "the run_time limit of 300ms");
+}
+
+#[tokio::test]
+async fn the_output_of_a_run_is_summed_over_its_instances_and_reported() {
+    // Each answer has 2 kinds, 16 bytes of ids, 12 of offsets and 6 of text.
+    let limits = Limits { run_output_bytes: 72, ..Limits::default() };
+    let (log, context) = (RunLog::new(&limits), context(id_and_name(), &mode("echo")));
+    let apply = async || apply_two_rows(&mut open(&TEST_GUEST, &context, &limits, &log).await?).await;
+    apply().await.unwrap();
+    apply().await.unwrap();
+    let usage = log.usage();
+    assert_eq!((usage.largest_output_bytes, usage.output_bytes, usage.log_bytes), (36, 72, 0));
+    assert!(usage.peak_memory_bytes > 0 && usage.time > usage.longest_call);
+    assert_fails(apply().await, ErrorKind::Limit, "larger than the run_output limit of 72 bytes");
+}
+
+#[tokio::test]
+async fn a_fan_out_is_charged_what_it_costs_the_host() {
+    let with_output =
+        async |output_bytes| run(&mode("bad-many-inserts"), &Limits { output_bytes, ..Limits::default() }).await.0;
+    assert_eq!(with_output(1 << 20).await.unwrap().actions.len(), 1 << 16);
+    assert_fails(with_output(512 << 10).await, ErrorKind::Limit, "the output limit of 512 KiB");
+}
+
+#[tokio::test]
+async fn the_largest_values_mean_no_limit() {
+    let (time, bytes) = (Duration::MAX, usize::MAX);
+    let limits = Limits {
+        memory_bytes: bytes,
+        call_time: time,
+        run_time: time,
+        output_bytes: bytes,
+        run_output_bytes: bytes,
+        log_bytes: bytes,
+        compile_time: time,
+        ..Limits::default()
+    };
+    assert_eq!(run(&mode("echo"), &limits).await.0.unwrap().actions.len(), 2);
 }
 
 #[tokio::test]
@@ -95,5 +162,5 @@ async fn a_component_may_be_as_large_as_the_limit_and_no_larger() {
     let size = TEST_GUEST.bytes().len();
     SANDBOX.compile(&TEST_GUEST, &Limits { component_bytes: size, ..Limits::default() }).await.unwrap();
     let outcome = SANDBOX.compile(&TEST_GUEST, &Limits { component_bytes: size - 1, ..Limits::default() }).await;
-    assert_fails(outcome, ErrorKind::Limit, "over the component size limit of");
+    assert_fails(outcome, ErrorKind::Limit, "over the component_size limit of");
 }

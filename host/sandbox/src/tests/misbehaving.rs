@@ -23,7 +23,13 @@ async fn a_panic_is_reported_even_when_the_log_is_full() {
     let (outcome, log) = run(r#"{"mode": "panic", "amount": 500}"#, &limits).await;
     assert!(!log.contains("on purpose"));
     assert_fails(outcome.clone(), ErrorKind::Guest, "line 499 before the panic");
-    assert_fails(outcome, ErrorKind::Guest, "the test guest panicked on purpose");
+    assert_fails(outcome.clone(), ErrorKind::Guest, "the test guest panicked on purpose");
+    assert_fails(outcome, ErrorKind::Guest, "Its backtrace, innermost first:\n  test_guest::unruly::misbehave\n");
+}
+
+#[tokio::test]
+async fn a_guest_that_exits_ends_only_itself() {
+    assert_fails(run(&mode("exit"), &Limits::default()).await.0, ErrorKind::Guest, " in apply");
 }
 
 #[tokio::test]
@@ -36,6 +42,7 @@ async fn a_malformed_plan_or_answer_is_refused_with_the_rule_that_it_breaks() {
         ("bad-buffer", "column `id` has 15 bytes of values where 16 are needed"),
         ("bad-offsets", "column `name` has offsets that do not rise from 0"),
         ("bad-utf8", "column `name` is malformed: Invalid argument error: Invalid UTF8"),
+        ("bad-type", "column `id` has 12 bytes of offsets where 0 are needed"),
         ("bad-null", "column `id` is required, but has a NULL"),
         ("bad-index", "it names row 2 in a batch of 2 rows"),
         ("bad-kind", "row 0 of the batch has an action of the unknown kind 9"),
@@ -59,7 +66,17 @@ async fn look_around(run_id: &str, instance_number: u32) -> String {
 async fn a_guest_sees_the_runs_time_and_nothing_of_the_machine() {
     let seen = look_around("run-1", 0).await;
     let lines: Vec<_> = seen.lines().filter(|line| !line.starts_with("random: ")).collect();
-    assert_eq!(lines, ["clock: 1700000000123456", "variables: 0", "can open files: false"]);
+    assert_eq!(
+        lines,
+        [
+            "clock: 1700000000123456",
+            "variables: 0",
+            "can open files: false",
+            "can make files: false",
+            "can use TCP: false",
+            "can use UDP: false"
+        ]
+    );
 }
 
 #[tokio::test]

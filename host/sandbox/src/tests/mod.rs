@@ -2,10 +2,13 @@
 
 mod answers;
 mod builtins;
+mod child_compiler;
 mod columns;
+mod compat;
 mod compiling;
 mod limits;
 mod misbehaving;
+mod recordings;
 mod samples;
 mod tasks;
 

@@ -71,7 +71,11 @@ pub(super) fn random_array(field: &Field, rows: usize, random: &mut StdRng) -> A
             Arc::new(ListArray::new(element.clone(), offsets, random_array(element, total, random), nulls))
         }
         DataType::Map(entries, sorted) => {
-            let pairs = StructArray::from(random_array(entries, total, random).to_data());
+            let (fields, mut columns, _) =
+                StructArray::from(random_array(entries, total, random).to_data()).into_parts();
+            let keys = lengths.iter().flat_map(|length| (0..*length).map(|key| format!("key {key}")));
+            columns[0] = Arc::new(StringArray::from_iter_values(keys));
+            let pairs = StructArray::new(fields, columns, None);
             Arc::new(MapArray::new(entries.clone(), offsets, pairs, nulls, *sorted))
         }
         other => {

@@ -1,19 +1,7 @@
-//! The types of `wit/task.wit`, and the constants that it gives only in prose.
+//! What `wit/task.wit` gives only in prose.
 
-use crate::log::excerpt;
+use crate::text::excerpt;
 use crate::{Error, Result};
-
-mod generated {
-    wasmtime::component::bindgen!({
-        path: "wit",
-        world: "task",
-        exports: { default: async },
-        additional_derives: [PartialEq],
-    });
-}
-
-pub(crate) use generated::serac::task::types::{Actions, Array, Batch, Context, Field, Plan, TargetFilter};
-pub(crate) use generated::{Task, TaskPre};
 
 pub(crate) mod side {
     pub const SOURCE: u8 = 1;

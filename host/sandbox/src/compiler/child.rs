@@ -1,0 +1,80 @@
+//! The compiler's own process.
+
+use std::io::{self, Read};
+use std::process::ExitCode;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use super::protocol::{Outcome, Request};
+use crate::Limits;
+use crate::engine::new_engine;
+
+/// A compiler can touch a few megabytes in this time, so that is how far it can pass its limit.
+const WATCH_INTERVAL: Duration = Duration::from_millis(2);
+
+/// Compiles one component from standard input, for [`Sandbox::with_compiler`](crate::Sandbox::with_compiler).
+///
+/// Return the result from `main` at once: if a limit was broken, only the end of the process stops the compiler.
+pub fn serve_compilation() -> ExitCode {
+    match compile_within_limits().and_then(|outcome| outcome.write(&mut io::stdout().lock())) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("cannot compile a component: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Watches resident memory, because an allocator may reserve far more address space than `setrlimit` could allow.
+/// It watches the time too, for the case that Serac is killed and cannot end this process.
+fn compile_within_limits() -> io::Result<Outcome> {
+    let started = Instant::now();
+    let request = Request::read(&mut io::stdin())?;
+    let (sender, finished) = mpsc::channel();
+    std::thread::Builder::new().stack_size(8 << 20).spawn(move || sender.send(compile()))?;
+    loop {
+        let received = finished.recv_timeout(WATCH_INTERVAL);
+        if peak_memory_bytes()? > request.memory_bytes {
+            return Ok(Outcome::OverMemory);
+        }
+        match received {
+            Ok(outcome) => return outcome,
+            Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("the compiler panicked")),
+            Err(RecvTimeoutError::Timeout) if started.elapsed() > request.time => return Ok(Outcome::OverTime),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+    }
+}
+
+fn compile() -> io::Result<Outcome> {
+    let mut component = Vec::new();
+    io::stdin().read_to_end(&mut component)?;
+    let engine = new_engine(Limits::default().stack_bytes).map_err(io::Error::other)?;
+    Ok(engine
+        .precompile_component(&component)
+        .map_or_else(|error| Outcome::Invalid(format!("{error:#}")), Outcome::Compiled))
+}
+
+/// On Linux `getrusage` starts from the peak of the parent process, so it serves only where there is no `/proc`.
+fn peak_memory_bytes() -> io::Result<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kibibytes = |line: &str| {
+        let value = line.strip_prefix("VmHWM:").or_else(|| line.strip_prefix("VmRSS:"))?;
+        value.split_whitespace().next()?.parse::<u64>().ok()
+    };
+    status.lines().filter_map(kibibytes).max().map_or_else(peak_from_getrusage, |kibibytes| Ok(kibibytes << 10))
+}
+
+#[allow(unsafe_code)]
+fn peak_from_getrusage() -> io::Result<u64> {
+    // SAFETY: `rusage` is plain numbers, for which zeros are valid, and `getrusage` writes only within it.
+    let (status, usage) = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        (libc::getrusage(libc::RUSAGE_SELF, &raw mut usage), usage)
+    };
+    if status != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
+    Ok(u64::try_from(usage.ru_maxrss).unwrap_or(0) * unit)
+}
