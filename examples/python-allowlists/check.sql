@@ -1,0 +1,1 @@
+SELECT account, array_join(networks, ' ') AS networks FROM allowlists ORDER BY account;
