@@ -33,7 +33,7 @@ pub struct Actions {
     batch_rows: usize,
     kinds: Vec<u8>,
     rows: Vec<usize>,
-    values: Vec<ArrayBuf>,
+    pub(crate) values: Vec<ArrayBuf>,
     reasons: Vec<String>,
 }
 

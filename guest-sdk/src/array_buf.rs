@@ -11,7 +11,7 @@ pub struct ArrayBuf {
     pub(crate) length: usize,
     /// Empty until there is a NULL.
     pub(crate) validity: Vec<u8>,
-    offsets: Vec<u8>,
+    pub(crate) offsets: Vec<u8>,
     pub(crate) values: Vec<u8>,
     /// Stands in for `values` in an array of strings, so that they are checked once and not at each read.
     pub(crate) text: String,
@@ -156,7 +156,7 @@ impl ArrayBuf {
         self.length += 1;
     }
 
-    fn truncate(&mut self, length: usize) {
+    pub(crate) fn truncate(&mut self, length: usize) {
         let end = self.start_of(length);
         self.length = length;
         self.validity.truncate(length.div_ceil(8));

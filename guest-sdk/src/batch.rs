@@ -11,8 +11,8 @@ use crate::{Array, ArrayBuf, Column, Input, Result};
 #[derive(Debug)]
 pub struct Batch {
     sides: Vec<u8>,
-    source: Vec<ArrayBuf>,
-    target: Vec<ArrayBuf>,
+    pub(crate) source: Vec<ArrayBuf>,
+    pub(crate) target: Vec<ArrayBuf>,
     pub(crate) written: Vec<Column>,
 }
 

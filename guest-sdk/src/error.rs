@@ -10,6 +10,10 @@ impl Error {
     pub fn new(message: impl Into<String>) -> Self {
         Self(message.into())
     }
+
+    pub(crate) fn within(self, field_name: &str) -> Self {
+        Self(format!("in `{field_name}`, {self}"))
+    }
 }
 
 impl fmt::Display for Error {

@@ -1,7 +1,40 @@
 //! Write a Serac task: the row logic of a merge or a transform, built as a WebAssembly component.
 //!
-//! Implement [`Task`], name the type in [`export!`], and build a `cdylib` for `wasm32-wasip2`. The [`testing`]
-//! module runs a task natively, under `cargo test`.
+//! Implement one of the three task traits, name the type in [`export!`], and build a `cdylib` for `wasm32-wasip2`.
+//! The [`testing`] module runs a task natively, under `cargo test`.
+//!
+//! A [`RowTask`] works on structs, a row at a time, and a [`GroupTask`] a key at a time:
+//!
+//! ```
+//! use serac_sdk::{Context, Plan, Result, RowActions, RowTask, Rows};
+//!
+//! serac_sdk::row! { struct Versioned { version: i64 } }
+//!
+//! struct Upsert;
+//!
+//! impl RowTask for Upsert {
+//!     type Source = Versioned;
+//!     type Target = Versioned;
+//!     type Written = ();
+//!
+//!     fn open(context: &Context, plan: &mut Plan) -> Result<Self> {
+//!         plan.copy_by_name(context).map(|()| Self)
+//!     }
+//!
+//!     fn apply(&self, new: Versioned, old: Option<Versioned>, row: RowActions<()>) -> Result<()> {
+//!         match old {
+//!             None => row.insert(()),
+//!             Some(old) if new.version > old.version => row.update(()),
+//!             Some(_) => Ok(()),
+//!         }
+//!     }
+//! }
+//!
+//! serac_sdk::export!(Rows<Upsert>);
+//! ```
+//!
+//! A [`Task`] works on columns, which it may choose when it sees the schemas. With the `arrow` feature, it can take
+//! them as Arrow record batches.
 //!
 //! ```
 //! use serac_sdk::{Actions, Batch, Context, Fill, Input, Plan, Result, Task};
@@ -45,9 +78,12 @@ mod error;
 mod log;
 mod plan;
 mod schema;
+mod typed;
 mod types;
 mod value;
 
+#[cfg(feature = "arrow")]
+pub mod arrow;
 #[doc(hidden)]
 pub mod raw;
 pub mod testing;
@@ -64,6 +100,10 @@ pub use error::{Error, Result};
 pub use log::log;
 pub use plan::{Input, Output, Plan};
 pub use schema::{Column, Schema};
+pub use typed::{
+    Cell, Date, Decimal, GroupActions, GroupTask, Groups, RowActions, RowTask, Rows, Time, Timestamp, TimestampNs,
+    TimestampTz, TimestampTzNs, TypedRow, Uuid,
+};
 pub use types::{Field, Type};
 pub use value::{Record, Value};
 

@@ -1,4 +1,4 @@
-//! The task interface as `wit/task.wit` spells it. This serves `export!` and Serac's own tests, and may change.
+//! The task interface as `wit/task.wit` spells it. This serves the macros and Serac's own tests, and may change.
 
 use std::cell::RefCell;
 
@@ -17,6 +17,8 @@ pub mod bindings {
 
 pub use bindings::exports::serac::task::logic::Guest;
 pub use bindings::serac::task::types::{Actions, Array, Batch, Context, Field, Plan, TargetFilter};
+
+pub use crate::typed::{Member, push_member, read_member};
 
 pub mod side {
     pub const SOURCE: u8 = 1;
@@ -93,7 +95,7 @@ macro_rules! export_raw {
             }
 
             #[cfg(target_family = "wasm")]
-            $crate::raw::bindings::export_guest!(Exported with_types_in $crate::raw::bindings);
+    $crate::raw::bindings::export_guest!(Exported with_types_in $crate::raw::bindings);
 
             // A native build exports nothing. This keeps the task from counting as dead code there.
             #[cfg(not(target_family = "wasm"))]

@@ -2,6 +2,11 @@
 //!
 //! Values take the same route as under the host, but the host's own checks and limits do not apply.
 
+mod merge;
+mod table;
+
+pub use table::Table;
+
 use crate::raw::{self, Opened, kind, side};
 use crate::{Array, ArrayBuf, Column, Error, Field, Fill, Result, Task, Value};
 
@@ -12,13 +17,14 @@ pub struct Setup {
     target: Vec<Field>,
     keys: Vec<String>,
     config: String,
+    run_timestamp_micros: i64,
     options: Vec<(String, String)>,
 }
 
 impl Setup {
     pub fn new(source: &[Field], target: &[Field]) -> Self {
         let (source, target) = (source.to_vec(), target.to_vec());
-        Self { source, target, keys: Vec::new(), config: "{}".into(), options: Vec::new() }
+        Self { source, target, keys: Vec::new(), config: "{}".into(), run_timestamp_micros: 0, options: Vec::new() }
     }
 
     /// Adds a key column, which both schemas must have.
@@ -29,6 +35,12 @@ impl Setup {
 
     pub fn config(mut self, json: &str) -> Self {
         self.config = json.into();
+        self
+    }
+
+    /// Microseconds since 1970. Without this, it is 0.
+    pub fn run_timestamp_micros(mut self, micros: i64) -> Self {
+        self.run_timestamp_micros = micros;
         self
     }
 
@@ -53,18 +65,17 @@ impl Setup {
             None => Err(Error::new(format!("the key `{key}` is not in both schemas"))),
         };
         let keys = self.keys.iter().map(|key| Ok((number(&self.source, key)?, number(&self.target, key)?)));
+        let keys: Vec<_> = keys.collect::<Result<_>>()?;
         let (opened, plan) = Opened::new(raw::Context {
             source: flatten(&self.source),
             target: flatten(&self.target),
-            keys: keys.collect::<Result<_>>()?,
+            keys: keys.clone(),
             config: self.config.clone(),
             run_id: "test".into(),
-            run_timestamp: 0,
+            run_timestamp: self.run_timestamp_micros,
             options: self.options.clone(),
         })?;
-        let name = |fields: &[Field], number: u32| fields[number as usize].name().to_owned();
-        let copies = plan.copied_columns.iter().map(|&(from, to)| (name(&self.source, from), name(&self.target, to)));
-        Ok(Harness { opened, copies: copies.collect() })
+        Ok(Harness { opened, setup: self.clone(), keys, plan })
     }
 }
 
@@ -98,13 +109,20 @@ impl<'a> Row<'a> {
 /// An opened task.
 pub struct Harness<T> {
     opened: Opened<T>,
-    copies: Vec<(String, String)>,
+    setup: Setup,
+    keys: Vec<(u32, u32)>,
+    plan: raw::Plan,
 }
 
 impl<T: Task> Harness<T> {
     /// The names of the source and target columns that the plan copies.
     pub fn copied_columns(&self) -> Vec<(&str, &str)> {
-        self.copies.iter().map(|(from, to)| (from.as_str(), to.as_str())).collect()
+        let Setup { source, target, .. } = &self.setup;
+        self.plan
+            .copied_columns
+            .iter()
+            .map(|&(from, to)| (source[from as usize].name(), target[to as usize].name()))
+            .collect()
     }
 
     pub fn apply(&mut self, rows: &[Row<'_>]) -> Result<Answer> {
@@ -148,6 +166,13 @@ pub enum Action {
     Insert(usize, Fill),
     Delete(usize),
     Reject(usize, String),
+}
+
+impl Action {
+    fn row(&self) -> usize {
+        let (Self::Update(row, _) | Self::Insert(row, _) | Self::Delete(row) | Self::Reject(row, _)) = self;
+        *row
+    }
 }
 
 fn encode<'a>(
