@@ -1,0 +1,1 @@
+SELECT id, document FROM profiles ORDER BY id;

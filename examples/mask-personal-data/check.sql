@@ -1,0 +1,1 @@
+SELECT id, customer, body FROM tickets_masked ORDER BY id;
