@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from serac_sdk import Error
-from serac_sdk._component import describe, seeds
+from serac_sdk._component import describe, export, seeds
 from serac_sdk._component.sources import Archive
 
 
@@ -53,3 +53,20 @@ def test_an_exception_is_described_by_its_message_and_then_its_traceback() -> No
     assert second == "Traceback (most recent call last):"
     assert '    int("ten")' in rest
     assert describe(Error("no \ud800")) == "no \\ud800"
+
+
+@pytest.mark.parametrize(
+    ("module", "attribute", "problem"),
+    [
+        ("undeclared", "merge", "No module named 'undeclared'.*the `dependencies` in its pyproject.toml"),
+        ("json", "merge", "the module `json` has no `merge`"),
+        ("json", "loads", "is not a task"),
+    ],
+)
+def test_a_task_that_cannot_be_loaded_fails_the_build_with_a_marked_cause(
+    module: str, attribute: str, problem: str, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    # A failed export leaves its watch on seeds in place.
+    monkeypatch.setattr(random.Random, "seed", random.Random.seed)
+    with pytest.raises(Error, match=f"(?s)^<serac>.*{problem}.*</serac>$"):
+        export(module, attribute, Exception)

@@ -16,6 +16,7 @@ from . import seeds, sources
 
 _T = TypeVar("_T")
 _SDK_FOLDER = __file__.removesuffix("_component/__init__.py")
+_IMPORT_ADVICE = "\nA task can import its own folder's modules, and the `dependencies` in its pyproject.toml."
 
 
 def export(module: str, attribute: str, failure: Callable[[str], Exception]) -> type:
@@ -27,7 +28,9 @@ def export(module: str, attribute: str, failure: Callable[[str], Exception]) -> 
             raise Error(f"the module `{module}` has no `{attribute}`; correct `task` in pyproject.toml")
         open_task = opener(getattr(imported, attribute))
     except Exception as error:
-        raise Error(f"<serac>{describe(error)}</serac>") from None
+        advice = _IMPORT_ADVICE if isinstance(error, ModuleNotFoundError) else ""
+        # `serac build` shows only what is between the tags.
+        raise Error(f"<serac>{describe(error)}{advice}</serac>") from None
     sources.keep_in_memory()
     # The host makes a new object of the class for each call.
     opened: list[Instance] = []
