@@ -6,7 +6,8 @@ use sha2::{Digest, Sha256};
 
 use crate::{Error, Result};
 
-const BUILTINS: &[(&str, &[u8])] = &[("upsert", include_bytes!("../builtins/upsert.wasm"))];
+const BUILTINS: &[(&str, &[u8])] =
+    &[("scd2", include_bytes!("../builtins/scd2.wasm")), ("upsert", include_bytes!("../builtins/upsert.wasm"))];
 
 /// The bytes of a task component, not yet checked, and the name that messages give it.
 #[derive(Clone)]

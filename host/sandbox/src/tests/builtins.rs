@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use arrow::array::BooleanArray;
 use sha2::{Digest, Sha256};
 
 use super::*;
@@ -19,25 +20,29 @@ fn collect_sources(root: &Path, path: String, found: &mut Vec<String>) {
 }
 
 #[test]
-fn the_committed_upsert_was_built_from_the_present_sources() {
+fn the_committed_builtins_were_built_from_the_present_sources() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("wit/..").canonicalize().unwrap();
-    let mut files = Vec::new();
-    for path in
-        ["host/sandbox/builtins/upsert.wasm", "wit", "guest-sdk/src", "guests/upsert/Cargo.toml", "guests/upsert/src"]
-    {
-        collect_sources(&root, path.into(), &mut files);
+    let read = |file: &str| std::fs::read(root.join(file)).unwrap();
+    for name in ["scd2", "upsert"] {
+        let (built, guest) = (format!("host/sandbox/builtins/{name}"), format!("guests/{name}"));
+        let own = [format!("{built}.wasm"), format!("{guest}/Cargo.toml"), format!("{guest}/src")];
+        let mut files = Vec::new();
+        for path in own.into_iter().chain(["wit".into(), "guest-sdk/src".into()]) {
+            collect_sources(&root, path, &mut files);
+        }
+        files.sort();
+        let hashes: String =
+            files.iter().map(|file| format!("{}  {file}\n", hex(&Sha256::digest(read(file))))).collect();
+        assert!(
+            hashes.into_bytes() == read(&format!("{built}.sha256")),
+            "the sources of builtin:{name} have changed; run scripts/build-guests --builtins"
+        );
     }
-    files.sort();
-    let line = |file: &String| format!("{}  {file}\n", hex(&Sha256::digest(std::fs::read(root.join(file)).unwrap())));
-    assert!(
-        files.iter().map(line).collect::<String>() == include_str!("../../builtins/upsert.sha256"),
-        "the sources of builtin:upsert have changed; run scripts/build-guests --builtins"
-    );
 }
 
 #[test]
 fn an_unknown_builtin_is_answered_with_the_known_ones() {
-    let message = "there is no component builtin:upset; the built-in ones are: builtin:upsert";
+    let message = "there is no component builtin:upset; the built-in ones are: builtin:scd2, builtin:upsert";
     assert_fails(Component::builtin("upset"), ErrorKind::InvalidComponent, message);
 }
 
@@ -78,4 +83,30 @@ async fn upsert_is_told_of_a_change_feed() {
     let mut instance = open(&upsert, &context, &limits, &RunLog::new(&limits)).await.unwrap();
     let answer = instance.apply(&batch(&[false, true], vec![strings(["delete", "delete"])], vec![])).await.unwrap();
     assert_eq!(answer.actions, [Action { row: 1, verb: Verb::Delete, copy: false, value_row: None }]);
+}
+
+#[tokio::test]
+async fn scd2_joins_current_rows_only_and_makes_a_version_of_each_repeat() {
+    let long = |name| Field::new(name, DataType::Int64, true);
+    let period =
+        vec![long("at"), long("start_date"), long("end_date"), Field::new("is_current", DataType::Boolean, true)];
+    let context = context([id_and_name(), period].concat(), r#"{"time_column": "at"}"#);
+    let (scd2, limits) = (Component::builtin("scd2").unwrap(), Limits::default());
+    let mut instance = open(&scd2, &context, &limits, &RunLog::new(&limits)).await.unwrap();
+    let flags = |flags: &[bool]| Arc::new(BooleanArray::from(flags.to_vec())) as ArrayRef;
+    let plan = Plan {
+        source_columns: vec![2, 1],
+        target_columns: vec![3, 1],
+        written_columns: vec![3, 4, 5],
+        copied_columns: vec![(0, 0), (1, 1), (2, 2)],
+        takes_repeats: true,
+        target_filters: vec![(5, flags(&[true]))],
+    };
+    assert_eq!(instance.plan(), &plan);
+
+    let rows = batch(&[true, true], vec![longs([5, 7]), strings(["b", "c"])], vec![longs([1, 1]), strings(["a", "a"])]);
+    let answer = instance.apply(&TaskBatch { repeats: Some(vec![false, true].into()), ..rows }).await.unwrap();
+    let verbs: Vec<_> = answer.actions.iter().map(|action| (action.row, action.verb, action.copy)).collect();
+    assert_eq!(verbs, [(0, Verb::Update, false), (0, Verb::Insert, true), (1, Verb::Insert, true)]);
+    assert_eq!(answer.values, [longs([1, 5, 7]), longs([Some(5), Some(7), None]), flags(&[false, false, true])]);
 }
