@@ -82,6 +82,20 @@ fn random_actions_are_accepted_exactly_when_they_are_lawful() {
     }
 }
 
+#[test]
+fn the_fuzz_targets_checks_hold_on_seeded_bytes() {
+    let (mut with_values, mut refused) = (0, 0);
+    for seed in 0..10_000 {
+        let mut bytes = [0; 512];
+        StdRng::seed_from_u64(seed).fill(&mut bytes);
+        match std::panic::catch_unwind(|| fuzz::check(&bytes)).unwrap_or_else(|_| panic!("seed {seed}")) {
+            Some(values) => with_values += usize::from(values > 0),
+            None => refused += 1,
+        }
+    }
+    assert!(with_values > 1000 && refused > 1000, "{with_values} accepted with values, and {refused} refused");
+}
+
 fn decode_plan(change: impl FnOnce(&mut wire::Plan)) -> Result<Plan> {
     let mut plan = wire::Plan {
         source_columns: Vec::new(),

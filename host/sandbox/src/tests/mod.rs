@@ -6,6 +6,7 @@ mod child_compiler;
 mod columns;
 mod compat;
 mod compiling;
+mod fuzz;
 mod limits;
 mod misbehaving;
 mod recordings;
