@@ -33,7 +33,7 @@ pub(crate) fn with_evidence(cause: Error, last_printed: &str, backtrace: Option<
 /// wasmtime demangles names only when it prints them, each as `N: ADDRESS - MODULE!NAME`.
 fn function_names(backtrace: &WasmBacktrace) -> Vec<String> {
     let printed = backtrace.to_string();
-    let mut names: Vec<_> = printed.lines().filter_map(|line| Some(line.split_once('!')?.1)).collect();
+    let mut names: Vec<_> = printed.lines().filter_map(|line| Some(without_hash(line.split_once('!')?.1))).collect();
     // How a panic becomes a trap is of no interest.
     let machinery = names.iter().position(|name| name.ends_with("::panicking::panic_fmt"));
     names.drain(..machinery.map_or(0, |last| last + 1));
@@ -42,4 +42,12 @@ fn function_names(backtrace: &WasmBacktrace) -> Vec<String> {
         if calls.len() == 1 { name } else { format!("{name} ({} times)", calls.len()) }
     };
     names.chunk_by(|inner, outer| inner == outer).take(backtrace.frames().len()).map(describe).collect()
+}
+
+/// Rust ends most names with `::h` and 16 hexadecimal digits, which tell a reader nothing.
+fn without_hash(name: &str) -> &str {
+    match name.rsplit_once("::h") {
+        Some((path, hash)) if hash.len() == 16 && hash.bytes().all(|digit| digit.is_ascii_hexdigit()) => path,
+        _ => name,
+    }
 }

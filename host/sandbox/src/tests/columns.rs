@@ -125,7 +125,7 @@ fn a_map_may_not_have_one_key_twice() {
     let mut random = StdRng::seed_from_u64(7);
     for key in all_fields().into_iter().map(|field| field.with_nullable(false)) {
         let field = Field::new_map("m", "entries", key.clone(), Field::new("v", DataType::Int32, true), false, true);
-        let mut pair = || Some(random_array(&key, 2, &mut random)).filter(|two| &two.slice(0, 1) != &two.slice(1, 1));
+        let mut pair = || Some(random_array(&key, 2, &mut random)).filter(|two| *two.slice(0, 1) != *two.slice(1, 1));
         let two = std::iter::repeat_with(&mut pair).flatten().next().unwrap();
         let keys = arrow::compute::concat(&[&two, &two.slice(0, 1)]).unwrap();
         let maps = |validity: &[u8], offsets: &[i32]| {

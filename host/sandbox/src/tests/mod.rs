@@ -27,8 +27,8 @@ static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::new(None).unwrap()
 
 static TEST_GUEST: LazyLock<Component> = LazyLock::new(|| {
     let path = std::env::var_os("SERAC_TEST_GUEST").map(PathBuf::from);
-    let path = path.expect("SERAC_TEST_GUEST is not set; run the tests with scripts/test");
-    Component::new("test-guest", std::fs::read(path).expect("SERAC_TEST_GUEST names no file; run scripts/test"))
+    let path = path.expect("set SERAC_TEST_GUEST to the path that scripts/build-guests prints");
+    Component::new("test-guest", std::fs::read(path).expect("SERAC_TEST_GUEST names no file; run scripts/build-guests"))
 });
 
 /// A task whose source and target both have `fields`, joined on the first.

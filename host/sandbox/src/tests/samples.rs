@@ -74,7 +74,7 @@ pub(super) fn random_array(field: &Field, rows: usize, random: &mut StdRng) -> A
             let (fields, mut columns, _) =
                 StructArray::from(random_array(entries, total, random).to_data()).into_parts();
             let keys = lengths.iter().flat_map(|length| (0..*length).map(|key| format!("key {key}")));
-            columns[0] = Arc::new(StringArray::from_iter_values(keys));
+            columns[0] = Arc::new(StringArray::from(keys.collect::<Vec<_>>()));
             let pairs = StructArray::new(fields, columns, None);
             Arc::new(MapArray::new(entries.clone(), offsets, pairs, nulls, *sorted))
         }
