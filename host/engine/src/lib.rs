@@ -1,0 +1,30 @@
+//! Serac's SQL and its merge pipeline, on DataFusion.
+//!
+//! A [`Session`] runs statements, and a [`task::Task`] applies what is new in a source exactly once. Both plan a
+//! write into the same pipeline.
+
+mod binder;
+pub mod display;
+mod engine;
+mod error;
+mod formula;
+mod meter;
+mod pipeline;
+mod planner;
+mod scope;
+mod session;
+mod settings;
+mod spark;
+mod sql;
+mod statements;
+mod tables;
+pub mod task;
+
+pub use engine::{Engine, EngineOptions};
+pub use error::{Error, Result};
+pub use meter::{Meter, Stage};
+pub use pipeline::RowCounts;
+pub use pipeline::write::Preview;
+pub use session::{Outcome, Rows, Session};
+pub use sql::types::quoted;
+pub use sql::{Sql, is_complete};

@@ -4,6 +4,7 @@
 //! handled here, because a MERGE needs row positions, exact bounds and a commit that never rebases by itself.
 
 mod catalog;
+pub mod changes;
 pub mod commit;
 mod config;
 mod error;
@@ -12,6 +13,7 @@ mod lake;
 pub mod manifest;
 pub mod names;
 pub mod progress;
+mod purge;
 pub mod scan;
 mod snapshot;
 mod storage;

@@ -86,6 +86,16 @@ impl Table {
         self.catalog.commit(TableChange { name: &self.name, base: self.base.as_deref(), next: &self.metadata }).await
     }
 
+    /// Whether both build on the same stored state.
+    pub fn has_base_of(&self, other: &Self) -> bool {
+        self.base == other.base
+    }
+
+    /// The stored metadata file that this state builds on.
+    pub fn metadata_location(&self) -> Option<&str> {
+        self.base.as_deref()
+    }
+
     pub fn name(&self) -> &TableName {
         &self.name
     }
@@ -138,6 +148,12 @@ impl Table {
         self.metadata.snapshot_by_id(id.0)
     }
 
+    /// The snapshot with this id, or else with this sequence number.
+    pub fn version(&self, number: i64) -> Option<&SnapshotRef> {
+        let numbered = || self.metadata.snapshots().find(|snapshot| number > 0 && snapshot.sequence_number() == number);
+        self.snapshot(SnapshotId(number)).or_else(numbered)
+    }
+
     /// The snapshot that a branch or tag points at. Only `main` can have none.
     pub fn head(&self, reference: &str) -> Result<Option<&SnapshotRef>> {
         match self.metadata.snapshot_for_ref(reference) {
@@ -146,6 +162,16 @@ impl Table {
             }
             head => Ok(head),
         }
+    }
+
+    /// Whether a reference that exists is a branch, not a tag.
+    pub fn is_branch(&self, reference: &str) -> Result<bool> {
+        if reference == MAIN_BRANCH {
+            return Ok(true);
+        }
+        // The iceberg crate shows a reference's kind only in its serialized form.
+        let metadata = serde_json::to_value(&*self.metadata).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
+        Ok(metadata["refs"][reference]["type"] == "branch")
     }
 
     /// `head` and its ancestors, newest first, as far back as they are retained.

@@ -8,12 +8,13 @@ use std::fmt;
 
 use async_trait::async_trait;
 use iceberg::spec::TableMetadata;
+use serde::{Deserialize, Serialize};
 
 pub(crate) use sql::SqlCatalog;
 
 use crate::{Error, Result};
 
-#[derive(Clone, Debug, Eq, Hash, Ord, PartialEq, PartialOrd)]
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct TableName {
     pub catalog: String,
     /// Levels are joined by dots.

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use iceberg::spec::{DataContentType, ManifestStatus, Operation, SnapshotRef};
+use iceberg::spec::{Operation, SnapshotRef};
 
 use super::{Marker, Position};
+use crate::changes::Changes;
 use crate::scan::ScanFile;
 use crate::{Error, ErrorKind, Result, SnapshotId, Table};
 
@@ -36,8 +37,7 @@ impl Start {
             }
             Self::AfterTime(time) => {
                 let found = source.ancestry(head).find(|snapshot| snapshot.timestamp_ms() <= time.timestamp_millis());
-                let has_gap = |oldest: &SnapshotRef| oldest.sequence_number() > 1 || oldest.parent_snapshot_id().is_some();
-                if found.is_none() && source.ancestry(head).last().is_some_and(has_gap) {
+                if found.is_none() && source.ancestry(head).last().is_some_and(|oldest| !crate::snapshot::is_first(oldest)) {
                     return Err(ErrorKind::NotFound.error(format!("the snapshots of `{name}` up to {time} have expired")));
                 }
                 found
@@ -124,7 +124,7 @@ impl Interval {
         let mut files = Vec::new();
         for snapshot in self.snapshots() {
             match (&snapshot.summary().operation, rewrites) {
-                (Operation::Append, _) => files.extend(self.added_by(snapshot).await?),
+                (Operation::Append, _) => files.extend(self.source.files_added_by(snapshot).await?),
                 (Operation::Replace, _) | (_, Rewrites::Skip) => {}
                 (operation, Rewrites::Fail) => {
                     return Err(ErrorKind::Progress.error(format!(
@@ -140,16 +140,20 @@ impl Interval {
         Ok(files.into())
     }
 
-    async fn added_by(&self, snapshot: &SnapshotRef) -> Result<Vec<ScanFile>> {
-        let mut manifests = self.source.manifests(snapshot).await?;
-        manifests.retain(|manifest| manifest.added_snapshot_id == snapshot.snapshot_id() && manifest.has_added_files());
-        let entries = self.source.entries(&manifests).await?.concat();
-        let added = entries.into_iter().filter(|entry| {
-            entry.status == ManifestStatus::Added
-                && entry.snapshot_id == SnapshotId::of(snapshot)
-                && entry.file.content == DataContentType::Data
-        });
-        Ok(added.map(ScanFile::without_deletes).collect())
+    /// What each snapshot of the interval changed. Those that changed no row are left out.
+    pub async fn changes(&self) -> Result<Vec<Changes>> {
+        self.source.check_has_versions()?;
+        let mut all = Vec::new();
+        match (self.from, self.snapshots()) {
+            (None, [.., last]) => all.push(Changes::inserts(last, self.files_at_end().await?)),
+            (_, snapshots) => {
+                for snapshot in snapshots {
+                    all.push(self.source.changes(snapshot).await?);
+                }
+            }
+        }
+        all.retain(|changes| !changes.parts.is_empty());
+        Ok(all)
     }
 }
 

@@ -6,6 +6,7 @@ use iceberg::spec::Snapshot;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::StagedRejects;
 use crate::commit::Publication;
 use crate::{ErrorKind, Result, SnapshotId, Table};
 
@@ -59,6 +60,9 @@ pub struct Marker {
     cursor: Option<serde_json::Value>,
     /// The target snapshot that holds this marker.
     pub published: Position,
+    /// Rows that the same run rejected.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rejects: Option<StagedRejects>,
     /// Only in the table property: the target's history was found to contradict this marker.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) contradicted: bool,
@@ -74,6 +78,7 @@ impl Marker {
             source: reached,
             cursor: None,
             published: Position { snapshot_id: published, sequence_number: target.metadata().next_sequence_number() },
+            rejects: None,
             contradicted: false,
         }
     }

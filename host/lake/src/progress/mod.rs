@@ -3,7 +3,9 @@
 mod interval;
 mod marker;
 mod recall;
+mod rejects;
 
 pub use interval::{Interval, Rewrites, Start};
 pub use marker::{Marker, Position, TaskId};
 pub use recall::{Progress, Recollection};
+pub use rejects::StagedRejects;

@@ -39,10 +39,14 @@ impl Table {
             }
             oldest = Some(snapshot);
         }
-        match self.property(&key) {
-            Some(json) => self.judge_property(&key, Marker::parse(json, &key, self)?, oldest),
+        match self.stored_marker(task)? {
+            Some(marker) => self.judge_property(&key, marker, oldest),
             None => Ok(Recollection { progress: Progress::NotStarted, warning: None, corrected: None }),
         }
+    }
+
+    pub(super) fn stored_marker(&self, task: &TaskId) -> Result<Option<Marker>> {
+        self.property(&task.key()).map(|json| Marker::parse(json, &task.key(), self)).transpose()
     }
 
     /// No retained ancestor holds a marker. Either its snapshot has expired, or it was rolled back.

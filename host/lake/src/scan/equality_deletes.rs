@@ -10,7 +10,7 @@ use iceberg::spec::{NestedField, NestedFieldRef, StructType, Type};
 use tokio::sync::OnceCell;
 
 use super::parquet_file::ParquetFile;
-use super::{Scan, ScanFile, Slice};
+use super::{Filter, Scan, ScanFile, Slice};
 use crate::manifest::{Entry, Partition};
 use crate::types::{arrow_type, struct_path};
 use crate::{Error, Result, Table, values};
@@ -65,6 +65,22 @@ impl EqualityDeletes {
             }
         }
         Ok(())
+    }
+}
+
+impl Scan {
+    /// A filter that keeps every row that an equality delete file could delete.
+    pub(crate) async fn keys_deleted_by(&self, delete: &Arc<Entry>) -> Result<Filter> {
+        let columns = self.table.schema().as_struct();
+        let Some(field) = delete.file.equality_ids.iter().find_map(|id| columns.field_by_id(*id)) else {
+            return Ok(Filter::EVERYTHING);
+        };
+        let batches = Arc::new(ParquetFile::open(self, delete).await?).read_all([field.clone()].into());
+        let arrays: Vec<_> = batches.map_ok(|(_, mut columns)| columns.remove(0)).try_collect().await?;
+        if arrays.is_empty() {
+            return Ok(Filter::NOTHING);
+        }
+        Filter::keys(field, &arrow::compute::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?, true)
     }
 }
 

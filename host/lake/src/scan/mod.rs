@@ -132,9 +132,7 @@ impl Scan {
                     return Ok(None);
                 }
                 let mut slice = Slice::new(share.file, parquet, row_group, ranges);
-                let mut positions = deleted.iter();
-                positions.advance_to(group.start);
-                slice.delete(positions.take_while(|position| *position < group.end));
+                slice.delete_all(&deleted);
                 scan.equality_deletes.apply(&scan, &mut slice).await?;
                 Ok(Some(slice))
             }

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD;
-use iceberg::spec::{DataContentType, SnapshotRef, Transform};
+use iceberg::spec::{DataContentType, ManifestStatus, SnapshotRef, Transform};
 
 use crate::manifest::{ContentFile, Entry, Partition};
-use crate::{Error, Result, Table};
+use crate::{Error, Result, SnapshotId, Table};
 
 /// A data file, with the deletes that apply to it.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,7 +33,22 @@ impl Table {
     /// A snapshot's data files, in commit order.
     pub async fn files(&self, snapshot: Option<&SnapshotRef>) -> Result<Arc<[ScanFile]>> {
         let Some(snapshot) = snapshot else { return Ok(Arc::default()) };
-        let entries = self.live_entries(snapshot).await?;
+        self.with_deletes_attached(self.live_entries(snapshot).await?)
+    }
+
+    /// The data files that a snapshot added.
+    pub(crate) async fn files_added_by(&self, snapshot: &SnapshotRef) -> Result<Vec<ScanFile>> {
+        let mut manifests = self.manifests(snapshot).await?;
+        manifests.retain(|manifest| manifest.added_snapshot_id == snapshot.snapshot_id() && manifest.has_added_files());
+        let added = self.entries(&manifests).await?.concat().into_iter().filter(|entry| {
+            entry.status == ManifestStatus::Added
+                && entry.snapshot_id == SnapshotId::of(snapshot)
+                && entry.file.content == DataContentType::Data
+        });
+        Ok(added.map(ScanFile::without_deletes).collect())
+    }
+
+    pub(crate) fn with_deletes_attached(&self, entries: Vec<Arc<Entry>>) -> Result<Arc<[ScanFile]>> {
         let (mut data, deletes): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|entry| entry.file.content == DataContentType::Data);
         data.sort_by_key(|entry| entry.sequence_number);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array};
 use arrow::compute::FilterBuilder;
 use arrow::datatypes::Int64Type;
+use arrow::util::bit_iterator::BitIndexIterator;
 use arrow::util::bit_util;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
@@ -12,6 +13,7 @@ use iceberg::metadata_columns::{
     RESERVED_FIELD_ID_LAST_UPDATED_SEQUENCE_NUMBER as LAST_UPDATED_FIELD, RESERVED_FIELD_ID_ROW_ID as ROW_ID_FIELD,
 };
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType};
+use roaring::RoaringTreemap;
 
 use super::parquet_file::ParquetFile;
 use crate::manifest::Entry;
@@ -62,6 +64,11 @@ impl Slice {
         self.file
     }
 
+    /// Treats more of the file's positions as deleted.
+    pub fn delete_all(&mut self, positions: &RoaringTreemap) {
+        self.delete(self.positions_among(positions).collect::<Vec<_>>());
+    }
+
     pub(super) fn delete(&mut self, positions: impl IntoIterator<Item = u64>) {
         let bytes = (self.parquet.rows_of(self.row_group).end - self.first_row).div_ceil(8) as usize;
         let deleted = Arc::make_mut(&mut self.deleted);
@@ -87,6 +94,29 @@ impl Slice {
             }
         }
         Self { ranges, parquet: self.parquet.clone(), deleted: self.deleted.clone(), ..*self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ranges.is_empty()
+    }
+
+    /// Those of the file's `positions` that are in this slice.
+    fn positions_among<'a>(&'a self, positions: &'a RoaringTreemap) -> impl Iterator<Item = u64> + 'a {
+        self.ranges.iter().flat_map(|range| {
+            let mut from_start = positions.iter();
+            from_start.advance_to(range.start);
+            from_start.take_while(|position| *position < range.end)
+        })
+    }
+
+    pub(crate) fn within(&self, positions: &RoaringTreemap) -> Self {
+        self.only(self.positions_among(positions).map(|position| position as i64))
+    }
+
+    /// The rows that are live here, and deleted in another state of the same slice.
+    pub(crate) fn deleted_in(&self, other: &Self) -> Self {
+        let deleted = BitIndexIterator::new(&other.deleted, 0, other.deleted.len() * 8).map(|row| self.first_row + row as u64);
+        self.within(&deleted.filter(|position| self.is_live(*position as i64)).collect())
     }
 
     /// Every row of the slice, deleted ones too.

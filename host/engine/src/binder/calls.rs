@@ -1,0 +1,127 @@
+//! Calls of Spark's functions, as calls of those that the planner has.
+
+use chrono::{DateTime, Utc};
+use serac_lake::ErrorKind;
+use serac_lake::names::suggestion;
+use sqlparser::ast::{
+    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident,
+    ObjectName, Spanned, Subscript, UnaryOperator, Value,
+};
+
+use super::Spelling;
+use super::survey::plain_arguments;
+use crate::spark::functions::{FUNCTIONS, NATIVE_PREFIX};
+use crate::spark::macros;
+use crate::{Error, Result};
+
+/// The name of the column or member that an expression is, if it is one.
+pub fn own_name(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Identifier(name) | Expr::Named { name, .. } => Some(name.value.clone()),
+        Expr::CompoundIdentifier(parts) => Some(parts.last()?.value.clone()),
+        Expr::CompoundFieldAccess { access_chain, .. } => match access_chain.last()? {
+            AccessExpr::Dot(member) => own_name(member),
+            AccessExpr::Subscript(_) => None,
+        },
+        _ => None,
+    }
+}
+
+pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Utc>) -> Result<()> {
+    match expr {
+        Expr::Function(function) => {
+            if let Some(expansion) = rewrite_call(function, spelling, now)? {
+                *expr = expansion;
+            }
+        }
+        Expr::RLike { negated, expr: text, pattern, .. } => {
+            let found = call(&format!("{NATIVE_PREFIX}regexp_like"), vec![(**text).clone(), (**pattern).clone()]);
+            *expr = if *negated { Expr::UnaryOp { op: UnaryOperator::Not, expr: Box::new(found) } } else { found };
+        }
+        Expr::UnaryOp { op: op @ UnaryOperator::BangNot, .. } => *op = UnaryOperator::Not,
+        Expr::Struct { values, fields } if fields.is_empty() => {
+            let members = values.iter().enumerate().flat_map(|(place, value)| {
+                let name = own_name(value).unwrap_or_else(|| spelling.spell(&format!("col{}", place + 1)));
+                let value = if let Expr::Named { expr, .. } = value { expr } else { value };
+                [Expr::value(Value::SingleQuotedString(name)), value.clone()]
+            });
+            *expr = call("named_struct", members.collect());
+        }
+        // DataFusion would take a string in brackets for a member's name, and compare it with the keys' own type.
+        Expr::CompoundFieldAccess { access_chain, .. } => {
+            for access in access_chain {
+                if let AccessExpr::Subscript(Subscript::Index { index: key @ Expr::Value(_) }) = access {
+                    *key = Expr::Nested(Box::new(key.clone()));
+                }
+            }
+        }
+        Expr::Collate { .. } => return Err(Error::unsupported("COLLATE")),
+        Expr::AtTimeZone { .. } => return Err(Error::unsupported("AT TIME ZONE")),
+        Expr::SimilarTo { .. } => return Err(Error::unsupported("SIMILAR TO").advise("use RLIKE")),
+        Expr::Value(value) if matches!(value.value, Value::Placeholder(_)) => return Err(Error::unsupported(format!("the parameter `{value}`"))),
+        _ => {}
+    }
+    Ok(())
+}
+
+fn rewrite_call(function: &mut Function, spelling: &mut Spelling, now: DateTime<Utc>) -> Result<Option<Expr>> {
+    let written = function.name.0.iter().filter_map(|part| Some(part.as_ident()?.value.to_lowercase()));
+    let (name, at) = (written.collect::<Vec<_>>().join("."), function.name.span().start);
+    let arguments = match &mut function.args {
+        FunctionArguments::List(list) => &mut list.args[..],
+        FunctionArguments::None => &mut [],
+        FunctionArguments::Subquery(_) => return Err(Error::unsupported(format!("a query as the argument of `{name}`"))),
+    };
+    if name == "named_struct" {
+        for key in arguments.iter_mut().step_by(2) {
+            if let FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(key))) = key
+                && let Value::SingleQuotedString(key) = &mut key.value
+            {
+                *key = spelling.spell(key);
+            }
+        }
+    }
+    if macros::names().any(|known| known == name) {
+        let expansion = macros::expand(&name, &plain_arguments(arguments)?, now)?;
+        return expansion.map(|expansion| with_clauses_of(function, &name, expansion)).transpose();
+    }
+    if !FUNCTIONS.has(&name) || name.starts_with(NATIVE_PREFIX) {
+        let message = format!("the function `{name}` is not supported{}", suggestion(&name, FUNCTIONS.names()));
+        return Err(Error::at(ErrorKind::Unsupported, message, at));
+    }
+    // DataFusion's `map` takes two arrays.
+    function.name = ObjectName::from(vec![Ident::new(if name == "map" { "make_map" } else { &name })]);
+    Ok(None)
+}
+
+/// Moves a call's `OVER` and `FILTER` to the aggregate that it stands for.
+fn with_clauses_of(written: &Function, name: &str, mut expansion: Expr) -> Result<Expr> {
+    let is_plain = |list: &FunctionArgumentList| list.duplicate_treatment.is_none() && list.clauses.is_empty();
+    let has_modifiers = matches!(&written.args, FunctionArguments::List(list) if !is_plain(list))
+        || written.null_treatment.is_some()
+        || !written.within_group.is_empty();
+    if !has_modifiers && written.over.is_none() && written.filter.is_none() {
+        return Ok(expansion);
+    }
+    if let (Expr::Nested(inner), false) = (&mut expansion, has_modifiers)
+        && let Expr::Function(aggregate @ Function { filter: None, .. }) = &mut **inner
+    {
+        (aggregate.over, aggregate.filter) = (written.over.clone(), written.filter.clone());
+        return Ok(expansion);
+    }
+    Err(Error::unsupported(format!("`{name}` with DISTINCT, FILTER, OVER or a like clause")))
+}
+
+fn call(name: &str, arguments: Vec<Expr>) -> Expr {
+    let args = arguments.into_iter().map(|value| FunctionArg::Unnamed(FunctionArgExpr::Expr(value))).collect();
+    Expr::Function(Function {
+        name: ObjectName::from(vec![Ident::with_quote('`', name)]),
+        uses_odbc_syntax: false,
+        parameters: FunctionArguments::None,
+        args: FunctionArguments::List(FunctionArgumentList { duplicate_treatment: None, args, clauses: Vec::new() }),
+        filter: None,
+        null_treatment: None,
+        over: None,
+        within_group: Vec::new(),
+    })
+}

@@ -1,0 +1,132 @@
+//! The second reading of a statement: puts it in the form that DataFusion plans rightly, and refuses the clauses
+//! that DataFusion would pass over.
+
+use std::ops::ControlFlow;
+
+use sqlparser::ast::{
+    Expr, Ident, ObjectName, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, SetOperator,
+    SetQuantifier, TableAlias, TableFactor, VisitorMut,
+};
+
+use super::context::RELATION_PREFIX;
+use super::{Binder, calls};
+use crate::{Error, Result};
+
+/// DataFusion wants a query's columns to have distinct names, so those that share one get this and a number.
+const NUMBER_SIGN: &str = "\u{a0}#";
+
+pub(super) struct Rewriter<'a> {
+    binder: &'a mut Binder,
+}
+
+pub(super) fn flow(result: Result<()>) -> ControlFlow<Error> {
+    result.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+}
+
+/// A column's name without the number that made it distinct.
+pub(super) fn written_name(column: &str) -> &str {
+    column.rsplit_once(NUMBER_SIGN).map_or(column, |(name, _)| name)
+}
+
+fn refuse_any(clauses: &[(&str, bool)]) -> Result<()> {
+    clauses.iter().find(|(_, is_present)| *is_present).map_or(Ok(()), |(clause, _)| Err(Error::unsupported(clause)))
+}
+
+impl<'a> Rewriter<'a> {
+    pub fn new(binder: &'a mut Binder) -> Self {
+        Self { binder }
+    }
+
+    /// How many of a column's leading `parts` name the catalog and the namespace of the table that follows them.
+    fn namespace_length(&self, parts: &[&str]) -> usize {
+        let case = self.binder.scope.case();
+        let lengths = self.binder.pinned().iter().map(|table| table.name()).flat_map(|name| {
+            let full: Vec<&str> = [name.catalog.as_str()].into_iter().chain(name.namespace.split('.')).chain([name.name.as_str()]).collect();
+            let starts_with = |prefix: &[&str]| prefix.len() <= parts.len() && prefix.iter().zip(parts).all(|(a, b)| case.same(a, b));
+            [&full[..], &full[1..]].into_iter().find(|prefix| starts_with(prefix)).map(|prefix| prefix.len() - 1)
+        });
+        lengths.max().unwrap_or(0)
+    }
+
+    fn name_columns(&self, select: &mut Select) {
+        let name_of = |item: &SelectItem| match item {
+            SelectItem::ExprWithAlias { alias, .. } => Some(alias.value.clone()),
+            SelectItem::UnnamedExpr(expr) => Some(calls::own_name(expr).unwrap_or_else(|| expr.to_string())),
+            _ => None,
+        };
+        let names: Vec<_> = select.projection.iter().map(name_of).collect();
+        let has_wildcard = names.contains(&None);
+        for (place, (item, name)) in select.projection.iter_mut().zip(&names).enumerate() {
+            match (&mut *item, name) {
+                (SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), _), _) => {
+                    let parts: Vec<_> = table.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
+                    let length = self.namespace_length(&parts);
+                    table.0.drain(..length);
+                }
+                (SelectItem::UnnamedExpr(Expr::Identifier(_)), _) if has_wildcard => {}
+                (SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }, Some(own)) => {
+                    let is_shared = names.iter().filter(|other| *other == name).count() > 1;
+                    let alias = if is_shared { format!("{own}{NUMBER_SIGN}{place}") } else { own.clone() };
+                    *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('`', alias) };
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+/// DataFusion drops or keeps all copies of a row, where these count them.
+fn counts_duplicates(body: &SetExpr) -> bool {
+    let SetExpr::SetOperation { left, op, set_quantifier, right } = body else { return false };
+    (*op != SetOperator::Union && *set_quantifier == SetQuantifier::All) || counts_duplicates(left) || counts_duplicates(right)
+}
+
+impl VisitorMut for Rewriter<'_> {
+    type Break = Error;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        flow(refuse_any(&[
+            ("WITH RECURSIVE", query.with.as_ref().is_some_and(|with| with.recursive)),
+            ("EXCEPT ALL or INTERSECT ALL", counts_duplicates(&query.body)),
+            ("FETCH", query.fetch.is_some()),
+            ("FOR", !query.locks.is_empty() || query.for_clause.is_some()),
+            ("SETTINGS", query.settings.is_some()),
+            ("FORMAT", query.format_clause.is_some()),
+            ("the pipe operator", !query.pipe_operators.is_empty()),
+        ]))
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
+        self.name_columns(select);
+        flow(refuse_any(&[
+            ("SELECT INTO", select.into.is_some()),
+            ("LATERAL VIEW", !select.lateral_views.is_empty()),
+            ("PREWHERE", select.prewhere.is_some()),
+            ("CONNECT BY", !select.connect_by.is_empty()),
+            ("DISTRIBUTE BY", !select.distribute_by.is_empty()),
+            ("EXCLUDE", select.exclude.is_some()),
+        ]))
+    }
+
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
+        if let TableFactor::Table { name, alias, args, version, .. } = factor
+            && let Some(first) = name.0.first().and_then(|part| part.as_ident())
+            && let Some(number) = self.binder.relations.get(&first.span.start)
+            && let Some(last) = name.0.last().and_then(|part| part.as_ident())
+        {
+            alias.get_or_insert_with(|| TableAlias { explicit: true, name: last.clone(), columns: Vec::new(), at: None });
+            *name = ObjectName::from(vec![Ident::new(format!("{RELATION_PREFIX}{number}"))]);
+            (*args, *version) = (None, None);
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        if let Expr::CompoundIdentifier(parts) = expr {
+            let names: Vec<_> = parts.iter().map(|part| part.value.as_str()).collect();
+            let length = self.namespace_length(&names[..names.len().saturating_sub(1)]);
+            parts.drain(..length);
+        }
+        flow(calls::rewrite(expr, &mut self.binder.spelling, self.binder.scope.now))
+    }
+}

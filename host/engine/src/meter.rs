@@ -1,0 +1,66 @@
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serac_lake::scan::ScanStats;
+use serde::Serialize;
+
+/// Where a write is. Locating, deciding and writing stream into each other, and count as `Apply`.
+#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    #[default]
+    Plan,
+    Source,
+    Apply,
+    Publish,
+}
+
+/// What a statement or a task has done so far. It can be read while the work goes on.
+#[derive(Debug, Default)]
+pub struct Meter {
+    pub scans: Arc<ScanStats>,
+    clock: Mutex<Clock>,
+    notices: Mutex<Vec<String>>,
+}
+
+#[derive(Debug, Default)]
+struct Clock {
+    current: Option<(Stage, Instant)>,
+    spent: BTreeMap<Stage, Duration>,
+}
+
+impl Meter {
+    pub fn stage(&self) -> Stage {
+        lock(&self.clock).current.map_or(Stage::Plan, |(stage, _)| stage)
+    }
+
+    pub(crate) fn enter(&self, stage: Stage) {
+        let mut clock = lock(&self.clock);
+        if let Some((previous, since)) = clock.current.replace((stage, Instant::now())) {
+            *clock.spent.entry(previous).or_default() += since.elapsed();
+        }
+    }
+
+    pub fn timings(&self) -> BTreeMap<Stage, Duration> {
+        self.enter(self.stage());
+        lock(&self.clock).spent.clone()
+    }
+
+    /// Something that the user should know, though nothing failed.
+    pub(crate) fn notice(&self, text: impl Into<String>) {
+        let (mut notices, text) = (lock(&self.notices), text.into());
+        // A write that is planned again would say the same again.
+        if !notices.contains(&text) {
+            notices.push(text);
+        }
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        lock(&self.notices).clone()
+    }
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,50 @@
+//! Pairs of rows in, row actions out.
+
+mod clauses;
+mod component;
+
+use std::collections::BTreeSet;
+
+use arrow::array::RecordBatch;
+use async_trait::async_trait;
+
+pub use self::clauses::{Clause, Clauses, Setter};
+pub use self::component::{ComponentDecider, Guest};
+use super::pairs::Pairs;
+use super::write::{Outlet, Value};
+use crate::Result;
+use crate::sql::ast::Side;
+
+#[async_trait]
+pub trait Decider: Send + Sync {
+    /// The numbers of the source columns that it may ask for.
+    fn source_columns(&self) -> BTreeSet<usize>;
+
+    /// Whether it may act on rows of this kind.
+    fn takes(&self, side: Side) -> bool;
+
+    fn repeats(&self) -> Repeats;
+
+    /// `pairs` is not empty.
+    async fn decide(&self, side: Side, pairs: Pairs, outlet: &Outlet) -> Result<()>;
+}
+
+/// What becomes of source rows that share a key or a target row.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Repeats {
+    /// The decider sees one of them, since it would do the same for each.
+    Ignored,
+    NoneOfATargetRow,
+    NoneOfAKey,
+    /// The decider sees them together, in order.
+    Grouped,
+}
+
+/// One action on each of some rows.
+pub enum RowActions {
+    Insert(usize, Vec<Value>),
+    /// Columns that are given no value keep their own.
+    Update(Pairs, Vec<Value>),
+    Delete(Pairs),
+    Reject { rows: RecordBatch, reasons: Vec<String> },
+}

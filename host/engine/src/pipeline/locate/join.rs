@@ -1,0 +1,105 @@
+use arrow::array::ArrayRef;
+use arrow::compute::cast;
+use arrow::datatypes::DataType;
+use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
+use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
+use serac_lake::scan::Filter;
+use serac_lake::spec::NestedFieldRef;
+use serac_lake::types::arrow_type;
+
+use crate::formula::{Formula, Input, Sides};
+use crate::scope::Scope;
+use crate::tables::pruning;
+use crate::{Error, Result};
+
+/// A merge's `ON` condition, in the parts that are tested in different ways.
+#[derive(Clone, Debug)]
+pub struct Join {
+    pub keys: Vec<Key>,
+    pub target_only: Option<Formula>,
+    /// Tested on each pair of rows with equal keys.
+    pub residual: Option<Formula>,
+    target_filter: Filter,
+}
+
+/// An equality between the sides.
+#[derive(Clone, Debug)]
+pub struct Key {
+    pub source: Formula,
+    pub target: Formula,
+    pub null_matches: bool,
+}
+
+impl Join {
+    pub fn new(on: Expr, sides: &Sides, target: &[NestedFieldRef], scope: &Scope) -> Result<Self> {
+        if on.is_volatile() {
+            return Err(Error::unsupported("a random value in an ON condition"));
+        }
+        let (mut keys, mut target_only, mut residual) = (Vec::new(), Vec::new(), Vec::new());
+        for condition in split_conjunction_owned(sides.settle_condition(on, scope)?) {
+            match Key::of(&condition, sides, scope)? {
+                Some(key) => keys.push(key),
+                None if sides.compile(condition.clone(), scope)?.reads_source() => residual.push(condition),
+                None => target_only.push(condition),
+            }
+        }
+        let target_filter = pruning::filter(&target_only, target, &*scope.state)?;
+        let all_of = |conditions| conjunction(conditions).map(|condition| sides.compile(condition, scope)).transpose();
+        Ok(Self { keys, target_only: all_of(target_only)?, residual: all_of(residual)?, target_filter })
+    }
+
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
+        self.keys.iter().flat_map(|key| [&key.source, &key.target]).chain(&self.target_only).chain(&self.residual)
+    }
+
+    /// Keeps every target row that can match a source row with one of these values for each key.
+    pub(super) fn filter(&self, source_keys: &[ArrayRef], target: &[NestedFieldRef]) -> Result<Filter> {
+        let mut filters = vec![self.target_filter.clone()];
+        for (key, values) in self.keys.iter().zip(source_keys) {
+            let (column, is_cast) = match &key.target.expr {
+                Expr::Cast(cast) => (&*cast.expr, true),
+                other => (other, false),
+            };
+            let (Expr::Column(_), [Input::Target(number)]) = (column, &key.target.inputs[..]) else { continue };
+            let stored = arrow_type(&target[*number].field_type)?;
+            if !is_cast || loses_nothing(&stored, values.data_type()) {
+                filters.push(Filter::keys(&target[*number], &cast(values, &stored)?, key.null_matches)?);
+            }
+        }
+        Ok(Filter::All(filters))
+    }
+}
+
+/// Whether a cast back undoes this cast.
+fn loses_nothing(from: &DataType, to: &DataType) -> bool {
+    let scale = |exact: &DataType| match exact {
+        DataType::Decimal128(_, scale) => Some(*scale),
+        other => other.is_integer().then_some(0),
+    };
+    scale(from).zip(scale(to)).is_some_and(|(from, to)| from <= to) || (from.is_string() && to.is_string())
+}
+
+impl Key {
+    fn of(condition: &Expr, sides: &Sides, scope: &Scope) -> Result<Option<Self>> {
+        let Some((left, right, null_matches)) = equality(condition) else { return Ok(None) };
+        let (left, right) = (sides.compile(left.clone(), scope)?, sides.compile(right.clone(), scope)?);
+        let (source, target) = if left.reads_source() { (left, right) } else { (right, left) };
+        let is_key = source.reads_source() && !source.reads_target() && target.reads_target() && !target.reads_source();
+        Ok((is_key && source.field.data_type() == target.field.data_type()).then_some(Self { source, target, null_matches }))
+    }
+}
+
+/// The two sides of `a = b`, `a <=> b` or `a = b OR (a IS NULL AND b IS NULL)`, and whether NULLs are equal.
+fn equality(condition: &Expr) -> Option<(&Expr, &Expr, bool)> {
+    let Expr::BinaryExpr(BinaryExpr { left, op, right }) = condition else { return None };
+    let or_both_null = |equal, otherwise: &Expr| {
+        let (a, b, _) = equality(equal)?;
+        let both_null = |a: &Expr, b: &Expr| a.clone().is_null().and(b.clone().is_null());
+        (*otherwise == both_null(a, b) || *otherwise == both_null(b, a)).then_some((a, b, true))
+    };
+    match op {
+        Operator::Eq | Operator::IsNotDistinctFrom => Some((left, right, *op != Operator::Eq)),
+        Operator::Or => or_both_null(left, right).or_else(|| or_both_null(right, left)),
+        _ => None,
+    }
+}

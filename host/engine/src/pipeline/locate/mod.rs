@@ -1,0 +1,8 @@
+//! Finding the target rows that source rows match, from the target's key columns alone.
+
+mod index;
+mod join;
+mod probe;
+
+pub use join::Join;
+pub(super) use probe::Probe;

@@ -1,0 +1,243 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use arrow::array::{Array, ArrayRef, UInt32Array};
+use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::compute::{SortColumn, lexsort_to_indices};
+use arrow::datatypes::Field;
+use datafusion::logical_expr::Expr;
+use futures::TryStreamExt;
+use futures::stream::BoxStream;
+use serac_lake::ErrorKind;
+use serac_lake::scan::{Filter, Rows, Slice, lineage_fields};
+use serac_lake::spec::NestedFieldRef;
+use serac_lake::types::arrow_field;
+
+use super::index::KeyIndex;
+use crate::formula::Input;
+use crate::pipeline::Merge;
+use crate::pipeline::decide::Repeats;
+use crate::pipeline::pairs::{Pairs, SourceRows, TargetRows};
+use crate::pipeline::source::Staged;
+use crate::pipeline::write::{Outlet, Sink};
+use crate::sql::ast::Side;
+use crate::{Error, Result, display};
+
+/// Pairs are gathered up to about this size, so that a column's pages are decoded in few passes.
+const GATHERED_BYTES: usize = 32 << 20;
+const MAX_GATHERED_ROWS: usize = 64 * 1024;
+/// How much larger than in its file a row is taken to be in memory.
+const COMPRESSION_RATIO: u64 = 4;
+
+/// Reads the target's keys, and hands the rows that matter to the decider.
+pub struct Probe {
+    merge: Merge,
+    staged: Arc<Staged>,
+    source_keys: Vec<ArrayRef>,
+    index: KeyIndex,
+    is_matched: Vec<AtomicBool>,
+    /// The target's columns, then its lineage columns.
+    fields: Arc<[NestedFieldRef]>,
+    /// The numbers of those that the join reads.
+    probed: Vec<usize>,
+    gathered_rows: usize,
+}
+
+/// Pairs of one slice that wait for the decider.
+struct Gathered {
+    side: Side,
+    parts: Vec<Pairs>,
+    rows: usize,
+}
+
+impl Probe {
+    pub fn new(merge: &Merge, staged: Staged, sink: &Sink) -> Result<Self> {
+        let widest = sink.files().iter().map(|file| file.data.file.size * COMPRESSION_RATIO / file.data.file.rows.max(1024)).max();
+        let row_bytes = widest.unwrap_or(0) as usize + staged.memory.size() / staged.len.max(1);
+        staged.memory.try_grow(staged.len * KeyIndex::BYTES_PER_ROW)?;
+
+        let keys = &merge.join.keys;
+        let source_keys = keys.iter().map(|key| staged.evaluate(&key.source)).collect::<Result<Vec<_>>>()?;
+        let strict = keys.iter().zip(&source_keys).filter(|(key, _)| !key.null_matches);
+        let keyless = strict.fold(None, |nulls, (_, values)| NullBuffer::union(nulls.as_ref(), values.logical_nulls().as_ref()));
+        let index = KeyIndex::new(&source_keys, ordered(merge, &staged)?.values(), keyless.as_ref())?;
+
+        let inputs = merge.join.formulas().flat_map(|formula| &formula.inputs);
+        let probe = Self {
+            is_matched: (0..staged.len).map(|_| AtomicBool::new(false)).collect(),
+            fields: merge.target_fields.iter().cloned().chain(lineage_fields()).collect(),
+            probed: inputs.filter_map(|input| input.target()).collect::<BTreeSet<_>>().into_iter().collect(),
+            gathered_rows: (GATHERED_BYTES / row_bytes.max(1)).clamp(64, MAX_GATHERED_ROWS),
+            merge: merge.clone(),
+            staged: Arc::new(staged),
+            source_keys,
+            index,
+        };
+        let repeat = probe.index.repeats().next().filter(|_| merge.decider.repeats() == Repeats::NoneOfAKey);
+        match repeat {
+            Some(row) => Err(probe.repeated_key(row as usize)?),
+            None => Ok(probe),
+        }
+    }
+
+    /// Keeps every target row that some source row may match.
+    pub fn filter(&self) -> Result<Filter> {
+        if self.staged.len == 0 { Ok(Filter::NOTHING) } else { self.merge.join.filter(&self.source_keys, &self.fields) }
+    }
+
+    pub async fn run(self: Arc<Self>, mut slices: BoxStream<'static, serac_lake::Result<Slice>>, outlet: Outlet) -> Result<()> {
+        let fields = self.probed.iter().map(|column| self.fields[*column].clone()).collect();
+        // A computation could fail on a deleted row. Bare keys cannot, so deletes are then tested only on matches.
+        let join = &self.merge.join;
+        let is_bare = join.target_only.is_none() && join.keys.iter().all(|key| matches!(key.target.expr, Expr::Column(_)));
+        while let Some(slice) = slices.try_next().await? {
+            let [mut matched, mut lone] = [Side::Matched, Side::TargetOnly].map(|side| Gathered { side, parts: Vec::new(), rows: 0 });
+            let mut batches = if is_bare { slice.read(&fields) } else { slice.read_live(&fields) };
+            while let Some(rows) = batches.try_next().await? {
+                let rows = self.target_rows(&slice, rows);
+                let found = self.find_matches(rows.clone(), &slice, &mut matched, &outlet).await?;
+                if self.merge.lone_targets.is_some() {
+                    let is_lone = |position: i64| slice.is_live(position) && found.binary_search(&position).is_err();
+                    let lone_rows = rows.positions().iter().zip(0..).filter(|(position, _)| is_lone(**position));
+                    let lone_rows = UInt32Array::from_iter_values(lone_rows.map(|(_, row)| row));
+                    self.gather(&mut lone, rows.select(&lone_rows)?, &outlet).await?;
+                }
+            }
+            self.decide(&mut matched, &outlet).await?;
+            self.decide(&mut lone, &outlet).await?;
+        }
+        Ok(())
+    }
+
+    fn target_rows(&self, slice: &Slice, Rows { columns, positions }: Rows) -> Pairs {
+        Pairs {
+            len: positions.len(),
+            columns: self.probed.iter().map(|column| Input::Target(*column)).zip(columns).collect(),
+            target: Some(TargetRows { slice: slice.clone(), fields: self.fields.clone(), positions }),
+            ..Pairs::default()
+        }
+    }
+
+    /// Gathers the matches of a batch of target rows, and returns the positions that have one.
+    async fn find_matches(&self, mut rows: Pairs, slice: &Slice, matched: &mut Gathered, outlet: &Outlet) -> Result<Vec<i64>> {
+        if let Some(condition) = &self.merge.join.target_only {
+            rows = rows.split_by(condition).await?.0;
+        }
+        let mut keys = Vec::new();
+        for key in &self.merge.join.keys {
+            keys.push(rows.evaluate(&key.target).await?);
+        }
+        let (lookup, mut found, mut row) = (self.index.lookup(&keys, rows.len)?, Vec::new(), 0);
+        while row < rows.len {
+            let (mut targets, mut sources, positions) = (Vec::new(), Vec::new(), rows.positions());
+            while row < rows.len && sources.len() < MAX_GATHERED_ROWS {
+                if let Some(first) = lookup.first(row).filter(|_| slice.is_live(positions[row])) {
+                    sources.extend(self.index.chain(first));
+                    targets.resize(sources.len(), row as u32);
+                }
+                row += 1;
+            }
+            if !sources.is_empty() {
+                let source = Some(SourceRows { staged: self.staged.clone(), rows: sources.into() });
+                let pairs = self.confirm(Pairs { source, ..rows.select(&targets.into())? }).await?;
+                found.extend_from_slice(pairs.positions());
+                self.gather(matched, pairs, outlet).await?;
+            }
+        }
+        Ok(found)
+    }
+
+    /// Of pairs with equal keys, those that match and that the decider is to see.
+    async fn confirm(&self, mut pairs: Pairs) -> Result<Pairs> {
+        if let Some(condition) = &self.merge.join.residual {
+            pairs = pairs.split_by(condition).await?.0;
+        }
+        for row in pairs.source.iter().flat_map(|source| source.rows.values()) {
+            self.is_matched[*row as usize].store(true, Relaxed);
+        }
+        let repeats = repeated_positions(&pairs);
+        match (self.merge.decider.repeats(), repeats.set_indices().next()) {
+            (Repeats::NoneOfATargetRow, Some(row)) => Err(self.repeated_target(&pairs, row)?),
+            (Repeats::Ignored, Some(_)) => pairs.select(&UInt32Array::from_iter_values((!&repeats).set_indices_u32())),
+            _ => Ok(pairs),
+        }
+    }
+
+    async fn gather(&self, gathered: &mut Gathered, pairs: Pairs, outlet: &Outlet) -> Result<()> {
+        if pairs.len > 0 && self.merge.decider.takes(gathered.side) {
+            gathered.rows += pairs.len;
+            gathered.parts.push(pairs);
+        }
+        if gathered.rows >= self.gathered_rows { self.decide(gathered, outlet).await } else { Ok(()) }
+    }
+
+    async fn decide(&self, gathered: &mut Gathered, outlet: &Outlet) -> Result<()> {
+        let mut pairs = Pairs::concat(&std::mem::take(&mut gathered.parts))?;
+        gathered.rows = 0;
+        pairs.repeats = (self.merge.decider.repeats() == Repeats::Grouped).then(|| repeated_positions(&pairs));
+        for piece in pairs.pieces(2 * self.gathered_rows)? {
+            self.merge.decider.decide(gathered.side, piece, outlet).await?;
+        }
+        Ok(())
+    }
+
+    /// The source rows that matched nothing, once the whole target has been probed.
+    pub fn unmatched(&self) -> Result<Vec<Pairs>> {
+        let unmatched = (0..self.staged.len as u32).filter(|row| !self.is_matched[*row as usize].load(Relaxed));
+        let (rows, repeats): (Vec<u32>, _) = if self.merge.decider.repeats() == Repeats::Grouped {
+            let mut is_repeat = vec![false; self.staged.len];
+            self.index.repeats().for_each(|row| is_repeat[row as usize] = true);
+            let rows: Vec<_> = unmatched.filter(|row| !is_repeat[*row as usize]).flat_map(|first| self.index.chain(first)).collect();
+            let repeats = rows.iter().map(|row| is_repeat[*row as usize]).collect();
+            (rows, Some(repeats))
+        } else {
+            (unmatched.collect(), None)
+        };
+        let (len, source) = (rows.len(), Some(SourceRows { staged: self.staged.clone(), rows: rows.into() }));
+        Pairs { len, source, repeats, ..Pairs::default() }.pieces(self.gathered_rows)
+    }
+
+    fn repeated_key(&self, row: usize) -> Result<Error> {
+        let keys = self.merge.join.keys.iter().zip(&self.source_keys).map(|(key, values)| {
+            let column = key.target.inputs.iter().find_map(|input| input.target()).unwrap_or_default();
+            (key.source.field.as_ref().clone().with_name(&self.fields[column].name), values)
+        });
+        self.repeat_error("have the key", keys.collect(), row)
+    }
+
+    fn repeated_target(&self, pairs: &Pairs, row: usize) -> Result<Error> {
+        let column = |number: &usize| Ok((arrow_field(&self.fields[*number])?, &pairs.columns[&Input::Target(*number)]));
+        self.repeat_error("match the target row with", self.probed.iter().map(column).collect::<Result<_>>()?, row)
+    }
+
+    fn repeat_error(&self, relation: &str, columns: Vec<(Field, &ArrayRef)>, row: usize) -> Result<Error> {
+        let mut shown = Vec::new();
+        for (field, values) in columns {
+            let text = display::text(&values.slice(row, 1), &field)?;
+            shown.push(format!("{} = {}", field.name(), text.iter().flatten().next().unwrap_or("NULL")));
+        }
+        let way_out = match self.merge.offers_latest {
+            true => "keep one row for each key with the task's `latest`, as in latest = { key = [\"id\"], by = \"version\" }",
+            false => "keep one source row for each key, as with QUALIFY row_number() OVER (PARTITION BY ...) = 1",
+        };
+        Ok(Error::new(ErrorKind::RepeatedKey, format!("multiple source rows {relation} ({}); {way_out}", shown.join(", "))))
+    }
+}
+
+fn repeated_positions(pairs: &Pairs) -> BooleanBuffer {
+    let positions = pairs.positions();
+    BooleanBuffer::collect_bool(positions.len(), |row| row > 0 && positions[row] == positions[row - 1])
+}
+
+/// Every source row, in the merge's order and then as it came.
+fn ordered(merge: &Merge, staged: &Staged) -> Result<UInt32Array> {
+    let as_they_came = UInt32Array::from_iter_values(0..staged.len as u32);
+    if merge.order.is_empty() {
+        return Ok(as_they_came);
+    }
+    let values = merge.order.iter().map(|formula| staged.evaluate(formula)).chain([Ok(Arc::new(as_they_came) as ArrayRef)]);
+    let columns = values.map(|values| Ok(SortColumn { values: values?, options: None })).collect::<Result<Vec<_>>>()?;
+    Ok(lexsort_to_indices(&columns, None)?)
+}

@@ -1,0 +1,185 @@
+//! New rows, on their way into data files. Where the table asks for it, they are grouped by partition and sorted,
+//! spilling if need be, so that each writer has one file open at a time.
+
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt8Array, new_empty_array};
+use arrow::compute::{SortOptions, concat_batches};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt8Type};
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_expr::{LexOrdering, PhysicalExpr, PhysicalSortExpr};
+use datafusion::physical_plan::repartition::RepartitionExec;
+use datafusion::physical_plan::sorts::sort::SortExec;
+use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
+use datafusion::physical_plan::{ExecutionPlan, Partitioning, execute_stream_partitioned};
+use futures::{StreamExt, TryStreamExt};
+use roaring::RoaringTreemap;
+use serac_lake::Staging;
+use serac_lake::manifest::ContentFile;
+use serac_lake::spec::Transform;
+use serac_lake::write::{DataWriter, DerivedValue, Layout};
+use tokio::sync::{Mutex, mpsc};
+
+use crate::Result;
+use crate::pipeline::in_parallel;
+use crate::scope::Scope;
+use crate::tables::Leaf;
+
+/// A worker with less than this to write passes it to the first writer, rather than make a small file.
+const OWN_FILE_ROWS: usize = 16 * 1024;
+const OWN_FILE_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Origin {
+    Inserted,
+    Updated,
+    /// Unchanged, from a file that is rewritten.
+    Carried,
+}
+
+pub(in crate::pipeline) struct NewFile {
+    pub(super) file: ContentFile,
+    pub(super) inserted: RoaringTreemap,
+    pub(super) updated: RoaringTreemap,
+}
+
+pub(super) struct Inlets {
+    /// The layout's columns, the origin, and the values to sort by.
+    schema: SchemaRef,
+    sort_keys: Vec<DerivedValue>,
+    inlets: Vec<Mutex<Inlet>>,
+}
+
+struct Inlet {
+    sender: Option<mpsc::Sender<RecordBatch>>,
+    /// `None` once the worker has enough for a file of its own.
+    held: Option<Vec<RecordBatch>>,
+}
+
+pub(in crate::pipeline) struct Writers {
+    layout: Arc<Layout>,
+    staging: Staging,
+    streams: Vec<SendableRecordBatchStream>,
+}
+
+pub(super) fn start(layout: &Arc<Layout>, staging: &Staging, scope: &Scope) -> Result<(Inlets, Writers)> {
+    let is_real = |derived: &DerivedValue| derived.transform != Transform::Void;
+    let partition: Vec<_> = layout.partition.iter().filter(|derived| is_real(derived)).map(|derived| (derived.clone(), SortOptions::default())).collect();
+    let keys: Vec<_> = partition.iter().chain(layout.sort_order.iter().filter(|(derived, _)| is_real(derived))).cloned().collect();
+
+    let mut fields: Vec<_> = layout.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
+    fields.push(Field::new("__origin", DataType::UInt8, false));
+    let mut order = Vec::new();
+    for (derived, options) in &keys {
+        let (name, empty) = (format!("__key_{}", order.len()), new_empty_array(fields[derived.column].data_type()));
+        order.push(PhysicalSortExpr::new(Arc::new(Column::new(&name, fields.len())), *options));
+        fields.push(Field::new(name, derived.of_column(&empty)?.data_type().clone(), true));
+    }
+    let schema = Arc::new(Schema::new(fields));
+
+    let (mut inlets, mut streams) = (Vec::new(), Vec::new());
+    for _ in 0..scope.engine.workers {
+        let (sender, mut receiver) = mpsc::channel(2);
+        inlets.push(Mutex::new(Inlet { sender: Some(sender), held: Some(Vec::new()) }));
+        streams.push(futures::stream::poll_fn(move |context| receiver.poll_recv(context)).map(Ok).boxed());
+    }
+    let plan = arranged(Leaf::once(schema.clone(), streams), order, partition.len(), scope.engine.workers)?;
+    let streams = execute_stream_partitioned(plan, scope.state.task_ctx())?;
+    let inlets = Inlets { schema, sort_keys: keys.into_iter().map(|(derived, _)| derived).collect(), inlets };
+    Ok((inlets, Writers { layout: layout.clone(), staging: staging.clone(), streams }))
+}
+
+/// The first `partition_keys` of `order` are the partition's values.
+fn arranged(mut rows: Arc<dyn ExecutionPlan>, order: Vec<PhysicalSortExpr>, partition_keys: usize, workers: usize) -> Result<Arc<dyn ExecutionPlan>> {
+    let partition: Vec<Arc<dyn PhysicalExpr>> = order[..partition_keys].iter().map(|key| key.expr.clone()).collect();
+    let Some(order) = LexOrdering::new(order) else { return Ok(rows) };
+    if partition_keys > 0 {
+        rows = Arc::new(RepartitionExec::try_new(rows, Partitioning::Hash(partition, workers))?);
+    }
+    let sorted = Arc::new(SortExec::new(order.clone(), rows).with_preserve_partitioning(true));
+    Ok(if partition_keys > 0 { sorted } else { Arc::new(SortPreservingMergeExec::new(order, sorted)) })
+}
+
+impl Inlets {
+    /// `columns` are the layout's.
+    pub async fn send(&self, worker: usize, mut columns: Vec<ArrayRef>, origin: Origin) -> Result<()> {
+        columns.push(Arc::new(UInt8Array::from_value(origin as u8, columns.first().map_or(0, |column| column.len()))));
+        for key in &self.sort_keys {
+            columns.push(key.of_column(&columns[key.column])?);
+        }
+        let batch = RecordBatch::try_new(self.schema.clone(), columns)?;
+        let mut inlet = self.inlets[worker % self.inlets.len()].lock().await;
+        let Some(held) = &mut inlet.held else { return inlet.pass(vec![batch]).await };
+        held.push(batch);
+        let total = |size: fn(&RecordBatch) -> usize| held.iter().map(size).sum::<usize>();
+        if held.len() >= 1024 || total(RecordBatch::num_rows) >= OWN_FILE_ROWS || total(RecordBatch::get_array_memory_size) >= OWN_FILE_BYTES {
+            let held = inlet.held.take().unwrap_or_default();
+            inlet.pass(held).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        let (mut inlets, mut held, mut busy) = (Vec::new(), Vec::new(), None);
+        for (worker, inlet) in self.inlets.iter().enumerate() {
+            let mut inlet = inlet.lock().await;
+            match inlet.held.take() {
+                Some(batches) => held.extend(batches),
+                None => busy = busy.or(Some(worker)),
+            }
+            inlets.push(inlet);
+        }
+        inlets[busy.unwrap_or(0)].pass(held).await?;
+        inlets.iter_mut().for_each(|inlet| inlet.sender = None);
+        Ok(())
+    }
+}
+
+impl Inlet {
+    /// As one batch, since a file's encodings are chosen from its first.
+    async fn pass(&self, batches: Vec<RecordBatch>) -> Result<()> {
+        let (Some(sender), Some(first)) = (&self.sender, batches.first()) else { return Ok(()) };
+        let batch = if batches.len() == 1 { first.clone() } else { concat_batches(first.schema_ref(), &batches)? };
+        if sender.send(batch).await.is_err() {
+            // The writer has failed, and its own error ends the job.
+            std::future::pending::<()>().await;
+        }
+        Ok(())
+    }
+}
+
+impl Writers {
+    pub async fn finish(self) -> Result<Vec<NewFile>> {
+        let writers = self.streams.into_iter().map(|stream| write(stream, self.layout.clone(), self.staging.clone()));
+        Ok(in_parallel(writers.collect()).await?.into_iter().flatten().collect())
+    }
+}
+
+async fn write(mut stream: SendableRecordBatchStream, layout: Arc<Layout>, staging: Staging) -> Result<Vec<NewFile>> {
+    let (mut writer, width) = (DataWriter::new(&layout, &staging), layout.fields.len());
+    // Runs of rows with one origin, in the order in which they are written.
+    let mut runs: Vec<(u8, u64)> = Vec::new();
+    while let Some(batch) = stream.try_next().await? {
+        for run in batch.column(width).as_primitive::<UInt8Type>().values().chunk_by(|a, b| a == b) {
+            runs.push((run[0], run.len() as u64));
+        }
+        writer.write(&RecordBatch::try_new(layout.schema.clone(), batch.columns()[..width].to_vec())?).await?;
+    }
+    runs.reverse();
+    Ok(writer.finish().await?.into_iter().map(|file| with_origins(file, &mut runs)).collect())
+}
+
+/// Takes the file's rows off the end of `runs`.
+fn with_origins(file: ContentFile, runs: &mut Vec<(u8, u64)>) -> NewFile {
+    let (mut new, mut start) = (NewFile { file, inserted: RoaringTreemap::new(), updated: RoaringTreemap::new() }, 0);
+    while start < new.file.rows && let Some((origin, rows)) = runs.pop() {
+        let end = new.file.rows.min(start + rows);
+        if origin != Origin::Carried as u8 {
+            (if origin == Origin::Inserted as u8 { &mut new.inserted } else { &mut new.updated }).insert_range(start..end);
+        }
+        runs.extend((start + rows > end).then_some((origin, start + rows - end)));
+        start = end;
+    }
+    new
+}

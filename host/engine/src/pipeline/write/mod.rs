@@ -1,0 +1,100 @@
+//! From row actions to data files and delete files.
+
+mod files;
+mod rejects;
+mod removals;
+mod replace;
+mod rows;
+mod sink;
+
+use std::sync::Arc;
+
+use serac_lake::Staging;
+use serac_lake::changes::{ChangeRecord, ChangeType, FEED_PROPERTY};
+use serac_lake::commit::Publication;
+use serac_lake::progress::StagedRejects;
+use serac_lake::write::Layout;
+use serde::Serialize;
+
+use self::files::{NewFile, Writers};
+pub use self::rejects::Rejects;
+pub use self::removals::Mode;
+use self::removals::Settled;
+pub use self::replace::Replaces;
+pub use self::rows::Value;
+pub use self::sink::{Outlet, Sink};
+use super::{Job, RowCounts, Step};
+use crate::scope::Scope;
+use crate::{Error, Result};
+
+/// What a job did, or in a dry run would do.
+#[derive(Clone, Debug, Default)]
+pub struct WriteResult {
+    pub counts: RowCounts,
+    pub rejects: Option<StagedRejects>,
+    /// In a dry run, the first actions of each kind.
+    pub preview: Vec<Preview>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Preview {
+    pub action: &'static str,
+    /// The row as it would be written, or as it was if it is deleted or rejected.
+    pub row: Box<serde_json::value::RawValue>,
+}
+
+/// A sink after its last row.
+pub(super) struct Closed {
+    result: WriteResult,
+    removals: Settled,
+    is_dry: bool,
+}
+
+/// Refuses a table that cannot be written safely. No file is made before this has passed.
+pub fn check(job: &Job) -> Result<(Arc<Layout>, Option<Mode>)> {
+    let (table, branch) = (&job.target.table, &job.target.branch);
+    if table.head(branch).map(|_| table.is_branch(branch))?? {
+        table.parsed_property::<bool>(FEED_PROPERTY)?;
+    } else {
+        return Err(Error::invalid(format!("`{branch}` is a tag of `{}`, and a tag cannot be written", table.name())));
+    }
+    let operation = job.steps.iter().find_map(|step| match step {
+        Step::Merge(_) => Some("merge"),
+        Step::Edit(edit) => Some(if edit.assigned.is_empty() { "delete" } else { "update" }),
+        Step::Append(_) | Step::Load(_) => None,
+    });
+    Ok((Layout::new(table, operation.is_some())?, operation.map(|operation| Mode::of(table, operation)).transpose()?))
+}
+
+pub(super) async fn start(job: &Job, scope: &Scope, staging: &Staging, is_dry: bool) -> Result<(Arc<Sink>, Writers)> {
+    let (layout, mode) = check(job)?;
+    job.replaces.check(&job.target).await?;
+    let files = if mode.is_some() { job.target.files().await? } else { Arc::default() };
+    let (inlets, writers) = files::start(&layout, staging, scope)?;
+    let rejects = job.rejects.as_ref().map(|rejects| rejects.writer(staging, scope)).transpose()?;
+    let removals = removals::Removals::new(&layout, staging, files, mode.unwrap_or_default());
+    Ok((Arc::new(Sink::new(rows::Shape::new(&layout, scope.case(), job.evolves_schema), inlets, removals, rejects, is_dry)), writers))
+}
+
+impl Closed {
+    /// Puts all that the job added and removed into the publication.
+    pub async fn describe(mut self, job: &Job, scope: &Scope, new_files: Vec<NewFile>, publication: &mut Publication) -> Result<WriteResult> {
+        let table = &job.target.table;
+        let counts = self.result.counts;
+        // Otherwise the commit's files tell its changes without help.
+        let is_ambiguous = counts.updated > 0 || (counts.deleted > 0 && !new_files.is_empty());
+        if is_ambiguous && !self.is_dry && table.parsed_property(FEED_PROPERTY)? == Some(true) {
+            let mut record: ChangeRecord = self.removals.record;
+            for NewFile { file, inserted, updated } in &new_files {
+                record.add(ChangeType::Insert, &file.path, inserted);
+                record.add(ChangeType::UpdatePostimage, &file.path, updated);
+            }
+            record.add_to(publication, table).await?;
+        }
+        publication.added.extend(new_files.into_iter().map(|new| new.file));
+        self.result.counts.deleted += job.replaces.remove(&job.target, scope, publication).await?;
+        publication.added.extend(self.removals.added);
+        publication.removed.extend(self.removals.removed);
+        Ok(self.result)
+    }
+}

@@ -1,0 +1,133 @@
+//! Rows that leave the table: by position deletes, by deletion vectors, or by rewriting their files.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use futures::TryStreamExt;
+use roaring::RoaringTreemap;
+use serac_lake::changes::{ChangeRecord, ChangeType};
+use serac_lake::manifest::{ContentFile, Entry};
+use serac_lake::scan::{Filter, Scan, ScanFile, Share};
+use serac_lake::write::{Layout, write_deletes};
+use serac_lake::{ErrorKind, Staging, Table};
+
+use super::files::{Inlets, Origin};
+use crate::meter::lock;
+use crate::pipeline::in_parallel;
+use crate::scope::Scope;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum Mode {
+    /// Merge-on-read, until three quarters of a file are deleted.
+    #[default]
+    Adaptive,
+    MergeOnRead,
+    CopyOnWrite,
+}
+
+impl Mode {
+    pub fn of(table: &Table, operation: &str) -> Result<Self> {
+        let key = format!("write.{operation}.mode");
+        match table.parsed_property::<String>(&key)?.as_deref() {
+            None => Ok(Self::Adaptive),
+            Some("merge-on-read") => Ok(Self::MergeOnRead),
+            Some("copy-on-write") => Ok(Self::CopyOnWrite),
+            Some(_) => Err(Error::from(table.bad_property(&key)).advise("use merge-on-read or copy-on-write")),
+        }
+    }
+
+    fn rewrites(self, deleted: u64, rows: u64) -> bool {
+        self == Self::CopyOnWrite || (self == Self::Adaptive && deleted >= rows - rows / 4)
+    }
+}
+
+pub(super) struct Removals {
+    layout: Arc<Layout>,
+    staging: Staging,
+    pub files: Arc<[ScanFile]>,
+    mode: Mode,
+    by_file: Mutex<BTreeMap<usize, Removed>>,
+}
+
+#[derive(Default)]
+struct Removed {
+    all: RoaringTreemap,
+    updated: RoaringTreemap,
+}
+
+#[derive(Default)]
+pub(super) struct Settled {
+    pub added: Vec<ContentFile>,
+    pub removed: Vec<Arc<Entry>>,
+    pub record: ChangeRecord,
+}
+
+impl Removals {
+    pub fn new(layout: &Arc<Layout>, staging: &Staging, files: Arc<[ScanFile]>, mode: Mode) -> Self {
+        Self { layout: layout.clone(), staging: staging.clone(), files, mode, by_file: Mutex::default() }
+    }
+
+    pub fn add(&self, file: usize, positions: &[i64], is_update: bool) -> Result<()> {
+        let new: RoaringTreemap = positions.iter().map(|position| *position as u64).collect();
+        let mut by_file = lock(&self.by_file);
+        let removed = by_file.entry(file).or_default();
+        if new.len() != positions.len() as u64 || !removed.all.is_disjoint(&new) {
+            return Err(Error::new(ErrorKind::RepeatedKey, "one target row was given two updates or deletes"));
+        }
+        if is_update {
+            removed.updated |= &new;
+        }
+        removed.all |= new;
+        Ok(())
+    }
+
+    /// Writes the deletes, and sends the rows that stay in rewritten files to `inlets`.
+    pub async fn settle(self: &Arc<Self>, inlets: &Arc<Inlets>, scope: &Scope) -> Result<Settled> {
+        let (mut settled, mut deletes) = (Settled::default(), Vec::new());
+        let (mut rewritten, mut leaving) = (Vec::new(), Vec::new());
+        let by_file = std::mem::take(&mut *lock(&self.by_file));
+        let reader = Scan::new(self.layout.table(), &Arc::default(), Filter::EVERYTHING, scope.meter.scans.clone())?;
+        let loads = by_file.keys().map(|file| {
+            let (reader, file) = (reader.clone(), self.files[*file].clone());
+            async move { Ok(reader.deleted_positions(&file).await?) }
+        });
+        let earlier = in_parallel(loads.collect()).await?;
+        for ((file, Removed { all, updated }), earlier) in by_file.into_iter().zip(earlier) {
+            let file = &self.files[file];
+            settled.record.add(ChangeType::Delete, &file.data.file.path, &(&all - &updated));
+            settled.record.add(ChangeType::UpdatePreimage, &file.data.file.path, &updated);
+            settled.removed.extend(file.own_deletes().cloned());
+            let (deleted, rows) = (earlier | &all, file.data.file.rows);
+            let has_rows_left = deleted.rank(rows.saturating_sub(1)) < rows;
+            if has_rows_left && !self.mode.rewrites(deleted.len(), rows) {
+                deletes.push((file.data.clone(), deleted));
+                continue;
+            }
+            settled.removed.push(file.data.clone());
+            if has_rows_left {
+                rewritten.push(file.clone());
+                leaving.push(all);
+            }
+        }
+        let scan = Scan::new(self.layout.table(), &rewritten.into(), Filter::EVERYTHING, scope.meter.scans.clone())?;
+        let leaving: Arc<[RoaringTreemap]> = leaving.into();
+        let workers = scan.split(scope.engine.workers).into_iter().enumerate();
+        let carry = workers.map(|(worker, shares)| self.clone().carry(scan.clone(), shares, leaving.clone(), inlets.clone(), worker));
+        let write = async { Ok(write_deletes(&self.layout, &self.staging, deletes).await?) };
+        (settled.added, _) = futures::try_join!(write, in_parallel(carry.collect()))?;
+        Ok(settled)
+    }
+
+    async fn carry(self: Arc<Self>, scan: Arc<Scan>, shares: Vec<Share>, leaving: Arc<[RoaringTreemap]>, inlets: Arc<Inlets>, worker: usize) -> Result<()> {
+        let mut slices = scan.slices(shares);
+        while let Some(mut slice) = slices.try_next().await? {
+            slice.delete_all(&leaving[slice.file()]);
+            let mut batches = slice.read_live(&self.layout.fields);
+            while let Some(rows) = batches.try_next().await? {
+                inlets.send(worker, rows.columns, Origin::Carried).await?;
+            }
+        }
+        Ok(())
+    }
+}

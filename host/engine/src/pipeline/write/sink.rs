@@ -1,0 +1,172 @@
+//! Where all workers' row actions go.
+
+use std::sync::{Arc, Mutex};
+
+use arrow::array::{ArrayRef, RecordBatch};
+use serac_lake::Table;
+use serac_lake::scan::ScanFile;
+use serac_lake::spec::NestedFieldRef;
+use serac_lake::types::arrow_field;
+
+use super::files::{Inlets, Origin};
+use super::rejects::RejectWriter;
+use super::removals::{Removals, Settled};
+use super::rows::{Shape, Value};
+use super::{Closed, Preview, WriteResult};
+use crate::formula::Input;
+use crate::meter::lock;
+use crate::pipeline::decide::RowActions;
+use crate::pipeline::pairs::Pairs;
+use crate::scope::Scope;
+use crate::{Error, Result, display};
+
+const PREVIEWED_ROWS: usize = 10;
+
+pub struct Sink {
+    shape: Shape,
+    inlets: Arc<Inlets>,
+    removals: Arc<Removals>,
+    rejects: Option<RejectWriter>,
+    is_dry: bool,
+    result: Mutex<WriteResult>,
+}
+
+/// One worker's way into the sink.
+pub struct Outlet {
+    sink: Arc<Sink>,
+    pub worker: usize,
+}
+
+impl Sink {
+    pub(super) fn new(shape: Shape, inlets: Inlets, removals: Removals, rejects: Option<RejectWriter>, is_dry: bool) -> Self {
+        Self { shape, inlets: Arc::new(inlets), removals: Arc::new(removals), rejects, is_dry, result: Mutex::default() }
+    }
+
+    pub fn outlet(self: &Arc<Self>, worker: usize) -> Outlet {
+        Outlet { sink: self.clone(), worker }
+    }
+
+    pub fn table(&self) -> &Table {
+        self.shape.layout.table()
+    }
+
+    pub fn columns(&self) -> &[NestedFieldRef] {
+        self.shape.columns()
+    }
+
+    /// The files whose rows can be removed.
+    pub fn files(&self) -> &Arc<[ScanFile]> {
+        &self.removals.files
+    }
+
+    pub(in crate::pipeline) async fn close(&self, scope: &Scope) -> Result<Closed> {
+        let removals = if self.is_dry { Settled::default() } else { self.removals.settle(&self.inlets, scope).await? };
+        self.inlets.close().await?;
+        let mut result = std::mem::take(&mut *lock(&self.result));
+        if let Some(rejects) = &self.rejects {
+            result.rejects = rejects.finish().await?;
+        }
+        Ok(Closed { result, removals, is_dry: self.is_dry })
+    }
+
+    fn preview(&self, action: &'static str, rows: &RecordBatch) -> Result<()> {
+        let preview = &mut lock(&self.result).preview;
+        let room = PREVIEWED_ROWS.saturating_sub(preview.iter().filter(|shown| shown.action == action).count());
+        for json in display::json_rows(&rows.slice(0, room.min(rows.num_rows())))? {
+            let row = serde_json::value::RawValue::from_string(json).map_err(|error| Error::bad_value(error.to_string()))?;
+            preview.push(Preview { action, row });
+        }
+        Ok(())
+    }
+
+    fn preview_columns(&self, action: &'static str, columns: Vec<ArrayRef>) -> Result<()> {
+        let rows = RecordBatch::try_new(self.shape.layout.schema.clone(), columns)?;
+        self.preview(action, &rows.project(&(0..self.columns().len()).collect::<Vec<_>>())?)
+    }
+}
+
+impl Outlet {
+    pub fn count_read(&self, rows: usize) {
+        lock(&self.sink.result).counts.read += rows as u64;
+    }
+
+    pub async fn apply(&self, actions: RowActions) -> Result<()> {
+        match actions {
+            RowActions::Insert(len, values) => {
+                lock(&self.sink.result).counts.inserted += len as u64;
+                self.add(len, values, Origin::Inserted).await
+            }
+            RowActions::Update(mut pairs, values) => {
+                self.remove_targets(&pairs, true)?;
+                // A row keeps its id. Its other lineage column is left NULL, to be inherited from this commit.
+                let kept = self.sink.columns().len() + usize::from(self.sink.shape.layout.keeps_lineage());
+                let unset: Vec<_> = (0..kept).filter(|column| values.iter().all(|value| value.path != [*column])).collect();
+                let old = old_values(&mut pairs, &unset).await?;
+                self.add_updated(pairs.len, old.into_iter().chain(values).collect()).await
+            }
+            RowActions::Delete(mut pairs) => {
+                if self.sink.is_dry {
+                    let old = old_values(&mut pairs, &(0..self.sink.columns().len()).collect::<Vec<_>>()).await?;
+                    self.sink.preview_columns("delete", self.sink.shape.rows(pairs.len, old)?)?;
+                }
+                self.remove_targets(&pairs, false)
+            }
+            RowActions::Reject { rows, reasons } => self.reject(rows, reasons).await,
+        }
+    }
+
+    fn remove_targets(&self, pairs: &Pairs, is_update: bool) -> Result<()> {
+        pairs.target.as_ref().map_or(Ok(()), |target| self.remove(target.slice.file(), pairs.positions(), is_update))
+    }
+
+    /// Takes rows out of one of the sink's files.
+    pub fn remove(&self, file: usize, positions: &[i64], is_update: bool) -> Result<()> {
+        let counts = &mut lock(&self.sink.result).counts;
+        *(if is_update { &mut counts.updated } else { &mut counts.deleted }) += positions.len() as u64;
+        self.sink.removals.add(file, positions, is_update)
+    }
+
+    /// Adds the new versions of rows that were removed for an update.
+    pub async fn add_updated(&self, len: usize, values: Vec<Value>) -> Result<()> {
+        self.add(len, values, Origin::Updated).await
+    }
+
+    async fn add(&self, len: usize, values: Vec<Value>, origin: Origin) -> Result<()> {
+        let columns = self.sink.shape.rows(len, values)?;
+        if self.sink.is_dry {
+            return self.sink.preview_columns(if origin == Origin::Updated { "update" } else { "insert" }, columns);
+        }
+        self.sink.inlets.send(self.worker, columns, origin).await
+    }
+
+    async fn reject(&self, rows: RecordBatch, reasons: Vec<String>) -> Result<()> {
+        let Some(first) = reasons.first() else { return Ok(()) };
+        let example = || Ok::<_, Error>(format!("{first}. The row is {}", display::json_rows(&rows.slice(0, 1))?.concat()));
+        let Some(rejects) = &self.sink.rejects else {
+            let message = format!("the component rejected a row: {}; to keep such rows and go on, set the task's `rejects`", example()?);
+            return Err(Error::bad_value(message));
+        };
+        let total = {
+            let counts = &mut lock(&self.sink.result).counts;
+            counts.rejected += reasons.len() as u64;
+            counts.rejected
+        };
+        if let Some(max) = rejects.max.filter(|max| total > *max) {
+            let message = format!("more rows were rejected than the task's `max_rejects` of {max}. One reason: {}", example()?);
+            return Err(Error::new(serac_lake::ErrorKind::Limit, message));
+        }
+        if self.sink.is_dry {
+            let reasons: ArrayRef = Arc::new(arrow::array::StringArray::from(reasons));
+            let rows: ArrayRef = Arc::new(arrow::array::StructArray::from(rows));
+            return self.sink.preview("reject", &RecordBatch::try_from_iter([("reason", reasons), ("row", rows)])?);
+        }
+        rejects.write(&rows, reasons).await
+    }
+}
+
+async fn old_values(pairs: &mut Pairs, columns: &[usize]) -> Result<Vec<Value>> {
+    let inputs: Vec<_> = columns.iter().copied().map(Input::Target).collect();
+    let (values, fields) = (pairs.get(&inputs).await?, pairs.target.as_ref().map(|target| target.fields.clone()).unwrap_or_default());
+    let value = |(column, values): (&usize, ArrayRef)| Ok(Value { path: vec![*column], values, field: arrow_field(&fields[*column])?.into() });
+    columns.iter().zip(values).map(value).collect()
+}

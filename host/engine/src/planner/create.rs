@@ -1,0 +1,114 @@
+//! `CREATE TABLE`, with or without `OR REPLACE` and a query.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::datatypes::Field;
+use serac_lake::evolve::check_distinct;
+use serac_lake::spec::{FormatVersion, MAIN_BRANCH, NestedField, NestedFieldRef, Schema, UnboundPartitionSpec};
+use serac_lake::types::{FieldIds, iceberg_field};
+use serac_lake::{ErrorKind, Table, TableDefinition, TableName};
+
+use super::columns::Columns;
+use super::definition::{check_properties, column, partition_field, properties, sort_order};
+use super::{insert, write_of};
+use crate::binder::Binder;
+use crate::pipeline::write::Replaces;
+use crate::pipeline::{Job, Target};
+use crate::scope::Scope;
+use crate::sql::ast::{Column, CreateTable, SortTerm, WriteAction};
+use crate::{Error, Result, Sql};
+
+/// `create` is as the statement spells it.
+pub(super) async fn plan(binder: &mut Binder, sql: &Sql, name: &[String], mut create: CreateTable) -> Result<Option<Job>> {
+    let scope = binder.scope.clone();
+    let existing = match scope.table(name).await {
+        Ok(_) if create.if_not_exists => return Ok(None),
+        Ok(table) if create.or_replace => Some(table),
+        Ok(table) => return Err(Error::new(ErrorKind::AlreadyExists, format!("table `{}` already exists", table.name()))),
+        Err(error) if error.kind == ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    match create.provider.as_deref() {
+        None | Some("iceberg") => {}
+        Some("delta") => scope.meter.notice("USING DELTA makes an Iceberg table here"),
+        Some(other) => return Err(Error::unsupported(format!("USING {other}")).advise("Serac makes Iceberg tables")),
+    }
+    let query = match write_of(binder.bind(sql).await?)?.action {
+        WriteAction::Create(CreateTable { query: Some(query), .. }) => Some(binder.query(*query)?),
+        _ => None,
+    };
+    if let Some(query) = &query {
+        if !create.columns.is_empty() {
+            return Err(Error::invalid("give a table columns or a query, but not both"));
+        }
+        let fields = query.schema().fields().iter().map(|field| field.as_ref().clone().with_name(binder.heading(field.name())));
+        create.columns = fields.map(|field| plain_column(field.with_nullable(true))).collect();
+    }
+    let (table, replaces) = match existing {
+        Some(table) => (replacement(&scope, &table, &create)?, Replaces::Everything),
+        None => (drafted(&scope, name, &create).await?, Replaces::Nothing),
+    };
+    let columns = Columns::new(&table, scope.case(), false);
+    let all: Vec<_> = (0..columns.all().len()).collect();
+    let steps = query.map(|query| insert::append(binder, &columns, query, &all, Vec::new())).transpose()?;
+    let target = Target { table, branch: MAIN_BRANCH.into(), is_altered: true };
+    Ok(Some(Job { replaces, ..Job::new(target, steps.into_iter().collect()) }))
+}
+
+/// A table of these columns, which comes into being with its first commit.
+pub async fn draft(scope: &Scope, name: &[String], fields: Vec<Field>) -> Result<Table> {
+    drafted(scope, name, &CreateTable { columns: fields.into_iter().map(plain_column).collect(), ..CreateTable::default() }).await
+}
+
+fn plain_column(field: Field) -> Column {
+    Column { parent: Vec::new(), field, comment: None, place: None }
+}
+
+async fn drafted(scope: &Scope, name: &[String], create: &CreateTable) -> Result<Table> {
+    let name = scope.table_name(name)?;
+    let name = TableName { namespace: scope.lake().find_namespace(&name.catalog, &name.namespace, scope.case()).await?, ..name };
+    let mut ids = FieldIds::default();
+    let fields = create.columns.iter().map(|definition| column(definition, &mut ids)).collect::<Result<_>>()?;
+    let table = Table::draft(scope.lake(), &name, definition(scope, create, fields, FormatVersion::V2)?).await?;
+    check_properties(&table).map(|()| table)
+}
+
+/// The table keeps its history, and a column that keeps its name and type keeps its id.
+fn replacement(scope: &Scope, table: &Table, create: &CreateTable) -> Result<Table> {
+    table.check_writable()?;
+    let mut ids = FieldIds::after(table.metadata().last_column_id());
+    let field = |definition: &Column| {
+        let new = column(definition, &mut ids)?;
+        let bare = |field: &Field| iceberg_field(field, &mut FieldIds::default()).map(|field| field.field_type).ok();
+        let old = table.schema().as_struct().field_by_name(&new.name).filter(|old| old.field_type.is_primitive());
+        let kept = old.filter(|old| Some(&old.field_type) == bare(&definition.field).as_ref());
+        Ok(Arc::new(NestedField { id: kept.map_or(new.id, |old| old.id), ..new.as_ref().clone() }))
+    };
+    let fields = create.columns.iter().map(field).collect::<Result<_>>()?;
+    let new = definition(scope, create, fields, table.metadata().format_version())?;
+    if new.location.as_ref().is_some_and(|location| location != table.metadata().location()) {
+        return Err(Error::unsupported("giving a replaced table another LOCATION"));
+    }
+    let replaced = table.changed(|table| {
+        let bare = table.add_default_partition_spec(UnboundPartitionSpec::default())?.upgrade_format_version(new.format_version)?;
+        let shaped = bare.add_current_schema(new.schema)?.add_default_partition_spec(new.partition_spec)?;
+        shaped.add_sort_order(new.sort_order)?.set_default_sort_order(-1)?.set_properties(new.properties)
+    })?;
+    check_properties(&replaced).map(|()| replaced)
+}
+
+fn definition(scope: &Scope, create: &CreateTable, fields: Vec<NestedFieldRef>, format: FormatVersion) -> Result<TableDefinition> {
+    if fields.is_empty() {
+        return Err(Error::invalid("a table needs columns, or a query that gives them"));
+    }
+    check_distinct(&fields, scope.case())?;
+    let schema = Schema::builder().with_fields(fields).build()?;
+    let partition = create.partitioned_by.iter().map(|term| partition_field(&schema, term, None, scope.case()));
+    let partition_spec = UnboundPartitionSpec::builder().add_partition_fields(partition.collect::<Result<Vec<_>>>()?)?.build();
+    let order: Vec<_> = create.clustered_by.iter().map(|term| SortTerm { term: term.clone(), descending: false, nulls_first: true }).collect();
+    let (own, format_version) = properties(&create.properties)?;
+    let properties: HashMap<_, _> = scope.settings.default_table_properties().into_iter().chain(own).collect();
+    let (sort_order, location) = (sort_order(&schema, &order, scope.case())?, create.location.clone());
+    Ok(TableDefinition { schema, partition_spec, sort_order, format_version: format_version.unwrap_or(format), location, properties })
+}

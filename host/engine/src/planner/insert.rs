@@ -1,0 +1,119 @@
+//! `INSERT INTO` and `INSERT OVERWRITE`.
+
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::compute::concat;
+use arrow::datatypes::Schema;
+use datafusion::catalog::MemTable;
+use datafusion::common::DFSchema;
+use datafusion::datasource::provider_as_source;
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, lit};
+use serac_lake::spec::Transform;
+use sqlparser::ast::{self, BinaryOperator, Ident, Query, SetExpr};
+
+use super::columns::Columns;
+use super::edit::edit;
+use crate::binder::Binder;
+use crate::formula::{Input, Sides};
+use crate::pipeline::decide::{Clause, Clauses, Setter};
+use crate::pipeline::write::Replaces;
+use crate::pipeline::{Append, Job, Step, Target};
+use crate::sql::ast::{Insert, Side};
+use crate::{Error, Result};
+
+pub(super) async fn plan(binder: &mut Binder, target: Target, insert: Insert) -> Result<Job> {
+    let Insert { overwrite, partition, columns: listed, by_name, query } = insert;
+    let columns = Columns::new(&target.table, binder.scope.case(), false);
+    let number = |name: &String| Ok::<_, Error>(columns.path(std::slice::from_ref(name))?[0]);
+
+    let (mut constants, mut is_overwritten) = (Vec::new(), None);
+    for (name, value) in partition {
+        let (column, spec) = (number(&name)?, target.table.metadata().default_partition_spec());
+        if !spec.fields().iter().any(|field| field.source_id == columns.all()[column].id && field.transform == Transform::Identity) {
+            return Err(Error::invalid(format!("`{}` is not partitioned by `{name}`", target.table.name())));
+        }
+        let Some(value) = value else { continue };
+        let (constant, field) = binder.constant(value.clone())?;
+        let stored = columns.assignment().apply(&constant, &field, &columns.field(&[column])?)?;
+        constants.push((column, lit(datafusion::common::ScalarValue::try_from_array(&stored, 0)?)));
+        is_overwritten = Some(and_equals(is_overwritten, &name, value));
+    }
+
+    let is_free = |column: &usize| constants.iter().all(|(constant, _)| constant != column);
+    let mut filled = match &listed[..] {
+        [] => (0..columns.all().len()).filter(is_free).collect(),
+        names => names.iter().map(number).collect::<Result<Vec<_>>>()?,
+    };
+    let query = match plain_values(&query).filter(|_| !by_name) {
+        Some(rows) => values(binder, &columns, &filled, rows)?,
+        None => binder.query(*query)?,
+    };
+    if by_name {
+        filled = query.schema().fields().iter().map(|field| number(&binder.heading(field.name()))).collect::<Result<_>>()?;
+    }
+    let mut steps = vec![append(binder, &columns, query, &filled, constants)?];
+
+    let mut replaces = Replaces::Nothing;
+    match is_overwritten {
+        _ if !overwrite => {}
+        _ if binder.scope.settings.overwrites_dynamically() => replaces = Replaces::WrittenPartitions,
+        None => replaces = Replaces::Everything,
+        condition => steps.insert(0, Step::Edit(edit(binder, &target, "target", Vec::new(), condition).await?)),
+    }
+    Ok(Job { replaces, ..Job::new(target, steps) })
+}
+
+fn and_equals(earlier: Option<ast::Expr>, column: &str, value: ast::Expr) -> ast::Expr {
+    let equals = ast::Expr::IsNotDistinctFrom(Box::new(ast::Expr::Identifier(Ident::new(column))), Box::new(value));
+    earlier.into_iter().fold(equals, |left, right| ast::Expr::BinaryOp { left: left.into(), op: BinaryOperator::And, right: right.into() })
+}
+
+/// Appends the query's rows. Its columns go to the `filled` ones, in order.
+pub(super) fn append(binder: &Binder, columns: &Columns, query: LogicalPlan, filled: &[usize], constants: Vec<(usize, Expr)>) -> Result<Step> {
+    check_width(columns, filled, query.schema().fields().len())?;
+    let sides = Sides::new(query.schema(), &DFSchema::empty())?;
+    let values = filled.iter().enumerate().map(|(place, column)| (*column, sides.column(Input::Source(place)))).chain(constants);
+    let setters = values.map(|(column, value)| Ok(Setter { path: vec![column], value: sides.compile(value, &binder.scope)? }));
+    let setters = setters.collect::<Result<Vec<_>>>()?;
+    columns.check(setters.iter().map(|setter| (&setter.path[..], &setter.value.field)))?;
+    columns.check_complete(|column| setters.iter().any(|setter| setter.path[0] == column))?;
+    let insert = Clause { side: Side::SourceOnly, condition: None, setters: Some(setters) };
+    Ok(Step::Append(Append { query, decider: Arc::new(Clauses(vec![insert])) }))
+}
+
+pub(super) fn check_width(columns: &Columns, filled: &[usize], given: usize) -> Result<()> {
+    if given == filled.len() {
+        return Ok(());
+    }
+    let names: Vec<_> = filled.iter().map(|column| columns.all()[*column].name.as_str()).collect();
+    Err(Error::invalid(format!("INSERT gives {given} values for {} columns ({})", names.len(), names.join(", "))))
+}
+
+fn plain_values(query: &Query) -> Option<Vec<&[ast::Expr]>> {
+    match &*query.body {
+        SetExpr::Values(values) if query.order_by.is_none() && query.limit_clause.is_none() => {
+            Some(values.rows.iter().map(|row| &row[..]).collect())
+        }
+        _ => None,
+    }
+}
+
+/// Each cell is converted to its column's type on its own, so rows need not agree on types first.
+fn values(binder: &Binder, columns: &Columns, filled: &[usize], rows: Vec<&[ast::Expr]>) -> Result<LogicalPlan> {
+    rows.iter().try_for_each(|row| check_width(columns, filled, row.len()))?;
+    let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+    for (place, column) in filled.iter().enumerate() {
+        let field = columns.field(&[*column])?;
+        let cell = |row: &&[ast::Expr]| {
+            let (value, from) = binder.constant(row[place].clone())?;
+            columns.assignment().apply(&value, &from, &field)
+        };
+        let cells = rows.iter().map(cell).collect::<Result<Vec<_>>>()?;
+        arrays.push(concat(&cells.iter().map(AsRef::as_ref).collect::<Vec<_>>())?);
+        fields.push(field.with_name(format!("col{}", place + 1)).with_nullable(true));
+    }
+    let batch = RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?;
+    let table = Arc::new(MemTable::try_new(batch.schema(), vec![vec![batch]])?);
+    Ok(LogicalPlanBuilder::scan("values", provider_as_source(table), None)?.build()?)
+}

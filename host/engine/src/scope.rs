@@ -1,0 +1,83 @@
+use std::sync::Arc;
+
+use chrono::{DateTime, Utc};
+use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::physical_plan::{ExecutionPlan, execute_stream_partitioned};
+use datafusion::prelude::SessionConfig;
+use serac_lake::names::Case;
+use serac_lake::types::UTC;
+use serac_lake::{Lake, Table, TableName};
+
+use crate::settings::Settings;
+use crate::{Engine, Error, Meter, Result};
+
+/// What stays the same throughout one statement, or one run of a task.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub engine: Engine,
+    pub settings: Settings,
+    pub meter: Arc<Meter>,
+    /// The value of `current_timestamp()`.
+    pub now: DateTime<Utc>,
+    pub state: Arc<SessionState>,
+}
+
+impl Scope {
+    pub fn new(engine: &Engine, settings: &Settings, meter: &Arc<Meter>) -> Self {
+        let mut config = SessionConfig::new().with_target_partitions(engine.workers).with_round_robin_repartition(false);
+        let execution = &mut config.options_mut().execution;
+        execution.time_zone = Some(UTC.into());
+        execution.enable_ansi_mode = true;
+        let state = SessionStateBuilder::new().with_config(config).with_runtime_env(engine.runtime.clone()).build();
+        Self { engine: engine.clone(), settings: settings.clone(), meter: meter.clone(), now: Utc::now(), state: Arc::new(state) }
+    }
+
+    /// The same scope with one stream for each query, in which a table's rows keep their commit order.
+    pub fn in_order(&self) -> Self {
+        let mut state = (*self.state).clone();
+        state.config_mut().options_mut().execution.target_partitions = 1;
+        Self { state: Arc::new(state), ..self.clone() }
+    }
+
+    pub fn lake(&self) -> &Lake {
+        self.engine.lake()
+    }
+
+    pub fn case(&self) -> Case {
+        self.settings.case()
+    }
+
+    /// The catalog and the namespace that a name stands for. A first part that names a catalog is taken as one.
+    pub fn namespace(&self, parts: &[String]) -> (String, String) {
+        let named = parts.first().and_then(|first| self.catalog(first));
+        match named {
+            _ if parts.is_empty() => (self.settings.catalog.clone(), self.settings.namespace.clone()),
+            Some(catalog) if parts.len() > 1 => (catalog, parts[1..].join(".")),
+            _ => (self.settings.catalog.clone(), parts.join(".")),
+        }
+    }
+
+    pub fn catalog(&self, name: &str) -> Option<String> {
+        self.lake().catalog_names().find(|known| self.case().same(known, name)).map(String::from)
+    }
+
+    pub fn table_name(&self, parts: &[String]) -> Result<TableName> {
+        let (name, outer) = parts.split_last().ok_or_else(|| Error::invalid("a table's name is missing"))?;
+        let (catalog, namespace) = self.namespace(outer);
+        Ok(TableName { catalog, namespace, name: name.clone() })
+    }
+
+    pub async fn table(&self, parts: &[String]) -> Result<Table> {
+        Ok(self.lake().load_table(&self.table_name(parts)?, self.case()).await?)
+    }
+
+    pub async fn physical(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
+        Ok(self.state.create_physical_plan(plan).await?)
+    }
+
+    /// The plan's rows, as streams that must be read side by side.
+    pub async fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
+        Ok(execute_stream_partitioned(self.physical(plan).await?, self.state.task_ctx())?)
+    }
+}

@@ -1,0 +1,58 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use futures::StreamExt;
+use futures::stream::BoxStream;
+
+use crate::scope::Scope;
+use crate::settings::Settings;
+use crate::sql::ast::Load;
+use crate::{Engine, Meter, Result, RowCounts, Sql, statements};
+
+/// Runs statements one after another, and remembers `USE` and `SET`.
+#[derive(Debug)]
+pub struct Session {
+    engine: Engine,
+    settings: Settings,
+}
+
+pub enum Outcome {
+    Rows(Rows),
+    Changed(RowCounts),
+    Done,
+}
+
+/// A query's result. The query runs as the batches are read.
+pub struct Rows {
+    pub schema: SchemaRef,
+    pub batches: BoxStream<'static, Result<RecordBatch>>,
+}
+
+impl From<RecordBatch> for Rows {
+    fn from(batch: RecordBatch) -> Self {
+        Self { schema: batch.schema(), batches: futures::stream::iter([Ok(batch)]).boxed() }
+    }
+}
+
+impl Session {
+    pub fn new(engine: &Engine) -> Self {
+        Self { engine: engine.clone(), settings: Settings::default() }
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.settings.namespace
+    }
+
+    pub async fn execute(&mut self, sql: &Sql, meter: &Arc<Meter>) -> Result<Outcome> {
+        let scope = Scope::new(&self.engine, &self.settings, meter);
+        statements::execute(&scope, sql, &mut self.settings).await.map_err(|error| sql.point_at(error))
+    }
+
+    /// Appends files to a table in one commit, and creates the table if there is none.
+    pub async fn load(&self, table: &str, files: &[PathBuf], options: Vec<(String, String)>, meter: &Arc<Meter>) -> Result<RowCounts> {
+        let load = Load { files: files.into(), options, creates_table: true };
+        statements::load(&Scope::new(&self.engine, &self.settings, meter), &Sql::table_name(table), &load).await
+    }
+}

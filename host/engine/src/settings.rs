@@ -1,0 +1,124 @@
+//! What `USE` and `SET` change.
+
+use std::collections::BTreeMap;
+
+use serac_lake::changes::FEED_PROPERTY;
+use serac_lake::names::{Case, suggestion};
+use serac_lake::{ErrorKind, Lake};
+
+use crate::{Error, Meter, Result};
+
+const CASE_SENSITIVE: &str = "spark.sql.caseSensitive";
+const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
+const AUTO_MERGE: &str = "spark.databricks.delta.schema.autoMerge.enabled";
+const FEED_BY_DEFAULT: &str = "spark.databricks.delta.properties.defaults.enableChangeDataFeed";
+
+/// Keys that can change results, each with the values that Serac has. The first is the default.
+const CHOICES: &[(&str, &[&str])] = &[
+    (CASE_SENSITIVE, &["false", "true"]),
+    (OVERWRITE_MODE, &["static", "dynamic"]),
+    (AUTO_MERGE, &["false", "true"]),
+    (FEED_BY_DEFAULT, &["false", "true"]),
+    ("spark.sql.ansi.enabled", &["true"]),
+    ("spark.sql.storeAssignmentPolicy", &["ansi"]),
+    ("spark.sql.session.timeZone", &["utc", "etc/utc", "gmt", "z", "+00:00"]),
+];
+
+/// Keys, or their beginnings, that only tune how another engine runs.
+const TUNING: &[&str] = &[
+    "spark.databricks.adaptive.",
+    "spark.databricks.delta.autoCompact.",
+    "spark.databricks.delta.merge.enableLowShuffle",
+    "spark.databricks.delta.merge.lowShuffle.",
+    "spark.databricks.delta.merge.repartitionBeforeWrite.",
+    "spark.databricks.delta.optimize.",
+    "spark.databricks.delta.optimizeWrite.",
+    "spark.databricks.delta.properties.defaults.autoOptimize.",
+    "spark.databricks.io.cache.",
+    "spark.databricks.optimizer.",
+    "spark.databricks.photon.",
+    "spark.default.parallelism",
+    "spark.driver.",
+    "spark.dynamicAllocation.",
+    "spark.executor.",
+    "spark.memory.",
+    "spark.shuffle.",
+    "spark.sql.adaptive.",
+    "spark.sql.autoBroadcastJoinThreshold",
+    "spark.sql.broadcastTimeout",
+    "spark.sql.cbo.",
+    "spark.sql.codegen.",
+    "spark.sql.files.maxPartitionBytes",
+    "spark.sql.files.maxRecordsPerFile",
+    "spark.sql.iceberg.planning.",
+    "spark.sql.iceberg.vectorization.",
+    "spark.sql.join.",
+    "spark.sql.optimizer.",
+    "spark.sql.parquet.enableVectorizedReader",
+    "spark.sql.parquet.filterPushdown",
+    "spark.sql.shuffle.",
+    "spark.sql.sources.v2.bucketing.",
+];
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub catalog: String,
+    pub namespace: String,
+    chosen: BTreeMap<&'static str, &'static str>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { catalog: Lake::DEFAULT_CATALOG.into(), namespace: Lake::DEFAULT_NAMESPACE.into(), chosen: BTreeMap::new() }
+    }
+}
+
+impl Settings {
+    pub fn case(&self) -> Case {
+        if self.is(CASE_SENSITIVE, "true") { Case::Sensitive } else { Case::Insensitive }
+    }
+
+    pub fn set_case_sensitive(&mut self) {
+        self.chosen.insert(CASE_SENSITIVE, "true");
+    }
+
+    pub fn overwrites_dynamically(&self) -> bool {
+        self.is(OVERWRITE_MODE, "dynamic")
+    }
+
+    pub fn evolves_schemas(&self) -> bool {
+        self.is(AUTO_MERGE, "true")
+    }
+
+    pub fn default_table_properties(&self) -> Option<(String, String)> {
+        self.is(FEED_BY_DEFAULT, "true").then(|| (FEED_PROPERTY.into(), "true".into()))
+    }
+
+    fn is(&self, key: &str, value: &str) -> bool {
+        self.chosen.get(key) == Some(&value)
+    }
+
+    pub fn get(&self, key: &str) -> Result<(&'static str, &'static str)> {
+        let (key, values) = choice(key)?;
+        Ok((key, self.chosen.get(key).unwrap_or(&values[0])))
+    }
+
+    pub fn set(&mut self, key: &str, value: &str, meter: &Meter) -> Result<()> {
+        if TUNING.iter().any(|tuning| key.to_lowercase().starts_with(&tuning.to_lowercase())) {
+            meter.notice(format!("`{key}` tunes Spark, and has no effect here"));
+            return Ok(());
+        }
+        let (key, values) = choice(key)?;
+        let known = values.iter().find(|known| known.eq_ignore_ascii_case(value));
+        let refusal = || Error::unsupported(format!("`{key}` = `{value}`")).advise(format!("use {}", values.join(" or ")));
+        self.chosen.insert(key, known.ok_or_else(refusal)?);
+        Ok(())
+    }
+}
+
+fn choice(key: &str) -> Result<(&'static str, &'static [&'static str])> {
+    CHOICES.iter().copied().find(|(known, _)| known.eq_ignore_ascii_case(key)).ok_or_else(|| {
+        let near = suggestion(key, CHOICES.iter().map(|(known, _)| known));
+        Error::new(ErrorKind::Unsupported, format!("the setting `{key}` is not supported, and might change results{near}"))
+    })
+}

@@ -1,0 +1,15 @@
+//! Spark's meaning for expressions, where DataFusion's differs: overflow, division, casts and functions.
+
+mod arithmetic;
+pub mod assign;
+pub mod cast;
+mod element;
+pub mod functions;
+mod kernel;
+pub mod macros;
+mod rewrite;
+mod sum;
+
+pub use element::SubscriptPlanner;
+use kernel::Kernel;
+pub use rewrite::{check_no_lossy_cast, check_no_lossy_coercion, rewrite_expr, rewrite_plan};

@@ -1,0 +1,143 @@
+use std::sync::Arc;
+
+use serac_lake::ErrorKind;
+use sqlparser::ast::Expr;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
+
+use super::ast::{Name, Statement};
+use super::dialect::SparkDialect;
+use super::{parser, tokens};
+use crate::{Error, Result};
+
+/// Planning recurses over a chain such as `a + b + c`, which the parser's own depth limit does not count.
+const MAX_OPERATORS_IN_A_ROW: usize = 4000;
+const EXCERPT_WIDTH: usize = 100;
+
+/// One statement, expression or name, tokenized, with the text that it came from.
+#[derive(Clone, Debug)]
+pub struct Sql {
+    source: Arc<str>,
+    tokens: Vec<TokenWithSpan>,
+}
+
+/// Whether `text` ends with a `;` that is not inside a string or a comment.
+pub fn is_complete(text: &str) -> bool {
+    tokens::tokenize(text).is_ok_and(|tokens| tokens.last().is_none_or(|last| last.token == Token::SemiColon))
+}
+
+impl Sql {
+    /// The statements of a script.
+    pub fn split(script: &str) -> Result<Vec<Self>> {
+        let source: Arc<str> = script.trim_start_matches('\u{feff}').into();
+        let tokens = tokens::tokenize(&source).map_err(|error| {
+            let error = Error::at(ErrorKind::InvalidInput, format!("syntax error: {}", error.message), error.location);
+            Self { source: source.clone(), tokens: Vec::new() }.point_at(error)
+        })?;
+        let statements = tokens.split(|token| token.token == Token::SemiColon).filter(|tokens| !tokens.is_empty());
+        Ok(statements.map(|tokens| Self { source: source.clone(), tokens: tokens.into() }).collect())
+    }
+
+    pub fn single(text: &str) -> Result<Self> {
+        match <[Self; 1]>::try_from(Self::split(text)?) {
+            Ok([one]) => Ok(one),
+            Err(all) => Err(Error::invalid(format!("expected one statement or expression, found {}", all.len()))),
+        }
+    }
+
+    /// Fails if the text is not a statement that Serac knows. Nothing is looked up.
+    pub fn check_syntax(&self) -> Result<()> {
+        self.statement().map(drop).map_err(|error| self.point_at(error))
+    }
+
+    pub(crate) fn statement(&self) -> Result<Statement> {
+        self.parse(parser::statement)
+    }
+
+    pub(crate) fn expression(&self) -> Result<Expr> {
+        self.parse(|parser| Ok(parser.parse_expr()?))
+    }
+
+    /// The parts of a table's name that is given outside a statement, where it need not be quoted.
+    pub(crate) fn table_name(text: &str) -> Name {
+        let parsed = Self::single(text).and_then(|sql| sql.parse(parser::name)).ok().filter(|_| text.contains('`'));
+        parsed.unwrap_or_else(|| text.split('.').map(String::from).collect())
+    }
+
+    fn parse<T>(&self, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
+        self.check_chain_length()?;
+        let mut parser = Parser::new(&SparkDialect).with_tokens_with_locations(self.tokens.clone());
+        let parsed = read(&mut parser)?;
+        match parser.peek_token() {
+            end if end.token == Token::EOF => Ok(parsed),
+            extra => Ok(parser.expected("the end of the statement", extra)?),
+        }
+    }
+
+    fn check_chain_length(&self) -> Result<()> {
+        let mut chains = vec![0];
+        for token in &self.tokens {
+            match (&token.token, chains.last_mut()) {
+                (Token::LParen, _) => chains.push(0),
+                (Token::RParen, _) => _ = chains.pop(),
+                (Token::Comma, Some(chain)) => *chain = 0,
+                (Token::Word(word), _) if word.keyword == sqlparser::keywords::Keyword::NoKeyword => {}
+                (Token::Number(..) | Token::SingleQuotedString(_) | Token::Period, _) | (_, None) => {}
+                (_, Some(chain)) => *chain += 1,
+            }
+            if chains.iter().sum::<usize>() > MAX_OPERATORS_IN_A_ROW {
+                let message = "the statement chains too many operators; use IN, VALUES or a join";
+                return Err(Error::at(ErrorKind::Limit, message, token.span.start));
+            }
+        }
+        Ok(())
+    }
+
+    /// The same text with its words, quoted or not, spelt otherwise.
+    pub(crate) fn respelt(&self, mut spell: impl FnMut(&str) -> String) -> Self {
+        let mut respelt = self.clone();
+        for token in &mut respelt.tokens {
+            if let Token::Word(word) = &mut token.token {
+                word.value = spell(&word.value);
+            }
+        }
+        respelt
+    }
+
+    /// Adds the line that an error is about to its message, with a mark under the place.
+    pub(crate) fn point_at(&self, mut error: Error) -> Error {
+        let at = error.location.take().filter(|at| at.line > 0).or_else(|| self.find_missing_name(&error));
+        let Some((at, line)) = at.and_then(|at| Some((at, self.source.lines().nth(at.line as usize - 1)?))) else {
+            return error;
+        };
+        let column = at.column.saturating_sub(1) as usize;
+        let skipped = column.saturating_sub(EXCERPT_WIDTH / 2);
+        let excerpt: String = line.chars().skip(skipped).take(EXCERPT_WIDTH).collect();
+        let (number, mark) = (at.line.to_string(), " ".repeat(column - skipped));
+        let gutter = " ".repeat(number.len());
+        error.message = format!("{}\n {number} | {}\n {gutter} | {mark}^", error.message, excerpt.replace('\t', " "));
+        error
+    }
+
+    /// Where the name that a not-found error quotes first stands.
+    fn find_missing_name(&self, error: &Error) -> Option<Location> {
+        let quoted = error.message.split('`').nth(1).filter(|_| error.kind == ErrorKind::NotFound)?;
+        let name = quoted.rsplit('.').next()?;
+        let is_name = |token: &&TokenWithSpan| matches!(&token.token, Token::Word(w) if w.value.eq_ignore_ascii_case(name));
+        self.tokens.iter().find(is_name).map(|token| token.span.start)
+    }
+}
+
+impl From<ParserError> for Error {
+    fn from(error: ParserError) -> Self {
+        let text = match error {
+            ParserError::TokenizerError(text) | ParserError::ParserError(text) => text,
+            ParserError::RecursionLimitExceeded => return Error::new(ErrorKind::Limit, "the statement is nested too deeply"),
+        };
+        let (message, place) = text.rsplit_once(" at Line: ").unwrap_or((&text, ""));
+        let message = message.replace("Expected: ", "expected ").replace("found: EOF", "found the end").replace("found: ", "found ");
+        let mut error = Error::invalid(format!("syntax error: {message}"));
+        error.location = place.split_once(", Column: ").and_then(|(l, c)| Some(Location::new(l.parse().ok()?, c.parse().ok()?)));
+        error
+    }
+}

@@ -1,0 +1,104 @@
+//! `ALTER TABLE`.
+
+use serac_lake::spec::{MAIN_BRANCH, SnapshotReference, SnapshotRetention, Transform, UnboundPartitionSpec};
+use serac_lake::{ErrorKind, SnapshotId, Table, TableName};
+
+use super::alter_columns;
+use super::catalog::free_name;
+use crate::pipeline::Attempts;
+use crate::planner::definition::{check_properties, check_settable, partition_field, properties, sort_order, source_id};
+use crate::scope::Scope;
+use crate::sql::ast::{Alteration, Reference, Term};
+use crate::{Error, Result};
+
+pub(super) async fn run(scope: &Scope, name: &[String], change: &Alteration) -> Result<()> {
+    if let Alteration::Rename(to) = change {
+        return rename(scope, name, to).await;
+    }
+    let mut attempts = Attempts::default();
+    while !attempts.commit(&altered(scope, scope.table(name).await?, change)?).await? {}
+    Ok(())
+}
+
+async fn rename(scope: &Scope, from: &[String], to: &[String]) -> Result<()> {
+    let from = scope.lake().find_table(&scope.table_name(from)?, scope.case()).await?;
+    let to = if let [name] = to { TableName { name: name.clone(), ..from.clone() } } else { scope.table_name(to)? };
+    if to.catalog != from.catalog {
+        return Err(Error::unsupported("moving a table to another catalog"));
+    }
+    let to = free_name(scope, to, Some(&from)).await?;
+    Ok(scope.lake().catalog(&from.catalog).await?.rename_table(&from, &to).await?)
+}
+
+fn altered(scope: &Scope, table: Table, change: &Alteration) -> Result<Table> {
+    let name = table.name();
+    Ok(match change {
+        Alteration::SetProperties(written) => {
+            let (properties, version) = properties(written)?;
+            let version = version.unwrap_or(table.metadata().format_version());
+            let changed = table.changed(|table| table.upgrade_format_version(version)?.set_properties(properties))?;
+            check_properties(&changed).map(|()| changed)?
+        }
+        Alteration::UnsetProperties { keys, if_exists } => {
+            keys.iter().try_for_each(|key| check_settable(key))?;
+            if let Some(key) = keys.iter().find(|key| !if_exists && table.property(key).is_none()) {
+                return Err(Error::new(ErrorKind::NotFound, format!("table `{name}` has no property `{key}`")));
+            }
+            table.changed(|table| table.remove_properties(keys))?
+        }
+        Alteration::PartitionField { drop, add } => repartitioned(scope, &table, drop.as_ref(), add.as_ref())?,
+        Alteration::WriteOrder(terms) => {
+            let order = sort_order(table.schema(), terms, scope.case())?;
+            table.changed(|table| table.add_sort_order(order)?.set_default_sort_order(-1))?
+        }
+        Alteration::SetReference(reference) => with_reference(table, reference)?,
+        Alteration::DropReference { name: reference, is_branch, if_exists } => match table.metadata().snapshot_for_ref(reference) {
+            _ if reference == MAIN_BRANCH => return Err(Error::invalid("the branch `main` cannot be dropped")),
+            Some(_) if table.is_branch(reference)? == *is_branch => table.changed(|table| Ok(table.remove_ref(reference)))?,
+            None if *if_exists => table,
+            _ => return Err(Error::new(ErrorKind::NotFound, format!("table `{name}` has no {} `{reference}`", kind(*is_branch)))),
+        },
+        other => alter_columns::altered(&table, other, scope.case())?,
+    })
+}
+
+fn kind(is_branch: bool) -> &'static str {
+    if is_branch { "branch" } else { "tag" }
+}
+
+fn repartitioned(scope: &Scope, table: &Table, drop: Option<&Term>, add: Option<&(Term, Option<String>)>) -> Result<Table> {
+    table.check_writable()?;
+    let mut fields = table.metadata().default_partition_spec().fields().to_vec();
+    if let Some(term) = drop {
+        let (id, written) = (source_id(table.schema(), term, scope.case()).ok(), term.column.join("."));
+        let by_term = fields.iter().position(|field| Some(field.source_id) == id && field.transform == term.transform);
+        let by_name = scope.case().position(&written, fields.iter().map(|field| &field.name)).filter(|_| term.transform == Transform::Identity);
+        let missing = || Error::new(ErrorKind::NotFound, format!("`{}` has no such partition field of `{written}`", table.name()));
+        fields.remove(by_term.or(by_name).ok_or_else(missing)?);
+    }
+    let added = add.map(|(term, name)| partition_field(table.schema(), term, name.clone(), scope.case())).transpose()?;
+    let spec = UnboundPartitionSpec::builder().add_partition_fields(fields.into_iter().map(|field| field.into_unbound()).chain(added))?;
+    Ok(table.changed(|table| table.add_default_partition_spec(spec.build()))?)
+}
+
+fn with_reference(table: Table, wanted: &Reference) -> Result<Table> {
+    let (name, reference, kind) = (table.name(), &wanted.name, kind(wanted.is_branch));
+    match table.metadata().snapshot_for_ref(reference) {
+        Some(_) if wanted.if_not_exists => return Ok(table),
+        Some(_) if !wanted.may_replace || table.is_branch(reference)? != wanted.is_branch => {
+            return Err(Error::new(ErrorKind::AlreadyExists, format!("table `{name}` already has a branch or tag `{reference}`")));
+        }
+        None if !wanted.may_create => return Err(Error::new(ErrorKind::NotFound, format!("table `{name}` has no {kind} `{reference}`"))),
+        _ if reference == MAIN_BRANCH && !wanted.is_branch => return Err(Error::invalid("`main` is a branch")),
+        _ => {}
+    }
+    let snapshot = match wanted.snapshot_id {
+        Some(number) => table.version(number).ok_or_else(|| Error::new(ErrorKind::NotFound, format!("table `{name}` has no snapshot or version {number}")))?,
+        None => table.head(MAIN_BRANCH)?.ok_or_else(|| Error::invalid(format!("table `{name}` has no snapshot yet for the {kind} to point at")))?,
+    };
+    let retention = match wanted.is_branch {
+        true => SnapshotRetention::branch(wanted.min_snapshots, wanted.max_snapshot_age_ms, wanted.max_ref_age_ms),
+        false => SnapshotRetention::Tag { max_ref_age_ms: wanted.max_ref_age_ms },
+    };
+    Ok(table.changed(|table| table.set_ref(reference, SnapshotReference::new(SnapshotId::of(snapshot).0, retention)))?)
+}

@@ -1,0 +1,62 @@
+//! A write that no task tracks.
+
+use std::future::Future;
+
+use serac_lake::spec::MAIN_BRANCH;
+use serac_lake::{ErrorKind, SnapshotId};
+
+use crate::binder::Binder;
+use crate::pipeline::write::{Replaces, WriteResult};
+use crate::pipeline::{Attempts, Job, Step, Target};
+use crate::scope::Scope;
+use crate::sql::ast::Load;
+use crate::{Result, RowCounts, Sql, Stage, planner};
+
+/// The snapshot that a write made, if it made one, and what it did. `None` if there was nothing to do.
+pub type Done = Option<(Option<SnapshotId>, WriteResult)>;
+
+pub async fn write(scope: &Scope, sql: &Sql) -> Result<Done> {
+    commit(scope, || async { planner::plan(&mut Binder::new(scope), sql).await }).await
+}
+
+pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCounts> {
+    let plan = || async {
+        let step = planner::load_files(load)?;
+        let target = match Binder::new(scope).target(name).await {
+            Ok((table, branch)) => Target { table, branch, is_altered: false },
+            Err(error) if error.kind == ErrorKind::NotFound && load.creates_table => {
+                let schema = serac_ingest::infer_schema(&step.files, &step.options)?;
+                let table = planner::draft(scope, name, schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect());
+                Target { table: table.await?, branch: MAIN_BRANCH.into(), is_altered: true }
+            }
+            Err(error) => return Err(error),
+        };
+        Ok(Some(Job::new(target, vec![Step::Load(step)])))
+    };
+    Ok(commit(scope, plan).await?.map(|(_, result)| result.counts).unwrap_or_default())
+}
+
+/// Plans, writes and commits, and begins again whenever another commit makes the work stale.
+pub(crate) async fn commit<F: Future<Output = Result<Option<Job>>>>(scope: &Scope, plan: impl Fn() -> F) -> Result<Done> {
+    let mut attempts = Attempts::default();
+    let outcome = async {
+        loop {
+            scope.meter.enter(Stage::Plan);
+            let Some(job) = plan().await? else { return Ok(None) };
+            if let Some((id, result)) = attempts.landed(&job.target.table) {
+                return Ok(Some((Some(id), result)));
+            }
+            let has_no_rows = job.steps.is_empty() && job.replaces == Replaces::Nothing;
+            let written = if has_no_rows { Job::nothing(job.target) } else { job.run(scope, false).await? };
+            if written.publication.changes_files() {
+                if let Some((id, result)) = attempts.publish(scope, written, |_, _| Ok(()), |_| Ok(true)).await? {
+                    return Ok(Some((Some(id), result)));
+                }
+            } else if !written.target.is_altered || attempts.commit(&written.target.table).await? {
+                return Ok(Some((None, written.result)));
+            }
+        }
+    };
+    let outcome: Result<Done> = outcome.await;
+    outcome.map_err(|error| attempts.explain(error))
+}

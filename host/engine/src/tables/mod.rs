@@ -1,0 +1,104 @@
+//! What a query can read, as DataFusion tables.
+
+pub mod feed;
+mod leaf;
+pub mod metadata;
+pub mod pruning;
+pub mod range;
+mod snapshot;
+
+use std::sync::Arc;
+
+use arrow::datatypes::SchemaRef;
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::error::Result as DfResult;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use serac_lake::Table;
+use serac_lake::changes::Changes;
+use serac_lake::scan::{ScanFile, ScanStats};
+use serac_lake::spec::{NestedField, NestedFieldRef, PrimitiveType};
+use serac_lake::types::arrow_schema;
+
+pub use leaf::{Batches, Leaf};
+
+use crate::Result;
+
+/// The place of a row's file among the scanned ones, which are in commit order.
+pub const FILE: &str = "__file";
+/// The place of a row in its file.
+pub const POSITION: &str = "__position";
+const FILE_ID: i32 = -1;
+const POSITION_ID: i32 = -2;
+
+/// Rows of an Iceberg table.
+#[derive(Clone, Debug)]
+pub enum Content {
+    Files(Arc<[ScanFile]>),
+    Feed(Arc<[Changes]>),
+}
+
+impl Content {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Files(files) => files.is_empty(),
+            Self::Feed(commits) => commits.is_empty(),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct IcebergProvider {
+    table: Table,
+    content: Content,
+    /// Those with a negative id are not stored.
+    fields: Arc<[NestedFieldRef]>,
+    schema: SchemaRef,
+    stats: Arc<ScanStats>,
+}
+
+impl IcebergProvider {
+    pub fn new(table: &Table, content: Content, fields: Vec<NestedFieldRef>, stats: &Arc<ScanStats>) -> Result<Self> {
+        Ok(Self { table: table.clone(), content, schema: arrow_schema(&fields)?, fields: fields.into(), stats: stats.clone() })
+    }
+}
+
+/// [`FILE`] and [`POSITION`], which a provider gives like columns.
+pub fn address_fields() -> [NestedFieldRef; 2] {
+    [computed(FILE_ID, FILE, PrimitiveType::Long), computed(POSITION_ID, POSITION, PrimitiveType::Long)]
+}
+
+fn computed(id: i32, name: &str, primitive: PrimitiveType) -> NestedFieldRef {
+    Arc::new(NestedField::optional(id, name, primitive.into()))
+}
+
+fn stored(fields: &[NestedFieldRef]) -> Arc<[NestedFieldRef]> {
+    fields.iter().filter(|field| field.id >= 0).cloned().collect()
+}
+
+#[async_trait]
+impl TableProvider for IcebergProvider {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DfResult<Vec<TableProviderFilterPushDown>> {
+        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+    }
+
+    async fn scan(&self, state: &dyn Session, projection: Option<&Vec<usize>>, filters: &[Expr], _: Option<usize>) -> DfResult<Arc<dyn ExecutionPlan>> {
+        let wanted = match projection {
+            Some(columns) => columns.iter().map(|column| self.fields[*column].clone()).collect(),
+            None => self.fields.clone(),
+        };
+        Ok(match &self.content {
+            Content::Files(files) => snapshot::plan(self, files, wanted, filters, state)?,
+            Content::Feed(commits) => feed::plan(self, commits, wanted, filters, state)?,
+        })
+    }
+}

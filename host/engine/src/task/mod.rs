@@ -1,0 +1,128 @@
+//! A task applies what is new in its source to its target, exactly once.
+
+mod plan;
+mod rejects;
+mod reset;
+mod run;
+mod standing;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serac_lake::SnapshotId;
+use serac_lake::progress::{Start, TaskId};
+use serac_sandbox::{Component, Limits, RunUsage};
+use serde::{Deserialize, Serialize};
+
+pub use self::standing::SourceProgress;
+pub use crate::binder::Latest;
+use crate::scope::Scope;
+use crate::settings::Settings;
+use crate::{Engine, Error, Meter, Preview, RowCounts, Sql};
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub id: TaskId,
+    pub catalog: Option<String>,
+    pub namespace: Option<String>,
+    pub case_sensitive: bool,
+    /// Without it, each run reads its tables whole.
+    pub track: Option<Track>,
+    pub logic: Logic,
+    /// Recorded with each commit.
+    pub spec_hash: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Track {
+    pub table: String,
+    pub branch: String,
+    pub reads: Reads,
+    pub skip_rewrites: bool,
+    pub start: Option<Start>,
+    pub latest: Option<Latest>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reads {
+    #[default]
+    Appends,
+    Changes,
+}
+
+#[derive(Clone, Debug)]
+pub enum Logic {
+    Sql(Sql),
+    Component(Box<ComponentLogic>),
+}
+
+#[derive(Clone, Debug)]
+pub struct ComponentLogic {
+    pub component: Component,
+    pub limits: Limits,
+    pub target: String,
+    /// A query. Without it, the source is the tracked table.
+    pub source: Option<Sql>,
+    /// Key columns. With none, the task is a transform.
+    pub on: Vec<String>,
+    pub order_by: Vec<String>,
+    pub config: serde_json::Value,
+    pub new_columns: NewColumns,
+    pub rejects: Option<String>,
+    pub max_rejects: Option<u64>,
+}
+
+/// What to do about a source column that the target lacks.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum NewColumns {
+    #[default]
+    Fail,
+    Add,
+    Ignore,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    pub run_id: String,
+    pub max_snapshots: Option<usize>,
+    pub is_dry: bool,
+    /// Where to save a batch on which a component fails.
+    pub save_batch: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WriteState {
+    Published,
+    Unchanged,
+    #[default]
+    NotPublished,
+    Unknown,
+}
+
+/// What a run of a task did. It is filled in as far as the run came.
+#[derive(Clone, Debug, Default)]
+pub struct TaskRun {
+    pub write_state: WriteState,
+    pub source: Option<SourceProgress>,
+    pub rows: RowCounts,
+    pub snapshot: Option<SnapshotId>,
+    pub preview: Vec<Preview>,
+    /// What the component printed and used.
+    pub guest: Option<(String, RunUsage)>,
+    pub error: Option<Error>,
+}
+
+impl Task {
+    fn scope(&self, engine: &Engine, meter: &Arc<Meter>) -> Scope {
+        let mut settings = Settings::default();
+        settings.catalog = self.catalog.clone().unwrap_or(settings.catalog);
+        settings.namespace = self.namespace.clone().unwrap_or(settings.namespace);
+        if self.case_sensitive {
+            settings.set_case_sensitive();
+        }
+        Scope::new(engine, &settings, meter)
+    }
+}

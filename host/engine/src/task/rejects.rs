@@ -1,0 +1,53 @@
+//! A task's rejects table.
+
+use serac_lake::progress::{Marker, TaskId};
+use serac_lake::{CommitOutcome, ErrorKind, Table};
+
+use super::{ComponentLogic, RunOptions};
+use crate::binder::Binder;
+use crate::pipeline::Attempts;
+use crate::pipeline::write::Rejects;
+use crate::scope::Scope;
+use crate::{Error, Result, Sql, planner};
+
+/// Finds the table, or creates it unless the run is dry.
+pub(super) async fn prepare(binder: &Binder, logic: &ComponentLogic, target: &Table, options: &RunOptions) -> Result<Option<Rejects>> {
+    let Some(name) = logic.rejects.as_deref().map(Sql::table_name) else { return Ok(None) };
+    let tracked = binder.tracked.as_ref().ok_or_else(|| Error::invalid("`rejects` needs `track`"))?;
+    let (scope, mut attempts) = (&binder.scope, Attempts::default());
+    let table = loop {
+        match scope.table(&name).await {
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                let draft = planner::draft(scope, &name, Rejects::fields()).await?;
+                if options.is_dry {
+                    break draft;
+                }
+                attempts.commit(&draft).await?;
+            }
+            found => break found?,
+        }
+    };
+    if [target.name(), tracked.interval.source.name()].contains(&table.name()) {
+        return Err(Error::invalid("`rejects` must name a table other than the source and the target"));
+    }
+    let source_snapshot = tracked.interval.to().map(|to| to.snapshot_id);
+    let rejects = Rejects { table, max: logic.max_rejects, run_id: options.run_id.clone(), source_snapshot };
+    rejects.check(scope).map(|_| Some(rejects))
+}
+
+/// Appends the rejected rows that a marker names, unless some run has done so.
+pub(super) async fn finish(scope: &Scope, task: &TaskId, target: &Table, marker: &Marker) -> Result<()> {
+    let Some(staged) = &marker.rejects else { return Ok(()) };
+    let mut attempts = Attempts::default();
+    loop {
+        let table = match scope.lake().load_table(&staged.table, serac_lake::names::Case::Sensitive).await {
+            // The rows went with their table.
+            Err(error) if error.kind == ErrorKind::NotFound => return Ok(()),
+            found => found?,
+        };
+        match staged.append(&table, task, target, marker).await? {
+            CommitOutcome::Committed => return Ok(()),
+            CommitOutcome::Conflict | CommitOutcome::Unknown(_) => attempts.pause(&table).await?,
+        }
+    }
+}

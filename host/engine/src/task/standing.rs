@@ -1,0 +1,121 @@
+//! Where a task stands in its source.
+
+use std::sync::Arc;
+
+use chrono::Utc;
+use serac_lake::progress::{Interval, Marker, Progress, Rewrites, Start};
+use serac_lake::spec::{MAIN_BRANCH, SnapshotRef};
+use serac_lake::{ErrorKind, SnapshotId, Table};
+use serde::Serialize;
+
+use super::{Logic, Reads, Task, Track};
+use crate::binder::{Binder, Tracked};
+use crate::pipeline::Target;
+use crate::scope::Scope;
+use crate::sql::ast::WriteAction;
+use crate::tables::Content;
+use crate::{Engine, Error, Meter, Result, Sql, planner};
+
+/// The interval `(from_snapshot, to_snapshot]`, and what is unread.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct SourceProgress {
+    pub from_snapshot: Option<SnapshotId>,
+    pub to_snapshot: Option<SnapshotId>,
+    pub pending_snapshots: usize,
+    /// The age of the oldest unread commit.
+    pub lag_seconds: u64,
+}
+
+impl SourceProgress {
+    pub(super) fn of(interval: &Interval, is_applied: bool) -> Self {
+        let unread: Vec<&SnapshotRef> = interval.snapshots().iter().filter(|_| !is_applied).chain(interval.pending()).collect();
+        let age = |oldest: &&SnapshotRef| Utc::now().timestamp_millis().saturating_sub(oldest.timestamp_ms()).max(0) as u64 / 1000;
+        Self {
+            from_snapshot: interval.from.map(|from| from.snapshot_id),
+            to_snapshot: interval.to().map(|to| to.snapshot_id),
+            pending_snapshots: unread.len(),
+            lag_seconds: unread.first().map_or(0, age),
+        }
+    }
+}
+
+impl Task {
+    /// How far the task has read, if it tracks a table.
+    pub async fn status(&self, engine: &Engine, meter: &Arc<Meter>) -> Result<Option<SourceProgress>> {
+        let Some(track) = &self.track else { return Ok(None) };
+        let scope = self.scope(engine, meter);
+        let target = self.target(&mut Binder::new(&scope)).await?.table;
+        let interval = self.unread(&scope, track, &target, self.marker(&scope, &target)?.as_ref()).await?;
+        Ok(Some(SourceProgress::of(&interval, false)))
+    }
+
+    /// Loads and pins the target. That comes before the source, so that progress is never ahead of the source as loaded.
+    pub(super) async fn target(&self, binder: &mut Binder) -> Result<Target> {
+        let name = match &self.logic {
+            Logic::Component(logic) => Sql::table_name(&logic.target),
+            Logic::Sql(sql) => {
+                let write = planner::write_of(sql.statement()?)?;
+                if !matches!(write.action, WriteAction::Merge(_) | WriteAction::Insert(_)) {
+                    return Err(Error::invalid("the `sql` of a task that tracks a table must be a MERGE or an INSERT"));
+                }
+                write.table
+            }
+        };
+        let (table, branch) = binder.target(&name).await?;
+        if branch != MAIN_BRANCH && self.track.is_some() {
+            return Err(Error::unsupported("keeping a task's progress on a branch other than `main`"));
+        }
+        Ok(Target { table, branch, is_altered: false })
+    }
+
+    pub(super) fn marker(&self, scope: &Scope, target: &Table) -> Result<Option<Marker>> {
+        let recollection = target.progress(&self.id)?;
+        recollection.warning.into_iter().for_each(|warning| scope.meter.notice(warning));
+        match recollection.progress {
+            Progress::At(marker) => Ok(Some(marker)),
+            Progress::NotStarted => Ok(None),
+            Progress::Unclear(error) => Err(error.into()),
+        }
+    }
+
+    pub(super) async fn source(&self, scope: &Scope, track: &Track, target: &Table) -> Result<Table> {
+        let source = scope.table(&Sql::table_name(&track.table)).await.map_err(|error| error.context("`track`"))?;
+        if source.metadata().uuid() == target.metadata().uuid() {
+            return Err(Error::invalid(format!("a task cannot track its own target, `{}`", target.name())));
+        }
+        Ok(source)
+    }
+
+    /// All that the task has yet to read.
+    pub(super) async fn unread(&self, scope: &Scope, track: &Track, target: &Table, marker: Option<&Marker>) -> Result<Interval> {
+        let source = self.source(scope, track, target).await?;
+        if let Some(marker) = marker {
+            return Ok(Interval::after_marker(&source, &track.branch, marker)?);
+        }
+        self.check_start(track, &source, target)?;
+        Ok(Interval::after(&source, &track.branch, track.start.unwrap_or(Start::All).resolve(&source, &track.branch)?)?)
+    }
+
+    /// A renamed task must not apply the source a second time unasked.
+    pub(super) fn check_start(&self, track: &Track, source: &Table, target: &Table) -> Result<()> {
+        let other = if track.start.is_none() { target.other_reader_of(source.metadata().uuid(), &self.id)? } else { None };
+        let Some(other) = other else { return Ok(()) };
+        let message = format!(
+            "`{}` already holds rows of `{}`, from the task `{other}`. If that is this task under another name, set `id` \
+             to the old name. Otherwise say where to begin, with `start` in `track`: \"all\" or \"now\"",
+            target.name(),
+            source.name()
+        );
+        Err(Error::new(ErrorKind::Progress, message))
+    }
+}
+
+impl Track {
+    pub(super) async fn tracked(&self, interval: &Interval) -> Result<Tracked> {
+        let content = match self.reads {
+            Reads::Changes => Content::Feed(interval.changes().await?.into()),
+            Reads::Appends => Content::Files(interval.appended_files(if self.skip_rewrites { Rewrites::Skip } else { Rewrites::Fail }).await?),
+        };
+        Ok(Tracked { interval: interval.clone(), content, latest: self.latest.clone() })
+    }
+}

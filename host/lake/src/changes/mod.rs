@@ -1,0 +1,136 @@
+//! Which rows each commit took out of a table and put into it.
+
+mod part;
+mod range;
+mod record;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use iceberg::spec::{ManifestStatus, Operation, SnapshotRef};
+
+pub use part::Part;
+pub use range::{Bound, VersionRange};
+pub use record::ChangeRecord;
+
+use self::part::Selection;
+use crate::manifest::Entry;
+use crate::scan::ScanFile;
+use crate::{Result, SnapshotId, Table};
+
+/// Makes Serac's own commits record which of their rows are updates.
+pub const FEED_PROPERTY: &str = "delta.enableChangeDataFeed";
+
+/// In the order in which one commit's changes are read.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum ChangeType {
+    Delete,
+    UpdatePreimage,
+    UpdatePostimage,
+    Insert,
+}
+
+impl ChangeType {
+    pub const ALL: [Self; 4] = [Self::Delete, Self::UpdatePreimage, Self::UpdatePostimage, Self::Insert];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Delete => "delete",
+            Self::UpdatePreimage => "update_preimage",
+            Self::UpdatePostimage => "update_postimage",
+            Self::Insert => "insert",
+        }
+    }
+
+    pub fn adds_a_row(self) -> bool {
+        self >= Self::UpdatePostimage
+    }
+}
+
+/// The difference that a snapshot, or a range that ends with it, made.
+#[derive(Clone, Debug)]
+pub struct Changes {
+    pub snapshot: SnapshotRef,
+    /// In the order of their change types.
+    pub parts: Vec<Part>,
+    /// Whether a deleted and an inserted row may be one row that was only carried over, or was updated.
+    pub needs_pairing: bool,
+}
+
+impl Changes {
+    /// Every live row of `files`, as inserted by `snapshot`.
+    pub fn inserts(snapshot: &SnapshotRef, files: Arc<[ScanFile]>) -> Self {
+        let parts = Part::new(ChangeType::Insert, files, Selection::Live).into_iter().collect();
+        Self { snapshot: snapshot.clone(), parts, needs_pairing: false }
+    }
+
+    /// The difference between two states of a table.
+    pub fn between(before: &[ScanFile], after: &[ScanFile], snapshot: &SnapshotRef) -> Self {
+        let mut parts = leaving(before, after, ChangeType::Delete);
+        let arriving = leaving(after, before, ChangeType::Insert);
+        // Rewritten deletes almost never bring a row back, so they alone are no reason to pair rows up.
+        let needs_pairing = !parts.is_empty() && arriving.iter().any(|part| matches!(part.selection, Selection::Live));
+        parts.extend(arriving);
+        Self { snapshot: snapshot.clone(), parts, needs_pairing }
+    }
+}
+
+/// The rows that are live in `from` and not in `to`.
+fn leaving(from: &[ScanFile], to: &[ScanFile], change: ChangeType) -> Vec<Part> {
+    fn gains(from: &[Arc<Entry>], to: &[Arc<Entry>]) -> bool {
+        let known: HashSet<_> = from.iter().map(|delete| delete.file.identity()).collect();
+        to.iter().any(|delete| !known.contains(&delete.file.identity()))
+    }
+    // A path that is listed twice holds its rows twice.
+    let mut counterparts: HashMap<&str, Vec<&ScanFile>> = HashMap::new();
+    for file in to.iter().rev() {
+        counterparts.entry(&file.data.file.path).or_default().push(file);
+    }
+    let mut gone = Vec::new();
+    let (mut by_position, mut by_equality) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
+    for file in from {
+        let Some(other) = counterparts.get_mut(file.data.file.path.as_str()).and_then(Vec::pop) else {
+            gone.push(file.clone());
+            continue;
+        };
+        if gains(&file.position_deletes, &other.position_deletes) {
+            by_position.extend([(file.clone(), other.clone())]);
+        } else if gains(&file.equality_deletes, &other.equality_deletes) {
+            by_equality.extend([(file.clone(), other.clone())]);
+        }
+    }
+    let thinned = |(files, others): (Vec<_>, Vec<_>), only_by_equality| {
+        Part::new(change, files.into(), Selection::DeletedIn { others: others.into(), only_by_equality })
+    };
+    let whole = Part::new(change, gone.into(), Selection::Live);
+    [whole, thinned(by_position, false), thinned(by_equality, true)].into_iter().flatten().collect()
+}
+
+impl Table {
+    pub async fn changes(&self, snapshot: &SnapshotRef) -> Result<Changes> {
+        match snapshot.summary().operation {
+            Operation::Replace => return Ok(Changes::inserts(snapshot, Arc::default())),
+            Operation::Append => return Ok(Changes::inserts(snapshot, self.files_added_by(snapshot).await?.into())),
+            Operation::Overwrite | Operation::Delete => {}
+        }
+        let (before, after) = (self.files_before(snapshot).await?, self.files(Some(snapshot)).await?);
+        match ChangeRecord::read(self, snapshot).await? {
+            Some(record) => Ok(Changes { snapshot: snapshot.clone(), parts: record.parts(&before, &after)?, needs_pairing: false }),
+            None => Ok(Changes::between(&before, &after, snapshot)),
+        }
+    }
+
+    /// The files of the snapshot's parent. If that has expired, the snapshot's own entries say what it changed.
+    pub async fn files_before(&self, snapshot: &SnapshotRef) -> Result<Arc<[ScanFile]>> {
+        if let Some(parent) = SnapshotId::parent_of(snapshot).and_then(|id| self.snapshot(id)) {
+            return self.files(Some(parent)).await;
+        }
+        let mut entries = self.entries(&self.manifests(snapshot).await?).await?.concat();
+        entries.retain(|entry| match entry.status {
+            ManifestStatus::Existing => true,
+            ManifestStatus::Added => entry.snapshot_id != SnapshotId::of(snapshot),
+            ManifestStatus::Deleted => entry.snapshot_id == SnapshotId::of(snapshot),
+        });
+        self.with_deletes_attached(entries)
+    }
+}

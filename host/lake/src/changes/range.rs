@@ -1,0 +1,83 @@
+use chrono::{DateTime, SecondsFormat, Utc};
+use iceberg::spec::{FormatVersion, Snapshot, SnapshotRef};
+
+use crate::{ErrorKind, Result, Table};
+
+/// An end of a range of commits. A version is a sequence number.
+#[derive(Clone, Copy, Debug)]
+pub enum Bound {
+    Version(i64),
+    Time(DateTime<Utc>),
+}
+
+impl Bound {
+    fn compare(self, snapshot: &Snapshot) -> std::cmp::Ordering {
+        match self {
+            Self::Version(version) => version.cmp(&snapshot.sequence_number()),
+            Self::Time(time) => time.timestamp_micros().cmp(&snapshot.timestamp_ms().saturating_mul(1000)),
+        }
+    }
+}
+
+impl std::fmt::Display for Bound {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Version(version) => write!(f, "version {version}"),
+            Self::Time(time) => f.write_str(&time.to_rfc3339_opts(SecondsFormat::AutoSi, true)),
+        }
+    }
+}
+
+/// The commits `[from, to]`, or from `from` to the head.
+#[derive(Clone, Copy, Debug)]
+pub struct VersionRange {
+    pub from: Bound,
+    pub to: Option<Bound>,
+}
+
+impl VersionRange {
+    /// The snapshots in the range, oldest first. Those that were rolled back are not among them.
+    pub fn snapshots(self, table: &Table, branch: &str) -> Result<Vec<SnapshotRef>> {
+        table.check_has_versions()?;
+        let name = table.name();
+        let mut history: Vec<_> = table.ancestry(table.head(branch)?).cloned().collect();
+        history.reverse();
+        let (Some(oldest), Some(head)) = (history.first(), history.last()) else {
+            return Err(ErrorKind::NotFound.error(format!("table `{name}` has no commits yet")));
+        };
+        let out_of_range = |bound: Bound, problem: &str| {
+            let time = |s: &Snapshot| Bound::Time(DateTime::from_timestamp_millis(s.timestamp_ms()).unwrap_or_default());
+            ErrorKind::InvalidInput.error(format!(
+                "{bound} {problem}: `{name}` has versions {} ({}) to {} ({})",
+                oldest.sequence_number(),
+                time(oldest),
+                head.sequence_number(),
+                time(head)
+            ))
+        };
+        if self.from.compare(oldest).is_lt() && !crate::snapshot::is_first(oldest) {
+            return Err(out_of_range(self.from, "has expired"));
+        }
+        if let Some(late) = [Some(self.from), self.to].into_iter().flatten().find(|bound| bound.compare(head).is_gt()) {
+            return Err(out_of_range(late, "is past the latest commit"));
+        }
+        match (self.from, self.to) {
+            (Bound::Version(from), Some(to @ Bound::Version(end))) if end < from => Err(out_of_range(to, "is before the range's start")),
+            (Bound::Time(from), Some(to @ Bound::Time(end))) if end < from => Err(out_of_range(to, "is before the range's start")),
+            _ => {
+                history.retain(|s| self.from.compare(s).is_le() && self.to.is_none_or(|to| to.compare(s).is_ge()));
+                Ok(history)
+            }
+        }
+    }
+}
+
+impl Table {
+    pub fn check_has_versions(&self) -> Result<()> {
+        if self.metadata().format_version() == FormatVersion::V1 {
+            let message = format!("`{}` has format version 1, which numbers no commits; a change feed needs 2 or 3", self.name());
+            return Err(ErrorKind::Unsupported.error(message));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! What one of Serac's commits did to each row, in a file that only its snapshot's summary names.
+//!
+//! The file is `SERAC-CHANGES`, a version byte, its entries, and a CRC-32 of all that. An entry is a byte for the
+//! change type, a data file's path after its length, and a 64-bit roaring bitmap of positions. Numbers are
+//! little-endian.
+
+use std::collections::{BTreeMap, HashMap};
+
+use iceberg::spec::Snapshot;
+use roaring::RoaringTreemap;
+use uuid::Uuid;
+
+use super::{ChangeType, Part};
+use crate::commit::Publication;
+use crate::scan::ScanFile;
+use crate::table::metadata_folder;
+use crate::{Error, ErrorKind, Result, Table};
+
+const SUMMARY_KEY: &str = "serac.changes";
+const MAGIC: &[u8] = b"SERAC-CHANGES";
+const VERSION: u8 = 1;
+
+/// Positions by change type and data file. Rows that a rewrite carried over are in none of them.
+#[derive(Debug, Default)]
+pub struct ChangeRecord(BTreeMap<(ChangeType, String), RoaringTreemap>);
+
+impl ChangeRecord {
+    pub fn add(&mut self, change: ChangeType, path: &str, positions: &RoaringTreemap) {
+        if !positions.is_empty() {
+            *self.0.entry((change, path.to_string())).or_default() |= positions;
+        }
+    }
+
+    pub async fn add_to(&self, publication: &mut Publication, table: &Table) -> Result<()> {
+        let mut bytes = [MAGIC, &[VERSION]].concat();
+        for ((change, path), positions) in &self.0 {
+            bytes.push(*change as u8);
+            bytes.extend((path.len() as u32).to_le_bytes());
+            bytes.extend(path.as_bytes());
+            positions.serialize_into(&mut bytes).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
+        }
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        let location = format!("{}/{}.serac-changes", metadata_folder(table.metadata()), Uuid::new_v4());
+        publication.staging.write(&location, bytes).await?;
+        publication.summary.insert(SUMMARY_KEY.into(), location);
+        Ok(())
+    }
+
+    pub fn location(snapshot: &Snapshot) -> Option<&String> {
+        snapshot.summary().additional_properties.get(SUMMARY_KEY)
+    }
+
+    pub(super) async fn read(table: &Table, snapshot: &Snapshot) -> Result<Option<Self>> {
+        let Some(location) = Self::location(snapshot) else { return Ok(None) };
+        let subject = format!("the record of which rows version {} of `{}` updated", snapshot.sequence_number(), table.name());
+        let bytes = table.storage().read(location).await.map_err(|error| {
+            error.context(format!("cannot read {subject}; another engine's clean-up of orphan files may have removed it"))
+        })?;
+        match bytes.strip_prefix(MAGIC).and_then(<[u8]>::first) {
+            Some(version) if *version != VERSION => {
+                Err(ErrorKind::Unsupported.error(format!("{subject} has format version {version}; upgrade Serac")))
+            }
+            _ => Self::decode(&bytes).map(Some).ok_or_else(|| Error::corrupt(format!("{subject} is damaged: {location}"))),
+        }
+    }
+
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (body, checksum) = bytes.split_last_chunk::<4>()?;
+        let mut rest = body.strip_prefix(MAGIC)?.get(1..).filter(|_| crc32fast::hash(body).to_le_bytes() == *checksum)?;
+        let mut record = Self::default();
+        while let Some(change) = rest.split_off_first() {
+            let length = u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
+            let path = std::str::from_utf8(rest.split_off(..length as usize)?).ok()?;
+            record.add(*ChangeType::ALL.get(*change as usize)?, path, &RoaringTreemap::deserialize_from(&mut rest).ok()?);
+        }
+        Some(record)
+    }
+
+    pub(super) fn parts(self, before: &[ScanFile], after: &[ScanFile]) -> Result<Vec<Part>> {
+        let files: HashMap<_, _> = before.iter().chain(after).map(|file| (&file.data.file.path, file)).collect();
+        let mut by_change: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for ((change, path), positions) in self.0 {
+            let file = files.get(&path).ok_or_else(|| Error::corrupt(format!("a commit changed {path}, which it does not list")))?;
+            by_change.entry(change).or_default().push((*file, positions));
+        }
+        Ok(by_change.into_iter().map(|(change, rows)| Part::at(change, rows)).collect())
+    }
+}

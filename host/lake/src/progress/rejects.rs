@@ -1,0 +1,70 @@
+//! Rejected rows reach their own table in a second commit. The target's marker names their files, so that any
+//! later run can finish that commit, and the rejects table's own marker lets it happen only once.
+
+use iceberg::spec::MAIN_BRANCH;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{Marker, Progress, TaskId};
+use crate::commit::Publication;
+use crate::manifest::{ContentFile, PARQUET};
+use crate::{CommitOutcome, Result, SnapshotId, Table, TableName};
+
+/// Data files that are written for a rejects table, and may not be in it yet.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub struct StagedRejects {
+    pub table: TableName,
+    table_uuid: Uuid,
+    spec_id: i32,
+    files: Vec<StagedFile>,
+}
+
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+struct StagedFile {
+    path: String,
+    rows: u64,
+    size: u64,
+}
+
+impl StagedRejects {
+    /// The table is not partitioned.
+    pub fn new(table: &Table, files: Vec<ContentFile>) -> Self {
+        Self {
+            table: table.name().clone(),
+            table_uuid: table.metadata().uuid(),
+            spec_id: table.metadata().default_partition_spec_id(),
+            files: files.into_iter().map(|ContentFile { path, rows, size, .. }| StagedFile { path, rows, size }).collect(),
+        }
+    }
+
+    /// One try at appending the files that `marker`, of `target`, names. They may be there already.
+    pub async fn append(&self, rejects: &Table, task: &TaskId, target: &Table, marker: &Marker) -> Result<CommitOutcome> {
+        // The files went with the table that they were written for.
+        if rejects.metadata().uuid() != self.table_uuid {
+            return Ok(CommitOutcome::Committed);
+        }
+        let is_done = |own: &Marker| {
+            own.source_uuid == target.metadata().uuid()
+                && own.source.is_some_and(|last| last.sequence_number >= marker.published.sequence_number)
+        };
+        match rejects.progress(task)?.progress {
+            Progress::At(own) if is_done(&own) => return Ok(CommitOutcome::Committed),
+            Progress::Unclear(_) if rejects.stored_marker(task)?.is_some_and(|own| is_done(&own)) => {
+                return Ok(CommitOutcome::Committed);
+            }
+            _ => {}
+        }
+        let mut publication = Publication::new(rejects);
+        publication.added.extend(self.files.iter().cloned().map(|StagedFile { path, rows, size }| ContentFile {
+            path,
+            rows,
+            size,
+            format: PARQUET.into(),
+            spec_id: self.spec_id,
+            ..ContentFile::default()
+        }));
+        let id = SnapshotId::random();
+        Marker::new(target, MAIN_BRANCH, Some(marker.published), rejects, id).add_to(&mut publication, task)?;
+        rejects.publish(MAIN_BRANCH, id, &publication).await
+    }
+}
