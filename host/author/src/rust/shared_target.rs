@@ -3,7 +3,7 @@
 //! cargo knows a package by its name and its path within the workspace, and trusts modification times. So it would
 //! take one folder's `my-task` for another's, and call it fresh.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -22,6 +22,7 @@ struct Metadata {
 #[derive(Deserialize)]
 struct Package {
     name: String,
+    manifest_path: PathBuf,
     dependencies: Vec<Dependency>,
 }
 
@@ -31,7 +32,7 @@ struct Dependency {
     path: Option<PathBuf>,
 }
 
-/// Removes what other workspaces have built under the names of this one's own packages.
+/// Removes what other workspaces have built under the names of this project's own packages.
 pub(super) fn claim(project: &Path, toolchain: &Toolchain) -> Result<()> {
     let failed = || Error(format!("cargo could not read the package in {}; its errors are above", project.display()));
     let mut cargo = toolchain.cargo(project);
@@ -40,7 +41,8 @@ pub(super) fn claim(project: &Path, toolchain: &Toolchain) -> Result<()> {
     let metadata: Metadata = serde_json::from_slice(&output.stdout).map_err(|_| failed())?;
 
     let owner = metadata.workspace_root.to_string_lossy();
-    let records = own_packages(&metadata).map(|name| (name, toolchain.target_folder.join("owners").join(name)));
+    let owners = toolchain.target_folder.join("owners");
+    let records = own_packages(&metadata, project).into_iter().map(|name| (name, owners.join(name)));
     let foreign: BTreeMap<_, _> =
         records.filter(|(_, record)| !fs::read_to_string(record).is_ok_and(|recorded| recorded == owner)).collect();
     if foreign.is_empty() {
@@ -54,13 +56,24 @@ pub(super) fn claim(project: &Path, toolchain: &Toolchain) -> Result<()> {
     foreign.values().try_for_each(|record| embedded::write(record, &owner))
 }
 
-/// cargo knows a package outside the workspace's folder by its absolute path, which is enough.
-fn own_packages(metadata: &Metadata) -> impl Iterator<Item = &str> {
+/// The project's package, and those in the workspace's folder that it needs. Other members keep what they have built.
+///
+/// cargo knows a package outside that folder by its absolute path, which is enough.
+fn own_packages<'a>(metadata: &'a Metadata, project: &Path) -> BTreeSet<&'a str> {
     let is_within = |path: &PathBuf| path.starts_with(&metadata.workspace_root);
-    metadata.packages.iter().flat_map(move |package| {
-        let within = package.dependencies.iter().filter(move |one| one.path.as_ref().is_some_and(is_within));
-        within.map(|dependency| dependency.name.as_str()).chain([package.name.as_str()])
-    })
+    let is_project = |package: &&Package| package.manifest_path.parent() == Some(project);
+    let mut pending: Vec<_> =
+        metadata.packages.iter().filter(is_project).map(|package| package.name.as_str()).collect();
+    let mut own = BTreeSet::new();
+    while let Some(name) = pending.pop() {
+        if own.insert(name) {
+            let member = metadata.packages.iter().filter(|package| package.name == name);
+            let dependencies = member.flat_map(|package| &package.dependencies);
+            let within = dependencies.filter(|dependency| dependency.path.as_ref().is_some_and(is_within));
+            pending.extend(within.map(|dependency| dependency.name.as_str()));
+        }
+    }
+    own
 }
 
 #[cfg(test)]
@@ -68,11 +81,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_workspace_owns_its_members_and_the_dependencies_in_its_folder() {
-        let text = r#"{"workspace_root": "/task", "packages": [{"name": "task", "dependencies": [
-            {"name": "serde"}, {"name": "serac-sdk", "path": "/task/.serac-sdk/rust"}, {"name": "far", "path": "/far"}
-        ]}]}"#;
+    fn a_project_owns_its_package_and_what_it_needs_from_its_workspaces_folder() {
+        let text = r#"{"workspace_root": "/all", "packages": [
+            {"name": "task", "manifest_path": "/all/task/Cargo.toml", "dependencies": [
+                {"name": "serde"}, {"name": "common", "path": "/all/common"}, {"name": "far", "path": "/far"}]},
+            {"name": "common", "manifest_path": "/all/common/Cargo.toml", "dependencies": [
+                {"name": "serac-sdk", "path": "/all/.serac-sdk/rust"}]},
+            {"name": "sibling", "manifest_path": "/all/sibling/Cargo.toml", "dependencies": []}
+        ]}"#;
         let metadata = serde_json::from_str(text).unwrap();
-        assert_eq!(own_packages(&metadata).collect::<Vec<_>>(), ["serac-sdk", "task"]);
+        assert_eq!(own_packages(&metadata, Path::new("/all/task")), ["common", "serac-sdk", "task"].into());
     }
 }
