@@ -51,7 +51,7 @@ fn componentize(folder: &Path, sdk: &Path, stage: &Path) -> Result<Vec<u8>> {
     let output = command.stdin(Stdio::null()).output().map_err(|error| tool::not_started(&command, &error))?;
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     if !output.status.success() {
-        return Err(Error(format!("cannot build {}: {}", folder.display(), cause(&printed, output.status))));
+        return Err(Error(format!("cannot build {}:\n{}", folder.display(), cause(&printed, output.status))));
     }
     eprint!("{printed}");
     fs::read(&component).map_err(cannot("read", &component))
