@@ -1,1 +1,62 @@
-fn main(){}
+//! The `serac` command.
+
+mod cases;
+mod commands;
+mod home;
+mod output;
+mod progress;
+mod shell;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use serac_lake::panic_message;
+
+use crate::commands::Command;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Planning recurses over a statement. A stack's pages cost nothing until they are used.
+const STACK_BYTES: usize = 512 << 20;
+
+/// Incremental, exactly-once MERGE for Apache Iceberg.
+#[derive(Parser)]
+#[command(
+    name = "serac",
+    version,
+    after_help = "Tables live in SERAC_HOME, by default ./.serac. Start with `serac demo`."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    if matches!(command, Command::Compile) {
+        return serac_sandbox::serve_compilation();
+    }
+    // A fault in a library is reported once, as an error, by whoever catches it.
+    if std::env::var_os("SERAC_TRACE_PANICS").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let outcome = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
+    let message = match outcome.map(|thread| thread.join()) {
+        Ok(Ok(Ok(code))) => return code,
+        Ok(Ok(Err(error))) => error.message,
+        Ok(Err(payload)) => format!("internal error: {}", panic_message(&*payload)),
+        Err(error) => format!("cannot start a thread: {error}"),
+    };
+    output::note(format_args!("error: {message}"));
+    ExitCode::FAILURE
+}
+
+fn run(command: Command) -> serac_engine::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES / 16).build();
+    let runtime = runtime.map_err(|error| serac_engine::Error::invalid(format!("cannot start threads: {error}")))?;
+    let outcome = runtime.block_on(command.run());
+    runtime.shutdown_background();
+    outcome
+}

@@ -61,11 +61,13 @@ fn json(values: &ArrayRef, field: &Field) -> Result<Vec<String>> {
             let (map, (key, value)) = (values.as_map(), map_parts(entries)?);
             let keys = text(map.keys(), key)?;
             let pairs = keys.iter().zip(json(map.values(), value)?);
-            let pairs: Vec<_> = pairs.map(|(key, value)| format!("{}:{value}", string(key.unwrap_or_default()))).collect();
+            let pairs: Vec<_> =
+                pairs.map(|(key, value)| format!("{}:{value}", string(key.unwrap_or_default()))).collect();
             rows.map(|row| format!("{{{}}}", pairs[range(map.value_offsets(), row)].join(","))).collect()
         }
         DataType::Timestamp(..) => {
-            let iso = cast_with_options(values, &DataType::Utf8, &CastOptions { safe: false, ..CastOptions::default() })?;
+            let iso =
+                cast_with_options(values, &DataType::Utf8, &CastOptions { safe: false, ..CastOptions::default() })?;
             iso.as_string::<i32>().iter().map(|time| string(time.unwrap_or_default())).collect()
         }
         other if other.is_nested() => return Err(crate::Error::unsupported(format!("showing values of type {other}"))),

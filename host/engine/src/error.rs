@@ -110,7 +110,9 @@ impl From<DataFusionError> for Error {
             DataFusionError::SchemaError(cause, _) => from_schema(cause),
             DataFusionError::SQL(cause, _) => Self::from((**cause).clone()),
             DataFusionError::Plan(message) | DataFusionError::Configuration(message) => Self::invalid(message),
-            DataFusionError::NotImplemented(message) => Self::new(ErrorKind::Unsupported, format!("not supported: {message}")),
+            DataFusionError::NotImplemented(message) => {
+                Self::new(ErrorKind::Unsupported, format!("not supported: {message}"))
+            }
             DataFusionError::Execution(message) => Self::bad_value(message),
             DataFusionError::ResourcesExhausted(message) => {
                 Self::new(ErrorKind::Limit, format!("the memory limit is too low; raise it with --memory. {message}"))

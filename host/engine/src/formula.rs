@@ -46,8 +46,12 @@ impl Sides {
         let qualified = |(table, field): (Option<&TableReference>, &FieldRef)| {
             (table.cloned().or_else(|| Some(TableReference::bare("__source"))), field.clone())
         };
-        let schema = DFSchema::new_with_metadata(source.iter().chain(target.iter()).map(qualified).collect(), Default::default());
-        let schema = schema.map_err(|_| Error::invalid("the source and the target have the same name; give one an alias"))?;
+        let schema = DFSchema::new_with_metadata(
+            source.iter().chain(target.iter()).map(qualified).collect(),
+            Default::default(),
+        );
+        let schema =
+            schema.map_err(|_| Error::invalid("the source and the target have the same name; give one an alias"))?;
         Ok(Self { schema: Arc::new(schema), source_width: source.fields().len() })
     }
 
@@ -61,13 +65,21 @@ impl Sides {
 
     /// `expr` with Spark's meaning and settled types.
     pub fn settle(&self, expr: Expr, scope: &Scope) -> Result<Expr> {
-        if expr.exists(|part| Ok(matches!(part, Expr::Exists(_) | Expr::InSubquery(_) | Expr::ScalarSubquery(_) | Expr::SetComparison(_))))? {
+        if expr.exists(|part| {
+            Ok(matches!(part, Expr::Exists(_) | Expr::InSubquery(_) | Expr::ScalarSubquery(_) | Expr::SetComparison(_)))
+        })? {
             return Err(Error::unsupported("a subquery here").advise("move it into the statement's source query"));
         }
-        if expr.exists(|part| Ok(matches!(part, Expr::AggregateFunction(_) | Expr::WindowFunction(_) | Expr::Unnest(_))))? {
-            return Err(Error::invalid("an aggregate, window or generator function belongs in the statement's source query"));
+        if expr
+            .exists(|part| Ok(matches!(part, Expr::AggregateFunction(_) | Expr::WindowFunction(_) | Expr::Unnest(_))))?
+        {
+            return Err(Error::invalid(
+                "an aggregate, window or generator function belongs in the statement's source query",
+            ));
         }
-        let context = SimplifyContext::builder().with_schema(self.schema.clone()).with_config_options(scope.state.config_options().clone());
+        let context = SimplifyContext::builder()
+            .with_schema(self.schema.clone())
+            .with_config_options(scope.state.config_options().clone());
         let simplifier = ExprSimplifier::new(context.build());
         let coerced = simplifier.coerce(spark::rewrite_expr(expr, &self.schema)?, &self.schema)?;
         spark::check_no_lossy_cast(&coerced, &self.schema)?;
@@ -83,7 +95,10 @@ impl Sides {
         match field.data_type() {
             DataType::Boolean => Ok(expr),
             DataType::Null => Ok(cast(expr, DataType::Boolean)),
-            _ => Err(Error::invalid(format!("a condition must be a boolean, and this one has type {}", type_name(&field)))),
+            _ => Err(Error::invalid(format!(
+                "a condition must be a boolean, and this one has type {}",
+                type_name(&field)
+            ))),
         }
     }
 
@@ -94,7 +109,10 @@ impl Sides {
     pub fn compile(&self, settled: Expr, scope: &Scope) -> Result<Formula> {
         let places = settled.column_refs().into_iter().map(|column| self.schema.index_of_column(column));
         let places: BTreeSet<usize> = places.collect::<Result<_, _>>()?;
-        let used = places.iter().map(|place| self.schema.qualified_field(*place)).map(|(table, field)| (table.cloned(), field.clone()));
+        let used = places
+            .iter()
+            .map(|place| self.schema.qualified_field(*place))
+            .map(|(table, field)| (table.cloned(), field.clone()));
         let narrow = DFSchema::new_with_metadata(used.collect(), Default::default())?;
         let input = |place: usize| place.checked_sub(self.source_width).map_or(Input::Source(place), Input::Target);
         let optional = narrow.fields().iter().map(|field| field.as_ref().clone().with_nullable(true));
@@ -130,7 +148,11 @@ impl Formula {
 
     /// `inputs` holds the values of [`Self::inputs`].
     pub fn evaluate(&self, inputs: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef> {
-        let batch = RecordBatch::try_new_with_options(self.schema.clone(), inputs, &RecordBatchOptions::new().with_row_count(Some(rows)))?;
+        let batch = RecordBatch::try_new_with_options(
+            self.schema.clone(),
+            inputs,
+            &RecordBatchOptions::new().with_row_count(Some(rows)),
+        )?;
         Ok(self.physical.evaluate(&batch)?.into_array(rows)?)
     }
 

@@ -25,12 +25,19 @@ pub struct Scope {
 
 impl Scope {
     pub fn new(engine: &Engine, settings: &Settings, meter: &Arc<Meter>) -> Self {
-        let mut config = SessionConfig::new().with_target_partitions(engine.workers).with_round_robin_repartition(false);
+        let mut config =
+            SessionConfig::new().with_target_partitions(engine.workers).with_round_robin_repartition(false);
         let execution = &mut config.options_mut().execution;
         execution.time_zone = Some(UTC.into());
         execution.enable_ansi_mode = true;
         let state = SessionStateBuilder::new().with_config(config).with_runtime_env(engine.runtime.clone()).build();
-        Self { engine: engine.clone(), settings: settings.clone(), meter: meter.clone(), now: Utc::now(), state: Arc::new(state) }
+        Self {
+            engine: engine.clone(),
+            settings: settings.clone(),
+            meter: meter.clone(),
+            now: Utc::now(),
+            state: Arc::new(state),
+        }
     }
 
     /// The same scope with one stream for each query, in which a table's rows keep their commit order.

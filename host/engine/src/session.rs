@@ -51,7 +51,13 @@ impl Session {
     }
 
     /// Appends files to a table in one commit, and creates the table if there is none.
-    pub async fn load(&self, table: &str, files: &[PathBuf], options: Vec<(String, String)>, meter: &Arc<Meter>) -> Result<RowCounts> {
+    pub async fn load(
+        &self,
+        table: &str,
+        files: &[PathBuf],
+        options: Vec<(String, String)>,
+        meter: &Arc<Meter>,
+    ) -> Result<RowCounts> {
         let load = Load { files: files.into(), options, creates_table: true };
         statements::load(&Scope::new(&self.engine, &self.settings, meter), &Sql::table_name(table), &load).await
     }

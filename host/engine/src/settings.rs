@@ -69,7 +69,11 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { catalog: Lake::DEFAULT_CATALOG.into(), namespace: Lake::DEFAULT_NAMESPACE.into(), chosen: BTreeMap::new() }
+        Self {
+            catalog: Lake::DEFAULT_CATALOG.into(),
+            namespace: Lake::DEFAULT_NAMESPACE.into(),
+            chosen: BTreeMap::new(),
+        }
     }
 }
 
@@ -110,7 +114,8 @@ impl Settings {
         }
         let (key, values) = choice(key)?;
         let known = values.iter().find(|known| known.eq_ignore_ascii_case(value));
-        let refusal = || Error::unsupported(format!("`{key}` = `{value}`")).advise(format!("use {}", values.join(" or ")));
+        let refusal =
+            || Error::unsupported(format!("`{key}` = `{value}`")).advise(format!("use {}", values.join(" or ")));
         self.chosen.insert(key, known.ok_or_else(refusal)?);
         Ok(())
     }
@@ -119,6 +124,9 @@ impl Settings {
 fn choice(key: &str) -> Result<(&'static str, &'static [&'static str])> {
     CHOICES.iter().copied().find(|(known, _)| known.eq_ignore_ascii_case(key)).ok_or_else(|| {
         let near = suggestion(key, CHOICES.iter().map(|(known, _)| known));
-        Error::new(ErrorKind::Unsupported, format!("the setting `{key}` is not supported, and might change results{near}"))
+        Error::new(
+            ErrorKind::Unsupported,
+            format!("the setting `{key}` is not supported, and might change results{near}"),
+        )
     })
 }

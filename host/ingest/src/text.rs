@@ -41,6 +41,19 @@ pub(crate) struct Text {
     after_cr: bool,
 }
 
+/// A whole text file, such as a script, in whichever encoding its editor saved it. Line ends become `\n`.
+pub fn read_text(path: &std::path::Path) -> Result<String> {
+    let mut text = Text::open(&Input { path: path.into(), options: crate::Options::default(), table: None })?;
+    let mut bytes = Vec::new();
+    while let Some(byte) = text.next_byte()? {
+        if byte == b'\r' {
+            text.eat(b'\n')?;
+        }
+        bytes.push(if byte == b'\r' { b'\n' } else { byte });
+    }
+    String::from_utf8(bytes).map_err(|error| Place::file(path).error(error))
+}
+
 impl Text {
     pub fn open(input: &Input) -> Result<Self> {
         let mut text = Self {

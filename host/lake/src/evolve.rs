@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use iceberg::spec::{
-    NestedField, NestedFieldRef, PrimitiveType, Schema, StructType, Type
-};
+use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType, Schema, StructType, Type};
 
 use crate::names::{Case, suggestion};
 use crate::types::{FieldIds, children, with_children};
@@ -64,19 +62,22 @@ impl SchemaEdit {
     pub fn edit_field(&mut self, path: &[String], edit: impl FnOnce(&mut NestedField) -> Result<()>) -> Result<()> {
         let mut field = (*self.find(path)?).clone();
         edit(&mut field)?;
-        self.columns = self.columns.iter().map(|column| replaced(column, &field).map(Arc::new)).collect::<Result<_>>()?;
+        self.columns =
+            self.columns.iter().map(|column| replaced(column, &field).map(Arc::new)).collect::<Result<_>>()?;
         Ok(())
     }
 
     /// The table with the edited schema, not yet committed.
     pub fn finish(self) -> Result<Table> {
-        let schema = Schema::builder().with_fields(self.columns).with_identifier_field_ids(self.identifier_ids).build()?;
+        let schema =
+            Schema::builder().with_fields(self.columns).with_identifier_field_ids(self.identifier_ids).build()?;
         let metadata = self.table.metadata();
         let partitioned = metadata.default_partition_spec().fields().iter().map(|field| field.source_id);
         let sorted = metadata.default_sort_order().fields.iter().map(|field| field.source_id);
         if let Some(id) = partitioned.chain(sorted).find(|id| schema.field_by_id(*id).is_none()) {
             let name = &self.table.field(id)?.name;
-            return Err(ErrorKind::InvalidInput.error(format!("cannot drop `{name}`: the table is partitioned or sorted by it")));
+            return Err(ErrorKind::InvalidInput
+                .error(format!("cannot drop `{name}`: the table is partitioned or sorted by it")));
         }
         if schema.as_struct() == self.table.schema().as_struct()
             && schema.identifier_field_ids().len() == self.table.schema().identifier_field_ids().len()

@@ -9,7 +9,10 @@ impl Table {
     /// Returns how many files could not be deleted.
     pub async fn purge(&self, lake: &Lake) -> Result<usize> {
         if self.parsed_property("gc.enabled")? == Some(false) {
-            let message = format!("`{}` has `gc.enabled` = `false`, so its files may be shared; drop it without PURGE", self.name());
+            let message = format!(
+                "`{}` has `gc.enabled` = `false`, so its files may be shared; drop it without PURGE",
+                self.name()
+            );
             return Err(ErrorKind::InvalidInput.error(message));
         }
         let locations = self.locations().await?;
@@ -24,7 +27,8 @@ impl Table {
     /// Every file that the table's metadata leads to.
     async fn locations(&self) -> Result<BTreeSet<String>> {
         let metadata = self.metadata();
-        let mut locations: BTreeSet<_> = metadata.metadata_log().iter().map(|entry| entry.metadata_file.clone()).collect();
+        let mut locations: BTreeSet<_> =
+            metadata.metadata_log().iter().map(|entry| entry.metadata_file.clone()).collect();
         locations.extend(self.metadata_location().map(String::from));
         locations.extend(metadata.statistics_iter().map(|file| file.statistics_path.clone()));
         for snapshot in metadata.snapshots() {

@@ -44,7 +44,8 @@ impl Table {
         let TableDefinition { schema, partition_spec, sort_order, format_version, location, properties } = definition;
         let location = location.unwrap_or_else(|| catalog.default_location(name));
         lake.storage().check_reachable(&location)?;
-        let builder = TableMetadataBuilder::new(schema, partition_spec, sort_order, location, format_version, properties)?;
+        let builder =
+            TableMetadataBuilder::new(schema, partition_spec, sort_order, location, format_version, properties)?;
         Self::new(name, None, builder.build()?.metadata, &catalog, lake.storage()).checked()
     }
 
@@ -170,7 +171,8 @@ impl Table {
             return Ok(true);
         }
         // The iceberg crate shows a reference's kind only in its serialized form.
-        let metadata = serde_json::to_value(&*self.metadata).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
+        let metadata =
+            serde_json::to_value(&*self.metadata).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
         Ok(metadata["refs"][reference]["type"] == "branch")
     }
 

@@ -80,7 +80,11 @@ mod tests {
     use super::*;
 
     fn transformed(transform: Transform, values: &ArrayRef) -> Vec<i32> {
-        cast(&apply(transform, values).unwrap(), &DataType::Int32).unwrap().as_primitive::<Int32Type>().values().to_vec()
+        cast(&apply(transform, values).unwrap(), &DataType::Int32)
+            .unwrap()
+            .as_primitive::<Int32Type>()
+            .values()
+            .to_vec()
     }
 
     #[test]

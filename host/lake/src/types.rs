@@ -165,7 +165,9 @@ pub fn with_children(
 ) -> Result<NestedField> {
     let mut replace = |child: &NestedFieldRef| replace(child).map(Arc::new);
     let field_type = match &*field.field_type {
-        Type::Struct(members) => Type::Struct(StructType::new(members.fields().iter().map(replace).collect::<Result<_>>()?)),
+        Type::Struct(members) => {
+            Type::Struct(StructType::new(members.fields().iter().map(replace).collect::<Result<_>>()?))
+        }
         Type::List(list) => Type::List(ListType::new(replace(&list.element_field)?)),
         Type::Map(map) => Type::Map(MapType::new(replace(&map.key_field)?, replace(&map.value_field)?)),
         leaf => leaf.clone(),

@@ -58,7 +58,9 @@ pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Ut
         Expr::Collate { .. } => return Err(Error::unsupported("COLLATE")),
         Expr::AtTimeZone { .. } => return Err(Error::unsupported("AT TIME ZONE")),
         Expr::SimilarTo { .. } => return Err(Error::unsupported("SIMILAR TO").advise("use RLIKE")),
-        Expr::Value(value) if matches!(value.value, Value::Placeholder(_)) => return Err(Error::unsupported(format!("the parameter `{value}`"))),
+        Expr::Value(value) if matches!(value.value, Value::Placeholder(_)) => {
+            return Err(Error::unsupported(format!("the parameter `{value}`")));
+        }
         _ => {}
     }
     Ok(())
@@ -70,7 +72,9 @@ fn rewrite_call(function: &mut Function, spelling: &mut Spelling, now: DateTime<
     let arguments = match &mut function.args {
         FunctionArguments::List(list) => &mut list.args[..],
         FunctionArguments::None => &mut [],
-        FunctionArguments::Subquery(_) => return Err(Error::unsupported(format!("a query as the argument of `{name}`"))),
+        FunctionArguments::Subquery(_) => {
+            return Err(Error::unsupported(format!("a query as the argument of `{name}`")));
+        }
     };
     if name == "named_struct" {
         for key in arguments.iter_mut().step_by(2) {

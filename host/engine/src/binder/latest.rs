@@ -30,9 +30,15 @@ impl Binder {
         let Some(latest) = tracked.latest else { return self.provider(table, tracked.content, columns) };
         let is_feed = matches!(tracked.content, Content::Feed(_));
         let rows = self.provider(table, tracked.content, &[columns, &address_fields()].concat())?;
-        let rows = LogicalPlanBuilder::scan(TableReference::bare(self.spelling.spell(&table.name().name)), provider_as_source(rows), None)?;
+        let rows = LogicalPlanBuilder::scan(
+            TableReference::bare(self.spelling.spell(&table.name().name)),
+            provider_as_source(rows),
+            None,
+        )?;
         let mut plan = |texts: &[String]| {
-            let planned = texts.iter().map(|text| self.bind_expression(text).and_then(|expr| self.expression(expr, rows.schema())));
+            let planned = texts
+                .iter()
+                .map(|text| self.bind_expression(text).and_then(|expr| self.expression(expr, rows.schema())));
             planned.collect::<Result<Vec<_>>>().map_err(|error| error.context("`latest`"))
         };
         let (key, by) = (plan(&latest.key)?, plan(&latest.by)?);

@@ -89,7 +89,8 @@ impl Binder {
     /// Gives a plan Spark's meaning, and settles its types.
     pub fn finish(&self, draft: LogicalPlan) -> Result<LogicalPlan> {
         let state = &self.scope.state;
-        let plan = state.analyzer().execute_and_check(spark::rewrite_plan(draft)?, state.config_options(), |_, _| {})?;
+        let plan =
+            state.analyzer().execute_and_check(spark::rewrite_plan(draft)?, state.config_options(), |_, _| {})?;
         spark::check_no_lossy_coercion(&plan)?;
         Ok(plan)
     }
@@ -101,7 +102,9 @@ impl Binder {
     /// An expression for a plan that is yet to be finished. Each of its columns is qualified as in `schema`.
     pub fn expression(&self, expr: ast::Expr, schema: &DFSchema) -> Result<Expr> {
         let qualify = |expr: Expr| match &expr {
-            Expr::Column(column) => Ok(Transformed::yes(Column::from(schema.qualified_field_from_column(column)?).into())),
+            Expr::Column(column) => {
+                Ok(Transformed::yes(Column::from(schema.qualified_field_from_column(column)?).into()))
+            }
             _ => Ok(Transformed::no(expr)),
         };
         let unambiguous = |expr: Expr| match &expr {

@@ -90,24 +90,32 @@ impl Binder {
             self.reads_interval = true;
             return self.interval(&table, tracked);
         }
-        let reference = suffix.as_ref().and_then(|suffix| suffix.strip_prefix("branch_").or(suffix.strip_prefix("tag_")));
+        let reference =
+            suffix.as_ref().and_then(|suffix| suffix.strip_prefix("branch_").or(suffix.strip_prefix("tag_")));
         let snapshot = match (version, reference) {
             (Some(_), Some(_)) => return Err(Error::invalid("give a branch or tag, or a version, but not both")),
             (Some(version), None) => Some(self.snapshot_at(&table, version)?),
             (None, reference) => table.head(reference.unwrap_or(MAIN_BRANCH))?.map(|head| (head.clone(), false)),
         };
-        let is_past = snapshot.as_ref().is_some_and(|(_, is_past)| *is_past) || suffix.as_ref().is_some_and(|s| s.starts_with("tag_"));
+        let is_past = snapshot.as_ref().is_some_and(|(_, is_past)| *is_past)
+            || suffix.as_ref().is_some_and(|s| s.starts_with("tag_"));
         let snapshot = snapshot.map(|(snapshot, _)| snapshot);
         self.read.push((table.name().clone(), snapshot.as_deref().map(SnapshotId::of)));
         if let (Some(suffix), None) = (&suffix, reference) {
             let rows = metadata::read(&table, &suffix.to_lowercase(), snapshot.as_ref()).await?;
-            let rows = rows.ok_or_else(|| Error::unsupported(format!("the metadata table `{suffix}`")).advise("use snapshots, history or files"))?;
-            let respelt = rows.schema().fields().iter().map(|field| self.spelling.spell(field.name())).collect::<Vec<_>>();
-            let rows = arrow::array::RecordBatch::try_from_iter_with_nullable(respelt.into_iter().zip(rows.columns()).map(|(name, column)| (name, column.clone(), true)))?;
+            let rows = rows.ok_or_else(|| {
+                Error::unsupported(format!("the metadata table `{suffix}`")).advise("use snapshots, history or files")
+            })?;
+            let respelt =
+                rows.schema().fields().iter().map(|field| self.spelling.spell(field.name())).collect::<Vec<_>>();
+            let rows = arrow::array::RecordBatch::try_from_iter_with_nullable(
+                respelt.into_iter().zip(rows.columns()).map(|(name, column)| (name, column.clone(), true)),
+            )?;
             return Ok(Arc::new(MemTable::try_new(rows.schema(), vec![vec![rows]])?));
         }
         // As in Spark, the past is shown in the schema that it had.
-        let schema_then = snapshot.as_ref().filter(|_| is_past).and_then(|s| table.metadata().schema_by_id(s.schema_id()?));
+        let schema_then =
+            snapshot.as_ref().filter(|_| is_past).and_then(|s| table.metadata().schema_by_id(s.schema_id()?));
         let fields = schema_then.unwrap_or(table.schema()).as_struct().fields();
         self.provider(&table, Content::Files(table.files(snapshot.as_ref()).await?), fields)
     }
@@ -117,18 +125,21 @@ impl Binder {
         if matches!(content, Content::Feed(_)) {
             fields.extend(feed::fields());
         }
-        let fields = self.spelling.fields(&fields).map_err(|error| error.context(format!("table `{}`", table.name())))?;
+        let fields =
+            self.spelling.fields(&fields).map_err(|error| error.context(format!("table `{}`", table.name())))?;
         Ok(Arc::new(IcebergProvider::new(table, content, fields, &self.scope.meter.scans)?))
     }
 
     /// The snapshot, and whether it is a fixed one rather than the head of a branch.
     fn snapshot_at(&mut self, table: &Table, version: Version) -> Result<(SnapshotRef, bool)> {
         let name = table.name();
-        let missing = |what: String| Error::new(ErrorKind::NotFound, format!("table `{name}` has {what}; see {name}.snapshots"));
+        let missing =
+            |what: String| Error::new(ErrorKind::NotFound, format!("table `{name}` has {what}; see {name}.snapshots"));
         let text = match version {
             Version::Time(time) => {
                 let time = time_of(&self.argument(time)?)?;
-                let then = table.metadata().history().iter().rfind(|entry| entry.timestamp_ms <= time.timestamp_millis());
+                let then =
+                    table.metadata().history().iter().rfind(|entry| entry.timestamp_ms <= time.timestamp_millis());
                 let snapshot = then.and_then(|entry| table.snapshot(SnapshotId(entry.snapshot_id)));
                 return Ok((snapshot.ok_or_else(|| missing(format!("no snapshot as old as {time}")))?.clone(), true));
             }
@@ -155,7 +166,8 @@ impl Binder {
             ("whole", [name]) => {
                 let table = self.table(&Sql::table_name(&text_of(name)?)).await?;
                 let tracked = self.tracked.as_ref().filter(|tracked| tracked.interval.source.name() == table.name());
-                let tracked = tracked.ok_or_else(|| Error::invalid("`whole` reads only the table that a task tracks"))?;
+                let tracked =
+                    tracked.ok_or_else(|| Error::invalid("`whole` reads only the table that a task tracks"))?;
                 let files = tracked.interval.files_at_end().await?;
                 self.reads_whole = true;
                 self.provider(&table, Content::Files(files), table.schema().as_struct().fields())
@@ -166,8 +178,11 @@ impl Binder {
             }
             ("range", _) => Err(Error::invalid("write range(end) or range(start, end)")),
             ("whole", _) => Err(Error::invalid("write whole('table')")),
-            ("table_changes" | "net_changes", _) => Err(Error::invalid(format!("write {function}('table', from) or {function}('table', from, to)"))),
-            _ => Err(Error::unsupported(format!("the table function `{function}`")).advise("use table_changes, net_changes, whole or range")),
+            ("table_changes" | "net_changes", _) => {
+                Err(Error::invalid(format!("write {function}('table', from) or {function}('table', from, to)")))
+            }
+            _ => Err(Error::unsupported(format!("the table function `{function}`"))
+                .advise("use table_changes, net_changes, whole or range")),
         }
     }
 
@@ -189,7 +204,9 @@ impl Binder {
 
 fn branch_of(suffix: Option<&str>) -> Result<&str> {
     suffix.map_or(Ok(MAIN_BRANCH), |suffix| {
-        suffix.strip_prefix("branch_").ok_or_else(|| Error::invalid(format!("`{suffix}` names no branch; write branch_NAME")))
+        suffix
+            .strip_prefix("branch_")
+            .ok_or_else(|| Error::invalid(format!("`{suffix}` names no branch; write branch_NAME")))
     })
 }
 

@@ -41,8 +41,13 @@ impl<'a> Rewriter<'a> {
     fn namespace_length(&self, parts: &[&str]) -> usize {
         let case = self.binder.scope.case();
         let lengths = self.binder.pinned().iter().map(|table| table.name()).flat_map(|name| {
-            let full: Vec<&str> = [name.catalog.as_str()].into_iter().chain(name.namespace.split('.')).chain([name.name.as_str()]).collect();
-            let starts_with = |prefix: &[&str]| prefix.len() <= parts.len() && prefix.iter().zip(parts).all(|(a, b)| case.same(a, b));
+            let full: Vec<&str> = [name.catalog.as_str()]
+                .into_iter()
+                .chain(name.namespace.split('.'))
+                .chain([name.name.as_str()])
+                .collect();
+            let starts_with =
+                |prefix: &[&str]| prefix.len() <= parts.len() && prefix.iter().zip(parts).all(|(a, b)| case.same(a, b));
             [&full[..], &full[1..]].into_iter().find(|prefix| starts_with(prefix)).map(|prefix| prefix.len() - 1)
         });
         lengths.max().unwrap_or(0)
@@ -59,7 +64,8 @@ impl<'a> Rewriter<'a> {
         for (place, (item, name)) in select.projection.iter_mut().zip(&names).enumerate() {
             match (&mut *item, name) {
                 (SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), _), _) => {
-                    let parts: Vec<_> = table.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
+                    let parts: Vec<_> =
+                        table.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
                     let length = self.namespace_length(&parts);
                     table.0.drain(..length);
                 }
@@ -78,7 +84,9 @@ impl<'a> Rewriter<'a> {
 /// DataFusion drops or keeps all copies of a row, where these count them.
 fn counts_duplicates(body: &SetExpr) -> bool {
     let SetExpr::SetOperation { left, op, set_quantifier, right } = body else { return false };
-    (*op != SetOperator::Union && *set_quantifier == SetQuantifier::All) || counts_duplicates(left) || counts_duplicates(right)
+    (*op != SetOperator::Union && *set_quantifier == SetQuantifier::All)
+        || counts_duplicates(left)
+        || counts_duplicates(right)
 }
 
 impl VisitorMut for Rewriter<'_> {
@@ -114,7 +122,12 @@ impl VisitorMut for Rewriter<'_> {
             && let Some(number) = self.binder.relations.get(&first.span.start)
             && let Some(last) = name.0.last().and_then(|part| part.as_ident())
         {
-            alias.get_or_insert_with(|| TableAlias { explicit: true, name: last.clone(), columns: Vec::new(), at: None });
+            alias.get_or_insert_with(|| TableAlias {
+                explicit: true,
+                name: last.clone(),
+                columns: Vec::new(),
+                at: None,
+            });
             *name = ObjectName::from(vec![Ident::new(format!("{RELATION_PREFIX}{number}"))]);
             (*args, *version) = (None, None);
         }

@@ -22,7 +22,9 @@ impl Spelling {
     pub fn spell(&mut self, name: &str) -> String {
         match self.case {
             Case::Sensitive => name.to_string(),
-            Case::Insensitive => self.by_lower_case.entry(name.to_lowercase()).or_insert_with(|| name.to_string()).clone(),
+            Case::Insensitive => {
+                self.by_lower_case.entry(name.to_lowercase()).or_insert_with(|| name.to_string()).clone()
+            }
         }
     }
 
@@ -47,7 +49,10 @@ impl Spelling {
             if let Some(other) = seen.insert(field.name.to_lowercase(), &field.name) {
                 return Err(ErrorKind::InvalidInput.error(match *other == field.name {
                     true => format!("the column name `{other}` is reserved here; rename the column"),
-                    false => format!("`{other}` and `{}` differ only in case; SET spark.sql.caseSensitive = true", field.name),
+                    false => format!(
+                        "`{other}` and `{}` differ only in case; SET spark.sql.caseSensitive = true",
+                        field.name
+                    ),
                 }));
             }
         }

@@ -54,7 +54,9 @@ impl Survey {
             TableFactor::Table { sample: Some(_), .. } | TableFactor::Derived { sample: Some(_), .. } => {
                 Err(Error::unsupported("TABLESAMPLE"))
             }
-            TableFactor::Table { name, alias, args, version, with_hints, with_ordinality: false, .. } if with_hints.is_empty() => {
+            TableFactor::Table { name, alias, args, version, with_hints, with_ordinality: false, .. }
+                if with_hints.is_empty() =>
+            {
                 self.note_columns(alias.as_ref());
                 let parts: Vec<_> = name.0.iter().filter_map(|part| part.as_ident()).collect();
                 let at = parts.first().map_or(Location::empty(), |first| first.span.start);
@@ -79,7 +81,9 @@ impl Survey {
 
 fn version_of(version: &TableVersion) -> Result<Version> {
     match version {
-        TableVersion::TimestampAsOf(time) | TableVersion::ForSystemTimeAsOf(time) => return Ok(Version::Time(time.clone())),
+        TableVersion::TimestampAsOf(time) | TableVersion::ForSystemTimeAsOf(time) => {
+            return Ok(Version::Time(time.clone()));
+        }
         TableVersion::VersionAsOf(version) => return Ok(Version::Named(version.clone())),
         TableVersion::Function(Expr::Function(call)) if call.name.to_string().eq_ignore_ascii_case("AT") => {
             if let FunctionArguments::List(list) = &call.args

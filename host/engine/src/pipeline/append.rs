@@ -37,7 +37,13 @@ impl Append {
                 while let Some(batch) = stream.try_next().await? {
                     outlet.count_read(batch.num_rows());
                     if batch.num_rows() > 0 {
-                        decider.decide(Side::SourceOnly, Pairs::of_source(&columns, batch.columns(), batch.num_rows()), &outlet).await?;
+                        decider
+                            .decide(
+                                Side::SourceOnly,
+                                Pairs::of_source(&columns, batch.columns(), batch.num_rows()),
+                                &outlet,
+                            )
+                            .await?;
                     }
                 }
                 Ok(())
@@ -55,11 +61,19 @@ impl LoadFiles {
             let mut reader = serac_ingest::read(file, table.clone(), &self.options)?;
             while let Some(batch) = reader.next().transpose()? {
                 let value = |(field, values): (&arrow::datatypes::FieldRef, &arrow::array::ArrayRef)| {
-                    Ok::<_, Error>(Value { path: vec![table.index_of(field.name())?], values: values.clone(), field: field.clone() })
+                    Ok::<_, Error>(Value {
+                        path: vec![table.index_of(field.name())?],
+                        values: values.clone(),
+                        field: field.clone(),
+                    })
                 };
-                let values = batch.schema_ref().fields().iter().zip(batch.columns()).map(value).collect::<Result<_>>()?;
+                let values =
+                    batch.schema_ref().fields().iter().zip(batch.columns()).map(value).collect::<Result<_>>()?;
                 outlet.count_read(batch.num_rows());
-                outlet.apply(RowActions::Insert(batch.num_rows(), values)).await.map_err(|error| error.context(file.display()))?;
+                outlet
+                    .apply(RowActions::Insert(batch.num_rows(), values))
+                    .await
+                    .map_err(|error| error.context(file.display()))?;
             }
             reader.notices().into_iter().for_each(|notice| scope.meter.notice(notice));
         }

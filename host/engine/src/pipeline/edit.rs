@@ -47,7 +47,8 @@ async fn apply(batch: &RecordBatch, assigned: &[Vec<usize>], outlet: &Outlet) ->
     let first_value = batch.num_columns() - assigned.len();
     let paths = (0..first_value - 2).map(|column| vec![column]).chain(assigned.iter().cloned());
     let columns = batch.columns().iter().zip(batch.schema_ref().fields()).skip(2);
-    let values = paths.zip(columns).map(|(path, (values, field))| Value { path, values: values.clone(), field: field.clone() });
+    let values =
+        paths.zip(columns).map(|(path, (values, field))| Value { path, values: values.clone(), field: field.clone() });
     let values = values.collect();
     outlet.add_updated(batch.num_rows(), values).await
 }

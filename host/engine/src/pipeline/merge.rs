@@ -45,7 +45,10 @@ impl Merge {
         let filter = Filter::Any([probe.filter()?].into_iter().chain(self.lone_targets.clone()).collect());
         let scan = Scan::new(sink.table(), sink.files(), filter.clone(), scope.meter.scans.clone())?;
         let workers = scan.split(scope.engine.workers).into_iter().enumerate();
-        in_parallel(workers.map(|(worker, shares)| probe.clone().run(scan.slices(shares), sink.outlet(worker))).collect()).await?;
+        in_parallel(
+            workers.map(|(worker, shares)| probe.clone().run(scan.slices(shares), sink.outlet(worker))).collect(),
+        )
+        .await?;
 
         if self.decider.takes(Side::SourceOnly) {
             self.decide_unmatched(&probe, scope, sink).await?;
@@ -56,21 +59,23 @@ impl Merge {
 
     async fn decide_unmatched(&self, probe: &Probe, scope: &Scope, sink: &Arc<Sink>) -> Result<()> {
         let pieces = probe.unmatched()?;
-        let workers = pieces.chunks(pieces.len().div_ceil(scope.engine.workers).max(1)).enumerate().map(|(worker, pieces)| {
-            let (pieces, decider, outlet) = (pieces.to_vec(), self.decider.clone(), sink.outlet(worker));
-            async move {
-                for piece in pieces {
-                    decider.decide(Side::SourceOnly, piece, &outlet).await?;
+        let workers =
+            pieces.chunks(pieces.len().div_ceil(scope.engine.workers).max(1)).enumerate().map(|(worker, pieces)| {
+                let (pieces, decider, outlet) = (pieces.to_vec(), self.decider.clone(), sink.outlet(worker));
+                async move {
+                    for piece in pieces {
+                        decider.decide(Side::SourceOnly, piece, &outlet).await?;
+                    }
+                    Ok(())
                 }
-                Ok(())
-            }
-        });
+            });
         in_parallel(workers.collect()).await.map(drop)
     }
 
     fn source_columns(&self) -> Vec<usize> {
         let inputs = self.join.formulas().chain(&self.order).flat_map(|formula| &formula.inputs);
-        let used: BTreeSet<_> = inputs.filter_map(|input| input.source()).chain(self.decider.source_columns()).collect();
+        let used: BTreeSet<_> =
+            inputs.filter_map(|input| input.source()).chain(self.decider.source_columns()).collect();
         used.into_iter().collect()
     }
 }

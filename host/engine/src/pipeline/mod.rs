@@ -13,9 +13,9 @@ pub mod write;
 use std::future::Future;
 use std::sync::Arc;
 
+use serac_lake::Table;
 use serac_lake::commit::Publication;
 use serac_lake::scan::ScanFile;
-use serac_lake::Table;
 use serde::Serialize;
 use tokio::task::JoinSet;
 

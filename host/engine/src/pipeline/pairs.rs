@@ -131,7 +131,13 @@ impl Pairs {
     pub fn concat(parts: &[Self]) -> Result<Self> {
         let Some(first) = parts.first() else { return Ok(Self::default()) };
         let all = |array: &dyn Fn(&Self) -> Option<&dyn Array>| {
-            joined(&parts.iter().map(array).collect::<Option<Vec<_>>>().ok_or_else(|| internal("unlike pairs were joined"))?)
+            joined(
+                &parts
+                    .iter()
+                    .map(array)
+                    .collect::<Option<Vec<_>>>()
+                    .ok_or_else(|| internal("unlike pairs were joined"))?,
+            )
         };
         let mut whole = Self { len: parts.iter().map(|part| part.len).sum(), repeats: None, ..first.clone() };
         if let Some(source) = &mut whole.source {
@@ -158,7 +164,9 @@ impl TargetRows {
         distinct.sort_unstable();
         distinct.dedup();
         let places = (distinct != **positions).then(|| {
-            UInt32Array::from_iter_values(positions.iter().map(|position| distinct.partition_point(|other| other < position) as u32))
+            UInt32Array::from_iter_values(
+                positions.iter().map(|position| distinct.partition_point(|other| other < position) as u32),
+            )
         });
         let fields = columns.iter().map(|column| self.fields[*column].clone()).collect();
         let batches: Vec<Rows> = self.slice.only(distinct).read(&fields).try_collect().await?;

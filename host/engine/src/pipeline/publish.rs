@@ -69,7 +69,8 @@ fn has_same_shape(before: &Table, after: &Table) -> bool {
         let metadata = table.metadata();
         let mut properties = metadata.properties().clone();
         properties.retain(|key, _| !key.starts_with("serac."));
-        let ids = (metadata.current_schema_id(), metadata.default_partition_spec_id(), metadata.default_sort_order_id());
+        let ids =
+            (metadata.current_schema_id(), metadata.default_partition_spec_id(), metadata.default_sort_order_id());
         (metadata.uuid(), metadata.format_version(), ids, properties)
     };
     shape(before) == shape(after)
@@ -149,14 +150,20 @@ impl Attempts {
 
     /// An unanswered commit that turns out to be in the table.
     pub fn landed(&self, table: &Table) -> Option<(SnapshotId, WriteResult)> {
-        self.unanswered.iter().find(|(id, ..)| table.snapshot(*id).is_some()).map(|(id, result, _)| (*id, result.clone()))
+        self.unanswered
+            .iter()
+            .find(|(id, ..)| table.snapshot(*id).is_some())
+            .map(|(id, result, _)| (*id, result.clone()))
     }
 
     /// Waits before another try, or fails if there have been too many.
     pub async fn pause(&mut self, table: &Table) -> Result<()> {
         self.count += 1;
         if self.count >= MAX_ATTEMPTS || self.unanswered.len() > 3 {
-            return Err(Error::new(ErrorKind::Conflict, format!("no commit to `{}` went through in {} tries", table.name(), self.count)));
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                format!("no commit to `{}` went through in {} tries", table.name(), self.count),
+            ));
         }
         let longest = Duration::from_millis(1 << self.count.min(16)).min(MAX_PAUSE);
         tokio::time::sleep(longest.mul_f64(rand::random())).await;
@@ -174,7 +181,9 @@ impl Attempts {
 
     /// A failure, as what it is while a commit is unanswered: an unknown outcome.
     pub fn explain(&self, error: Error) -> Error {
-        self.unanswered.last().map_or(error.clone(), |(.., cause)| unknown(cause).advise(format!("after that, {error}")))
+        self.unanswered
+            .last()
+            .map_or(error.clone(), |(.., cause)| unknown(cause).advise(format!("after that, {error}")))
     }
 }
 
@@ -185,5 +194,8 @@ enum Tried {
 }
 
 fn unknown(cause: &Error) -> Error {
-    Error::new(ErrorKind::UnknownOutcome, format!("a commit got no answer, and may have landed or may yet land: {cause}"))
+    Error::new(
+        ErrorKind::UnknownOutcome,
+        format!("a commit got no answer, and may have landed or may yet land: {cause}"),
+    )
 }

@@ -29,7 +29,8 @@ pub struct Staged {
 
 impl Staged {
     pub async fn new(scope: &Scope, query: &LogicalPlan, columns: Vec<usize>) -> Result<Self> {
-        let memory = Arc::new(MemoryConsumer::new("the merge's source rows").register(&scope.engine.runtime.memory_pool));
+        let memory =
+            Arc::new(MemoryConsumer::new("the merge's source rows").register(&scope.engine.runtime.memory_pool));
         let collect = scope.streams(&select(query, &columns)?).await?.into_iter().map(|mut stream| {
             let memory = memory.clone();
             async move {
@@ -48,7 +49,8 @@ impl Staged {
         if len >= u32::MAX as usize {
             return Err(Error::new(ErrorKind::Limit, "a merge takes fewer than 2^32 source rows; use --max-snapshots"));
         }
-        let batches = if columns.is_empty() || uneven.len() == 1 && len <= BATCH_ROWS { uneven } else { evened(uneven)? };
+        let batches =
+            if columns.is_empty() || uneven.len() == 1 && len <= BATCH_ROWS { uneven } else { evened(uneven)? };
         Ok(Self { columns, batches, len, memory: memory.split(memory.size()) })
     }
 
@@ -74,7 +76,10 @@ impl Staged {
         let inputs = formula.inputs.iter().filter_map(|input| input.source()).map(|column| self.parts(column));
         let inputs = inputs.collect::<Result<Vec<_>>>()?;
         let of_batch = |(place, batch): (usize, &RecordBatch)| {
-            formula.evaluate(inputs.iter().map(|parts| parts[place].slice(0, batch.num_rows())).collect(), batch.num_rows())
+            formula.evaluate(
+                inputs.iter().map(|parts| parts[place].slice(0, batch.num_rows())).collect(),
+                batch.num_rows(),
+            )
         };
         let values = self.batches.iter().enumerate().map(of_batch).collect::<Result<Vec<_>>>()?;
         joined(&values.iter().map(AsRef::as_ref).collect::<Vec<_>>())

@@ -27,7 +27,11 @@ impl<'a> Columns<'a> {
 
     /// A column's name, without the table's name or alias before it.
     pub fn unqualified<'n>(&self, name: &'n [String], alias: &str) -> &'n [String] {
-        let after_alias = name.iter().take(name.len() - 1).position(|part| self.case.same(part, alias)).map(|place| (place, &name[place + 1..]));
+        let after_alias = name
+            .iter()
+            .take(name.len() - 1)
+            .position(|part| self.case.same(part, alias))
+            .map(|place| (place, &name[place + 1..]));
         match after_alias {
             Some((0, rest)) if self.path(rest).is_ok() || self.path(name).is_err() => rest,
             Some((place, rest)) if self.names_the_namespace(&name[..place]) && self.path(name).is_err() => rest,
@@ -37,12 +41,14 @@ impl<'a> Columns<'a> {
 
     fn names_the_namespace(&self, parts: &[String]) -> bool {
         let (written, name) = (parts.join("."), self.table.name());
-        self.case.same(&written, &name.namespace) || self.case.same(&written, &format!("{}.{}", name.catalog, name.namespace))
+        self.case.same(&written, &name.namespace)
+            || self.case.same(&written, &format!("{}.{}", name.catalog, name.namespace))
     }
 
     /// The column's number, and then those of the members that lead to the field.
     pub fn path(&self, name: &[String]) -> Result<Vec<usize>> {
-        let field = find_field(self.all(), name, self.case).map_err(|error| error.context(format!("table `{}`", self.table.name())));
+        let field = find_field(self.all(), name, self.case)
+            .map_err(|error| error.context(format!("table `{}`", self.table.name())));
         let inside = || Error::unsupported(format!("assigning to `{}`, inside an array or a map,", name.join(".")));
         struct_path(self.all(), field?.id).ok_or_else(inside)
     }
@@ -50,7 +56,7 @@ impl<'a> Columns<'a> {
     pub fn field(&self, path: &[usize]) -> Result<Field> {
         let column = &self.all()[path[0]];
         let member = |field: &'a NestedFieldRef, place: &usize| serac_lake::types::children(&field.field_type)[*place];
-        Ok(arrow_field(path[1..].iter().fold(column, member))?)
+        Ok(arrow_field(path[1..].iter().fold(column, member).as_ref())?)
     }
 
     /// Fails unless each value fits its place, and no place is set twice.
@@ -69,9 +75,17 @@ impl<'a> Columns<'a> {
 
     /// Fails if a new row would lack a value that it must have.
     pub fn check_complete(&self, is_set: impl Fn(usize) -> bool) -> Result<()> {
-        let lacking = self.all().iter().enumerate().find(|(column, field)| field.required && field.write_default.is_none() && !is_set(*column));
+        let lacking = self
+            .all()
+            .iter()
+            .enumerate()
+            .find(|(column, field)| field.required && field.write_default.is_none() && !is_set(*column));
         match lacking {
-            Some((_, field)) => Err(Error::invalid(format!("column `{}` of `{}` is NOT NULL, and is given no value", field.name, self.table.name()))),
+            Some((_, field)) => Err(Error::invalid(format!(
+                "column `{}` of `{}` is NOT NULL, and is given no value",
+                field.name,
+                self.table.name()
+            ))),
             None => Ok(()),
         }
     }

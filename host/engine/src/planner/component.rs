@@ -24,7 +24,14 @@ use crate::tables::{Content, feed};
 use crate::task::{ComponentLogic, NewColumns};
 use crate::{Error, Result, Sql};
 
-pub async fn plan(binder: &mut Binder, mut target: Target, logic: &ComponentLogic, source: &Sql, guest: &Guest, run_id: &str) -> Result<Job> {
+pub async fn plan(
+    binder: &mut Binder,
+    mut target: Target,
+    logic: &ComponentLogic,
+    source: &Sql,
+    guest: &Guest,
+    run_id: &str,
+) -> Result<Job> {
     let scope = binder.scope.clone();
     let query = source_query(binder, source).await.map_err(|error| source.point_at(error).context("`source`"))?;
     let opener = Opener { binder, logic, guest, run_id, query: &query, source: seen_schema(binder, &query)? };
@@ -48,7 +55,8 @@ pub async fn plan(binder: &mut Binder, mut target: Target, logic: &ComponentLogi
     }
 
     let columns = Columns::new(&target.table, scope.case(), evolves_schema);
-    let copies: Vec<_> = decider.plan.copied_columns.iter().map(|(from, to)| ([*to], &query.schema().fields()[*from])).collect();
+    let copies: Vec<_> =
+        decider.plan.copied_columns.iter().map(|(from, to)| ([*to], &query.schema().fields()[*from])).collect();
     columns.check(copies.iter().map(|(path, field)| (&path[..], *field)))?;
     let keys = opener.keys(&target)?;
     let step = if keys.is_empty() {
@@ -74,7 +82,9 @@ fn seen_schema(binder: &Binder, query: &LogicalPlan) -> Result<SchemaRef> {
         if fields.iter().any(|earlier| binder.scope.case().same(earlier.name(), named.name())) {
             return Err(Error::invalid(format!("`source` has two columns named `{}`", named.name())));
         }
-        fields.push(iceberg_field(&named, &mut FieldIds::default()).and_then(|field| arrow_field(&field)).unwrap_or(named));
+        fields.push(
+            iceberg_field(&named, &mut FieldIds::default()).and_then(|field| arrow_field(&field)).unwrap_or(named),
+        );
     }
     Ok(Arc::new(Schema::new(fields)))
 }
@@ -103,7 +113,11 @@ impl Opener<'_> {
             run_id: self.run_id.into(),
             run_timestamp_micros: scope.now.timestamp_micros(),
             case_sensitive: scope.case() == Case::Sensitive,
-            reads_changes: self.binder.tracked.as_ref().is_some_and(|tracked| matches!(tracked.content, Content::Feed(_))),
+            reads_changes: self
+                .binder
+                .tracked
+                .as_ref()
+                .is_some_and(|tracked| matches!(tracked.content, Content::Feed(_))),
         };
         let source = self.query.schema().inner().clone();
         ComponentDecider::open(self.guest, context, source, self.logic.rejects.is_some(), scope.engine.workers).await
@@ -122,22 +136,38 @@ impl Opener<'_> {
     /// The source columns that would be lost: the component copies rows, and neither reads these nor has a place for them.
     fn new_columns(&self, target: &Target, plan: &Plan) -> Vec<Field> {
         let case = self.binder.scope.case();
-        let is_used = |column: usize| plan.source_columns.contains(&column) || plan.copied_columns.iter().any(|(from, _)| *from == column);
-        let is_known = |name: &str| is_column(target, name, case) || feed::fields().iter().any(|own| case.same(&own.name, name));
+        let is_used = |column: usize| {
+            plan.source_columns.contains(&column) || plan.copied_columns.iter().any(|(from, _)| *from == column)
+        };
+        let is_known =
+            |name: &str| is_column(target, name, case) || feed::fields().iter().any(|own| case.same(&own.name, name));
         let fields = self.source.fields().iter().enumerate().filter(|_| !plan.copied_columns.is_empty());
-        fields.filter(|(column, field)| !is_used(*column) && !is_known(field.name())).map(|(_, field)| field.as_ref().clone()).collect()
+        fields
+            .filter(|(column, field)| !is_used(*column) && !is_known(field.name()))
+            .map(|(_, field)| field.as_ref().clone())
+            .collect()
     }
 }
 
-fn merge(binder: &mut Binder, columns: &Columns, logic: &ComponentLogic, source: LogicalPlan, keys: &[(usize, usize)], decider: ComponentDecider) -> Result<Merge> {
+fn merge(
+    binder: &mut Binder,
+    columns: &Columns,
+    logic: &ComponentLogic,
+    source: LogicalPlan,
+    keys: &[(usize, usize)],
+    decider: ComponentDecider,
+) -> Result<Merge> {
     let scope = binder.scope.clone();
-    let sides = Sides::new(source.schema(), &DFSchema::try_from_qualified_schema("__target", &*arrow_schema(columns.all())?)?)?;
-    let mut conditions: Vec<_> = keys.iter().map(|(from, to)| sides.column(Input::Target(*to)).eq(sides.column(Input::Source(*from)))).collect();
+    let sides =
+        Sides::new(source.schema(), &DFSchema::try_from_qualified_schema("__target", &*arrow_schema(columns.all())?)?)?;
+    let mut conditions: Vec<_> =
+        keys.iter().map(|(from, to)| sides.column(Input::Target(*to)).eq(sides.column(Input::Source(*from)))).collect();
     for (column, value) in &decider.plan.target_filters {
         let value = lit(ScalarValue::try_from_array(value, 0)?);
         conditions.push(binary_expr(sides.column(Input::Target(*column)), Operator::IsNotDistinctFrom, value));
     }
-    let join = Join::new(conditions.into_iter().fold(lit(true), Expr::and), &sides, columns.all(), &scope).map_err(|error| error.context("`on`"))?;
+    let join = Join::new(conditions.into_iter().fold(lit(true), Expr::and), &sides, columns.all(), &scope)
+        .map_err(|error| error.context("`on`"))?;
     if join.residual.is_some() {
         return Err(Error::invalid("`on` names a column whose types in the source and the target cannot be compared"));
     }
@@ -154,7 +184,9 @@ fn order(binder: &mut Binder, logic: &ComponentLogic, source: &LogicalPlan, side
         let bound = binder.bind_expression(text)?;
         order.push(binder.expression(bound, &schema)?);
     }
-    let column = |name: &str| binder.scope.case().position(name, schema.fields().iter().map(|field| field.name())).map(Input::Source);
+    let column = |name: &str| {
+        binder.scope.case().position(name, schema.fields().iter().map(|field| field.name())).map(Input::Source)
+    };
     if let (Some(version), Some(change)) = (column(feed::COMMIT_VERSION), column(feed::CHANGE_TYPE)) {
         let adding = [ChangeType::Insert, ChangeType::UpdatePostimage].map(|change| lit(change.name()));
         order.extend([sides.column(version), sides.column(change).in_list(adding.into(), false)]);

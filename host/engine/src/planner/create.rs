@@ -20,12 +20,19 @@ use crate::sql::ast::{Column, CreateTable, SortTerm, WriteAction};
 use crate::{Error, Result, Sql};
 
 /// `create` is as the statement spells it.
-pub(super) async fn plan(binder: &mut Binder, sql: &Sql, name: &[String], mut create: CreateTable) -> Result<Option<Job>> {
+pub(super) async fn plan(
+    binder: &mut Binder,
+    sql: &Sql,
+    name: &[String],
+    mut create: CreateTable,
+) -> Result<Option<Job>> {
     let scope = binder.scope.clone();
     let existing = match scope.table(name).await {
         Ok(_) if create.if_not_exists => return Ok(None),
         Ok(table) if create.or_replace => Some(table),
-        Ok(table) => return Err(Error::new(ErrorKind::AlreadyExists, format!("table `{}` already exists", table.name()))),
+        Ok(table) => {
+            return Err(Error::new(ErrorKind::AlreadyExists, format!("table `{}` already exists", table.name())));
+        }
         Err(error) if error.kind == ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
@@ -42,7 +49,8 @@ pub(super) async fn plan(binder: &mut Binder, sql: &Sql, name: &[String], mut cr
         if !create.columns.is_empty() {
             return Err(Error::invalid("give a table columns or a query, but not both"));
         }
-        let fields = query.schema().fields().iter().map(|field| field.as_ref().clone().with_name(binder.heading(field.name())));
+        let fields =
+            query.schema().fields().iter().map(|field| field.as_ref().clone().with_name(binder.heading(field.name())));
         create.columns = fields.map(|field| plain_column(field.with_nullable(true))).collect();
     }
     let (table, replaces) = match existing {
@@ -58,7 +66,12 @@ pub(super) async fn plan(binder: &mut Binder, sql: &Sql, name: &[String], mut cr
 
 /// A table of these columns, which comes into being with its first commit.
 pub async fn draft(scope: &Scope, name: &[String], fields: Vec<Field>) -> Result<Table> {
-    drafted(scope, name, &CreateTable { columns: fields.into_iter().map(plain_column).collect(), ..CreateTable::default() }).await
+    drafted(
+        scope,
+        name,
+        &CreateTable { columns: fields.into_iter().map(plain_column).collect(), ..CreateTable::default() },
+    )
+    .await
 }
 
 fn plain_column(field: Field) -> Column {
@@ -67,7 +80,10 @@ fn plain_column(field: Field) -> Column {
 
 async fn drafted(scope: &Scope, name: &[String], create: &CreateTable) -> Result<Table> {
     let name = scope.table_name(name)?;
-    let name = TableName { namespace: scope.lake().find_namespace(&name.catalog, &name.namespace, scope.case()).await?, ..name };
+    let name = TableName {
+        namespace: scope.lake().find_namespace(&name.catalog, &name.namespace, scope.case()).await?,
+        ..name
+    };
     let mut ids = FieldIds::default();
     let fields = create.columns.iter().map(|definition| column(definition, &mut ids)).collect::<Result<_>>()?;
     let table = Table::draft(scope.lake(), &name, definition(scope, create, fields, FormatVersion::V2)?).await?;
@@ -91,24 +107,43 @@ fn replacement(scope: &Scope, table: &Table, create: &CreateTable) -> Result<Tab
         return Err(Error::unsupported("giving a replaced table another LOCATION"));
     }
     let replaced = table.changed(|table| {
-        let bare = table.add_default_partition_spec(UnboundPartitionSpec::default())?.upgrade_format_version(new.format_version)?;
+        let bare = table
+            .add_default_partition_spec(UnboundPartitionSpec::default())?
+            .upgrade_format_version(new.format_version)?;
         let shaped = bare.add_current_schema(new.schema)?.add_default_partition_spec(new.partition_spec)?;
         shaped.add_sort_order(new.sort_order)?.set_default_sort_order(-1)?.set_properties(new.properties)
     })?;
     check_properties(&replaced).map(|()| replaced)
 }
 
-fn definition(scope: &Scope, create: &CreateTable, fields: Vec<NestedFieldRef>, format: FormatVersion) -> Result<TableDefinition> {
+fn definition(
+    scope: &Scope,
+    create: &CreateTable,
+    fields: Vec<NestedFieldRef>,
+    format: FormatVersion,
+) -> Result<TableDefinition> {
     if fields.is_empty() {
         return Err(Error::invalid("a table needs columns, or a query that gives them"));
     }
     check_distinct(&fields, scope.case())?;
     let schema = Schema::builder().with_fields(fields).build()?;
     let partition = create.partitioned_by.iter().map(|term| partition_field(&schema, term, None, scope.case()));
-    let partition_spec = UnboundPartitionSpec::builder().add_partition_fields(partition.collect::<Result<Vec<_>>>()?)?.build();
-    let order: Vec<_> = create.clustered_by.iter().map(|term| SortTerm { term: term.clone(), descending: false, nulls_first: true }).collect();
+    let partition_spec =
+        UnboundPartitionSpec::builder().add_partition_fields(partition.collect::<Result<Vec<_>>>()?)?.build();
+    let order: Vec<_> = create
+        .clustered_by
+        .iter()
+        .map(|term| SortTerm { term: term.clone(), descending: false, nulls_first: true })
+        .collect();
     let (own, format_version) = properties(&create.properties)?;
     let properties: HashMap<_, _> = scope.settings.default_table_properties().into_iter().chain(own).collect();
     let (sort_order, location) = (sort_order(&schema, &order, scope.case())?, create.location.clone());
-    Ok(TableDefinition { schema, partition_spec, sort_order, format_version: format_version.unwrap_or(format), location, properties })
+    Ok(TableDefinition {
+        schema,
+        partition_spec,
+        sort_order,
+        format_version: format_version.unwrap_or(format),
+        location,
+        properties,
+    })
 }

@@ -33,7 +33,12 @@ pub fn source_id(schema: &Schema, term: &Term, case: Case) -> Result<i32> {
     Ok(field.id)
 }
 
-pub fn partition_field(schema: &Schema, term: &Term, name: Option<String>, case: Case) -> Result<UnboundPartitionField> {
+pub fn partition_field(
+    schema: &Schema,
+    term: &Term,
+    name: Option<String>,
+    case: Case,
+) -> Result<UnboundPartitionField> {
     let source_id = source_id(schema, term, case)?;
     let suffix = match term.transform {
         Transform::Identity => String::new(),

@@ -15,25 +15,44 @@ use crate::sql::ast::Assignment;
 use crate::tables::{Content, FILE, POSITION, address_fields};
 
 /// With no assignments, the rows are deleted.
-pub(super) async fn plan(binder: &mut Binder, target: Target, alias: &str, assignments: Vec<Assignment>, condition: Option<ast::Expr>) -> Result<Job> {
+pub(super) async fn plan(
+    binder: &mut Binder,
+    target: Target,
+    alias: &str,
+    assignments: Vec<Assignment>,
+    condition: Option<ast::Expr>,
+) -> Result<Job> {
     let edit = edit(binder, &target, alias, assignments, condition).await?;
     Ok(Job::new(target, vec![Step::Edit(edit)]))
 }
 
-pub(super) async fn edit(binder: &mut Binder, target: &Target, alias: &str, assignments: Vec<Assignment>, condition: Option<ast::Expr>) -> Result<Edit> {
+pub(super) async fn edit(
+    binder: &mut Binder,
+    target: &Target,
+    alias: &str,
+    assignments: Vec<Assignment>,
+    condition: Option<ast::Expr>,
+) -> Result<Edit> {
     let columns = Columns::new(&target.table, binder.scope.case(), false);
     let mut old = columns.all().to_vec();
     let [row_id, _] = lineage_fields();
     old.extend((target.table.metadata().format_version() >= FormatVersion::V3).then_some(row_id));
-    let provider = binder.provider(&target.table, Content::Files(target.files().await?), &[&old[..], &address_fields()].concat())?;
-    let mut rows = LogicalPlanBuilder::scan(datafusion::common::TableReference::bare(alias), provider_as_source(provider), None)?;
+    let provider = binder.provider(
+        &target.table,
+        Content::Files(target.files().await?),
+        &[&old[..], &address_fields()].concat(),
+    )?;
+    let mut rows =
+        LogicalPlanBuilder::scan(datafusion::common::TableReference::bare(alias), provider_as_source(provider), None)?;
     let schema = rows.schema().clone();
     if let Some(condition) = condition {
         rows = rows.filter(Sides::as_condition(binder.expression(condition, &schema)?, &schema)?)?;
     }
 
     let mut outputs = vec![ident(FILE), ident(POSITION)];
-    outputs.extend(schema.columns().into_iter().take(if assignments.is_empty() { 0 } else { old.len() }).map(Expr::Column));
+    outputs.extend(
+        schema.columns().into_iter().take(if assignments.is_empty() { 0 } else { old.len() }).map(Expr::Column),
+    );
     let (first_value, mut assigned) = (outputs.len(), Vec::new());
     for Assignment { column, value } in assignments {
         outputs.push(binder.expression(value, &schema)?.alias(format!("__value_{}", assigned.len())));

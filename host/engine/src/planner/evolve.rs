@@ -26,14 +26,20 @@ pub(super) fn narrowed(fields: &[Field], path: &[String], case: Case) -> Option<
     match (field.data_type(), deeper) {
         (_, []) => Some(field.clone()),
         (DataType::Struct(members), _) => {
-            let member = narrowed(&members.iter().map(|member| member.as_ref().clone()).collect::<Vec<_>>(), deeper, case)?;
+            let member =
+                narrowed(&members.iter().map(|member| member.as_ref().clone()).collect::<Vec<_>>(), deeper, case)?;
             Some(Field::new_struct(field.name(), vec![member], true))
         }
         _ => None,
     }
 }
 
-fn merged<'a>(own: &[NestedFieldRef], source: impl Iterator<Item = &'a Field>, case: Case, ids: &mut FieldIds) -> Result<Vec<NestedFieldRef>> {
+fn merged<'a>(
+    own: &[NestedFieldRef],
+    source: impl Iterator<Item = &'a Field>,
+    case: Case,
+    ids: &mut FieldIds,
+) -> Result<Vec<NestedFieldRef>> {
     let mut fields = own.to_vec();
     for wanted in source {
         match case.position(wanted.name(), fields.iter().map(|field| &field.name)) {
@@ -50,8 +56,12 @@ fn widened(own: &NestedFieldRef, source: &Field, case: Case, ids: &mut FieldIds)
         (Type::Struct(members), DataType::Struct(wanted)) => {
             *members = StructType::new(merged(members.fields(), wanted.iter().map(AsRef::as_ref), case, ids)?);
         }
-        (Type::List(list), DataType::List(element)) => list.element_field = widened(&list.element_field, element, case, ids)?,
-        (Type::Map(map), DataType::Map(entries, _)) => map.value_field = widened(&map.value_field, map_parts(entries)?.1, case, ids)?,
+        (Type::List(list), DataType::List(element)) => {
+            list.element_field = widened(&list.element_field, element, case, ids)?
+        }
+        (Type::Map(map), DataType::Map(entries, _)) => {
+            map.value_field = widened(&map.value_field, map_parts(entries)?.1, case, ids)?
+        }
         _ => {}
     }
     Ok(Arc::new(field))

@@ -30,7 +30,11 @@ pub(super) async fn plan(binder: &mut Binder, target: Target, insert: Insert) ->
     let (mut constants, mut is_overwritten) = (Vec::new(), None);
     for (name, value) in partition {
         let (column, spec) = (number(&name)?, target.table.metadata().default_partition_spec());
-        if !spec.fields().iter().any(|field| field.source_id == columns.all()[column].id && field.transform == Transform::Identity) {
+        if !spec
+            .fields()
+            .iter()
+            .any(|field| field.source_id == columns.all()[column].id && field.transform == Transform::Identity)
+        {
             return Err(Error::invalid(format!("`{}` is not partitioned by `{name}`", target.table.name())));
         }
         let Some(value) = value else { continue };
@@ -50,7 +54,8 @@ pub(super) async fn plan(binder: &mut Binder, target: Target, insert: Insert) ->
         None => binder.query(*query)?,
     };
     if by_name {
-        filled = query.schema().fields().iter().map(|field| number(&binder.heading(field.name()))).collect::<Result<_>>()?;
+        filled =
+            query.schema().fields().iter().map(|field| number(&binder.heading(field.name()))).collect::<Result<_>>()?;
     }
     let mut steps = vec![append(binder, &columns, query, &filled, constants)?];
 
@@ -66,15 +71,27 @@ pub(super) async fn plan(binder: &mut Binder, target: Target, insert: Insert) ->
 
 fn and_equals(earlier: Option<ast::Expr>, column: &str, value: ast::Expr) -> ast::Expr {
     let equals = ast::Expr::IsNotDistinctFrom(Box::new(ast::Expr::Identifier(Ident::new(column))), Box::new(value));
-    earlier.into_iter().fold(equals, |left, right| ast::Expr::BinaryOp { left: left.into(), op: BinaryOperator::And, right: right.into() })
+    earlier.into_iter().fold(equals, |left, right| ast::Expr::BinaryOp {
+        left: left.into(),
+        op: BinaryOperator::And,
+        right: right.into(),
+    })
 }
 
 /// Appends the query's rows. Its columns go to the `filled` ones, in order.
-pub(super) fn append(binder: &Binder, columns: &Columns, query: LogicalPlan, filled: &[usize], constants: Vec<(usize, Expr)>) -> Result<Step> {
+pub(super) fn append(
+    binder: &Binder,
+    columns: &Columns,
+    query: LogicalPlan,
+    filled: &[usize],
+    constants: Vec<(usize, Expr)>,
+) -> Result<Step> {
     check_width(columns, filled, query.schema().fields().len())?;
     let sides = Sides::new(query.schema(), &DFSchema::empty())?;
-    let values = filled.iter().enumerate().map(|(place, column)| (*column, sides.column(Input::Source(place)))).chain(constants);
-    let setters = values.map(|(column, value)| Ok(Setter { path: vec![column], value: sides.compile(value, &binder.scope)? }));
+    let values =
+        filled.iter().enumerate().map(|(place, column)| (*column, sides.column(Input::Source(place)))).chain(constants);
+    let setters =
+        values.map(|(column, value)| Ok(Setter { path: vec![column], value: sides.compile(value, &binder.scope)? }));
     let setters = setters.collect::<Result<Vec<_>>>()?;
     columns.check(setters.iter().map(|setter| (&setter.path[..], &setter.value.field)))?;
     columns.check_complete(|column| setters.iter().any(|setter| setter.path[0] == column))?;

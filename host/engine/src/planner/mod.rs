@@ -43,7 +43,9 @@ async fn change(binder: &mut Binder, sql: &Sql, target: Target) -> Result<Job> {
     match action {
         WriteAction::Insert(insert) => insert::plan(binder, target, insert).await,
         WriteAction::Merge(merge) => merge::plan(binder, target, &alias, merge),
-        WriteAction::Update { assignments, condition } => edit::plan(binder, target, &alias, assignments, condition).await,
+        WriteAction::Update { assignments, condition } => {
+            edit::plan(binder, target, &alias, assignments, condition).await
+        }
         WriteAction::Delete { condition } => edit::plan(binder, target, &alias, Vec::new(), condition).await,
         WriteAction::Load(load) => Ok(Job::new(target, vec![Step::Load(load_files(&load)?)])),
         WriteAction::Create(_) => Err(Error::invalid("the table exists")),

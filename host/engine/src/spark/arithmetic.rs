@@ -32,10 +32,16 @@ pub(super) fn plan(left: &Expr, operator: Operator, right: &Expr, schema: &DFSch
     let is_float = left_type.is_floating() || right_type.is_floating();
     Ok(match operator {
         _ if !left_type.is_numeric() || !right_type.is_numeric() => None,
-        Operator::IntegerDivide if left_type.is_integer() && right_type.is_integer() => Some(same(Operator::Divide, Int64)),
+        Operator::IntegerDivide if left_type.is_integer() && right_type.is_integer() => {
+            Some(same(Operator::Divide, Int64))
+        }
         Operator::IntegerDivide => None,
-        Operator::Divide if is_float || (left_type.is_integer() && right_type.is_integer()) => Some(same(operator, Float64)),
-        _ if is_float => Some(same(operator, if left_type == Float32 && right_type == Float32 { Float32 } else { Float64 })),
+        Operator::Divide if is_float || (left_type.is_integer() && right_type.is_integer()) => {
+            Some(same(operator, Float64))
+        }
+        _ if is_float => {
+            Some(same(operator, if left_type == Float32 && right_type == Float32 { Float32 } else { Float64 }))
+        }
         _ if left_type.is_integer() && right_type.is_integer() => {
             let is_signed = left_type.is_signed_integer() && right_type.is_signed_integer();
             Some(same(operator, if is_signed { left_type.max(right_type) } else { Int64 }))
@@ -60,7 +66,9 @@ fn operand_type(operand: &Expr, schema: &DFSchema) -> Result<DataType> {
 fn as_decimal(operand: &Expr, data_type: &DataType) -> (i32, i32) {
     match (operand, data_type) {
         (Expr::Literal(ScalarValue::Int64(Some(value)), _), _) => (value.unsigned_abs().max(1).ilog10() as i32 + 1, 0),
-        (_, DataType::Decimal128(precision, scale)) => (i32::from(*precision) - i32::from(*scale).min(0), i32::from(*scale).max(0)),
+        (_, DataType::Decimal128(precision, scale)) => {
+            (i32::from(*precision) - i32::from(*scale).min(0), i32::from(*scale).max(0))
+        }
         (_, DataType::Int8) => (3, 0),
         (_, DataType::Int16) => (5, 0),
         (_, DataType::Int32) => (10, 0),
@@ -75,12 +83,18 @@ fn decimal_result(operator: Operator, (p1, s1): (i32, i32), (p2, s2): (i32, i32)
         Operator::Modulo => ((p1 - s1).min(p2 - s2), s1.max(s2)),
         _ => ((p1 - s1).max(p2 - s2) + 1, s1.max(s2)),
     };
-    if whole + scale <= MAX_PRECISION { (whole + scale, scale) } else { (MAX_PRECISION, (MAX_PRECISION - whole).max(scale.min(MIN_SCALE))) }
+    if whole + scale <= MAX_PRECISION {
+        (whole + scale, scale)
+    } else {
+        (MAX_PRECISION, (MAX_PRECISION - whole).max(scale.min(MIN_SCALE)))
+    }
 }
 
 pub(super) fn apply(operator: Operator, left: &ArrayRef, right: &ArrayRef, result: &DataType) -> Result<ArrayRef> {
     Ok(match (operator, result) {
-        (_, DataType::Decimal128(..)) => Arc::new(decimals(operator, left.as_primitive(), right.as_primitive(), result)?),
+        (_, DataType::Decimal128(..)) => {
+            Arc::new(decimals(operator, left.as_primitive(), right.as_primitive(), result)?)
+        }
         (Operator::Plus, _) => numeric::add(left, right)?,
         (Operator::Minus, _) => numeric::sub(left, right)?,
         (Operator::Multiply, _) => numeric::mul(left, right)?,
@@ -90,7 +104,8 @@ pub(super) fn apply(operator: Operator, left: &ArrayRef, right: &ArrayRef, resul
                 Operator::Modulo => Ok(a % b),
                 _ => Ok(a / b),
             };
-            let quotients: Float64Array = try_binary(left.as_primitive::<Float64Type>(), right.as_primitive::<Float64Type>(), divide)?;
+            let quotients: Float64Array =
+                try_binary(left.as_primitive::<Float64Type>(), right.as_primitive::<Float64Type>(), divide)?;
             Arc::new(quotients)
         }
         (Operator::Modulo, _) => numeric::rem(left, right)?,
@@ -99,7 +114,12 @@ pub(super) fn apply(operator: Operator, left: &ArrayRef, right: &ArrayRef, resul
 }
 
 /// Computes in 256 bits, and rounds half away from zero.
-fn decimals(operator: Operator, left: &Decimal128Array, right: &Decimal128Array, result: &DataType) -> Result<Decimal128Array> {
+fn decimals(
+    operator: Operator,
+    left: &Decimal128Array,
+    right: &Decimal128Array,
+    result: &DataType,
+) -> Result<Decimal128Array> {
     let &DataType::Decimal128(precision, scale) = result else { return Ok(Decimal128Array::new_null(0)) };
     let (s1, s2, scale) = (i32::from(left.scale()), i32::from(right.scale()), i32::from(scale));
     let ten_to = |power: i32| i256::from(10).wrapping_pow(power.max(0) as u32);
@@ -124,7 +144,9 @@ fn decimals(operator: Operator, left: &Decimal128Array, right: &Decimal128Array,
             _ => Some(divide_rounding(a, b)),
         });
         let value = value.map(|value| divide_rounding(value, reduction)).filter(|value| value.wrapping_abs() < limit);
-        value.map(i256::as_i128).ok_or_else(|| ArrowError::ArithmeticOverflow(format!("a result does not fit decimal({precision},{scale})")))
+        value.map(i256::as_i128).ok_or_else(|| {
+            ArrowError::ArithmeticOverflow(format!("a result does not fit decimal({precision},{scale})"))
+        })
     };
     Ok(try_binary::<_, _, _, Decimal128Type>(left, right, compute)?.with_data_type(result.clone()))
 }
@@ -134,5 +156,9 @@ fn divide_rounding(dividend: i256, divisor: i256) -> i256 {
         return dividend;
     }
     let (quotient, remainder) = (dividend / divisor, (dividend % divisor).wrapping_abs());
-    if remainder >= divisor.wrapping_abs() - remainder { quotient + dividend.signum() * divisor.signum() } else { quotient }
+    if remainder >= divisor.wrapping_abs() - remainder {
+        quotient + dividend.signum() * divisor.signum()
+    } else {
+        quotient
+    }
 }

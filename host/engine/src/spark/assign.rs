@@ -41,7 +41,9 @@ impl Assignment {
 
     pub fn apply(self, values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
         let converted = self.convert(values, from, to);
-        converted.map_err(|error| if self.rules == Rules::Cast { error } else { error.context(format!("column `{}`", to.name())) })
+        converted.map_err(|error| {
+            if self.rules == Rules::Cast { error } else { error.context(format!("column `{}`", to.name())) }
+        })
     }
 
     fn convert(self, values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
@@ -62,7 +64,9 @@ impl Assignment {
                     Some(place) => self.convert(&serac_lake::values::member(values, &[place])?, &source[place], member),
                     None => Ok(new_null_array(member.data_type(), values.len())),
                 });
-                Arc::new(StructArray::try_new(target.clone(), members.collect::<Result<_>>()?, nulls).map_err(required)?)
+                Arc::new(
+                    StructArray::try_new(target.clone(), members.collect::<Result<_>>()?, nulls).map_err(required)?,
+                )
             }
             (LargeList(element) | FixedSizeList(element, _), List(_)) => {
                 self.convert(&arrow::compute::cast(values, &List(element.clone()))?, from, to)?
@@ -73,9 +77,12 @@ impl Assignment {
                 Arc::new(ListArray::try_new(target.clone(), list.offsets().clone(), elements, nulls).map_err(required)?)
             }
             (Map(source, _), Map(target, _)) => {
-                let (map, (from_key, from_value), (key, value)) = (values.as_map(), map_parts(source)?, map_parts(target)?);
-                let parts = vec![self.convert(map.keys(), from_key, key)?, self.convert(map.values(), from_value, value)?];
-                let entries = StructArray::try_new(vec![key.clone(), value.clone()].into(), parts, None).map_err(required)?;
+                let (map, (from_key, from_value), (key, value)) =
+                    (values.as_map(), map_parts(source)?, map_parts(target)?);
+                let parts =
+                    vec![self.convert(map.keys(), from_key, key)?, self.convert(map.values(), from_value, value)?];
+                let entries =
+                    StructArray::try_new(vec![key.clone(), value.clone()].into(), parts, None).map_err(required)?;
                 Arc::new(MapArray::try_new(target.clone(), map.offsets().clone(), entries, nulls, false)?)
             }
             (source, target) if source.is_nested() || target.is_nested() => return Err(mismatch(from, to)),
@@ -86,7 +93,8 @@ impl Assignment {
 
     /// For each member of the target, its place in the source: by name, or by position if no name is shared.
     fn member_places(self, source: &Fields, target: &Fields) -> Option<Vec<Option<usize>>> {
-        let by_name: Vec<_> = target.iter().map(|member| self.case.position(member.name(), source.iter().map(|f| f.name()))).collect();
+        let by_name: Vec<_> =
+            target.iter().map(|member| self.case.position(member.name(), source.iter().map(|f| f.name()))).collect();
         let shared = by_name.iter().flatten().count();
         if self.rules == Rules::Cast || (shared == 0 && self.rules == Rules::Store) {
             return (source.len() == target.len()).then(|| (0..source.len()).map(Some).collect());

@@ -72,7 +72,8 @@ fn convert(values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
         (Dictionary(_, plain), _) => convert(&lenient(values, plain)?, from, to)?,
         (_, Utf8) => text(values, from)?,
         (Utf8, FixedSizeBinary(size)) => {
-            let parsed = values.as_string::<i32>().iter().map(|text| Some(Uuid::parse_str(text?.trim()).ok()?.into_bytes()));
+            let parsed =
+                values.as_string::<i32>().iter().map(|text| Some(Uuid::parse_str(text?.trim()).ok()?.into_bytes()));
             Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(parsed, *size)?)
         }
         (Utf8, target) if *target != Binary => {
@@ -85,13 +86,16 @@ fn convert(values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
             if target.is_integer() {
                 lenient(&ticks.unary::<_, Int64Type>(|micros| micros.div_euclid(MICROS_PER_SECOND)), target)?
             } else {
-                let seconds = ticks.unary::<_, arrow::datatypes::Decimal128Type>(i128::from).with_precision_and_scale(38, 6)?;
+                let seconds =
+                    ticks.unary::<_, arrow::datatypes::Decimal128Type>(i128::from).with_precision_and_scale(38, 6)?;
                 lenient(&seconds, target)?
             }
         }
         (source, target @ Timestamp(..)) if source.is_numeric() => {
             let seconds = lenient(values, &Decimal128(38, 6))?;
-            let ticks = seconds.as_primitive::<arrow::datatypes::Decimal128Type>().unary_opt::<_, Int64Type>(|v| v.try_into().ok());
+            let ticks = seconds
+                .as_primitive::<arrow::datatypes::Decimal128Type>()
+                .unary_opt::<_, Int64Type>(|v| v.try_into().ok());
             lenient(&lenient(&ticks, &micros)?, target)?
         }
         (_, target) => lenient(values, target)?,
@@ -105,14 +109,20 @@ pub fn has_own_text(field: &Field) -> bool {
 
 fn text(values: &ArrayRef, from: &Field) -> Result<ArrayRef> {
     let strings: StringArray = match values.data_type() {
-        _ if is_uuid(from) => values.as_fixed_size_binary().iter().map(|id| Some(Uuid::from_slice(id?).ok()?.to_string())).collect(),
+        _ if is_uuid(from) => {
+            values.as_fixed_size_binary().iter().map(|id| Some(Uuid::from_slice(id?).ok()?.to_string())).collect()
+        }
         DataType::Float32 => values.as_primitive::<Float32Type>().iter().map(|v| v.map(float_text)).collect(),
         DataType::Float64 => values.as_primitive::<Float64Type>().iter().map(|v| v.map(float_text)).collect(),
         DataType::Timestamp(..) => {
-            let format_options =
-                FormatOptions::new().with_timestamp_format(Some(TIMESTAMP_FORMAT)).with_timestamp_tz_format(Some(TIMESTAMP_FORMAT));
+            let format_options = FormatOptions::new()
+                .with_timestamp_format(Some(TIMESTAMP_FORMAT))
+                .with_timestamp_tz_format(Some(TIMESTAMP_FORMAT));
             let padded = cast_with_options(values, &DataType::Utf8, &CastOptions { safe: true, format_options })?;
-            let trimmed = padded.as_string::<i32>().iter().map(|text| text.map(|t| if t.contains('.') { t.trim_end_matches('0') } else { t }));
+            let trimmed = padded
+                .as_string::<i32>()
+                .iter()
+                .map(|text| text.map(|t| if t.contains('.') { t.trim_end_matches('0') } else { t }));
             trimmed.collect()
         }
         _ => return Ok(cast_with_options(values, &DataType::Utf8, &CastOptions::default())?),

@@ -20,21 +20,27 @@ pub(super) enum Element {
     /// Counts from 0.
     Subscript,
     /// Counts from 1, or back from -1.
-    ElementAt,
+    At,
     /// The same, but NULL where there is no such element.
-    TryElementAt,
+    TryAt,
 }
 
 #[derive(Debug)]
 pub struct SubscriptPlanner;
 
 impl ExprPlanner for SubscriptPlanner {
-    fn plan_field_access(&self, access: RawFieldAccessExpr, _: &DFSchema) -> DfResult<PlannerResult<RawFieldAccessExpr>> {
+    fn plan_field_access(
+        &self,
+        access: RawFieldAccessExpr,
+        _: &DFSchema,
+    ) -> DfResult<PlannerResult<RawFieldAccessExpr>> {
         match access.field_access {
             GetFieldAccess::ListIndex { key } => {
                 Ok(PlannerResult::Planned(ScalarUDF::from(Element::Subscript).call(vec![access.expr, *key])))
             }
-            GetFieldAccess::ListRange { .. } => Err(Error::unsupported("a range in a subscript").advise("use slice").into()),
+            GetFieldAccess::ListRange { .. } => {
+                Err(Error::unsupported("a range in a subscript").advise("use slice").into())
+            }
             GetFieldAccess::NamedStructField { .. } => Ok(PlannerResult::Original(access)),
         }
     }
@@ -53,11 +59,14 @@ impl Element {
             };
             match (0..length).contains(&offset) {
                 true => Ok(Some(lists.value_offsets()[row] as u32 + offset as u32)),
-                false if self == Self::TryElementAt => Ok(None),
-                false => Err(Error::bad_value(format!("index {index} is outside an array of {length}; use try_element_at to get NULL"))),
+                false if self == Self::TryAt => Ok(None),
+                false => Err(Error::bad_value(format!(
+                    "index {index} is outside an array of {length}; use try_element_at to get NULL"
+                ))),
             }
         };
-        let places: UInt32Array = indexes.as_primitive::<Int64Type>().iter().enumerate().map(place).collect::<Result<_>>()?;
+        let places: UInt32Array =
+            indexes.as_primitive::<Int64Type>().iter().enumerate().map(place).collect::<Result<_>>()?;
         Ok(take(lists.values(), &places, None)?)
     }
 
@@ -74,8 +83,8 @@ impl ScalarUDFImpl for Element {
     fn name(&self) -> &str {
         match self {
             Self::Subscript => "subscript",
-            Self::ElementAt => "element_at",
-            Self::TryElementAt => "try_element_at",
+            Self::At => "element_at",
+            Self::TryAt => "try_element_at",
         }
     }
 
@@ -86,7 +95,9 @@ impl ScalarUDFImpl for Element {
 
     fn return_type(&self, arguments: &[DataType]) -> DfResult<DataType> {
         match arguments {
-            [DataType::List(element), index] if index.is_integer() || index.is_null() => Ok(element.data_type().clone()),
+            [DataType::List(element), index] if index.is_integer() || index.is_null() => {
+                Ok(element.data_type().clone())
+            }
             [DataType::Map(entries, _), _] => Ok(map_parts(entries).map_err(Error::from)?.1.data_type().clone()),
             _ => Err(Error::invalid("only an array, by a whole number, or a map can be indexed").into()),
         }
@@ -95,6 +106,10 @@ impl ScalarUDFImpl for Element {
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DfResult<ColumnarValue> {
         let (container, index) = (call.args[0].to_array(call.number_rows)?, call.args[1].to_array(call.number_rows)?);
         let is_map = matches!(container.data_type(), DataType::Map(..));
-        Ok(ColumnarValue::Array(if is_map { Self::of_maps(&container, &index)? } else { self.of_lists(&container, &index)? }))
+        Ok(ColumnarValue::Array(if is_map {
+            Self::of_maps(&container, &index)?
+        } else {
+            self.of_lists(&container, &index)?
+        }))
     }
 }

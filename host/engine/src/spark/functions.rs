@@ -36,7 +36,7 @@ pub struct Functions {
 
 pub static FUNCTIONS: LazyLock<Functions> = LazyLock::new(|| {
     let mut spark_scalars = datafusion_spark::all_default_scalar_functions();
-    spark_scalars.extend([Element::ElementAt, Element::TryElementAt].map(|element| Arc::new(element.into())));
+    spark_scalars.extend([Element::At, Element::TryAt].map(|element| Arc::new(element.into())));
     let scalar_names = |f: &ScalarUDF| [&[f.name().to_string()], f.aliases()].concat();
     let aggregate_names = |f: &AggregateUDF| [&[f.name().to_string()], f.aliases()].concat();
     // datafusion-spark's `avg` takes no decimals and no DISTINCT.
@@ -50,11 +50,19 @@ pub static FUNCTIONS: LazyLock<Functions> = LazyLock::new(|| {
             spark_aggregates,
             aggregate_names,
         ),
-        windows: SessionStateDefaults::default_window_functions().into_iter().map(|f| (f.name().to_string(), f)).collect(),
+        windows: SessionStateDefaults::default_window_functions()
+            .into_iter()
+            .map(|f| (f.name().to_string(), f))
+            .collect(),
     }
 });
 
-fn table<F>(native: Vec<Arc<F>>, same: &str, spark: Vec<Arc<F>>, names: impl Fn(&F) -> Vec<String>) -> HashMap<String, Arc<F>> {
+fn table<F>(
+    native: Vec<Arc<F>>,
+    same: &str,
+    spark: Vec<Arc<F>>,
+    names: impl Fn(&F) -> Vec<String>,
+) -> HashMap<String, Arc<F>> {
     let mut table = HashMap::new();
     for function in native {
         table.extend(names(&function).into_iter().map(|name| (format!("{NATIVE_PREFIX}{name}"), function.clone())));

@@ -63,7 +63,8 @@ impl ScalarUDFImpl for Call {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DfResult<ColumnarValue> {
-        let arguments = call.args.into_iter().map(|value| value.into_array(call.number_rows)).collect::<DfResult<Vec<_>>>()?;
+        let arguments =
+            call.args.into_iter().map(|value| value.into_array(call.number_rows)).collect::<DfResult<Vec<_>>>()?;
         Ok(ColumnarValue::Array(self.kernel.run(&arguments, &call.arg_fields, &self.result)?))
     }
 }

@@ -60,7 +60,11 @@ const MACROS: &[(&str, usize, &str)] = &[
     ("rlike regexp regexp_like", 2, "#regexp_like($1, $2)"),
     ("regexp_replace", 3, "#regexp_replace($1, $2, $3, 'g')"),
     ("regexp_extract", 2, "IF($1 IS NULL, NULL, coalesce(try_element_at(#regexp_match($1, $2), 1), ''))"),
-    ("regexp_extract", 3, "IF($1 IS NULL, NULL, coalesce(try_element_at(#regexp_match($1, '(' || $2 || ')'), $3 + 1), ''))"),
+    (
+        "regexp_extract",
+        3,
+        "IF($1 IS NULL, NULL, coalesce(try_element_at(#regexp_match($1, '(' || $2 || ')'), $3 + 1), ''))",
+    ),
     ("array_size cardinality", 1, "IF($1 IS NULL, NULL, size($1))"),
     ("sort_array", 1, "#array_sort($1, 'ASC', 'NULLS FIRST')"),
     ("explode", 1, "unnest($1)"),
@@ -112,7 +116,9 @@ pub fn expand(name: &str, arguments: &[Expr], now: DateTime<Utc>) -> Result<Opti
     let filled = visit_expressions_mut(&mut expanded, |expr| {
         let Expr::Value(value) = expr else { return ControlFlow::Continue(()) };
         let Value::Placeholder(placeholder) = &value.value else { return ControlFlow::Continue(()) };
-        let Some(argument) = placeholder[placeholder.len() - 1..].parse::<usize>().ok().and_then(|n| arguments.get(n.checked_sub(1)?)) else {
+        let Some(argument) =
+            placeholder[placeholder.len() - 1..].parse::<usize>().ok().and_then(|n| arguments.get(n.checked_sub(1)?))
+        else {
             return ControlFlow::Continue(());
         };
         match placeholder.starts_with("$pattern").then(|| chrono_pattern(argument)) {

@@ -22,7 +22,8 @@ use super::{Kernel, arithmetic};
 use crate::{Error, Result};
 
 /// Functions whose arguments are brought to one type.
-const UNIFYING: &[&str] = &["coalesce", "nvl", "nvl2", "nullif", "greatest", "least", "if", "array", "make_array", "nanvl"];
+const UNIFYING: &[&str] =
+    &["coalesce", "nvl", "nvl2", "nullif", "greatest", "least", "if", "array", "make_array", "nanvl"];
 
 pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewrite = |plan: LogicalPlan| {
@@ -56,20 +57,23 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             }
             And | Or => guard(left, *op, right)?,
             StringConcat => spell_out([&mut **left, right], schema)?,
-            Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom => unify([&mut **left, right], schema)?,
+            Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom => {
+                unify([&mut **left, right], schema)?
+            }
             _ => {}
         },
         Expr::Negative(value) if value.get_type(schema)?.is_integer() => {
             return Ok(arithmetic::plan(&lit(0i8), Minus, value, schema)?.unwrap_or(expr));
         }
-        Expr::Cast(Cast { expr: value, field }) if !is_native(&*value.to_field(schema)?.1, field) => {
+        Expr::Cast(Cast { expr: value, field }) if !is_native(&value.to_field(schema)?.1, field) => {
             return spark_cast(value, field, false, schema);
         }
         Expr::TryCast(TryCast { expr: value, field }) => return spark_cast(value, field, true, schema),
         Expr::Between(between) => unify([&mut *between.expr, &mut between.low, &mut between.high], schema)?,
         Expr::InList(list) => unify([&mut *list.expr].into_iter().chain(&mut list.list), schema)?,
         Expr::Case(case) => {
-            let (tests, results): (Vec<_>, Vec<_>) = case.when_then_expr.iter_mut().map(|(a, b)| (&mut **a, &mut **b)).unzip();
+            let (tests, results): (Vec<_>, Vec<_>) =
+                case.when_then_expr.iter_mut().map(|(a, b)| (&mut **a, &mut **b)).unzip();
             unify(case.expr.as_deref_mut().into_iter().chain(tests), schema)?;
             unify(case.else_expr.as_deref_mut().into_iter().chain(results), schema)?;
         }
@@ -78,7 +82,9 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             "concat" | "concat_ws" => spell_out(args, schema)?,
             _ => {}
         },
-        Expr::AggregateFunction(AggregateFunction { func, params }) if !params.distinct => check_sum(func, &params.args, schema)?,
+        Expr::AggregateFunction(AggregateFunction { func, params }) if !params.distinct => {
+            check_sum(func, &params.args, schema)?
+        }
         Expr::WindowFunction(window) if !window.params.distinct => {
             if let WindowFunctionDefinition::AggregateUDF(function) = &mut window.fun {
                 check_sum(function, &window.params.args, schema)?;
@@ -97,7 +103,8 @@ fn spark_cast(value: &Expr, to: &Field, null_on_error: bool, schema: &DFSchema) 
 
 /// DataFusion would round a double to the decimal beside it. Spark widens the decimal, and compares a UUID with text.
 fn unify<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> Result<()> {
-    let operands = operands.into_iter().map(|operand| Ok((operand.to_field(schema)?.1, operand))).collect::<Result<Vec<_>>>()?;
+    let operands =
+        operands.into_iter().map(|operand| Ok((operand.to_field(schema)?.1, operand))).collect::<Result<Vec<_>>>()?;
     let has_float = operands.iter().any(|(field, _)| field.data_type().is_floating());
     let uuid = operands.iter().map(|(field, _)| field.clone()).find(|field| is_uuid(field));
     for (field, operand) in operands {
@@ -134,7 +141,8 @@ fn guard(left: &Expr, operator: Operator, right: &mut Expr) -> Result<()> {
         _ => Ok(matches!(expr, Expr::Exists(_) | Expr::InSubquery(_) | Expr::ScalarSubquery(_))),
     };
     if needs_a_guard && !left.exists(unrepeatable)? && !right.exists(unrepeatable)? {
-        let undecided = if operator == Operator::And { left.clone().is_not_false() } else { left.clone().is_not_true() };
+        let undecided =
+            if operator == Operator::And { left.clone().is_not_false() } else { left.clone().is_not_true() };
         *right = when(undecided, right.clone()).otherwise(lit(ScalarValue::Boolean(None)))?;
     }
     Ok(())
@@ -155,7 +163,8 @@ fn unify_union(union: &Union) -> DfResult<LogicalPlan> {
     let coerced = coerce_union_schema(&union.inputs)?;
     let fields = coerced.iter().enumerate().map(|(column, (qualifier, field))| {
         let has_float = union.inputs.iter().any(|input| input.schema().field(column).data_type().is_floating());
-        let data_type = if has_float && field.data_type().is_decimal() { &DataType::Float64 } else { field.data_type() };
+        let data_type =
+            if has_float && field.data_type().is_decimal() { &DataType::Float64 } else { field.data_type() };
         (qualifier.cloned(), Arc::new(field.as_ref().clone().with_data_type(data_type.clone())))
     });
     let schema = DFSchema::new_with_metadata(fields.collect(), Default::default())?;
@@ -191,7 +200,9 @@ pub fn check_no_lossy_coercion(plan: &LogicalPlan) -> Result<()> {
 
 pub fn check_no_lossy_cast(expr: &Expr, schema: &DFSchema) -> Result<()> {
     let is_lossy = |expr: &Expr| match expr {
-        Expr::Cast(cast) if cast.field.data_type().is_decimal() => Ok(cast.expr.get_type(schema).is_ok_and(|t| t.is_floating())),
+        Expr::Cast(cast) if cast.field.data_type().is_decimal() => {
+            Ok(cast.expr.get_type(schema).is_ok_and(|t| t.is_floating()))
+        }
         _ => Ok(false),
     };
     if expr.exists(is_lossy)? {

@@ -84,12 +84,14 @@ impl Totals {
     }
 
     fn as_state(&self, groups: &[(i128, u64)]) -> Decimal128Array {
-        Decimal128Array::from_iter(groups.iter().map(|(sum, count)| (*count > 0).then_some(*sum))).with_data_type(wide(&self.result))
+        Decimal128Array::from_iter(groups.iter().map(|(sum, count)| (*count > 0).then_some(*sum)))
+            .with_data_type(wide(&self.result))
     }
 
     fn as_result(&self, groups: &[(i128, u64)]) -> DfResult<ArrayRef> {
         let (totals, strict) = (self.as_state(groups), CastOptions { safe: false, ..CastOptions::default() });
-        let result = totals.validate_decimal_precision(38).and_then(|()| cast_with_options(&totals, &self.result, &strict));
+        let result =
+            totals.validate_decimal_precision(38).and_then(|()| cast_with_options(&totals, &self.result, &strict));
         Ok(result.map_err(|_| overflow())?)
     }
 }
@@ -129,12 +131,26 @@ impl Accumulator for Totals {
 }
 
 impl GroupsAccumulator for Totals {
-    fn update_batch(&mut self, values: &[ArrayRef], groups: &[usize], filter: Option<&BooleanArray>, count: usize) -> DfResult<()> {
+    fn update_batch(
+        &mut self,
+        values: &[ArrayRef],
+        groups: &[usize],
+        filter: Option<&BooleanArray>,
+        count: usize,
+    ) -> DfResult<()> {
         self.groups.resize(count, (0, 0));
-        self.add(&values[0], 1, |row| filter.is_none_or(|keep| keep.is_valid(row) && keep.value(row)).then(|| groups[row]))
+        self.add(&values[0], 1, |row| {
+            filter.is_none_or(|keep| keep.is_valid(row) && keep.value(row)).then(|| groups[row])
+        })
     }
 
-    fn merge_batch(&mut self, states: &[ArrayRef], groups: &[usize], filter: Option<&BooleanArray>, count: usize) -> DfResult<()> {
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        groups: &[usize],
+        filter: Option<&BooleanArray>,
+        count: usize,
+    ) -> DfResult<()> {
         GroupsAccumulator::update_batch(self, states, groups, filter, count)
     }
 

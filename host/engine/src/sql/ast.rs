@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::Field;
 use serac_lake::spec::Transform;
-use sqlparser::ast::{Expr, Query, TableFactor, VisitMut, VisitorMut};
+use sqlparser::ast::{Expr, Query, VisitMut, VisitorMut};
 
 use crate::{Error, Result};
 
@@ -151,18 +151,37 @@ pub struct Load {
 pub enum Alteration {
     Rename(Name),
     SetProperties(Properties),
-    UnsetProperties { keys: Vec<String>, if_exists: bool },
+    UnsetProperties {
+        keys: Vec<String>,
+        if_exists: bool,
+    },
     AddColumns(Vec<Column>),
-    DropColumns { columns: Vec<Name>, if_exists: bool },
-    RenameColumn { column: Name, to: String },
-    AlterColumn { column: Name, change: ColumnChange },
+    DropColumns {
+        columns: Vec<Name>,
+        if_exists: bool,
+    },
+    RenameColumn {
+        column: Name,
+        to: String,
+    },
+    AlterColumn {
+        column: Name,
+        change: ColumnChange,
+    },
     SetIdentifierFields(Vec<Name>),
     DropIdentifierFields(Vec<Name>),
     /// Adds, drops or replaces a partition field. An added one may be given a name.
-    PartitionField { drop: Option<Term>, add: Option<(Term, Option<String>)> },
+    PartitionField {
+        drop: Option<Term>,
+        add: Option<(Term, Option<String>)>,
+    },
     WriteOrder(Vec<SortTerm>),
     SetReference(Reference),
-    DropReference { name: String, is_branch: bool, if_exists: bool },
+    DropReference {
+        name: String,
+        is_branch: bool,
+        if_exists: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -197,12 +216,6 @@ pub enum Show {
     Columns(Name),
     CreateTable(Name),
     Describe { table: Name, extended: bool },
-}
-
-impl Merge {
-    pub fn source_factor(&self) -> Option<&TableFactor> {
-        Some(&self.source.body.as_select()?.from.first()?.relation)
-    }
 }
 
 impl Statement {

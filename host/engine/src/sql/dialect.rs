@@ -6,6 +6,8 @@ use sqlparser::parser::{Parser, ParserError};
 #[derive(Debug)]
 pub(super) struct SparkDialect;
 
+type Combine = fn(Box<Expr>, Box<Expr>) -> Expr;
+
 macro_rules! supports {
     ($($feature:ident),+ $(,)?) => {
         $(fn $feature(&self) -> bool {
@@ -49,7 +51,7 @@ impl Dialect for SparkDialect {
     fn parse_infix(&self, parser: &mut Parser, left: &Expr, precedence: u8) -> Option<Result<Expr, ParserError>> {
         use Keyword::{DISTINCT, DIV, FROM, IS, NOT};
         let comparison = self.prec_value(Precedence::Eq);
-        let (build, precedence): (fn(Box<Expr>, Box<Expr>) -> Expr, _) = if parser.parse_keyword(DIV) {
+        let (build, precedence): (Combine, _) = if parser.parse_keyword(DIV) {
             (|left, right| Expr::BinaryOp { left, op: BinaryOperator::MyIntegerDivide, right }, precedence)
         } else if parser.parse_keywords(&[IS, DISTINCT, FROM]) {
             (Expr::IsDistinctFrom, comparison)

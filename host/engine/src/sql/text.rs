@@ -123,7 +123,8 @@ impl Sql {
     fn find_missing_name(&self, error: &Error) -> Option<Location> {
         let quoted = error.message.split('`').nth(1).filter(|_| error.kind == ErrorKind::NotFound)?;
         let name = quoted.rsplit('.').next()?;
-        let is_name = |token: &&TokenWithSpan| matches!(&token.token, Token::Word(w) if w.value.eq_ignore_ascii_case(name));
+        let is_name =
+            |token: &&TokenWithSpan| matches!(&token.token, Token::Word(w) if w.value.eq_ignore_ascii_case(name));
         self.tokens.iter().find(is_name).map(|token| token.span.start)
     }
 }
@@ -132,12 +133,18 @@ impl From<ParserError> for Error {
     fn from(error: ParserError) -> Self {
         let text = match error {
             ParserError::TokenizerError(text) | ParserError::ParserError(text) => text,
-            ParserError::RecursionLimitExceeded => return Error::new(ErrorKind::Limit, "the statement is nested too deeply"),
+            ParserError::RecursionLimitExceeded => {
+                return Error::new(ErrorKind::Limit, "the statement is nested too deeply");
+            }
         };
         let (message, place) = text.rsplit_once(" at Line: ").unwrap_or((&text, ""));
-        let message = message.replace("Expected: ", "expected ").replace("found: EOF", "found the end").replace("found: ", "found ");
+        let message = message
+            .replace("Expected: ", "expected ")
+            .replace("found: EOF", "found the end")
+            .replace("found: ", "found ");
         let mut error = Error::invalid(format!("syntax error: {message}"));
-        error.location = place.split_once(", Column: ").and_then(|(l, c)| Some(Location::new(l.parse().ok()?, c.parse().ok()?)));
+        error.location =
+            place.split_once(", Column: ").and_then(|(l, c)| Some(Location::new(l.parse().ok()?, c.parse().ok()?)));
         error
     }
 }

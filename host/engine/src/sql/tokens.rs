@@ -44,8 +44,12 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>, TokenizerError>
                     raw.next();
                 }
                 match literal_type {
-                    Some(name) => [Token::make_keyword(name), Token::SingleQuotedString(digits)].into_iter().for_each(push),
-                    None if suffix == "BD" && !digits.contains(['.', 'e', 'E']) => push(Token::Number(digits + ".", false)),
+                    Some(name) => {
+                        [Token::make_keyword(name), Token::SingleQuotedString(digits)].into_iter().for_each(push)
+                    }
+                    None if suffix == "BD" && !digits.contains(['.', 'e', 'E']) => {
+                        push(Token::Number(digits + ".", false))
+                    }
                     None => push(Token::Number(digits, false)),
                 }
             }

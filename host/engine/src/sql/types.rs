@@ -19,7 +19,8 @@ pub fn field(name: &str, sql: &SqlType) -> Result<Field> {
             DataType::Struct(members.collect::<Result<_>>()?)
         }
         SqlType::Uuid => return Ok(as_uuid(Field::new(name, DataType::FixedSizeBinary(16), true))),
-        other => primitive(&other.to_string().to_uppercase()).ok_or_else(|| Error::unsupported(format!("the type {other}")))?,
+        other => primitive(&other.to_string().to_uppercase())
+            .ok_or_else(|| Error::unsupported(format!("the type {other}")))?,
     };
     Ok(Field::new(name, data_type, true))
 }
@@ -28,7 +29,8 @@ fn primitive(text: &str) -> Option<DataType> {
     let (name, arguments) = text.strip_suffix(')').and_then(|text| text.split_once('(')).unwrap_or((text, ""));
     let arguments = arguments.split_terminator(',').map(|number| number.trim().parse::<u16>().ok());
     let decimal = |precision: u16, scale: u16| {
-        ((1..=38).contains(&precision) && scale <= precision).then_some(DataType::Decimal128(precision as u8, scale as i8))
+        ((1..=38).contains(&precision) && scale <= precision)
+            .then_some(DataType::Decimal128(precision as u8, scale as i8))
     };
     Some(match (name, &arguments.collect::<Option<Vec<_>>>()?[..]) {
         ("BOOLEAN" | "BOOL", []) => DataType::Boolean,
@@ -72,7 +74,8 @@ pub fn type_name(field: &Field) -> String {
         Date32 => "date".into(),
         Time64(_) => "time".into(),
         Timestamp(unit, zone) => {
-            let (ntz, ns) = (if zone.is_none() { "_ntz" } else { "" }, if *unit == TimeUnit::Nanosecond { "_ns" } else { "" });
+            let (ntz, ns) =
+                (if zone.is_none() { "_ntz" } else { "" }, if *unit == TimeUnit::Nanosecond { "_ns" } else { "" });
             format!("timestamp{ntz}{ns}")
         }
         List(element) | LargeList(element) => format!("array<{}>", type_name(element)),
@@ -90,6 +93,7 @@ pub fn type_name(field: &Field) -> String {
 
 /// A name as it must be written in a statement.
 pub fn quoted(name: &str) -> String {
-    let is_plain = name.starts_with(|c: char| c.is_alphabetic() || c == '_') && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_plain = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_');
     if is_plain { name.to_string() } else { format!("`{}`", name.replace('`', "``")) }
 }

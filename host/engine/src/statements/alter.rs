@@ -6,7 +6,9 @@ use serac_lake::{ErrorKind, SnapshotId, Table, TableName};
 use super::alter_columns;
 use super::catalog::free_name;
 use crate::pipeline::Attempts;
-use crate::planner::definition::{check_properties, check_settable, partition_field, properties, sort_order, source_id};
+use crate::planner::definition::{
+    check_properties, check_settable, partition_field, properties, sort_order, source_id,
+};
 use crate::scope::Scope;
 use crate::sql::ast::{Alteration, Reference, Term};
 use crate::{Error, Result};
@@ -52,12 +54,21 @@ fn altered(scope: &Scope, table: Table, change: &Alteration) -> Result<Table> {
             table.changed(|table| table.add_sort_order(order)?.set_default_sort_order(-1))?
         }
         Alteration::SetReference(reference) => with_reference(table, reference)?,
-        Alteration::DropReference { name: reference, is_branch, if_exists } => match table.metadata().snapshot_for_ref(reference) {
-            _ if reference == MAIN_BRANCH => return Err(Error::invalid("the branch `main` cannot be dropped")),
-            Some(_) if table.is_branch(reference)? == *is_branch => table.changed(|table| Ok(table.remove_ref(reference)))?,
-            None if *if_exists => table,
-            _ => return Err(Error::new(ErrorKind::NotFound, format!("table `{name}` has no {} `{reference}`", kind(*is_branch)))),
-        },
+        Alteration::DropReference { name: reference, is_branch, if_exists } => {
+            match table.metadata().snapshot_for_ref(reference) {
+                _ if reference == MAIN_BRANCH => return Err(Error::invalid("the branch `main` cannot be dropped")),
+                Some(_) if table.is_branch(reference)? == *is_branch => {
+                    table.changed(|table| Ok(table.remove_ref(reference)))?
+                }
+                None if *if_exists => table,
+                _ => {
+                    return Err(Error::new(
+                        ErrorKind::NotFound,
+                        format!("table `{name}` has no {} `{reference}`", kind(*is_branch)),
+                    ));
+                }
+            }
+        }
         other => alter_columns::altered(&table, other, scope.case())?,
     })
 }
@@ -66,18 +77,30 @@ fn kind(is_branch: bool) -> &'static str {
     if is_branch { "branch" } else { "tag" }
 }
 
-fn repartitioned(scope: &Scope, table: &Table, drop: Option<&Term>, add: Option<&(Term, Option<String>)>) -> Result<Table> {
+fn repartitioned(
+    scope: &Scope,
+    table: &Table,
+    drop: Option<&Term>,
+    add: Option<&(Term, Option<String>)>,
+) -> Result<Table> {
     table.check_writable()?;
     let mut fields = table.metadata().default_partition_spec().fields().to_vec();
     if let Some(term) = drop {
         let (id, written) = (source_id(table.schema(), term, scope.case()).ok(), term.column.join("."));
         let by_term = fields.iter().position(|field| Some(field.source_id) == id && field.transform == term.transform);
-        let by_name = scope.case().position(&written, fields.iter().map(|field| &field.name)).filter(|_| term.transform == Transform::Identity);
-        let missing = || Error::new(ErrorKind::NotFound, format!("`{}` has no such partition field of `{written}`", table.name()));
+        let by_name = scope
+            .case()
+            .position(&written, fields.iter().map(|field| &field.name))
+            .filter(|_| term.transform == Transform::Identity);
+        let missing = || {
+            Error::new(ErrorKind::NotFound, format!("`{}` has no such partition field of `{written}`", table.name()))
+        };
         fields.remove(by_term.or(by_name).ok_or_else(missing)?);
     }
-    let added = add.map(|(term, name)| partition_field(table.schema(), term, name.clone(), scope.case())).transpose()?;
-    let spec = UnboundPartitionSpec::builder().add_partition_fields(fields.into_iter().map(|field| field.into_unbound()).chain(added))?;
+    let added =
+        add.map(|(term, name)| partition_field(table.schema(), term, name.clone(), scope.case())).transpose()?;
+    let spec = UnboundPartitionSpec::builder()
+        .add_partition_fields(fields.into_iter().map(|field| field.into_unbound()).chain(added))?;
     Ok(table.changed(|table| table.add_default_partition_spec(spec.build()))?)
 }
 
@@ -86,19 +109,29 @@ fn with_reference(table: Table, wanted: &Reference) -> Result<Table> {
     match table.metadata().snapshot_for_ref(reference) {
         Some(_) if wanted.if_not_exists => return Ok(table),
         Some(_) if !wanted.may_replace || table.is_branch(reference)? != wanted.is_branch => {
-            return Err(Error::new(ErrorKind::AlreadyExists, format!("table `{name}` already has a branch or tag `{reference}`")));
+            return Err(Error::new(
+                ErrorKind::AlreadyExists,
+                format!("table `{name}` already has a branch or tag `{reference}`"),
+            ));
         }
-        None if !wanted.may_create => return Err(Error::new(ErrorKind::NotFound, format!("table `{name}` has no {kind} `{reference}`"))),
+        None if !wanted.may_create => {
+            return Err(Error::new(ErrorKind::NotFound, format!("table `{name}` has no {kind} `{reference}`")));
+        }
         _ if reference == MAIN_BRANCH && !wanted.is_branch => return Err(Error::invalid("`main` is a branch")),
         _ => {}
     }
     let snapshot = match wanted.snapshot_id {
-        Some(number) => table.version(number).ok_or_else(|| Error::new(ErrorKind::NotFound, format!("table `{name}` has no snapshot or version {number}")))?,
-        None => table.head(MAIN_BRANCH)?.ok_or_else(|| Error::invalid(format!("table `{name}` has no snapshot yet for the {kind} to point at")))?,
+        Some(number) => table.version(number).ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("table `{name}` has no snapshot or version {number}"))
+        })?,
+        None => table
+            .head(MAIN_BRANCH)?
+            .ok_or_else(|| Error::invalid(format!("table `{name}` has no snapshot yet for the {kind} to point at")))?,
     };
     let retention = match wanted.is_branch {
         true => SnapshotRetention::branch(wanted.min_snapshots, wanted.max_snapshot_age_ms, wanted.max_ref_age_ms),
         false => SnapshotRetention::Tag { max_ref_age_ms: wanted.max_ref_age_ms },
     };
-    Ok(table.changed(|table| table.set_ref(reference, SnapshotReference::new(SnapshotId::of(snapshot).0, retention)))?)
+    Ok(table
+        .changed(|table| table.set_ref(reference, SnapshotReference::new(SnapshotId::of(snapshot).0, retention)))?)
 }

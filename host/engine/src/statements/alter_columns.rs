@@ -18,7 +18,10 @@ pub(super) fn altered(table: &Table, change: &Alteration, case: Case) -> Result<
             for added in columns {
                 let field = column(added, &mut edit.ids)?;
                 if field.required {
-                    return Err(Error::invalid(format!("`{}` cannot be NOT NULL, since the rows that exist have no value for it", field.name)));
+                    return Err(Error::invalid(format!(
+                        "`{}` cannot be NOT NULL, since the rows that exist have no value for it",
+                        field.name
+                    )));
                 }
                 edit.edit_members(&added.parent, |members| insert(members, field, added.place.as_ref(), case))?;
             }
@@ -34,7 +37,10 @@ pub(super) fn altered(table: &Table, change: &Alteration, case: Case) -> Result<
         Alteration::RenameColumn { column, to } => {
             let id = edit.find(column)?.id;
             edit.edit_members(parent(column), |members| {
-                members.iter_mut().filter(|member| member.id == id).for_each(|member| std::sync::Arc::make_mut(member).name.clone_from(to));
+                members
+                    .iter_mut()
+                    .filter(|member| member.id == id)
+                    .for_each(|member| std::sync::Arc::make_mut(member).name.clone_from(to));
                 Ok(())
             })?;
         }
@@ -46,7 +52,9 @@ pub(super) fn altered(table: &Table, change: &Alteration, case: Case) -> Result<
             for name in names {
                 let id = edit.find(name)?.id;
                 let place = edit.identifier_ids.iter().position(|known| *known == id);
-                edit.identifier_ids.remove(place.ok_or_else(|| Error::invalid(format!("`{}` is not an identifier field", name.join("."))))?);
+                edit.identifier_ids.remove(
+                    place.ok_or_else(|| Error::invalid(format!("`{}` is not an identifier field", name.join("."))))?,
+                );
             }
         }
         other => return Err(Error::new(ErrorKind::Internal, format!("{other:?} does not change columns"))),
@@ -58,13 +66,21 @@ fn parent(name: &[String]) -> &[String] {
     &name[..name.len().saturating_sub(1)]
 }
 
-fn insert(members: &mut Vec<NestedFieldRef>, field: NestedFieldRef, place: Option<&Place>, case: Case) -> serac_lake::Result<()> {
+fn insert(
+    members: &mut Vec<NestedFieldRef>,
+    field: NestedFieldRef,
+    place: Option<&Place>,
+    case: Case,
+) -> serac_lake::Result<()> {
     let names = || members.iter().map(|member| &member.name);
     let at = match place {
         None => members.len(),
         Some(Place::First) => 0,
         Some(Place::After(name)) => {
-            let missing = || ErrorKind::NotFound.error(format!("there is no column `{name}` to go after{}", suggestion(name, names())));
+            let missing = || {
+                ErrorKind::NotFound
+                    .error(format!("there is no column `{name}` to go after{}", suggestion(name, names())))
+            };
             case.position(name, names()).ok_or_else(missing)? + 1
         }
     };
@@ -74,11 +90,18 @@ fn insert(members: &mut Vec<NestedFieldRef>, field: NestedFieldRef, place: Optio
 
 fn drop_field(edit: &mut SchemaEdit, name: &[String], field: &NestedField) -> Result<()> {
     if edit.identifier_ids.contains(&field.id) {
-        return Err(Error::invalid(format!("`{}` is an identifier field; use DROP IDENTIFIER FIELDS first", field.name)));
+        return Err(Error::invalid(format!(
+            "`{}` is an identifier field; use DROP IDENTIFIER FIELDS first",
+            field.name
+        )));
     }
     Ok(edit.edit_members(parent(name), |members| {
         members.retain(|member| member.id != field.id);
-        if members.is_empty() { Err(ErrorKind::InvalidInput.error(format!("`{}` is the last column, and must stay", field.name))) } else { Ok(()) }
+        if members.is_empty() {
+            Err(ErrorKind::InvalidInput.error(format!("`{}` is the last column, and must stay", field.name)))
+        } else {
+            Ok(())
+        }
     })?)
 }
 
@@ -89,18 +112,30 @@ fn alter_column(edit: &mut SchemaEdit, name: &[String], change: &ColumnChange, c
         ColumnChange::Type(wanted) => {
             new.field_type = iceberg_field(wanted, &mut FieldIds::default())?.field_type;
             if !new.field_type.is_primitive() || !can_widen(&old.field_type, &new.field_type) {
-                let error = Error::unsupported(format!("changing `{}` from {} to {}", old.name, type_name(&arrow_field(&old)?), type_name(wanted)));
-                return Err(error.advise("a type can only widen: int to bigint, float to double, or a decimal's precision"));
+                let error = Error::unsupported(format!(
+                    "changing `{}` from {} to {}",
+                    old.name,
+                    type_name(&arrow_field(&old)?),
+                    type_name(wanted)
+                ));
+                return Err(
+                    error.advise("a type can only widen: int to bigint, float to double, or a decimal's precision")
+                );
             }
             // A default is stored in the column's type.
             let widened = |default: Option<serac_lake::spec::Literal>| match default {
-                Some(value) => serac_lake::spec::Literal::try_from_json(value.try_into_json(&old.field_type)?, &new.field_type),
+                Some(value) => {
+                    serac_lake::spec::Literal::try_from_json(value.try_into_json(&old.field_type)?, &new.field_type)
+                }
                 None => Ok(None),
             };
-            (new.initial_default, new.write_default) = (widened(old.initial_default.clone())?, widened(old.write_default.clone())?);
+            (new.initial_default, new.write_default) =
+                (widened(old.initial_default.clone())?, widened(old.write_default.clone())?);
         }
         ColumnChange::Comment(text) => new.doc = Some(text.clone()),
-        ColumnChange::Required(true) if !old.required => return Err(Error::unsupported("SET NOT NULL on a column that may hold NULL")),
+        ColumnChange::Required(true) if !old.required => {
+            return Err(Error::unsupported("SET NOT NULL on a column that may hold NULL"));
+        }
         ColumnChange::Required(required) => new.required = *required,
         ColumnChange::Move(place) => {
             return Ok(edit.edit_members(parent(name), |members| {

@@ -26,11 +26,18 @@ pub(super) async fn to_use(scope: &Scope, name: &[String]) -> Result<(String, St
     Ok((catalog, namespace))
 }
 
-pub(super) async fn create_namespace(scope: &Scope, name: &[String], if_not_exists: bool, properties: Properties) -> Result<()> {
+pub(super) async fn create_namespace(
+    scope: &Scope,
+    name: &[String],
+    if_not_exists: bool,
+    properties: Properties,
+) -> Result<()> {
     let (catalog, namespace) = scope.namespace(name);
     let created = match if_found(scope.lake().find_namespace(&catalog, &namespace, scope.case()).await, true)? {
         Some(existing) => Err(ErrorKind::AlreadyExists.error(format!("namespace `{existing}` already exists"))),
-        None => scope.lake().catalog(&catalog).await?.create_namespace(&namespace, &properties.into_iter().collect()).await,
+        None => {
+            scope.lake().catalog(&catalog).await?.create_namespace(&namespace, &properties.into_iter().collect()).await
+        }
     };
     match created {
         Err(error) if error.kind == ErrorKind::AlreadyExists && if_not_exists => Ok(()),
@@ -40,7 +47,9 @@ pub(super) async fn create_namespace(scope: &Scope, name: &[String], if_not_exis
 
 pub(super) async fn drop_namespace(scope: &Scope, name: &[String], if_exists: bool, cascade: bool) -> Result<()> {
     let (catalog_name, namespace) = scope.namespace(name);
-    let Some(namespace) = if_found(scope.lake().find_namespace(&catalog_name, &namespace, scope.case()).await, if_exists)? else {
+    let Some(namespace) =
+        if_found(scope.lake().find_namespace(&catalog_name, &namespace, scope.case()).await, if_exists)?
+    else {
         return Ok(());
     };
     let catalog = scope.lake().catalog(&catalog_name).await?;
@@ -51,7 +60,8 @@ pub(super) async fn drop_namespace(scope: &Scope, name: &[String], if_exists: bo
 }
 
 pub(super) async fn drop_table(scope: &Scope, parts: &[String], if_exists: bool, purge: bool) -> Result<()> {
-    let Some(name) = if_found(scope.lake().find_table(&scope.table_name(parts)?, scope.case()).await, if_exists)? else {
+    let Some(name) = if_found(scope.lake().find_table(&scope.table_name(parts)?, scope.case()).await, if_exists)?
+    else {
         return Ok(());
     };
     if !purge {
@@ -89,11 +99,16 @@ pub(super) async fn call(scope: &Scope, procedure: &[String], arguments: Vec<(Op
     let mut values = [None, None];
     let usage = || Error::invalid("write CALL system.register_table(table => '...', metadata_file => '...')");
     for (place, (name, value)) in arguments.into_iter().enumerate() {
-        let place = name.map_or(Some(place), |name| PARAMETERS.iter().position(|known| known.eq_ignore_ascii_case(&name)));
+        let place =
+            name.map_or(Some(place), |name| PARAMETERS.iter().position(|known| known.eq_ignore_ascii_case(&name)));
         *place.and_then(|place| values.get_mut(place)).ok_or_else(usage)? = Some(value);
     }
     let [Some(table), Some(file)] = values else { return Err(usage()) };
     let name = free_name(&scope, scope.table_name(&Sql::table_name(&table))?, None).await?;
-    let file = if file.contains(':') { file } else { std::path::absolute(&file).map_or(file, |path| path.display().to_string()) };
+    let file = if file.contains(':') {
+        file
+    } else {
+        std::path::absolute(&file).map_or(file, |path| path.display().to_string())
+    };
     Ok(scope.lake().catalog(&name.catalog).await?.register_table(&name, &file).await?)
 }

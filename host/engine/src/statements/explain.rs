@@ -32,7 +32,9 @@ async fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
     for step in &job.steps {
         let (heading, query) = match step {
             Step::Append(append) => ("Insert the rows of", Some(&append.query)),
-            Step::Edit(edit) => (if edit.assigned.is_empty() { "Delete the rows of" } else { "Update the rows of" }, Some(&edit.query)),
+            Step::Edit(edit) => {
+                (if edit.assigned.is_empty() { "Delete the rows of" } else { "Update the rows of" }, Some(&edit.query))
+            }
             Step::Merge(merge) => ("Source rows, computed once", Some(&merge.source)),
             Step::Load(_) => ("Insert the rows of the files", None),
         };
@@ -58,12 +60,23 @@ async fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
 
 fn merge_lines(merge: &Merge) -> Vec<String> {
     let join = &merge.join;
-    let mut lines = vec![if join.keys.is_empty() { "Locate by testing every pair of rows, since ON has no equality" } else { "Locate by key" }.into()];
-    lines.extend(join.keys.iter().map(|key| format!("  key: {} {} {}", key.target.expr, if key.null_matches { "<=>" } else { "=" }, key.source.expr)));
+    let mut lines = vec![
+        if join.keys.is_empty() {
+            "Locate by testing every pair of rows, since ON has no equality"
+        } else {
+            "Locate by key"
+        }
+        .into(),
+    ];
+    lines.extend(join.keys.iter().map(|key| {
+        format!("  key: {} {} {}", key.target.expr, if key.null_matches { "<=>" } else { "=" }, key.source.expr)
+    }));
     lines.extend(join.target_only.iter().map(|condition| format!("  target filter: {}", condition.expr)));
     lines.extend(join.residual.iter().map(|condition| format!("  pair filter: {}", condition.expr)));
-    let sides = [(Side::Matched, "matched"), (Side::SourceOnly, "not matched"), (Side::TargetOnly, "not matched by source")];
-    let taken: Vec<_> = sides.into_iter().filter(|(side, _)| merge.decider.takes(*side)).map(|(_, name)| name).collect();
+    let sides =
+        [(Side::Matched, "matched"), (Side::SourceOnly, "not matched"), (Side::TargetOnly, "not matched by source")];
+    let taken: Vec<_> =
+        sides.into_iter().filter(|(side, _)| merge.decider.takes(*side)).map(|(_, name)| name).collect();
     lines.push(format!("Decide about rows that are {}", taken.join(", ")));
     lines
 }

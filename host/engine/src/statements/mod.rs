@@ -31,11 +31,17 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
         }
         Statement::Set { key, value: Some(value) } => settings.set(&key, &value, &scope.meter)?,
         Statement::UseCatalog(name) => {
-            settings.catalog = scope.catalog(&name).ok_or_else(|| Error::invalid(format!("no catalog `{name}` is configured in serac.toml")))?;
+            settings.catalog = scope
+                .catalog(&name)
+                .ok_or_else(|| Error::invalid(format!("no catalog `{name}` is configured in serac.toml")))?;
         }
         Statement::Use(name) => (settings.catalog, settings.namespace) = catalog::to_use(scope, &name).await?,
-        Statement::CreateNamespace { name, if_not_exists, properties } => catalog::create_namespace(scope, &name, if_not_exists, properties).await?,
-        Statement::DropNamespace { name, if_exists, cascade } => catalog::drop_namespace(scope, &name, if_exists, cascade).await?,
+        Statement::CreateNamespace { name, if_not_exists, properties } => {
+            catalog::create_namespace(scope, &name, if_not_exists, properties).await?
+        }
+        Statement::DropNamespace { name, if_exists, cascade } => {
+            catalog::drop_namespace(scope, &name, if_exists, cascade).await?
+        }
         Statement::DropTable { name, if_exists, purge } => catalog::drop_table(scope, &name, if_exists, purge).await?,
         Statement::AlterTable { name, change } => alter::run(scope, &name, &change).await?,
         Statement::Call { procedure, arguments } => catalog::call(scope, &procedure, arguments).await?,

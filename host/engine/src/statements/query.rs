@@ -29,13 +29,18 @@ pub(super) async fn run(scope: &Scope, sql: &Sql) -> Result<Rows> {
     let stream = execute_stream(scope.physical(&plan).await?, scope.state.task_ctx())?;
     let computed = stream.schema();
     let fields = plan.schema().fields().iter().zip(computed.fields()).map(|(planned, computed)| {
-        Field::new(binder.heading(planned.name()), computed.data_type().clone(), true).with_metadata(planned.metadata().clone())
+        Field::new(binder.heading(planned.name()), computed.data_type().clone(), true)
+            .with_metadata(planned.metadata().clone())
     });
     let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
     let headed = schema.clone();
     let batches = stream.map(move |batch| {
         let (_, columns, rows) = batch?.into_parts();
-        Ok(RecordBatch::try_new_with_options(headed.clone(), columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
+        Ok(RecordBatch::try_new_with_options(
+            headed.clone(),
+            columns,
+            &RecordBatchOptions::new().with_row_count(Some(rows)),
+        )?)
     });
     Ok(Rows { schema, batches: batches.boxed() })
 }

@@ -26,7 +26,11 @@ pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCoun
             Ok((table, branch)) => Target { table, branch, is_altered: false },
             Err(error) if error.kind == ErrorKind::NotFound && load.creates_table => {
                 let schema = serac_ingest::infer_schema(&step.files, &step.options)?;
-                let table = planner::draft(scope, name, schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect());
+                let table = planner::draft(
+                    scope,
+                    name,
+                    schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect(),
+                );
                 Target { table: table.await?, branch: MAIN_BRANCH.into(), is_altered: true }
             }
             Err(error) => return Err(error),
@@ -37,7 +41,10 @@ pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCoun
 }
 
 /// Plans, writes and commits, and begins again whenever another commit makes the work stale.
-pub(crate) async fn commit<F: Future<Output = Result<Option<Job>>>>(scope: &Scope, plan: impl Fn() -> F) -> Result<Done> {
+pub(crate) async fn commit<F: Future<Output = Result<Option<Job>>>>(
+    scope: &Scope,
+    plan: impl Fn() -> F,
+) -> Result<Done> {
     let mut attempts = Attempts::default();
     let outcome = async {
         loop {

@@ -37,7 +37,8 @@ impl Leaf {
         open: impl Fn(usize, Arc<TaskContext>) -> Batches + Send + Sync + 'static,
     ) -> Arc<dyn ExecutionPlan> {
         let (order, partitioning) = (EquivalenceProperties::new(schema), Partitioning::UnknownPartitioning(streams));
-        let properties = Arc::new(PlanProperties::new(order, partitioning, EmissionType::Incremental, Boundedness::Bounded));
+        let properties =
+            Arc::new(PlanProperties::new(order, partitioning, EmissionType::Incremental, Boundedness::Bounded));
         Arc::new(Self { label, rows, properties, open: Box::new(open) })
     }
 

@@ -61,15 +61,20 @@ fn history(table: &Table) -> Columns {
         ("made_current_at", times(log.iter().map(|entry| entry.timestamp_ms))),
         ("snapshot_id", Arc::new(Int64Array::from_iter_values(log.iter().map(|entry| entry.snapshot_id)))),
         ("parent_id", Arc::new(Int64Array::from_iter(log.iter().map(|entry| parent(entry.snapshot_id))))),
-        ("is_current_ancestor", Arc::new(BooleanArray::from_iter(log.iter().map(|e| Some(ancestors.contains(&e.snapshot_id)))))),
+        (
+            "is_current_ancestor",
+            Arc::new(BooleanArray::from_iter(log.iter().map(|e| Some(ancestors.contains(&e.snapshot_id))))),
+        ),
     ]
 }
 
 fn files(table: &Table, entries: &[Arc<Entry>]) -> Result<Columns> {
     let files = || entries.iter().map(|entry| &entry.file);
     let ints = |value: fn(&ContentFile) -> Option<i32>| Arc::new(Int32Array::from_iter(files().map(value))) as ArrayRef;
-    let longs = |value: fn(&ContentFile) -> Option<i64>| Arc::new(Int64Array::from_iter(files().map(value))) as ArrayRef;
-    let texts = |value: fn(&ContentFile) -> Option<&String>| Arc::new(StringArray::from_iter(files().map(value))) as ArrayRef;
+    let longs =
+        |value: fn(&ContentFile) -> Option<i64>| Arc::new(Int64Array::from_iter(files().map(value))) as ArrayRef;
+    let texts =
+        |value: fn(&ContentFile) -> Option<&String>| Arc::new(StringArray::from_iter(files().map(value))) as ArrayRef;
     let mut columns = vec![
         ("content", ints(|file| Some(file.content as i32))),
         ("file_path", texts(|file| Some(&file.path))),
@@ -96,14 +101,22 @@ fn partitions(table: &Table, entries: &[Arc<Entry>]) -> Result<Option<ArrayRef>>
     let mut members = Vec::new();
     for (id, (field, primitive)) in &fields {
         let value = |entry: &Arc<Entry>| {
-            let place = table.partition_spec(entry.file.spec_id).ok()?.fields().iter().position(|field| field.field_id == *id)?;
+            let place = table
+                .partition_spec(entry.file.spec_id)
+                .ok()?
+                .fields()
+                .iter()
+                .position(|field| field.field_id == *id)?;
             entry.file.partition.get(place)?.clone()
         };
-        members.push((field.name.as_str(), values::to_array(&entries.iter().map(value).collect::<Vec<_>>(), primitive)?));
+        members
+            .push((field.name.as_str(), values::to_array(&entries.iter().map(value).collect::<Vec<_>>(), primitive)?));
     }
     Ok((!members.is_empty()).then(|| StructArray::try_from(members)).transpose()?.map(|all| Arc::new(all) as ArrayRef))
 }
 
 fn times(milliseconds: impl Iterator<Item = i64>) -> ArrayRef {
-    Arc::new(TimestampMicrosecondArray::from_iter_values(milliseconds.map(|ms| ms.saturating_mul(1000))).with_timezone(UTC))
+    Arc::new(
+        TimestampMicrosecondArray::from_iter_values(milliseconds.map(|ms| ms.saturating_mul(1000))).with_timezone(UTC),
+    )
 }

@@ -21,7 +21,7 @@ use serac_lake::scan::{ScanFile, ScanStats};
 use serac_lake::spec::{NestedField, NestedFieldRef, PrimitiveType};
 use serac_lake::types::arrow_schema;
 
-pub use leaf::{Batches, Leaf};
+pub use leaf::Leaf;
 
 use crate::Result;
 
@@ -60,7 +60,13 @@ pub struct IcebergProvider {
 
 impl IcebergProvider {
     pub fn new(table: &Table, content: Content, fields: Vec<NestedFieldRef>, stats: &Arc<ScanStats>) -> Result<Self> {
-        Ok(Self { table: table.clone(), content, schema: arrow_schema(&fields)?, fields: fields.into(), stats: stats.clone() })
+        Ok(Self {
+            table: table.clone(),
+            content,
+            schema: arrow_schema(&fields)?,
+            fields: fields.into(),
+            stats: stats.clone(),
+        })
     }
 }
 
@@ -91,7 +97,13 @@ impl TableProvider for IcebergProvider {
         Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
     }
 
-    async fn scan(&self, state: &dyn Session, projection: Option<&Vec<usize>>, filters: &[Expr], _: Option<usize>) -> DfResult<Arc<dyn ExecutionPlan>> {
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&Vec<usize>>,
+        filters: &[Expr],
+        _: Option<usize>,
+    ) -> DfResult<Arc<dyn ExecutionPlan>> {
         let wanted = match projection {
             Some(columns) => columns.iter().map(|column| self.fields[*column].clone()).collect(),
             None => self.fields.clone(),

@@ -27,7 +27,9 @@ fn of(condition: &Expr, fields: &[NestedFieldRef], state: &dyn Session) -> Resul
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => match op {
             Operator::And => return Ok(Filter::All(vec![of(left, fields, state)?, of(right, fields, state)?])),
             Operator::Or => return Ok(Filter::Any(vec![of(left, fields, state)?, of(right, fields, state)?])),
-            Operator::Eq | Operator::IsNotDistinctFrom => key_set(left, std::slice::from_ref(right), *op != Operator::Eq, fields),
+            Operator::Eq | Operator::IsNotDistinctFrom => {
+                key_set(left, std::slice::from_ref(right), *op != Operator::Eq, fields)
+            }
             _ => None,
         },
         Expr::InList(list) if !list.negated => key_set(&list.expr, &list.list, false, fields),
@@ -70,7 +72,8 @@ impl BoundsTest for Predicate {
     }
 
     fn keep(&self, zones: &dyn Zones) -> Vec<bool> {
-        let columns = self.fields.iter().filter_map(|field| Some((field.name.as_str(), zones.bounds(field)?))).collect();
+        let columns =
+            self.fields.iter().filter_map(|field| Some((field.name.as_str(), zones.bounds(field)?))).collect();
         // A test that fails on some bound only costs the chance to skip.
         self.predicate.prune(&Known { zones: zones.count(), columns }).unwrap_or_else(|_| vec![true; zones.count()])
     }
@@ -103,7 +106,8 @@ impl PruningStatistics for Known<'_> {
 
     fn null_counts(&self, column: &Column) -> Option<ArrayRef> {
         let Bounds { may_hold_null, may_hold_value, .. } = self.bounds(column)?;
-        let counts = may_hold_null.iter().zip(may_hold_value).map(|(null, value)| u64::from(*null) * (2 - u64::from(*value)));
+        let counts =
+            may_hold_null.iter().zip(may_hold_value).map(|(null, value)| u64::from(*null) * (2 - u64::from(*value)));
         Some(Arc::new(UInt64Array::from_iter_values(counts)))
     }
 

@@ -25,7 +25,13 @@ pub(super) fn plan(
     let scan = Scan::new(&provider.table, files, filter, provider.stats.clone())?;
     let shares = scan.split(state.config().target_partitions());
     let names: Vec<_> = wanted.iter().map(|field| field.name.as_str()).collect();
-    let label = format!("Scan {}: {} of {} files, columns [{}]", provider.table.name(), scan.files().len(), files.len(), names.join(", "));
+    let label = format!(
+        "Scan {}: {} of {} files, columns [{}]",
+        provider.table.name(),
+        scan.files().len(),
+        files.len(),
+        names.join(", ")
+    );
     let size = (shares.len(), Some(scan.files().map(|file| file.data.file.rows as usize).sum()));
     let (schema, read) = (arrow_schema(&wanted)?, stored(&wanted));
     Ok(Leaf::plan(label, schema.clone(), size, move |stream, _| {
@@ -35,7 +41,11 @@ pub(super) fn plan(
             slice.read_live(&read).map(move |rows| {
                 let rows = rows?;
                 let options = RecordBatchOptions::new().with_row_count(Some(rows.positions.len()));
-                Ok::<_, Error>(RecordBatch::try_new_with_options(schema.clone(), with_addresses(rows, file, &wanted), &options)?)
+                Ok::<_, Error>(RecordBatch::try_new_with_options(
+                    schema.clone(),
+                    with_addresses(rows, file, &wanted),
+                    &options,
+                )?)
             })
         });
         batches.map_err(Error::from).try_flatten().boxed()

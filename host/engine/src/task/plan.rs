@@ -37,7 +37,12 @@ impl Task {
     }
 
     /// `None` if there is nothing to do.
-    pub(super) async fn plan(&self, binder: &mut Binder, options: &RunOptions, log: Option<&RunLog>) -> Result<Option<Job>> {
+    pub(super) async fn plan(
+        &self,
+        binder: &mut Binder,
+        options: &RunOptions,
+        log: Option<&RunLog>,
+    ) -> Result<Option<Job>> {
         let job = match &self.logic {
             Logic::Sql(sql) => planner::plan(binder, sql).await?,
             Logic::Component(logic) => {
@@ -46,22 +51,35 @@ impl Task {
             }
         };
         if let Some(tracked) = binder.tracked.as_ref().filter(|_| !binder.reads_interval && !binder.reads_whole) {
-            return Err(Error::invalid(format!("the task tracks `{}`, and its logic does not read that table", tracked.interval.source.name())));
+            return Err(Error::invalid(format!(
+                "the task tracks `{}`, and its logic does not read that table",
+                tracked.interval.source.name()
+            )));
         }
-        let overwrites = |job: &Job| job.replaces != Replaces::Nothing || job.steps.iter().any(|step| matches!(step, Step::Edit(_)));
+        let overwrites =
+            |job: &Job| job.replaces != Replaces::Nothing || job.steps.iter().any(|step| matches!(step, Step::Edit(_)));
         if binder.reads_interval && job.as_ref().is_some_and(overwrites) {
             let error = Error::unsupported("INSERT OVERWRITE from an interval of the tracked table");
-            return Err(error.advise("it would drop the rows of earlier intervals. Read all of the table with whole('name')"));
+            return Err(
+                error.advise("it would drop the rows of earlier intervals. Read all of the table with whole('name')")
+            );
         }
         Ok(job)
     }
 
-    async fn plan_component(&self, binder: &mut Binder, logic: &ComponentLogic, options: &RunOptions, log: RunLog) -> Result<Job> {
+    async fn plan_component(
+        &self,
+        binder: &mut Binder,
+        logic: &ComponentLogic,
+        options: &RunOptions,
+        log: RunLog,
+    ) -> Result<Job> {
         let target = self.target(binder).await?;
         let source = match (&logic.source, &self.track) {
             (Some(query), _) => query.clone(),
             (None, Some(track)) => {
-                let name: Vec<_> = Sql::table_name(&track.table).iter().map(|part| format!("`{}`", part.replace('`', "``"))).collect();
+                let name: Vec<_> =
+                    Sql::table_name(&track.table).iter().map(|part| format!("`{}`", part.replace('`', "``"))).collect();
                 Sql::single(&format!("SELECT * FROM {}", name.join(".")))?
             }
             (None, None) => return Err(Error::invalid("a component needs rows: give the task `track` or `source`")),

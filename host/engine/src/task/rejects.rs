@@ -11,7 +11,12 @@ use crate::scope::Scope;
 use crate::{Error, Result, Sql, planner};
 
 /// Finds the table, or creates it unless the run is dry.
-pub(super) async fn prepare(binder: &Binder, logic: &ComponentLogic, target: &Table, options: &RunOptions) -> Result<Option<Rejects>> {
+pub(super) async fn prepare(
+    binder: &Binder,
+    logic: &ComponentLogic,
+    target: &Table,
+    options: &RunOptions,
+) -> Result<Option<Rejects>> {
     let Some(name) = logic.rejects.as_deref().map(Sql::table_name) else { return Ok(None) };
     let tracked = binder.tracked.as_ref().ok_or_else(|| Error::invalid("`rejects` needs `track`"))?;
     let (scope, mut attempts) = (&binder.scope, Attempts::default());

@@ -11,7 +11,8 @@ use crate::{Engine, Error, Meter, Result};
 impl Task {
     /// Moves progress on purpose, and changes no row. Returns the last source snapshot that now counts as read.
     pub async fn reset(&self, engine: &Engine, to: Start, meter: &Arc<Meter>) -> Result<Option<SnapshotId>> {
-        let track = self.track.as_ref().ok_or_else(|| Error::invalid("the task tracks no table, so it has no progress"))?;
+        let track =
+            self.track.as_ref().ok_or_else(|| Error::invalid("the task tracks no table, so it has no progress"))?;
         let (scope, mut attempts) = (self.scope(engine, meter), Attempts::default());
         let outcome = async {
             loop {
@@ -25,7 +26,8 @@ impl Task {
                 let source = self.source(&scope, track, &target.table).await?;
                 let reached = to.resolve(&source, &track.branch)?;
                 let stamp = |written: &mut Written, id| {
-                    Ok(Marker::new(&source, &track.branch, reached, &written.target.table, id).add_to(&mut written.publication, &self.id)?)
+                    Ok(Marker::new(&source, &track.branch, reached, &written.target.table, id)
+                        .add_to(&mut written.publication, &self.id)?)
                 };
                 if attempts.publish(&scope, Job::nothing(target), stamp, |_| Ok(false)).await?.is_some() {
                     return Ok(reached.map(|reached| reached.snapshot_id));

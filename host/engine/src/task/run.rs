@@ -31,7 +31,15 @@ struct Run<'a> {
 impl Task {
     pub async fn run(&self, engine: &Engine, options: &RunOptions, meter: &Arc<Meter>) -> TaskRun {
         let (scope, log) = (self.scope(engine, meter), self.new_log());
-        let mut run = Run { task: self, options, scope, log, attempts: Attempts::default(), report: TaskRun::default(), attempted: None };
+        let mut run = Run {
+            task: self,
+            options,
+            scope,
+            log,
+            attempts: Attempts::default(),
+            report: TaskRun::default(),
+            attempted: None,
+        };
         let outcome = match &self.track {
             Some(track) => run.tracked(track).await,
             None => run.untracked().await,
@@ -39,7 +47,11 @@ impl Task {
         let Run { mut report, attempts, log, .. } = run;
         report.guest = log.map(|log| (log.text(), log.usage()));
         if let Err(error) = outcome {
-            let error = if report.write_state == WriteState::Published { error } else { attempts.explain(self.point_at(error)) };
+            let error = if report.write_state == WriteState::Published {
+                error
+            } else {
+                attempts.explain(self.point_at(error))
+            };
             if error.kind == ErrorKind::UnknownOutcome {
                 report.write_state = WriteState::Unknown;
             }
@@ -84,7 +96,8 @@ impl Run<'_> {
         if let Some(marker) = marker.as_ref().filter(|_| !self.options.is_dry) {
             rejects::finish(scope, &task.id, &target.table, marker).await?;
         }
-        let interval = task.unread(scope, track, &target.table, marker.as_ref()).await?.limited(self.options.max_snapshots);
+        let interval =
+            task.unread(scope, track, &target.table, marker.as_ref()).await?.limited(self.options.max_snapshots);
         self.report.source = Some(SourceProgress::of(&interval, false));
 
         let tracked = track.tracked(&interval).await?;
@@ -92,7 +105,11 @@ impl Run<'_> {
         binder.pin(&interval.source);
         binder.tracked = Some(tracked);
         // A first run checks the logic even if it has nothing to apply it to.
-        let job = if has_rows || marker.is_none() { task.plan(&mut binder, self.options, self.log.as_ref()).await? } else { None };
+        let job = if has_rows || marker.is_none() {
+            task.plan(&mut binder, self.options, self.log.as_ref()).await?
+        } else {
+            None
+        };
         let job = job.filter(|_| has_rows);
         if interval.snapshots().is_empty() && (marker.is_some() || track.start.unwrap_or(Start::All) == Start::All) {
             self.report.write_state = WriteState::Unchanged;
@@ -106,7 +123,9 @@ impl Run<'_> {
             None => Job::nothing(target.clone()),
         };
         written.publication.summary.extend(self.provenance(&binder));
-        let Some((id, result)) = self.publish(track, written, &interval, marker.as_ref()).await? else { return Ok(false) };
+        let Some((id, result)) = self.publish(track, written, &interval, marker.as_ref()).await? else {
+            return Ok(false);
+        };
         self.conclude(&target.table, id, result).await?;
         if marker.is_none() {
             // Only a hint for the source's maintenance, and the source may be read-only to us.
@@ -115,7 +134,13 @@ impl Run<'_> {
         Ok(true)
     }
 
-    async fn publish(&mut self, track: &Track, written: Written, interval: &Interval, from: Option<&Marker>) -> Result<Option<(SnapshotId, WriteResult)>> {
+    async fn publish(
+        &mut self,
+        track: &Track,
+        written: Written,
+        interval: &Interval,
+        from: Option<&Marker>,
+    ) -> Result<Option<(SnapshotId, WriteResult)>> {
         let task = self.task;
         let stamp = |written: &mut Written, id| {
             let mut marker = Marker::new(&interval.source, &track.branch, interval.to(), &written.target.table, id);
@@ -126,7 +151,7 @@ impl Run<'_> {
             let recollection = latest.progress(&task.id)?;
             Ok(match recollection.progress {
                 _ if recollection.corrected.is_some() => false,
-                Progress::At(marker) => Some(&marker) == from,
+                Progress::At(marker) => Some(&*marker) == from,
                 Progress::NotStarted => from.is_none() && task.check_start(track, &interval.source, latest).is_ok(),
                 Progress::Unclear(_) => false,
             })
@@ -150,11 +175,13 @@ impl Run<'_> {
             Ok(())
         };
         let appended: Result<()> = append_rejects.await;
-        appended.map_err(|error| error.context("the rows are published, and the next run will append the rejected ones"))
+        appended
+            .map_err(|error| error.context("the rows are published, and the next run will append the rejected ones"))
     }
 
     fn published(&mut self, id: SnapshotId, result: WriteResult) {
-        (self.report.write_state, self.report.snapshot, self.report.rows) = (WriteState::Published, Some(id), result.counts);
+        (self.report.write_state, self.report.snapshot, self.report.rows) =
+            (WriteState::Published, Some(id), result.counts);
     }
 
     async fn preview(&mut self, job: Option<Job>) -> Result<()> {
@@ -167,11 +194,17 @@ impl Run<'_> {
 
     /// What made a snapshot, for its summary.
     fn provenance(&self, binder: &Binder) -> HashMap<String, String> {
-        let mut entries = HashMap::from([("serac.run".into(), self.options.run_id.clone()), ("serac.spec".into(), self.task.spec_hash.clone())]);
+        let mut entries = HashMap::from([
+            ("serac.run".into(), self.options.run_id.clone()),
+            ("serac.spec".into(), self.task.spec_hash.clone()),
+        ]);
         if let Logic::Component(logic) = &self.task.logic {
             entries.insert("serac.component".into(), logic.component.digest().into());
         }
-        let read = binder.read.iter().filter_map(|(table, snapshot)| Some((format!("serac.read.{table}"), (*snapshot)?.to_string())));
+        let read = binder
+            .read
+            .iter()
+            .filter_map(|(table, snapshot)| Some((format!("serac.read.{table}"), (*snapshot)?.to_string())));
         entries.extend(read);
         entries
     }

@@ -28,8 +28,11 @@ pub struct SourceProgress {
 
 impl SourceProgress {
     pub(super) fn of(interval: &Interval, is_applied: bool) -> Self {
-        let unread: Vec<&SnapshotRef> = interval.snapshots().iter().filter(|_| !is_applied).chain(interval.pending()).collect();
-        let age = |oldest: &&SnapshotRef| Utc::now().timestamp_millis().saturating_sub(oldest.timestamp_ms()).max(0) as u64 / 1000;
+        let unread: Vec<&SnapshotRef> =
+            interval.snapshots().iter().filter(|_| !is_applied).chain(interval.pending()).collect();
+        let age = |oldest: &&SnapshotRef| {
+            Utc::now().timestamp_millis().saturating_sub(oldest.timestamp_ms()).max(0) as u64 / 1000
+        };
         Self {
             from_snapshot: interval.from.map(|from| from.snapshot_id),
             to_snapshot: interval.to().map(|to| to.snapshot_id),
@@ -72,7 +75,7 @@ impl Task {
         let recollection = target.progress(&self.id)?;
         recollection.warning.into_iter().for_each(|warning| scope.meter.notice(warning));
         match recollection.progress {
-            Progress::At(marker) => Ok(Some(marker)),
+            Progress::At(marker) => Ok(Some(*marker)),
             Progress::NotStarted => Ok(None),
             Progress::Unclear(error) => Err(error.into()),
         }
@@ -87,7 +90,13 @@ impl Task {
     }
 
     /// All that the task has yet to read.
-    pub(super) async fn unread(&self, scope: &Scope, track: &Track, target: &Table, marker: Option<&Marker>) -> Result<Interval> {
+    pub(super) async fn unread(
+        &self,
+        scope: &Scope,
+        track: &Track,
+        target: &Table,
+        marker: Option<&Marker>,
+    ) -> Result<Interval> {
         let source = self.source(scope, track, target).await?;
         if let Some(marker) = marker {
             return Ok(Interval::after_marker(&source, &track.branch, marker)?);
@@ -98,7 +107,8 @@ impl Task {
 
     /// A renamed task must not apply the source a second time unasked.
     pub(super) fn check_start(&self, track: &Track, source: &Table, target: &Table) -> Result<()> {
-        let other = if track.start.is_none() { target.other_reader_of(source.metadata().uuid(), &self.id)? } else { None };
+        let other =
+            if track.start.is_none() { target.other_reader_of(source.metadata().uuid(), &self.id)? } else { None };
         let Some(other) = other else { return Ok(()) };
         let message = format!(
             "`{}` already holds rows of `{}`, from the task `{other}`. If that is this task under another name, set `id` \
@@ -114,7 +124,9 @@ impl Track {
     pub(super) async fn tracked(&self, interval: &Interval) -> Result<Tracked> {
         let content = match self.reads {
             Reads::Changes => Content::Feed(interval.changes().await?.into()),
-            Reads::Appends => Content::Files(interval.appended_files(if self.skip_rewrites { Rewrites::Skip } else { Rewrites::Fail }).await?),
+            Reads::Appends => Content::Files(
+                interval.appended_files(if self.skip_rewrites { Rewrites::Skip } else { Rewrites::Fail }).await?,
+            ),
         };
         Ok(Tracked { interval: interval.clone(), content, latest: self.latest.clone() })
     }

@@ -74,7 +74,13 @@ impl SqlCatalog {
             columns = list_columns().fetch_all(&pool).await?;
         }
         let has_type_column = columns.iter().any(|column| column == "iceberg_type");
-        Ok(Self { name: name.into(), warehouse: warehouse.trim_end_matches('/').into(), pool, storage, has_type_column })
+        Ok(Self {
+            name: name.into(),
+            warehouse: warehouse.trim_end_matches('/').into(),
+            pool,
+            storage,
+            has_type_column,
+        })
     }
 
     fn about<'q>(&'q self, sql: &'q str, table: &'q TableName) -> Query<'q> {

@@ -115,7 +115,9 @@ impl Table {
         }
         let (before, after) = (self.files_before(snapshot).await?, self.files(Some(snapshot)).await?);
         match ChangeRecord::read(self, snapshot).await? {
-            Some(record) => Ok(Changes { snapshot: snapshot.clone(), parts: record.parts(&before, &after)?, needs_pairing: false }),
+            Some(record) => {
+                Ok(Changes { snapshot: snapshot.clone(), parts: record.parts(&before, &after)?, needs_pairing: false })
+            }
             None => Ok(Changes::between(&before, &after, snapshot)),
         }
     }

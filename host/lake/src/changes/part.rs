@@ -24,7 +24,10 @@ pub(super) enum Selection {
     Live,
     At(Arc<[RoaringTreemap]>),
     /// Those that are deleted in another state of the same files.
-    DeletedIn { others: Arc<[ScanFile]>, only_by_equality: bool },
+    DeletedIn {
+        others: Arc<[ScanFile]>,
+        only_by_equality: bool,
+    },
 }
 
 impl Part {
@@ -66,7 +69,8 @@ impl Part {
             }
         };
         let fields = fields.clone();
-        let rows = move |slice: Slice| if slice.is_empty() { stream::empty().boxed() } else { slice.read_live(&fields) };
+        let rows =
+            move |slice: Slice| if slice.is_empty() { stream::empty().boxed() } else { slice.read_live(&fields) };
         Ok(slices.map_ok(rows).try_flatten().boxed())
     }
 

@@ -46,7 +46,8 @@ impl VersionRange {
             return Err(ErrorKind::NotFound.error(format!("table `{name}` has no commits yet")));
         };
         let out_of_range = |bound: Bound, problem: &str| {
-            let time = |s: &Snapshot| Bound::Time(DateTime::from_timestamp_millis(s.timestamp_ms()).unwrap_or_default());
+            let time =
+                |s: &Snapshot| Bound::Time(DateTime::from_timestamp_millis(s.timestamp_ms()).unwrap_or_default());
             ErrorKind::InvalidInput.error(format!(
                 "{bound} {problem}: `{name}` has versions {} ({}) to {} ({})",
                 oldest.sequence_number(),
@@ -62,8 +63,12 @@ impl VersionRange {
             return Err(out_of_range(late, "is past the latest commit"));
         }
         match (self.from, self.to) {
-            (Bound::Version(from), Some(to @ Bound::Version(end))) if end < from => Err(out_of_range(to, "is before the range's start")),
-            (Bound::Time(from), Some(to @ Bound::Time(end))) if end < from => Err(out_of_range(to, "is before the range's start")),
+            (Bound::Version(from), Some(to @ Bound::Version(end))) if end < from => {
+                Err(out_of_range(to, "is before the range's start"))
+            }
+            (Bound::Time(from), Some(to @ Bound::Time(end))) if end < from => {
+                Err(out_of_range(to, "is before the range's start"))
+            }
             _ => {
                 history.retain(|s| self.from.compare(s).is_le() && self.to.is_none_or(|to| to.compare(s).is_ge()));
                 Ok(history)
@@ -75,7 +80,8 @@ impl VersionRange {
 impl Table {
     pub fn check_has_versions(&self) -> Result<()> {
         if self.metadata().format_version() == FormatVersion::V1 {
-            let message = format!("`{}` has format version 1, which numbers no commits; a change feed needs 2 or 3", self.name());
+            let message =
+                format!("`{}` has format version 1, which numbers no commits; a change feed needs 2 or 3", self.name());
             return Err(ErrorKind::Unsupported.error(message));
         }
         Ok(())

@@ -52,26 +52,36 @@ impl ChangeRecord {
 
     pub(super) async fn read(table: &Table, snapshot: &Snapshot) -> Result<Option<Self>> {
         let Some(location) = Self::location(snapshot) else { return Ok(None) };
-        let subject = format!("the record of which rows version {} of `{}` updated", snapshot.sequence_number(), table.name());
+        let subject =
+            format!("the record of which rows version {} of `{}` updated", snapshot.sequence_number(), table.name());
         let bytes = table.storage().read(location).await.map_err(|error| {
-            error.context(format!("cannot read {subject}; another engine's clean-up of orphan files may have removed it"))
+            error.context(format!(
+                "cannot read {subject}; another engine's clean-up of orphan files may have removed it"
+            ))
         })?;
         match bytes.strip_prefix(MAGIC).and_then(<[u8]>::first) {
             Some(version) if *version != VERSION => {
                 Err(ErrorKind::Unsupported.error(format!("{subject} has format version {version}; upgrade Serac")))
             }
-            _ => Self::decode(&bytes).map(Some).ok_or_else(|| Error::corrupt(format!("{subject} is damaged: {location}"))),
+            _ => Self::decode(&bytes)
+                .map(Some)
+                .ok_or_else(|| Error::corrupt(format!("{subject} is damaged: {location}"))),
         }
     }
 
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (body, checksum) = bytes.split_last_chunk::<4>()?;
-        let mut rest = body.strip_prefix(MAGIC)?.get(1..).filter(|_| crc32fast::hash(body).to_le_bytes() == *checksum)?;
+        let mut rest =
+            body.strip_prefix(MAGIC)?.get(1..).filter(|_| crc32fast::hash(body).to_le_bytes() == *checksum)?;
         let mut record = Self::default();
         while let Some(change) = rest.split_off_first() {
             let length = u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
             let path = std::str::from_utf8(rest.split_off(..length as usize)?).ok()?;
-            record.add(*ChangeType::ALL.get(*change as usize)?, path, &RoaringTreemap::deserialize_from(&mut rest).ok()?);
+            record.add(
+                *ChangeType::ALL.get(*change as usize)?,
+                path,
+                &RoaringTreemap::deserialize_from(&mut rest).ok()?,
+            );
         }
         Some(record)
     }
@@ -80,7 +90,9 @@ impl ChangeRecord {
         let files: HashMap<_, _> = before.iter().chain(after).map(|file| (&file.data.file.path, file)).collect();
         let mut by_change: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for ((change, path), positions) in self.0 {
-            let file = files.get(&path).ok_or_else(|| Error::corrupt(format!("a commit changed {path}, which it does not list")))?;
+            let file = files
+                .get(&path)
+                .ok_or_else(|| Error::corrupt(format!("a commit changed {path}, which it does not list")))?;
             by_change.entry(change).or_default().push((*file, positions));
         }
         Ok(by_change.into_iter().map(|(change, rows)| Part::at(change, rows)).collect())

@@ -67,7 +67,8 @@ pub(super) async fn write(
             let leaving = live.clone().filter(|entry| removed.contains(&entry.file.identity())).count();
             if leaving > 0 {
                 found += leaving;
-                let entries: Vec<_> = live.map(|entry| carried(entry, id, removed.contains(&entry.file.identity()))).collect();
+                let entries: Vec<_> =
+                    live.map(|entry| carried(entry, id, removed.contains(&entry.file.identity()))).collect();
                 manifests.push(write_manifest(table, staging, id, &entries).await?);
                 continue;
             }

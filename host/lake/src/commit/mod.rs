@@ -62,7 +62,13 @@ impl Table {
         outcome
     }
 
-    async fn with_snapshot(&self, branch: &str, id: SnapshotId, publication: &Publication, staging: &Staging) -> Result<Table> {
+    async fn with_snapshot(
+        &self,
+        branch: &str,
+        id: SnapshotId,
+        publication: &Publication,
+        staging: &Staging,
+    ) -> Result<Table> {
         self.check_writable()?;
         let parent = self.head(branch)?;
         let list = manifests::write(self, parent, id, publication, staging).await?;
@@ -81,6 +87,8 @@ impl Table {
             Some(count) => snapshot.with_row_range(self.metadata().next_row_id(), count).build(),
             None => snapshot.build(),
         };
-        self.changed(|table| table.set_branch_snapshot(snapshot, branch)?.set_properties(publication.properties.clone()))
+        self.changed(|table| {
+            table.set_branch_snapshot(snapshot, branch)?.set_properties(publication.properties.clone())
+        })
     }
 }

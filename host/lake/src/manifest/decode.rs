@@ -28,7 +28,8 @@ pub(super) fn entries(
             file.first_row_id = Some(*next);
             *next = next.saturating_add_unsigned(file.rows);
         }
-        let inherited = (status == ManifestStatus::Added || manifest.sequence_number == 0).then_some(manifest.sequence_number);
+        let inherited =
+            (status == ManifestStatus::Added || manifest.sequence_number == 0).then_some(manifest.sequence_number);
         let sequence_number = record.long("sequence_number").or(inherited);
         entries.push(Arc::new(Entry {
             status,
@@ -50,7 +51,11 @@ pub(super) fn entries(
     Ok(entries)
 }
 
-fn content_file(mut record: Record, places: &[usize], partition: &[(PartitionField, PrimitiveType)]) -> Result<ContentFile> {
+fn content_file(
+    mut record: Record,
+    places: &[usize],
+    partition: &[(PartitionField, PrimitiveType)],
+) -> Result<ContentFile> {
     let stored = Record::new(record.take("partition"))?.0;
     let partition = places.iter().zip(partition).map(|(place, (_, primitive))| {
         partition_value(stored.get(*place).map_or(Value::Null, |(_, value)| unwrapped(value.clone())), primitive)

@@ -91,7 +91,11 @@ fn encode(entry: &Entry, partition: &[(PartitionField, PrimitiveType)], version:
     ]))
 }
 
-fn encode_file(file: &ContentFile, partition: &[(PartitionField, PrimitiveType)], version: FormatVersion) -> Result<Value> {
+fn encode_file(
+    file: &ContentFile,
+    partition: &[(PartitionField, PrimitiveType)],
+    version: FormatVersion,
+) -> Result<Value> {
     let partition = partition.iter().zip(&file.partition).map(|((field, primitive), value)| {
         let value = value.as_ref().map(|value| partition_value(value, primitive)).transpose()?;
         Ok((avro::valid_name(&field.name), optional(value)))

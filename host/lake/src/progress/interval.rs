@@ -32,13 +32,18 @@ impl Start {
             Self::AfterSnapshot(id) => {
                 let found = source.ancestry(head).find(|snapshot| SnapshotId::of(snapshot) == id);
                 Some(found.ok_or_else(|| {
-                    ErrorKind::NotFound.error(format!("snapshot {id} is not in the history of `{name}`, branch `{branch}`"))
+                    ErrorKind::NotFound
+                        .error(format!("snapshot {id} is not in the history of `{name}`, branch `{branch}`"))
                 })?)
             }
             Self::AfterTime(time) => {
                 let found = source.ancestry(head).find(|snapshot| snapshot.timestamp_ms() <= time.timestamp_millis());
-                if found.is_none() && source.ancestry(head).last().is_some_and(|oldest| !crate::snapshot::is_first(oldest)) {
-                    return Err(ErrorKind::NotFound.error(format!("the snapshots of `{name}` up to {time} have expired")));
+                if found.is_none()
+                    && source.ancestry(head).last().is_some_and(|oldest| !crate::snapshot::is_first(oldest))
+                {
+                    return Err(
+                        ErrorKind::NotFound.error(format!("the snapshots of `{name}` up to {time} have expired"))
+                    );
                 }
                 found
             }
@@ -70,10 +75,15 @@ impl Interval {
     pub fn after_marker(source: &Table, branch: &str, marker: &Marker) -> Result<Self> {
         let name = source.name();
         if marker.source_uuid != source.metadata().uuid() {
-            return Err(broken(format!("`{name}` is not the table that this task has been reading: it was recreated or replaced")));
+            return Err(broken(format!(
+                "`{name}` is not the table that this task has been reading: it was recreated or replaced"
+            )));
         }
         if marker.source_branch != branch {
-            return Err(broken(format!("this task has been reading branch `{}` of `{name}`, not `{branch}`", marker.source_branch)));
+            return Err(broken(format!(
+                "this task has been reading branch `{}` of `{name}`, not `{branch}`",
+                marker.source_branch
+            )));
         }
         Self::after(source, branch, marker.source)
     }
@@ -166,12 +176,17 @@ fn check_intact(source: &Table, from: Position, oldest: Option<&SnapshotRef>) ->
     // Format v1 numbers every snapshot 0, which shows nothing.
     let is_later = |oldest: &&SnapshotRef| oldest.sequence_number() > from.sequence_number || from.sequence_number == 0;
     let Some(oldest) = oldest.filter(is_later).filter(|_| source.snapshot(id).is_none()) else {
-        return Err(broken(format!("`{name}` was rolled back: snapshot {id}, the last one read, is no longer in its history")));
+        return Err(broken(format!(
+            "`{name}` was rolled back: snapshot {id}, the last one read, is no longer in its history"
+        )));
     };
     // Some engines' expiry erases the parent id. Then the numbers show whether anything went unread.
     let between = from.sequence_number + 1..oldest.sequence_number();
     let retained = source.metadata().snapshots().filter(|snapshot| between.contains(&snapshot.sequence_number()));
-    if oldest.parent_snapshot_id().is_none() && from.sequence_number > 0 && retained.count() as i64 == between.end - between.start {
+    if oldest.parent_snapshot_id().is_none()
+        && from.sequence_number > 0
+        && retained.count() as i64 == between.end - between.start
+    {
         return Ok(());
     }
     Err(broken(format!(

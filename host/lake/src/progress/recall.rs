@@ -12,7 +12,7 @@ use crate::{Error, ErrorKind, Result, SnapshotId, Table};
 #[derive(Debug)]
 pub enum Progress {
     NotStarted,
-    At(Marker),
+    At(Box<Marker>),
     /// The history does not show whether the last marker's rows are still in the table.
     Unclear(Error),
 }
@@ -33,7 +33,7 @@ impl Table {
         let mut oldest = None;
         for snapshot in self.ancestry(self.metadata().current_snapshot()) {
             if let Some(json) = snapshot.summary().additional_properties.get(&key) {
-                let progress = Progress::At(Marker::parse(json, &key, self)?);
+                let progress = Progress::At(Marker::parse(json, &key, self)?.into());
                 let corrected = (self.property(&key) != Some(json)).then(|| self.with_property(&key, json.clone()));
                 return Ok(Recollection { progress, warning: None, corrected: corrected.transpose()? });
             }
@@ -58,14 +58,14 @@ impl Table {
         let (name, published) = (self.name(), marker.published.snapshot_id);
         let oldest = oldest.filter(|_| !marker.contradicted);
         if oldest.is_some_and(|oldest| SnapshotId::parent_of(oldest) == Some(published)) {
-            return Ok(Recollection { progress: Progress::At(marker), warning: None, corrected: None });
+            return Ok(Recollection { progress: Progress::At(marker.into()), warning: None, corrected: None });
         }
         if oldest.is_some_and(|oldest| self.may_descend_from(oldest, &marker)) {
             let warning = format!(
                 "snapshot {published} of `{name}`, which recorded this task's progress, has expired; \
                  the progress is taken from the table's properties"
             );
-            return Ok(Recollection { progress: Progress::At(marker), warning: Some(warning), corrected: None });
+            return Ok(Recollection { progress: Progress::At(marker.into()), warning: Some(warning), corrected: None });
         }
         let error = ErrorKind::Progress.error(format!(
             "snapshot {published} of `{name}` recorded this task's progress, but is no longer in the table's history, \

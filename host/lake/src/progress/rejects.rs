@@ -33,12 +33,21 @@ impl StagedRejects {
             table: table.name().clone(),
             table_uuid: table.metadata().uuid(),
             spec_id: table.metadata().default_partition_spec_id(),
-            files: files.into_iter().map(|ContentFile { path, rows, size, .. }| StagedFile { path, rows, size }).collect(),
+            files: files
+                .into_iter()
+                .map(|ContentFile { path, rows, size, .. }| StagedFile { path, rows, size })
+                .collect(),
         }
     }
 
     /// One try at appending the files that `marker`, of `target`, names. They may be there already.
-    pub async fn append(&self, rejects: &Table, task: &TaskId, target: &Table, marker: &Marker) -> Result<CommitOutcome> {
+    pub async fn append(
+        &self,
+        rejects: &Table,
+        task: &TaskId,
+        target: &Table,
+        marker: &Marker,
+    ) -> Result<CommitOutcome> {
         // The files went with the table that they were written for.
         if rejects.metadata().uuid() != self.table_uuid {
             return Ok(CommitOutcome::Committed);

@@ -101,7 +101,8 @@ fn conform(stored: &Field, array: &ArrayRef, wanted: &NestedField, constants: &C
             Arc::new(ListArray::try_new(element.clone(), list.offsets().clone(), elements, nulls)?)
         }
         (DataType::Map(stored, _), Type::Map(wanted), DataType::Map(entries, _)) => {
-            let (map, (stored_key, stored_value), (key, value)) = (array.as_map(), map_parts(stored)?, map_parts(entries)?);
+            let (map, (stored_key, stored_value), (key, value)) =
+                (array.as_map(), map_parts(stored)?, map_parts(entries)?);
             let keys = conform(stored_key, map.keys(), &wanted.key_field, constants)?;
             let values = conform(stored_value, map.values(), &wanted.value_field, constants)?;
             let pairs = StructArray::try_new(vec![key.clone(), value.clone()].into(), vec![keys, values], None)?;

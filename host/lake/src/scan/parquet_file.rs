@@ -49,8 +49,11 @@ impl ParquetFile {
             let what = if file.format == PARQUET { "encrypted" } else { &file.format };
             return Err(ErrorKind::Unsupported.error(format!("{} is {what}; only plain Parquet is read", file.path)));
         }
-        let source =
-            Source { storage: scan.table.storage().clone(), path: file.path.as_str().into(), stats: scan.stats.clone() };
+        let source = Source {
+            storage: scan.table.storage().clone(),
+            path: file.path.as_str().into(),
+            stats: scan.stats.clone(),
+        };
         let metadata = AssertUnwindSafe(load_metadata(source.clone(), file.size)).catch_unwind().await;
         let metadata = contain(metadata, &file.path)?;
 
@@ -59,7 +62,10 @@ impl ParquetFile {
             first_rows.push(first_rows[first_rows.len() - 1].saturating_add(group.num_rows() as u64));
         }
         if first_rows.last() != Some(&file.rows) {
-            return Err(Error::corrupt(format!("{} does not have the {} rows that its manifest says", file.path, file.rows)));
+            return Err(Error::corrupt(format!(
+                "{} does not have the {} rows that its manifest says",
+                file.path, file.rows
+            )));
         }
         let partition = scan.table.partition_spec(file.spec_id)?.fields().iter().zip(&file.partition);
         let constants = partition
@@ -96,7 +102,10 @@ impl ParquetFile {
         contain(AssertUnwindSafe(read).catch_unwind().await, &self.source.path)
     }
 
-    pub fn read_all(self: Arc<Self>, fields: Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<(usize, Vec<ArrayRef>)>> {
+    pub fn read_all(
+        self: Arc<Self>,
+        fields: Arc<[NestedFieldRef]>,
+    ) -> BoxStream<'static, Result<(usize, Vec<ArrayRef>)>> {
         let groups = stream::iter(0..self.row_group_count());
         groups.flat_map(move |group| self.clone().read(group, &[self.rows_of(group)], fields.clone())).boxed()
     }
@@ -114,7 +123,8 @@ impl ParquetFile {
 
         let group = self.rows_of(row_group);
         let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
-        let mut builder = self.builder().with_projection(mask).with_row_groups(vec![row_group]).with_batch_size(BATCH_ROWS);
+        let mut builder =
+            self.builder().with_projection(mask).with_row_groups(vec![row_group]).with_batch_size(BATCH_ROWS);
         if ranges != std::slice::from_ref(&group) {
             let relative = |position: u64| (position - group.start) as usize;
             let ranges = ranges.iter().map(|range| relative(range.start)..relative(range.end));

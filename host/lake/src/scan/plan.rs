@@ -70,7 +70,8 @@ impl<'a> DeleteIndex<'a> {
         let mut index = Self::default();
         for delete in deletes {
             let file = &delete.file;
-            let unpartitioned = table.partition_spec(file.spec_id)?.fields().iter().all(|f| f.transform == Transform::Void);
+            let unpartitioned =
+                table.partition_spec(file.spec_id)?.fields().iter().all(|f| f.transform == Transform::Void);
             match only_target(file) {
                 Some(path) => index.by_path.entry(path).or_default().push(delete),
                 None if file.is_deletion_vector() => {

@@ -115,7 +115,8 @@ impl Slice {
 
     /// The rows that are live here, and deleted in another state of the same slice.
     pub(crate) fn deleted_in(&self, other: &Self) -> Self {
-        let deleted = BitIndexIterator::new(&other.deleted, 0, other.deleted.len() * 8).map(|row| self.first_row + row as u64);
+        let deleted =
+            BitIndexIterator::new(&other.deleted, 0, other.deleted.len() * 8).map(|row| self.first_row + row as u64);
         self.within(&deleted.filter(|position| self.is_live(*position as i64)).collect())
     }
 

@@ -179,7 +179,12 @@ fn chunk_bounds(file: &ParquetFile, row_group: usize, field: &NestedFieldRef) ->
 }
 
 /// `counts` holds each zone's NULLs, if known, and its rows.
-fn typed_bounds(lower: &ArrayRef, upper: &ArrayRef, counts: Vec<(Option<u64>, u64)>, wanted: &DataType) -> Option<Bounds> {
+fn typed_bounds(
+    lower: &ArrayRef,
+    upper: &ArrayRef,
+    counts: Vec<(Option<u64>, u64)>,
+    wanted: &DataType,
+) -> Option<Bounds> {
     (lower.len() == counts.len() && upper.len() == counts.len()).then_some(Bounds {
         lower: cast(lower, wanted).ok()?,
         upper: cast(upper, wanted).ok()?,

@@ -62,7 +62,8 @@ async fn write_positions(
 ) -> Result<ContentFile> {
     let fields = [path_field(), position_field()];
     let path_type = DataType::Dictionary(Box::new(DataType::Int8), Box::new(DataType::Utf8));
-    let columns = vec![Field::new(&fields[0].name, path_type, false), Field::new(&fields[1].name, DataType::Int64, false)];
+    let columns =
+        vec![Field::new(&fields[0].name, path_type, false), Field::new(&fields[1].name, DataType::Int64, false)];
     let schema = Arc::new(Schema::new(columns));
     let position_column = || fields[1].name.as_str().into();
     let properties = (layout.settings.parquet())

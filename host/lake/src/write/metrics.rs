@@ -49,13 +49,17 @@ fn range(chunk: &ColumnChunkMetaData) -> Option<(Value, Value)> {
     let is_decimal = matches!(logical, Some(LogicalType::Decimal { .. }));
     let of_bytes = |bytes: &[u8]| match logical {
         Some(LogicalType::String) => Some(Value::String(std::str::from_utf8(bytes).ok()?.into())),
-        _ if is_decimal => values::from_bytes(bytes, &iceberg::spec::PrimitiveType::Decimal { precision: 38, scale: 0 }),
+        _ if is_decimal => {
+            values::from_bytes(bytes, &iceberg::spec::PrimitiveType::Decimal { precision: 38, scale: 0 })
+        }
         _ => Some(Value::Binary(bytes.into())),
     };
     match chunk.statistics()? {
         Statistics::Boolean(s) => both(s, |v| Some(Value::Boolean(*v))),
         Statistics::Int32(s) => both(s, |v| Some(if is_decimal { Value::Int128((*v).into()) } else { Value::Int(*v) })),
-        Statistics::Int64(s) => both(s, |v| Some(if is_decimal { Value::Int128((*v).into()) } else { Value::Long(*v) })),
+        Statistics::Int64(s) => {
+            both(s, |v| Some(if is_decimal { Value::Int128((*v).into()) } else { Value::Long(*v) }))
+        }
         Statistics::Float(s) => both(s, |v| Some(Value::Float((*v).into()))),
         Statistics::Double(s) => both(s, |v| Some(Value::Double((*v).into()))),
         Statistics::ByteArray(s) => both(s, |v| of_bytes(v.data())),

@@ -48,7 +48,9 @@ fn node(field: &NestedField, name: &str) -> Result<TypePtr> {
 }
 
 fn storage_of(primitive: &PrimitiveType) -> Result<(Physical, Option<LogicalType>, Option<i32>)> {
-    let timestamp = |unit, is_adjusted_to_u_t_c| (Physical::INT64, Some(LogicalType::Timestamp { is_adjusted_to_u_t_c, unit }), None);
+    let timestamp = |unit, is_adjusted_to_u_t_c| {
+        (Physical::INT64, Some(LogicalType::Timestamp { is_adjusted_to_u_t_c, unit }), None)
+    };
     Ok(match primitive {
         PrimitiveType::Boolean => (Physical::BOOLEAN, None, None),
         PrimitiveType::Int => (Physical::INT32, None, None),

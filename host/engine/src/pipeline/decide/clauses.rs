@@ -79,6 +79,10 @@ impl Clause {
         for Setter { path, value } in setters {
             values.push(Value { path: path.clone(), values: pairs.evaluate(value).await?, field: value.field.clone() });
         }
-        Ok(if self.side == Side::SourceOnly { RowActions::Insert(pairs.len, values) } else { RowActions::Update(pairs, values) })
+        Ok(if self.side == Side::SourceOnly {
+            RowActions::Insert(pairs.len, values)
+        } else {
+            RowActions::Update(pairs, values)
+        })
     }
 }

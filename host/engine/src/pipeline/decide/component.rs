@@ -50,25 +50,48 @@ pub struct ComponentDecider {
 }
 
 impl ComponentDecider {
-    pub async fn open(guest: &Guest, context: TaskContext, source: SchemaRef, keeps_rejects: bool, workers: usize) -> Result<Self> {
+    pub async fn open(
+        guest: &Guest,
+        context: TaskContext,
+        source: SchemaRef,
+        keeps_rejects: bool,
+        workers: usize,
+    ) -> Result<Self> {
         let first = guest.task.open(&context, 0, &guest.log).await?;
         let plan = first.plan().clone();
-        let mut shown: BTreeSet<_> = context.keys.iter().map(|(column, _)| *column).chain(plan.source_columns.clone()).collect();
+        let mut shown: BTreeSet<_> =
+            context.keys.iter().map(|(column, _)| *column).chain(plan.source_columns.clone()).collect();
         shown.extend((0..source.fields().len()).filter(|_| keeps_rejects));
         let instances = [Some(first)].into_iter().chain((1..workers).map(|_| None)).map(Mutex::new).collect();
-        Ok(Self { guest: guest.clone(), context, plan, source, shown: shown.into_iter().collect(), instances, rejected: Default::default() })
+        Ok(Self {
+            guest: guest.clone(),
+            context,
+            plan,
+            source,
+            shown: shown.into_iter().collect(),
+            instances,
+            rejected: Default::default(),
+        })
     }
 
     async fn batch(&self, pairs: &mut Pairs) -> Result<TaskBatch> {
         let (source_fields, target_fields) = (self.context.source.fields(), self.context.target.fields());
         let mut source = pairs.get(&inputs(&self.plan.source_columns, Input::Source)).await?;
         for (values, column) in source.iter_mut().zip(&self.plan.source_columns) {
-            *values = Assignment::new(Case::Sensitive, false).apply(values, self.source.field(*column), &source_fields[*column])?;
+            *values = Assignment::new(Case::Sensitive, false).apply(
+                values,
+                self.source.field(*column),
+                &source_fields[*column],
+            )?;
         }
         let (matched, target) = if pairs.target.is_some() {
             (BooleanBuffer::new_set(pairs.len), pairs.get(&inputs(&self.plan.target_columns, Input::Target)).await?)
         } else {
-            let nulls = self.plan.target_columns.iter().map(|column| new_null_array(target_fields[*column].data_type(), pairs.len));
+            let nulls = self
+                .plan
+                .target_columns
+                .iter()
+                .map(|column| new_null_array(target_fields[*column].data_type(), pairs.len));
             (BooleanBuffer::new_unset(pairs.len), nulls.collect())
         };
         Ok(TaskBatch { matched, repeats: pairs.repeats.clone(), source, target })
@@ -91,9 +114,14 @@ impl ComponentDecider {
 
     fn with_batch_saved(&self, error: Error, instance: usize, batch: &TaskBatch) -> Error {
         let Some(path) = &self.guest.save_batch else { return error };
-        let recording = Recording::new(&self.context, instance as u32, &self.plan, batch).map_err(|cause| cause.to_string());
-        let outcome = match recording.and_then(|recording| std::fs::write(path, recording.to_bytes()).map_err(|cause| cause.to_string())) {
-            Ok(()) => format!("The batch is saved in {}; put it in the task's `tests` folder, as NAME.batch", path.display()),
+        let recording =
+            Recording::new(&self.context, instance as u32, &self.plan, batch).map_err(|cause| cause.to_string());
+        let outcome = match recording
+            .and_then(|recording| std::fs::write(path, recording.to_bytes()).map_err(|cause| cause.to_string()))
+        {
+            Ok(()) => {
+                format!("The batch is saved in {}; put it in the task's `tests` folder, as NAME.batch", path.display())
+            }
             Err(cause) => format!("The batch could not be saved in {}: {cause}", path.display()),
         };
         Error::new(error.kind, format!("{}\n{outcome}", error.message.trim_end()))
@@ -102,7 +130,8 @@ impl ComponentDecider {
     /// `actions` have one verb and the same flags.
     async fn row_actions(&self, batch: &Pairs, actions: &[Action], written: &[ArrayRef]) -> Result<RowActions> {
         let mut pairs = batch.select(&UInt32Array::from_iter_values(actions.iter().map(|action| action.row)))?;
-        let value_rows = UInt32Array::from_iter_values(actions.iter().filter_map(|action| action.value_row).collect::<Vec<_>>());
+        let value_rows =
+            UInt32Array::from_iter_values(actions.iter().filter_map(|action| action.value_row).collect::<Vec<_>>());
         let written_columns = if value_rows.is_empty() { &[][..] } else { &self.plan.written_columns };
         let mut values = Vec::new();
         for (column, all) in written_columns.iter().zip(written) {
@@ -128,9 +157,15 @@ impl ComponentDecider {
         }
         let (rows, reasons): (Vec<_>, Vec<_>) = rejects.into_iter().unzip();
         let columns = batch.select(&rows.into())?.get(&inputs(&self.shown, Input::Source)).await?;
-        let named = |column: &usize| self.source.field(*column).clone().with_name(self.context.source.field(*column).name()).with_nullable(true);
+        let named = |column: &usize| {
+            self.source.field(*column).clone().with_name(self.context.source.field(*column).name()).with_nullable(true)
+        };
         let schema = Arc::new(Schema::new(self.shown.iter().map(named).collect::<Vec<_>>()));
-        let rows = RecordBatch::try_new_with_options(schema, columns, &RecordBatchOptions::new().with_row_count(Some(reasons.len())))?;
+        let rows = RecordBatch::try_new_with_options(
+            schema,
+            columns,
+            &RecordBatchOptions::new().with_row_count(Some(reasons.len())),
+        )?;
         Ok(RowActions::Reject { rows, reasons })
     }
 }

@@ -46,5 +46,8 @@ pub enum RowActions {
     /// Columns that are given no value keep their own.
     Update(Pairs, Vec<Value>),
     Delete(Pairs),
-    Reject { rows: RecordBatch, reasons: Vec<String> },
+    Reject {
+        rows: RecordBatch,
+        reasons: Vec<String>,
+    },
 }

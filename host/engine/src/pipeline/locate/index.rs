@@ -68,7 +68,8 @@ impl Lookup<'_> {
     #[inline]
     pub fn first(&self, row: usize) -> Option<u32> {
         let hash = self.hashes[row];
-        let is_same = |source: &u32| self.index.hashes[*source as usize] == hash && equal(&self.comparators, *source, row);
+        let is_same =
+            |source: &u32| self.index.hashes[*source as usize] == hash && equal(&self.comparators, *source, row);
         self.index.firsts.find(hash, is_same).copied()
     }
 }
@@ -90,12 +91,12 @@ fn hashed(keys: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
 /// Spark takes -0.0 for 0.0, and all NaNs for one value.
 fn normalised(key: &ArrayRef) -> ArrayRef {
     match key.data_type() {
-        DataType::Float32 => {
-            Arc::new(key.as_primitive::<Float32Type>().unary::<_, Float32Type>(|v| if v.is_nan() { f32::NAN } else { v + 0.0 }))
-        }
-        DataType::Float64 => {
-            Arc::new(key.as_primitive::<Float64Type>().unary::<_, Float64Type>(|v| if v.is_nan() { f64::NAN } else { v + 0.0 }))
-        }
+        DataType::Float32 => Arc::new(
+            key.as_primitive::<Float32Type>().unary::<_, Float32Type>(|v| if v.is_nan() { f32::NAN } else { v + 0.0 }),
+        ),
+        DataType::Float64 => Arc::new(
+            key.as_primitive::<Float64Type>().unary::<_, Float64Type>(|v| if v.is_nan() { f64::NAN } else { v + 0.0 }),
+        ),
         _ => key.clone(),
     }
 }

@@ -85,7 +85,11 @@ impl Key {
         let (left, right) = (sides.compile(left.clone(), scope)?, sides.compile(right.clone(), scope)?);
         let (source, target) = if left.reads_source() { (left, right) } else { (right, left) };
         let is_key = source.reads_source() && !source.reads_target() && target.reads_target() && !target.reads_source();
-        Ok((is_key && source.field.data_type() == target.field.data_type()).then_some(Self { source, target, null_matches }))
+        Ok((is_key && source.field.data_type() == target.field.data_type()).then_some(Self {
+            source,
+            target,
+            null_matches,
+        }))
     }
 }
 

@@ -54,14 +54,19 @@ struct Gathered {
 
 impl Probe {
     pub fn new(merge: &Merge, staged: Staged, sink: &Sink) -> Result<Self> {
-        let widest = sink.files().iter().map(|file| file.data.file.size * COMPRESSION_RATIO / file.data.file.rows.max(1024)).max();
+        let widest = sink
+            .files()
+            .iter()
+            .map(|file| file.data.file.size * COMPRESSION_RATIO / file.data.file.rows.max(1024))
+            .max();
         let row_bytes = widest.unwrap_or(0) as usize + staged.memory.size() / staged.len.max(1);
         staged.memory.try_grow(staged.len * KeyIndex::BYTES_PER_ROW)?;
 
         let keys = &merge.join.keys;
         let source_keys = keys.iter().map(|key| staged.evaluate(&key.source)).collect::<Result<Vec<_>>>()?;
         let strict = keys.iter().zip(&source_keys).filter(|(key, _)| !key.null_matches);
-        let keyless = strict.fold(None, |nulls, (_, values)| NullBuffer::union(nulls.as_ref(), values.logical_nulls().as_ref()));
+        let keyless =
+            strict.fold(None, |nulls, (_, values)| NullBuffer::union(nulls.as_ref(), values.logical_nulls().as_ref()));
         let index = KeyIndex::new(&source_keys, ordered(merge, &staged)?.values(), keyless.as_ref())?;
 
         let inputs = merge.join.formulas().flat_map(|formula| &formula.inputs);
@@ -87,13 +92,19 @@ impl Probe {
         if self.staged.len == 0 { Ok(Filter::NOTHING) } else { self.merge.join.filter(&self.source_keys, &self.fields) }
     }
 
-    pub async fn run(self: Arc<Self>, mut slices: BoxStream<'static, serac_lake::Result<Slice>>, outlet: Outlet) -> Result<()> {
+    pub async fn run(
+        self: Arc<Self>,
+        mut slices: BoxStream<'static, serac_lake::Result<Slice>>,
+        outlet: Outlet,
+    ) -> Result<()> {
         let fields = self.probed.iter().map(|column| self.fields[*column].clone()).collect();
         // A computation could fail on a deleted row. Bare keys cannot, so deletes are then tested only on matches.
         let join = &self.merge.join;
-        let is_bare = join.target_only.is_none() && join.keys.iter().all(|key| matches!(key.target.expr, Expr::Column(_)));
+        let is_bare =
+            join.target_only.is_none() && join.keys.iter().all(|key| matches!(key.target.expr, Expr::Column(_)));
         while let Some(slice) = slices.try_next().await? {
-            let [mut matched, mut lone] = [Side::Matched, Side::TargetOnly].map(|side| Gathered { side, parts: Vec::new(), rows: 0 });
+            let [mut matched, mut lone] =
+                [Side::Matched, Side::TargetOnly].map(|side| Gathered { side, parts: Vec::new(), rows: 0 });
             let mut batches = if is_bare { slice.read(&fields) } else { slice.read_live(&fields) };
             while let Some(rows) = batches.try_next().await? {
                 let rows = self.target_rows(&slice, rows);
@@ -121,7 +132,13 @@ impl Probe {
     }
 
     /// Gathers the matches of a batch of target rows, and returns the positions that have one.
-    async fn find_matches(&self, mut rows: Pairs, slice: &Slice, matched: &mut Gathered, outlet: &Outlet) -> Result<Vec<i64>> {
+    async fn find_matches(
+        &self,
+        mut rows: Pairs,
+        slice: &Slice,
+        matched: &mut Gathered,
+        outlet: &Outlet,
+    ) -> Result<Vec<i64>> {
         if let Some(condition) = &self.merge.join.target_only {
             rows = rows.split_by(condition).await?.0;
         }
@@ -189,7 +206,8 @@ impl Probe {
         let (rows, repeats): (Vec<u32>, _) = if self.merge.decider.repeats() == Repeats::Grouped {
             let mut is_repeat = vec![false; self.staged.len];
             self.index.repeats().for_each(|row| is_repeat[row as usize] = true);
-            let rows: Vec<_> = unmatched.filter(|row| !is_repeat[*row as usize]).flat_map(|first| self.index.chain(first)).collect();
+            let rows: Vec<_> =
+                unmatched.filter(|row| !is_repeat[*row as usize]).flat_map(|first| self.index.chain(first)).collect();
             let repeats = rows.iter().map(|row| is_repeat[*row as usize]).collect();
             (rows, Some(repeats))
         } else {
@@ -208,7 +226,8 @@ impl Probe {
     }
 
     fn repeated_target(&self, pairs: &Pairs, row: usize) -> Result<Error> {
-        let column = |number: &usize| Ok((arrow_field(&self.fields[*number])?, &pairs.columns[&Input::Target(*number)]));
+        let column =
+            |number: &usize| Ok((arrow_field(&self.fields[*number])?, &pairs.columns[&Input::Target(*number)]));
         self.repeat_error("match the target row with", self.probed.iter().map(column).collect::<Result<_>>()?, row)
     }
 
@@ -219,10 +238,15 @@ impl Probe {
             shown.push(format!("{} = {}", field.name(), text.iter().flatten().next().unwrap_or("NULL")));
         }
         let way_out = match self.merge.offers_latest {
-            true => "keep one row for each key with the task's `latest`, as in latest = { key = [\"id\"], by = \"version\" }",
+            true => {
+                "keep one row for each key with the task's `latest`, as in latest = { key = [\"id\"], by = \"version\" }"
+            }
             false => "keep one source row for each key, as with QUALIFY row_number() OVER (PARTITION BY ...) = 1",
         };
-        Ok(Error::new(ErrorKind::RepeatedKey, format!("multiple source rows {relation} ({}); {way_out}", shown.join(", "))))
+        Ok(Error::new(
+            ErrorKind::RepeatedKey,
+            format!("multiple source rows {relation} ({}); {way_out}", shown.join(", ")),
+        ))
     }
 }
 
@@ -237,7 +261,8 @@ fn ordered(merge: &Merge, staged: &Staged) -> Result<UInt32Array> {
     if merge.order.is_empty() {
         return Ok(as_they_came);
     }
-    let values = merge.order.iter().map(|formula| staged.evaluate(formula)).chain([Ok(Arc::new(as_they_came) as ArrayRef)]);
+    let values =
+        merge.order.iter().map(|formula| staged.evaluate(formula)).chain([Ok(Arc::new(as_they_came) as ArrayRef)]);
     let columns = values.map(|values| Ok(SortColumn { values: values?, options: None })).collect::<Result<Vec<_>>>()?;
     Ok(lexsort_to_indices(&columns, None)?)
 }

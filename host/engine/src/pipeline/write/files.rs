@@ -65,8 +65,14 @@ pub(in crate::pipeline) struct Writers {
 
 pub(super) fn start(layout: &Arc<Layout>, staging: &Staging, scope: &Scope) -> Result<(Inlets, Writers)> {
     let is_real = |derived: &DerivedValue| derived.transform != Transform::Void;
-    let partition: Vec<_> = layout.partition.iter().filter(|derived| is_real(derived)).map(|derived| (derived.clone(), SortOptions::default())).collect();
-    let keys: Vec<_> = partition.iter().chain(layout.sort_order.iter().filter(|(derived, _)| is_real(derived))).cloned().collect();
+    let partition: Vec<_> = layout
+        .partition
+        .iter()
+        .filter(|derived| is_real(derived))
+        .map(|derived| (derived.clone(), SortOptions::default()))
+        .collect();
+    let keys: Vec<_> =
+        partition.iter().chain(layout.sort_order.iter().filter(|(derived, _)| is_real(derived))).cloned().collect();
 
     let mut fields: Vec<_> = layout.schema.fields().iter().map(|field| field.as_ref().clone()).collect();
     fields.push(Field::new("__origin", DataType::UInt8, false));
@@ -91,7 +97,12 @@ pub(super) fn start(layout: &Arc<Layout>, staging: &Staging, scope: &Scope) -> R
 }
 
 /// The first `partition_keys` of `order` are the partition's values.
-fn arranged(mut rows: Arc<dyn ExecutionPlan>, order: Vec<PhysicalSortExpr>, partition_keys: usize, workers: usize) -> Result<Arc<dyn ExecutionPlan>> {
+fn arranged(
+    mut rows: Arc<dyn ExecutionPlan>,
+    order: Vec<PhysicalSortExpr>,
+    partition_keys: usize,
+    workers: usize,
+) -> Result<Arc<dyn ExecutionPlan>> {
     let partition: Vec<Arc<dyn PhysicalExpr>> = order[..partition_keys].iter().map(|key| key.expr.clone()).collect();
     let Some(order) = LexOrdering::new(order) else { return Ok(rows) };
     if partition_keys > 0 {
@@ -113,7 +124,10 @@ impl Inlets {
         let Some(held) = &mut inlet.held else { return inlet.pass(vec![batch]).await };
         held.push(batch);
         let total = |size: fn(&RecordBatch) -> usize| held.iter().map(size).sum::<usize>();
-        if held.len() >= 1024 || total(RecordBatch::num_rows) >= OWN_FILE_ROWS || total(RecordBatch::get_array_memory_size) >= OWN_FILE_BYTES {
+        if held.len() >= 1024
+            || total(RecordBatch::num_rows) >= OWN_FILE_ROWS
+            || total(RecordBatch::get_array_memory_size) >= OWN_FILE_BYTES
+        {
             let held = inlet.held.take().unwrap_or_default();
             inlet.pass(held).await?;
         }
@@ -173,10 +187,13 @@ async fn write(mut stream: SendableRecordBatchStream, layout: Arc<Layout>, stagi
 /// Takes the file's rows off the end of `runs`.
 fn with_origins(file: ContentFile, runs: &mut Vec<(u8, u64)>) -> NewFile {
     let (mut new, mut start) = (NewFile { file, inserted: RoaringTreemap::new(), updated: RoaringTreemap::new() }, 0);
-    while start < new.file.rows && let Some((origin, rows)) = runs.pop() {
+    while start < new.file.rows
+        && let Some((origin, rows)) = runs.pop()
+    {
         let end = new.file.rows.min(start + rows);
         if origin != Origin::Carried as u8 {
-            (if origin == Origin::Inserted as u8 { &mut new.inserted } else { &mut new.updated }).insert_range(start..end);
+            (if origin == Origin::Inserted as u8 { &mut new.inserted } else { &mut new.updated })
+                .insert_range(start..end);
         }
         runs.extend((start + rows > end).then_some((origin, start + rows - end)));
         start = end;

@@ -73,12 +73,27 @@ pub(super) async fn start(job: &Job, scope: &Scope, staging: &Staging, is_dry: b
     let (inlets, writers) = files::start(&layout, staging, scope)?;
     let rejects = job.rejects.as_ref().map(|rejects| rejects.writer(staging, scope)).transpose()?;
     let removals = removals::Removals::new(&layout, staging, files, mode.unwrap_or_default());
-    Ok((Arc::new(Sink::new(rows::Shape::new(&layout, scope.case(), job.evolves_schema), inlets, removals, rejects, is_dry)), writers))
+    Ok((
+        Arc::new(Sink::new(
+            rows::Shape::new(&layout, scope.case(), job.evolves_schema),
+            inlets,
+            removals,
+            rejects,
+            is_dry,
+        )),
+        writers,
+    ))
 }
 
 impl Closed {
     /// Puts all that the job added and removed into the publication.
-    pub async fn describe(mut self, job: &Job, scope: &Scope, new_files: Vec<NewFile>, publication: &mut Publication) -> Result<WriteResult> {
+    pub async fn describe(
+        mut self,
+        job: &Job,
+        scope: &Scope,
+        new_files: Vec<NewFile>,
+        publication: &mut Publication,
+    ) -> Result<WriteResult> {
         let table = &job.target.table;
         let counts = self.result.counts;
         // Otherwise the commit's files tell its changes without help.

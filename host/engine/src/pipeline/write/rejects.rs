@@ -35,7 +35,8 @@ pub(super) struct RejectWriter {
 
 impl Rejects {
     pub fn fields() -> Vec<Field> {
-        let texts = ["reason", "row", "run_id", "source_snapshot_id"].map(|name| Field::new(name, DataType::Utf8, true));
+        let texts =
+            ["reason", "row", "run_id", "source_snapshot_id"].map(|name| Field::new(name, DataType::Utf8, true));
         let time = Field::new("rejected_at", DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())), true);
         texts.into_iter().chain([time]).collect()
     }
@@ -54,7 +55,9 @@ impl Rejects {
 
     pub fn check(&self, scope: &Scope) -> Result<(Arc<Layout>, Vec<usize>)> {
         let (layout, name) = (Layout::new(&self.table, false)?, self.table.name());
-        let unfit = |problem: String| Error::invalid(format!("the rejects table `{name}` {problem}; name a new table, and Serac creates it"));
+        let unfit = |problem: String| {
+            Error::invalid(format!("the rejects table `{name}` {problem}; name a new table, and Serac creates it"))
+        };
         if !layout.partition.is_empty() {
             return Err(unfit("is partitioned".into()));
         }
@@ -81,7 +84,8 @@ impl RejectWriter {
             Arc::new(TimestampMicrosecondArray::from_value(self.micros, len).with_timezone(UTC)),
         ];
         let values = self.places.iter().zip(columns).zip(Rejects::fields());
-        let values = values.map(|((place, values), field)| Value { path: vec![*place], values, field: field.into() }).collect();
+        let values =
+            values.map(|((place, values), field)| Value { path: vec![*place], values, field: field.into() }).collect();
         let batch = RecordBatch::try_new(self.shape.layout.schema.clone(), self.shape.rows(len, values)?)?;
         if let Some(writer) = &mut *self.writer.lock().await {
             writer.write(&batch).await?;

@@ -113,13 +113,21 @@ impl Removals {
         let scan = Scan::new(self.layout.table(), &rewritten.into(), Filter::EVERYTHING, scope.meter.scans.clone())?;
         let leaving: Arc<[RoaringTreemap]> = leaving.into();
         let workers = scan.split(scope.engine.workers).into_iter().enumerate();
-        let carry = workers.map(|(worker, shares)| self.clone().carry(scan.clone(), shares, leaving.clone(), inlets.clone(), worker));
+        let carry = workers
+            .map(|(worker, shares)| self.clone().carry(scan.clone(), shares, leaving.clone(), inlets.clone(), worker));
         let write = async { Ok(write_deletes(&self.layout, &self.staging, deletes).await?) };
         (settled.added, _) = futures::try_join!(write, in_parallel(carry.collect()))?;
         Ok(settled)
     }
 
-    async fn carry(self: Arc<Self>, scan: Arc<Scan>, shares: Vec<Share>, leaving: Arc<[RoaringTreemap]>, inlets: Arc<Inlets>, worker: usize) -> Result<()> {
+    async fn carry(
+        self: Arc<Self>,
+        scan: Arc<Scan>,
+        shares: Vec<Share>,
+        leaving: Arc<[RoaringTreemap]>,
+        inlets: Arc<Inlets>,
+        worker: usize,
+    ) -> Result<()> {
         let mut slices = scan.slices(shares);
         while let Some(mut slice) = slices.try_next().await? {
             slice.delete_all(&leaving[slice.file()]);

@@ -34,8 +34,11 @@ impl Replaces {
     pub(super) async fn remove(self, target: &Target, scope: &Scope, publication: &mut Publication) -> Result<u64> {
         let Some(head) = target.table.head(&target.branch)?.filter(|_| self != Self::Nothing) else { return Ok(0) };
         let written: HashSet<_> = publication.added.iter().map(|file| (file.spec_id, file.partition.clone())).collect();
-        let is_replaced = |file: &ContentFile| self == Self::Everything || written.contains(&(file.spec_id, file.partition.clone()));
-        publication.removed.extend(target.table.live_entries(head).await?.into_iter().filter(|entry| is_replaced(&entry.file)));
+        let is_replaced =
+            |file: &ContentFile| self == Self::Everything || written.contains(&(file.spec_id, file.partition.clone()));
+        publication
+            .removed
+            .extend(target.table.live_entries(head).await?.into_iter().filter(|entry| is_replaced(&entry.file)));
 
         let files = target.files().await?;
         let (whole, thinned): (Vec<_>, Vec<_>) = (files.iter().filter(|file| is_replaced(&file.data.file)).cloned())

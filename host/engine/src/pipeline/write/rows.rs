@@ -40,13 +40,17 @@ impl Shape {
         let mut columns: Vec<Option<ArrayRef>> = vec![None; self.layout.fields.len()];
         for value in &given {
             let (column, members) = (value.path[0], &value.path[1..]);
-            columns[column] = Some(self.set(columns[column].take(), self.layout.schema.field(column), members, value)?);
+            columns[column] =
+                Some(self.set(columns[column].take(), self.layout.schema.field(column), members, value)?);
         }
         let complete = |(column, field): (Option<ArrayRef>, &NestedFieldRef)| {
             let column = column.map_or_else(|| values::repeated(field.write_default.as_ref(), field, len), Ok)?;
             if field.required && column.logical_null_count() > 0 {
                 let table = self.layout.table().name();
-                return Err(Error::bad_value(format!("column `{}` of `{table}` is NOT NULL, and a row would have NULL in it", field.name)));
+                return Err(Error::bad_value(format!(
+                    "column `{}` of `{table}` is NOT NULL, and a row would have NULL in it",
+                    field.name
+                )));
             }
             Ok(column)
         };
@@ -62,6 +66,8 @@ impl Shape {
         let mut parts = (0..fields.len()).map(|place| values::member(&old, &[place])).collect::<Result<Vec<_>, _>>()?;
         parts[*member] = self.set(Some(parts[*member].clone()), &fields[*member], deeper, value)?;
         let whole = StructArray::try_new(fields.clone(), parts, None);
-        Ok(Arc::new(whole.map_err(|error| Error::bad_value(format!("a NOT NULL part of `{}` would be NULL ({error})", field.name())))?))
+        Ok(Arc::new(whole.map_err(|error| {
+            Error::bad_value(format!("a NOT NULL part of `{}` would be NULL ({error})", field.name()))
+        })?))
     }
 }

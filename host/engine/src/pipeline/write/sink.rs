@@ -38,8 +38,21 @@ pub struct Outlet {
 }
 
 impl Sink {
-    pub(super) fn new(shape: Shape, inlets: Inlets, removals: Removals, rejects: Option<RejectWriter>, is_dry: bool) -> Self {
-        Self { shape, inlets: Arc::new(inlets), removals: Arc::new(removals), rejects, is_dry, result: Mutex::default() }
+    pub(super) fn new(
+        shape: Shape,
+        inlets: Inlets,
+        removals: Removals,
+        rejects: Option<RejectWriter>,
+        is_dry: bool,
+    ) -> Self {
+        Self {
+            shape,
+            inlets: Arc::new(inlets),
+            removals: Arc::new(removals),
+            rejects,
+            is_dry,
+            result: Mutex::default(),
+        }
     }
 
     pub fn outlet(self: &Arc<Self>, worker: usize) -> Outlet {
@@ -73,7 +86,8 @@ impl Sink {
         let preview = &mut lock(&self.result).preview;
         let room = PREVIEWED_ROWS.saturating_sub(preview.iter().filter(|shown| shown.action == action).count());
         for json in display::json_rows(&rows.slice(0, room.min(rows.num_rows())))? {
-            let row = serde_json::value::RawValue::from_string(json).map_err(|error| Error::bad_value(error.to_string()))?;
+            let row =
+                serde_json::value::RawValue::from_string(json).map_err(|error| Error::bad_value(error.to_string()))?;
             preview.push(Preview { action, row });
         }
         Ok(())
@@ -100,7 +114,8 @@ impl Outlet {
                 self.remove_targets(&pairs, true)?;
                 // A row keeps its id. Its other lineage column is left NULL, to be inherited from this commit.
                 let kept = self.sink.columns().len() + usize::from(self.sink.shape.layout.keeps_lineage());
-                let unset: Vec<_> = (0..kept).filter(|column| values.iter().all(|value| value.path != [*column])).collect();
+                let unset: Vec<_> =
+                    (0..kept).filter(|column| values.iter().all(|value| value.path != [*column])).collect();
                 let old = old_values(&mut pairs, &unset).await?;
                 self.add_updated(pairs.len, old.into_iter().chain(values).collect()).await
             }
@@ -141,9 +156,13 @@ impl Outlet {
 
     async fn reject(&self, rows: RecordBatch, reasons: Vec<String>) -> Result<()> {
         let Some(first) = reasons.first() else { return Ok(()) };
-        let example = || Ok::<_, Error>(format!("{first}. The row is {}", display::json_rows(&rows.slice(0, 1))?.concat()));
+        let example =
+            || Ok::<_, Error>(format!("{first}. The row is {}", display::json_rows(&rows.slice(0, 1))?.concat()));
         let Some(rejects) = &self.sink.rejects else {
-            let message = format!("the component rejected a row: {}; to keep such rows and go on, set the task's `rejects`", example()?);
+            let message = format!(
+                "the component rejected a row: {}; to keep such rows and go on, set the task's `rejects`",
+                example()?
+            );
             return Err(Error::bad_value(message));
         };
         let total = {
@@ -152,7 +171,8 @@ impl Outlet {
             counts.rejected
         };
         if let Some(max) = rejects.max.filter(|max| total > *max) {
-            let message = format!("more rows were rejected than the task's `max_rejects` of {max}. One reason: {}", example()?);
+            let message =
+                format!("more rows were rejected than the task's `max_rejects` of {max}. One reason: {}", example()?);
             return Err(Error::new(serac_lake::ErrorKind::Limit, message));
         }
         if self.sink.is_dry {
@@ -166,7 +186,10 @@ impl Outlet {
 
 async fn old_values(pairs: &mut Pairs, columns: &[usize]) -> Result<Vec<Value>> {
     let inputs: Vec<_> = columns.iter().copied().map(Input::Target).collect();
-    let (values, fields) = (pairs.get(&inputs).await?, pairs.target.as_ref().map(|target| target.fields.clone()).unwrap_or_default());
-    let value = |(column, values): (&usize, ArrayRef)| Ok(Value { path: vec![*column], values, field: arrow_field(&fields[*column])?.into() });
+    let (values, fields) =
+        (pairs.get(&inputs).await?, pairs.target.as_ref().map(|target| target.fields.clone()).unwrap_or_default());
+    let value = |(column, values): (&usize, ArrayRef)| {
+        Ok(Value { path: vec![*column], values, field: arrow_field(&fields[*column])?.into() })
+    };
     columns.iter().zip(values).map(value).collect()
 }

@@ -83,7 +83,8 @@ fn named_term(parser: &mut Parser) -> Result<(Term, Option<String>)> {
 fn sort_term(parser: &mut Parser) -> Result<SortTerm> {
     let term = term(parser)?;
     let descending = parser.any_of(&["ASC", "DESC"]) == Some("DESC");
-    let nulls_first = parser.any_of(&["NULLS FIRST", "NULLS LAST"]).map_or(!descending, |phrase| phrase == "NULLS FIRST");
+    let nulls_first =
+        parser.any_of(&["NULLS FIRST", "NULLS LAST"]).map_or(!descending, |phrase| phrase == "NULLS FIRST");
     Ok(SortTerm { term, descending, nulls_first })
 }
 
@@ -100,7 +101,8 @@ fn reference(parser: &mut Parser, verb: &str) -> Result<Reference> {
     reference.snapshot_id = parser.words("AS OF VERSION").then(|| number(parser)).transpose()?;
     reference.max_ref_age_ms = parser.words("RETAIN").then(|| milliseconds(parser)).transpose()?;
     if reference.is_branch && parser.words("WITH SNAPSHOT RETENTION") {
-        if matches!(&parser.peek_nth_token_ref(1).token, Token::Word(word) if word.value.eq_ignore_ascii_case("SNAPSHOTS")) {
+        if matches!(&parser.peek_nth_token_ref(1).token, Token::Word(word) if word.value.eq_ignore_ascii_case("SNAPSHOTS"))
+        {
             reference.min_snapshots = Some(number(parser)?);
             parser.advance_token();
         }

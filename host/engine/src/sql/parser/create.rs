@@ -18,7 +18,8 @@ pub(super) fn statement(parser: &mut Parser) -> Result<Statement> {
     if !parser.words("TABLE") {
         return Err(parser.refuse("CREATE"));
     }
-    let mut create = CreateTable { or_replace, if_not_exists: !or_replace && parser.words("IF NOT EXISTS"), ..Default::default() };
+    let mut create =
+        CreateTable { or_replace, if_not_exists: !or_replace && parser.words("IF NOT EXISTS"), ..Default::default() };
     let table = name(parser)?;
     if parser.at_token(&Token::LParen) {
         create.columns = list(parser, |parser| column(parser, false))?;
@@ -115,7 +116,9 @@ pub(super) fn term(parser: &mut Parser) -> Result<Term> {
         ("hour" | "hours" | "date_hour", []) => Transform::Hour,
         ("bucket", &[count]) if is_width(count) => Transform::Bucket(count),
         ("truncate", &[width]) if is_width(width) => Transform::Truncate(width),
-        ("bucket" | "truncate", _) => return Err(Error::invalid(format!("write {function}(N, column), with N above 0"))),
+        ("bucket" | "truncate", _) => {
+            return Err(Error::invalid(format!("write {function}(N, column), with N above 0")));
+        }
         _ => return Err(unknown),
     };
     match <[_; 1]>::try_from(columns) {

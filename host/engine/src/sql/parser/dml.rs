@@ -89,14 +89,19 @@ fn insert(parser: &mut Parser, with: Option<With>) -> Result<Write> {
         Ok((identifier(parser)?, parser.consume_token(&Token::Eq).then(|| parser.parse_expr()).transpose()?))
     };
     let partition = if parser.words("PARTITION") { list(parser, partition_column)? } else { Vec::new() };
-    let lists_columns = parser.at_token(&Token::LParen) && matches!(parser.peek_nth_token_ref(2).token, Token::Comma | Token::RParen);
+    let lists_columns =
+        parser.at_token(&Token::LParen) && matches!(parser.peek_nth_token_ref(2).token, Token::Comma | Token::RParen);
     let columns = if lists_columns { list(parser, identifier)? } else { Vec::new() };
     let by_name = !lists_columns && parser.words("BY NAME");
     if parser.at("REPLACE") {
         return Err(parser.refuse("INSERT ..."));
     }
     let query = under(with, parser.parse_query()?);
-    Ok(Write { table, alias: None, action: WriteAction::Insert(Insert { overwrite, partition, columns, by_name, query }) })
+    Ok(Write {
+        table,
+        alias: None,
+        action: WriteAction::Insert(Insert { overwrite, partition, columns, by_name, query }),
+    })
 }
 
 fn merge(parser: &mut Parser, with: Option<With>) -> Result<Write> {
@@ -121,7 +126,11 @@ fn merge(parser: &mut Parser, with: Option<With>) -> Result<Write> {
         }
         clauses.push(clause);
     }
-    Ok(Write { table, alias, action: WriteAction::Merge(Merge { evolves_schema, source: under(with, source), on, clauses }) })
+    Ok(Write {
+        table,
+        alias,
+        action: WriteAction::Merge(Merge { evolves_schema, source: under(with, source), on, clauses }),
+    })
 }
 
 fn clause(parser: &mut Parser) -> Result<Clause> {
@@ -164,7 +173,9 @@ fn insert_action(parser: &mut Parser) -> Result<ClauseAction> {
         let message = format!("INSERT names {} columns and gives {} values", columns.len(), values.len());
         return Err(Error::at(serac_lake::ErrorKind::InvalidInput, message, at));
     }
-    Ok(ClauseAction::Assign(columns.into_iter().zip(values).map(|(column, value)| Assignment { column, value }).collect()))
+    Ok(ClauseAction::Assign(
+        columns.into_iter().zip(values).map(|(column, value)| Assignment { column, value }).collect(),
+    ))
 }
 
 fn copy_into(parser: &mut Parser) -> Result<Write> {

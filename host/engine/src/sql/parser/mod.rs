@@ -52,7 +52,11 @@ fn drop(parser: &mut Parser) -> Result<Statement> {
         Ok(Statement::DropTable { if_exists, name: name(parser)?, purge: parser.words("PURGE") })
     } else if parser.any_of(NAMESPACE).is_some() {
         let (if_exists, name) = (parser.words("IF EXISTS"), name(parser)?);
-        Ok(Statement::DropNamespace { name, if_exists, cascade: parser.any_of(&["CASCADE", "RESTRICT"]) == Some("CASCADE") })
+        Ok(Statement::DropNamespace {
+            name,
+            if_exists,
+            cascade: parser.any_of(&["CASCADE", "RESTRICT"]) == Some("CASCADE"),
+        })
     } else {
         Err(parser.refuse("DROP"))
     }

@@ -90,7 +90,11 @@ pub(super) fn number<T: std::str::FromStr>(parser: &mut Parser) -> Result<T> {
     }
 }
 
-pub(super) fn separated<T>(parser: &mut Parser, by: &Token, mut item: impl FnMut(&mut Parser) -> Result<T>) -> Result<Vec<T>> {
+pub(super) fn separated<T>(
+    parser: &mut Parser,
+    by: &Token,
+    mut item: impl FnMut(&mut Parser) -> Result<T>,
+) -> Result<Vec<T>> {
     let mut items = vec![item(parser)?];
     while parser.consume_token(by) {
         items.push(item(parser)?);

@@ -86,14 +86,22 @@ pub(super) fn plan(
     let label = format!("Changes of {}: {} commits, {files} files", provider.table.name(), feed.commits.len());
     Ok(Leaf::plan(label, feed.schema.clone(), (feed.workers, None), move |worker, context| {
         let feed = feed.clone();
-        stream::iter(0..feed.commits.len()).flat_map(move |commit| feed.clone().commit(commit, worker, &context)).boxed()
+        stream::iter(0..feed.commits.len())
+            .flat_map(move |commit| feed.clone().commit(commit, worker, &context))
+            .boxed()
     }))
 }
 
 /// Leaves out the commits, and the parts of commits, that a condition on the feed's own columns rules out.
-fn commits_passing(commits: &[Changes], filters: &[Expr], all: &[NestedFieldRef], state: &dyn Session) -> Result<Vec<Changes>> {
+fn commits_passing(
+    commits: &[Changes],
+    filters: &[Expr],
+    all: &[NestedFieldRef],
+    state: &dyn Session,
+) -> Result<Vec<Changes>> {
     let own: Vec<_> = all.iter().filter(|field| field.id <= CHANGE_TYPE_ID).cloned().collect();
-    let is_own = |filter: &&Expr| filter.column_refs().iter().all(|column| own.iter().any(|field| field.name == column.name));
+    let is_own =
+        |filter: &&Expr| filter.column_refs().iter().all(|column| own.iter().any(|field| field.name == column.name));
     let condition = filters.iter().filter(is_own).filter(|filter| !filter.is_volatile()).cloned().reduce(Expr::and);
     let Some(condition) = condition else { return Ok(commits.to_vec()) };
     let schema = arrow_schema(&own)?;
@@ -102,9 +110,12 @@ fn commits_passing(commits: &[Changes], filters: &[Expr], all: &[NestedFieldRef]
     for commit in commits {
         let each_type = Changed { columns: Vec::new(), positions: vec![0; 4].into(), types: vec![0, 1, 2, 3].into() };
         let passes = condition.evaluate(&each_type.batch(&commit.snapshot, &own, &schema)?)?.into_array(4)?;
-        let passes = |change: ChangeType| passes.is_valid(change as usize) && passes.as_boolean().value(change as usize);
+        let passes =
+            |change: ChangeType| passes.is_valid(change as usize) && passes.as_boolean().value(change as usize);
         let mut commit = commit.clone();
-        commit.parts.retain(|part| if commit.needs_pairing { ChangeType::ALL.into_iter().any(passes) } else { passes(part.change) });
+        commit.parts.retain(|part| {
+            if commit.needs_pairing { ChangeType::ALL.into_iter().any(passes) } else { passes(part.change) }
+        });
         passing.extend((!commit.parts.is_empty()).then_some(commit));
     }
     Ok(passing)
@@ -126,7 +137,13 @@ impl Feed {
         rows.map(move |rows| rows?.batch(&self.commits[index].snapshot, &self.wanted, &self.schema)).boxed()
     }
 
-    fn read(&self, parts: &[Part], fields: Arc<[NestedFieldRef]>, filter: &Filter, share: (usize, usize)) -> BoxStream<'static, Result<Changed>> {
+    fn read(
+        &self,
+        parts: &[Part],
+        fields: Arc<[NestedFieldRef]>,
+        filter: &Filter,
+        share: (usize, usize),
+    ) -> BoxStream<'static, Result<Changed>> {
         let (provider, filter) = (self.provider.clone(), filter.clone());
         let open = move |part: Part| {
             let (provider, fields, filter) = (provider.clone(), fields.clone(), filter.clone());

@@ -50,14 +50,16 @@ enum Pass {
 impl Pairing {
     pub fn new(table: &Table, columns: &[NestedFieldRef]) -> Result<Self> {
         let mut fields = columns.to_vec();
-        let mut identity: Vec<_> = table.schema().identifier_field_ids().filter_map(|id| struct_path(columns, id)).collect();
+        let mut identity: Vec<_> =
+            table.schema().identifier_field_ids().filter_map(|id| struct_path(columns, id)).collect();
         if table.metadata().format_version() >= FormatVersion::V3 {
             fields.extend(lineage_fields());
             if identity.is_empty() {
                 identity.push(vec![columns.len()]);
             }
         }
-        let extra = [DataType::Int64, DataType::UInt8, DataType::UInt64].map(|extra| Arc::new(Field::new("", extra, true)));
+        let extra =
+            [DataType::Int64, DataType::UInt8, DataType::UInt64].map(|extra| Arc::new(Field::new("", extra, true)));
         let schema = Arc::new(Schema::new([&arrow_fields(&fields)?[..], &extra].concat()));
         Ok(Self { fields: fields.into(), columns: columns.len(), identity, schema })
     }
@@ -69,18 +71,27 @@ impl Pairing {
     }
 
     /// `rows` have this pairing's fields, and the result has the `wanted` ones.
-    pub fn pair(self: &Arc<Self>, rows: BoxStream<'static, Result<Changed>>, wanted: &[NestedFieldRef], context: &Arc<TaskContext>) -> BoxStream<'static, Result<Changed>> {
+    pub fn pair(
+        self: &Arc<Self>,
+        rows: BoxStream<'static, Result<Changed>>,
+        wanted: &[NestedFieldRef],
+        context: &Arc<TaskContext>,
+    ) -> BoxStream<'static, Result<Changed>> {
         let schema = self.schema.clone();
         let batches = rows.map(move |rows| {
             let Changed { columns, positions, types } = rows?;
             let hashes = Arc::new(UInt64Array::new_null(types.len()));
-            Ok(RecordBatch::try_new(schema.clone(), [columns, vec![Arc::new(positions), Arc::new(types), hashes]].concat())?)
+            Ok(RecordBatch::try_new(
+                schema.clone(),
+                [columns, vec![Arc::new(positions), Arc::new(types), hashes]].concat(),
+            )?)
         });
         let mut batches = self.pass(Pass::Carried, batches.boxed(), context);
         if !self.identity.is_empty() {
             batches = self.pass(Pass::Updated, batches, context);
         }
-        let places: Vec<_> = wanted.iter().filter_map(|field| self.fields.iter().position(|own| own.id == field.id)).collect();
+        let places: Vec<_> =
+            wanted.iter().filter_map(|field| self.fields.iter().position(|own| own.id == field.id)).collect();
         let extra = self.fields.len();
         let unpack = move |batch: RecordBatch| Changed {
             columns: places.iter().map(|place| batch.column(*place).clone()).collect(),
@@ -92,8 +103,10 @@ impl Pairing {
 
     fn pass(self: &Arc<Self>, pass: Pass, batches: Batches, context: &Arc<TaskContext>) -> Batches {
         let (hasher, settler) = (self.clone(), self.clone());
-        let hashed = Leaf::once(self.schema.clone(), vec![batches.map(move |batch| hasher.hashed(pass, batch?)).boxed()]);
-        let by = |column| PhysicalSortExpr::new_default(Arc::new(Column::new(self.schema.field(column).name(), column)));
+        let hashed =
+            Leaf::once(self.schema.clone(), vec![batches.map(move |batch| hasher.hashed(pass, batch?)).boxed()]);
+        let by =
+            |column| PhysicalSortExpr::new_default(Arc::new(Column::new(self.schema.field(column).name(), column)));
         let sorted = SortExec::new([by(self.fields.len() + 2)].into(), hashed).execute(0, context.clone());
         let sorted = stream::iter([sorted]).try_flatten().map_err(Error::from).boxed();
         in_whole_runs(sorted, self.schema.clone()).map(move |batch| settler.settle(pass, &batch?)).boxed()
@@ -102,7 +115,9 @@ impl Pairing {
     fn compared(&self, pass: Pass, batch: &RecordBatch) -> Result<Vec<ArrayRef>> {
         match pass {
             Pass::Carried => Ok(batch.columns()[..self.columns].to_vec()),
-            Pass::Updated => self.identity.iter().map(|path| Ok(values::member(batch.column(path[0]), &path[1..])?)).collect(),
+            Pass::Updated => {
+                self.identity.iter().map(|path| Ok(values::member(batch.column(path[0]), &path[1..])?)).collect()
+            }
         }
     }
 
@@ -110,7 +125,11 @@ impl Pairing {
         let mut hashes = vec![0; batch.num_rows()];
         // Equal nested values can differ in what lies under their NULLs, so only plain ones are hashed.
         let compared = self.compared(pass, &batch)?;
-        create_hashes(compared.iter().filter(|column| !column.data_type().is_nested()), &RandomState::default(), &mut hashes)?;
+        create_hashes(
+            compared.iter().filter(|column| !column.data_type().is_nested()),
+            &RandomState::default(),
+            &mut hashes,
+        )?;
         self.replaced(&batch, self.fields.len() + 2, Arc::new(UInt64Array::from(hashes)))
     }
 
@@ -132,7 +151,10 @@ impl Pairing {
             match_up(&run, &mut types, [CARRIED; 2], &same);
         }
         let changed: BooleanArray = types.iter().map(|change| Some(*change != CARRIED)).collect();
-        Ok(filter_record_batch(&self.replaced(batch, self.fields.len() + 1, Arc::new(UInt8Array::from(types)))?, &changed)?)
+        Ok(filter_record_batch(
+            &self.replaced(batch, self.fields.len() + 1, Arc::new(UInt8Array::from(types)))?,
+            &changed,
+        )?)
     }
 
     fn replaced(&self, batch: &RecordBatch, column: usize, values: ArrayRef) -> Result<RecordBatch> {

@@ -1,0 +1,23 @@
+use std::path::PathBuf;
+
+use serac_engine::{Error, Result};
+
+use crate::output::line;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The task's folder
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        line(self.build()?.display()).map(drop)
+    }
+
+    /// The component's path.
+    pub fn build(&self) -> Result<PathBuf> {
+        serac_author::build(&self.dir).map_err(|error| Error::invalid(error.to_string()))
+    }
+}

@@ -1,0 +1,39 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serac_engine::{Meter, Result, Session};
+use serac_workload::units;
+
+use crate::output::note;
+use crate::progress::Progress;
+use crate::{home, summary};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    table: String,
+    /// All go into one commit. Any may be gzipped
+    #[arg(required = true)]
+    files: Vec<PathBuf>,
+    /// How to read the files, where their content does not settle it
+    #[arg(short, long = "option", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    options: Vec<(String, String)>,
+    /// What sorting the rows may hold, such as 2GB
+    #[arg(long, value_name = "SIZE", value_parser = units::size)]
+    memory: Option<usize>,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE")
+}
+
+impl Arguments {
+    pub async fn run(self) -> Result<()> {
+        let (session, meter) = (Session::new(&home::engine(self.memory)?), Arc::<Meter>::default());
+        let progress = Progress::show(&self.table, &meter);
+        let loaded = session.load(&self.table, &self.files, self.options, &meter).await;
+        drop(progress);
+        meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
+        note(format_args!("{} loaded into {}", summary::counted(loaded?.inserted as usize, "row"), self.table));
+        Ok(())
+    }
+}

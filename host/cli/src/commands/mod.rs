@@ -1,0 +1,64 @@
+mod build;
+mod demo;
+mod inspect;
+mod load;
+mod new;
+mod reset;
+mod run;
+pub mod sql;
+mod status;
+mod test;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+use serac_engine::Result;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show the main job, on a scratch lake
+    Demo,
+    /// Run SQL statements, or start a shell
+    Sql(sql::Arguments),
+    /// Append CSV, JSON Lines or Parquet files to a table, which is created if need be
+    Load(load::Arguments),
+    /// Apply what is new to each task's target
+    Run(run::Arguments),
+    /// Check a workload against its tables, and write nothing
+    Validate(validate::Arguments),
+    /// Show how far each task has read
+    Status(status::Arguments),
+    /// Move a task's progress on purpose
+    Reset(reset::Arguments),
+    /// Start a task from a template
+    New(new::Arguments),
+    /// Build a task's component, and print its path
+    Build(build::Arguments),
+    /// Build a task, and run its test cases in the sandbox
+    Test(test::Arguments),
+    /// Show a component's interface version, imports and size
+    Inspect(inspect::Arguments),
+    #[command(name = crate::home::COMPILE_COMMAND, hide = true)]
+    Compile,
+}
+
+impl Command {
+    pub async fn run(self) -> Result<ExitCode> {
+        let has_passed = match self {
+            Self::Demo => demo::run().await.map(|()| true),
+            Self::Sql(arguments) => arguments.run().await.map(|()| true),
+            Self::Load(arguments) => arguments.run().await.map(|()| true),
+            Self::Run(arguments) => arguments.run().await,
+            Self::Validate(arguments) => arguments.run().await,
+            Self::Status(arguments) => arguments.run().await,
+            Self::Reset(arguments) => arguments.run().await.map(|()| true),
+            Self::New(arguments) => arguments.run().map(|()| true),
+            Self::Build(arguments) => arguments.run().map(|()| true),
+            Self::Test(arguments) => arguments.run().await,
+            Self::Inspect(arguments) => arguments.run().map(|()| true),
+            Self::Compile => return Ok(serac_sandbox::serve_compilation()),
+        };
+        Ok(if has_passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}

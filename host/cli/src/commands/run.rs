@@ -1,0 +1,113 @@
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serac_engine::task::{RunOptions, WriteState};
+use serac_engine::{Engine, Error, Meter, Result};
+use serac_workload::{Observer, Report, Status, TaskReport, Workload, units};
+
+use crate::output::{line, note};
+use crate::progress::Progress;
+use crate::{home, summary};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A workload
+    file: PathBuf,
+    /// Print the run's report as JSON, on one line
+    #[arg(long)]
+    json: bool,
+    /// Show what would change, and commit nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Leave any further source snapshots for the next run
+    #[arg(long, value_name = "N")]
+    max_snapshots: Option<NonZeroUsize>,
+    /// What queries and merges may hold, such as 2GB
+    #[arg(long, value_name = "SIZE", value_parser = units::size)]
+    memory: Option<usize>,
+    /// Keep running, and apply new commits as they come
+    #[arg(long, conflicts_with = "dry_run")]
+    follow: bool,
+    /// How often --follow looks for new commits
+    #[arg(long, value_name = "DURATION", value_parser = units::duration, default_value = "1s", requires = "follow")]
+    poll: Duration,
+    /// If a component fails on a batch, save that batch for `serac test`
+    #[arg(long, value_name = "FILE")]
+    save_batch: Option<PathBuf>,
+}
+
+struct Printer<'a> {
+    arguments: &'a Arguments,
+    progress: Option<Progress>,
+}
+
+impl Observer for Printer<'_> {
+    fn started(&mut self, task: &str, meter: &Arc<Meter>) {
+        self.progress = Some(Progress::show(task, meter));
+    }
+
+    fn finished(&mut self, report: &TaskReport) {
+        self.progress = None;
+        if !self.arguments.json && self.arguments.shows(report) {
+            // The rows matter more than the words about them.
+            _ = line(summary::task(report, self.arguments.dry_run));
+        }
+        if let Some(error) = &report.error {
+            note(format_args!("error: task `{}`: {}", report.name, error.message));
+        }
+    }
+}
+
+impl Arguments {
+    pub async fn run(self) -> Result<bool> {
+        let (workload, engine) = match self.open() {
+            Ok(opened) => opened,
+            Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
+        };
+        let max_snapshots = self.max_snapshots.map(usize::from);
+        let options = RunOptions {
+            max_snapshots,
+            is_dry: self.dry_run,
+            save_batch: self.save_batch.clone(),
+            ..RunOptions::default()
+        };
+        loop {
+            let report = workload.run(&engine, &options, &mut Printer { arguments: &self, progress: None }).await;
+            self.print(&report)?;
+            let may_go_on = report.tasks.iter().flat_map(|task| &task.error).all(|error| error.retryable);
+            if !self.follow || !may_go_on {
+                return Ok(report.status != Status::Failed);
+            }
+            let has_backlog =
+                report.tasks.iter().flat_map(|task| task.source).any(|source| source.pending_snapshots > 0);
+            if report.status == Status::Failed || !has_backlog {
+                tokio::time::sleep(self.poll).await;
+            }
+        }
+    }
+
+    fn open(&self) -> Result<(Workload, Engine)> {
+        let workload = Workload::load(&self.file)?;
+        if let Some(untracked) = workload.tasks.iter().find(|task| self.follow && task.task.track.is_none()) {
+            return Err(Error::invalid(format!(
+                "--follow would repeat task `{}` without end, since it has no `track`",
+                untracked.name
+            )));
+        }
+        Ok((workload, home::engine(self.memory)?))
+    }
+
+    /// A follower says nothing while nothing happens.
+    fn shows(&self, task: &TaskReport) -> bool {
+        !self.follow || task.write_state != WriteState::Unchanged
+    }
+
+    fn print(&self, report: &Report) -> Result<()> {
+        if self.json && (report.error.is_some() || report.tasks.iter().any(|task| self.shows(task))) {
+            line(serde_json::to_string(report).map_err(|error| Error::invalid(error.to_string()))?)?;
+        }
+        Ok(())
+    }
+}

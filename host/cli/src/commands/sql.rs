@@ -1,0 +1,63 @@
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serac_engine::{Error, Meter, Outcome, Result, Session, Sql};
+use serac_workload::units;
+
+use crate::output::{self, Format, note};
+use crate::progress::Progress;
+use crate::{home, shell, summary};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Statements, separated by `;`. With neither these nor a file, they are read from standard input
+    #[arg(allow_hyphen_values = true, value_parser = statements)]
+    text: Option<String>,
+    /// Read the statements from a file
+    #[arg(short, long, conflicts_with = "text")]
+    file: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// What queries and merges may hold, such as 2GB
+    #[arg(long, value_name = "SIZE", value_parser = units::size)]
+    memory: Option<usize>,
+}
+
+/// A script may begin with a comment, which looks like a flag but for its line break.
+fn statements(text: &str) -> Result<String, &'static str> {
+    if text.starts_with('-') && !text.contains('\n') { Err("there is no such flag") } else { Ok(text.into()) }
+}
+
+impl Arguments {
+    pub async fn run(self) -> Result<()> {
+        let mut session = Session::new(&home::engine(self.memory)?);
+        let script = match (self.text, self.file) {
+            (Some(text), _) => text,
+            (_, Some(file)) => serac_ingest::read_text(&file)?,
+            _ if std::io::stdin().is_terminal() => return shell::run(&mut session, self.format).await,
+            _ => std::io::read_to_string(std::io::stdin())
+                .map_err(|error| Error::invalid(format!("cannot read standard input: {error}")))?,
+        };
+        run_script(&mut session, &script, self.format).await
+    }
+}
+
+/// Stops at the first statement that fails. A syntax error anywhere stops it before the first.
+pub async fn run_script(session: &mut Session, script: &str, format: Format) -> Result<()> {
+    let statements = Sql::split(script)?;
+    statements.iter().try_for_each(Sql::check_syntax)?;
+    for statement in &statements {
+        let meter: Arc<Meter> = Arc::default();
+        let progress = Progress::show("", &meter);
+        let outcome = session.execute(statement, &meter).await;
+        drop(progress);
+        meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
+        match outcome? {
+            Outcome::Rows(rows) => output::rows(rows, format).await?,
+            Outcome::Changed(rows) => note(summary::changes(&rows)),
+            Outcome::Done => {}
+        }
+    }
+    Ok(())
+}

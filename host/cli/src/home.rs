@@ -1,0 +1,42 @@
+//! Where a command's tables are.
+
+use std::path::{Path, PathBuf};
+
+use serac_engine::{Engine, EngineOptions, Error, Result};
+use serac_lake::{Config, Lake};
+use tempfile::TempDir;
+
+/// The hidden command that compiles a component in a process of its own.
+pub const COMPILE_COMMAND: &str = "compile-component";
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn folder() -> PathBuf {
+    variable("SERAC_HOME").unwrap_or(".serac".into())
+}
+
+/// The engine over the user's own catalogs.
+pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
+    let variables =
+        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    open(Config::load(&folder(), variables)?, memory_bytes, None)
+}
+
+/// An engine over an empty lake, which goes when the folder is dropped.
+pub fn scratch() -> Result<(Engine, TempDir)> {
+    let folder = TempDir::new().map_err(|error| Error::invalid(format!("cannot make a temporary folder: {error}")))?;
+    let user_cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+    Ok((open(Config::load(folder.path(), [])?, None, user_cache.as_deref())?, folder))
+}
+
+fn open(config: Config, memory_bytes: Option<usize>, user_cache: Option<&Path>) -> Result<Engine> {
+    let program = std::env::current_exe()
+        .map_err(|error| Error::invalid(format!("cannot find this program's own file: {error}")))?;
+    let cache = variable("SERAC_COMPILED").or(user_cache.map(|folder| folder.join("serac/compiled")));
+    Engine::new(
+        Lake::new(config),
+        EngineOptions { memory_bytes, compiler: Some((program, vec![COMPILE_COMMAND.into()])), cache },
+    )
+}

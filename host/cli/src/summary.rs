@@ -1,0 +1,59 @@
+//! Reports, in words.
+
+use serac_engine::RowCounts;
+use serac_engine::task::{SourceProgress, WriteState};
+use serac_lake::SnapshotId;
+use serac_workload::{Status, TaskReport};
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn changes(rows: &RowCounts) -> String {
+    let rejected = if rows.rejected > 0 { format!(", {} rejected", rows.rejected) } else { String::new() };
+    format!("{} inserted, {} updated, {} deleted{rejected}", rows.inserted, rows.updated, rows.deleted)
+}
+
+pub fn place(snapshot: Option<SnapshotId>) -> String {
+    snapshot.map_or("the beginning".into(), |id| format!("snapshot {id}"))
+}
+
+pub fn backlog(source: &SourceProgress) -> String {
+    match source.pending_snapshots {
+        0 => "nothing pending".into(),
+        count => format!("{} pending, the oldest for {} s", counted(count, "snapshot"), source.lag_seconds),
+    }
+}
+
+/// Source progress and write state are told apart, since either can move without the other.
+pub fn task(report: &TaskReport, is_dry: bool) -> String {
+    let mut lines = vec![match report.status {
+        Status::Succeeded => format!("{}: succeeded in {} ms", report.name, report.milliseconds.values().sum::<u64>()),
+        Status::Failed => format!("{}: failed", report.name),
+        Status::Skipped => return format!("{}: skipped, since a task before it did not succeed", report.name),
+    }];
+    lines.extend(report.source.map(|source| match source.from_snapshot == source.to_snapshot {
+        true => format!("  source  nothing new after {}", place(source.from_snapshot)),
+        false => format!(
+            "  source  from {} to {}; {}",
+            place(source.from_snapshot),
+            place(source.to_snapshot),
+            backlog(&source)
+        ),
+    }));
+    let rows = format!("{} read, {}", report.rows.read, changes(&report.rows));
+    lines.push(match report.write_state {
+        WriteState::Published => format!("  target  published: {rows}"),
+        WriteState::Unchanged => "  target  unchanged".into(),
+        WriteState::NotPublished if is_dry && report.error.is_none() => {
+            format!("  target  not published, in a dry run: {rows}")
+        }
+        WriteState::NotPublished => "  target  not published: neither rows nor progress moved".into(),
+        WriteState::Unknown => "  target  unknown: the commit may have landed".into(),
+    });
+    lines.extend(report.preview.iter().map(|shown| format!("  {:7} {}", shown.action, shown.row)));
+    lines.extend(report.notices.iter().map(|notice| format!("  note    {notice}")));
+    let log = report.component.iter().filter(|_| report.error.is_none()).flat_map(|component| component.log.lines());
+    lines.extend(log.map(|line| format!("  log     {line}")));
+    lines.join("\n")
+}

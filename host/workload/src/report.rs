@@ -1,0 +1,116 @@
+//! What a run did. The serialized form is stable.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
+
+use serac_engine::task::{Logic, SourceProgress, TaskRun, WriteState};
+use serac_engine::{Error, Meter, Preview, RowCounts, Stage};
+use serac_lake::{ErrorKind, SnapshotId};
+use serde::Serialize;
+
+use crate::{LimitUse, WorkloadTask, limit_use};
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Report {
+    pub id: String,
+    pub status: Status,
+    pub dry_run: bool,
+    pub tasks: Vec<TaskReport>,
+    /// Why no task could start.
+    pub error: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Succeeded,
+    Failed,
+    #[default]
+    Skipped,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct TaskReport {
+    pub name: String,
+    pub status: Status,
+    pub write_state: WriteState,
+    pub source: Option<SourceProgress>,
+    pub rows: RowCounts,
+    pub error: Option<Failure>,
+    /// The target's snapshot that the run made.
+    pub snapshot: Option<SnapshotId>,
+    pub notices: Vec<String>,
+    pub milliseconds: BTreeMap<Stage, u64>,
+    pub scanned: Scanned,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub component: Option<ComponentReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub preview: Vec<Preview>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Failure {
+    pub kind: ErrorKind,
+    pub message: String,
+    pub retryable: bool,
+}
+
+/// Data files of the source and the target together.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Scanned {
+    pub files: u64,
+    pub files_skipped: u64,
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ComponentReport {
+    pub digest: String,
+    pub log: String,
+    pub limits: Vec<LimitUse>,
+}
+
+impl From<Error> for Failure {
+    fn from(Error { kind, message, .. }: Error) -> Self {
+        Self { kind, message, retryable: kind.retryable() }
+    }
+}
+
+impl Report {
+    /// The report of a run that could not start.
+    pub fn refused(error: Error, dry_run: bool) -> Self {
+        Self { id: crate::run::new_id(), status: Status::Failed, dry_run, tasks: Vec::new(), error: Some(error.into()) }
+    }
+}
+
+impl TaskReport {
+    pub(crate) fn new(task: &WorkloadTask, run: TaskRun, meter: &Meter) -> Self {
+        let component = match (&task.task.logic, run.guest) {
+            (Logic::Component(logic), Some((log, usage))) => Some(ComponentReport {
+                digest: logic.component.digest().into(),
+                log,
+                limits: limit_use(&usage, &logic.limits),
+            }),
+            _ => None,
+        };
+        let scans = &meter.scans;
+        let [files, files_skipped, rows, bytes] =
+            [&scans.files_read, &scans.files_skipped, &scans.rows_scanned, &scans.bytes_read]
+                .map(|count| count.load(Relaxed));
+        Self {
+            name: task.name.clone(),
+            status: if run.error.is_some() { Status::Failed } else { Status::Succeeded },
+            write_state: run.write_state,
+            source: run.source,
+            rows: run.rows,
+            error: run.error.map(Failure::from),
+            snapshot: run.snapshot,
+            notices: meter.notices(),
+            milliseconds: meter.timings().into_iter().map(|(stage, time)| (stage, time.as_millis() as u64)).collect(),
+            scanned: Scanned { files, files_skipped, rows, bytes },
+            component,
+            preview: run.preview,
+        }
+    }
+}

@@ -1,0 +1,59 @@
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use serac_engine::task::{RunOptions, TaskRun, WriteState};
+use serac_engine::{Engine, Error, Meter};
+use serac_lake::{ErrorKind, panic_message};
+
+use crate::{Report, Status, TaskReport, Workload, WorkloadTask};
+
+/// Follows a run as it goes.
+pub trait Observer: Send {
+    fn started(&mut self, _task: &str, _meter: &Arc<Meter>) {}
+
+    fn finished(&mut self, _report: &TaskReport) {}
+}
+
+impl Observer for () {}
+
+pub(crate) fn new_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}
+
+impl Workload {
+    /// Runs the tasks one after another. One that waits for a task that did not succeed is skipped.
+    pub async fn run(&self, engine: &Engine, options: &RunOptions, observer: &mut dyn Observer) -> Report {
+        let options = RunOptions { run_id: new_id(), ..options.clone() };
+        let mut tasks: Vec<TaskReport> = Vec::new();
+        for task in &self.tasks {
+            let is_held_up =
+                tasks.iter().any(|earlier| task.after.contains(&earlier.name) && earlier.status != Status::Succeeded);
+            let report = if is_held_up {
+                TaskReport { name: task.name.clone(), ..TaskReport::default() }
+            } else {
+                let meter = Arc::default();
+                observer.started(&task.name, &meter);
+                TaskReport::new(task, run_task(task, engine, &options, &meter).await, &meter)
+            };
+            observer.finished(&report);
+            tasks.push(report);
+        }
+        let status =
+            if tasks.iter().any(|task| task.status == Status::Failed) { Status::Failed } else { Status::Succeeded };
+        Report { id: options.run_id, status, dry_run: options.is_dry, tasks, error: None }
+    }
+}
+
+/// A fault in a library still ends in a report.
+async fn run_task(task: &WorkloadTask, engine: &Engine, options: &RunOptions, meter: &Arc<Meter>) -> TaskRun {
+    AssertUnwindSafe(task.task.run(engine, options, meter)).catch_unwind().await.unwrap_or_else(|payload| TaskRun {
+        write_state: if meter.stage() == serac_engine::Stage::Publish {
+            WriteState::Unknown
+        } else {
+            WriteState::NotPublished
+        },
+        error: Some(Error::new(ErrorKind::Internal, format!("internal error: {}", panic_message(&*payload)))),
+        ..TaskRun::default()
+    })
+}
