@@ -57,6 +57,7 @@ fn run(command: Command) -> serac_engine::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES / 16).build();
     let runtime = runtime.map_err(|error| serac_engine::Error::invalid(format!("cannot start threads: {error}")))?;
     let outcome = runtime.block_on(command.run());
-    runtime.shutdown_background();
+    // Shutting down would detach threads as they exit, a race in which glibc can crash. The process ends anyway.
+    std::mem::forget(runtime);
     outcome
 }

@@ -30,7 +30,9 @@ impl Scope {
         let execution = &mut config.options_mut().execution;
         execution.time_zone = Some(UTC.into());
         execution.enable_ansi_mode = true;
-        let state = SessionStateBuilder::new().with_config(config).with_runtime_env(engine.runtime.clone()).build();
+        let mut state = SessionStateBuilder::new().with_config(config).with_runtime_env(engine.runtime.clone()).build();
+        // Functions see the options only from here on.
+        state.mark_start_execution();
         Self {
             engine: engine.clone(),
             settings: settings.clone(),

@@ -4,14 +4,14 @@ use chrono::{DateTime, Utc};
 use serac_lake::ErrorKind;
 use serac_lake::names::suggestion;
 use sqlparser::ast::{
-    AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident,
-    ObjectName, Spanned, Subscript, UnaryOperator, Value,
+    AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments,
+    Ident, ObjectName, Spanned, Subscript, UnaryOperator, Value, ValueWithSpan,
 };
 
 use super::Spelling;
 use super::survey::plain_arguments;
 use crate::spark::functions::{FUNCTIONS, NATIVE_PREFIX};
-use crate::spark::macros;
+use crate::spark::{NAMED_CAST, macros};
 use crate::{Error, Result};
 
 /// The name of the column or member that an expression is, if it is one.
@@ -38,6 +38,13 @@ pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Ut
             let found = call(&format!("{NATIVE_PREFIX}regexp_like"), vec![(**text).clone(), (**pattern).clone()]);
             *expr = if *negated { Expr::UnaryOp { op: UnaryOperator::Not, expr: Box::new(found) } } else { found };
         }
+        Expr::BinaryOp { left, op: BinaryOperator::MyIntegerDivide, right } => {
+            *expr = call("div", vec![(**left).clone(), (**right).clone()])
+        }
+        Expr::Cast { data_type, kind, .. } => {
+            let name = Expr::value(Value::SingleQuotedString(format!("{kind:?} {data_type}")));
+            *expr = call(NAMED_CAST, vec![expr.clone(), name]);
+        }
         Expr::UnaryOp { op: op @ UnaryOperator::BangNot, .. } => *op = UnaryOperator::Not,
         Expr::Struct { values, fields } if fields.is_empty() => {
             let members = values.iter().enumerate().flat_map(|(place, value)| {
@@ -47,11 +54,21 @@ pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Ut
             });
             *expr = call("named_struct", members.collect());
         }
-        // DataFusion would take a string in brackets for a member's name, and compare it with the keys' own type.
-        Expr::CompoundFieldAccess { access_chain, .. } => {
+        Expr::CompoundFieldAccess { root, access_chain } => {
+            let mut is_name = matches!(**root, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
             for access in access_chain {
-                if let AccessExpr::Subscript(Subscript::Index { index: key @ Expr::Value(_) }) = access {
-                    *key = Expr::Nested(Box::new(key.clone()));
+                is_name &= matches!(access, AccessExpr::Dot(_));
+                match access {
+                    // DataFusion would take a string in brackets for a member's name.
+                    AccessExpr::Subscript(Subscript::Index { index: key @ Expr::Value(_) }) => {
+                        *key = Expr::Nested(Box::new(key.clone()))
+                    }
+                    // Past a plain name, it knows a member only by a string.
+                    AccessExpr::Dot(member) if !is_name => {
+                        *member = own_name(member)
+                            .map_or(member.clone(), |name| Expr::value(Value::SingleQuotedString(name)));
+                    }
+                    _ => {}
                 }
             }
         }
@@ -69,25 +86,24 @@ pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Ut
 fn rewrite_call(function: &mut Function, spelling: &mut Spelling, now: DateTime<Utc>) -> Result<Option<Expr>> {
     let written = function.name.0.iter().filter_map(|part| Some(part.as_ident()?.value.to_lowercase()));
     let (name, at) = (written.collect::<Vec<_>>().join("."), function.name.span().start);
-    let arguments = match &mut function.args {
-        FunctionArguments::List(list) => &mut list.args[..],
-        FunctionArguments::None => &mut [],
+    member_names(function).for_each(|key| *key = spelling.spell(key));
+    let arguments = match &function.args {
+        FunctionArguments::List(list) => &list.args[..],
+        FunctionArguments::None => &[],
         FunctionArguments::Subquery(_) => {
             return Err(Error::unsupported(format!("a query as the argument of `{name}`")));
         }
     };
-    if name == "named_struct" {
-        for key in arguments.iter_mut().step_by(2) {
-            if let FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(key))) = key
-                && let Value::SingleQuotedString(key) = &mut key.value
-            {
-                *key = spelling.spell(key);
-            }
-        }
-    }
     if macros::names().any(|known| known == name) {
         let expansion = macros::expand(&name, &plain_arguments(arguments)?, now)?;
-        return expansion.map(|expansion| with_clauses_of(function, &name, expansion)).transpose();
+        // The cast that many macros come to needs a name too.
+        let named = |expansion: Expr| match expansion {
+            Expr::Nested(inner) if matches!(*inner, Expr::Cast { .. }) => {
+                call(NAMED_CAST, vec![*inner, Expr::value(Value::SingleQuotedString(name.clone()))])
+            }
+            other => other,
+        };
+        return expansion.map(|expansion| with_clauses_of(function, &name, expansion).map(named)).transpose();
     }
     if !FUNCTIONS.has(&name) || name.starts_with(NATIVE_PREFIX) {
         let message = format!("the function `{name}` is not supported{}", suggestion(&name, FUNCTIONS.names()));
@@ -96,6 +112,23 @@ fn rewrite_call(function: &mut Function, spelling: &mut Spelling, now: DateTime<
     // DataFusion's `map` takes two arrays.
     function.name = ObjectName::from(vec![Ident::new(if name == "map" { "make_map" } else { &name })]);
     Ok(None)
+}
+
+/// The names that a call of `named_struct` gives its members.
+pub(super) fn member_names(function: &mut Function) -> impl Iterator<Item = &mut String> {
+    let arguments = match &mut function.args {
+        FunctionArguments::List(list) if function.name.to_string().eq_ignore_ascii_case("named_struct") => {
+            &mut list.args[..]
+        }
+        _ => &mut [],
+    };
+    arguments.iter_mut().step_by(2).filter_map(|key| match key {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(ValueWithSpan {
+            value: Value::SingleQuotedString(name),
+            ..
+        }))) => Some(name),
+        _ => None,
+    })
 }
 
 /// Moves a call's `OVER` and `FILTER` to the aggregate that it stands for.

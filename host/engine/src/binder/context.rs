@@ -8,12 +8,13 @@ use datafusion::config::ConfigOptions;
 use datafusion::datasource::provider_as_source;
 use datafusion::error::Result as DfResult;
 use datafusion::execution::SessionStateDefaults;
-use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, TypePlanner};
+use datafusion::logical_expr::planner::{ContextProvider, ExprPlanner, RelationPlanner, TypePlanner};
 use datafusion::logical_expr::{AggregateUDF, HigherOrderUDF, ScalarUDF, TableSource, WindowUDF};
 use datafusion::sql::planner::{NullOrdering, ParserOptions, SqlToRel};
 use datafusion_spark::planner::SparkFunctionPlanner;
 
 use super::Binder;
+use super::column_aliases::ColumnAliases;
 use crate::spark::SubscriptPlanner;
 use crate::spark::functions::{FUNCTIONS, NATIVE_PREFIX};
 use crate::{Error, sql};
@@ -47,6 +48,11 @@ impl ContextProvider for Binder {
 
     fn get_expr_planners(&self) -> &[Arc<dyn ExprPlanner>] {
         &PLANNERS
+    }
+
+    fn get_relation_planners(&self) -> &[Arc<dyn RelationPlanner>] {
+        static ALIASES: LazyLock<[Arc<dyn RelationPlanner>; 1]> = LazyLock::new(|| [Arc::new(ColumnAliases)]);
+        &*ALIASES
     }
 
     fn get_type_planner(&self) -> Option<Arc<dyn TypePlanner>> {

@@ -4,6 +4,7 @@
 //! spells every name one way, since DataFusion compares names exactly.
 
 mod calls;
+mod column_aliases;
 mod context;
 mod latest;
 mod relations;

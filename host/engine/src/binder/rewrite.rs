@@ -104,6 +104,16 @@ impl VisitorMut for Rewriter<'_> {
         ]))
     }
 
+    fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        flow(
+            query
+                .with
+                .iter_mut()
+                .flat_map(|with| &mut with.cte_tables)
+                .try_for_each(super::column_aliases::move_inside),
+        )
+    }
+
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
         self.name_columns(select);
         flow(refuse_any(&[

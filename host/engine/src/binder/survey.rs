@@ -134,6 +134,13 @@ impl VisitorMut for Survey {
         ControlFlow::Continue(())
     }
 
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
+        if let Expr::Function(function) = expr {
+            self.aliases.extend(super::calls::member_names(function).map(|name| name.clone()));
+        }
+        ControlFlow::Continue(())
+    }
+
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
         super::rewrite::flow(self.factor(factor))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow::array::{ArrayRef, AsArray, Decimal128Array, Float64Array};
 use arrow::compute::kernels::numeric;
 use arrow::compute::try_binary;
-use arrow::datatypes::{DataType, Decimal128Type, Field, Float64Type, i256};
+use arrow::datatypes::{DataType, Decimal128Type, Field, Float32Type, Float64Type, i256};
 use arrow::error::ArrowError;
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::{Expr, ExprSchemable, Operator, cast};
@@ -20,7 +20,7 @@ const MIN_SCALE: i32 = 6;
 /// `left operator right` with Spark's types, unless DataFusion's own meaning is the same.
 pub(super) fn plan(left: &Expr, operator: Operator, right: &Expr, schema: &DFSchema) -> Result<Option<Expr>> {
     use DataType::{Decimal128, Float32, Float64, Int64, Null};
-    let (left_type, right_type) = match (operand_type(left, schema)?, operand_type(right, schema)?) {
+    let (left_type, right_type) = match (left.get_type(schema)?, right.get_type(schema)?) {
         (Null, known) | (known, Null) => (known.clone(), known),
         both => both,
     };
@@ -32,10 +32,6 @@ pub(super) fn plan(left: &Expr, operator: Operator, right: &Expr, schema: &DFSch
     let is_float = left_type.is_floating() || right_type.is_floating();
     Ok(match operator {
         _ if !left_type.is_numeric() || !right_type.is_numeric() => None,
-        Operator::IntegerDivide if left_type.is_integer() && right_type.is_integer() => {
-            Some(same(Operator::Divide, Int64))
-        }
-        Operator::IntegerDivide => None,
         Operator::Divide if is_float || (left_type.is_integer() && right_type.is_integer()) => {
             Some(same(operator, Float64))
         }
@@ -54,18 +50,10 @@ pub(super) fn plan(left: &Expr, operator: Operator, right: &Expr, schema: &DFSch
     })
 }
 
-/// A literal that fits in 32 bits is an INT, so that `n + 1` overflows where `n`'s type does.
-fn operand_type(operand: &Expr, schema: &DFSchema) -> Result<DataType> {
-    match operand {
-        Expr::Literal(ScalarValue::Int64(Some(value)), _) if i32::try_from(*value).is_ok() => Ok(DataType::Int32),
-        _ => Ok(operand.get_type(schema)?),
-    }
-}
-
 /// Precision and scale.
 fn as_decimal(operand: &Expr, data_type: &DataType) -> (i32, i32) {
     match (operand, data_type) {
-        (Expr::Literal(ScalarValue::Int64(Some(value)), _), _) => (value.unsigned_abs().max(1).ilog10() as i32 + 1, 0),
+        (Expr::Literal(ScalarValue::Int32(Some(value)), _), _) => (value.unsigned_abs().max(1).ilog10() as i32 + 1, 0),
         (_, DataType::Decimal128(precision, scale)) => {
             (i32::from(*precision) - i32::from(*scale).min(0), i32::from(*scale).max(0))
         }
@@ -160,5 +148,18 @@ fn divide_rounding(dividend: i256, divisor: i256) -> i256 {
         quotient + dividend.signum() * divisor.signum()
     } else {
         quotient
+    }
+}
+
+/// Spark takes -0.0 for 0.0, and all NaNs for one value.
+pub fn normalised(key: &ArrayRef) -> ArrayRef {
+    match key.data_type() {
+        DataType::Float32 => Arc::new(
+            key.as_primitive::<Float32Type>().unary::<_, Float32Type>(|v| if v.is_nan() { f32::NAN } else { v + 0.0 }),
+        ),
+        DataType::Float64 => Arc::new(
+            key.as_primitive::<Float64Type>().unary::<_, Float64Type>(|v| if v.is_nan() { f64::NAN } else { v + 0.0 }),
+        ),
+        _ => key.clone(),
     }
 }

@@ -37,6 +37,7 @@ pub struct Functions {
 pub static FUNCTIONS: LazyLock<Functions> = LazyLock::new(|| {
     let mut spark_scalars = datafusion_spark::all_default_scalar_functions();
     spark_scalars.extend([Element::At, Element::TryAt].map(|element| Arc::new(element.into())));
+    spark_scalars.extend(super::scalars::Scalar::ALL.map(|scalar| Arc::new(scalar.into())));
     let scalar_names = |f: &ScalarUDF| [&[f.name().to_string()], f.aliases()].concat();
     let aggregate_names = |f: &AggregateUDF| [&[f.name().to_string()], f.aliases()].concat();
     // datafusion-spark's `avg` takes no decimals and no DISTINCT.

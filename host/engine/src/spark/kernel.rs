@@ -14,7 +14,11 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub enum Kernel {
     Arithmetic(Operator),
-    Cast { null_on_error: bool },
+    Cast {
+        null_on_error: bool,
+    },
+    /// Makes floats that Spark takes as equal the same.
+    Normalise,
 }
 
 #[derive(Debug, Eq, Hash, PartialEq)]
@@ -32,6 +36,7 @@ impl Kernel {
         match (self, arguments, result.data_type()) {
             (Self::Arithmetic(operator), [left, right], result) => arithmetic::apply(*operator, left, right, result),
             (Self::Cast { null_on_error }, [value], _) => cast::cast(value, &fields[0], result, *null_on_error),
+            (Self::Normalise, [value], _) => Ok(arithmetic::normalised(value)),
             _ => Err(Error::new(serac_lake::ErrorKind::Internal, format!("{self:?} was given the wrong arguments"))),
         }
     }
@@ -46,6 +51,7 @@ impl ScalarUDFImpl for Call {
             Kernel::Arithmetic(Operator::Modulo) => "remainder",
             Kernel::Arithmetic(_) => "divide",
             Kernel::Cast { .. } => "cast",
+            Kernel::Normalise => "normalise",
         }
     }
 

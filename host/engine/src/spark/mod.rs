@@ -5,11 +5,15 @@ pub mod assign;
 pub mod cast;
 mod element;
 pub mod functions;
+mod guard;
 mod kernel;
 pub mod macros;
 mod rewrite;
+mod scalars;
 mod sum;
 
+pub use arithmetic::normalised;
 pub use element::SubscriptPlanner;
 use kernel::Kernel;
 pub use rewrite::{check_no_lossy_cast, check_no_lossy_coercion, rewrite_expr, rewrite_plan};
+pub use scalars::NAMED_CAST;

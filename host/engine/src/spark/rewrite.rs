@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field};
+use arrow::datatypes::{DataType, Field, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result as DfResult;
@@ -10,20 +10,19 @@ use datafusion::logical_expr::expr::{AggregateFunction, Cast, ScalarFunction, Tr
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    AggregateUDF, BinaryExpr, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, Union, Volatility,
+    AggregateUDF, BinaryExpr, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, Union,
     WindowFunctionDefinition, cast, lit, when,
 };
 use datafusion::optimizer::analyzer::type_coercion::coerce_union_schema;
-use serac_lake::types::is_uuid;
+use serac_lake::types::{UTC, is_uuid};
 
 use super::cast::{has_own_text, is_native};
 use super::sum::CheckedSum;
-use super::{Kernel, arithmetic};
+use super::{Kernel, NAMED_CAST, arithmetic, guard};
 use crate::{Error, Result};
 
 /// Functions whose arguments are brought to one type.
-const UNIFYING: &[&str] =
-    &["coalesce", "nvl", "nvl2", "nullif", "greatest", "least", "if", "array", "make_array", "nanvl"];
+const UNIFYING: &[&str] = &["coalesce", "nvl", "nvl2", "nullif", "greatest", "least", "array", "make_array", "nanvl"];
 
 pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewrite = |plan: LogicalPlan| {
@@ -52,16 +51,20 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
     use Operator::*;
     match &mut expr {
         Expr::BinaryExpr(BinaryExpr { left, op, right }) => match *op {
-            Plus | Minus | Multiply | Divide | IntegerDivide | Modulo => {
+            Plus | Minus | Multiply | Divide | Modulo => {
+                widen_date(left, right, schema)?;
+                widen_date(right, left, schema)?;
                 return Ok(arithmetic::plan(left, *op, right, schema)?.unwrap_or(expr));
             }
-            And | Or => guard(left, *op, right)?,
+            And | Or => guard::conjunction(left, *op, right)?,
             StringConcat => spell_out([&mut **left, right], schema)?,
             Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom => {
-                unify([&mut **left, right], schema)?
+                compare([&mut **left, right], schema)?
             }
             _ => {}
         },
+        // So that `n + 1` overflows where `n`'s type does, and functions that take an INT take it.
+        Expr::Literal(ScalarValue::Int64(Some(number)), None) => return Ok(i32::try_from(*number).map_or(expr, lit)),
         Expr::Negative(value) if value.get_type(schema)?.is_integer() => {
             return Ok(arithmetic::plan(&lit(0i8), Minus, value, schema)?.unwrap_or(expr));
         }
@@ -69,15 +72,24 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             return spark_cast(value, field, false, schema);
         }
         Expr::TryCast(TryCast { expr: value, field }) => return spark_cast(value, field, true, schema),
-        Expr::Between(between) => unify([&mut *between.expr, &mut between.low, &mut between.high], schema)?,
-        Expr::InList(list) => unify([&mut *list.expr].into_iter().chain(&mut list.list), schema)?,
+        Expr::Between(between) => compare([&mut *between.expr, &mut between.low, &mut between.high], schema)?,
+        Expr::InList(list) => compare([&mut *list.expr].into_iter().chain(&mut list.list), schema)?,
         Expr::Case(case) => {
             let (tests, results): (Vec<_>, Vec<_>) =
                 case.when_then_expr.iter_mut().map(|(a, b)| (&mut **a, &mut **b)).unzip();
-            unify(case.expr.as_deref_mut().into_iter().chain(tests), schema)?;
+            compare(case.expr.as_deref_mut().into_iter().chain(tests), schema)?;
             unify(case.else_expr.as_deref_mut().into_iter().chain(results), schema)?;
+            return guard::case(case.clone(), schema);
         }
         Expr::ScalarFunction(ScalarFunction { func, args }) => match func.name() {
+            NAMED_CAST => return Ok(args.swap_remove(0)),
+            "round" => {
+                return rounded(Expr::ScalarFunction(ScalarFunction::new_udf(func.clone(), args.clone())), args, schema);
+            }
+            "if" if args.len() == 3 => {
+                let (otherwise, then, condition) = (args.remove(2), args.remove(1), args.remove(0));
+                return rewrite_node(when(condition, then).otherwise(otherwise)?, schema);
+            }
             name if UNIFYING.contains(&name) => unify(args, schema)?,
             "concat" | "concat_ws" => spell_out(args, schema)?,
             _ => {}
@@ -130,22 +142,44 @@ fn spell_out<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSc
     Ok(())
 }
 
-/// In `b <> 0 AND a / b > 1`, the left side protects the right. DataFusion would evaluate both on every row.
-fn guard(left: &Expr, operator: Operator, right: &mut Expr) -> Result<()> {
-    let needs_a_guard = right.exists(|expr| {
-        let Expr::ScalarFunction(call) = expr else { return Ok(false) };
-        Ok(matches!(call.name(), "divide" | "remainder" | "subscript" | "element_at"))
-    })?;
-    let unrepeatable = |expr: &Expr| match expr {
-        Expr::ScalarFunction(call) => Ok(call.func.signature().volatility == Volatility::Volatile),
-        _ => Ok(matches!(expr, Expr::Exists(_) | Expr::InSubquery(_) | Expr::ScalarSubquery(_))),
-    };
-    if needs_a_guard && !left.exists(unrepeatable)? && !right.exists(unrepeatable)? {
-        let undecided =
-            if operator == Operator::And { left.clone().is_not_false() } else { left.clone().is_not_true() };
-        *right = when(undecided, right.clone()).otherwise(lit(ScalarValue::Boolean(None)))?;
+/// Operands that are compared: floats as Spark orders them, with one zero and one NaN.
+fn compare<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> Result<()> {
+    let mut operands: Vec<_> = operands.into_iter().collect();
+    unify(operands.iter_mut().map(|operand| &mut **operand), schema)?;
+    for operand in operands {
+        let (_, field) = operand.to_field(schema)?;
+        if field.data_type().is_floating() {
+            *operand = Kernel::Normalise.call(vec![operand.clone()], Field::new("", field.data_type().clone(), true));
+        }
     }
     Ok(())
+}
+
+/// A date plus hours is a timestamp. DataFusion would drop the hours.
+fn widen_date(date: &mut Expr, interval: &Expr, schema: &DFSchema) -> Result<()> {
+    let is_whole_days =
+        matches!(interval, Expr::Literal(ScalarValue::IntervalMonthDayNano(Some(span)), _) if span.nanoseconds == 0);
+    let is_interval = matches!(interval.get_type(schema)?, DataType::Interval(_) | DataType::Duration(_));
+    if is_interval && !is_whole_days && date.get_type(schema)? == DataType::Date32 {
+        *date = cast(date.clone(), DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())));
+    }
+    Ok(())
+}
+
+/// Rounding a decimal shortens its scale too.
+fn rounded(call: Expr, arguments: &[Expr], schema: &DFSchema) -> Result<Expr> {
+    let digits = match arguments {
+        [_] => 0,
+        [_, Expr::Literal(ScalarValue::Int32(Some(digits)), _)] => (*digits).clamp(0, 38) as i8,
+        _ => return Ok(call),
+    };
+    match call.get_type(schema)? {
+        DataType::Decimal128(precision, scale) if digits < scale => {
+            let shorter = DataType::Decimal128((precision + 1).saturating_sub((scale - digits) as u8).max(1), digits);
+            spark_cast(&call, &Field::new("", shorter, true), false, schema)
+        }
+        _ => Ok(call),
+    }
 }
 
 fn check_sum(function: &mut Arc<AggregateUDF>, arguments: &[Expr], schema: &DFSchema) -> Result<()> {

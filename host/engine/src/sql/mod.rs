@@ -8,4 +8,5 @@ mod text;
 mod tokens;
 pub mod types;
 
+pub use parser::select_all;
 pub use text::{Sql, is_complete};

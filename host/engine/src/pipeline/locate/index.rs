@@ -1,13 +1,11 @@
-use std::sync::Arc;
-
-use arrow::array::{Array, ArrayRef, AsArray, DynComparator, make_comparator};
+use arrow::array::{ArrayRef, DynComparator, make_comparator};
 use arrow::buffer::NullBuffer;
 use arrow::compute::SortOptions;
-use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use hashbrown::HashTable;
 
 use crate::Result;
+use crate::spark::normalised;
 
 const END: u32 = u32::MAX;
 
@@ -86,17 +84,4 @@ fn hashed(keys: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
     let mut hashes = vec![0; rows];
     create_hashes(keys, &RandomState::default(), &mut hashes)?;
     Ok(hashes)
-}
-
-/// Spark takes -0.0 for 0.0, and all NaNs for one value.
-fn normalised(key: &ArrayRef) -> ArrayRef {
-    match key.data_type() {
-        DataType::Float32 => Arc::new(
-            key.as_primitive::<Float32Type>().unary::<_, Float32Type>(|v| if v.is_nan() { f32::NAN } else { v + 0.0 }),
-        ),
-        DataType::Float64 => Arc::new(
-            key.as_primitive::<Float64Type>().unary::<_, Float64Type>(|v| if v.is_nan() { f64::NAN } else { v + 0.0 }),
-        ),
-        _ => key.clone(),
-    }
 }

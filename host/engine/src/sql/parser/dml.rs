@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sqlparser::ast::{Query, SetExpr, With, helpers::attached_token::AttachedToken};
+use sqlparser::ast::{Query, SetExpr, TableFactor, With, helpers::attached_token::AttachedToken};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
@@ -51,6 +51,15 @@ fn with_before_a_write(parser: &mut Parser) -> Result<Option<With>> {
         return Err(parser.refuse("WITH before").advise("move it into the subquery"));
     }
     Ok(with)
+}
+
+/// `SELECT * FROM factor`.
+pub fn select_all(factor: TableFactor) -> Result<Box<Query>> {
+    let mut query = Parser::new(&SparkDialect).try_with_sql("SELECT * FROM source")?.parse_query()?;
+    if let SetExpr::Select(select) = &mut *query.body {
+        select.from[0].relation = factor;
+    }
+    Ok(query)
 }
 
 fn under(with: Option<With>, mut query: Box<Query>) -> Box<Query> {
@@ -110,10 +119,7 @@ fn merge(parser: &mut Parser, with: Option<With>) -> Result<Write> {
     let (table, alias) = (name(parser)?, alias(parser)?);
     parser.require("USING")?;
     let factor = parser.parse_table_factor()?;
-    let mut source = Parser::new(&SparkDialect).try_with_sql("SELECT * FROM source")?.parse_query()?;
-    if let SetExpr::Select(select) = &mut *source.body {
-        select.from[0].relation = factor;
-    }
+    let source = select_all(factor)?;
     parser.require("ON")?;
     let on = parser.parse_expr()?;
     let mut clauses: Vec<Clause> = Vec::new();

@@ -6,6 +6,7 @@ mod words;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
+pub use self::dml::select_all;
 pub(super) use self::words::name;
 use self::words::{Words, identifier, list, properties, property_key, property_value, string};
 use super::ast::{Name, Show, Statement};

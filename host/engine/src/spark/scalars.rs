@@ -1,0 +1,120 @@
+//! Spark functions that no library has.
+
+use std::sync::{Arc, LazyLock};
+
+use arrow::array::{ArrayRef, AsArray, ListBuilder, StringBuilder};
+use arrow::compute::kernels::numeric;
+use arrow::compute::{CastOptions, cast_with_options, try_binary};
+use arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef, Int64Type};
+use arrow::error::ArrowError;
+use datafusion::error::Result as DfResult;
+use datafusion::logical_expr::{
+    ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility,
+};
+use regex::Regex;
+
+use crate::{Error, Result};
+
+/// DataFusion names `CAST(x AS INT)` as it names `x`, and then takes `max` of the one for `max` of the other.
+/// This function has the type's name as a second argument. It is taken out again once names are settled.
+pub const NAMED_CAST: &str = "as_type";
+
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+pub(super) enum Scalar {
+    Div,
+    Split,
+    NamedCast,
+}
+
+impl Scalar {
+    pub const ALL: [Self; 3] = [Self::Div, Self::Split, Self::NamedCast];
+}
+
+impl ScalarUDFImpl for Scalar {
+    fn name(&self) -> &str {
+        match self {
+            Self::Div => "div",
+            Self::Split => "split",
+            Self::NamedCast => NAMED_CAST,
+        }
+    }
+
+    fn signature(&self) -> &Signature {
+        static TWO: LazyLock<Signature> = LazyLock::new(|| Signature::any(2, Volatility::Immutable));
+        &TWO
+    }
+
+    fn return_type(&self, arguments: &[DataType]) -> DfResult<DataType> {
+        let all = |fits: fn(&DataType) -> bool| arguments.iter().all(|argument| fits(argument) || argument.is_null());
+        match (self, arguments) {
+            (Self::Div, _) if all(|number| number.is_integer() || number.is_decimal()) => Ok(DataType::Int64),
+            (Self::Div, _) => Err(Error::invalid("DIV takes whole numbers and decimals").into()),
+            (Self::Split, _) if all(DataType::is_string) => Ok(DataType::new_list(DataType::Utf8, true)),
+            (Self::NamedCast, [value, _]) => Ok(value.clone()),
+            _ => Err(Error::invalid(format!("`{}` takes two strings", self.name())).into()),
+        }
+    }
+
+    fn return_field_from_args(&self, call: ReturnFieldArgs) -> DfResult<FieldRef> {
+        if let (Self::NamedCast, [value, _]) = (self, call.arg_fields) {
+            return Ok(value.clone());
+        }
+        let types: Vec<_> = call.arg_fields.iter().map(|field| field.data_type().clone()).collect();
+        Ok(Field::new(self.name(), self.return_type(&types)?, true).into())
+    }
+
+    fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DfResult<ColumnarValue> {
+        let (first, second) = (call.args[0].to_array(call.number_rows)?, call.args[1].to_array(call.number_rows)?);
+        Ok(ColumnarValue::Array(match self {
+            Self::Div => div(&first, &second)?,
+            Self::Split => split(&first, &second)?,
+            Self::NamedCast => first,
+        }))
+    }
+}
+
+fn exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    Ok(cast_with_options(values, to, &CastOptions { safe: false, ..CastOptions::default() })?)
+}
+
+fn div(dividends: &ArrayRef, divisors: &ArrayRef) -> Result<ArrayRef> {
+    let scale =
+        |values: &ArrayRef| if let DataType::Decimal128(_, scale) = values.data_type() { Some(*scale) } else { None };
+    let Some(scale) = scale(dividends).max(scale(divisors)) else {
+        return Ok(numeric::div(&exactly(dividends, &DataType::Int64)?, &exactly(divisors, &DataType::Int64)?)?);
+    };
+    let [dividends, divisors] =
+        [dividends, divisors].map(|values| exactly(values, &DataType::Decimal128(38, scale.max(0))));
+    let quotient = |a: i128, b: i128| {
+        let whole = a.checked_div(b).ok_or(ArrowError::DivideByZero)?;
+        i64::try_from(whole).map_err(|_| ArrowError::ArithmeticOverflow(format!("{whole} does not fit bigint")))
+    };
+    Ok(Arc::new(try_binary::<_, _, _, Int64Type>(
+        dividends?.as_primitive::<Decimal128Type>(),
+        divisors?.as_primitive::<Decimal128Type>(),
+        quotient,
+    )?))
+}
+
+fn split(texts: &ArrayRef, patterns: &ArrayRef) -> Result<ArrayRef> {
+    let (texts, patterns) = (exactly(texts, &DataType::Utf8)?, exactly(patterns, &DataType::Utf8)?);
+    let (mut lists, mut compiled) = (ListBuilder::new(StringBuilder::new()), None::<Regex>);
+    for pair in texts.as_string::<i32>().iter().zip(patterns.as_string::<i32>()) {
+        let (Some(text), Some(pattern)) = pair else {
+            lists.append_null();
+            continue;
+        };
+        let regex = compiled.take().filter(|known| known.as_str() == pattern).map_or_else(|| Regex::new(pattern), Ok);
+        let regex = compiled.insert(regex.map_err(|error| Error::bad_value(format!("`split`: {error}")))?);
+        // As in Java, an empty match at the start splits nothing. The empty pattern gives just the characters.
+        let is_cut = |found: &regex::Match| found.end() > 0 && !(pattern.is_empty() && found.end() == text.len());
+        let mut start = 0;
+        for found in regex.find_iter(text).filter(is_cut) {
+            lists.values().append_value(&text[start..found.start()]);
+            start = found.end();
+        }
+        lists.values().append_value(&text[start..]);
+        lists.append(true);
+    }
+    Ok(Arc::new(lists.finish()))
+}
