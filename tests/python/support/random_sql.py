@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from support.kinds import BIGINT, INT, POINT, STRING, Dialect, Kind
-from support.random_table import RandomTable
+from support.random_table import IDS, RandomTable
 
 COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 
@@ -13,8 +13,10 @@ COMPARISONS = ("=", "<>", "<", "<=", ">", ">=")
 class Statement:
     text: str
     preparation: list[str] = field(default_factory=list)
-    # Finds the target rows that Spark's cardinality rule refuses. It is in DuckDB's SQL, which has `rowid`.
+    # Finds the target rows that several source rows join. Only DuckDB can run it, since it needs `rowid`.
     conflicts: str | None = None
+    # Whether Spark's cardinality rule lets those pass.
+    is_exempt: bool = False
 
 
 class RandomSql:
@@ -49,7 +51,7 @@ class RandomSql:
         is_exempt = matched in ([], ["WHEN MATCHED THEN DELETE"])
         conflicts = f"SELECT t.rowid FROM t JOIN {source} ON {on} GROUP BY t.rowid HAVING count(*) > 1"
         text = f"MERGE INTO t USING {source}\n  ON {on}\n  {clauses}"
-        return Statement(text, preparation, None if is_exempt else conflicts)
+        return Statement(text, preparation, conflicts, is_exempt)
 
     def predicate(self, sides: str, depth: int = 2) -> str:
         """A condition on the columns of `sides`, whose letters are the aliases in scope."""
@@ -83,11 +85,17 @@ class RandomSql:
 
     def _values(self, rows: list[dict], columns: dict[str, Kind]) -> str:
         cells = ([kind.literal(row[name], self.dialect) for name, kind in columns.items()] for row in rows)
-        return "VALUES " + ", ".join(f"({', '.join(row)})" for row in cells)
+        values = "VALUES " + ", ".join(f"({', '.join(row)})" for row in cells)
+        if self.table.copies == 1:
+            return values
+        shifted = f"CAST(id + copy * {len(IDS)} AS {columns['id'].name(self.dialect)}) AS id"
+        selected = ", ".join(shifted if name == "id" else name for name in columns)
+        return f"SELECT {selected} FROM ({values}) v({', '.join(columns)}), range({self.table.copies}) r(copy)"
 
     def _where(self) -> str:
-        if self._sometimes(0.2):
-            return f"t.id IN (SELECT s.id + 1 FROM t AS s WHERE {self.predicate('s')})"
+        if self._sometimes(0.3):
+            name, negation = self.chance.choice(self.table.comparable), self.chance.choice(("", "NOT "))
+            return f"t.{name} {negation}IN (SELECT s.{name} FROM t AS s WHERE {self.predicate('s')})"
         return self.predicate("t")
 
     def _join(self) -> tuple[str, list[str]]:

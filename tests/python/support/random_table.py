@@ -12,10 +12,12 @@ IDS = range(-5, 45)
 class RandomTable:
     """Has an integer `id` that may repeat, and then columns of the given primitive kinds and of nested ones."""
 
-    def __init__(self, chance: Random, primitives: list[Kind], properties: dict[str, str]):
+    def __init__(self, chance: Random, primitives: list[Kind], properties: dict[str, str], copies: int = 1):
         kinds = primitives + chance.sample(NESTED, chance.randint(0, 2))
         chance.shuffle(kinds)
         self.columns = {"id": chance.choice((INT, BIGINT))} | {f"c{n}": kind for n, kind in enumerate(kinds)}
+        # Statements repeat their rows this often, each time with other ids.
+        self.copies = copies
         self.version = int(properties["format-version"])
         self.id_is_required = chance.random() < 0.3
         self.partitioning = [self.term(chance, name) for name in self._some_columns(chance)]
@@ -42,7 +44,9 @@ class RandomTable:
 
     def term(self, chance: Random, name: str) -> str:
         # A partition for each id would only make the test slow.
-        transforms = ("bucket(3, {})", "truncate(10, {})") if name == "id" else self.columns[name].transforms
+        transforms = (
+            ("bucket(3, {})", f"truncate({10 * self.copies}, {{}})") if name == "id" else self.columns[name].transforms
+        )
         return chance.choice(transforms).format(name)
 
     def create(self, dialect: Dialect) -> list[str]:
