@@ -22,11 +22,8 @@ async fn a_failing_batch_is_saved_and_replayed_until_the_task_is_mended() {
     let lake = Lake::with("CREATE TABLE s (id BIGINT, name STRING); CREATE TABLE t (id BIGINT, name STRING); INSERT INTO s VALUES (1, 'a')").await;
     lake.serac(&["new", "task"], 0);
     let sound = std::fs::read_to_string(lake.path("task/src/lib.rs")).unwrap();
-    let body = sound
-        .find("fn apply")
-        
-        .and_then(|start| sound[start..].find("{\n").map(|brace| start + brace + 2))
-        .unwrap();
+    let body =
+        sound.find("fn apply").and_then(|start| sound[start..].find("{\n").map(|brace| start + brace + 2)).unwrap();
     lake.write(
         "task/src/lib.rs",
         format!("{}assert!(std::hint::black_box(false), \"not yet\");{}", &sound[..body], &sound[body..]),

@@ -14,7 +14,7 @@ async fn assert_refused(lake: &Lake, commands: &[&str], spec: &str, expected: &[
     for command in commands {
         let message = lake.serac(&[command, "w.toml"], 1).err;
         assert_says(&message, expected);
-        assert_eq!(message.matches("error: ").count(), 1 + message.matches("syntax error: ").count(), "{message}");
+        assert_eq!(message.lines().filter(|line| line.starts_with("error: ")).count(), 1, "{message}");
     }
     assert!(lake.table("t").await.has_base_of(&before));
     assert_eq!(lake.data_files("t"), 1);
@@ -99,9 +99,9 @@ async fn a_damaged_or_missing_file_of_a_table_is_named() {
 fn a_statement_too_deep_to_plan_is_refused_and_a_long_one_is_planned() {
     let lake = Lake::new();
     let (nested, chained) = (format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000)), |terms| {
-        format!("SELECT 1{}", " + 1".repeat(terms))
+        format!("SELECT true{}", " AND true".repeat(terms))
     });
     assert_says(&lake.serac(&["sql", &nested], 1).err, &["nested too deeply"]);
-    assert_says(&lake.serac(&["sql", &chained(20_000)], 1).err, &["too many operators"]);
-    assert_says(&lake.serac(&["sql", "--format", "csv", &format!("{} AS n", chained(300))], 0).out, &["n\n301\n"]);
+    assert_says(&lake.serac(&["sql", &chained(5000)], 1).err, &["too many operators"]);
+    assert_says(&lake.serac(&["sql", "--format", "csv", &format!("{} AS n", chained(500))], 0).out, &["n\ntrue\n"]);
 }

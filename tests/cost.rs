@@ -55,13 +55,13 @@ async fn conditions_on_the_target_confine_a_by_source_clause_to_one_partition() 
 #[tokio::test]
 async fn the_feed_reads_only_what_a_commit_touched() {
     let lake = Lake::with(
-        "CREATE TABLE t AS SELECT id FROM range(100000); INSERT INTO t SELECT id FROM range(100000, 200000)",
+        "CREATE TABLE t AS SELECT id, rand() AS r FROM range(100000); INSERT INTO t SELECT id, rand() FROM range(100000, 200000)",
     )
     .await;
     lake.sql("DELETE FROM t WHERE id = 5").await;
     let scans = lake.meter("SELECT * FROM table_changes('t', 3)").await.scans.clone();
     let whole = lake.meter("SELECT * FROM t").await.scans.bytes_read.load(Relaxed);
-    assert!(scans.bytes_read.load(Relaxed) * 4 < whole, "{scans:?} against {whole}");
+    assert!(scans.bytes_read.load(Relaxed) * 8 < whole, "{scans:?} against {whole}");
     assert_eq!(
         read_by(&lake, "SELECT * FROM table_changes('t', 1) WHERE id = 150000 AND _change_type = 'insert'").await.0,
         1

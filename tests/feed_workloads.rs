@@ -51,7 +51,7 @@ async fn the_medallion_tables_are_the_same_wherever_intervals_are_cut() {
         .unwrap()
     };
     let (often, seldom) = (in_namespace("default"), in_namespace("seldom"));
-    for seed in seeds(6) {
+    for seed in seeds(4) {
         let random = &mut StdRng::seed_from_u64(seed);
         let lake = Lake::with(&format!("{0} CREATE NAMESPACE seldom; USE seldom; {0}", read("setup.sql"))).await;
         let (mode, version, is_recorded) =

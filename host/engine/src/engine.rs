@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use datafusion::execution::memory_pool::FairSpillPool;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use serac_lake::Lake;
 use serac_sandbox::Sandbox;
 
 use crate::Result;
+use crate::memory::Memory;
 
 #[derive(Clone, Debug, Default)]
 pub struct EngineOptions {
@@ -35,7 +35,7 @@ impl Engine {
         }
         let mut runtime = RuntimeEnvBuilder::new();
         if let Some(bytes) = options.memory_bytes.or_else(|| Some(machine_memory()? / 2)) {
-            runtime = runtime.with_memory_pool(Arc::new(FairSpillPool::new(bytes)));
+            runtime = runtime.with_memory_pool(Arc::new(Memory::new(bytes)));
         }
         let workers = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(Self { lake: Arc::new(lake), sandbox, runtime: runtime.build_arc()?, workers })

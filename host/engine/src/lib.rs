@@ -8,6 +8,7 @@ pub mod display;
 mod engine;
 mod error;
 mod formula;
+mod memory;
 mod meter;
 mod pipeline;
 mod planner;

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::{ExecutionPlan, execute_stream_partitioned};
@@ -11,6 +12,9 @@ use serac_lake::{Lake, Table, TableName};
 
 use crate::settings::Settings;
 use crate::{Engine, Error, Meter, Result};
+
+/// How much of a worker's memory each row of a batch is allowed.
+const BYTES_PER_BATCH_ROW: usize = 32 << 10;
 
 /// What stays the same throughout one statement, or one run of a task.
 #[derive(Clone, Debug)]
@@ -30,6 +34,12 @@ impl Scope {
         let execution = &mut config.options_mut().execution;
         execution.time_zone = Some(UTC.into());
         execution.enable_ansi_mode = true;
+        if let MemoryLimit::Finite(limit) = engine.runtime.memory_pool.memory_limit() {
+            // An operator must be able to hold several batches before it spills.
+            let share = limit / engine.workers;
+            execution.batch_size = (share / BYTES_PER_BATCH_ROW).clamp(128, execution.batch_size);
+            execution.sort_spill_reservation_bytes = execution.sort_spill_reservation_bytes.min(share / 16);
+        }
         let mut state = SessionStateBuilder::new().with_config(config).with_runtime_env(engine.runtime.clone()).build();
         // Functions see the options only from here on.
         state.mark_start_execution();

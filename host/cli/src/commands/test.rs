@@ -7,6 +7,7 @@ use crate::output::line;
 use crate::{home, summary};
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     #[command(flatten)]
     task: super::build::Arguments,

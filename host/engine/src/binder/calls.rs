@@ -11,7 +11,7 @@ use sqlparser::ast::{
 use super::Spelling;
 use super::survey::plain_arguments;
 use crate::spark::functions::{FUNCTIONS, NATIVE_PREFIX};
-use crate::spark::{NAMED_CAST, macros};
+use crate::spark::{MEAN, NAMED_CAST, macros};
 use crate::{Error, Result};
 
 /// The name of the column or member that an expression is, if it is one.
@@ -111,7 +111,10 @@ fn rewrite_call(function: &mut Function, spelling: &mut Spelling, now: DateTime<
     }
     // DataFusion's `map` takes two arrays.
     function.name = ObjectName::from(vec![Ident::new(if name == "map" { "make_map" } else { &name })]);
-    Ok(None)
+    let mean = || {
+        call(NAMED_CAST, vec![Expr::Function(function.clone()), Expr::value(Value::SingleQuotedString(MEAN.into()))])
+    };
+    Ok(matches!(name.as_str(), "avg" | "mean").then(mean))
 }
 
 /// The names that a call of `named_struct` gives its members.

@@ -76,6 +76,35 @@ fn convert(values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
                 values.as_string::<i32>().iter().map(|text| Some(Uuid::parse_str(text?.trim()).ok()?.into_bytes()));
             Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(parsed, *size)?)
         }
+        // Spark rounds the shortest decimal that gives the double, so 1.005 goes up.
+        (Float32 | Float64, target @ Decimal128(..)) => {
+            let doubles = lenient(values, &Float64)?;
+            lenient(
+                &doubles
+                    .as_primitive::<Float64Type>()
+                    .iter()
+                    .map(|value| Some(value?.to_string()))
+                    .collect::<StringArray>(),
+                target,
+            )?
+        }
+        // Arrow would read a lone sign or point, or no text at all, as zero.
+        (Utf8, target @ Decimal128(..)) => {
+            let numbers = values
+                .as_string::<i32>()
+                .iter()
+                .map(|text| text.map(str::trim).filter(|text| text.contains(|c: char| c.is_ascii_digit())));
+            lenient(&numbers.collect::<StringArray>(), target)?
+        }
+        // A time after the date, with its zone, does not count.
+        (Utf8, Date32) => lenient(
+            &values
+                .as_string::<i32>()
+                .iter()
+                .map(|text| text?.trim().split([' ', 'T']).next())
+                .collect::<StringArray>(),
+            &Date32,
+        )?,
         (Utf8, target) if *target != Binary => {
             lenient(&values.as_string::<i32>().iter().map(|text| text.map(str::trim)).collect::<StringArray>(), target)?
         }

@@ -16,17 +16,21 @@ pub const NATIVE_PREFIX: &str = "datafusion:";
 
 /// `spark_name=datafusion_name`, or one name for both.
 const SAME_SCALARS: &str = "
-    acos acosh array_append array_distinct array_except array_intersect array_join=array_to_string array_max array_min
-    array_remove=array_remove_all array_union arrays_overlap=array_has_any asin asinh atan atan2 atanh bit_length btrim
-    cbrt coalesce concat_ws contains cos cosh cot degrees endswith=ends_with exp find_in_set flatten greatest
-    ifnull=nvl instr=strpos lcase=lower least levenshtein lower lpad make_date map map_entries map_keys map_values md5
-    named_struct nanvl nullif nvl nvl2 octet_length pi radians rand=random random repeat reverse rpad sin sinh
+    acos acosh array_distinct array_join=array_to_string array_max array_min
+    array_remove=array_remove_all asin asinh atan atan2 atanh bit_length btrim
+    cbrt concat_ws contains cos cosh cot degrees endswith=ends_with exp find_in_set flatten greatest
+    instr=strpos lcase=lower least levenshtein lower lpad make_date map map_entries map_keys map_values md5
+    named_struct nanvl nullif octet_length pi radians rand=random random repeat reverse rpad sin sinh
     split_part sqrt startswith=starts_with substring_index tan tanh translate trim=btrim ucase=upper upper uuid";
 
 const SAME_AGGREGATES: &str = "
     any=bool_or approx_count_distinct=approx_distinct bit_and bit_or bit_xor bool_and bool_or corr count covar_pop
     covar_samp every=bool_and first=first_value first_value grouping last=last_value last_value max min
     some=bool_or std=stddev stddev stddev_pop stddev_samp=stddev sum var_pop var_samp=var variance=var";
+
+const SAME_WINDOWS: &str = "
+    cume_dist dense_rank first=first_value first_value lag last=last_value last_value lead nth_value ntile percent_rank
+    rank row_number";
 
 pub struct Functions {
     pub scalars: HashMap<String, Arc<ScalarUDF>>,
@@ -51,10 +55,9 @@ pub static FUNCTIONS: LazyLock<Functions> = LazyLock::new(|| {
             spark_aggregates,
             aggregate_names,
         ),
-        windows: SessionStateDefaults::default_window_functions()
-            .into_iter()
-            .map(|f| (f.name().to_string(), f))
-            .collect(),
+        windows: table(SessionStateDefaults::default_window_functions(), SAME_WINDOWS, Vec::new(), |f| {
+            vec![f.name().into()]
+        }),
     }
 });
 
@@ -97,7 +100,7 @@ mod tests {
 
     #[test]
     fn every_listed_function_exists() {
-        let names = [SAME_SCALARS, SAME_AGGREGATES].into_iter().flat_map(str::split_whitespace);
+        let names = [SAME_SCALARS, SAME_AGGREGATES, SAME_WINDOWS].into_iter().flat_map(str::split_whitespace);
         let missing: Vec<_> = names.filter(|entry| !FUNCTIONS.has(entry.split('=').next().unwrap())).collect();
         assert_eq!(missing, [""; 0]);
     }

@@ -1,5 +1,6 @@
 //! Spark's meaning for expressions, where DataFusion's differs: overflow, division, casts and functions.
 
+mod aggregate;
 mod arithmetic;
 pub mod assign;
 pub mod cast;
@@ -10,8 +11,11 @@ mod kernel;
 pub mod macros;
 mod rewrite;
 mod scalars;
+mod subquery;
 mod sum;
+mod unify;
 
+pub use aggregate::MEAN;
 pub use arithmetic::normalised;
 pub use element::SubscriptPlanner;
 use kernel::Kernel;

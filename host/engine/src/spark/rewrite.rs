@@ -6,34 +6,46 @@ use arrow::datatypes::{DataType, Field, TimeUnit};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result as DfResult;
+use datafusion::functions::core::expr_fn::coalesce;
 use datafusion::logical_expr::expr::{AggregateFunction, Cast, ScalarFunction, TryCast};
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    AggregateUDF, BinaryExpr, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, Union,
+    BinaryExpr, Distinct, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, Union,
     WindowFunctionDefinition, cast, lit, when,
 };
 use datafusion::optimizer::analyzer::type_coercion::coerce_union_schema;
-use serac_lake::types::{UTC, is_uuid};
+use serac_lake::types::UTC;
 
 use super::cast::{has_own_text, is_native};
-use super::sum::CheckedSum;
-use super::{Kernel, NAMED_CAST, arithmetic, guard};
+use super::scalars::COALESCE;
+use super::unify::{compare, leading_type, unify};
+
+use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, subquery};
 use crate::{Error, Result};
 
 /// Functions whose arguments are brought to one type.
-const UNIFYING: &[&str] = &["coalesce", "nvl", "nvl2", "nullif", "greatest", "least", "array", "make_array", "nanvl"];
+const UNIFYING: &[&str] = &["nullif", "greatest", "least", "array", "make_array", "nanvl"];
 
 pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewrite = |plan: LogicalPlan| {
         let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
+        subquery::check(&plan)?;
+        let is_grouping = matches!(plan, LogicalPlan::Aggregate(_));
         let plan = match plan {
+            LogicalPlan::Distinct(Distinct::All(input)) => normalise_columns(&input)?.distinct()?.build()?,
             LogicalPlan::Union(union) => unify_union(&union)?,
             LogicalPlan::Values(values) => unify_values(values.values)?,
             other => {
                 let rewrite = |expr: Expr| {
                     let name = names.save(&expr);
-                    Ok(Transformed::yes(name.restore(rewrite_expr(expr, &schema)?)))
+                    let mut expr = rewrite_expr(expr, &schema)?;
+                    if is_grouping
+                        && !matches!(expr.clone().unalias(), Expr::AggregateFunction(_) | Expr::GroupingSet(_))
+                    {
+                        compare([&mut expr], &schema)?;
+                    }
+                    Ok(Transformed::yes(name.restore(expr)))
                 };
                 other.map_expressions(rewrite)?.data.recompute_schema()?
             }
@@ -82,9 +94,20 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             return guard::case(case.clone(), schema);
         }
         Expr::ScalarFunction(ScalarFunction { func, args }) => match func.name() {
+            NAMED_CAST if args.get(1) == Some(&lit(aggregate::MEAN)) => {
+                let Some(shorter) = aggregate::mean_type(&args[0].get_type(schema)?) else {
+                    return Ok(args.swap_remove(0));
+                };
+                return spark_cast(&args[0], &Field::new("", shorter, true), false, schema);
+            }
             NAMED_CAST => return Ok(args.swap_remove(0)),
+            COALESCE => return unify(&mut *args, schema).map(|()| coalesce(std::mem::take(args))),
             "round" => {
-                return rounded(Expr::ScalarFunction(ScalarFunction::new_udf(func.clone(), args.clone())), args, schema);
+                return rounded(
+                    Expr::ScalarFunction(ScalarFunction::new_udf(func.clone(), args.clone())),
+                    args,
+                    schema,
+                );
             }
             "if" if args.len() == 3 => {
                 let (otherwise, then, condition) = (args.remove(2), args.remove(1), args.remove(0));
@@ -94,12 +117,13 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             "concat" | "concat_ws" => spell_out(args, schema)?,
             _ => {}
         },
-        Expr::AggregateFunction(AggregateFunction { func, params }) if !params.distinct => {
-            check_sum(func, &params.args, schema)?
+        Expr::AggregateFunction(AggregateFunction { func, params }) => {
+            aggregate::rewrite(func, &mut params.args, params.distinct, schema)?
         }
-        Expr::WindowFunction(window) if !window.params.distinct => {
+        Expr::WindowFunction(window) => {
+            window.params.partition_by.iter_mut().try_for_each(|key| compare([key], schema))?;
             if let WindowFunctionDefinition::AggregateUDF(function) = &mut window.fun {
-                check_sum(function, &window.params.args, schema)?;
+                aggregate::rewrite(function, &mut window.params.args, window.params.distinct, schema)?;
             }
         }
         _ => {}
@@ -107,26 +131,10 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
     Ok(expr)
 }
 
-fn spark_cast(value: &Expr, to: &Field, null_on_error: bool, schema: &DFSchema) -> Result<Expr> {
+pub(super) fn spark_cast(value: &Expr, to: &Field, null_on_error: bool, schema: &DFSchema) -> Result<Expr> {
     let (_, from) = value.to_field(schema)?;
     super::cast::cast(&arrow::array::new_empty_array(from.data_type()), &from, to, null_on_error)?;
     Ok(Kernel::Cast { null_on_error }.call(vec![value.clone()], to.clone()))
-}
-
-/// DataFusion would round a double to the decimal beside it. Spark widens the decimal, and compares a UUID with text.
-fn unify<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> Result<()> {
-    let operands =
-        operands.into_iter().map(|operand| Ok((operand.to_field(schema)?.1, operand))).collect::<Result<Vec<_>>>()?;
-    let has_float = operands.iter().any(|(field, _)| field.data_type().is_floating());
-    let uuid = operands.iter().map(|(field, _)| field.clone()).find(|field| is_uuid(field));
-    for (field, operand) in operands {
-        match (field.data_type(), &uuid) {
-            (DataType::Decimal128(..), _) if has_float => *operand = cast(operand.clone(), DataType::Float64),
-            (DataType::Utf8 | DataType::Utf8View, Some(uuid)) => *operand = spark_cast(operand, uuid, false, schema)?,
-            _ => {}
-        }
-    }
-    Ok(())
 }
 
 fn spell_out<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> Result<()> {
@@ -142,17 +150,16 @@ fn spell_out<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSc
     Ok(())
 }
 
-/// Operands that are compared: floats as Spark orders them, with one zero and one NaN.
-fn compare<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> Result<()> {
-    let mut operands: Vec<_> = operands.into_iter().collect();
-    unify(operands.iter_mut().map(|operand| &mut **operand), schema)?;
-    for operand in operands {
-        let (_, field) = operand.to_field(schema)?;
-        if field.data_type().is_floating() {
-            *operand = Kernel::Normalise.call(vec![operand.clone()], Field::new("", field.data_type().clone(), true));
-        }
+fn normalise_columns(plan: &LogicalPlan) -> Result<LogicalPlanBuilder> {
+    let rows = LogicalPlanBuilder::from(plan.clone());
+    if plan.schema().fields().iter().all(|field| !field.data_type().is_floating()) {
+        return Ok(rows);
     }
-    Ok(())
+    let normalised = plan.schema().columns().into_iter().map(|column| {
+        let mut value = Expr::Column(column.clone());
+        compare([&mut value], plan.schema()).map(|()| value.alias_qualified(column.relation, column.name))
+    });
+    Ok(rows.project(normalised.collect::<Result<Vec<_>>>()?)?)
 }
 
 /// A date plus hours is a timestamp. DataFusion would drop the hours.
@@ -182,23 +189,12 @@ fn rounded(call: Expr, arguments: &[Expr], schema: &DFSchema) -> Result<Expr> {
     }
 }
 
-fn check_sum(function: &mut Arc<AggregateUDF>, arguments: &[Expr], schema: &DFSchema) -> Result<()> {
-    if let ("sum", [value]) = (function.name(), arguments) {
-        let data_type = value.get_type(schema)?;
-        if data_type.is_integer() || matches!(data_type, DataType::Decimal128(..)) {
-            *function = Arc::new(CheckedSum::default().into());
-        }
-    }
-    Ok(())
-}
-
 /// Settles a union's types now, since the nodes above it are rewritten by them.
 fn unify_union(union: &Union) -> DfResult<LogicalPlan> {
     let coerced = coerce_union_schema(&union.inputs)?;
     let fields = coerced.iter().enumerate().map(|(column, (qualifier, field))| {
-        let has_float = union.inputs.iter().any(|input| input.schema().field(column).data_type().is_floating());
-        let data_type =
-            if has_float && field.data_type().is_decimal() { &DataType::Float64 } else { field.data_type() };
+        let leading = leading_type(union.inputs.iter().map(|input| &input.schema().fields()[column]));
+        let data_type = leading.as_ref().unwrap_or(field).data_type();
         (qualifier.cloned(), Arc::new(field.as_ref().clone().with_data_type(data_type.clone())))
     });
     let schema = DFSchema::new_with_metadata(fields.collect(), Default::default())?;

@@ -8,10 +8,13 @@ use arrow::compute::{CastOptions, cast_with_options, try_binary};
 use arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef, Int64Type};
 use arrow::error::ArrowError;
 use datafusion::error::Result as DfResult;
+use datafusion::logical_expr::type_coercion::binary::comparison_coercion;
 use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility,
 };
 use regex::Regex;
+
+use super::unify::leading_type;
 
 use crate::{Error, Result};
 
@@ -19,15 +22,21 @@ use crate::{Error, Result};
 /// This function has the type's name as a second argument. It is taken out again once names are settled.
 pub const NAMED_CAST: &str = "as_type";
 
+/// Stands in for DataFusion's `coalesce`, which refuses a timestamp beside text, until its arguments are unified.
+pub(super) const COALESCE: &str = "first_not_null";
+
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(super) enum Scalar {
     Div,
     Split,
     NamedCast,
+    Coalesce,
+    /// A stand-in too, for a `CASE`.
+    If,
 }
 
 impl Scalar {
-    pub const ALL: [Self; 3] = [Self::Div, Self::Split, Self::NamedCast];
+    pub const ALL: [Self; 5] = [Self::If, Self::Coalesce, Self::Div, Self::Split, Self::NamedCast];
 }
 
 impl ScalarUDFImpl for Scalar {
@@ -36,12 +45,20 @@ impl ScalarUDFImpl for Scalar {
             Self::Div => "div",
             Self::Split => "split",
             Self::NamedCast => NAMED_CAST,
+            Self::Coalesce => COALESCE,
+            Self::If => "if",
         }
     }
 
     fn signature(&self) -> &Signature {
         static TWO: LazyLock<Signature> = LazyLock::new(|| Signature::any(2, Volatility::Immutable));
-        &TWO
+        static MANY: LazyLock<Signature> = LazyLock::new(|| Signature::variadic_any(Volatility::Immutable));
+        if matches!(self, Self::Coalesce | Self::If) { &MANY } else { &TWO }
+    }
+
+    fn aliases(&self) -> &[String] {
+        static NAMES: LazyLock<[String; 3]> = LazyLock::new(|| ["coalesce", "ifnull", "nvl"].map(String::from));
+        if *self == Self::Coalesce { &*NAMES } else { &[] }
     }
 
     fn return_type(&self, arguments: &[DataType]) -> DfResult<DataType> {
@@ -50,6 +67,13 @@ impl ScalarUDFImpl for Scalar {
             (Self::Div, _) if all(|number| number.is_integer() || number.is_decimal()) => Ok(DataType::Int64),
             (Self::Div, _) => Err(Error::invalid("DIV takes whole numbers and decimals").into()),
             (Self::Split, _) if all(DataType::is_string) => Ok(DataType::new_list(DataType::Utf8, true)),
+            (Self::Coalesce, results) | (Self::If, [DataType::Boolean | DataType::Null, results @ ..])
+                if *self != Self::If || results.len() == 2 =>
+            {
+                let common = results.iter().try_fold(DataType::Null, |common, next| comparison_coercion(&common, next));
+                Ok(common.ok_or_else(|| Error::invalid("the results of `coalesce` or `if` have no type in common"))?)
+            }
+            (Self::If, _) => Err(Error::invalid("write if(condition, value, other value)").into()),
             (Self::NamedCast, [value, _]) => Ok(value.clone()),
             _ => Err(Error::invalid(format!("`{}` takes two strings", self.name())).into()),
         }
@@ -59,16 +83,26 @@ impl ScalarUDFImpl for Scalar {
         if let (Self::NamedCast, [value, _]) = (self, call.arg_fields) {
             return Ok(value.clone());
         }
+        let results = match (self, call.arg_fields) {
+            (Self::If, [_, results @ ..]) if results.len() == 2 => results,
+            (Self::Coalesce, results) => results,
+            _ => &[],
+        };
+        if let Some(leading) = leading_type(results.iter()) {
+            return Ok(leading.with_nullable(true).into());
+        }
         let types: Vec<_> = call.arg_fields.iter().map(|field| field.data_type().clone()).collect();
         Ok(Field::new(self.name(), self.return_type(&types)?, true).into())
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DfResult<ColumnarValue> {
-        let (first, second) = (call.args[0].to_array(call.number_rows)?, call.args[1].to_array(call.number_rows)?);
+        let argument = |place: usize| call.args[place].to_array(call.number_rows);
         Ok(ColumnarValue::Array(match self {
-            Self::Div => div(&first, &second)?,
-            Self::Split => split(&first, &second)?,
-            Self::NamedCast => first,
+            Self::Div => div(&argument(0)?, &argument(1)?)?,
+            Self::Split => split(&argument(0)?, &argument(1)?)?,
+            Self::NamedCast | Self::Coalesce | Self::If => {
+                return Err(Error::unsupported("a cast, `coalesce` or `if` in this place").into());
+            }
         }))
     }
 }
