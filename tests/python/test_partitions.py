@@ -65,3 +65,13 @@ def test_a_row_updated_after_its_partitioning_changed_is_there_once_for_every_re
     assert lake.pyiceberg_rows(selected_fields=("id", "v")) == expected
     query = f"SELECT id, v FROM iceberg_scan('{lake.table().metadata_location}') ORDER BY id"
     assert duckdb_iceberg.execute(query).fetchall() == expected
+
+
+def test_a_row_deleted_from_a_nan_partition_is_gone_for_pyiceberg(lake, version):
+    # PyIceberg finds a delete's data file by its bounds on the path, or else by a partition value, which NaN defeats.
+    lake.sql(
+        f"CREATE TABLE t (id INT, d DOUBLE) PARTITIONED BY (d) {stored_as(version, 'merge-on-read')}",
+        "INSERT INTO t VALUES (1, double('NaN')), (2, double('NaN'))",
+        "DELETE FROM t WHERE id = 1",
+    )
+    assert lake.pyiceberg_rows(selected_fields=("id",)) == [(2,)]
