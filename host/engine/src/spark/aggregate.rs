@@ -1,4 +1,4 @@
-//! `sum` and `avg`, which DataFusion would wrap around and cut short.
+//! Aggregates that DataFusion would wrap around, cut short or order otherwise.
 
 use std::sync::Arc;
 
@@ -7,6 +7,7 @@ use datafusion::common::DFSchema;
 use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, cast};
 
 use super::sum::CheckedSum;
+use super::unify::compare;
 use crate::Result;
 
 /// Marks the result of `avg`. A mean of decimals is computed with one more digit, and rounded at the mark.
@@ -30,6 +31,9 @@ pub(super) fn rewrite(
         }
         ("avg", DataType::Decimal128(precision, scale)) if scale <= MAX_WIDENED_SCALE => {
             *value = cast(value.clone(), DataType::Decimal128((precision + 1).min(38), scale + 1));
+        }
+        (name, float) if float.is_floating() && (is_distinct || ["min", "max"].contains(&name)) => {
+            compare([value], schema)?
         }
         _ => {}
     }

@@ -25,13 +25,13 @@ use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, subquery};
 use crate::{Error, Result};
 
 /// Functions whose arguments are brought to one type.
-const UNIFYING: &[&str] = &["nullif", "greatest", "least", "array", "make_array", "nanvl"];
+const UNIFYING: &[&str] = &["nullif", "array", "make_array", "nanvl"];
 
 pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewrite = |plan: LogicalPlan| {
         let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
         subquery::check(&plan)?;
-        let is_grouping = matches!(plan, LogicalPlan::Aggregate(_));
+        let compares_rows = matches!(plan, LogicalPlan::Aggregate(_) | LogicalPlan::Sort(_));
         let plan = match plan {
             LogicalPlan::Distinct(Distinct::All(input)) => normalise_columns(&input)?.distinct()?.build()?,
             LogicalPlan::Union(union) => unify_union(&union)?,
@@ -40,7 +40,7 @@ pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
                 let rewrite = |expr: Expr| {
                     let name = names.save(&expr);
                     let mut expr = rewrite_expr(expr, &schema)?;
-                    if is_grouping
+                    if compares_rows
                         && !matches!(expr.clone().unalias(), Expr::AggregateFunction(_) | Expr::GroupingSet(_))
                     {
                         compare([&mut expr], &schema)?;
@@ -84,6 +84,21 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             return spark_cast(value, field, false, schema);
         }
         Expr::TryCast(TryCast { expr: value, field }) => return spark_cast(value, field, true, schema),
+        Expr::InSubquery(test) => {
+            let rows = &*test.subquery.subquery;
+            let (mut member, field) =
+                (Expr::Column(rows.schema().qualified_field(0).into()), test.expr.to_field(schema)?.1);
+            let common = leading_type([&field, &rows.schema().fields()[0]].into_iter());
+            if let Some(common) = common.filter(|common| {
+                common.data_type().is_floating() || field.data_type() != rows.schema().field(0).data_type()
+            }) {
+                let like = || cast(lit(ScalarValue::Null), common.data_type().clone());
+                compare([&mut *test.expr, &mut like()], schema)?;
+                compare([&mut member, &mut like()], rows.schema())?;
+                test.subquery.subquery =
+                    Arc::new(LogicalPlanBuilder::from(rows.clone()).project([member.alias("__member")])?.build()?);
+            }
+        }
         Expr::Between(between) => compare([&mut *between.expr, &mut between.low, &mut between.high], schema)?,
         Expr::InList(list) => compare([&mut *list.expr].into_iter().chain(&mut list.list), schema)?,
         Expr::Case(case) => {
@@ -102,6 +117,7 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             }
             NAMED_CAST => return Ok(args.swap_remove(0)),
             COALESCE => return unify(&mut *args, schema).map(|()| coalesce(std::mem::take(args))),
+            "greatest" | "least" => compare(args, schema)?,
             "round" => {
                 return rounded(
                     Expr::ScalarFunction(ScalarFunction::new_udf(func.clone(), args.clone())),
@@ -121,7 +137,8 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             aggregate::rewrite(func, &mut params.args, params.distinct, schema)?
         }
         Expr::WindowFunction(window) => {
-            window.params.partition_by.iter_mut().try_for_each(|key| compare([key], schema))?;
+            let order = window.params.order_by.iter_mut().map(|sort| &mut sort.expr);
+            window.params.partition_by.iter_mut().chain(order).try_for_each(|key| compare([key], schema))?;
             if let WindowFunctionDefinition::AggregateUDF(function) = &mut window.fun {
                 aggregate::rewrite(function, &mut window.params.args, window.params.distinct, schema)?;
             }

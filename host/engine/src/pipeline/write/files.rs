@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt8Array, new_empty_array};
-use arrow::compute::{SortOptions, concat_batches};
+use arrow::array::{ArrayRef, AsArray, RecordBatch, UInt8Array, UInt32Array, new_empty_array};
+use arrow::compute::{SortOptions, concat_batches, take_record_batch};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt8Type};
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_expr::expressions::Column;
@@ -55,6 +55,8 @@ struct Inlet {
     sender: Option<mpsc::Sender<RecordBatch>>,
     /// `None` once the worker has enough for a file of its own.
     held: Option<Vec<RecordBatch>>,
+    /// A sort must be able to hold several of the batches that it is given.
+    batch_rows: usize,
 }
 
 pub(in crate::pipeline) struct Writers {
@@ -84,10 +86,11 @@ pub(super) fn start(layout: &Arc<Layout>, staging: &Staging, scope: &Scope) -> R
     }
     let schema = Arc::new(Schema::new(fields));
 
+    let batch_rows = if keys.is_empty() { usize::MAX } else { scope.state.config().batch_size() };
     let (mut inlets, mut streams) = (Vec::new(), Vec::new());
     for _ in 0..scope.engine.workers {
         let (sender, mut receiver) = mpsc::channel(2);
-        inlets.push(Mutex::new(Inlet { sender: Some(sender), held: Some(Vec::new()) }));
+        inlets.push(Mutex::new(Inlet { sender: Some(sender), held: Some(Vec::new()), batch_rows }));
         streams.push(futures::stream::poll_fn(move |context| receiver.poll_recv(context)).map(Ok).boxed());
     }
     let plan = arranged(Leaf::once(schema.clone(), streams), order, partition.len(), scope.engine.workers)?;
@@ -155,9 +158,15 @@ impl Inlet {
     async fn pass(&self, batches: Vec<RecordBatch>) -> Result<()> {
         let (Some(sender), Some(first)) = (&self.sender, batches.first()) else { return Ok(()) };
         let batch = if batches.len() == 1 { first.clone() } else { concat_batches(first.schema_ref(), &batches)? };
-        if sender.send(batch).await.is_err() {
-            // The writer has failed, and its own error ends the job.
-            std::future::pending::<()>().await;
+        let rows = batch.num_rows();
+        for start in (0..rows).step_by(self.batch_rows) {
+            // A slice would be charged for the whole batch, so it is copied.
+            let indexes = || UInt32Array::from_iter_values((start as u32..rows as u32).take(self.batch_rows));
+            let piece = if rows <= self.batch_rows { batch.clone() } else { take_record_batch(&batch, &indexes())? };
+            if sender.send(piece).await.is_err() {
+                // The writer has failed, and its own error ends the job.
+                std::future::pending::<()>().await;
+            }
         }
         Ok(())
     }
