@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, DictionaryArray, Int8Array, Int64Array, RecordBatch, StringArray};
@@ -45,7 +46,11 @@ pub async fn write_deletes(
 }
 
 fn deletes_of(data: &Entry, file: ContentFile) -> ContentFile {
+    // Readers that ignore `referenced_data_file` find the data file by its bounds.
+    let bounds = BTreeMap::from([(PATH_FIELD, data.file.path.clone().into())]);
     ContentFile {
+        lower_bounds: bounds.clone(),
+        upper_bounds: bounds,
         content: DataContentType::PositionDeletes,
         spec_id: data.file.spec_id,
         partition: data.file.partition.clone(),
@@ -81,10 +86,7 @@ async fn write_positions(
         let paths = DictionaryArray::try_new(Int8Array::from_value(0, positions.len()), path.clone())?;
         writer.write(&RecordBatch::try_new(schema.clone(), vec![Arc::new(paths), Arc::new(positions)])?).await?;
     }
-    let (mut file, _) = writer.finish().await?;
-    // Readers that predate `referenced_data_file` find the data file by these.
-    file.lower_bounds.insert(PATH_FIELD, data.file.path.clone().into());
-    file.upper_bounds = file.lower_bounds.clone();
+    let (file, _) = writer.finish().await?;
     Ok(deletes_of(&data, file))
 }
 
