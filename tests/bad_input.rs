@@ -48,6 +48,12 @@ async fn a_wrong_workload_is_refused_by_validate_and_by_run() {
             &["BY SOURCE over an interval"],
         ),
         ("track.table = 's'".into(), &["either `sql` or `component`"]),
+        (format!("{COPY}\nlatest = {{ key = 'id', by = 'max(id)' }}"), &["`latest`", "aggregate"]),
+        (format!("{COPY}\ntrack.start.after_time = 2999-01-01"), &["still to come"]),
+        (
+            format!("{UPSERT}\nsource = 'SELECT id / 2 AS id, name FROM s'"),
+            &["double in the source and int in the target"],
+        ),
         (UPSERT.replace("'id'", "'key'"), &["`on` names `key`"]),
         (UPSERT.replace("builtin:upsert", "builtin:upsret"), &["upsret", "builtin:upsert"]),
         (UPSERT.replace("builtin:upsert", "absent.wasm"), &["cannot read absent.wasm"]),

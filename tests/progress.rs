@@ -224,3 +224,16 @@ async fn a_snapshot_records_what_made_it() {
     let recorded = "SELECT left(summary['serac.spec'], 7), left(summary['serac.component'], 7), summary['serac.read.default.other'] FROM t.snapshots";
     assert_eq!(lake.sql(recorded).await, [format!("sha256: sha256: {}", lake.head("other").await.unwrap())]);
 }
+
+#[tokio::test]
+async fn a_task_that_reads_only_the_whole_table_follows_deletes() {
+    for track in ["", "track.skip_rewrites = true"] {
+        let lake = Lake::with(&format!("{TABLES} INSERT INTO s VALUES (1), (2)")).await;
+        let mirror = "MERGE INTO t USING whole('s') s ON t.n = s.n WHEN NOT MATCHED THEN INSERT * WHEN NOT MATCHED BY SOURCE THEN DELETE";
+        let mirror = workload(&format!("track.table = 's'\n{track}\nsql = \"{mirror}\""));
+        lake.run(&mirror).await;
+        lake.sql("DELETE FROM s WHERE n = 1").await;
+        lake.run(&mirror).await;
+        assert_eq!(lake.rows("t").await, ["2"]);
+    }
+}

@@ -80,3 +80,13 @@ async fn rejects_that_were_cleared_stay_cleared() {
     lake.run(&task).await;
     assert_eq!(lake.rows("bad").await.len(), 0);
 }
+
+#[tokio::test]
+async fn tasks_of_one_name_with_two_targets_share_a_rejects_table() {
+    let lake = Lake::with(&format!("{TABLES}; CREATE TABLE u (id INT, n BIGINT)")).await;
+    let keys = guest_task("reject-negative", "on = 'id'\nrejects = 'bad'");
+    for keys in [keys.clone(), keys.replace("target = 't'", "target = 'u'")].iter().cycle().take(4) {
+        lake.run(&workload(keys)).await;
+    }
+    assert_eq!(lake.rows("bad").await.len(), 2 * BOTH.len());
+}

@@ -7,6 +7,8 @@ use serac_lake::ErrorKind;
 use serac_lake::names::suggestion;
 use sqlparser::tokenizer::Location;
 
+use crate::binder::written_name;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -111,7 +113,7 @@ impl From<DataFusionError> for Error {
             DataFusionError::SQL(cause, _) => Self::from((**cause).clone()),
             DataFusionError::Plan(message) | DataFusionError::Configuration(message) => Self::invalid(message),
             DataFusionError::NotImplemented(message) => {
-                Self::new(ErrorKind::Unsupported, format!("not supported: {message}"))
+                Self::new(ErrorKind::Unsupported, format!("not supported: {}", without_dump(message)))
             }
             DataFusionError::Execution(message) => Self::bad_value(message),
             DataFusionError::ResourcesExhausted(message) => {
@@ -124,6 +126,11 @@ impl From<DataFusionError> for Error {
         converted.location = converted.location.or(span.map(|span| Location::new(span.start.line, span.start.column)));
         converted
     }
+}
+
+/// DataFusion ends some messages with the whole syntax tree.
+fn without_dump(message: &str) -> &str {
+    if message.contains(" { ") { message.split(['(', '{']).next().unwrap_or(message).trim_end() } else { message }
 }
 
 fn from_arrow(error: &ArrowError) -> Error {
@@ -142,6 +149,12 @@ fn from_schema(error: &SchemaError) -> Error {
             let mut names: Vec<_> = valid_fields.iter().filter(|column| !column.name.starts_with("__")).collect();
             if field.relation.is_some() && names.iter().any(|column| column.relation == field.relation) {
                 names.retain(|column| column.relation == field.relation);
+            }
+            if names.iter().any(|column| column.name != field.name && written_name(&column.name) == field.name) {
+                return Error::invalid(format!(
+                    "the column `{}` is ambiguous: its query has two of that name",
+                    field.flat_name()
+                ));
             }
             let advice = match names.iter().find(|column| column.name == field.name) {
                 Some(elsewhere) => format!(". Did you mean `{}`?", elsewhere.flat_name()),

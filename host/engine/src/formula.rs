@@ -68,14 +68,14 @@ impl Sides {
         if expr.exists(|part| {
             Ok(matches!(part, Expr::Exists(_) | Expr::InSubquery(_) | Expr::ScalarSubquery(_) | Expr::SetComparison(_)))
         })? {
-            return Err(Error::unsupported("a subquery here").advise("move it into the statement's source query"));
+            return Err(
+                Error::unsupported("a subquery here").advise("put it in a SELECT that gives the statement its rows")
+            );
         }
         if expr
             .exists(|part| Ok(matches!(part, Expr::AggregateFunction(_) | Expr::WindowFunction(_) | Expr::Unnest(_))))?
         {
-            return Err(Error::invalid(
-                "an aggregate, window or generator function belongs in the statement's source query",
-            ));
+            return Err(Error::invalid("an aggregate, window or generator function cannot stand here"));
         }
         let context = SimplifyContext::builder()
             .with_schema(self.schema.clone())

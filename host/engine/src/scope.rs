@@ -31,6 +31,7 @@ impl Scope {
     pub fn new(engine: &Engine, settings: &Settings, meter: &Arc<Meter>) -> Self {
         let mut config =
             SessionConfig::new().with_target_partitions(engine.workers).with_round_robin_repartition(false);
+        config.options_mut().sql_parser.enable_subquery_sort_elimination = false;
         let execution = &mut config.options_mut().execution;
         execution.time_zone = Some(UTC.into());
         execution.enable_ansi_mode = true;

@@ -133,6 +133,12 @@ impl Workload {
         if spec.task.is_empty() || id.is_empty() {
             return Err(Error::invalid("a workload needs a name, and at least one [[task]]"));
         }
+        let is_schedule = |text: &str| text == "on-change" || text.split_whitespace().count() == 5;
+        if let Some(other) = spec.schedule.as_deref().filter(|text| !is_schedule(text)) {
+            return Err(Error::invalid(format!(
+                "`schedule` is `{other}`; write \"on-change\", or a cron line of five fields"
+            )));
+        }
         let mut tasks: Vec<WorkloadTask> = Vec::new();
         for task in spec.task {
             let context = format!("task `{}`", task.name);

@@ -5,7 +5,7 @@ use serac_lake::ErrorKind;
 use serac_lake::names::suggestion;
 use sqlparser::ast::{
     AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments,
-    Ident, ObjectName, Spanned, Subscript, UnaryOperator, Value, ValueWithSpan,
+    Ident, NullTreatment, ObjectName, Spanned, Subscript, UnaryOperator, Value, ValueWithSpan,
 };
 
 use super::Spelling;
@@ -35,7 +35,7 @@ pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Ut
             }
         }
         Expr::RLike { negated, expr: text, pattern, .. } => {
-            let found = call(&format!("{NATIVE_PREFIX}regexp_like"), vec![(**text).clone(), (**pattern).clone()]);
+            let found = call("rlike", vec![(**text).clone(), (**pattern).clone()]);
             *expr = if *negated { Expr::UnaryOp { op: UnaryOperator::Not, expr: Box::new(found) } } else { found };
         }
         Expr::BinaryOp { left, op: BinaryOperator::MyIntegerDivide, right } => {
@@ -71,6 +71,9 @@ pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Ut
                     _ => {}
                 }
             }
+        }
+        Expr::InSubquery { expr, .. } if matches!(**expr, Expr::Tuple(_)) => {
+            return Err(Error::unsupported("IN (subquery) on several columns").advise("use EXISTS"));
         }
         Expr::Collate { .. } => return Err(Error::unsupported("COLLATE")),
         Expr::AtTimeZone { .. } => return Err(Error::unsupported("AT TIME ZONE")),
@@ -109,12 +112,60 @@ fn rewrite_call(function: &mut Function, spelling: &mut Spelling, now: DateTime<
         let message = format!("the function `{name}` is not supported{}", suggestion(&name, FUNCTIONS.names()));
         return Err(Error::at(ErrorKind::Unsupported, message, at));
     }
-    // DataFusion's `map` takes two arrays.
+    let pairs = if name == "map" { plain_arguments(arguments)? } else { Vec::new() };
+    check_clauses(function, &name)?;
+    // DataFusion's own `make_map` fails where the keys are constant and the values are not.
+    if !pairs.is_empty() && pairs.len().is_multiple_of(2) {
+        let side = |first: usize| call("array", pairs.iter().skip(first).step_by(2).cloned().collect());
+        return Ok(Some(call("map_from_arrays", vec![side(0), side(1)])));
+    }
     function.name = ObjectName::from(vec![Ident::new(if name == "map" { "make_map" } else { &name })]);
     let mean = || {
         call(NAMED_CAST, vec![Expr::Function(function.clone()), Expr::value(Value::SingleQuotedString(MEAN.into()))])
     };
     Ok(matches!(name.as_str(), "avg" | "mean").then(mean))
+}
+
+/// Refuses the clauses and arguments that DataFusion would pass over, or puts them in a form that it knows.
+fn check_clauses(function: &mut Function, name: &str) -> Result<()> {
+    let FunctionArguments::List(list) = &mut function.args else { return Ok(()) };
+    let has_clauses = list.duplicate_treatment.is_some()
+        || !list.clauses.is_empty()
+        || function.filter.is_some()
+        || function.null_treatment.is_some();
+    if FUNCTIONS.scalars.contains_key(name) && (has_clauses || function.over.is_some()) {
+        return Err(Error::invalid(format!(
+            "`{name}` is no aggregate, and takes no DISTINCT, FILTER, OVER or IGNORE NULLS"
+        )));
+    }
+    if name != "count"
+        && list.args.iter().any(|argument| !matches!(argument, FunctionArg::Unnamed(FunctionArgExpr::Expr(_))))
+    {
+        return Err(Error::unsupported(format!("`*` or a named argument in `{name}`")));
+    }
+    let most_arguments = match name {
+        "first" | "first_value" | "last" | "last_value" | "any_value" => {
+            if let [
+                _,
+                FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(ValueWithSpan {
+                    value: Value::Boolean(ignores),
+                    ..
+                }))),
+            ] = list.args[..]
+            {
+                function.null_treatment = ignores.then_some(NullTreatment::IgnoreNulls);
+                list.args.pop();
+            }
+            1
+        }
+        "nth_value" => 2,
+        "lag" | "lead" => 3,
+        _ => usize::MAX,
+    };
+    if list.args.len() > most_arguments {
+        return Err(Error::unsupported(format!("`{name}` with these {} arguments", list.args.len())));
+    }
+    Ok(())
 }
 
 /// The names that a call of `named_struct` gives its members.

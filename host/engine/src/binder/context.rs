@@ -14,13 +14,13 @@ use datafusion::sql::planner::{NullOrdering, ParserOptions, SqlToRel};
 use datafusion_spark::planner::SparkFunctionPlanner;
 
 use super::Binder;
-use super::column_aliases::ColumnAliases;
+use super::factors::FactorPlanner;
 use crate::spark::SubscriptPlanner;
 use crate::spark::functions::{FUNCTIONS, NATIVE_PREFIX};
 use crate::{Error, sql};
 
 /// With a number after it, the name that a resolved table has in a rewritten statement.
-pub(super) const RELATION_PREFIX: &str = "__relation_";
+pub(super) const RELATION_PREFIX: &str = "\0relation ";
 
 static PLANNERS: LazyLock<Vec<Arc<dyn ExprPlanner>>> = LazyLock::new(|| {
     let ours: [Arc<dyn ExprPlanner>; 2] = [Arc::new(SparkFunctionPlanner), Arc::new(SubscriptPlanner)];
@@ -51,8 +51,8 @@ impl ContextProvider for Binder {
     }
 
     fn get_relation_planners(&self) -> &[Arc<dyn RelationPlanner>] {
-        static ALIASES: LazyLock<[Arc<dyn RelationPlanner>; 1]> = LazyLock::new(|| [Arc::new(ColumnAliases)]);
-        &*ALIASES
+        static FACTORS: LazyLock<[Arc<dyn RelationPlanner>; 1]> = LazyLock::new(|| [Arc::new(FactorPlanner)]);
+        &*FACTORS
     }
 
     fn get_type_planner(&self) -> Option<Arc<dyn TypePlanner>> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use datafusion::catalog::TableProvider;
-use datafusion::common::{Column, TableReference};
+use datafusion::common::{Column, DFSchema, TableReference};
 use datafusion::datasource::{ViewTable, provider_as_source};
 use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{Expr, ExprFunctionExt, LogicalPlanBuilder, ident, lit};
@@ -11,9 +11,10 @@ use serac_lake::Table;
 use serac_lake::changes::ChangeType;
 
 use super::{Binder, Tracked};
-use crate::Result;
+use crate::formula::Sides;
 use crate::tables::feed::{CHANGE_TYPE, COMMIT_VERSION};
 use crate::tables::{Content, FILE, POSITION, address_fields};
+use crate::{Error, Result};
 
 const RANK: &str = "__rank";
 
@@ -26,20 +27,24 @@ pub struct Latest {
 
 impl Binder {
     pub(super) fn interval(&mut self, table: &Table, tracked: Tracked) -> Result<Arc<dyn TableProvider>> {
+        let content = tracked.content?;
         let columns = table.schema().as_struct().fields();
-        let Some(latest) = tracked.latest else { return self.provider(table, tracked.content, columns) };
-        let is_feed = matches!(tracked.content, Content::Feed(_));
-        let rows = self.provider(table, tracked.content, &[columns, &address_fields()].concat())?;
+        let Some(latest) = tracked.latest else { return self.provider(table, content, columns) };
+        let is_feed = matches!(content, Content::Feed(_));
+        let rows = self.provider(table, content, &[columns, &address_fields()].concat())?;
         let rows = LogicalPlanBuilder::scan(
             TableReference::bare(self.spelling.spell(&table.name().name)),
             provider_as_source(rows),
             None,
         )?;
         let mut plan = |texts: &[String]| {
-            let planned = texts
-                .iter()
-                .map(|text| self.bind_expression(text).and_then(|expr| self.expression(expr, rows.schema())));
-            planned.collect::<Result<Vec<_>>>().map_err(|error| error.context("`latest`"))
+            let planned = texts.iter().map(|text| {
+                let expr = self.bind_expression(text).and_then(|expr| self.expression(expr, rows.schema()))?;
+                Sides::new(rows.schema(), &DFSchema::empty())?.settle(expr.clone(), &self.scope).map(|_| expr)
+            });
+            planned
+                .collect::<Result<Vec<_>>>()
+                .map_err(|error| Error { location: None, ..error }.context("`latest`, where the highest `by` wins"))
         };
         let (key, by) = (plan(&latest.key)?, plan(&latest.by)?);
 

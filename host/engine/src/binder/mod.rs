@@ -4,13 +4,14 @@
 //! spells every name one way, since DataFusion compares names exactly.
 
 mod calls;
-mod column_aliases;
 mod context;
+mod factors;
 mod latest;
 mod relations;
 mod rewrite;
 mod spelling;
 mod survey;
+mod using;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -29,7 +30,8 @@ use sqlparser::tokenizer::Location;
 pub use self::calls::own_name;
 pub use self::latest::Latest;
 pub use self::relations::Tracked;
-use self::rewrite::{Rewriter, written_name};
+use self::rewrite::Rewriter;
+pub use self::rewrite::written_name;
 pub use self::spelling::Spelling;
 use self::survey::Survey;
 use crate::formula::Formula;
@@ -51,6 +53,8 @@ pub struct Binder {
     providers: Vec<Arc<dyn TableProvider>>,
     /// The names of the outermost query's columns, as the statement spells them.
     headings: Vec<String>,
+    /// What the statement calls tables and queries, other than by their own names.
+    table_aliases: Vec<String>,
 }
 
 impl Binder {
@@ -66,6 +70,7 @@ impl Binder {
             relations: HashMap::new(),
             providers: Vec::new(),
             headings: Vec::new(),
+            table_aliases: Vec::new(),
         }
     }
 
@@ -77,7 +82,7 @@ impl Binder {
             self.resolve(factor).await?;
         }
         survey.aliases.iter().for_each(|alias| _ = self.spelling.spell(alias));
-        self.headings = survey.headings;
+        (self.headings, self.table_aliases) = (survey.headings, survey.table_aliases);
         let mut statement = sql.respelt(|word| self.spelling.spell(word)).statement()?;
         statement.visit(&mut Rewriter::new(self))?;
         Ok(statement)
@@ -124,9 +129,12 @@ impl Binder {
 
     /// An expression from outside the statement, in the form that [`Self::expression`] takes.
     pub fn bind_expression(&mut self, text: &str) -> Result<ast::Expr> {
-        let mut expr = Sql::single(text)?.respelt(|word| self.spelling.spell(word)).expression()?;
-        self.rewrite(&mut expr)?;
-        Ok(expr)
+        let sql = Sql::single(text)?;
+        let bound = sql
+            .respelt(|word| self.spelling.spell(word))
+            .expression()
+            .and_then(|mut expr| self.rewrite(&mut expr).map(|()| expr));
+        bound.map_err(|error| sql.point_at(error))
     }
 
     fn rewrite(&mut self, node: &mut impl VisitMut) -> Result<()> {

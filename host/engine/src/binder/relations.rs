@@ -25,7 +25,8 @@ type Provider = Arc<dyn TableProvider>;
 #[derive(Clone, Debug)]
 pub struct Tracked {
     pub interval: Interval,
-    pub content: Content,
+    /// A fault here counts only if the interval is read.
+    pub content: Result<Content>,
     pub latest: Option<Latest>,
 }
 

@@ -4,12 +4,12 @@
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    Expr, Ident, ObjectName, Query, Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, SetOperator,
-    SetQuantifier, TableAlias, TableFactor, VisitorMut,
+    Expr, GroupByExpr, GroupByWithModifier, Ident, ObjectName, Query, Select, SelectItem,
+    SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, TableAlias, TableFactor, VisitorMut,
 };
 
 use super::context::RELATION_PREFIX;
-use super::{Binder, calls};
+use super::{Binder, calls, factors, using};
 use crate::{Error, Result};
 
 /// DataFusion wants a query's columns to have distinct names, so those that share one get this and a number.
@@ -24,8 +24,29 @@ pub(super) fn flow(result: Result<()>) -> ControlFlow<Error> {
 }
 
 /// A column's name without the number that made it distinct.
-pub(super) fn written_name(column: &str) -> &str {
+pub fn written_name(column: &str) -> &str {
     column.rsplit_once(NUMBER_SIGN).map_or(column, |(name, _)| name)
+}
+
+/// The name at `place`, made distinct from the others.
+pub(super) fn numbered_if_shared(names: &[Option<String>], place: usize) -> Option<String> {
+    let is_shared = names.iter().filter(|other| **other == names[place]).count() > 1;
+    names[place].as_ref().map(|name| if is_shared { format!("{name}{NUMBER_SIGN}{place}") } else { name.clone() })
+}
+
+/// DataFusion passes over `WITH ROLLUP` and its like, so they are respelt as `ROLLUP (...)`.
+fn apply_grouping_modifiers(group_by: &mut GroupByExpr) -> Result<()> {
+    let (GroupByExpr::Expressions(_, modifiers) | GroupByExpr::All(modifiers)) = group_by;
+    let modifiers = std::mem::take(modifiers);
+    let singly = |keys: &mut Vec<Expr>| keys.drain(..).map(|key| vec![key]).collect();
+    match (group_by, &modifiers[..]) {
+        (_, []) => {}
+        (GroupByExpr::Expressions(keys, _), [GroupByWithModifier::Rollup]) => *keys = vec![Expr::Rollup(singly(keys))],
+        (GroupByExpr::Expressions(keys, _), [GroupByWithModifier::Cube]) => *keys = vec![Expr::Cube(singly(keys))],
+        (GroupByExpr::Expressions(keys, _), [GroupByWithModifier::GroupingSets(sets)]) => *keys = vec![sets.clone()],
+        (_, [.., other]) => return Err(Error::unsupported(format!("`{other}` here"))),
+    }
+    Ok(())
 }
 
 fn refuse_any(clauses: &[(&str, bool)]) -> Result<()> {
@@ -38,7 +59,7 @@ impl<'a> Rewriter<'a> {
     }
 
     /// How many of a column's leading `parts` name the catalog and the namespace of the table that follows them.
-    fn namespace_length(&self, parts: &[&str]) -> usize {
+    fn namespace_length(&self, parts: &[&str]) -> Result<usize> {
         let case = self.binder.scope.case();
         let lengths = self.binder.pinned().iter().map(|table| table.name()).flat_map(|name| {
             let full: Vec<&str> = [name.catalog.as_str()]
@@ -50,10 +71,21 @@ impl<'a> Rewriter<'a> {
                 |prefix: &[&str]| prefix.len() <= parts.len() && prefix.iter().zip(parts).all(|(a, b)| case.same(a, b));
             [&full[..], &full[1..]].into_iter().find(|prefix| starts_with(prefix)).map(|prefix| prefix.len() - 1)
         });
-        lengths.max().unwrap_or(0)
+        let length = lengths.max().unwrap_or(0);
+        // Without its namespace, the name must still mean the same table.
+        let names = self.binder.pinned().iter().map(|table| &table.name().name).chain(&self.binder.table_aliases);
+        if length > 0 && names.filter(|name| case.same(name, parts[length])).count() > 1 {
+            let error = Error::unsupported(format!(
+                "`{}` before a column, while another table is called `{}`,",
+                parts[..=length].join("."),
+                parts[length]
+            ));
+            return Err(error.advise("give the tables aliases"));
+        }
+        Ok(length)
     }
 
-    fn name_columns(&self, select: &mut Select) {
+    fn name_columns(&self, select: &mut Select) -> Result<()> {
         let name_of = |item: &SelectItem| match item {
             SelectItem::ExprWithAlias { alias, .. } => Some(alias.value.clone()),
             SelectItem::UnnamedExpr(expr) => Some(calls::own_name(expr).unwrap_or_else(|| expr.to_string())),
@@ -61,23 +93,26 @@ impl<'a> Rewriter<'a> {
         };
         let names: Vec<_> = select.projection.iter().map(name_of).collect();
         let has_wildcard = names.contains(&None);
-        for (place, (item, name)) in select.projection.iter_mut().zip(&names).enumerate() {
-            match (&mut *item, name) {
+        for (place, item) in select.projection.iter_mut().enumerate() {
+            match (&mut *item, numbered_if_shared(&names, place)) {
                 (SelectItem::QualifiedWildcard(SelectItemQualifiedWildcardKind::ObjectName(table), _), _) => {
                     let parts: Vec<_> =
                         table.0.iter().filter_map(|part| Some(part.as_ident()?.value.as_str())).collect();
-                    let length = self.namespace_length(&parts);
+                    if select.from.iter().any(using::merges_keys) {
+                        return Err(Error::unsupported(format!("`{table}.*` over a join with USING or NATURAL"))
+                            .advise("join with ON"));
+                    }
+                    let length = self.namespace_length(&parts)?;
                     table.0.drain(..length);
                 }
                 (SelectItem::UnnamedExpr(Expr::Identifier(_)), _) if has_wildcard => {}
-                (SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }, Some(own)) => {
-                    let is_shared = names.iter().filter(|other| *other == name).count() > 1;
-                    let alias = if is_shared { format!("{own}{NUMBER_SIGN}{place}") } else { own.clone() };
+                (SelectItem::UnnamedExpr(expr) | SelectItem::ExprWithAlias { expr, .. }, Some(alias)) => {
                     *item = SelectItem::ExprWithAlias { expr: expr.clone(), alias: Ident::with_quote('`', alias) };
                 }
                 _ => {}
             }
         }
+        Ok(())
     }
 }
 
@@ -105,17 +140,13 @@ impl VisitorMut for Rewriter<'_> {
     }
 
     fn post_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
-        flow(
-            query
-                .with
-                .iter_mut()
-                .flat_map(|with| &mut with.cte_tables)
-                .try_for_each(super::column_aliases::move_inside),
-        )
+        flow(query.with.iter_mut().flat_map(|with| &mut with.cte_tables).try_for_each(factors::as_factor))
     }
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
-        self.name_columns(select);
+        flow(self.name_columns(select))?;
+        flow(apply_grouping_modifiers(&mut select.group_by))?;
+        flow(select.from.iter_mut().try_for_each(using::bracket))?;
         flow(refuse_any(&[
             ("SELECT INTO", select.into.is_some()),
             ("LATERAL VIEW", !select.lateral_views.is_empty()),
@@ -144,11 +175,19 @@ impl VisitorMut for Rewriter<'_> {
         ControlFlow::Continue(())
     }
 
+    fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<Error> {
+        flow(if let TableFactor::NestedJoin { table_with_joins, .. } = factor {
+            using::bracket(table_with_joins)
+        } else {
+            Ok(())
+        })
+    }
+
     fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
         if let Expr::CompoundIdentifier(parts) = expr {
             let names: Vec<_> = parts.iter().map(|part| part.value.as_str()).collect();
             let length = self.namespace_length(&names[..names.len().saturating_sub(1)]);
-            parts.drain(..length);
+            flow(length.map(|length| _ = parts.drain(..length)))?;
         }
         flow(calls::rewrite(expr, &mut self.binder.spelling, self.binder.scope.now))
     }

@@ -33,11 +33,19 @@ pub(super) struct Survey {
     pub factors: Vec<Factor>,
     pub aliases: Vec<String>,
     pub headings: Vec<String>,
+    pub table_aliases: Vec<String>,
 }
 
 impl Survey {
     pub fn new(case: Case) -> Self {
-        Self { case, enclosing: Vec::new(), factors: Vec::new(), aliases: Vec::new(), headings: Vec::new() }
+        Self {
+            case,
+            enclosing: Vec::new(),
+            factors: Vec::new(),
+            aliases: Vec::new(),
+            headings: Vec::new(),
+            table_aliases: Vec::new(),
+        }
     }
 
     fn is_common_table(&self, name: &[String]) -> bool {
@@ -45,7 +53,8 @@ impl Survey {
         matches!(name, [name] if defined.any(|known| self.case.same(known, name)))
     }
 
-    fn note_columns(&mut self, alias: Option<&TableAlias>) {
+    fn note_alias(&mut self, alias: Option<&TableAlias>) {
+        self.table_aliases.extend(alias.map(|alias| alias.name.value.clone()));
         self.aliases.extend(alias.iter().flat_map(|alias| &alias.columns).map(|column| column.name.value.clone()));
     }
 
@@ -57,7 +66,7 @@ impl Survey {
             TableFactor::Table { name, alias, args, version, with_hints, with_ordinality: false, .. }
                 if with_hints.is_empty() =>
             {
-                self.note_columns(alias.as_ref());
+                self.note_alias(alias.as_ref());
                 let parts: Vec<_> = name.0.iter().filter_map(|part| part.as_ident()).collect();
                 let at = parts.first().map_or(Location::empty(), |first| first.span.start);
                 let name: Name = parts.iter().map(|part| part.value.clone()).collect();
@@ -71,7 +80,7 @@ impl Survey {
                 Ok(())
             }
             TableFactor::Derived { alias, .. } | TableFactor::NestedJoin { alias, .. } => {
-                self.note_columns(alias.as_ref());
+                self.note_alias(alias.as_ref());
                 Ok(())
             }
             other => Err(Error::unsupported(format!("`{other}` in a FROM clause"))),
@@ -110,7 +119,7 @@ impl VisitorMut for Survey {
 
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
         let tables = || query.with.iter().flat_map(|with| &with.cte_tables);
-        tables().for_each(|table| self.note_columns(Some(&table.alias)));
+        tables().for_each(|table| self.note_alias(Some(&table.alias)));
         self.enclosing.push((tables().map(|table| table.alias.name.value.clone()).collect(), 0));
         ControlFlow::Continue(())
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, Operator, binary_expr, lit};
 use serac_lake::ErrorKind;
@@ -17,9 +17,10 @@ use super::evolve::evolved;
 use crate::binder::Binder;
 use crate::formula::{Formula, Input, Sides};
 use crate::pipeline::decide::{ComponentDecider, Guest};
-use crate::pipeline::locate::Join;
+use crate::pipeline::locate::{Join, loses_nothing};
 use crate::pipeline::{Append, Job, Merge, Step, Target};
 use crate::sql::ast::Statement;
+use crate::sql::types::type_name;
 use crate::tables::{Content, feed};
 use crate::task::{ComponentLogic, NewColumns};
 use crate::{Error, Result, Sql};
@@ -117,7 +118,7 @@ impl Opener<'_> {
                 .binder
                 .tracked
                 .as_ref()
-                .is_some_and(|tracked| matches!(tracked.content, Content::Feed(_))),
+                .is_some_and(|tracked| matches!(tracked.content, Ok(Content::Feed(_)))),
         };
         let source = self.query.schema().inner().clone();
         ComponentDecider::open(self.guest, context, source, self.logic.rejects.is_some(), scope.engine.workers).await
@@ -160,6 +161,9 @@ fn merge(
     let scope = binder.scope.clone();
     let sides =
         Sides::new(source.schema(), &DFSchema::try_from_qualified_schema("__target", &*arrow_schema(columns.all())?)?)?;
+    for (from, to) in keys {
+        check_key(source.schema().field(*from), &columns.field(&[*to])?)?;
+    }
     let mut conditions: Vec<_> =
         keys.iter().map(|(from, to)| sides.column(Input::Target(*to)).eq(sides.column(Input::Source(*from)))).collect();
     for (column, value) in &decider.plan.target_filters {
@@ -175,6 +179,23 @@ fn merge(
     let order = if decider.plan.takes_repeats { order } else { Vec::new() };
     let (target_fields, decider) = (columns.all().into(), Arc::new(decider));
     Ok(Merge { source, target_fields, join, order, lone_targets: None, decider, offers_latest: binder.reads_interval })
+}
+
+/// A key that changes when it is stored would never find its row again, and would be inserted by every run.
+fn check_key(source: &Field, target: &Field) -> Result<()> {
+    use DataType::*;
+    let is_kept = match (source.data_type(), target.data_type()) {
+        (Null, _) | (Float32, Float64) | (Date32, Timestamp(..)) => true,
+        (Timestamp(from, _), Timestamp(to, _)) => from <= to,
+        (from, to) => from.equals_datatype(to) || loses_nothing(from, to) || (from.is_nested() && to.is_nested()),
+    };
+    let (name, from, to) = (target.name(), type_name(source), type_name(target));
+    let unfit = || {
+        Error::invalid(format!(
+            "`on` names `{name}`, which is {from} in the source and {to} in the target; CAST it in the task's `source`"
+        ))
+    };
+    if is_kept { Ok(()) } else { Err(unfit()) }
 }
 
 /// `order_by`, and then a change feed's own order, which a query may have disturbed.

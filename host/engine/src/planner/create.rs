@@ -93,6 +93,12 @@ async fn drafted(scope: &Scope, name: &[String], create: &CreateTable) -> Result
 /// The table keeps its history, and a column that keeps its name and type keeps its id.
 fn replacement(scope: &Scope, table: &Table, create: &CreateTable) -> Result<Table> {
     table.check_writable()?;
+    if table.metadata().properties().keys().any(|key| key.starts_with("serac.progress.")) {
+        scope.meter.notice(format!(
+            "the tasks that write `{}` keep their progress; to start one over, use `serac reset`",
+            table.name()
+        ));
+    }
     let mut ids = FieldIds::after(table.metadata().last_column_id());
     let field = |definition: &Column| {
         let new = column(definition, &mut ids)?;

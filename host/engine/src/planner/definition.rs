@@ -67,6 +67,12 @@ pub fn sort_order(schema: &Schema, terms: &[SortTerm], case: Case) -> Result<Sor
 pub fn properties(written: &[(String, String)]) -> Result<(HashMap<String, String>, Option<FormatVersion>)> {
     let mut properties: HashMap<_, _> = written.iter().cloned().collect();
     properties.keys().try_for_each(|key| check_settable(key))?;
+    let guards_data = |(key, value): &(&String, &String)| {
+        key.starts_with("delta.constraints.") || (*key == "delta.appendOnly" && *value != "false")
+    };
+    if let Some((key, _)) = properties.iter().find(guards_data) {
+        return Err(Error::unsupported(format!("the property `{key}`")));
+    }
     let version = properties.remove("format-version").map(|version| match version.as_str() {
         "1" => Ok(FormatVersion::V1),
         "2" => Ok(FormatVersion::V2),

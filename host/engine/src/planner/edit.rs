@@ -1,7 +1,8 @@
 //! `UPDATE` and `DELETE`.
 
+use datafusion::common::TableReference;
 use datafusion::datasource::provider_as_source;
-use datafusion::logical_expr::{Expr, LogicalPlanBuilder, ident};
+use datafusion::logical_expr::{Expr, LogicalPlanBuilder, Operator, binary_expr, ident};
 use serac_lake::scan::lineage_fields;
 use serac_lake::spec::FormatVersion;
 use sqlparser::ast;
@@ -22,28 +23,8 @@ pub(super) async fn plan(
     assignments: Vec<Assignment>,
     condition: Option<ast::Expr>,
 ) -> Result<Job> {
-    let edit = edit(binder, &target, alias, assignments, condition).await?;
-    Ok(Job::new(target, vec![Step::Edit(edit)]))
-}
-
-pub(super) async fn edit(
-    binder: &mut Binder,
-    target: &Target,
-    alias: &str,
-    assignments: Vec<Assignment>,
-    condition: Option<ast::Expr>,
-) -> Result<Edit> {
     let columns = Columns::new(&target.table, binder.scope.case(), false);
-    let mut old = columns.all().to_vec();
-    let [row_id, _] = lineage_fields();
-    old.extend((target.table.metadata().format_version() >= FormatVersion::V3).then_some(row_id));
-    let provider = binder.provider(
-        &target.table,
-        Content::Files(target.files().await?),
-        &[&old[..], &address_fields()].concat(),
-    )?;
-    let mut rows =
-        LogicalPlanBuilder::scan(datafusion::common::TableReference::bare(alias), provider_as_source(provider), None)?;
+    let mut rows = scan(binder, &target, alias).await?;
     let schema = rows.schema().clone();
     if let Some(condition) = condition {
         rows = rows.filter(Sides::as_condition(binder.expression(condition, &schema)?, &schema)?)?;
@@ -51,7 +32,11 @@ pub(super) async fn edit(
 
     let mut outputs = vec![ident(FILE), ident(POSITION)];
     outputs.extend(
-        schema.columns().into_iter().take(if assignments.is_empty() { 0 } else { old.len() }).map(Expr::Column),
+        schema
+            .columns()
+            .into_iter()
+            .take(if assignments.is_empty() { 0 } else { schema.fields().len() - address_fields().len() })
+            .map(Expr::Column),
     );
     let (first_value, mut assigned) = (outputs.len(), Vec::new());
     for Assignment { column, value } in assignments {
@@ -60,5 +45,28 @@ pub(super) async fn edit(
     }
     let query = binder.finish(rows.project(outputs)?.build()?)?;
     columns.check(assigned.iter().map(Vec::as_slice).zip(&query.schema().fields()[first_value..]))?;
-    Ok(Edit { query, assigned: assigned.into() })
+    Ok(Job::new(target, vec![Step::Edit(Edit { query, assigned: assigned.into() })]))
+}
+
+/// Deletes the rows in which each of these columns has its value.
+pub(super) async fn delete_equal(binder: &mut Binder, target: &Target, values: Vec<(usize, Expr)>) -> Result<Edit> {
+    let mut rows = scan(binder, target, "target").await?;
+    for (column, value) in values {
+        let column = Expr::Column(rows.schema().qualified_field(column).into());
+        rows = rows.filter(binary_expr(column, Operator::IsNotDistinctFrom, value))?;
+    }
+    Ok(Edit {
+        query: binder.finish(rows.project([ident(FILE), ident(POSITION)])?.build()?)?,
+        assigned: Default::default(),
+    })
+}
+
+/// The target's columns, its row ids if it has them, and each row's address.
+async fn scan(binder: &mut Binder, target: &Target, alias: &str) -> Result<LogicalPlanBuilder> {
+    let [row_id, _] = lineage_fields();
+    let mut fields = target.table.schema().as_struct().fields().to_vec();
+    fields.extend((target.table.metadata().format_version() >= FormatVersion::V3).then_some(row_id));
+    fields.extend(address_fields());
+    let provider = binder.provider(&target.table, Content::Files(target.files().await?), &fields)?;
+    Ok(LogicalPlanBuilder::scan(TableReference::bare(alias), provider_as_source(provider), None)?)
 }

@@ -6,19 +6,20 @@ use arrow::array::RecordBatch;
 use arrow::compute::concat;
 use arrow::datatypes::Schema;
 use datafusion::catalog::MemTable;
-use datafusion::common::DFSchema;
+use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, lit};
 use serac_lake::spec::Transform;
-use sqlparser::ast::{self, BinaryOperator, Ident, Query, SetExpr};
+use sqlparser::ast::{self, Query, SetExpr};
 
 use super::columns::Columns;
-use super::edit::edit;
+use super::edit::delete_equal;
 use crate::binder::Binder;
 use crate::formula::{Input, Sides};
 use crate::pipeline::decide::{Clause, Clauses, Setter};
 use crate::pipeline::write::Replaces;
 use crate::pipeline::{Append, Job, Step, Target};
+use crate::spark::cast::cast;
 use crate::sql::ast::{Insert, Side};
 use crate::{Error, Result};
 
@@ -27,7 +28,7 @@ pub(super) async fn plan(binder: &mut Binder, target: Target, insert: Insert) ->
     let columns = Columns::new(&target.table, binder.scope.case(), false);
     let number = |name: &String| Ok::<_, Error>(columns.path(std::slice::from_ref(name))?[0]);
 
-    let (mut constants, mut is_overwritten) = (Vec::new(), None);
+    let mut constants = Vec::new();
     for (name, value) in partition {
         let (column, spec) = (number(&name)?, target.table.metadata().default_partition_spec());
         if !spec
@@ -38,10 +39,9 @@ pub(super) async fn plan(binder: &mut Binder, target: Target, insert: Insert) ->
             return Err(Error::invalid(format!("`{}` is not partitioned by `{name}`", target.table.name())));
         }
         let Some(value) = value else { continue };
-        let (constant, field) = binder.constant(value.clone())?;
-        let stored = columns.assignment().apply(&constant, &field, &columns.field(&[column])?)?;
-        constants.push((column, lit(datafusion::common::ScalarValue::try_from_array(&stored, 0)?)));
-        is_overwritten = Some(and_equals(is_overwritten, &name, value));
+        let (constant, field) = binder.constant(value)?;
+        let stored = cast(&constant, &field, &columns.field(&[column])?, false)?;
+        constants.push((column, lit(ScalarValue::try_from_array(&stored, 0)?)));
     }
 
     let is_free = |column: &usize| constants.iter().all(|(constant, _)| constant != column);
@@ -57,25 +57,17 @@ pub(super) async fn plan(binder: &mut Binder, target: Target, insert: Insert) ->
         filled =
             query.schema().fields().iter().map(|field| number(&binder.heading(field.name()))).collect::<Result<_>>()?;
     }
-    let mut steps = vec![append(binder, &columns, query, &filled, constants)?];
+    let mut steps = vec![append(binder, &columns, query, &filled, constants.clone())?];
 
     let mut replaces = Replaces::Nothing;
-    match is_overwritten {
-        _ if !overwrite => {}
-        _ if binder.scope.settings.overwrites_dynamically() => replaces = Replaces::WrittenPartitions,
-        None => replaces = Replaces::Everything,
-        condition => steps.insert(0, Step::Edit(edit(binder, &target, "target", Vec::new(), condition).await?)),
+    if overwrite && binder.scope.settings.overwrites_dynamically() {
+        replaces = Replaces::WrittenPartitions;
+    } else if overwrite && constants.is_empty() {
+        replaces = Replaces::Everything;
+    } else if overwrite {
+        steps.insert(0, Step::Edit(delete_equal(binder, &target, constants).await?));
     }
     Ok(Job { replaces, ..Job::new(target, steps) })
-}
-
-fn and_equals(earlier: Option<ast::Expr>, column: &str, value: ast::Expr) -> ast::Expr {
-    let equals = ast::Expr::IsNotDistinctFrom(Box::new(ast::Expr::Identifier(Ident::new(column))), Box::new(value));
-    earlier.into_iter().fold(equals, |left, right| ast::Expr::BinaryOp {
-        left: left.into(),
-        op: BinaryOperator::And,
-        right: right.into(),
-    })
 }
 
 /// Appends the query's rows. Its columns go to the `filled` ones, in order.

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion::common::DFSchema;
-use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, cast};
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, LogicalPlan, WindowFrame, WindowFrameBound, cast};
 
 use super::sum::CheckedSum;
 use super::unify::compare;
-use crate::Result;
+use crate::{Error, Result};
 
 /// Marks the result of `avg`. A mean of decimals is computed with one more digit, and rounded at the mark.
 pub const MEAN: &str = "mean";
@@ -47,5 +47,40 @@ pub(super) fn mean_type(computed: &DataType) -> Option<DataType> {
             Some(DataType::Decimal128(if *precision < 38 { precision - 1 } else { 38 }, scale - 1))
         }
         _ => None,
+    }
+}
+
+/// Spark lets a subquery's `ORDER BY` decide which row is first. DataFusion gives rows to an aggregate in any order.
+pub(super) fn check_order(plan: &LogicalPlan) -> Result<()> {
+    let LogicalPlan::Aggregate(aggregate) = plan else { return Ok(()) };
+    let passes_order = |plan: &&LogicalPlan| {
+        matches!(
+            plan,
+            LogicalPlan::Projection(_) | LogicalPlan::SubqueryAlias(_) | LogicalPlan::Filter(_) | LogicalPlan::Limit(_)
+        )
+    };
+    let source = std::iter::successors(Some(&*aggregate.input), |plan| plan.inputs().first().copied())
+        .find(|plan| !passes_order(plan));
+    let depends_on_order = |call: &Expr| {
+        matches!(call.clone().unalias(), Expr::AggregateFunction(call)
+            if call.params.order_by.is_empty() && ["first_value", "last_value", "collect_list"].contains(&call.func.name()))
+    };
+    if matches!(source, Some(LogicalPlan::Sort(_))) && aggregate.aggr_expr.iter().any(depends_on_order) {
+        let error = Error::unsupported("`first`, `last` or `collect_list` in the order of a subquery");
+        return Err(error.advise("use max_by, min_by, sort_array or a window"));
+    }
+    Ok(())
+}
+
+pub(super) fn check_frame(frame: &WindowFrame) -> Result<()> {
+    let is_huge = |bound: &WindowFrameBound| match bound {
+        WindowFrameBound::Preceding(ScalarValue::UInt64(Some(rows)))
+        | WindowFrameBound::Following(ScalarValue::UInt64(Some(rows))) => *rows > i32::MAX as u64,
+        _ => false,
+    };
+    if is_huge(&frame.start_bound) || is_huge(&frame.end_bound) {
+        Err(Error::invalid("a window's bound must fit an INT"))
+    } else {
+        Ok(())
     }
 }

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, FixedSizeBinaryArray, StringArray, new_null_array};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Date32Array, FixedSizeBinaryArray, Int64Array, StringArray, new_null_array,
+};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Float32Type, Float64Type, Int64Type, TimeUnit};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use serac_lake::types::is_uuid;
 use uuid::Uuid;
 
+use super::parse;
 use crate::sql::types::type_name;
 use crate::{Error, Result};
 
@@ -71,42 +74,14 @@ fn convert(values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
         (LargeUtf8 | Utf8View, _) => convert(&lenient(values, &Utf8)?, from, to)?,
         (Dictionary(_, plain), _) => convert(&lenient(values, plain)?, from, to)?,
         (_, Utf8) => text(values, from)?,
-        (Utf8, FixedSizeBinary(size)) => {
-            let parsed =
-                values.as_string::<i32>().iter().map(|text| Some(Uuid::parse_str(text?.trim()).ok()?.into_bytes()));
-            Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(parsed, *size)?)
-        }
+        (Utf8, target) if *target != Binary => from_text(values.as_string(), target)?,
         // Spark rounds the shortest decimal that gives the double, so 1.005 goes up.
         (Float32 | Float64, target @ Decimal128(..)) => {
             let doubles = lenient(values, &Float64)?;
-            lenient(
-                &doubles
-                    .as_primitive::<Float64Type>()
-                    .iter()
-                    .map(|value| Some(value?.to_string()))
-                    .collect::<StringArray>(),
+            from_text(
+                &doubles.as_primitive::<Float64Type>().iter().map(|value| Some(value?.to_string())).collect(),
                 target,
             )?
-        }
-        // Arrow would read a lone sign or point, or no text at all, as zero.
-        (Utf8, target @ Decimal128(..)) => {
-            let numbers = values
-                .as_string::<i32>()
-                .iter()
-                .map(|text| text.map(str::trim).filter(|text| text.contains(|c: char| c.is_ascii_digit())));
-            lenient(&numbers.collect::<StringArray>(), target)?
-        }
-        // A time after the date, with its zone, does not count.
-        (Utf8, Date32) => lenient(
-            &values
-                .as_string::<i32>()
-                .iter()
-                .map(|text| text?.trim().split([' ', 'T']).next())
-                .collect::<StringArray>(),
-            &Date32,
-        )?,
-        (Utf8, target) if *target != Binary => {
-            lenient(&values.as_string::<i32>().iter().map(|text| text.map(str::trim)).collect::<StringArray>(), target)?
         }
         // Between timestamps and numbers, Spark counts seconds.
         (Timestamp(..), target) if target.is_numeric() => {
@@ -128,6 +103,29 @@ fn convert(values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
             lenient(&lenient(&ticks, &micros)?, target)?
         }
         (_, target) => lenient(values, target)?,
+    })
+}
+
+fn from_text(texts: &StringArray, target: &DataType) -> Result<ArrayRef> {
+    let lenient = |values: &dyn Array| cast_with_options(values, target, &CastOptions::default());
+    Ok(match target {
+        DataType::Boolean => Arc::new(texts.iter().map(|text| parse::boolean(text?)).collect::<BooleanArray>()),
+        DataType::Date32 => Arc::new(texts.iter().map(|text| parse::days(text?)).collect::<Date32Array>()),
+        DataType::Decimal128(..) => {
+            lenient(&texts.iter().map(|text| parse::plain_number(text?)).collect::<StringArray>())?
+        }
+        DataType::FixedSizeBinary(size) => {
+            let parsed = texts.iter().map(|text| Some(Uuid::parse_str(text?.trim()).ok()?.into_bytes()));
+            Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(parsed, *size)?)
+        }
+        DataType::Timestamp(unit @ (TimeUnit::Microsecond | TimeUnit::Nanosecond), zone) => {
+            let ticks = texts.iter().map(|text| {
+                let time = parse::timestamp(text?, zone.is_some())?;
+                if *unit == TimeUnit::Nanosecond { time.timestamp_nanos_opt() } else { Some(time.timestamp_micros()) }
+            });
+            lenient(&ticks.collect::<Int64Array>())?
+        }
+        _ => lenient(&texts.iter().map(|text| text.map(str::trim)).collect::<StringArray>())?,
     })
 }
 

@@ -24,7 +24,7 @@ const SAME_SCALARS: &str = "
     split_part sqrt startswith=starts_with substring_index tan tanh translate trim=btrim ucase=upper upper uuid";
 
 const SAME_AGGREGATES: &str = "
-    any=bool_or approx_count_distinct=approx_distinct bit_and bit_or bit_xor bool_and bool_or corr count covar_pop
+    any=bool_or any_value=first_value approx_count_distinct=approx_distinct bit_and bit_or bit_xor bool_and bool_or corr count covar_pop
     covar_samp every=bool_and first=first_value first_value grouping last=last_value last_value max min
     some=bool_or std=stddev stddev stddev_pop stddev_samp=stddev sum var_pop var_samp=var variance=var";
 
@@ -42,6 +42,7 @@ pub static FUNCTIONS: LazyLock<Functions> = LazyLock::new(|| {
     let mut spark_scalars = datafusion_spark::all_default_scalar_functions();
     spark_scalars.extend([Element::At, Element::TryAt].map(|element| Arc::new(element.into())));
     spark_scalars.extend(super::scalars::Scalar::ALL.map(|scalar| Arc::new(scalar.into())));
+    spark_scalars.extend(super::text::Text::ALL.map(|text| Arc::new(text.into())));
     let scalar_names = |f: &ScalarUDF| [&[f.name().to_string()], f.aliases()].concat();
     let aggregate_names = |f: &AggregateUDF| [&[f.name().to_string()], f.aliases()].concat();
     // datafusion-spark's `avg` takes no decimals and no DISTINCT.

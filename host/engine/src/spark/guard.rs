@@ -1,29 +1,39 @@
 //! Keeps a computation that can fail away from the rows that a condition is there to shield it from.
 
-use std::collections::HashSet;
-
 use arrow::datatypes::DataType;
-use datafusion::common::DFSchema;
 use datafusion::common::tree_node::TreeNode;
-use datafusion::logical_expr::{Case, Expr, ExprSchemable, Operator, Volatility, cast, lit};
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::utils::split_binary;
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, ExprSchemable, Operator, Volatility, cast, lit};
 
 use crate::Result;
 
-/// These fail on ordinary values, such as a zero.
-const PARTIAL: &[&str] = &["divide", "div", "remainder", "pmod", "subscript", "element_at"];
-/// These fail on values that are malformed or huge.
-const CHECKED: &[&str] = &["cast", "add", "subtract", "multiply", "to_date", "to_timestamp_micros"];
+const FALLIBLE: &[&str] = &[
+    "add",
+    "cast",
+    "div",
+    "divide",
+    "element_at",
+    "multiply",
+    "parse_time",
+    "pmod",
+    "remainder",
+    "subscript",
+    "subtract",
+];
 
-fn calls(expr: &Expr, names: &[&str]) -> Result<bool> {
+fn may_fail(expr: &Expr) -> Result<bool> {
     Ok(expr.exists(|part| {
-        Ok(matches!(part, Expr::ScalarFunction(call) if names.contains(&call.name()) && part.any_column_refs()))
+        Ok(matches!(part, Expr::ScalarFunction(call) if FALLIBLE.contains(&call.name()) && part.any_column_refs()))
     })?)
 }
 
 /// In `b <> 0 AND a / b > 1`, the left side shields the right. DataFusion would evaluate both on every row.
 pub(super) fn conjunction(left: &Expr, operator: Operator, right: &mut Expr) -> Result<()> {
-    // A guarded side can be no join key, so a lesser risk is guarded only where the left side is about its columns.
-    let is_about_right = right.column_refs().is_subset(&left.column_refs().into_iter().collect::<HashSet<_>>());
+    // A guarded equality can be no join key, so it is guarded only where the left side is about its columns.
+    let may_be_key = matches!(right, Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq | Operator::IsNotDistinctFrom, right })
+        if left.any_column_refs() && right.any_column_refs());
+    let is_exempt = operator == Operator::And && may_be_key && !right.column_refs().is_subset(&left.column_refs());
     let unrepeatable = |expr: &Expr| match expr {
         Expr::ScalarFunction(call) => Ok(call.func.signature().volatility == Volatility::Volatile),
         _ => Ok(matches!(
@@ -31,20 +41,36 @@ pub(super) fn conjunction(left: &Expr, operator: Operator, right: &mut Expr) -> 
             Expr::Exists(_) | Expr::InSubquery(_) | Expr::ScalarSubquery(_) | Expr::OuterReferenceColumn(..)
         )),
     };
-    let is_at_risk = calls(right, PARTIAL)? || (is_about_right && calls(right, CHECKED)?);
-    if is_at_risk && !left.exists(unrepeatable)? && !right.exists(unrepeatable)? {
-        let undecided =
-            if operator == Operator::And { left.clone().is_not_false() } else { left.clone().is_not_true() };
-        *right = as_numbers(Case::new(None, vec![(undecided.into(), right.clone().into())], None));
+    if !is_exempt && may_fail(right)? && !left.exists(unrepeatable)? && !right.exists(unrepeatable)? {
+        // Each earlier term is tested in turn, without its own guard, so that the whole does not double at each term.
+        let decides = |term: &Expr| {
+            if operator == Operator::And { unguarded(term).is_false() } else { unguarded(term).is_true() }
+        };
+        let skips = split_binary(left, operator).into_iter().map(|term| (decides(term).into(), lit(SKIPPED).into()));
+        let value = cast(std::mem::take(right), DataType::Int16);
+        *right = Expr::Case(Case::new(None, skips.collect(), Some(value.into()))).eq(lit(1i16));
     }
     Ok(())
+}
+
+/// A guarded term's value where an earlier term has decided the whole.
+const SKIPPED: ScalarValue = ScalarValue::Int16(None);
+
+fn unguarded(term: &Expr) -> Expr {
+    if let Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq, .. }) = term
+        && let Expr::Case(Case { when_then_expr, else_expr: Some(value), .. }) = &**left
+        && when_then_expr.iter().all(|(_, result)| **result == lit(SKIPPED))
+        && let Expr::Cast(value) = &**value
+    {
+        return (*value.expr).clone();
+    }
+    term.clone()
 }
 
 /// DataFusion turns a boolean `CASE` into `AND` and `OR`, which shield nothing.
 pub(super) fn case(case: Case, schema: &DFSchema) -> Result<Expr> {
     let whole = Expr::Case(case.clone());
-    let is_at_risk =
-        whole.get_type(schema)? == DataType::Boolean && (calls(&whole, PARTIAL)? || calls(&whole, CHECKED)?);
+    let is_at_risk = whole.get_type(schema)? == DataType::Boolean && may_fail(&whole)?;
     Ok(if is_at_risk { as_numbers(case) } else { whole })
 }
 

@@ -7,12 +7,15 @@ pub mod cast;
 mod element;
 pub mod functions;
 mod guard;
+mod hash;
 mod kernel;
 pub mod macros;
+mod parse;
 mod rewrite;
 mod scalars;
 mod subquery;
 mod sum;
+mod text;
 mod unify;
 
 pub use aggregate::MEAN;

@@ -20,7 +20,6 @@ use serac_lake::types::UTC;
 use super::cast::{has_own_text, is_native};
 use super::scalars::COALESCE;
 use super::unify::{compare, leading_type, unify};
-
 use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, subquery};
 use crate::{Error, Result};
 
@@ -31,6 +30,7 @@ pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
     let rewrite = |plan: LogicalPlan| {
         let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
         subquery::check(&plan)?;
+        aggregate::check_order(&plan)?;
         let compares_rows = matches!(plan, LogicalPlan::Aggregate(_) | LogicalPlan::Sort(_));
         let plan = match plan {
             LogicalPlan::Distinct(Distinct::All(input)) => normalise_columns(&input)?.distinct()?.build()?,
@@ -116,7 +116,15 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
                 return spark_cast(&args[0], &Field::new("", shorter, true), false, schema);
             }
             NAMED_CAST => return Ok(args.swap_remove(0)),
-            COALESCE => return unify(&mut *args, schema).map(|()| coalesce(std::mem::take(args))),
+            COALESCE => {
+                unify(&mut *args, schema)?;
+                // DataFusion evaluates each argument twice, which nesting would multiply.
+                let flattened = std::mem::take(args).into_iter().flat_map(|argument| match argument {
+                    Expr::ScalarFunction(inner) if inner.name() == "coalesce" => inner.args,
+                    other => vec![other],
+                });
+                return Ok(coalesce(flattened.collect()));
+            }
             "greatest" | "least" => compare(args, schema)?,
             "round" => {
                 return rounded(
@@ -137,6 +145,7 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             aggregate::rewrite(func, &mut params.args, params.distinct, schema)?
         }
         Expr::WindowFunction(window) => {
+            aggregate::check_frame(&window.params.window_frame)?;
             let order = window.params.order_by.iter_mut().map(|sort| &mut sort.expr);
             window.params.partition_by.iter_mut().chain(order).try_for_each(|key| compare([key], schema))?;
             if let WindowFunctionDefinition::AggregateUDF(function) = &mut window.fun {

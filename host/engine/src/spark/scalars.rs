@@ -2,20 +2,19 @@
 
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{ArrayRef, AsArray, ListBuilder, StringBuilder};
+use arrow::array::{Array, ArrayRef, AsArray, TimestampMicrosecondArray};
 use arrow::compute::kernels::numeric;
 use arrow::compute::{CastOptions, cast_with_options, try_binary};
-use arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef, Int64Type};
+use arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef, Int64Type, TimeUnit, TimestampMicrosecondType};
 use arrow::error::ArrowError;
+use chrono::{DateTime, Datelike, NaiveDateTime, Timelike, Weekday};
 use datafusion::error::Result as DfResult;
 use datafusion::logical_expr::type_coercion::binary::comparison_coercion;
 use datafusion::logical_expr::{
     ColumnarValue, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility,
 };
-use regex::Regex;
 
 use super::unify::leading_type;
-
 use crate::{Error, Result};
 
 /// DataFusion names `CAST(x AS INT)` as it names `x`, and then takes `max` of the one for `max` of the other.
@@ -28,7 +27,8 @@ pub(super) const COALESCE: &str = "first_not_null";
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(super) enum Scalar {
     Div,
-    Split,
+    Hash,
+    Truncate,
     NamedCast,
     Coalesce,
     /// A stand-in too, for a `CASE`.
@@ -36,14 +36,15 @@ pub(super) enum Scalar {
 }
 
 impl Scalar {
-    pub const ALL: [Self; 5] = [Self::If, Self::Coalesce, Self::Div, Self::Split, Self::NamedCast];
+    pub const ALL: [Self; 6] = [Self::If, Self::Coalesce, Self::Div, Self::Hash, Self::Truncate, Self::NamedCast];
 }
 
 impl ScalarUDFImpl for Scalar {
     fn name(&self) -> &str {
         match self {
             Self::Div => "div",
-            Self::Split => "split",
+            Self::Hash => "hash",
+            Self::Truncate => "date_trunc",
             Self::NamedCast => NAMED_CAST,
             Self::Coalesce => COALESCE,
             Self::If => "if",
@@ -53,7 +54,7 @@ impl ScalarUDFImpl for Scalar {
     fn signature(&self) -> &Signature {
         static TWO: LazyLock<Signature> = LazyLock::new(|| Signature::any(2, Volatility::Immutable));
         static MANY: LazyLock<Signature> = LazyLock::new(|| Signature::variadic_any(Volatility::Immutable));
-        if matches!(self, Self::Coalesce | Self::If) { &MANY } else { &TWO }
+        if matches!(self, Self::Coalesce | Self::If | Self::Hash) { &MANY } else { &TWO }
     }
 
     fn aliases(&self) -> &[String] {
@@ -66,7 +67,8 @@ impl ScalarUDFImpl for Scalar {
         match (self, arguments) {
             (Self::Div, _) if all(|number| number.is_integer() || number.is_decimal()) => Ok(DataType::Int64),
             (Self::Div, _) => Err(Error::invalid("DIV takes whole numbers and decimals").into()),
-            (Self::Split, _) if all(DataType::is_string) => Ok(DataType::new_list(DataType::Utf8, true)),
+            (Self::Hash, _) => Ok(DataType::Int32),
+            (Self::Truncate, [_, time @ DataType::Timestamp(TimeUnit::Microsecond, _)]) => Ok(time.clone()),
             (Self::Coalesce, results) | (Self::If, [DataType::Boolean | DataType::Null, results @ ..])
                 if *self != Self::If || results.len() == 2 =>
             {
@@ -75,7 +77,7 @@ impl ScalarUDFImpl for Scalar {
             }
             (Self::If, _) => Err(Error::invalid("write if(condition, value, other value)").into()),
             (Self::NamedCast, [value, _]) => Ok(value.clone()),
-            _ => Err(Error::invalid(format!("`{}` takes two strings", self.name())).into()),
+            _ => Err(Error::invalid(format!("`{}` cannot take these arguments", self.name())).into()),
         }
     }
 
@@ -99,7 +101,11 @@ impl ScalarUDFImpl for Scalar {
         let argument = |place: usize| call.args[place].to_array(call.number_rows);
         Ok(ColumnarValue::Array(match self {
             Self::Div => div(&argument(0)?, &argument(1)?)?,
-            Self::Split => split(&argument(0)?, &argument(1)?)?,
+            Self::Hash => Arc::new(super::hash::hash(
+                &(0..call.args.len()).map(argument).collect::<DfResult<Vec<_>>>()?,
+                call.number_rows,
+            )?),
+            Self::Truncate => truncated(&argument(0)?, &argument(1)?)?,
             Self::NamedCast | Self::Coalesce | Self::If => {
                 return Err(Error::unsupported("a cast, `coalesce` or `if` in this place").into());
             }
@@ -130,25 +136,28 @@ fn div(dividends: &ArrayRef, divisors: &ArrayRef) -> Result<ArrayRef> {
     )?))
 }
 
-fn split(texts: &ArrayRef, patterns: &ArrayRef) -> Result<ArrayRef> {
-    let (texts, patterns) = (exactly(texts, &DataType::Utf8)?, exactly(patterns, &DataType::Utf8)?);
-    let (mut lists, mut compiled) = (ListBuilder::new(StringBuilder::new()), None::<Regex>);
-    for pair in texts.as_string::<i32>().iter().zip(patterns.as_string::<i32>()) {
-        let (Some(text), Some(pattern)) = pair else {
-            lists.append_null();
-            continue;
+/// DataFusion's own works in nanoseconds, which end in 2262.
+fn truncated(units: &ArrayRef, times: &ArrayRef) -> Result<ArrayRef> {
+    let truncate = |unit: &str, time: NaiveDateTime| {
+        let date = time.date();
+        let start = match unit.to_lowercase().as_str() {
+            "year" | "yyyy" | "yy" => date.with_ordinal(1),
+            "quarter" => date.with_day(1)?.with_month0(date.month0() / 3 * 3),
+            "month" | "mm" | "mon" => date.with_day(1),
+            "week" => date.week(Weekday::Mon).checked_first_day(),
+            "day" | "dd" => Some(date),
+            "hour" => return date.and_hms_opt(time.hour(), 0, 0),
+            "minute" => return date.and_hms_opt(time.hour(), time.minute(), 0),
+            "second" => return time.with_nanosecond(0),
+            "millisecond" => return time.with_nanosecond(time.nanosecond() / 1_000_000 * 1_000_000),
+            "microsecond" => return Some(time),
+            _ => None,
         };
-        let regex = compiled.take().filter(|known| known.as_str() == pattern).map_or_else(|| Regex::new(pattern), Ok);
-        let regex = compiled.insert(regex.map_err(|error| Error::bad_value(format!("`split`: {error}")))?);
-        // As in Java, an empty match at the start splits nothing. The empty pattern gives just the characters.
-        let is_cut = |found: &regex::Match| found.end() > 0 && !(pattern.is_empty() && found.end() == text.len());
-        let mut start = 0;
-        for found in regex.find_iter(text).filter(is_cut) {
-            lists.values().append_value(&text[start..found.start()]);
-            start = found.end();
-        }
-        lists.values().append_value(&text[start..]);
-        lists.append(true);
-    }
-    Ok(Arc::new(lists.finish()))
+        start?.and_hms_opt(0, 0, 0)
+    };
+    let (units, times) = (exactly(units, &DataType::Utf8)?, times.as_primitive::<TimestampMicrosecondType>());
+    let results = units.as_string::<i32>().iter().zip(times).map(|(unit, micros)| {
+        Some(truncate(unit?, DateTime::from_timestamp_micros(micros?)?.naive_utc())?.and_utc().timestamp_micros())
+    });
+    Ok(Arc::new(results.collect::<TimestampMicrosecondArray>().with_data_type(times.data_type().clone())))
 }

@@ -7,7 +7,7 @@ use serac_lake::types::is_uuid;
 
 use super::Kernel;
 use super::rewrite::spark_cast;
-use crate::Result;
+use crate::{Error, Result};
 
 /// The type that text is read as beside these, and that dates and exact numbers give way to.
 pub(super) fn leading_type<'a>(fields: impl Iterator<Item = &'a FieldRef> + Clone) -> Option<Field> {
@@ -50,6 +50,9 @@ pub(super) fn compare<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, sche
     unify(operands.iter_mut().map(|operand| &mut **operand), schema)?;
     for operand in operands {
         let data_type = operand.get_type(schema)?;
+        if matches!(data_type, DataType::Map(..)) {
+            return Err(Error::invalid("maps cannot be compared"));
+        }
         if data_type.is_floating() {
             *operand = Kernel::Normalise.call(vec![operand.clone()], Field::new("", data_type, true));
         }

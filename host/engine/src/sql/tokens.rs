@@ -40,8 +40,17 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<TokenWithSpan>, TokenizerError>
                     "" if digits.contains(['e', 'E']) => Some("DOUBLE"),
                     _ => None,
                 };
-                if !suffix.is_empty() && (literal_type.is_some() || suffix == "BD") {
-                    raw.next();
+                let has_type_suffix = !is_long && (literal_type.is_some() || suffix == "BD");
+                // A name may begin with digits, as in `30d_sales`.
+                let may_take_word = !suffix.is_empty() && (has_type_suffix || !digits.contains('.'));
+                if let Some(TokenWithSpan { token: Token::Word(word), .. }) = raw.next_if(|_| may_take_word)
+                    && !has_type_suffix
+                {
+                    push(Token::make_word(
+                        &format!("{digits}{}{}", if is_long { "L" } else { "" }, word.value),
+                        Some('`'),
+                    ));
+                    continue;
                 }
                 match literal_type {
                     Some(name) => {

@@ -21,7 +21,7 @@ impl Task {
                 let target = self.target(&mut binder).await?.table;
                 let interval = self.unread(&scope, track, &target, self.marker(&scope, &target)?.as_ref()).await?;
                 binder.pin(&interval.source);
-                binder.tracked = Some(track.tracked(&interval).await?);
+                binder.tracked = Some(track.tracked(&interval).await);
             }
             self.plan(&mut binder, &RunOptions { is_dry: true, ..RunOptions::default() }, self.new_log().as_ref()).await
         };
@@ -55,6 +55,9 @@ impl Task {
                 "the task tracks `{}`, and its logic does not read that table",
                 tracked.interval.source.name()
             )));
+        }
+        if binder.tracked.as_ref().is_some_and(|tracked| tracked.latest.is_some()) && !binder.reads_interval {
+            return Err(Error::invalid("`latest` applies to the interval, and the task reads only whole('...')"));
         }
         let overwrites =
             |job: &Job| job.replaces != Replaces::Nothing || job.steps.iter().any(|step| matches!(step, Step::Edit(_)));

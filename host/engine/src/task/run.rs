@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serac_lake::progress::{Interval, Marker, Progress, Start};
+use serac_lake::spec::Operation;
 use serac_lake::{ErrorKind, SnapshotId, Table};
 use serac_sandbox::RunLog;
 use serde_json::json;
@@ -100,18 +101,10 @@ impl Run<'_> {
             task.unread(scope, track, &target.table, marker.as_ref()).await?.limited(self.options.max_snapshots);
         self.report.source = Some(SourceProgress::of(&interval, false));
 
-        let tracked = track.tracked(&interval).await?;
-        let has_rows = !tracked.content.is_empty();
-        binder.pin(&interval.source);
-        binder.tracked = Some(tracked);
         // A first run checks the logic even if it has nothing to apply it to.
-        let job = if has_rows || marker.is_none() {
-            task.plan(&mut binder, self.options, self.log.as_ref()).await?
-        } else {
-            None
-        };
-        let job = job.filter(|_| has_rows);
-        if interval.snapshots().is_empty() && (marker.is_some() || track.start.unwrap_or(Start::All) == Start::All) {
+        let has_news = !interval.snapshots().is_empty();
+        let job = if has_news || marker.is_none() { self.plan(&mut binder, track, &interval).await? } else { None };
+        if !has_news && (marker.is_some() || track.start.unwrap_or(Start::All) == Start::All) {
             self.report.write_state = WriteState::Unchanged;
             return Ok(true);
         }
@@ -132,6 +125,20 @@ impl Run<'_> {
             _ = self.announce_reader(&interval.source, &target.table).await;
         }
         Ok(true)
+    }
+
+    /// `None` if the interval changes nothing that the logic reads.
+    async fn plan(&self, binder: &mut Binder, track: &Track, interval: &Interval) -> Result<Option<Job>> {
+        let tracked = track.tracked(interval).await;
+        let has_rows = tracked.content.as_ref().is_ok_and(|content| !content.is_empty());
+        let has_changed = interval
+            .snapshots()
+            .iter()
+            .any(|snapshot| interval.from.is_none() || snapshot.summary().operation != Operation::Replace);
+        binder.pin(&interval.source);
+        binder.tracked = Some(tracked);
+        let job = self.task.plan(binder, self.options, self.log.as_ref()).await?;
+        Ok(job.filter(|_| if binder.reads_whole { has_changed } else { has_rows }))
     }
 
     async fn publish(

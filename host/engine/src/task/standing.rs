@@ -121,13 +121,12 @@ impl Task {
 }
 
 impl Track {
-    pub(super) async fn tracked(&self, interval: &Interval) -> Result<Tracked> {
+    pub(super) async fn tracked(&self, interval: &Interval) -> Tracked {
+        let rewrites = if self.skip_rewrites { Rewrites::Skip } else { Rewrites::Fail };
         let content = match self.reads {
-            Reads::Changes => Content::Feed(interval.changes().await?.into()),
-            Reads::Appends => Content::Files(
-                interval.appended_files(if self.skip_rewrites { Rewrites::Skip } else { Rewrites::Fail }).await?,
-            ),
+            Reads::Changes => interval.changes().await.map(|commits| Content::Feed(commits.into())),
+            Reads::Appends => interval.appended_files(rewrites).await.map(Content::Files),
         };
-        Ok(Tracked { interval: interval.clone(), content, latest: self.latest.clone() })
+        Tracked { interval: interval.clone(), content: content.map_err(Error::from), latest: self.latest.clone() }
     }
 }

@@ -36,6 +36,9 @@ impl Start {
                         .error(format!("snapshot {id} is not in the history of `{name}`, branch `{branch}`"))
                 })?)
             }
+            Self::AfterTime(time) if time > Utc::now() => {
+                return Err(ErrorKind::InvalidInput.error(format!("`after_time` is {time}, which is still to come")));
+            }
             Self::AfterTime(time) => {
                 let found = source.ancestry(head).find(|snapshot| snapshot.timestamp_ms() <= time.timestamp_millis());
                 if found.is_none()

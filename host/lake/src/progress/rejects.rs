@@ -52,10 +52,10 @@ impl StagedRejects {
         if rejects.metadata().uuid() != self.table_uuid {
             return Ok(CommitOutcome::Committed);
         }
-        let is_done = |own: &Marker| {
-            own.source_uuid == target.metadata().uuid()
-                && own.source.is_some_and(|last| last.sequence_number >= marker.published.sequence_number)
-        };
+        // Tasks of one name, with different targets, may share a rejects table.
+        let task = &TaskId { task: format!("{}@{}", task.task, target.metadata().uuid()), ..task.clone() };
+        let is_done =
+            |own: &Marker| own.source.is_some_and(|last| last.sequence_number >= marker.published.sequence_number);
         match rejects.progress(task)?.progress {
             Progress::At(own) if is_done(&own) => return Ok(CommitOutcome::Committed),
             Progress::Unclear(_) if rejects.stored_marker(task)?.is_some_and(|own| is_done(&own)) => {

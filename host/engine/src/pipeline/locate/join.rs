@@ -71,7 +71,7 @@ impl Join {
 }
 
 /// Whether a cast back undoes this cast.
-fn loses_nothing(from: &DataType, to: &DataType) -> bool {
+pub fn loses_nothing(from: &DataType, to: &DataType) -> bool {
     let scale = |exact: &DataType| match exact {
         DataType::Decimal128(_, scale) => Some(*scale),
         other => other.is_integer().then_some(0),

@@ -4,5 +4,5 @@ mod index;
 mod join;
 mod probe;
 
-pub use join::Join;
+pub use join::{Join, loses_nothing};
 pub(super) use probe::Probe;

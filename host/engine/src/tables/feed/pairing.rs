@@ -9,7 +9,7 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt8Array, UInt64Array, make_comparator};
 use arrow::compute::{SortOptions, concat_batches, filter_record_batch, partition};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt8Type, UInt64Type};
-use datafusion::common::hash_utils::{RandomState, create_hashes};
+use datafusion::common::hash_utils::{RandomState, combine_hashes, create_hashes};
 use datafusion::execution::TaskContext;
 use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_expr::expressions::Column;
@@ -122,14 +122,7 @@ impl Pairing {
     }
 
     fn hashed(&self, pass: Pass, batch: RecordBatch) -> Result<RecordBatch> {
-        let mut hashes = vec![0; batch.num_rows()];
-        // Equal nested values can differ in what lies under their NULLs, so only plain ones are hashed.
-        let compared = self.compared(pass, &batch)?;
-        create_hashes(
-            compared.iter().filter(|column| !column.data_type().is_nested()),
-            &RandomState::default(),
-            &mut hashes,
-        )?;
+        let hashes = hashes(&self.compared(pass, &batch)?, batch.num_rows())?;
         self.replaced(&batch, self.fields.len() + 2, Arc::new(UInt64Array::from(hashes)))
     }
 
@@ -166,6 +159,33 @@ impl Pairing {
 
 /// Looking for lineage among equal rows takes quadratic time, and only turns a delete and an insert into an update.
 const MAX_RUN_FOR_LINEAGE: usize = 1000;
+
+/// Equal nested values can differ in what lies under their NULLs, so each is hashed from its parts, and a NULL as 0.
+fn hashes(columns: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
+    let of_lists = |offsets: &[i32], elements: ArrayRef| {
+        let each = hashes(std::slice::from_ref(&elements), elements.len())?;
+        let fold = |ends: &[i32]| {
+            each[ends[0] as usize..ends[1] as usize].iter().fold(1, |all, one| combine_hashes(all, *one))
+        };
+        Ok::<Vec<_>, Error>(offsets.windows(2).map(fold).collect())
+    };
+    let plain = |column: &ArrayRef| {
+        let parts = match column.data_type() {
+            DataType::Struct(_) => hashes(column.as_struct().columns(), rows)?,
+            DataType::List(_) => {
+                of_lists(column.as_list::<i32>().value_offsets(), column.as_list::<i32>().values().clone())?
+            }
+            DataType::Map(..) => {
+                of_lists(column.as_map().value_offsets(), Arc::new(column.as_map().entries().clone()))?
+            }
+            _ => return Ok(column.clone()),
+        };
+        Ok(Arc::new(UInt64Array::new(parts.into(), column.nulls().cloned())) as ArrayRef)
+    };
+    let mut hashes = vec![0; rows];
+    create_hashes(&columns.iter().map(plain).collect::<Result<Vec<_>>>()?, &RandomState::default(), &mut hashes)?;
+    Ok(hashes)
+}
 
 fn equality(columns: &[ArrayRef]) -> Result<impl Fn(usize, usize) -> bool> {
     let comparators = columns.iter().map(|column| make_comparator(column, column, SortOptions::default()));
