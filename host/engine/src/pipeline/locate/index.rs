@@ -17,17 +17,41 @@ pub(super) struct KeyIndex {
     firsts: HashTable<u32>,
     /// For each row, the next one with its key.
     next: Vec<u32>,
+    sieve: Sieve,
 }
 
-/// Looks up the rows of one batch.
-pub(super) struct Lookup<'a> {
-    index: &'a KeyIndex,
-    hashes: Vec<u64>,
-    comparators: Vec<DynComparator>,
+/// A bit for each range of hashes that holds a key. Most target rows match nothing, and this turns them away
+/// without a branch.
+struct Sieve {
+    words: Vec<u64>,
+    shift: u32,
+}
+
+impl Sieve {
+    const BITS_PER_KEY: usize = 16;
+
+    fn new(hashes: &[u64]) -> Self {
+        let bits = (hashes.len() * Self::BITS_PER_KEY).max(1 << 16).next_power_of_two();
+        let mut sieve = Self { words: vec![0; bits / 64], shift: 64 - bits.ilog2() };
+        for bit in hashes.iter().map(|hash| (hash >> sieve.shift) as usize) {
+            sieve.words[bit / 64] |= 1 << (bit % 64);
+        }
+        sieve
+    }
+
+    fn passing(&self, hashes: &[u64]) -> Vec<u32> {
+        let (mut rows, mut count) = (vec![0; hashes.len()], 0);
+        for (row, bit) in (0..).zip(hashes.iter().map(|hash| (hash >> self.shift) as usize)) {
+            rows[count] = row;
+            count += (self.words[bit / 64] >> (bit % 64)) as usize & 1;
+        }
+        rows.truncate(count);
+        rows
+    }
 }
 
 impl KeyIndex {
-    pub const BYTES_PER_ROW: usize = 24;
+    pub const BYTES_PER_ROW: usize = 28;
 
     /// `order` lists every row. Rows that are NULL in `keyless` are left out.
     pub fn new(keys: &[ArrayRef], order: &[u32], keyless: Option<&NullBuffer>) -> Result<Self> {
@@ -42,12 +66,20 @@ impl KeyIndex {
                 None => _ = firsts.insert_unique(hash, row, |other| hashes[*other as usize]),
             }
         }
-        Ok(Self { keys, hashes, firsts, next })
+        Ok(Self { sieve: Sieve::new(&hashes), keys, hashes, firsts, next })
     }
 
-    pub fn lookup(&self, keys: &[ArrayRef], rows: usize) -> Result<Lookup<'_>> {
+    /// The rows of a batch whose key the source has, each with the first source row that has it.
+    pub fn find(&self, keys: &[ArrayRef], rows: usize) -> Result<Vec<(u32, u32)>> {
         let keys: Vec<_> = keys.iter().map(normalised).collect();
-        Ok(Lookup { index: self, hashes: hashed(&keys, rows)?, comparators: comparators(&self.keys, &keys)? })
+        let (hashes, comparators) = (hashed(&keys, rows)?, comparators(&self.keys, &keys)?);
+        let with_first = |row: u32| {
+            let hash = hashes[row as usize];
+            let is_same =
+                |source: &u32| self.hashes[*source as usize] == hash && equal(&comparators, *source, row as usize);
+            Some((row, *self.firsts.find(hash, is_same)?))
+        };
+        Ok(self.sieve.passing(&hashes).into_iter().filter_map(with_first).collect())
     }
 
     /// `first`, and the later rows with its key.
@@ -58,17 +90,6 @@ impl KeyIndex {
     /// Every row that is not the first with its key.
     pub fn repeats(&self) -> impl Iterator<Item = u32> {
         self.next.iter().copied().filter(|next| *next != END)
-    }
-}
-
-impl Lookup<'_> {
-    /// The first source row that has the key of the batch's `row`.
-    #[inline]
-    pub fn first(&self, row: usize) -> Option<u32> {
-        let hash = self.hashes[row];
-        let is_same =
-            |source: &u32| self.index.hashes[*source as usize] == hash && equal(&self.comparators, *source, row);
-        self.index.firsts.find(hash, is_same).copied()
     }
 }
 

@@ -146,22 +146,19 @@ impl Probe {
         for key in &self.merge.join.keys {
             keys.push(rows.evaluate(&key.target).await?);
         }
-        let (lookup, mut found, mut row) = (self.index.lookup(&keys, rows.len)?, Vec::new(), 0);
-        while row < rows.len {
-            let (mut targets, mut sources, positions) = (Vec::new(), Vec::new(), rows.positions());
-            while row < rows.len && sources.len() < MAX_GATHERED_ROWS {
-                if let Some(first) = lookup.first(row).filter(|_| slice.is_live(positions[row])) {
-                    sources.extend(self.index.chain(first));
-                    targets.resize(sources.len(), row as u32);
-                }
-                row += 1;
+        let mut hits = self.index.find(&keys, rows.len)?;
+        hits.retain(|(row, _)| slice.is_live(rows.positions()[*row as usize]));
+        let (mut hits, mut found) = (hits.into_iter().peekable(), Vec::new());
+        while hits.peek().is_some() {
+            let (mut targets, mut sources) = (Vec::new(), Vec::new());
+            while let Some((row, first)) = hits.next_if(|_| sources.len() < MAX_GATHERED_ROWS) {
+                sources.extend(self.index.chain(first));
+                targets.resize(sources.len(), row);
             }
-            if !sources.is_empty() {
-                let source = Some(SourceRows { staged: self.staged.clone(), rows: sources.into() });
-                let pairs = self.confirm(Pairs { source, ..rows.select(&targets.into())? }).await?;
-                found.extend_from_slice(pairs.positions());
-                self.gather(matched, pairs, outlet).await?;
-            }
+            let source = Some(SourceRows { staged: self.staged.clone(), rows: sources.into() });
+            let pairs = self.confirm(Pairs { source, ..rows.select(&targets.into())? }).await?;
+            found.extend_from_slice(pairs.positions());
+            self.gather(matched, pairs, outlet).await?;
         }
         Ok(found)
     }
