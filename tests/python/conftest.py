@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
@@ -8,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support import servers  # noqa: E402
 from support.lake import Lake  # noqa: E402
 
 
@@ -16,12 +18,52 @@ def pytest_sessionstart():
         raise pytest.UsageError("set SERAC to the path of the serac binary, such as target/debug/serac")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_cloud():
+    """Keeps every client from a developer's AWS account, and from a cloud's metadata address."""
+    with pytest.MonkeyPatch.context() as patch, servers.dead_end() as nowhere:
+        for name in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(name)
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", f"http://{nowhere}")
+        patch.setenv("AWS_ACCESS_KEY_ID", "no-such-key")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "no-such-secret")
+        patch.setenv("AWS_SHARED_CREDENTIALS_FILE", os.devnull)
+        patch.setenv("AWS_CONFIG_FILE", os.devnull)
+        for name in ("NO_PROXY", "no_proxy"):
+            patch.setenv(name, ",".join(filter(None, [os.environ.get(name), servers.HOST])))
+        yield
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with servers.postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def seaweed():
+    with servers.seaweedfs() as server:
+        yield server
+
+
 @pytest.fixture
-def lake(tmp_path, tmp_path_factory):
+def make_lake(tmp_path, tmp_path_factory):
+    """Makes the test's lake, given the keys of its catalog or none."""
     binary = Path(shutil.which(os.environ["SERAC"])).absolute()
-    lake = Lake(binary, tmp_path, compiled=tmp_path_factory.getbasetemp() / "compiled")
-    yield lake
-    lake.catalog.close()
+    with ExitStack() as stack:
+
+        def make(keys: dict[str, str] | None = None) -> Lake:
+            lake = Lake(binary, tmp_path, tmp_path_factory.getbasetemp() / "compiled", keys)
+            stack.callback(lake.catalog.close)
+            return lake
+
+        yield make
+
+
+@pytest.fixture
+def lake(make_lake):
+    return make_lake()
 
 
 @pytest.fixture(scope="session")

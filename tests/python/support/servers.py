@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psycopg2
 import requests
-from pyarrow.fs import S3FileSystem
+from pyarrow.fs import FileType, S3FileSystem
 
 HOST = "127.0.0.1"
 PATIENCE_SECONDS = 120
@@ -40,6 +40,14 @@ def free_ports(count: int) -> list[int]:
             probe.bind((HOST, port))
             ports.add(port)
     return list(ports)
+
+
+@contextmanager
+def dead_end() -> Iterator[str]:
+    """An address that refuses every connection."""
+    with socket.socket() as held:
+        held.bind((HOST, 0))
+        yield f"{HOST}:{held.getsockname()[1]}"
 
 
 def wait_until(ready: Callable[[], object], what: str, pause: float = 0.02) -> None:
@@ -158,7 +166,10 @@ class Seaweed:
 
 @contextmanager
 def seaweedfs(data: Path | None = None) -> Iterator[Seaweed]:
-    """`data` is where the objects' bytes go, if not to the scratch folder."""
+    """`data` is where the objects' bytes go, if not to the scratch folder.
+
+    For its first 15 seconds, SeaweedFS lets one bucket take writes, and makes those to any other wait.
+    """
     weed = install("seaweedfs=4.18") / "bin/weed"
     parts = ("master", "volume", "filer", "s3")
     flags = [f"{part}.port{grpc}" for part in parts for grpc in ("", ".grpc")]
@@ -170,6 +181,7 @@ def seaweedfs(data: Path | None = None) -> Iterator[Seaweed]:
             "AWS_ACCESS_KEY_ID": server.access_key,
             "AWS_SECRET_ACCESS_KEY": server.secret_key,
             "AWS_EC2_METADATA_DISABLED": "true",
+            "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1",
         }
         settings = ports | {
             "ip": HOST,
@@ -194,9 +206,9 @@ def seaweedfs(data: Path | None = None) -> Iterator[Seaweed]:
                 capture_output=True,
                 timeout=30,
             )
-            with server.filesystem().open_output_stream(f"{server.bucket}/ready") as probe:
-                probe.write(bytes(4096))
-            return requests.get(f"{server.rest_keys['uri']}/v1/{server.table_bucket}/namespaces", timeout=30).ok
+            files = server.filesystem()
+            namespaces = requests.get(f"{server.rest_keys['uri']}/v1/{server.table_bucket}/namespaces", timeout=30)
+            return namespaces.ok and files.get_file_info(server.bucket).type == FileType.Directory
 
         command = [weed, "server", "-s3", *(f"-{key}={value}" for key, value in settings.items())]
         try:
