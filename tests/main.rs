@@ -17,5 +17,6 @@ mod misbehaving;
 mod progress;
 mod random_histories;
 mod rejects;
+mod simulation;
 mod sql_files;
 mod support;

@@ -52,7 +52,8 @@ async fn a_first_run_reads_the_source_as_it_stands() {
         Lake::with(&format!("{TABLES} INSERT INTO s VALUES (1), (2), (3); UPDATE s SET n = 9 WHERE n = 1")).await;
     lake.run(&copy("")).await;
     assert_eq!(lake.rows("t").await, ["2", "3", "9"]);
-    assert_says(lake.table("s").await.property("serac.reader.workload/task").unwrap(), &[r#""name":"t""#]);
+    let key = format!("serac.reader.workload/task@{}", lake.table("t").await.metadata().uuid());
+    assert_says(lake.table("s").await.property(&key).unwrap(), &[r#""name":"t""#]);
 }
 
 #[tokio::test]

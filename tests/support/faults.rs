@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use serac_lake::spec::TableMetadata;
-use serac_lake::{Catalog, CommitOutcome, ErrorKind, Result, TableChange, TableName};
+use serac_lake::{Catalog, CommitOutcome, ErrorKind, Result, Storage, Stored, TableChange, TableName};
 use serac_workload::Workload;
 
 use super::Lake;
@@ -29,7 +29,7 @@ pub struct Faults {
     other: Lake,
     table: String,
     coming: Mutex<VecDeque<Fault>>,
-    late: Mutex<Option<(Option<String>, TableMetadata)>>,
+    late: Mutex<Option<TableChange>>,
 }
 
 impl Faults {
@@ -51,22 +51,20 @@ impl std::fmt::Debug for Faults {
 
 #[async_trait]
 impl Catalog for Faults {
-    async fn commit(&self, change: TableChange<'_>) -> Result<CommitOutcome> {
+    async fn commit(&self, change: &TableChange) -> Result<CommitOutcome> {
         if change.name.name != self.table {
             return self.inner.commit(change).await;
         }
         let late = self.late.lock().unwrap().take();
-        if let Some((base, next)) = late {
-            _ = self.inner.commit(TableChange { name: change.name, base: base.as_deref(), next: &next }).await?;
+        if let Some(late) = late {
+            _ = self.inner.commit(&late).await?;
         }
         let fault = self.coming.lock().unwrap().pop_front();
         match &fault {
             Some(Fault::Sql(script)) => _ = self.other.sql(script).await,
             Some(Fault::Run(workload)) => _ = self.other.run(workload).await,
             Some(Fault::LostReply) => _ = self.inner.commit(change).await?,
-            Some(Fault::LateLanding) => {
-                *self.late.lock().unwrap() = Some((change.base.map(String::from), change.next.clone()))
-            }
+            Some(Fault::LateLanding) => *self.late.lock().unwrap() = Some(change.clone()),
             Some(Fault::Death) => return Err(ErrorKind::Catalog.error("the process died")),
             Some(Fault::LostRequest) | None => {}
         }
@@ -76,8 +74,8 @@ impl Catalog for Faults {
         }
     }
 
-    async fn namespaces(&self) -> Result<Vec<String>> {
-        self.inner.namespaces().await
+    async fn namespaces(&self, parent: Option<&str>) -> Result<Vec<String>> {
+        self.inner.namespaces(parent).await
     }
 
     async fn create_namespace(&self, namespace: &str, properties: &HashMap<String, String>) -> Result<()> {
@@ -92,11 +90,16 @@ impl Catalog for Faults {
         self.inner.tables(namespace).await
     }
 
-    fn default_location(&self, name: &TableName) -> String {
-        self.inner.default_location(name)
+    async fn draft_table(
+        &self,
+        name: &TableName,
+        wanted: TableMetadata,
+        has_files: bool,
+    ) -> Result<(TableMetadata, Storage)> {
+        self.inner.draft_table(name, wanted, has_files).await
     }
 
-    async fn load_table(&self, name: &TableName) -> Result<Option<(String, TableMetadata)>> {
+    async fn load_table(&self, name: &TableName) -> Result<Option<(Stored, Storage)>> {
         self.inner.load_table(name).await
     }
 
@@ -108,7 +111,7 @@ impl Catalog for Faults {
         self.inner.rename_table(from, to).await
     }
 
-    async fn drop_table(&self, name: &TableName) -> Result<()> {
-        self.inner.drop_table(name).await
+    async fn drop_table(&self, name: &TableName, purge: bool) -> Result<()> {
+        self.inner.drop_table(name, purge).await
     }
 }

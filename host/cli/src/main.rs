@@ -6,6 +6,7 @@ mod home;
 mod output;
 mod progress;
 mod shell;
+mod signals;
 mod summary;
 
 use std::process::ExitCode;

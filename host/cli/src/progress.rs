@@ -58,5 +58,6 @@ fn update(bar: &ProgressBar, meter: &Meter) {
         Stage::Source => "reading the source",
         Stage::Apply => "applying",
         Stage::Publish => "publishing",
+        Stage::Maintain => "folding small files",
     });
 }

@@ -4,12 +4,15 @@
 //! write into the same pipeline.
 
 mod binder;
+mod cancellation;
 pub mod display;
 mod engine;
 mod error;
 mod formula;
+mod maintenance;
 mod memory;
 mod meter;
+mod optimizer;
 mod pipeline;
 mod planner;
 mod scope;
@@ -21,6 +24,7 @@ mod statements;
 mod tables;
 pub mod task;
 
+pub use cancellation::Cancellation;
 pub use engine::{Engine, EngineOptions};
 pub use error::{Error, Result};
 pub use meter::{Meter, Stage};

@@ -14,6 +14,7 @@ pub enum Stage {
     Source,
     Apply,
     Publish,
+    Maintain,
 }
 
 /// What a statement or a task has done so far. It can be read while the work goes on.
@@ -37,6 +38,9 @@ impl Meter {
 
     pub(crate) fn enter(&self, stage: Stage) {
         let mut clock = lock(&self.clock);
+        // Maintenance has stages of its own, which are not the run's.
+        let stage =
+            clock.current.map(|(current, _)| current).filter(|current| *current == Stage::Maintain).unwrap_or(stage);
         if let Some((previous, since)) = clock.current.replace((stage, Instant::now())) {
             *clock.spent.entry(previous).or_default() += since.elapsed();
         }

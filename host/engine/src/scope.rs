@@ -11,7 +11,7 @@ use serac_lake::types::UTC;
 use serac_lake::{Lake, Table, TableName};
 
 use crate::settings::Settings;
-use crate::{Engine, Error, Meter, Result};
+use crate::{Cancellation, Engine, Error, Meter, Result, optimizer};
 
 /// How much of a worker's memory each row of a batch is allowed.
 const BYTES_PER_BATCH_ROW: usize = 32 << 10;
@@ -22,6 +22,7 @@ pub struct Scope {
     pub engine: Engine,
     pub settings: Settings,
     pub meter: Arc<Meter>,
+    pub cancellation: Cancellation,
     /// The value of `current_timestamp()`.
     pub now: DateTime<Utc>,
     pub state: Arc<SessionState>,
@@ -41,13 +42,19 @@ impl Scope {
             execution.batch_size = (share / BYTES_PER_BATCH_ROW).clamp(128, execution.batch_size);
             execution.sort_spill_reservation_bytes = execution.sort_spill_reservation_bytes.min(share / 16);
         }
-        let mut state = SessionStateBuilder::new().with_config(config).with_runtime_env(engine.runtime.clone()).build();
+        let mut state = SessionStateBuilder::new()
+            .with_config(config)
+            .with_runtime_env(engine.runtime.clone())
+            .with_optimizer_rules(optimizer::logical_rules())
+            .with_physical_optimizer_rules(optimizer::physical_rules())
+            .build();
         // Functions see the options only from here on.
         state.mark_start_execution();
         Self {
             engine: engine.clone(),
             settings: settings.clone(),
             meter: meter.clone(),
+            cancellation: Cancellation::default(),
             now: Utc::now(),
             state: Arc::new(state),
         }

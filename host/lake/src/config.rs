@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::connect::Properties;
 use crate::{ErrorKind, Result};
 
 pub(crate) const LOCAL_CATALOG: &str = "local";
@@ -12,7 +13,7 @@ const CATALOG_VARIABLE_PREFIX: &str = "SERAC_CATALOG__";
 #[derive(Clone, Debug)]
 pub struct Config {
     pub home: PathBuf,
-    pub(crate) catalogs: BTreeMap<String, BTreeMap<String, String>>,
+    pub(crate) catalogs: BTreeMap<String, Properties>,
     pub(crate) relocate: BTreeMap<String, String>,
 }
 
@@ -37,7 +38,11 @@ impl Config {
         let home = absolute(home).map_err(|error| invalid(home, &error))?;
         let path = home.join("serac.toml");
         let file: ConfigFile = match std::fs::read_to_string(&path) {
-            Ok(text) => toml::from_str(&text).map_err(|error| invalid(&path, &error))?,
+            Ok(text) => toml::from_str(&text).map_err(|error| {
+                // The error's own text would quote the line, which may hold a secret.
+                let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+                invalid(&path, &format_args!("line {}: {}", before.matches('\n').count() + 1, error.message()))
+            })?,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => ConfigFile::default(),
             Err(error) => return Err(invalid(&path, &error)),
         };
@@ -52,6 +57,14 @@ impl Config {
                 catalogs.entry(known.unwrap_or(name)).or_default().insert(key, value);
             }
         }
+        let local = catalogs.entry(LOCAL_CATALOG.into()).or_default();
+        if !local.contains_key("uri") {
+            local.insert("uri".into(), format!("sqlite:///{}/catalog.db", home.display()));
+        }
+        if local["uri"].starts_with("sqlite:") {
+            local.entry("warehouse".into()).or_insert_with(|| format!("file://{}/warehouse", home.display()));
+        }
+        let catalogs = catalogs.into_iter().map(|(name, values)| (name, Properties::configured(values))).collect();
         Ok(Self { home, catalogs, relocate: file.storage.relocate })
     }
 }
@@ -102,7 +115,7 @@ mod tests {
         std::fs::write(home.path().join("serac.toml"), "[catalog.my-prod]\nuri = 'a'\ns3.access-key-id = 'b'").unwrap();
         let variables = [("SERAC_CATALOG__MY_PROD__S3__ACCESS_KEY_ID".to_string(), "c".to_string())];
         let settings = &Config::load(home.path(), variables).unwrap().catalogs["my-prod"];
-        assert_eq!((settings["uri"].as_str(), settings["s3.access-key-id"].as_str()), ("a", "c"));
+        assert_eq!((settings.get("uri"), settings.get("s3.access-key-id")), (Some("a"), Some("c")));
     }
 
     #[test]

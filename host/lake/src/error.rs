@@ -29,17 +29,19 @@ pub enum ErrorKind {
     Catalog,
     /// A commit was sent, and no answer came.
     UnknownOutcome,
+    /// The run was told to stop.
+    Cancelled,
     Internal,
 }
 
 impl ErrorKind {
     /// Whether the same run can succeed later with nothing changed.
     pub fn retryable(self) -> bool {
-        matches!(self, Self::Conflict | Self::Storage | Self::Catalog | Self::UnknownOutcome)
+        matches!(self, Self::Conflict | Self::Storage | Self::Catalog | Self::UnknownOutcome | Self::Cancelled)
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into() }
+        Error { kind: self, message: crate::secrets::hidden(message.into()) }
     }
 }
 

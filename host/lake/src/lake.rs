@@ -1,9 +1,9 @@
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
-use crate::catalog::SqlCatalog;
+use crate::catalog;
 use crate::config::LOCAL_CATALOG;
 use crate::names::{Case, suggestion};
 use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName};
@@ -12,7 +12,6 @@ use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName
 #[derive(Debug)]
 pub struct Lake {
     config: Config,
-    storage: Storage,
     opened: Mutex<HashMap<String, Arc<dyn Catalog>>>,
 }
 
@@ -21,15 +20,11 @@ impl Lake {
     pub const DEFAULT_NAMESPACE: &str = "default";
 
     pub fn new(config: Config) -> Self {
-        Self { storage: Storage::new(&config.relocate), config, opened: Mutex::default() }
+        Self { config, opened: Mutex::default() }
     }
 
     pub fn config(&self) -> &Config {
         &self.config
-    }
-
-    pub fn storage(&self) -> &Storage {
-        &self.storage
     }
 
     pub fn catalog_names(&self) -> impl Iterator<Item = &str> {
@@ -50,31 +45,17 @@ impl Lake {
             let near = suggestion(name, self.catalog_names());
             ErrorKind::NotFound.error(format!("no catalog `{name}` is configured in serac.toml{near}"))
         })?;
-        let catalog = self.open(name, settings.clone()).await.map_err(|e| e.context(format!("catalog `{name}`")))?;
+        let storage = Storage::new(&self.config.relocate);
+        let catalog =
+            catalog::open(name, settings, &storage).await.map_err(|e| e.context(format!("catalog `{name}`")))?;
         opened.insert(name.to_string(), catalog.clone());
         Ok(catalog)
     }
 
-    async fn open(&self, name: &str, mut settings: BTreeMap<String, String>) -> Result<Arc<dyn Catalog>> {
-        if let Some(other) = settings.remove("type").filter(|kind| kind != "sql") {
-            return Err(ErrorKind::Unsupported.error(format!("type `{other}` is not supported; only `sql` is")));
-        }
-        let home = self.config.home.display();
-        let mut setting = |key: &str, local_default: String| {
-            let value = settings.remove(key).or((name == LOCAL_CATALOG).then_some(local_default));
-            value.ok_or_else(|| ErrorKind::InvalidInput.error(format!("`{key}` is not set")))
-        };
-        let uri = setting("uri", format!("sqlite:///{home}/catalog.db"))?;
-        let warehouse = setting("warehouse", format!("file://{home}/warehouse"))?;
-        if let Some(key) = settings.keys().next() {
-            return Err(ErrorKind::InvalidInput.error(format!("unknown key `{key}`; use `type`, `uri`, `warehouse`")));
-        }
-        Ok(Arc::new(SqlCatalog::open(name, &uri, &warehouse, self.storage.clone()).await?))
-    }
-
     /// The namespace as the catalog spells it.
     pub async fn find_namespace(&self, catalog: &str, namespace: &str, case: Case) -> Result<String> {
-        let mut namespaces = self.catalog(catalog).await?.namespaces().await?;
+        let parent = namespace.rsplit_once('.').map(|(parent, _)| parent);
+        let mut namespaces = self.catalog(catalog).await?.namespaces(parent).await?;
         match case.position(namespace, &namespaces) {
             Some(index) => Ok(namespaces.swap_remove(index)),
             None => Err(ErrorKind::NotFound.error(format!(
@@ -96,11 +77,11 @@ impl Lake {
 
     pub async fn load_table(&self, name: &TableName, case: Case) -> Result<Table> {
         let catalog = self.catalog(&name.catalog).await?;
-        if let Some(table) = Table::load(&catalog, &self.storage, name).await? {
+        if let Some(table) = Table::load(&catalog, name).await? {
             return Ok(table);
         }
         let name = self.find_table(name, case).await?;
-        Table::load(&catalog, &self.storage, &name).await?.ok_or_else(|| missing(&name, ""))
+        Table::load(&catalog, &name).await?.ok_or_else(|| missing(&name, ""))
     }
 }
 

@@ -1,21 +1,26 @@
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use iceberg::TableUpdate;
 use iceberg::spec::{
-    FormatVersion, MAIN_BRANCH, NestedFieldRef, PartitionSpecRef, Schema, SchemaRef, SnapshotRef, SortOrder,
-    TableMetadata, TableMetadataBuilder, UnboundPartitionSpec,
+    FormatVersion, MAIN_BRANCH, NestedFieldRef, PartitionSpecRef, Schema, SchemaRef, SnapshotRef, SnapshotReference,
+    SnapshotRetention, SortOrder, TableMetadata, TableMetadataBuilder, UnboundPartitionSpec,
 };
 
 use crate::manifest::ManifestCache;
-use crate::{Catalog, CommitOutcome, Error, ErrorKind, Lake, Result, SnapshotId, Storage, TableChange, TableName};
+use crate::{
+    Catalog, CommitOutcome, Error, ErrorKind, Lake, Result, SnapshotId, Storage, Stored, TableChange, TableName,
+};
 
 /// One state of a table, pinned: later commits do not show in it. Clones are cheap.
 #[derive(Clone, Debug)]
 pub struct Table {
     name: TableName,
-    /// The stored metadata file that this state builds on. `None` until the table is created.
-    base: Option<String>,
+    /// The stored state that this one builds on. `None` until the table is created.
+    base: Option<Stored>,
     metadata: Arc<TableMetadata>,
+    /// The steps from `base` to `metadata`.
+    updates: Arc<[TableUpdate]>,
     catalog: Arc<dyn Catalog>,
     storage: Storage,
     pub(crate) manifest_cache: ManifestCache,
@@ -33,41 +38,40 @@ pub struct TableDefinition {
 }
 
 impl Table {
-    pub(crate) async fn load(catalog: &Arc<dyn Catalog>, storage: &Storage, name: &TableName) -> Result<Option<Self>> {
+    pub(crate) async fn load(catalog: &Arc<dyn Catalog>, name: &TableName) -> Result<Option<Self>> {
         let loaded = catalog.load_table(name).await.map_err(|error| error.context(format!("table `{name}`")))?;
-        Ok(loaded.map(|(location, metadata)| Self::new(name, Some(location), metadata, catalog, storage)))
+        Ok(loaded.map(|(stored, storage)| Self {
+            base: Some(stored.clone()),
+            ..Self::new(name, stored.metadata, catalog, storage)
+        }))
     }
 
-    /// A table that comes into being with its first commit.
-    pub async fn draft(lake: &Lake, name: &TableName, definition: TableDefinition) -> Result<Self> {
+    /// A table that comes into being with its first commit. `has_files` says whether that commit adds any.
+    pub async fn draft(lake: &Lake, name: &TableName, definition: TableDefinition, has_files: bool) -> Result<Self> {
         let catalog = lake.catalog(&name.catalog).await?;
         let TableDefinition { schema, partition_spec, sort_order, format_version, location, properties } = definition;
-        let location = location.unwrap_or_else(|| catalog.default_location(name));
-        lake.storage().check_reachable(&location)?;
-        let builder =
-            TableMetadataBuilder::new(schema, partition_spec, sort_order, location, format_version, properties)?;
-        Self::new(name, None, builder.build()?.metadata, &catalog, lake.storage()).checked()
+        schema.check_format_compatibility(format_version)?;
+        let builder = TableMetadataBuilder::new(
+            schema,
+            partition_spec,
+            sort_order,
+            location.unwrap_or_default(),
+            format_version,
+            properties,
+        )?;
+        let (metadata, storage) = catalog.draft_table(name, builder.build()?.metadata, has_files).await?;
+        storage.locate(&metadata_folder(&metadata))?;
+        Ok(Self::new(name, metadata.into(), &catalog, storage))
     }
 
-    fn new(
-        name: &TableName,
-        base: Option<String>,
-        metadata: TableMetadata,
-        catalog: &Arc<dyn Catalog>,
-        storage: &Storage,
-    ) -> Self {
-        let (name, catalog, storage) = (name.clone(), catalog.clone(), storage.clone());
-        Self { name, base, metadata: Arc::new(metadata), catalog, storage, manifest_cache: ManifestCache::default() }
-    }
-
-    fn checked(self) -> Result<Self> {
-        self.schema().check_format_compatibility(self.metadata.format_version())?;
-        Ok(self)
+    fn new(name: &TableName, metadata: Arc<TableMetadata>, catalog: &Arc<dyn Catalog>, storage: Storage) -> Self {
+        let (updates, manifest_cache) = Default::default();
+        Self { name: name.clone(), base: None, metadata, updates, catalog: catalog.clone(), storage, manifest_cache }
     }
 
     /// The table's latest state, if it still exists.
     pub async fn reload(&self) -> Result<Option<Self>> {
-        let latest = Self::load(&self.catalog, &self.storage, &self.name).await?;
+        let latest = Self::load(&self.catalog, &self.name).await?;
         Ok(latest.map(|table| Self { manifest_cache: self.manifest_cache.clone(), ..table }))
     }
 
@@ -76,25 +80,36 @@ impl Table {
         &self,
         change: impl FnOnce(TableMetadataBuilder) -> iceberg::Result<TableMetadataBuilder>,
     ) -> Result<Self> {
-        let logged = self.metadata.metadata_log().last().map(|entry| &entry.metadata_file);
-        let previous = self.base.clone().filter(|base| Some(base) != logged);
-        let metadata = change((*self.metadata).clone().into_builder(previous))?.build()?.metadata;
-        Self { metadata: Arc::new(metadata), ..self.clone() }.checked()
+        let logged = self.metadata.metadata_log().last().map(|entry| entry.metadata_file.as_str());
+        let previous = self.metadata_location().filter(|base| Some(*base) != logged).map(String::from);
+        let built = change((*self.metadata).clone().into_builder(previous))?.build()?;
+        built.metadata.current_schema().check_format_compatibility(built.metadata.format_version())?;
+        let updates = self.updates.iter().cloned().chain(built.changes).collect();
+        Ok(Self { metadata: Arc::new(built.metadata), updates, ..self.clone() })
+    }
+
+    /// Whether this state differs from the stored one that it builds on.
+    pub fn is_changed(&self) -> bool {
+        self.base.is_none() || !self.updates.is_empty()
     }
 
     /// Stores this state, unless the table has moved on since it was loaded.
     pub async fn commit(&self) -> Result<CommitOutcome> {
-        self.catalog.commit(TableChange { name: &self.name, base: self.base.as_deref(), next: &self.metadata }).await
+        if !self.is_changed() {
+            return Ok(CommitOutcome::Committed);
+        }
+        let Self { name, base, metadata, updates, .. } = self.clone();
+        self.catalog.commit(&TableChange { name, base, next: metadata, updates }).await
     }
 
     /// Whether both build on the same stored state.
     pub fn has_base_of(&self, other: &Self) -> bool {
-        self.base == other.base
+        self.metadata_location() == other.metadata_location()
     }
 
     /// The stored metadata file that this state builds on.
     pub fn metadata_location(&self) -> Option<&str> {
-        self.base.as_deref()
+        self.base.as_ref().map(|base| base.location.as_str())
     }
 
     pub fn name(&self) -> &TableName {
@@ -170,10 +185,14 @@ impl Table {
         if reference == MAIN_BRANCH {
             return Ok(true);
         }
-        // The iceberg crate shows a reference's kind only in its serialized form.
-        let metadata =
-            serde_json::to_value(&*self.metadata).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
-        Ok(metadata["refs"][reference]["type"] == "branch")
+        Ok(references(&self.metadata)?.get(reference).is_some_and(SnapshotReference::is_branch))
+    }
+
+    /// This state with `main` at another snapshot, and its retention as it was.
+    pub fn with_main_at(&self, id: SnapshotId) -> Result<Self> {
+        let retention = references(&self.metadata)?.remove(MAIN_BRANCH).map(|main| main.retention);
+        let main = SnapshotReference::new(id.0, retention.unwrap_or(SnapshotRetention::branch(None, None, None)));
+        self.changed(|table| table.set_ref(MAIN_BRANCH, main))
     }
 
     /// `head` and its ancestors, newest first, as far back as they are retained.
@@ -186,6 +205,13 @@ impl Table {
     pub(crate) fn data_folder(&self) -> String {
         folder(&self.metadata, "write.data.path", "data")
     }
+}
+
+/// The branches and tags. The iceberg crate shows them only in its serialized form.
+pub(crate) fn references(metadata: &TableMetadata) -> Result<BTreeMap<String, SnapshotReference>> {
+    let references =
+        serde_json::to_value(metadata).and_then(|mut json| serde_json::from_value::<Option<_>>(json["refs"].take()));
+    references.map(Option::unwrap_or_default).map_err(|error| ErrorKind::Internal.error(error.to_string()))
 }
 
 pub(crate) fn metadata_folder(metadata: &TableMetadata) -> String {

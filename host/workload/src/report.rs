@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 use serac_engine::task::{Logic, SourceProgress, TaskRun, WriteState};
-use serac_engine::{Error, Meter, Preview, RowCounts, Stage};
+use serac_engine::{Cancellation, Error, Meter, Preview, RowCounts, Stage};
 use serac_lake::{ErrorKind, SnapshotId};
 use serde::Serialize;
 
@@ -25,6 +25,7 @@ pub struct Report {
 pub enum Status {
     Succeeded,
     Failed,
+    Cancelled,
     #[default]
     Skipped,
 }
@@ -85,7 +86,7 @@ impl Report {
 }
 
 impl TaskReport {
-    pub(crate) fn new(task: &WorkloadTask, run: TaskRun, meter: &Meter) -> Self {
+    pub(crate) fn new(task: &WorkloadTask, run: TaskRun, meter: &Meter, cancellation: &Cancellation) -> Self {
         let component = match (&task.task.logic, run.guest) {
             (Logic::Component(logic), Some((log, usage))) => Some(ComponentReport {
                 digest: logic.component.digest().into(),
@@ -100,7 +101,11 @@ impl TaskReport {
                 .map(|count| count.load(Relaxed));
         Self {
             name: task.name.clone(),
-            status: if run.error.is_some() { Status::Failed } else { Status::Succeeded },
+            status: match &run.error {
+                None => Status::Succeeded,
+                Some(_) if cancellation.is_cancelled() => Status::Cancelled,
+                Some(_) => Status::Failed,
+            },
             write_state: run.write_state,
             source: run.source,
             rows: run.rows,

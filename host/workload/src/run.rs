@@ -29,18 +29,21 @@ impl Workload {
         for task in &self.tasks {
             let is_held_up =
                 tasks.iter().any(|earlier| task.after.contains(&earlier.name) && earlier.status != Status::Succeeded);
-            let report = if is_held_up {
-                TaskReport { name: task.name.clone(), ..TaskReport::default() }
+            let unstarted = |status| TaskReport { name: task.name.clone(), status, ..TaskReport::default() };
+            let report = if options.cancellation.is_cancelled() {
+                unstarted(Status::Cancelled)
+            } else if is_held_up {
+                unstarted(Status::Skipped)
             } else {
                 let meter = Arc::default();
                 observer.started(&task.name, &meter);
-                TaskReport::new(task, run_task(task, engine, &options, &meter).await, &meter)
+                TaskReport::new(task, run_task(task, engine, &options, &meter).await, &meter, &options.cancellation)
             };
             observer.finished(&report);
             tasks.push(report);
         }
-        let status =
-            if tasks.iter().any(|task| task.status == Status::Failed) { Status::Failed } else { Status::Succeeded };
+        let is_present = |status: &Status| tasks.iter().any(|task| task.status == *status);
+        let status = [Status::Failed, Status::Cancelled].into_iter().find(is_present).unwrap_or(Status::Succeeded);
         Report { id: options.run_id, status, dry_run: options.is_dry, tasks, error: None }
     }
 }
@@ -48,7 +51,7 @@ impl Workload {
 /// A fault in a library still ends in a report.
 async fn run_task(task: &WorkloadTask, engine: &Engine, options: &RunOptions, meter: &Arc<Meter>) -> TaskRun {
     AssertUnwindSafe(task.task.run(engine, options, meter)).catch_unwind().await.unwrap_or_else(|payload| TaskRun {
-        write_state: if meter.stage() == serac_engine::Stage::Publish {
+        write_state: if meter.stage() >= serac_engine::Stage::Publish {
             WriteState::Unknown
         } else {
             WriteState::NotPublished

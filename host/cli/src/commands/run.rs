@@ -3,13 +3,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serac_engine::task::{RunOptions, WriteState};
+use serac_engine::task::{Replay, RunOptions, WriteState};
 use serac_engine::{Engine, Error, Meter, Result};
 use serac_workload::{Observer, Report, Status, TaskReport, Workload, units};
 
 use crate::output::{line, note};
 use crate::progress::Progress;
-use crate::{home, summary};
+use crate::{home, signals, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -36,6 +36,18 @@ pub struct Arguments {
     /// If a component fails on a batch, save that batch for `serac test`
     #[arg(long, value_name = "FILE")]
     save_batch: Option<PathBuf>,
+    /// Run only this task
+    #[arg(long, value_name = "NAME")]
+    task: Option<String>,
+    /// Apply an interval again that the task has already read, and leave its progress as it is
+    #[arg(long, requires = "to", conflicts_with_all = ["follow", "max_snapshots"])]
+    replay: bool,
+    /// The source's snapshot or version after which the replay starts; without it, all of the source is read
+    #[arg(long, value_name = "SNAPSHOT", requires = "replay", allow_negative_numbers = true)]
+    from: Option<i64>,
+    /// The source's snapshot or version with which the replay ends
+    #[arg(long, value_name = "SNAPSHOT", requires = "replay", allow_negative_numbers = true)]
+    to: Option<i64>,
 }
 
 struct Printer<'a> {
@@ -62,6 +74,7 @@ impl Observer for Printer<'_> {
 
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
+        let cancellation = signals::cancellation()?;
         let (workload, engine) = match self.open() {
             Ok(opened) => opened,
             Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
@@ -71,25 +84,35 @@ impl Arguments {
             max_snapshots,
             is_dry: self.dry_run,
             save_batch: self.save_batch.clone(),
+            replay: self.to.map(|to| Replay { from: self.from, to }),
+            cancellation: cancellation.clone(),
             ..RunOptions::default()
         };
         loop {
             let report = workload.run(&engine, &options, &mut Printer { arguments: &self, progress: None }).await;
             self.print(&report)?;
             let may_go_on = report.tasks.iter().flat_map(|task| &task.error).all(|error| error.retryable);
-            if !self.follow || !may_go_on {
-                return Ok(report.status != Status::Failed);
+            if !self.follow || !may_go_on || cancellation.is_cancelled() {
+                // Being told to stop is how a follower ends.
+                let is_in_doubt = report.tasks.iter().any(|task| task.write_state == WriteState::Unknown);
+                return Ok(report.status == Status::Succeeded
+                    || (self.follow && report.status == Status::Cancelled && !is_in_doubt));
             }
             let has_backlog =
                 report.tasks.iter().flat_map(|task| task.source).any(|source| source.pending_snapshots > 0);
-            if report.status == Status::Failed || !has_backlog {
-                tokio::time::sleep(self.poll).await;
+            if (report.status == Status::Failed || !has_backlog)
+                && tokio::time::timeout(self.poll, cancellation.cancelled()).await.is_ok()
+            {
+                return Ok(true);
             }
         }
     }
 
     fn open(&self) -> Result<(Workload, Engine)> {
-        let workload = Workload::load(&self.file)?;
+        let mut workload = Workload::load(&self.file)?;
+        if self.replay || self.task.is_some() {
+            workload.tasks = vec![workload.task(self.task.as_deref())?.clone()];
+        }
         if let Some(untracked) = workload.tasks.iter().find(|task| self.follow && task.task.track.is_none()) {
             return Err(Error::invalid(format!(
                 "--follow would repeat task `{}` without end, since it has no `track`",

@@ -29,7 +29,7 @@ use sqlparser::tokenizer::Location;
 
 pub use self::calls::own_name;
 pub use self::latest::Latest;
-pub use self::relations::Tracked;
+pub use self::relations::{Tracked, text_of, time_of};
 use self::rewrite::Rewriter;
 pub use self::rewrite::written_name;
 pub use self::spelling::Spelling;

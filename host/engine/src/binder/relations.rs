@@ -153,7 +153,8 @@ impl Binder {
         Ok((numbered.ok_or_else(|| missing(format!("no snapshot, version, branch or tag {text}")))?.clone(), true))
     }
 
-    fn argument(&mut self, mut expr: Expr) -> Result<ArrayRef> {
+    /// The value of a constant, as an array of one.
+    pub fn argument(&mut self, mut expr: Expr) -> Result<ArrayRef> {
         self.rewrite(&mut expr)?;
         let (value, _) = self.constant(expr)?;
         if value.logical_null_count() > 0 { Err(Error::invalid("this argument cannot be NULL")) } else { Ok(value) }
@@ -215,7 +216,7 @@ fn converted(value: &ArrayRef, to: DataType) -> Result<ArrayRef> {
     cast(value, &Field::new("", value.data_type().clone(), true), &Field::new("", to, true), false)
 }
 
-fn text_of(value: &ArrayRef) -> Result<String> {
+pub fn text_of(value: &ArrayRef) -> Result<String> {
     Ok(converted(value, DataType::Utf8)?.as_string::<i32>().value(0).to_string())
 }
 
@@ -223,7 +224,7 @@ fn integer_of(value: &ArrayRef) -> Result<i64> {
     Ok(converted(value, DataType::Int64)?.as_primitive::<Int64Type>().value(0))
 }
 
-fn time_of(value: &ArrayRef) -> Result<DateTime<Utc>> {
+pub fn time_of(value: &ArrayRef) -> Result<DateTime<Utc>> {
     let time = converted(value, DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())))?;
     let micros = time.as_primitive::<TimestampMicrosecondType>().value(0);
     DateTime::from_timestamp_micros(micros).ok_or_else(|| Error::invalid("the time is out of range"))

@@ -8,9 +8,10 @@ use serac_lake::scan::{Filter, Scan};
 use serac_lake::spec::NestedFieldRef;
 
 use super::decide::{Decider, Repeats};
+use super::dependence::Dependence;
 use super::in_parallel;
 use super::locate::{Join, Probe};
-use super::publish::Dependence;
+
 use super::source::Staged;
 use super::write::Sink;
 use crate::formula::Formula;
@@ -43,7 +44,7 @@ impl Merge {
         scope.meter.enter(Stage::Apply);
         let probe = Arc::new(Probe::new(self, staged, sink)?);
         let filter = Filter::Any([probe.filter()?].into_iter().chain(self.lone_targets.clone()).collect());
-        let scan = Scan::new(sink.table(), sink.files(), filter.clone(), scope.meter.scans.clone())?;
+        let scan = Scan::new(sink.table(), sink.files(), filter, scope.meter.scans.clone())?;
         let workers = scan.split(scope.engine.workers).into_iter().enumerate();
         in_parallel(
             workers.map(|(worker, shares)| probe.clone().run(scan.slices(shares), sink.outlet(worker))).collect(),
@@ -54,7 +55,7 @@ impl Merge {
             self.decide_unmatched(&probe, scope, sink).await?;
         }
         let is_bounded = self.lone_targets.is_none() && !self.join.keys.is_empty();
-        Ok(if is_bounded { Dependence::Files(filter, scan.files().cloned().collect()) } else { Dependence::Everything })
+        Ok(if is_bounded { Dependence::Keys(probe) } else { Dependence::Everything })
     }
 
     async fn decide_unmatched(&self, probe: &Probe, scope: &Scope, sink: &Arc<Sink>) -> Result<()> {

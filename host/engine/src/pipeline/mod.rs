@@ -2,6 +2,7 @@
 
 mod append;
 pub mod decide;
+mod dependence;
 mod edit;
 pub mod locate;
 mod merge;
@@ -20,9 +21,10 @@ use serde::Serialize;
 use tokio::task::JoinSet;
 
 pub use self::append::{Append, LoadFiles};
+use self::dependence::Dependence;
 pub use self::edit::Edit;
 pub use self::merge::Merge;
-use self::publish::Dependence;
+
 pub use self::publish::{Attempts, Written};
 use self::write::{Rejects, Replaces, Sink};
 use crate::scope::Scope;
@@ -63,6 +65,11 @@ pub enum Step {
     Load(LoadFiles),
     Edit(Edit),
     Merge(Box<Merge>),
+    /// Writes the live rows of the files at these places anew.
+    Rewrite {
+        files: Vec<usize>,
+        file_bytes: usize,
+    },
 }
 
 impl Target {
@@ -80,7 +87,7 @@ impl Job {
     pub async fn run(self, scope: &Scope, is_dry: bool) -> Result<Written> {
         let publication = Publication::new(&self.target.table);
         let staging = publication.staging.clone();
-        let written = self.run_stages(scope, publication, is_dry).await;
+        let written = scope.cancellation.interrupt(Box::pin(self.run_stages(scope, publication, is_dry))).await;
         if written.is_err() {
             staging.discard().await;
         }
@@ -118,6 +125,9 @@ impl Step {
             Self::Load(load) => load.run(scope, sink).await.map(|()| Dependence::Nothing),
             Self::Edit(edit) => edit.run(scope, sink).await.map(|()| Dependence::Everything),
             Self::Merge(merge) => merge.run(scope, sink).await,
+            Self::Rewrite { files, .. } => {
+                files.iter().try_for_each(|file| sink.outlet(0).remove(*file, &[], false)).map(|()| Dependence::Nothing)
+            }
         }
     }
 }

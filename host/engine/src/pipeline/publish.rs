@@ -3,33 +3,17 @@
 use std::time::Duration;
 
 use serac_lake::commit::Publication;
-use serac_lake::scan::{Filter, ScanFile};
+
 use serac_lake::{CommitOutcome, ErrorKind, SnapshotId, Table};
 
 use super::Target;
+use super::dependence::Dependence;
 use super::write::WriteResult;
 use crate::scope::Scope;
-use crate::{Error, Result, Stage};
+use crate::{Cancellation, Error, Result, Stage};
 
 const MAX_ATTEMPTS: u32 = 40;
 const MAX_PAUSE: Duration = Duration::from_secs(1);
-
-/// The part of the target that a job's result follows from.
-pub(super) enum Dependence {
-    Nothing,
-    /// The files that a filter kept.
-    Files(Filter, Vec<ScanFile>),
-    Everything,
-}
-
-impl Dependence {
-    pub fn or(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::Nothing, only) | (only, Self::Nothing) => only,
-            _ => Self::Everything,
-        }
-    }
-}
 
 /// A job whose files are written, and not yet committed.
 pub struct Written {
@@ -41,22 +25,12 @@ pub struct Written {
 
 impl Written {
     /// Moves the work onto a later state of the target, if it would have come out the same there.
-    async fn rebase(&mut self, latest: &Table) -> Result<bool> {
+    async fn rebase(&mut self, latest: &Table, scope: &Scope) -> Result<bool> {
         if latest.has_base_of(&self.target.table) {
             return Ok(true);
         }
-        if self.target.is_altered || !has_same_shape(&self.target.table, latest) {
-            return Ok(false);
-        }
         let moved = Target { table: latest.clone(), ..self.target.clone() };
-        let holds = match &self.dependence {
-            Dependence::Nothing => true,
-            Dependence::Everything => false,
-            Dependence::Files(filter, before) => {
-                let files = moved.files().await?;
-                contents(filter.files(latest, &files)?.into_iter().map(|kept| &files[kept])) == contents(before.iter())
-            }
-        };
+        let holds = self.dependence.holds(&self.publication, &self.target, &moved, scope).await?;
         if holds {
             self.target = moved;
         }
@@ -64,37 +38,19 @@ impl Written {
     }
 }
 
-fn has_same_shape(before: &Table, after: &Table) -> bool {
-    let shape = |table: &Table| {
-        let metadata = table.metadata();
-        let mut properties = metadata.properties().clone();
-        properties.retain(|key, _| !key.starts_with("serac."));
-        let ids =
-            (metadata.current_schema_id(), metadata.default_partition_spec_id(), metadata.default_sort_order_id());
-        (metadata.uuid(), metadata.format_version(), ids, properties)
-    };
-    shape(before) == shape(after)
-}
-
-/// Each data file with its deletes, in a form that a rewrite of manifests does not change.
-fn contents<'a>(files: impl Iterator<Item = &'a ScanFile>) -> Vec<Vec<(&'a str, Option<i64>)>> {
-    let identities = |file: &'a ScanFile| {
-        let entries = [&file.data].into_iter().chain(&file.position_deletes).chain(&file.equality_deletes);
-        let mut identities: Vec<_> = entries.map(|entry| entry.file.identity()).collect();
-        identities.sort_unstable();
-        identities
-    };
-    let mut contents: Vec<_> = files.map(identities).collect();
-    contents.sort_unstable();
-    contents
-}
-
 /// The tries at committing one statement or one interval.
 #[derive(Default)]
 pub struct Attempts {
     count: u32,
     /// Commits that got no answer. They may land at any time, so no file of theirs is ever deleted.
-    unanswered: Vec<(SnapshotId, WriteResult, Error)>,
+    unanswered: Vec<Unanswered>,
+}
+
+struct Unanswered {
+    id: SnapshotId,
+    sequence_number: i64,
+    result: WriteResult,
+    cause: Error,
 }
 
 impl Attempts {
@@ -110,50 +66,72 @@ impl Attempts {
     ) -> Result<Option<(SnapshotId, WriteResult)>> {
         scope.meter.enter(Stage::Publish);
         let unanswered_before = self.unanswered.len();
-        let outcome = self.try_until_stale(&mut written, stamp, may_reuse).await;
+        let outcome = self.try_until_stale(scope, &mut written, stamp, may_reuse).await;
         let is_committed = matches!(outcome, Ok(Tried::Committed(_)));
         if !is_committed && self.unanswered.len() == unanswered_before {
             written.publication.staging.discard().await;
         }
         Ok(match outcome? {
             Tried::Committed(id) => Some((id, written.result)),
-            Tried::Stale(latest) => latest.and_then(|latest| self.landed(&latest)),
+            Tried::Stale(latest) => latest.map(|latest| self.landed(&latest)).transpose()?.flatten(),
         })
     }
 
     async fn try_until_stale(
         &mut self,
+        scope: &Scope,
         written: &mut Written,
         stamp: impl Fn(&mut Written, SnapshotId) -> Result<()>,
         may_reuse: impl Fn(&Table) -> Result<bool>,
     ) -> Result<Tried> {
         let mut latest = written.target.table.clone();
-        while self.landed(&latest).is_none() {
+        while self.landed(&latest)?.is_none() {
+            if scope.cancellation.is_cancelled() {
+                return Err(Cancellation::error());
+            }
             let id = SnapshotId::random();
             stamp(written, id)?;
-            match written.target.table.publish(&written.target.branch, id, &written.publication).await? {
+            let sequence_number = written.target.table.metadata().next_sequence_number();
+            let unanswered = |cause| Unanswered { id, sequence_number, result: written.result.clone(), cause };
+            // It counts as unanswered from now, since the run may be dropped while it waits.
+            self.unanswered.push(unanswered(Cancellation::error()));
+            let outcome = written.target.table.publish(&written.target.branch, id, &written.publication).await;
+            self.unanswered.pop();
+            match outcome? {
                 CommitOutcome::Committed => return Ok(Tried::Committed(id)),
                 CommitOutcome::Conflict => {}
-                CommitOutcome::Unknown(cause) => self.unanswered.push((id, written.result.clone(), cause.into())),
+                CommitOutcome::Unknown(cause) => self.unanswered.push(unanswered(cause.into())),
             }
             self.pause(&written.target.table).await?;
             match written.target.table.reload().await? {
                 Some(reloaded) => latest = reloaded,
                 None => return Ok(Tried::Stale(None)),
             }
-            if self.landed(&latest).is_none() && !(may_reuse(&latest)? && written.rebase(&latest).await?) {
+            if self.landed(&latest)?.is_none() && !(may_reuse(&latest)? && written.rebase(&latest, scope).await?) {
                 break;
             }
         }
         Ok(Tried::Stale(Some(latest)))
     }
 
-    /// An unanswered commit that turns out to be in the table.
-    pub fn landed(&self, table: &Table) -> Option<(SnapshotId, WriteResult)> {
-        self.unanswered
-            .iter()
-            .find(|(id, ..)| table.snapshot(*id).is_some())
-            .map(|(id, result, _)| (*id, result.clone()))
+    /// An unanswered commit that turns out to be in the table. It fails if expiry has taken the evidence.
+    pub fn landed(&self, table: &Table) -> Result<Option<(SnapshotId, WriteResult)>> {
+        let snapshots = || table.metadata().snapshots();
+        let is_named = |id| {
+            snapshots()
+                .any(|snapshot| [Some(SnapshotId::of(snapshot)), SnapshotId::parent_of(snapshot)].contains(&Some(id)))
+        };
+        if let Some(commit) = self.unanswered.iter().find(|commit| is_named(commit.id)) {
+            return Ok(Some((commit.id, commit.result.clone())));
+        }
+        let has_expired = |number| {
+            number <= table.metadata().last_sequence_number()
+                && snapshots().all(|snapshot| snapshot.sequence_number() != number)
+        };
+        match self.unanswered.iter().find(|commit| has_expired(commit.sequence_number)) {
+            Some(commit) => Err(unknown(&commit.cause).advise("the snapshot that would tell has expired")),
+            None => Ok(None),
+        }
     }
 
     /// Waits before another try, or fails if there have been too many.
@@ -183,7 +161,8 @@ impl Attempts {
     pub fn explain(&self, error: Error) -> Error {
         self.unanswered
             .last()
-            .map_or(error.clone(), |(.., cause)| unknown(cause).advise(format!("after that, {error}")))
+            .filter(|_| error.kind != ErrorKind::UnknownOutcome)
+            .map_or(error.clone(), |commit| unknown(&commit.cause).advise(format!("after that, {error}")))
     }
 }
 

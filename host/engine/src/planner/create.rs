@@ -55,7 +55,7 @@ pub(super) async fn plan(
     }
     let (table, replaces) = match existing {
         Some(table) => (replacement(&scope, &table, &create)?, Replaces::Everything),
-        None => (drafted(&scope, name, &create).await?, Replaces::Nothing),
+        None => (drafted(&scope, name, &create, query.is_some()).await?, Replaces::Nothing),
     };
     let columns = Columns::new(&table, scope.case(), false);
     let all: Vec<_> = (0..columns.all().len()).collect();
@@ -65,11 +65,12 @@ pub(super) async fn plan(
 }
 
 /// A table of these columns, which comes into being with its first commit.
-pub async fn draft(scope: &Scope, name: &[String], fields: Vec<Field>) -> Result<Table> {
+pub async fn draft(scope: &Scope, name: &[String], fields: Vec<Field>, has_files: bool) -> Result<Table> {
     drafted(
         scope,
         name,
         &CreateTable { columns: fields.into_iter().map(plain_column).collect(), ..CreateTable::default() },
+        has_files,
     )
     .await
 }
@@ -78,7 +79,7 @@ fn plain_column(field: Field) -> Column {
     Column { parent: Vec::new(), field, comment: None, place: None }
 }
 
-async fn drafted(scope: &Scope, name: &[String], create: &CreateTable) -> Result<Table> {
+async fn drafted(scope: &Scope, name: &[String], create: &CreateTable, has_files: bool) -> Result<Table> {
     let name = scope.table_name(name)?;
     let name = TableName {
         namespace: scope.lake().find_namespace(&name.catalog, &name.namespace, scope.case()).await?,
@@ -86,7 +87,8 @@ async fn drafted(scope: &Scope, name: &[String], create: &CreateTable) -> Result
     };
     let mut ids = FieldIds::default();
     let fields = create.columns.iter().map(|definition| column(definition, &mut ids)).collect::<Result<_>>()?;
-    let table = Table::draft(scope.lake(), &name, definition(scope, create, fields, FormatVersion::V2)?).await?;
+    let table =
+        Table::draft(scope.lake(), &name, definition(scope, create, fields, FormatVersion::V2)?, has_files).await?;
     check_properties(&table).map(|()| table)
 }
 

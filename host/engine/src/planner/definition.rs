@@ -92,6 +92,7 @@ pub fn check_settable(key: &str) -> Result<()> {
 /// Fails on a value that would stop the table's next write.
 pub fn check_properties(table: &Table) -> Result<()> {
     table.parsed_property::<bool>(FEED_PROPERTY)?;
+    table.check_maintenance_properties()?;
     ["merge", "update", "delete"].into_iter().try_for_each(|operation| Mode::of(table, operation).map(drop))?;
     if table.check_writable().is_ok() {
         serac_lake::write::Layout::new(table, false)?;

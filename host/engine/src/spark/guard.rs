@@ -1,10 +1,10 @@
 //! Keeps a computation that can fail away from the rows that a condition is there to shield it from.
 
 use arrow::datatypes::DataType;
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::logical_expr::utils::split_binary;
-use datafusion::logical_expr::{BinaryExpr, Case, Expr, ExprSchemable, Operator, Volatility, cast, lit};
+use datafusion::logical_expr::{BinaryExpr, Case, Expr, ExprSchemable, Operator, Volatility, binary_expr, cast, lit};
 
 use crate::Result;
 
@@ -29,9 +29,9 @@ fn may_fail(expr: &Expr) -> Result<bool> {
 }
 
 /// In `b <> 0 AND a / b > 1`, the left side shields the right. DataFusion would evaluate both on every row.
-pub(super) fn conjunction(left: &Expr, operator: Operator, right: &mut Expr) -> Result<()> {
+pub(super) fn conjunction(left: Expr, operator: Operator, right: Expr) -> Result<Expr> {
     // A guarded equality can be no join key, so it is guarded only where the left side is about its columns.
-    let may_be_key = matches!(right, Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq | Operator::IsNotDistinctFrom, right })
+    let may_be_key = matches!(&right, Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq | Operator::IsNotDistinctFrom, right })
         if left.any_column_refs() && right.any_column_refs());
     let is_exempt = operator == Operator::And && may_be_key && !right.column_refs().is_subset(&left.column_refs());
     let unrepeatable = |expr: &Expr| match expr {
@@ -41,16 +41,42 @@ pub(super) fn conjunction(left: &Expr, operator: Operator, right: &mut Expr) -> 
             Expr::Exists(_) | Expr::InSubquery(_) | Expr::ScalarSubquery(_) | Expr::OuterReferenceColumn(..)
         )),
     };
-    if !is_exempt && may_fail(right)? && !left.exists(unrepeatable)? && !right.exists(unrepeatable)? {
-        // Each earlier term is tested in turn, without its own guard, so that the whole does not double at each term.
-        let decides = |term: &Expr| {
-            if operator == Operator::And { unguarded(term).is_false() } else { unguarded(term).is_true() }
-        };
-        let skips = split_binary(left, operator).into_iter().map(|term| (decides(term).into(), lit(SKIPPED).into()));
-        let value = cast(std::mem::take(right), DataType::Int16);
-        *right = Expr::Case(Case::new(None, skips.collect(), Some(value.into()))).eq(lit(1i16));
+    if is_exempt || !may_fail(&right)? || left.exists(unrepeatable)? || right.exists(unrepeatable)? {
+        return Ok(binary_expr(left, operator, right));
     }
-    Ok(())
+    // Each earlier term is tested in turn, without its own guard, so that the whole does not double at each term.
+    let terms: Vec<_> = split_binary(&left, operator).into_iter().map(unguarded).collect();
+    let number = |condition| cast(condition, DataType::Int16);
+    if terms.iter().any(|term| size(term) > MAX_REPEATED_SIZE.max(size(&right))) {
+        // Where AND and OR alternate, it would double all the same. This form repeats the right side instead.
+        let decisive = i16::from(operator == Operator::Or);
+        let open = number(binary_expr(lit(ScalarValue::Boolean(None)), operator, right.clone()));
+        let mut whole = datafusion::logical_expr::case(number(left));
+        return Ok(whole
+            .when(lit(decisive), lit(decisive))
+            .when(lit(1 - decisive), number(right))
+            .otherwise(open)?
+            .eq(lit(1i16)));
+    }
+    let decides = |term: Expr| if operator == Operator::And { term.is_false() } else { term.is_true() };
+    let skips = terms.into_iter().map(|term| (decides(term).into(), lit(SKIPPED).into()));
+    Ok(binary_expr(
+        left,
+        operator,
+        Expr::Case(Case::new(None, skips.collect(), Some(number(right).into()))).eq(lit(1i16)),
+    ))
+}
+
+const MAX_REPEATED_SIZE: usize = 256;
+
+/// The number of nodes, with a list as one.
+fn size(expr: &Expr) -> usize {
+    let mut size = 0;
+    _ = expr.apply(|part| {
+        size += 1;
+        Ok(if matches!(part, Expr::InList(_)) { TreeNodeRecursion::Jump } else { TreeNodeRecursion::Continue })
+    });
+    size
 }
 
 /// A guarded term's value where an earlier term has decided the whole.

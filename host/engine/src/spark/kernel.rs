@@ -50,6 +50,7 @@ impl ScalarUDFImpl for Call {
             Kernel::Arithmetic(Operator::Multiply) => "multiply",
             Kernel::Arithmetic(Operator::Modulo) => "remainder",
             Kernel::Arithmetic(_) => "divide",
+            Kernel::Cast { null_on_error: true } => "try_cast",
             Kernel::Cast { .. } => "cast",
             Kernel::Normalise => "normalise",
         }

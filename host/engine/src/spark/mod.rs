@@ -10,6 +10,7 @@ mod guard;
 mod hash;
 mod kernel;
 pub mod macros;
+mod membership;
 mod parse;
 mod rewrite;
 mod scalars;

@@ -20,7 +20,7 @@ use serac_lake::types::UTC;
 use super::cast::{has_own_text, is_native};
 use super::scalars::COALESCE;
 use super::unify::{compare, leading_type, unify};
-use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, subquery};
+use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, membership, subquery};
 use crate::{Error, Result};
 
 /// Functions whose arguments are brought to one type.
@@ -68,7 +68,10 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
                 widen_date(right, left, schema)?;
                 return Ok(arithmetic::plan(left, *op, right, schema)?.unwrap_or(expr));
             }
-            And | Or => guard::conjunction(left, *op, right)?,
+            And | Or => {
+                membership::keep_apart(left, *op, right)?;
+                return guard::conjunction(std::mem::take(left), *op, std::mem::take(right));
+            }
             StringConcat => spell_out([&mut **left, right], schema)?,
             Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom => {
                 compare([&mut **left, right], schema)?
@@ -100,7 +103,10 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             }
         }
         Expr::Between(between) => compare([&mut *between.expr, &mut between.low, &mut between.high], schema)?,
-        Expr::InList(list) => compare([&mut *list.expr].into_iter().chain(&mut list.list), schema)?,
+        Expr::InList(list) => {
+            compare([&mut *list.expr].into_iter().chain(&mut list.list), schema)?;
+            return Ok(membership::in_list(list.clone()));
+        }
         Expr::Case(case) => {
             let (tests, results): (Vec<_>, Vec<_>) =
                 case.when_then_expr.iter_mut().map(|(a, b)| (&mut **a, &mut **b)).unzip();

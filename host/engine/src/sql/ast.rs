@@ -26,7 +26,7 @@ pub enum Statement {
     UseCatalog(String),
     Use(Name),
     Set { key: String, value: Option<String> },
-    Call { procedure: Name, arguments: Vec<(Option<String>, String)> },
+    Call { procedure: Name, arguments: Vec<(Option<String>, Expr)> },
 }
 
 /// A statement that goes through the pipeline.

@@ -4,7 +4,7 @@ use serac_lake::{ErrorKind, TableName};
 
 use crate::scope::Scope;
 use crate::sql::ast::Properties;
-use crate::{Error, Result, Sql};
+use crate::{Error, Result};
 
 /// `None` in place of the error that says that something does not exist.
 fn if_found<T>(result: Result<T, serac_lake::Error>, may_be_missing: bool) -> Result<Option<T>> {
@@ -53,8 +53,16 @@ pub(super) async fn drop_namespace(scope: &Scope, name: &[String], if_exists: bo
         return Ok(());
     };
     let catalog = scope.lake().catalog(&catalog_name).await?;
-    for name in if cascade { catalog.tables(&namespace).await? } else { Vec::new() } {
-        catalog.drop_table(&TableName { catalog: catalog_name.clone(), namespace: namespace.clone(), name }).await?;
+    let tables = catalog.tables(&namespace).await?;
+    if let Some(table) = tables.first().filter(|_| !cascade) {
+        return Err(Error::invalid(format!(
+            "namespace `{namespace}` still holds table `{table}`; drop its tables first, or add CASCADE"
+        )));
+    }
+    for name in tables {
+        catalog
+            .drop_table(&TableName { catalog: catalog_name.clone(), namespace: namespace.clone(), name }, false)
+            .await?;
     }
     Ok(catalog.drop_namespace(&namespace).await?)
 }
@@ -65,7 +73,7 @@ pub(super) async fn drop_table(scope: &Scope, parts: &[String], if_exists: bool,
         return Ok(());
     };
     if !purge {
-        return Ok(scope.lake().catalog(&name.catalog).await?.drop_table(&name).await?);
+        return Ok(scope.lake().catalog(&name.catalog).await?.drop_table(&name, false).await?);
     }
     let left = scope.table(parts).await?.purge(scope.lake()).await?;
     if left > 0 {
@@ -81,34 +89,4 @@ pub(super) async fn free_name(scope: &Scope, name: TableName, own: Option<&Table
         Some(taken) => Err(Error::new(ErrorKind::AlreadyExists, format!("table `{taken}` already exists"))),
         None => Ok(TableName { namespace, ..name }),
     }
-}
-
-pub(super) async fn call(scope: &Scope, procedure: &[String], arguments: Vec<(Option<String>, String)>) -> Result<()> {
-    const PARAMETERS: [&str; 2] = ["table", "metadata_file"];
-    let mut scope = scope.clone();
-    let local = match procedure.split_first().and_then(|(first, rest)| Some((scope.catalog(first)?, rest))) {
-        Some((catalog, rest)) => {
-            scope.settings.catalog = catalog;
-            rest
-        }
-        None => procedure,
-    };
-    if !local.join(".").eq_ignore_ascii_case("system.register_table") {
-        return Err(Error::unsupported(format!("the procedure `{}`", procedure.join("."))));
-    }
-    let mut values = [None, None];
-    let usage = || Error::invalid("write CALL system.register_table(table => '...', metadata_file => '...')");
-    for (place, (name, value)) in arguments.into_iter().enumerate() {
-        let place =
-            name.map_or(Some(place), |name| PARAMETERS.iter().position(|known| known.eq_ignore_ascii_case(&name)));
-        *place.and_then(|place| values.get_mut(place)).ok_or_else(usage)? = Some(value);
-    }
-    let [Some(table), Some(file)] = values else { return Err(usage()) };
-    let name = free_name(&scope, scope.table_name(&Sql::table_name(&table))?, None).await?;
-    let file = if file.contains(':') {
-        file
-    } else {
-        std::path::absolute(&file).map_or(file, |path| path.display().to_string())
-    };
-    Ok(scope.lake().catalog(&name.catalog).await?.register_table(&name, &file).await?)
 }

@@ -37,6 +37,7 @@ async fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
             }
             Step::Merge(merge) => ("Source rows, computed once", Some(&merge.source)),
             Step::Load(_) => ("Insert the rows of the files", None),
+            Step::Rewrite { .. } => ("Rewrite files", None),
         };
         lines.push(heading.into());
         if let Some(query) = query {

@@ -2,6 +2,8 @@
 
 mod alter;
 mod alter_columns;
+mod arguments;
+mod call;
 mod catalog;
 mod explain;
 mod query;
@@ -44,7 +46,7 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
         }
         Statement::DropTable { name, if_exists, purge } => catalog::drop_table(scope, &name, if_exists, purge).await?,
         Statement::AlterTable { name, change } => alter::run(scope, &name, &change).await?,
-        Statement::Call { procedure, arguments } => catalog::call(scope, &procedure, arguments).await?,
+        Statement::Call { procedure, arguments } => return Box::pin(call::run(scope, &procedure, arguments)).await,
     }
     Ok(Outcome::Done)
 }

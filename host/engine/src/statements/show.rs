@@ -31,7 +31,7 @@ pub(super) async fn run(scope: &Scope, what: Show) -> Result<Rows> {
                 .map_or(settings.catalog.clone(), |name| scope.catalog(&name.join(".")).unwrap_or(name.join(".")));
             text_rows(
                 ["namespace"],
-                matching(lake.catalog(&catalog).await?.namespaces().await?, pattern)?
+                matching(lake.catalog(&catalog).await?.namespaces(None).await?, pattern)?
                     .into_iter()
                     .map(|name| [name])
                     .collect(),

@@ -16,7 +16,7 @@ use crate::{Result, RowCounts, Sql, Stage, planner};
 pub type Done = Option<(Option<SnapshotId>, WriteResult)>;
 
 pub async fn write(scope: &Scope, sql: &Sql) -> Result<Done> {
-    commit(scope, || async { planner::plan(&mut Binder::new(scope), sql).await }).await
+    commit(scope, &mut Attempts::default(), || async { planner::plan(&mut Binder::new(scope), sql).await }).await
 }
 
 pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCounts> {
@@ -30,6 +30,7 @@ pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCoun
                     scope,
                     name,
                     schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect(),
+                    true,
                 );
                 Target { table: table.await?, branch: MAIN_BRANCH.into(), is_altered: true }
             }
@@ -37,20 +38,20 @@ pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCoun
         };
         Ok(Some(Job::new(target, vec![Step::Load(step)])))
     };
-    Ok(commit(scope, plan).await?.map(|(_, result)| result.counts).unwrap_or_default())
+    Ok(commit(scope, &mut Attempts::default(), plan).await?.map(|(_, result)| result.counts).unwrap_or_default())
 }
 
 /// Plans, writes and commits, and begins again whenever another commit makes the work stale.
 pub(crate) async fn commit<F: Future<Output = Result<Option<Job>>>>(
     scope: &Scope,
+    attempts: &mut Attempts,
     plan: impl Fn() -> F,
 ) -> Result<Done> {
-    let mut attempts = Attempts::default();
     let outcome = async {
         loop {
             scope.meter.enter(Stage::Plan);
-            let Some(job) = plan().await? else { return Ok(None) };
-            if let Some((id, result)) = attempts.landed(&job.target.table) {
+            let Some(job) = scope.cancellation.interrupt(Box::pin(plan())).await? else { return Ok(None) };
+            if let Some((id, result)) = attempts.landed(&job.target.table)? {
                 return Ok(Some((Some(id), result)));
             }
             let has_no_rows = job.steps.is_empty() && job.replaces == Replaces::Nothing;

@@ -18,7 +18,7 @@ pub use self::standing::SourceProgress;
 pub use crate::binder::Latest;
 use crate::scope::Scope;
 use crate::settings::Settings;
-use crate::{Engine, Error, Meter, Preview, RowCounts, Sql};
+use crate::{Cancellation, Engine, Error, Meter, Preview, RowCounts, Sql};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -90,6 +90,16 @@ pub struct RunOptions {
     pub is_dry: bool,
     /// Where to save a batch on which a component fails.
     pub save_batch: Option<PathBuf>,
+    pub replay: Option<Replay>,
+    pub cancellation: Cancellation,
+}
+
+/// Source snapshots `(from, to]` to apply again, each by its id or its sequence number. With no `from`, the whole source
+/// as it stood at `to`.
+#[derive(Clone, Copy, Debug)]
+pub struct Replay {
+    pub from: Option<i64>,
+    pub to: i64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]

@@ -23,7 +23,7 @@ pub(super) async fn prepare(
     let table = loop {
         match scope.table(&name).await {
             Err(error) if error.kind == ErrorKind::NotFound => {
-                let draft = planner::draft(scope, &name, Rejects::fields()).await?;
+                let draft = planner::draft(scope, &name, Rejects::fields(), false).await?;
                 if options.is_dry {
                     break draft;
                 }
@@ -50,9 +50,15 @@ pub(super) async fn finish(scope: &Scope, task: &TaskId, target: &Table, marker:
             Err(error) if error.kind == ErrorKind::NotFound => return Ok(()),
             found => found?,
         };
-        match staged.append(&table, task, target, marker).await? {
-            CommitOutcome::Committed => return Ok(()),
-            CommitOutcome::Conflict | CommitOutcome::Unknown(_) => attempts.pause(&table).await?,
+        match staged.append(&table, task, target, marker).await {
+            Ok(CommitOutcome::Committed) => return Ok(()),
+            Ok(CommitOutcome::Conflict | CommitOutcome::Unknown(_)) => attempts.pause(&table).await?,
+            // No later try could bring the files back.
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                scope.meter.notice(error.message);
+                return Ok(());
+            }
+            Err(error) => return Err(error.into()),
         }
     }
 }

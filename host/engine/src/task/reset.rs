@@ -25,6 +25,7 @@ impl Task {
                 }
                 let source = self.source(&scope, track, &target.table).await?;
                 let reached = to.resolve(&source, &track.branch)?;
+                self.announce(track, &source, &target.table).await;
                 let stamp = |written: &mut Written, id| {
                     Ok(Marker::new(&source, &track.branch, reached, &written.target.table, id)
                         .add_to(&mut written.publication, &self.id)?)

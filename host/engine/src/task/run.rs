@@ -2,21 +2,22 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use serac_lake::progress::{Interval, Marker, Progress, Start};
+use serac_lake::progress::{Interval, Marker, Position, Progress, Start};
 use serac_lake::spec::Operation;
 use serac_lake::{ErrorKind, SnapshotId, Table};
 use serac_sandbox::RunLog;
-use serde_json::json;
 
 use super::{Logic, RunOptions, SourceProgress, Task, TaskRun, Track, WriteState, rejects};
 use crate::binder::Binder;
 use crate::pipeline::write::WriteResult;
 use crate::pipeline::{Attempts, Job, Written};
 use crate::scope::Scope;
-use crate::{Engine, Meter, Result, Stage, statements};
+use crate::{Cancellation, Engine, Error, Meter, Result, Stage, maintenance, statements};
 
-const READER_PREFIX: &str = "serac.reader.";
+/// How long a cancelled run waits for the answer to a commit that it has sent.
+const GRACE: Duration = Duration::from_secs(5);
 
 struct Run<'a> {
     task: &'a Task,
@@ -25,13 +26,14 @@ struct Run<'a> {
     log: Option<RunLog>,
     attempts: Attempts,
     report: TaskRun,
-    /// The interval of the latest attempt to commit.
-    attempted: Option<Interval>,
+    /// Where the task stands if the latest attempt to commit lands.
+    attempted: Option<SourceProgress>,
 }
 
 impl Task {
     pub async fn run(&self, engine: &Engine, options: &RunOptions, meter: &Arc<Meter>) -> TaskRun {
-        let (scope, log) = (self.scope(engine, meter), self.new_log());
+        let (scope, log) =
+            (Scope { cancellation: options.cancellation.clone(), ..self.scope(engine, meter) }, self.new_log());
         let mut run = Run {
             task: self,
             options,
@@ -41,10 +43,17 @@ impl Task {
             report: TaskRun::default(),
             attempted: None,
         };
-        let outcome = match &self.track {
-            Some(track) => run.tracked(track).await,
-            None => run.untracked().await,
+        let overdue = async {
+            options.cancellation.cancelled().await;
+            tokio::time::sleep(GRACE).await;
         };
+        let outcome = tokio::select! {
+            outcome = Box::pin(run.apply()) => outcome,
+            () = overdue => Err(Cancellation::error()),
+        };
+        // A signal reaches the compiler's process too, and what fails for that reason has been cancelled.
+        let is_stop = |error: &Error| options.cancellation.is_cancelled() && error.kind != ErrorKind::UnknownOutcome;
+        let outcome = outcome.map_err(|error| if is_stop(&error) { Cancellation::error() } else { error });
         let Run { mut report, attempts, log, .. } = run;
         report.guest = log.map(|log| (log.text(), log.usage()));
         if let Err(error) = outcome {
@@ -63,21 +72,39 @@ impl Task {
 }
 
 impl Run<'_> {
+    async fn apply(&mut self) -> Result<()> {
+        match &self.task.track {
+            Some(track) => while !self.attempt(track).await? {},
+            None if self.options.replay.is_some() => {
+                return Err(Error::invalid("the task tracks no table, so it has nothing to replay"));
+            }
+            None => self.untracked().await?,
+        }
+        if self.report.write_state == WriteState::Published {
+            self.scope.meter.enter(Stage::Maintain);
+            let maintain = async {
+                let target = self.task.target(&mut Binder::new(&self.scope)).await?;
+                maintenance::after_run(&self.scope, &target.table).await
+            };
+            if let Err(error) = maintain.await {
+                self.scope
+                    .meter
+                    .notice(format!("the target's files were not folded, which the next run will try again: {error}"));
+            }
+        }
+        Ok(())
+    }
+
     async fn untracked(&mut self) -> Result<()> {
         let plan = || async { self.task.plan(&mut Binder::new(&self.scope), self.options, self.log.as_ref()).await };
         if self.options.is_dry {
             let job = plan().await?;
             return self.preview(job).await;
         }
-        match statements::commit(&self.scope, plan).await?.unwrap_or_default() {
+        match statements::commit(&self.scope, &mut self.attempts, plan).await?.unwrap_or_default() {
             (Some(id), result) => self.published(id, result),
             (None, result) => (self.report.write_state, self.report.rows) = (WriteState::Unchanged, result.counts),
         }
-        Ok(())
-    }
-
-    async fn tracked(&mut self, track: &Track) -> Result<()> {
-        while !self.attempt(track).await? {}
         Ok(())
     }
 
@@ -87,7 +114,7 @@ impl Run<'_> {
         scope.meter.enter(Stage::Plan);
         let mut binder = Binder::new(scope);
         let target = task.target(&mut binder).await?;
-        if let Some((id, result)) = self.attempts.landed(&target.table) {
+        if let Some((id, result)) = self.attempts.landed(&target.table)? {
             return self.conclude(&target.table, id, result).await.map(|()| true);
         }
         if let Some(corrected) = target.table.progress(&task.id)?.corrected.filter(|_| !self.options.is_dry) {
@@ -97,13 +124,16 @@ impl Run<'_> {
         if let Some(marker) = marker.as_ref().filter(|_| !self.options.is_dry) {
             rejects::finish(scope, &task.id, &target.table, marker).await?;
         }
-        let interval =
-            task.unread(scope, track, &target.table, marker.as_ref()).await?.limited(self.options.max_snapshots);
-        self.report.source = Some(SourceProgress::of(&interval, false));
+        let unread = task.unread(scope, track, &target.table, marker.as_ref()).await?;
+        let (interval, reached) = self.choose(track, unread, marker.is_some())?;
 
         // A first run checks the logic even if it has nothing to apply it to.
         let has_news = !interval.snapshots().is_empty();
-        let job = if has_news || marker.is_none() { self.plan(&mut binder, track, &interval).await? } else { None };
+        let job = if has_news || marker.is_none() {
+            scope.cancellation.interrupt(Box::pin(self.plan(&mut binder, track, &interval))).await?
+        } else {
+            None
+        };
         if !has_news && (marker.is_some() || track.start.unwrap_or(Start::All) == Start::All) {
             self.report.write_state = WriteState::Unchanged;
             return Ok(true);
@@ -116,15 +146,29 @@ impl Run<'_> {
             None => Job::nothing(target.clone()),
         };
         written.publication.summary.extend(self.provenance(&binder));
-        let Some((id, result)) = self.publish(track, written, &interval, marker.as_ref()).await? else {
-            return Ok(false);
-        };
-        self.conclude(&target.table, id, result).await?;
-        if marker.is_none() {
-            // Only a hint for the source's maintenance, and the source may be read-only to us.
-            _ = self.announce_reader(&interval.source, &target.table).await;
+        task.announce(track, &interval.source, &target.table).await;
+        match self.publish(track, written, &interval.source, marker.as_ref(), reached).await? {
+            Some((id, result)) => self.conclude(&target.table, id, result).await.map(|()| true),
+            None => Ok(false),
         }
-        Ok(true)
+    }
+
+    /// The interval to apply, and the task's progress after it.
+    fn choose(&mut self, track: &Track, unread: Interval, has_progress: bool) -> Result<(Interval, Option<Position>)> {
+        let Some(replay) = self.options.replay else {
+            let interval = unread.limited(self.options.max_snapshots);
+            (self.report.source, self.attempted) =
+                [false, true].map(|is_applied| Some(SourceProgress::of(&interval, is_applied))).into();
+            return Ok((interval.clone(), interval.to()));
+        };
+        if !has_progress {
+            return Err(Error::invalid("the task has not run yet, so it has nothing to replay"));
+        }
+        let interval = unread.earlier(&track.branch, replay.from, replay.to)?;
+        let SourceProgress { from_snapshot, to_snapshot, .. } = SourceProgress::of(&interval, true);
+        self.attempted = Some(SourceProgress { from_snapshot, to_snapshot, ..SourceProgress::of(&unread, false) });
+        self.report.source = self.attempted;
+        Ok((interval, unread.from))
     }
 
     /// `None` if the interval changes nothing that the logic reads.
@@ -145,12 +189,13 @@ impl Run<'_> {
         &mut self,
         track: &Track,
         written: Written,
-        interval: &Interval,
+        source: &Table,
         from: Option<&Marker>,
+        reached: Option<Position>,
     ) -> Result<Option<(SnapshotId, WriteResult)>> {
         let task = self.task;
         let stamp = |written: &mut Written, id| {
-            let mut marker = Marker::new(&interval.source, &track.branch, interval.to(), &written.target.table, id);
+            let mut marker = Marker::new(source, &track.branch, reached, &written.target.table, id);
             marker.rejects.clone_from(&written.result.rejects);
             Ok(marker.add_to(&mut written.publication, &task.id)?)
         };
@@ -159,11 +204,11 @@ impl Run<'_> {
             Ok(match recollection.progress {
                 _ if recollection.corrected.is_some() => false,
                 Progress::At(marker) => Some(&*marker) == from,
-                Progress::NotStarted => from.is_none() && task.check_start(track, &interval.source, latest).is_ok(),
+                Progress::NotStarted => from.is_none() && task.check_start(track, source, latest).is_ok(),
                 Progress::Unclear(_) => false,
             })
         };
-        self.attempted = Some(interval.clone());
+
         self.attempts.publish(&self.scope, written, stamp, has_not_moved).await
     }
 
@@ -171,7 +216,7 @@ impl Run<'_> {
     async fn conclude(&mut self, target: &Table, id: SnapshotId, result: WriteResult) -> Result<()> {
         let has_rejects = result.rejects.is_some();
         self.published(id, result);
-        self.report.source = self.attempted.as_ref().map(|interval| SourceProgress::of(interval, true));
+        self.report.source = self.attempted;
         let append_rejects = async {
             if has_rejects
                 && let Some(target) = target.reload().await?
@@ -213,15 +258,7 @@ impl Run<'_> {
             .iter()
             .filter_map(|(table, snapshot)| Some((format!("serac.read.{table}"), (*snapshot)?.to_string())));
         entries.extend(read);
+        entries.extend(self.options.replay.map(|_| ("serac.replay".into(), "true".into())));
         entries
-    }
-
-    async fn announce_reader(&self, source: &Table, target: &Table) -> Result<()> {
-        let key = format!("{READER_PREFIX}{}", self.task.id);
-        let value = json!({"version": 1, "target": target.name(), "target_uuid": target.metadata().uuid()}).to_string();
-        if let Some(source) = source.reload().await?.filter(|source| source.property(&key) != Some(&value)) {
-            _ = source.changed(|table| table.set_properties(HashMap::from([(key, value)])))?.commit().await?;
-        }
-        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::{Logic, Reads, Task, Track};
 use crate::binder::{Binder, Tracked};
-use crate::pipeline::Target;
+use crate::pipeline::{Attempts, Target};
 use crate::scope::Scope;
 use crate::sql::ast::WriteAction;
 use crate::tables::Content;
@@ -48,8 +48,29 @@ impl Task {
         let Some(track) = &self.track else { return Ok(None) };
         let scope = self.scope(engine, meter);
         let target = self.target(&mut Binder::new(&scope)).await?.table;
-        let interval = self.unread(&scope, track, &target, self.marker(&scope, &target)?.as_ref()).await?;
-        Ok(Some(SourceProgress::of(&interval, false)))
+        let marker = self.marker(&scope, &target)?;
+        let interval = self.unread(&scope, track, &target, marker.as_ref()).await?;
+        let (progress, kept_seconds) =
+            (SourceProgress::of(&interval, false), interval.source.max_snapshot_age_ms()? as u64 / 1000);
+        if marker.is_some() && progress.pending_snapshots > 0 && progress.lag_seconds >= kept_seconds / 4 * 3 {
+            meter.notice(format!(
+"the oldest commit of `{}` that `{}` has not read is {} s old, and another engine may expire it at {kept_seconds} s",
+interval.source.name(), self.id, progress.lag_seconds));
+        }
+        Ok(Some(progress))
+    }
+
+    /// Leaves a note for the source's expiry. It is only a hint, and the source may be read-only to us.
+    pub(super) async fn announce(&self, track: &Track, source: &Table, target: &Table) {
+        let (mut source, mut attempts) = (source.clone(), Attempts::default());
+        let note = async {
+            while !attempts.commit(&source.with_reader(&self.id, &track.branch, target)?).await? {
+                let Some(latest) = source.reload().await? else { break };
+                source = latest;
+            }
+            Ok::<_, Error>(())
+        };
+        _ = note.await;
     }
 
     /// Loads and pins the target. That comes before the source, so that progress is never ahead of the source as loaded.
@@ -58,7 +79,7 @@ impl Task {
             Logic::Component(logic) => Sql::table_name(&logic.target),
             Logic::Sql(sql) => {
                 let write = planner::write_of(sql.statement()?)?;
-                if !matches!(write.action, WriteAction::Merge(_) | WriteAction::Insert(_)) {
+                if self.track.is_some() && !matches!(write.action, WriteAction::Merge(_) | WriteAction::Insert(_)) {
                     return Err(Error::invalid("the `sql` of a task that tracks a table must be a MERGE or an INSERT"));
                 }
                 write.table

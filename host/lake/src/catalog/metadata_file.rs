@@ -1,16 +1,18 @@
 //! Table metadata files, for catalogs that only point at them.
 
+use std::collections::HashSet;
 use std::io::Read;
 
 use iceberg::spec::TableMetadata;
 use uuid::Uuid;
 
+use crate::maintenance::{AUTOMATIC_PROPERTY, GC_PROPERTY};
 use crate::table::metadata_folder;
 use crate::{Error, ErrorKind, Result, Staging, Storage, TableChange};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
-pub(super) async fn read(storage: &Storage, location: &str) -> Result<TableMetadata> {
+pub(crate) async fn read(storage: &Storage, location: &str) -> Result<TableMetadata> {
     let mut bytes = storage.read(location).await?;
     let unreadable = |cause: &dyn std::fmt::Display| {
         Error::corrupt(format!("{location} is not Iceberg table metadata that Serac can read: {cause}"))
@@ -24,13 +26,32 @@ pub(super) async fn read(storage: &Storage, location: &str) -> Result<TableMetad
 }
 
 /// Writes the next metadata file durably, and returns its location.
-pub(super) async fn write(staging: &Staging, change: TableChange<'_>) -> Result<String> {
-    let number = change.base.map_or(0, |base| version_of(base).saturating_add(1));
-    let location = format!("{}/{number:05}-{}.metadata.json", metadata_folder(change.next), Uuid::new_v4());
-    let json = serde_json::to_vec(change.next).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
+pub(super) async fn write(staging: &Staging, change: &TableChange) -> Result<String> {
+    let number = change.base.as_ref().map_or(0, |base| version_of(&base.location).saturating_add(1));
+    let location = format!("{}/{number:05}-{}.metadata.json", metadata_folder(&change.next), Uuid::now_v7());
+    let json = serde_json::to_vec(&*change.next).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
     staging.write(&location, json).await?;
     staging.sync().await?;
     Ok(location)
+}
+
+/// The metadata files that a change drops from the table's log, and that are ours to delete.
+pub(super) fn outdated(change: &TableChange) -> Vec<String> {
+    let flag = |key| change.next.properties().get(key).map(|value: &String| value.trim().eq_ignore_ascii_case("true"));
+    let is_wanted = flag("write.metadata.delete-after-commit.enabled");
+    if flag(GC_PROPERTY) == Some(false) || is_wanted.or(flag(AUTOMATIC_PROPERTY)) == Some(false) {
+        return Vec::new();
+    }
+    let kept: HashSet<_> = change.next.metadata_log().iter().map(|entry| &entry.metadata_file).collect();
+    let logged = change.base.iter().flat_map(|base| base.metadata.metadata_log()).map(|entry| &entry.metadata_file);
+    // Another engine's file may be what some other catalog still points at.
+    logged.filter(|file| !kept.contains(file) && (is_wanted == Some(true) || is_ours(file))).cloned().collect()
+}
+
+/// Other engines name theirs with random UUIDs.
+fn is_ours(location: &str) -> bool {
+    let id = location.rsplit('/').next().and_then(|name| name.strip_suffix(".metadata.json")?.split_once('-'));
+    id.is_some_and(|(_, id)| Uuid::try_parse(id).is_ok_and(|id| id.get_version_num() == 7))
 }
 
 /// Reads both `00003-<uuid>.metadata.json` and Hadoop's `v3.metadata.json`.

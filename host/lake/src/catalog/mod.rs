@@ -1,18 +1,25 @@
 //! Catalogs: they name tables, and decide which commit wins.
 
-mod metadata_file;
+mod change;
+mod database;
+pub(crate) mod metadata_file;
+mod rest;
 mod sql;
 
 use std::collections::HashMap;
 use std::fmt;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use iceberg::spec::TableMetadata;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use sql::SqlCatalog;
-
-use crate::{Error, Result};
+pub use self::change::{CommitOutcome, Stored, TableChange};
+use self::rest::RestCatalog;
+use self::sql::SqlCatalog;
+use crate::connect::{Connections, Properties};
+use crate::storage::STORAGE_KEYS;
+use crate::{ErrorKind, Result, Storage};
 
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct TableName {
@@ -31,49 +38,52 @@ impl fmt::Display for TableName {
     }
 }
 
-/// A move from one state of a table to the next. It lands only if the table is still in the first.
-#[derive(Clone, Copy, Debug)]
-pub struct TableChange<'a> {
-    pub name: &'a TableName,
-    /// The metadata file that the change was made against, or `None` to create the table.
-    pub base: Option<&'a str>,
-    pub next: &'a TableMetadata,
-}
-
-/// How a commit ended. An `Err` in its place means that the commit was never sent.
-#[derive(Debug)]
-#[must_use]
-pub enum CommitOutcome {
-    Committed,
-    /// Another commit came first. This one can never land.
-    Conflict,
-    /// No answer came. The commit may have landed, or may land later.
-    Unknown(Error),
+pub(crate) async fn open(name: &str, properties: &Properties, storage: &Storage) -> Result<Arc<dyn Catalog>> {
+    let check = |own: &[&str]| properties.check_known(&[&["type", "uri", "warehouse"], own, STORAGE_KEYS].concat());
+    let by_uri = if properties.required("uri")?.starts_with("http") { "rest" } else { "sql" };
+    let connections = Connections::new(properties);
+    match properties.get("type").unwrap_or(by_uri) {
+        "sql" | "jdbc" => {
+            check(&[])?;
+            Ok(Arc::new(SqlCatalog::open(name, properties, storage.configured(properties.clone(), connections)).await?))
+        }
+        "rest" => {
+            check(rest::KEYS)?;
+            Ok(Arc::new(RestCatalog::open(properties, storage, connections).await?))
+        }
+        other => Err(ErrorKind::Unsupported.error(format!("type `{other}` is not supported; use `rest` or `sql`"))),
+    }
 }
 
 #[async_trait]
 pub trait Catalog: fmt::Debug + Send + Sync {
-    async fn namespaces(&self) -> Result<Vec<String>>;
+    /// At least those that lie directly in `parent`, or at the top.
+    async fn namespaces(&self, parent: Option<&str>) -> Result<Vec<String>>;
 
     async fn create_namespace(&self, namespace: &str, properties: &HashMap<String, String>) -> Result<()>;
 
-    /// Fails if the namespace holds a table.
+    /// The namespace holds no table.
     async fn drop_namespace(&self, namespace: &str) -> Result<()>;
 
     async fn tables(&self, namespace: &str) -> Result<Vec<String>>;
 
-    /// Where a new table's files go if its creator names no place.
-    fn default_location(&self, name: &TableName) -> String;
+    /// A new table as it will be, and the storage for its files. An empty location is for the catalog to choose, which
+    /// it must do now if files are written before the first commit.
+    async fn draft_table(
+        &self,
+        name: &TableName,
+        wanted: TableMetadata,
+        has_files: bool,
+    ) -> Result<(TableMetadata, Storage)>;
 
-    /// The location of the table's current metadata file, and its content.
-    async fn load_table(&self, name: &TableName) -> Result<Option<(String, TableMetadata)>>;
+    async fn load_table(&self, name: &TableName) -> Result<Option<(Stored, Storage)>>;
 
-    async fn commit(&self, change: TableChange<'_>) -> Result<CommitOutcome>;
+    async fn commit(&self, change: &TableChange) -> Result<CommitOutcome>;
 
     async fn register_table(&self, name: &TableName, metadata_location: &str) -> Result<()>;
 
     async fn rename_table(&self, from: &TableName, to: &TableName) -> Result<()>;
 
-    /// Forgets the table, and leaves its files.
-    async fn drop_table(&self, name: &TableName) -> Result<()>;
+    /// Forgets the table. With `purge`, the catalog may delete its files too.
+    async fn drop_table(&self, name: &TableName, purge: bool) -> Result<()>;
 }

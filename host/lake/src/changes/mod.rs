@@ -16,7 +16,7 @@ pub use record::ChangeRecord;
 use self::part::Selection;
 use crate::manifest::Entry;
 use crate::scan::ScanFile;
-use crate::{Result, SnapshotId, Table};
+use crate::{ErrorKind, Result, SnapshotId, Table};
 
 /// Makes Serac's own commits record which of their rows are updates.
 pub const FEED_PROPERTY: &str = "delta.enableChangeDataFeed";
@@ -133,6 +133,12 @@ impl Table {
             ManifestStatus::Added => entry.snapshot_id != SnapshotId::of(snapshot),
             ManifestStatus::Deleted => entry.snapshot_id == SnapshotId::of(snapshot),
         });
+        for removed in entries.iter().filter(|entry| !entry.is_live()) {
+            if !self.storage().exists(&removed.file.path).await? {
+                return Err(ErrorKind::NotFound.error(format!(
+"the changes of version {} of `{}` have expired: the files that it replaced went with the version before it", snapshot.sequence_number(), self.name())));
+            }
+        }
         self.with_deletes_attached(entries)
     }
 }

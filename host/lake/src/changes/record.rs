@@ -40,7 +40,8 @@ impl ChangeRecord {
             positions.serialize_into(&mut bytes).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
         }
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
-        let location = format!("{}/{}.serac-changes", metadata_folder(table.metadata()), Uuid::new_v4());
+        // Some stores for tables take only the endings that they know.
+        let location = format!("{}/{}-serac-changes.stats", metadata_folder(table.metadata()), Uuid::new_v4());
         publication.staging.write(&location, bytes).await?;
         publication.summary.insert(SUMMARY_KEY.into(), location);
         Ok(())

@@ -9,7 +9,7 @@ use iceberg::spec::{
 };
 use uuid::Uuid;
 
-use super::Publication;
+use super::{Publication, Purpose, merge_threshold};
 use crate::manifest::{ContentFile, Entry, write_manifest};
 use crate::table::metadata_folder;
 use crate::{ErrorKind, Result, SnapshotId, Staging, Table};
@@ -27,7 +27,11 @@ fn kind_of(file: &ContentFile) -> Kind {
     (file.content != DataContentType::Data, file.spec_id)
 }
 
-/// Writes the new snapshot's manifests and their list. A manifest that loses no file is carried over as it is.
+pub(super) fn kind_of_manifest(manifest: &ManifestFile) -> Kind {
+    (manifest.content == ManifestContentType::Deletes, manifest.partition_spec_id)
+}
+
+/// Writes the new snapshot's manifests and their list. One that loses no file and is not folded is carried over.
 pub(super) async fn write(
     table: &Table,
     parent: Option<&SnapshotRef>,
@@ -35,11 +39,13 @@ pub(super) async fn write(
     publication: &Publication,
     staging: &Staging,
 ) -> Result<ManifestList> {
-    let mut inherited = match parent {
+    let inherited = match parent {
         Some(parent) => table.manifests(parent).await?,
         None => Vec::new(),
     };
-    inherited.retain(|manifest| manifest.has_added_files() || manifest.has_existing_files());
+    // The commit adds a manifest of its own.
+    let threshold =
+        if publication.purpose == Purpose::FoldManifests { 0 } else { merge_threshold(table)?.saturating_sub(1) };
 
     let mut added: BTreeMap<Kind, Vec<Entry>> = BTreeMap::new();
     let sequence_number = table.metadata().next_sequence_number();
@@ -60,12 +66,13 @@ pub(super) async fn write(
     let removed: HashSet<_> = publication.removed.iter().map(|entry| entry.file.identity()).collect();
     let removed_kinds: HashSet<_> = publication.removed.iter().map(|entry| kind_of(&entry.file)).collect();
     let mut found = 0;
-    for manifest in inherited {
-        if removed_kinds.contains(&(manifest.content == ManifestContentType::Deletes, manifest.partition_spec_id)) {
-            let entries = table.entries(std::slice::from_ref(&manifest)).await?.concat();
-            let live = entries.iter().filter(|entry| entry.is_live());
+    for group in table.manifest_groups(inherited, threshold)? {
+        if group.len() > 1 || group.iter().any(|manifest| removed_kinds.contains(&kind_of_manifest(manifest))) {
+            // Oldest first, which keeps the order of one commit's files.
+            let entries = table.entries(&group).await?;
+            let live = entries.iter().rev().flat_map(|entries| entries.iter()).filter(|entry| entry.is_live());
             let leaving = live.clone().filter(|entry| removed.contains(&entry.file.identity())).count();
-            if leaving > 0 {
+            if leaving > 0 || (group.len() > 1 && live.clone().next().is_some()) {
                 found += leaving;
                 let entries: Vec<_> =
                     live.map(|entry| carried(entry, id, removed.contains(&entry.file.identity()))).collect();
@@ -73,7 +80,7 @@ pub(super) async fn write(
                 continue;
             }
         }
-        manifests.push(manifest);
+        manifests.extend(group);
     }
     // One path listed twice would lose both copies of its rows when only one was meant.
     if found != publication.removed.len() {
@@ -124,7 +131,8 @@ async fn write_list(
     let assigned_row_ids = writer.next_row_id().map(|next| next - first_row_id);
     writer.close().await?;
 
-    let location = format!("{}/snap-{id}-{}.avro", metadata_folder(metadata), Uuid::new_v4());
+    // Some stores for tables take only the names that Java's library gives.
+    let location = format!("{}/snap-{id}-1-{}.avro", metadata_folder(metadata), Uuid::new_v4());
     staging.write(&location, buffer.with(std::mem::take)).await?;
     Ok(ManifestList { location, assigned_row_ids })
 }

@@ -1,6 +1,7 @@
 //! Building a snapshot on a pinned head. Nothing here rebases: after a conflict, the caller decides what still holds.
 
 mod manifests;
+mod merge;
 mod summary;
 
 use std::collections::HashMap;
@@ -8,12 +9,22 @@ use std::sync::Arc;
 
 use iceberg::spec::{FormatVersion, Snapshot};
 
+pub(crate) use self::merge::merge_threshold;
 use crate::manifest::{ContentFile, Entry};
 use crate::{CommitOutcome, ErrorKind, Result, SnapshotId, Staging, Table};
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum Purpose {
+    #[default]
+    ChangeRows,
+    RewriteFiles,
+    FoldManifests,
+}
 
 /// Everything that one snapshot changes.
 #[derive(Clone, Debug)]
 pub struct Publication {
+    pub purpose: Purpose,
     /// Holds the added files.
     pub staging: Staging,
     pub added: Vec<ContentFile>,
@@ -26,8 +37,15 @@ pub struct Publication {
 
 impl Publication {
     pub fn new(table: &Table) -> Self {
-        let (summary, properties) = Default::default();
-        Self { staging: Staging::new(table.storage()), added: Vec::new(), removed: Vec::new(), summary, properties }
+        let (purpose, summary, properties) = Default::default();
+        Self {
+            purpose,
+            staging: Staging::new(table.storage()),
+            added: Vec::new(),
+            removed: Vec::new(),
+            summary,
+            properties,
+        }
     }
 
     pub fn changes_files(&self) -> bool {
@@ -47,7 +65,7 @@ impl Table {
         } else if self.property("encryption.key-id").is_some() {
             "it is encrypted".to_string()
         } else {
-            return self.storage().check_reachable(&self.data_folder());
+            return self.storage().locate(&self.data_folder()).map(drop);
         };
         Err(ErrorKind::Unsupported.error(format!("cannot write table `{name}`: {obstacle}")))
     }

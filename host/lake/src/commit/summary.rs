@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use iceberg::spec::{DataContentType, Operation, SnapshotRef, Summary};
 
-use super::Publication;
+use super::{Publication, Purpose};
 use crate::manifest::ContentFile;
 
 /// A quantity: its keys for added, removed and total, and how much of it a file holds.
@@ -59,6 +59,7 @@ pub(super) fn of(publication: &Publication, parent: Option<&SnapshotRef>) -> Sum
     let adds_rows = publication.added.iter().any(is_data);
     let removes_rows = !publication.removed.is_empty() || !publication.added.iter().all(is_data);
     let operation = match (adds_rows, removes_rows) {
+        _ if publication.purpose != Purpose::ChangeRows => Operation::Replace,
         (_, false) => Operation::Append,
         (false, true) => Operation::Delete,
         (true, true) => Operation::Overwrite,

@@ -111,6 +111,32 @@ impl Interval {
         Self { taken: limit.map_or(self.taken, |limit| limit.min(self.taken)), ..self }
     }
 
+    /// The snapshots `(from, to]` of a branch, which must all come before this interval. Each end is a snapshot's id or
+    /// its sequence number.
+    pub fn earlier(&self, branch: &str, from: Option<i64>, to: i64) -> Result<Self> {
+        let (source, name) = (&self.source, self.source.name());
+        let history: Vec<_> = source.ancestry(source.head(branch)?).map(|snapshot| Position::of(snapshot)).collect();
+        // Counted back from the head.
+        let place = |number: i64| {
+            let found =
+                source.version(number).and_then(|end| history.iter().position(|known| *known == Position::of(end)));
+            found.ok_or_else(|| {
+                ErrorKind::NotFound.error(format!("branch `{branch}` of `{name}` has no snapshot or version {number}"))
+            })
+        };
+        let (start, end) = (from.map(place).transpose()?, place(to)?);
+        if end < self.unread.len() {
+            return Err(ErrorKind::InvalidInput
+                .error(format!("the task has not yet applied {to} of `{name}`, so it cannot be replayed")));
+        }
+        if start.is_some_and(|start| start <= end) {
+            return Err(ErrorKind::InvalidInput
+                .error("a replay must start before its end: it leaves out `from`, and takes in `to`"));
+        }
+        let whole = Self::after(source, branch, start.map(|start| history[start]))?;
+        Ok(Self { taken: whole.taken - end, ..whole })
+    }
+
     pub fn snapshots(&self) -> &[SnapshotRef] {
         &self.unread[..self.taken]
     }

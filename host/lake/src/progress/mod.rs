@@ -2,10 +2,13 @@
 
 mod interval;
 mod marker;
+mod reader;
 mod recall;
 mod rejects;
 
 pub use interval::{Interval, Rewrites, Start};
 pub use marker::{Marker, Position, TaskId};
+pub use reader::Reader;
 pub use recall::{Progress, Recollection};
+pub(crate) use rejects::REJECTS_SUFFIX;
 pub use rejects::StagedRejects;

@@ -1,6 +1,6 @@
 //! Finding a task's progress in its target, after whatever rollbacks and expiry the target has been through.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use iceberg::spec::{Snapshot, SnapshotRef};
 use uuid::Uuid;
@@ -29,24 +29,47 @@ pub struct Recollection {
 
 impl Table {
     pub fn progress(&self, task: &TaskId) -> Result<Recollection> {
-        let key = task.key();
+        self.progress_at(&task.key())
+    }
+
+    /// The names of the markers of every task that has written this table.
+    pub(crate) fn progress_keys(&self) -> BTreeSet<String> {
+        let summaries =
+            self.ancestry(self.metadata().current_snapshot()).flat_map(|s| s.summary().additional_properties.keys());
+        self.metadata()
+            .properties()
+            .keys()
+            .chain(summaries)
+            .filter(|key| key.starts_with(KEY_PREFIX))
+            .cloned()
+            .collect()
+    }
+
+    /// This state with each task's property saying what the history says, before some of that history is lost.
+    pub fn with_progress_corrected(&self) -> Result<Self> {
+        self.progress_keys()
+            .iter()
+            .try_fold(self.clone(), |table, key| Ok(table.progress_at(key)?.corrected.unwrap_or(table)))
+    }
+
+    pub(super) fn progress_at(&self, key: &str) -> Result<Recollection> {
         let mut oldest = None;
         for snapshot in self.ancestry(self.metadata().current_snapshot()) {
-            if let Some(json) = snapshot.summary().additional_properties.get(&key) {
-                let progress = Progress::At(Marker::parse(json, &key, self)?.into());
-                let corrected = (self.property(&key) != Some(json)).then(|| self.with_property(&key, json.clone()));
+            if let Some(json) = snapshot.summary().additional_properties.get(key) {
+                let progress = Progress::At(Marker::parse(json, key, self)?.into());
+                let corrected = (self.property(key) != Some(json)).then(|| self.with_property(key, json.clone()));
                 return Ok(Recollection { progress, warning: None, corrected: corrected.transpose()? });
             }
             oldest = Some(snapshot);
         }
-        match self.stored_marker(task)? {
-            Some(marker) => self.judge_property(&key, marker, oldest),
+        match self.stored_marker(key)? {
+            Some(marker) => self.judge_property(key, marker, oldest),
             None => Ok(Recollection { progress: Progress::NotStarted, warning: None, corrected: None }),
         }
     }
 
-    pub(super) fn stored_marker(&self, task: &TaskId) -> Result<Option<Marker>> {
-        self.property(&task.key()).map(|json| Marker::parse(json, &task.key(), self)).transpose()
+    pub(super) fn stored_marker(&self, key: &str) -> Result<Option<Marker>> {
+        self.property(key).map(|json| Marker::parse(json, key, self)).transpose()
     }
 
     /// No retained ancestor holds a marker. Either its snapshot has expired, or it was rolled back.

@@ -8,7 +8,9 @@ use uuid::Uuid;
 use super::{Marker, Progress, TaskId};
 use crate::commit::Publication;
 use crate::manifest::{ContentFile, PARQUET};
-use crate::{CommitOutcome, Result, SnapshotId, Table, TableName};
+use crate::{CommitOutcome, ErrorKind, Result, SnapshotId, Table, TableName};
+
+pub(crate) const REJECTS_SUFFIX: &str = "-rejects";
 
 /// Data files that are written for a rejects table, and may not be in it yet.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -40,6 +42,11 @@ impl StagedRejects {
         }
     }
 
+    /// Whether a file may be one that some target's marker names.
+    pub(crate) fn may_name(file_name: &str) -> bool {
+        file_name.strip_suffix(".parquet").is_some_and(|stem| stem.ends_with(REJECTS_SUFFIX))
+    }
+
     /// One try at appending the files that `marker`, of `target`, names. They may be there already.
     pub async fn append(
         &self,
@@ -58,10 +65,18 @@ impl StagedRejects {
             |own: &Marker| own.source.is_some_and(|last| last.sequence_number >= marker.published.sequence_number);
         match rejects.progress(task)?.progress {
             Progress::At(own) if is_done(&own) => return Ok(CommitOutcome::Committed),
-            Progress::Unclear(_) if rejects.stored_marker(task)?.is_some_and(|own| is_done(&own)) => {
+            Progress::Unclear(_) if rejects.stored_marker(&task.key())?.is_some_and(|own| is_done(&own)) => {
                 return Ok(CommitOutcome::Committed);
             }
             _ => {}
+        }
+        for StagedFile { path, .. } in &self.files {
+            if !rejects.storage().exists(path).await? {
+                return Err(ErrorKind::NotFound.error(format!(
+                    "rejected rows that waited for `{}` are lost: {path} has been deleted",
+                    self.table
+                )));
+            }
         }
         let mut publication = Publication::new(rejects);
         publication.added.extend(self.files.iter().cloned().map(|StagedFile { path, rows, size }| ContentFile {

@@ -23,6 +23,10 @@ impl ScanFile {
         Self { data, position_deletes: Vec::new(), equality_deletes: Vec::new() }
     }
 
+    pub fn deletes(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.position_deletes.iter().chain(&self.equality_deletes)
+    }
+
     /// The deletes that are about this file alone, and so go when it goes or when they are rewritten.
     pub fn own_deletes(&self) -> impl Iterator<Item = &Arc<Entry>> {
         self.position_deletes.iter().filter(|delete| only_target(&delete.file).is_some())

@@ -1,53 +1,84 @@
 //! Reading and writing files by their Iceberg locations.
 
+mod clouds;
+mod listing;
+mod location;
+mod remote;
 mod staging;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::{StreamExt, stream};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 
+pub(crate) use clouds::STORAGE_KEYS;
+pub(crate) use location::{Location, is_host_like};
+pub(crate) use remote::{Grant, Grantor};
 pub use staging::Staging;
 pub(crate) use staging::{NewFile, sync_path};
 
+use self::remote::Remote;
+use crate::connect::{Connections, Properties, causes};
 use crate::{Error, ErrorKind, Result};
 
+const CONCURRENT_DELETES: usize = 16;
+
+/// Clones are cheap.
 #[derive(Clone, Debug)]
 pub struct Storage {
     local: Arc<dyn ObjectStore>,
+    buckets: Buckets,
     /// Old and new prefixes, longest first.
     relocations: Arc<[(String, String)]>,
 }
 
-/// A location, resolved to the store that holds it.
-struct Object {
-    store: Arc<dyn ObjectStore>,
-    path: Path,
-    on_disk: PathBuf,
+#[derive(Clone, Debug)]
+enum Buckets {
+    Configured(Arc<Remote>),
+    AllIn(Arc<dyn ObjectStore>),
 }
 
 impl Storage {
-    pub fn new(relocate: &BTreeMap<String, String>) -> Self {
+    pub(crate) fn new(relocate: &BTreeMap<String, String>) -> Self {
         let trimmed = |prefix: &String| prefix.trim_end_matches('/').to_string();
         let mut relocations: Vec<_> = relocate.iter().map(|(old, new)| (trimmed(old), trimmed(new))).collect();
         relocations.sort_by_key(|(old, _)| std::cmp::Reverse(old.len()));
-        Self { local: Arc::new(LocalFileSystem::new()), relocations: relocations.into() }
+        Self {
+            local: Arc::new(LocalFileSystem::new()),
+            buckets: Buckets::Configured(Arc::default()),
+            relocations: relocations.into(),
+        }
+    }
+
+    /// Storage that finds every bucket's objects in one store.
+    pub fn in_store(store: Arc<dyn ObjectStore>) -> Self {
+        Self { buckets: Buckets::AllIn(store), ..Self::new(&BTreeMap::new()) }
+    }
+
+    pub(crate) fn configured(&self, properties: Properties, connections: Connections) -> Self {
+        Self { buckets: Buckets::Configured(Remote::new(properties, connections).into()), ..self.clone() }
+    }
+
+    pub(crate) fn granted(&self, grant: Grant, grantor: Box<dyn Grantor>) -> Self {
+        let Buckets::Configured(remote) = &self.buckets else { return self.clone() };
+        Self { buckets: Buckets::Configured(remote.granted(grant, grantor).into()), ..self.clone() }
     }
 
     pub async fn read(&self, location: &str) -> Result<Bytes> {
-        let object = self.resolve(location)?;
-        let bytes = async { object.store.get(&object.path).await?.bytes().await };
+        let (store, path) = self.resolve(location).await?;
+        let bytes = async { store.get(&path).await?.bytes().await };
         bytes.await.map_err(|error| failed("read", location, error))
     }
 
+    /// Ranges that lie close together are fetched as one, and the others side by side.
     pub async fn read_ranges(&self, location: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let object = self.resolve(location)?;
-        let parts = object.store.get_ranges(&object.path, ranges).await.map_err(|e| failed("read", location, e))?;
+        let (store, path) = self.resolve(location).await?;
+        let parts = store.get_ranges(&path, ranges).await.map_err(|e| failed("read", location, e))?;
         if parts.iter().zip(ranges).any(|(part, range)| part.len() as u64 != range.end - range.start) {
             return Err(Error::corrupt(format!("{location} is shorter than the table's metadata says")));
         }
@@ -58,17 +89,37 @@ impl Storage {
         Ok(self.read_ranges(location, &[range]).await?.pop().unwrap_or_default())
     }
 
+    pub async fn exists(&self, location: &str) -> Result<bool> {
+        let (store, path) = self.resolve(location).await?;
+        match store.head(&path).await {
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            found => found.map(|_| true).map_err(|error| failed("find", location, error)),
+        }
+    }
+
     pub async fn delete(&self, location: &str) -> Result<()> {
-        let object = self.resolve(location)?;
-        match object.store.delete(&object.path).await {
+        if let Some(path) = self.locate(location)?.on_disk() {
+            let failure =
+                tokio::fs::remove_file(path).await.err().filter(|error| error.kind() != std::io::ErrorKind::NotFound);
+            return failure
+                .map_or(Ok(()), |error| Err(ErrorKind::Storage.error(format!("cannot delete {location}: {error}"))));
+        }
+        let (store, path) = self.resolve(location).await?;
+        match store.delete(&path).await {
             Ok(()) | Err(object_store::Error::NotFound { .. }) => Ok(()),
             Err(error) => Err(failed("delete", location, error)),
         }
     }
 
+    /// Tries every file, and returns the failures.
+    pub async fn delete_all(&self, locations: Vec<String>) -> Vec<Error> {
+        let deletes = stream::iter(locations).map(|location| async move { self.delete(&location).await.err() });
+        deletes.buffer_unordered(CONCURRENT_DELETES).filter_map(std::future::ready).collect().await
+    }
+
     /// Fails unless files can be kept at `location`.
-    pub fn check_reachable(&self, location: &str) -> Result<()> {
-        self.resolve(location).map(drop)
+    pub(crate) fn locate(&self, location: &str) -> Result<Location> {
+        Location::parse(&self.relocated(location))
     }
 
     fn relocated(&self, location: &str) -> String {
@@ -79,26 +130,21 @@ impl Storage {
         moved.unwrap_or_else(|| location.to_string())
     }
 
-    fn resolve(&self, location: &str) -> Result<Object> {
-        let location = self.relocated(location);
-        // Iceberg locations are plain strings, not URLs: nothing in them is percent-decoded.
-        let path = ["file://localhost/", "file:/", "/"].iter().find_map(|prefix| location.strip_prefix(prefix));
-        let Some(path) = path else {
-            return Err(ErrorKind::Unsupported.error(format!(
-                "cannot reach {location}: only absolute paths and file: locations are supported. \
-                 If the files were copied to this machine, map the prefix under [storage.relocate] in serac.toml"
-            )));
+    async fn resolve(&self, location: &str) -> Result<(Arc<dyn ObjectStore>, Path)> {
+        let Location { bucket, path } = self.locate(location)?;
+        let store = match (bucket, &self.buckets) {
+            (None, _) => self.local.clone(),
+            (Some(bucket), Buckets::Configured(remote)) => remote.store(&bucket, &self.relocated(location)).await?,
+            (Some(_), Buckets::AllIn(store)) => store.clone(),
         };
-        let path = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect::<Vec<_>>().join("/");
-        let parsed = Path::parse(&path).map_err(|e| ErrorKind::InvalidInput.error(format!("bad location: {e}")))?;
-        Ok(Object { store: self.local.clone(), path: parsed, on_disk: PathBuf::from(format!("/{path}")) })
+        Ok((store, path))
     }
 }
 
 fn failed(action: &str, location: &str, error: object_store::Error) -> Error {
     match error {
         object_store::Error::NotFound { .. } => ErrorKind::Storage.error(format!("{location} does not exist")),
-        other => ErrorKind::Storage.error(format!("cannot {action} {location}: {other}")),
+        other => ErrorKind::Storage.error(format!("cannot {action} {location}: {}", causes(&other))),
     }
 }
 

@@ -8,6 +8,7 @@ use object_store::buffered::BufWriter;
 use tokio::io::AsyncWriteExt;
 
 use super::Storage;
+use crate::connect::causes;
 use crate::{Error, ErrorKind, Result};
 
 /// Enough to let the file system put many syncs into one journal write.
@@ -29,7 +30,9 @@ struct Staged {
 
 /// A file that appears at its location once it is finished.
 pub struct NewFile {
-    writer: BufWriter,
+    storage: Storage,
+    /// Opened by the first write.
+    writer: Option<BufWriter>,
     location: String,
 }
 
@@ -39,16 +42,16 @@ impl Staging {
     }
 
     pub(crate) fn create(&self, location: &str) -> Result<NewFile> {
-        let object = self.storage.resolve(location)?;
+        let on_disk = self.storage.locate(location)?.on_disk();
         let mut state = self.state();
-        for path in object.on_disk.ancestors() {
+        for path in on_disk.iter().flat_map(|path| path.ancestors()) {
             state.unsynced.insert(path.to_path_buf());
             if path.is_dir() {
                 break;
             }
         }
         state.locations.push(location.to_string());
-        Ok(NewFile { writer: BufWriter::new(object.store, object.path), location: location.to_string() })
+        Ok(NewFile { storage: self.storage.clone(), writer: None, location: location.to_string() })
     }
 
     pub(crate) async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()> {
@@ -72,10 +75,8 @@ impl Staging {
     /// Deletes the files, as far as that is possible. Only for files that no commit can name.
     pub async fn discard(&self) {
         let locations = std::mem::take(&mut *self.state()).locations;
-        for location in locations {
-            // A file that stays behind wastes space and harms nothing.
-            _ = self.storage.delete(&location).await;
-        }
+        // A file that stays behind wastes space and harms nothing.
+        self.storage.delete_all(locations).await;
     }
 
     fn state(&self) -> MutexGuard<'_, Staged> {
@@ -84,13 +85,26 @@ impl Staging {
 }
 
 impl NewFile {
+    /// A large file goes up in parts, several at a time.
     pub(crate) async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
-        self.writer.put(Bytes::from(bytes)).await.map_err(|error| super::failed("write", &self.location, error))
+        self.writer()
+            .await?
+            .put(Bytes::from(bytes))
+            .await
+            .map_err(|error| super::failed("write", &self.location, error))
     }
 
     pub(crate) async fn finish(mut self) -> Result<()> {
-        let closed = self.writer.shutdown().await;
-        closed.map_err(|error| ErrorKind::Storage.error(format!("cannot write {}: {error}", self.location)))
+        let closed = self.writer().await?.shutdown().await;
+        closed.map_err(|error| ErrorKind::Storage.error(format!("cannot write {}: {}", self.location, causes(&error))))
+    }
+
+    async fn writer(&mut self) -> Result<&mut BufWriter> {
+        let writer = match self.writer.take() {
+            Some(writer) => writer,
+            None => self.storage.resolve(&self.location).await.map(|(store, path)| BufWriter::new(store, path))?,
+        };
+        Ok(self.writer.insert(writer))
     }
 }
 

@@ -19,6 +19,7 @@ const SAMPLE_ROWS: usize = 2048;
 pub struct DataWriter {
     layout: Arc<Layout>,
     staging: Staging,
+    suffix: &'static str,
     open: Option<OpenFile>,
     finished: Vec<ContentFile>,
 }
@@ -31,7 +32,12 @@ struct OpenFile {
 
 impl DataWriter {
     pub fn new(layout: &Arc<Layout>, staging: &Staging) -> Self {
-        Self { layout: layout.clone(), staging: staging.clone(), open: None, finished: Vec::new() }
+        Self { layout: layout.clone(), staging: staging.clone(), suffix: "", open: None, finished: Vec::new() }
+    }
+
+    /// For files that wait, outside any snapshot, to be appended to a rejects table.
+    pub fn of_rejects(layout: &Arc<Layout>, staging: &Staging) -> Self {
+        Self { suffix: crate::progress::REJECTS_SUFFIX, ..Self::new(layout, staging) }
     }
 
     /// `batch` has the layout's schema.
@@ -91,7 +97,7 @@ impl DataWriter {
                 properties = properties.set_column_bloom_filter_enabled(column.path().clone(), true);
             }
         }
-        ParquetWriter::create(table, &self.staging, "", (schema.clone(), descriptor), properties.build())
+        ParquetWriter::create(table, &self.staging, self.suffix, (schema.clone(), descriptor), properties.build())
     }
 
     async fn close(&mut self) -> Result<()> {

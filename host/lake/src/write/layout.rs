@@ -11,7 +11,7 @@ use crate::types::{arrow_schema, struct_path};
 use crate::{ErrorKind, Result, Table, transform, values};
 
 /// How a table's new data files are shaped. Making one checks that the table can be written safely.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Layout {
     pub(super) table: Table,
     pub(super) settings: Settings,
@@ -78,6 +78,13 @@ impl Layout {
             partition: partition.collect::<Result<_>>()?,
             sort_order: sort_order.collect::<Result<_>>()?,
         }))
+    }
+
+    /// The same layout, with files of another size than the table's.
+    pub fn with_file_bytes(&self, bytes: usize) -> Arc<Self> {
+        let mut layout = self.clone();
+        layout.settings.target_file_size = bytes;
+        Arc::new(layout)
     }
 
     pub fn table(&self) -> &Table {

@@ -34,11 +34,17 @@ pub(super) struct Settings {
     column_metrics: HashMap<i32, MetricsMode>,
 }
 
+fn size_property(table: &Table, key: &str, default: usize) -> Result<usize> {
+    Ok(table.parsed_property::<std::num::NonZeroUsize>(key)?.map_or(default, usize::from))
+}
+
+pub fn target_file_size(table: &Table) -> Result<usize> {
+    size_property(table, "write.target-file-size-bytes", 512 * MIB)
+}
+
 impl Settings {
     pub fn new(table: &Table) -> Result<Self> {
-        let size = |key: &str, default: usize| {
-            Ok::<_, crate::Error>(table.parsed_property::<std::num::NonZeroUsize>(key)?.map_or(default, usize::from))
-        };
+        let size = |key, default| size_property(table, key, default);
         let (mut bloom_filtered, mut column_metrics) = (HashSet::new(), HashMap::new());
         for key in table.metadata().properties().keys() {
             let column = |prefix: &str| table.schema().field_id_by_name(key.strip_prefix(prefix)?);
@@ -49,7 +55,7 @@ impl Settings {
             }
         }
         Ok(Self {
-            target_file_size: size("write.target-file-size-bytes", 512 * MIB)?,
+            target_file_size: target_file_size(table)?,
             compression: compression(table)?,
             row_group_bytes: size("write.parquet.row-group-size-bytes", 128 * MIB)?,
             page_bytes: size("write.parquet.page-size-bytes", MIB)?,

@@ -1,7 +1,7 @@
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 
 use arrow::array::{Array, ArrayRef, UInt32Array};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
@@ -11,12 +11,13 @@ use datafusion::logical_expr::Expr;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use serac_lake::ErrorKind;
-use serac_lake::scan::{Filter, Rows, Slice, lineage_fields};
+use serac_lake::scan::{Filter, Rows, ScanFile, Slice, lineage_fields};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_field;
 
 use super::index::KeyIndex;
 use crate::formula::Input;
+use crate::meter::lock;
 use crate::pipeline::Merge;
 use crate::pipeline::decide::Repeats;
 use crate::pipeline::pairs::{Pairs, SourceRows, TargetRows};
@@ -38,6 +39,9 @@ pub struct Probe {
     source_keys: Vec<ArrayRef>,
     index: KeyIndex,
     is_matched: Vec<AtomicBool>,
+    files: Arc<[ScanFile]>,
+    /// The paths of those that hold a match.
+    matched_files: Mutex<HashSet<String>>,
     /// The target's columns, then its lineage columns.
     fields: Arc<[NestedFieldRef]>,
     /// The numbers of those that the join reads.
@@ -75,6 +79,8 @@ impl Probe {
             fields: merge.target_fields.iter().cloned().chain(lineage_fields()).collect(),
             probed: inputs.filter_map(|input| input.target()).collect::<BTreeSet<_>>().into_iter().collect(),
             gathered_rows: (GATHERED_BYTES / row_bytes.max(1)).clamp(64, MAX_GATHERED_ROWS),
+            files: sink.files().clone(),
+            matched_files: Mutex::default(),
             merge: merge.clone(),
             staged: Arc::new(staged),
             source_keys,
@@ -97,7 +103,7 @@ impl Probe {
         mut slices: BoxStream<'static, serac_lake::Result<Slice>>,
         outlet: Outlet,
     ) -> Result<()> {
-        let fields = self.probed.iter().map(|column| self.fields[*column].clone()).collect();
+        let fields = self.probed_fields();
         // A computation could fail on a deleted row. Bare keys cannot, so deletes are then tested only on matches.
         let join = &self.merge.join;
         let is_bare =
@@ -109,6 +115,9 @@ impl Probe {
             while let Some(rows) = batches.try_next().await? {
                 let rows = self.target_rows(&slice, rows);
                 let found = self.find_matches(rows.clone(), &slice, &mut matched, &outlet).await?;
+                if !found.is_empty() {
+                    lock(&self.matched_files).insert(self.files[slice.file()].data.file.path.clone());
+                }
                 if self.merge.lone_targets.is_some() {
                     let is_lone = |position: i64| slice.is_live(position) && found.binary_search(&position).is_err();
                     let lone_rows = rows.positions().iter().zip(0..).filter(|(position, _)| is_lone(**position));
@@ -120,6 +129,40 @@ impl Probe {
             self.decide(&mut lone, &outlet).await?;
         }
         Ok(())
+    }
+
+    pub fn has_matched_in(&self, path: &str) -> bool {
+        lock(&self.matched_files).contains(path)
+    }
+
+    /// Whether some live row has the key of a source row. Nothing is decided.
+    pub async fn finds_a_key(&self, mut slices: BoxStream<'static, serac_lake::Result<Slice>>) -> Result<bool> {
+        while let Some(slice) = slices.try_next().await? {
+            let mut batches = slice.read_live(&self.probed_fields());
+            while let Some(rows) = batches.try_next().await? {
+                if !self.look_up(self.target_rows(&slice, rows)).await?.1.is_empty() {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn probed_fields(&self) -> Arc<[NestedFieldRef]> {
+        self.probed.iter().map(|column| self.fields[*column].clone()).collect()
+    }
+
+    /// The target rows that may match, and for each whose key the source has, its place and the first source row.
+    async fn look_up(&self, mut rows: Pairs) -> Result<(Pairs, Vec<(u32, u32)>)> {
+        if let Some(condition) = &self.merge.join.target_only {
+            rows = rows.split_by(condition).await?.0;
+        }
+        let mut keys = Vec::new();
+        for key in &self.merge.join.keys {
+            keys.push(rows.evaluate(&key.target).await?);
+        }
+        let hits = self.index.find(&keys, rows.len)?;
+        Ok((rows, hits))
     }
 
     fn target_rows(&self, slice: &Slice, Rows { columns, positions }: Rows) -> Pairs {
@@ -134,19 +177,12 @@ impl Probe {
     /// Gathers the matches of a batch of target rows, and returns the positions that have one.
     async fn find_matches(
         &self,
-        mut rows: Pairs,
+        rows: Pairs,
         slice: &Slice,
         matched: &mut Gathered,
         outlet: &Outlet,
     ) -> Result<Vec<i64>> {
-        if let Some(condition) = &self.merge.join.target_only {
-            rows = rows.split_by(condition).await?.0;
-        }
-        let mut keys = Vec::new();
-        for key in &self.merge.join.keys {
-            keys.push(rows.evaluate(&key.target).await?);
-        }
-        let mut hits = self.index.find(&keys, rows.len)?;
+        let (rows, mut hits) = self.look_up(rows).await?;
         hits.retain(|(row, _)| slice.is_live(rows.positions()[*row as usize]));
         let (mut hits, mut found) = (hits.into_iter().peekable(), Vec::new());
         while hits.peek().is_some() {

@@ -58,10 +58,13 @@ pub fn check(job: &Job) -> Result<(Arc<Layout>, Option<Mode>)> {
     } else {
         return Err(Error::invalid(format!("`{branch}` is a tag of `{}`, and a tag cannot be written", table.name())));
     }
+    if let [Step::Rewrite { file_bytes, .. }] = job.steps[..] {
+        return Ok((Layout::new(table, true)?.with_file_bytes(file_bytes), Some(Mode::CopyOnWrite)));
+    }
     let operation = job.steps.iter().find_map(|step| match step {
         Step::Merge(_) => Some("merge"),
         Step::Edit(edit) => Some(if edit.assigned.is_empty() { "delete" } else { "update" }),
-        Step::Append(_) | Step::Load(_) => None,
+        Step::Append(_) | Step::Load(_) | Step::Rewrite { .. } => None,
     });
     Ok((Layout::new(table, operation.is_some())?, operation.map(|operation| Mode::of(table, operation)).transpose()?))
 }

@@ -8,7 +8,7 @@ use sqlparser::tokenizer::Token;
 
 pub use self::dml::select_all;
 pub(super) use self::words::name;
-use self::words::{Words, identifier, list, properties, property_key, property_value, string};
+use self::words::{Words, identifier, list, properties, property_key, string};
 use super::ast::{Name, Show, Statement};
 use crate::Result;
 
@@ -124,7 +124,7 @@ fn call(parser: &mut Parser) -> Result<Statement> {
         let is_named = parser.peek_nth_token_ref(1).token == Token::RArrow;
         let name = is_named.then(|| identifier(parser)).transpose()?;
         _ = parser.consume_token(&Token::RArrow);
-        Ok((name, property_value(parser)?))
+        Ok((name, parser.parse_expr()?))
     };
     Ok(Statement::Call { procedure, arguments: list(parser, argument)? })
 }

@@ -1,0 +1,102 @@
+//! Shortening a table's history, and deleting the files that nothing leads to.
+
+use chrono::{DateTime, Utc};
+use serac_lake::maintenance::{Expiry, Reachable, Retention};
+use serac_lake::progress::Reader;
+use serac_lake::spec::MAIN_BRANCH;
+use serac_lake::{ErrorKind, SnapshotId, Table};
+
+use super::rewrite::reloaded;
+use crate::pipeline::Attempts;
+use crate::scope::Scope;
+use crate::{Error, Result};
+
+/// Returns the files that it deleted.
+pub async fn expire_snapshots(
+    scope: &Scope,
+    mut table: Table,
+    older_than: Option<DateTime<Utc>>,
+    retain_last: Option<usize>,
+) -> Result<Reachable> {
+    let mut attempts = Attempts::default();
+    loop {
+        let mut retention = Retention::of(&table)?;
+        retention.older_than_ms = older_than.map_or(retention.older_than_ms, |time| time.timestamp_millis());
+        retention.min_snapshots = retain_last.unwrap_or(retention.min_snapshots);
+        let readers = table.readers(scope.lake()).await;
+        let expiry = table.expiry(&retention, &readers)?;
+        if !attempts.commit(&expiry.table).await? {
+            table = reloaded(&table).await?;
+            continue;
+        }
+        report(scope, &expiry, &readers);
+        let advice = "the snapshots have expired, but files of theirs are left for `remove_orphan_files`";
+        return delete_files(&table, expiry).await.map_err(|error| error.context(advice));
+    }
+}
+
+/// What stays is read from the catalog again: a branch or a tag may have come since the expiry was planned.
+async fn delete_files(before: &Table, expiry: Expiry) -> Result<Reachable> {
+    if expiry.expired.is_empty() {
+        return Ok(Reachable::default());
+    }
+    let unneeded = before.reachable_from(expiry.expired).await?.without(&reloaded(before).await?.reachable().await?);
+    delete(before, unneeded.locations().map(String::from).collect()).await.map(|()| unneeded)
+}
+
+async fn delete(table: &Table, locations: Vec<String>) -> Result<()> {
+    let failures = table.storage().delete_all(locations).await;
+    failures.first().map_or(Ok(()), |first| {
+        Err(Error::from(first.clone()).context(format!("{} files were not deleted", failures.len())))
+    })
+}
+
+fn report(scope: &Scope, expiry: &Expiry, readers: &[Reader]) {
+    for (task, count) in &expiry.held {
+        scope.meter.notice(
+            match readers.iter().find(|reader| reader.task == *task).and_then(|reader| reader.doubt.as_ref()) {
+                None => format!("{count} snapshots are kept for the task `{task}`, which has unread commits"),
+                Some(doubt) => format!(
+                    "{count} snapshots are kept for a task whose progress cannot be found ({doubt}); \
+                 if it is gone for good, unset the table property `{task}`"
+                ),
+            },
+        );
+    }
+    for task in &expiry.overtaken {
+        scope.meter.notice(format!(
+            "snapshots that the task `{task}` has not read were older than `serac.readers.max-age-ms`, and have expired; \
+             it will need `serac reset`"
+        ));
+    }
+}
+
+pub async fn remove_orphans(table: &Table, older_than: Option<DateTime<Utc>>, is_dry: bool) -> Result<Vec<String>> {
+    let orphans = table.orphans(older_than).await?;
+    if !is_dry {
+        delete(table, orphans.clone()).await?;
+    }
+    Ok(orphans)
+}
+
+/// Returns the head before and after.
+pub async fn roll_back(mut table: Table, version: i64) -> Result<[SnapshotId; 2]> {
+    let mut attempts = Attempts::default();
+    loop {
+        let history: Vec<_> =
+            table.ancestry(table.head(MAIN_BRANCH)?).map(|snapshot| SnapshotId::of(snapshot)).collect();
+        let Some(to) =
+            table.version(version).map(|snapshot| SnapshotId::of(snapshot)).filter(|id| history.contains(id))
+        else {
+            let message = format!(
+                "cannot roll `{}` back to {version}: no ancestor of its head has that id or version",
+                table.name()
+            );
+            return Err(Error::new(ErrorKind::NotFound, message));
+        };
+        if attempts.commit(&table.with_main_at(to)?.with_progress_corrected()?).await? {
+            return Ok([history[0], to]);
+        }
+        table = reloaded(&table).await?;
+    }
+}

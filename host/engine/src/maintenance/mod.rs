@@ -1,0 +1,7 @@
+//! Maintenance of a table, on request and after a run. None of it changes a row.
+
+mod expire;
+mod rewrite;
+
+pub use self::expire::{expire_snapshots, remove_orphans, roll_back};
+pub use self::rewrite::{after_run, rewrite_files, rewrite_manifests};

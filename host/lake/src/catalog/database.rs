@@ -1,0 +1,119 @@
+//! The connection to a SQL catalog's database, SQLite or PostgreSQL.
+
+use std::path::Path;
+use std::sync::Once;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sqlx::any::AnyConnectOptions;
+use sqlx::{AnyConnection, Connection, Executor};
+use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
+
+use crate::connect::REQUEST_TIMEOUT;
+use crate::storage::sync_path;
+use crate::{Error, ErrorKind, Result};
+
+/// What differs between the two databases.
+#[derive(Debug)]
+pub(super) struct Dialect {
+    on_connect: &'static str,
+    /// Begins a transaction that no other process's set-up can run beside.
+    pub begin_alone: &'static str,
+    pub list_columns: &'static str,
+}
+
+const SQLITE: Dialect = Dialect {
+    // Writers hold the database for milliseconds. Removing the journal is what commits, and only EXTRA syncs that.
+    on_connect: "PRAGMA busy_timeout = 60000; PRAGMA synchronous = EXTRA",
+    begin_alone: "BEGIN IMMEDIATE",
+    list_columns: "SELECT name FROM pragma_table_info('iceberg_tables')",
+};
+
+const POSTGRES: Dialect = Dialect {
+    on_connect: "SET default_transaction_isolation = 'read committed'",
+    begin_alone: "BEGIN; DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('iceberg_tables')); END $$",
+    list_columns: "SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass('iceberg_tables')",
+};
+
+/// The codes with which a database says that a statement had no effect: for SQLite busy, read-only, full or unable to
+/// open its journal; for PostgreSQL read-only, rolled back, forbidden or full.
+const REFUSALS: &[&str] = &["5", "8", "13", "14", "25006", "40001", "40P01", "42501", "53100"];
+
+pub(super) struct Database {
+    pub dialect: &'static Dialect,
+    options: AnyConnectOptions,
+    connection: Mutex<Option<AnyConnection>>,
+}
+
+impl Database {
+    pub fn new(uri: &str) -> Result<Self> {
+        static DRIVERS: Once = Once::new();
+        DRIVERS.call_once(sqlx::any::install_default_drivers);
+        let (scheme, rest) = uri.trim_start_matches("jdbc:").split_once("://").unwrap_or_default();
+        // SQLAlchemy names a driver after a plus sign.
+        let (dialect, url) = match (scheme.split('+').next().unwrap_or_default(), rest.strip_prefix('/')) {
+            ("sqlite", Some(path)) => {
+                create_folder_of(Path::new(path))?;
+                (&SQLITE, format!("sqlite:{}?mode=rwc", utf8_percent_encode(path, NON_ALPHANUMERIC)))
+            }
+            ("postgres" | "postgresql", _) => (&POSTGRES, format!("postgres://{rest}")),
+            _ => {
+                return Err(ErrorKind::Unsupported.error("this `uri` is not supported; use sqlite:///PATH, postgresql://USER:PASSWORD@HOST/DATABASE, or a REST catalog's https:// address"));
+            }
+        };
+        let options =
+            url.parse().map_err(|error| ErrorKind::InvalidInput.error(format!("`uri` is not valid: {error}")))?;
+        Ok(Self { dialect, options, connection: Mutex::default() })
+    }
+
+    /// A connection that has just answered, so that a failure on it is not merely a stale socket.
+    pub async fn connection(&self) -> Result<MappedMutexGuard<'_, AnyConnection>> {
+        let mut slot = self.connection.lock().await;
+        let mut kept = slot.take();
+        if let Some(connection) = &mut kept
+            && in_time(connection.ping()).await.is_err()
+        {
+            kept = None;
+        }
+        let connection = match kept {
+            Some(connection) => connection,
+            None => {
+                let mut connection = in_time(AnyConnection::connect_with(&self.options)).await?;
+                in_time(connection.execute(self.dialect.on_connect)).await?;
+                connection
+            }
+        };
+        Ok(MutexGuard::map(slot, |slot| slot.insert(connection)))
+    }
+}
+
+impl std::fmt::Debug for Database {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Database")
+    }
+}
+
+pub(super) async fn in_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+    tokio::time::timeout(REQUEST_TIMEOUT, work).await.map_err(std::io::Error::from)?
+}
+
+pub(super) fn is_refusal(error: &sqlx::Error) -> bool {
+    error.as_database_error().and_then(|error| error.code()).is_some_and(|code| REFUSALS.contains(&&*code))
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        let taken = error.as_database_error().is_some_and(|error| error.is_unique_violation());
+        let kind = if taken { ErrorKind::AlreadyExists } else { ErrorKind::Catalog };
+        kind.error(format!("the catalog's database failed: {error}"))
+    }
+}
+
+fn create_folder_of(database: &Path) -> Result<()> {
+    let missing: Vec<_> =
+        database.ancestors().skip(1).take_while(|folder| !folder.exists() && *folder != Path::new("")).collect();
+    if let Some(folder) = missing.first() {
+        std::fs::create_dir_all(folder)
+            .map_err(|error| ErrorKind::Storage.error(format!("cannot create {}: {error}", folder.display())))?;
+    }
+    missing.iter().filter_map(|folder| folder.parent()).filter(|parent| parent.is_dir()).try_for_each(sync_path)
+}

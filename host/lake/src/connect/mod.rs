@@ -1,0 +1,70 @@
+//! What catalogs and storage share to reach their servers: settings, an HTTP client and AWS credentials.
+
+mod aws;
+mod properties;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use http::HeaderValue;
+use object_store::client::{HttpClient, HttpConnector, ReqwestConnector};
+use object_store::{Certificate, ClientOptions};
+
+pub(crate) use self::aws::Aws;
+pub(crate) use self::properties::Properties;
+use crate::{Error, ErrorKind, Result};
+
+/// For one request to a catalog or a store. It allows for a large range on a slow line.
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// One catalog's clients, each made when it is first needed, since loading certificates takes time. Clones share them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Connections {
+    certificates: Option<String>,
+    http: Arc<OnceLock<Result<HttpClient>>>,
+    pub aws: Arc<Aws>,
+}
+
+impl Connections {
+    pub fn new(properties: &Properties) -> Self {
+        Self { certificates: properties.get("ssl.cabundle").map(String::from), ..Self::default() }
+    }
+
+    pub fn http(&self) -> Result<HttpClient> {
+        self.http.get_or_init(|| self.new_client()).clone()
+    }
+
+    fn new_client(&self) -> Result<HttpClient> {
+        let agent = HeaderValue::from_static(concat!("serac/", env!("CARGO_PKG_VERSION")));
+        let mut options =
+            ClientOptions::new().with_allow_http(true).with_timeout(REQUEST_TIMEOUT).with_user_agent(agent);
+        if let Some(path) = &self.certificates {
+            let unfit =
+                |cause: String| -> Error { ErrorKind::InvalidInput.error(format!("`ssl.cabundle`, {path}: {cause}")) };
+            let bundle = std::fs::read(path).map_err(|error| unfit(error.to_string()))?;
+            let certificates = Certificate::from_pem_bundle(&bundle).map_err(|error| unfit(causes(&error)))?;
+            if certificates.is_empty() {
+                return Err(unfit("it holds no PEM certificate".into()));
+            }
+            options = certificates.into_iter().fold(options, ClientOptions::with_root_certificate);
+        }
+        ReqwestConnector::default().connect(&options).map_err(|error| ErrorKind::InvalidInput.error(causes(&error)))
+    }
+}
+
+impl HttpConnector for Connections {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        self.http().map_err(|error| object_store::Error::Generic { store: "HTTP", source: error.into() })
+    }
+}
+
+/// An error with its causes. Those of a network say little without them.
+pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}

@@ -1,0 +1,111 @@
+//! Which data files are worth rewriting.
+
+use std::collections::{HashMap, HashSet};
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use iceberg::spec::{DataContentType, SnapshotRef};
+
+use super::AUTOMATIC_PROPERTY;
+use crate::manifest::Entry;
+use crate::scan::ScanFile;
+use crate::write::target_file_size;
+use crate::{Result, Table};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Thresholds {
+    /// A file below this size is small.
+    small_bytes: u64,
+    /// How many small files a partition must have.
+    pub small_files: u64,
+    /// How many delete files make a data file worth rewriting on its own.
+    pub delete_files: u64,
+    /// No further file is taken after this many bytes.
+    budget_bytes: u64,
+}
+
+impl Thresholds {
+    /// For a rewrite that the user asks for.
+    pub fn on_request(table: &Table, file_bytes: Option<usize>) -> Result<Self> {
+        let file_bytes = file_bytes.map_or_else(|| target_file_size(table), Ok)?;
+        Ok(Self { small_bytes: file_bytes as u64 / 4 * 3, small_files: 5, delete_files: 1, budget_bytes: u64::MAX })
+    }
+
+    /// For the rewrite after a run, which must stay cheap. `None` if that is turned off.
+    pub fn automatic(table: &Table) -> Result<Option<Self>> {
+        let count = |key, default| table.parsed_property(key).map(|count| count.map_or(default, NonZeroU64::get));
+        let target = target_file_size(table)? as u64;
+        let thresholds = Self {
+            small_bytes: target / 16,
+            small_files: count("serac.maintenance.max-small-files", 32)?,
+            delete_files: count("serac.maintenance.max-delete-files", 8)?,
+            budget_bytes: target,
+        };
+        Ok((table.parsed_property(AUTOMATIC_PROPERTY)? != Some(false)).then_some(thresholds))
+    }
+
+    /// `false` where a snapshot's totals alone show that no threshold is reached.
+    pub fn may_be_reached(&self, snapshot: &SnapshotRef) -> bool {
+        let total =
+            |key: &str| snapshot.summary().additional_properties.get(key).and_then(|count| count.parse::<u64>().ok());
+        total("total-data-files").is_none_or(|count| count >= self.small_files)
+            || total("total-delete-files").is_none_or(|count| count >= self.delete_files)
+    }
+
+    fn choose(&self, files: &[ScanFile]) -> Vec<usize> {
+        let partition = |file: &ScanFile| (file.data.file.spec_id, file.data.file.partition.clone());
+        let is_small = |file: &ScanFile| file.data.file.size < self.small_bytes;
+        let mut small: HashMap<_, u64> = HashMap::new();
+        files.iter().filter(|file| is_small(file)).for_each(|file| *small.entry(partition(file)).or_default() += 1);
+        let mut chosen: Vec<_> = (0..files.len()).collect();
+        chosen.retain(|place| {
+            let file = &files[*place];
+            file.deletes().count() as u64 >= self.delete_files
+                || (is_small(file) && small[&partition(file)] >= self.small_files.max(2))
+        });
+        // A partition's files stay together, so that a budget does not leave one of each.
+        let mut firsts = HashMap::new();
+        chosen.iter().for_each(|place| _ = firsts.entry(partition(&files[*place])).or_insert(*place));
+        chosen.sort_by_cached_key(|place| firsts[&partition(&files[*place])]);
+        let mut spent = 0u64;
+        chosen.retain(|place| {
+            let has_room = spent < self.budget_bytes;
+            spent = spent.saturating_add(files[*place].data.file.size);
+            has_room
+        });
+        chosen
+    }
+}
+
+/// A rewrite of one snapshot's files that changes no row.
+#[derive(Clone, Debug, Default)]
+pub struct Compaction {
+    /// Places among the snapshot's files.
+    pub files: Vec<usize>,
+    pub bytes: u64,
+    /// Delete files that will apply to nothing, other than those that go with their one data file.
+    pub spent_deletes: Vec<Arc<Entry>>,
+}
+
+impl Table {
+    pub async fn compaction(&self, snapshot: &SnapshotRef, thresholds: &Thresholds) -> Result<Compaction> {
+        let entries = self.live_entries(snapshot).await?;
+        let files = self.with_deletes_attached(entries.clone())?;
+        let chosen: HashSet<_> = thresholds.choose(&files).into_iter().collect();
+        let (leaving, staying): (Vec<_>, Vec<_>) =
+            files.iter().enumerate().partition(|(place, _)| chosen.contains(place));
+        let accounted = staying
+            .iter()
+            .flat_map(|(_, file)| file.deletes())
+            .chain(leaving.iter().flat_map(|(_, file)| file.own_deletes()));
+        let accounted: HashSet<_> = accounted.map(|delete| delete.file.identity()).collect();
+        let is_spent = |entry: &&Arc<Entry>| {
+            entry.file.content != DataContentType::Data && !accounted.contains(&entry.file.identity())
+        };
+        Ok(Compaction {
+            files: leaving.iter().map(|(place, _)| *place).collect(),
+            bytes: leaving.iter().map(|(_, file)| file.data.file.size).sum(),
+            spent_deletes: entries.iter().filter(is_spent).cloned().collect(),
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! Finding the files in a folder, whether or not a table names them.
+
+use std::path::{Path, PathBuf};
+
+use chrono::{DateTime, Utc};
+use futures::TryStreamExt;
+
+use super::{Storage, failed};
+use crate::{ErrorKind, Result};
+
+pub(crate) struct Listed {
+    pub location: String,
+    pub modified: DateTime<Utc>,
+}
+
+impl Storage {
+    /// Every file under `folder`, at any depth.
+    pub(crate) async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+        let (folder, place) = (folder.trim_end_matches('/'), self.locate(folder)?);
+        if let Some(root) = place.on_disk() {
+            let files = tokio::task::spawn_blocking(move || walk(&root)).await?;
+            let files = files.map_err(|error| ErrorKind::Storage.error(format!("cannot list {folder}: {error}")))?;
+            let named = |(path, modified): (PathBuf, _)| {
+                Some(Listed { location: format!("{folder}/{}", path.to_str()?), modified })
+            };
+            return Ok(files.into_iter().filter_map(named).collect());
+        }
+        let (store, root) = self.resolve(folder).await?;
+        let objects: Vec<_> =
+            store.list(Some(&root)).try_collect().await.map_err(|error| failed("list", folder, error))?;
+        let named = |object: object_store::ObjectMeta| {
+            let rest = object.location.as_ref().strip_prefix(root.as_ref())?.trim_start_matches('/');
+            // Some stores hold an empty object for each folder.
+            (object.size > 0).then(|| Listed { location: format!("{folder}/{rest}"), modified: object.last_modified })
+        };
+        Ok(objects.into_iter().filter_map(named).collect())
+    }
+}
+
+/// object_store would follow links out of the folder, and hide the half-written files that a killed run leaves.
+fn walk(root: &Path) -> std::io::Result<Vec<(PathBuf, DateTime<Utc>)>> {
+    let (mut folders, mut files) = (vec![PathBuf::new()], Vec::new());
+    while let Some(folder) = folders.pop() {
+        for entry in std::fs::read_dir(root.join(&folder))? {
+            let entry = entry?;
+            match entry.metadata() {
+                Ok(found) if found.is_dir() => folders.push(folder.join(entry.file_name())),
+                Ok(found) if found.is_file() => files.push((folder.join(entry.file_name()), found.modified()?.into())),
+                Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,103 @@
+//! The stores that a table's files are in, opened with the user's credentials or with those that its catalog lends.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use chrono::Utc;
+use object_store::ObjectStore;
+use serde::Deserialize;
+use tokio::sync::Mutex;
+
+use super::clouds;
+use super::location::Bucket;
+use crate::Result;
+use crate::connect::{Connections, Properties};
+
+/// What a catalog says about reaching one table's files.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Grant {
+    pub config: Properties,
+    #[serde(rename = "storage-credentials")]
+    credentials: Option<Vec<PrefixCredential>>,
+}
+
+#[derive(Debug, Deserialize)]
+struct PrefixCredential {
+    prefix: String,
+    config: Properties,
+}
+
+/// Whoever can give a new grant before the last one expires.
+#[async_trait]
+pub(crate) trait Grantor: fmt::Debug + Send + Sync {
+    /// `None` if the table is not in its catalog: not yet, or no longer.
+    async fn grant(&self) -> Result<Option<Grant>>;
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Remote {
+    properties: Properties,
+    connections: Connections,
+    grantor: Option<Box<dyn Grantor>>,
+    opened: Mutex<Opened>,
+}
+
+#[derive(Debug, Default)]
+struct Opened {
+    grant: Grant,
+    /// Halfway to the grant's expiry, so that an upload that is under way can finish.
+    renew_at_ms: Option<i64>,
+    /// By the prefix of the credential that each uses.
+    stores: HashMap<(Bucket, Option<String>), Arc<dyn ObjectStore>>,
+}
+
+impl Opened {
+    fn new(grant: Grant) -> Self {
+        let configs = grant.credentials.iter().flatten().map(|credential| &credential.config).chain([&grant.config]);
+        let ends = configs.flat_map(|config| config.under("")).filter(|(key, _)| key.contains("token-expires-at"));
+        let end = ends.filter_map(|(_, value)| value.parse::<i64>().ok()).min();
+        Self { renew_at_ms: end.map(|end| end.midpoint(Utc::now().timestamp_millis())), grant, stores: HashMap::new() }
+    }
+}
+
+impl Remote {
+    pub fn new(properties: Properties, connections: Connections) -> Self {
+        Self { properties, connections, ..Self::default() }
+    }
+
+    pub fn granted(&self, grant: Grant, grantor: Box<dyn Grantor>) -> Self {
+        Self {
+            grantor: Some(grantor),
+            opened: Opened::new(grant).into(),
+            ..Self::new(self.properties.clone(), self.connections.clone())
+        }
+    }
+
+    pub async fn store(&self, bucket: &Bucket, location: &str) -> Result<Arc<dyn ObjectStore>> {
+        let mut opened = self.opened.lock().await;
+        if let Some(grantor) =
+            self.grantor.as_ref().filter(|_| opened.renew_at_ms.is_some_and(|at| at <= Utc::now().timestamp_millis()))
+        {
+            match grantor.grant().await? {
+                Some(grant) => *opened = Opened::new(grant),
+                None => opened.renew_at_ms = None,
+            }
+        }
+        let folder = format!("{location}/");
+        let fitting =
+            opened.grant.credentials.iter().flatten().filter(|credential| folder.starts_with(&credential.prefix));
+        let credential = fitting.max_by_key(|credential| credential.prefix.len());
+        let key = (bucket.clone(), credential.map(|credential| credential.prefix.clone()));
+        if let Some(store) = opened.stores.get(&key) {
+            return Ok(store.clone());
+        }
+        let general = self.properties.overridden_by(&opened.grant.config);
+        let properties = credential.map(|credential| general.overridden_by(&credential.config)).unwrap_or(general);
+        let store = clouds::open(bucket, &properties, &self.connections).await?;
+        opened.stores.insert(key, store.clone());
+        Ok(store)
+    }
+}
