@@ -74,7 +74,7 @@ class Lake:
             encoding="utf-8",
             timeout=600,
         )
-        assert status in (None, done.returncode), done.stderr or done.stdout
+        assert status is None or done.returncode == status, done.stderr or done.stdout
         assert "panicked" not in done.stderr
         return done
 
