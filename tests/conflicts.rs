@@ -11,6 +11,7 @@ const TABLES: &str = "
     INSERT INTO t VALUES (1, 1), (2, 2); INSERT INTO s VALUES (1, 10), (3, 30)";
 const ADD: &str =
     "MERGE INTO t USING s ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = t.n + s.n WHEN NOT MATCHED THEN INSERT *";
+const COMPACT: &str = "CALL system.rewrite_data_files('t', options => map('rewrite-all', 'true'))";
 const ADDED_ONCE: [&str; 3] = ["1 11", "2 2", "3 30"];
 
 fn add() -> Workload {
@@ -40,6 +41,7 @@ async fn work_is_done_again_after_a_commit_that_may_affect_it() {
         ("UPDATE t SET n = 5 WHERE id = 1", &["1 15", "2 2", "3 30"]),
         ("DELETE FROM t WHERE id = 2", &["1 11", "3 30"]),
         ("INSERT OVERWRITE t SELECT * FROM t", &ADDED_ONCE),
+        (COMPACT, &ADDED_ONCE),
         ("ALTER TABLE t ALTER COLUMN n FIRST", &["11 1", "2 2", "30 3"]),
         ("DROP TABLE t; CREATE TABLE t (id INT, n INT)", &["1 10", "3 30"]),
     ];
@@ -118,12 +120,31 @@ async fn a_statement_that_depends_on_the_whole_target_sees_a_concurrent_append()
 
 #[tokio::test]
 async fn a_rewrite_does_not_bring_back_a_row_that_was_deleted_meanwhile() {
+    for rewrite in ["INSERT OVERWRITE t SELECT * FROM t", COMPACT] {
+        for version in [2, 3] {
+            let lake = Lake::with(&format!("{TABLES}; ALTER TABLE t SET TBLPROPERTIES ('format-version' = '{version}')")).await;
+            Faults::on(&lake, "t", [Fault::Sql("DELETE FROM t WHERE id = 2")]).await.sql(rewrite).await;
+            assert_eq!(lake.rows("t").await, ["1 1"], "{rewrite}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_update_that_a_compaction_overtakes_leaves_its_row_once() {
     let lake = Lake::with(TABLES).await;
-    Faults::on(&lake, "t", [Fault::Sql("DELETE FROM t WHERE id = 2")])
-        .await
-        .sql("INSERT OVERWRITE t SELECT * FROM t")
-        .await;
-    assert_eq!(lake.rows("t").await, ["1 1"]);
+    Faults::on(&lake, "t", [Fault::Sql(COMPACT)]).await.sql("UPDATE t SET n = n + 1 WHERE id = 1").await;
+    assert_eq!(lake.rows("t").await, ["1 2", "2 2"]);
+}
+
+#[tokio::test]
+async fn a_steady_appender_of_keys_between_ours_does_not_make_a_run_start_again() {
+    let lake = Lake::with(&TABLES.replace("(3, 30)", "(5, 50)")).await;
+    let appends = vec![Fault::Sql("INSERT INTO t VALUES (0, 0), (3, 0), (9, 0)"); 8];
+    let report = Faults::on(&lake, "t", appends).await.run(&add()).await;
+    assert_eq!(lake.sql("SELECT * FROM t WHERE n > 0").await, ["1 11", "2 2", "5 50"]);
+    assert_eq!(lake.sql("SELECT count(*) FROM t WHERE n = 0").await, ["24"]);
+    // The source's file, the target's, and each appended file once.
+    assert_eq!(report.scanned.files, after([]).await.1 + 8);
 }
 
 #[tokio::test]

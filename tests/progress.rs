@@ -122,6 +122,16 @@ async fn expiry_of_what_was_read_does_no_harm() {
 }
 
 #[tokio::test]
+async fn our_own_expiry_keeps_what_was_not_read() {
+    let lake = applied(2).await;
+    append(&lake, [3, 4]).await;
+    lake.sql("CALL system.expire_snapshots('s', TIMESTAMP '2999-01-01', 1)").await;
+    assert_eq!(lake.sql("SELECT count(*) FROM s.snapshots").await, ["3"]);
+    lake.run(&copy("")).await;
+    assert_eq!(lake.rows("t").await, ["1", "2", "3", "4"]);
+}
+
+#[tokio::test]
 async fn expiry_of_what_was_not_read_stops_the_task_until_a_reset() {
     let (lake, task) = (applied(1).await, copy(""));
     append(&lake, [2, 3]).await;

@@ -54,7 +54,8 @@ impl Task {
             (SourceProgress::of(&interval, false), interval.source.max_snapshot_age_ms()? as u64 / 1000);
         if marker.is_some() && progress.pending_snapshots > 0 && progress.lag_seconds >= kept_seconds / 4 * 3 {
             meter.notice(format!(
-"the oldest commit of `{}` that `{}` has not read is {} s old, and another engine may expire it at {kept_seconds} s",
+                "the oldest commit of `{}` that `{}` has not read is {} s old, \
+                 and another engine may expire it at {kept_seconds} s",
 interval.source.name(), self.id, progress.lag_seconds));
         }
         Ok(Some(progress))
