@@ -122,11 +122,21 @@ async fn a_statement_that_depends_on_the_whole_target_sees_a_concurrent_append()
 async fn a_rewrite_does_not_bring_back_a_row_that_was_deleted_meanwhile() {
     for rewrite in ["INSERT OVERWRITE t SELECT * FROM t", COMPACT] {
         for version in [2, 3] {
-            let lake = Lake::with(&format!("{TABLES}; ALTER TABLE t SET TBLPROPERTIES ('format-version' = '{version}')")).await;
+            let lake =
+                Lake::with(&format!("{TABLES}; ALTER TABLE t SET TBLPROPERTIES ('format-version' = '{version}')"))
+                    .await;
             Faults::on(&lake, "t", [Fault::Sql("DELETE FROM t WHERE id = 2")]).await.sql(rewrite).await;
             assert_eq!(lake.rows("t").await, ["1 1"], "{rewrite}");
         }
     }
+}
+
+#[tokio::test]
+async fn an_update_keeps_the_row_id_that_another_commit_gave_after_an_upgrade() {
+    let lake = Lake::with(&format!("{TABLES}; ALTER TABLE t SET TBLPROPERTIES ('format-version' = '3')")).await;
+    Faults::on(&lake, "t", [Fault::Sql("INSERT INTO t VALUES (9, 9)")]).await.sql(ADD).await;
+    let changes = lake.sql("SELECT _change_type FROM table_changes('t', 3) WHERE id = 1").await;
+    assert_eq!(changes, ["update_postimage", "update_preimage"]);
 }
 
 #[tokio::test]

@@ -145,3 +145,9 @@ def test_metadata_files_that_leave_the_log_are_deleted_unless_that_is_turned_off
     logged = {local_path(entry.metadata_file) for entry in table.metadata.metadata_log}
     assert len(logged) == 2 and logged | {local_path(table.metadata_location)} <= metadata_files(table)
     assert len(metadata_files(table)) == (7 if setting else 3)
+
+
+def test_a_run_that_writes_to_a_branch_leaves_main_alone(lake):
+    lake.sql(CREATE, set_properties(FOLD_AT_THREE), *inserts(1, 2, 3), "ALTER TABLE t CREATE BRANCH audit")
+    run_with(lake, 4, 'sql = "INSERT INTO t.branch_audit SELECT * FROM s"')
+    assert operations(lake.table()) == ["append"] * 4

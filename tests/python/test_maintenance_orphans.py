@@ -196,3 +196,22 @@ def test_rejected_rows_that_wait_for_their_append_are_kept(lake):
     assert [local_path(file.file_path).exists() for file in staged] == [True]
     lake.run_task(task)
     assert len(lake.pyiceberg_rows("bad")) == 2
+
+
+def test_other_tools_hidden_files_and_folders_are_kept(lake):
+    lake.sql(CREATE, *inserts(1))
+    table = lake.table()
+    hidden = ("_delta_log/00000.json", ".hoodie/timeline/a", "metadata/.00001-a.metadata.json.crc")
+    kept = [stray(table, name, days=9) for name in hidden]
+    in_partition = stray(table, "data/_p=1/a.parquet", days=9)
+    assert remove_orphans(lake) == {in_partition}
+    assert all(path.exists() for path in kept)
+
+
+def test_a_stale_entry_of_a_table_that_lives_on_under_another_name_is_refused(lake):
+    lake.sql(CREATE, *inserts(1))
+    lake.catalog.register_table("default.other", lake.table().metadata_location)
+    lake.sql(*inserts(2, 3, table="other"))
+    age_all(lake.table())
+    assert "another table" in lake.error_of(procedure("remove_orphan_files"))
+    assert len(lake.pyiceberg_rows("other")) == 3

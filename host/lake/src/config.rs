@@ -39,9 +39,14 @@ impl Config {
         let path = home.join("serac.toml");
         let file: ConfigFile = match std::fs::read_to_string(&path) {
             Ok(text) => toml::from_str(&text).map_err(|error| {
-                // The error's own text would quote the line, which may hold a secret.
+                // The error's own text would quote the line or its value, which may hold a secret.
                 let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-                invalid(&path, &format_args!("line {}: {}", before.matches('\n').count() + 1, error.message()))
+                let message = error.message();
+                let expected = message.rfind("expected").filter(|_| message.starts_with("invalid type"));
+                invalid(
+                    &path,
+                    &format_args!("line {}: {}", before.matches('\n').count() + 1, &message[expected.unwrap_or(0)..]),
+                )
             })?,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => ConfigFile::default(),
             Err(error) => return Err(invalid(&path, &error)),

@@ -98,6 +98,18 @@ impl Table {
         if !self.is_changed() {
             return Ok(CommitOutcome::Committed);
         }
+        let moves_history = |update: &TableUpdate| {
+            matches!(
+                update,
+                TableUpdate::SetSnapshotRef { .. }
+                    | TableUpdate::RemoveSnapshotRef { .. }
+                    | TableUpdate::RemoveSnapshots { .. }
+            )
+        };
+        // We cannot see such a table's branches and tags.
+        if self.metadata.format_version() == FormatVersion::V1 && self.updates.iter().any(moves_history) {
+            self.check_writable()?;
+        }
         let Self { name, base, metadata, updates, .. } = self.clone();
         self.catalog.commit(&TableChange { name, base, next: metadata, updates }).await
     }

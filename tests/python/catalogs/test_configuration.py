@@ -1,5 +1,7 @@
 """Catalogs from serac.toml and from the environment."""
 
+import os
+
 import pyarrow as pa
 import pytest
 from support.lake import open_catalog, sqlite_keys
@@ -106,3 +108,16 @@ def test_a_catalog_that_is_down_is_named_and_stops_no_other(lake, uri, tmp_path)
 def test_an_unknown_key_is_refused_by_name(lake, tmp_path):
     lake.configure(other=sqlite_keys(tmp_path) | {"s3.endpiont": "x"})
     assert "s3.endpiont" in lake.error_of(*CREATE)
+
+
+@on("postgres")
+def test_rejects_go_to_their_own_catalogs_storage(lake, other):
+    lake.configure(other=other)
+    lake.sql(
+        "CREATE NAMESPACE other.shop",
+        "CREATE TABLE s AS SELECT -1 AS id, -1L AS n",
+        "CREATE TABLE t (id INT, n BIGINT)",
+    )
+    guest = f'component = "{os.environ["SERAC_TEST_GUEST"]}"\nconfig.mode = "reject-negative"'
+    lake.run_task(f'track.table = "s"\n{guest}\ntarget = "t"\non = "id"\nrejects = "other.shop.t"')
+    assert [row["reason"] for row in shop_rows(other)] == ["n is negative: -1"]

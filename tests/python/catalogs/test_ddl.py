@@ -21,7 +21,9 @@ def test_namespaces_are_created_listed_and_dropped_only_when_empty(lake):
 def test_a_nested_namespace_holds_tables(lake, backend):
     # SeaweedFS would choose a location with a control character in it.
     location = "LOCATION 's3://lake/shop_eu/t'" if backend == "rest" else ""
-    lake.sql("CREATE NAMESPACE shop", "CREATE NAMESPACE shop.eu", f"CREATE TABLE shop.eu.t {location} AS SELECT 1 AS id")
+    lake.sql(
+        "CREATE NAMESPACE shop", "CREATE NAMESPACE shop.eu", f"CREATE TABLE shop.eu.t {location} AS SELECT 1 AS id"
+    )
     assert lake.catalog.load_table(("shop", "eu", "t")).scan().to_arrow().to_pylist() == [{"id": 1}]
 
 

@@ -134,3 +134,49 @@ def test_a_refused_commit_is_not_published_and_leaves_no_data_file(ledger, rest,
 def test_a_source_that_takes_no_commits_can_be_tracked(ledger, rest):
     rest.handle = lambda request: Reply.error(403) if request.is_commit("payments") else rest.forward(request)
     ledger.catch_up()
+
+
+@pytest.mark.parametrize("status", [200, 301, 302, 303, 307])
+def test_a_commit_that_a_gateway_answers_with_a_page_or_a_redirect_is_not_called_published(ledger, rest, status):
+    def divert(request):
+        if request.is_commit("balances"):
+            return Reply(status, b"<html>Sign in</html>", {"Location": request.target})
+        return rest.forward(request)
+
+    rest.handle = divert
+    assert ledger.run(status=1)["write_state"] == "unknown"
+    assert ledger.applied() == 0
+
+
+@pytest.mark.parametrize("status", [403, 409, 429])
+def test_a_commit_that_a_gateway_sent_twice_is_found(ledger, rest, status):
+    on_first_commit(rest, lambda request: rest.forward(request) and Reply.error(status))
+    assert ledger.run()["write_state"] == "published"
+    assert ledger.applied() == 1
+
+
+def test_a_late_commit_is_reported_with_its_own_interval(ledger, rest):
+    first_end, held = str(ledger.lake.table("payments").current_snapshot().snapshot_id), []
+
+    def land_late(request):
+        if request.is_commit("balances") and not held:
+            held.append(request)
+            ledger.pay()
+            ledger.lake.table("balances").transaction().set_properties(owner="sales").commit_transaction()
+            return None
+        if request.is_commit("balances"):
+            rest.forward(held[0])
+        return rest.forward(request)
+
+    rest.handle = land_late
+    assert ledger.run()["source"]["to_snapshot"] == first_end
+    assert ledger.applied() == 1
+
+
+def test_a_statement_with_nothing_left_to_do_is_unknown_while_its_first_commit_can_land(ledger, rest):
+    def lose(_):
+        ledger.lake.table("payments").delete()
+        ledger.lake.table("balances").transaction().set_properties(owner="sales").commit_transaction()
+
+    on_first_commit(rest, lose)
+    assert "may yet land" in ledger.lake.error_of("INSERT INTO balances SELECT * FROM payments")

@@ -137,3 +137,9 @@ def test_commands_that_succeed(ledger, backend, postgres, seaweed, reconfigure):
         done = ledger.lake.call(*command)
         for secret in (MARK, postgres.password, seaweed.secret_key):
             assert secret not in done.stdout + done.stderr
+
+
+def test_a_secret_in_a_section_that_names_no_catalog(lake):
+    (lake.home / "serac.toml").write_text(f'[catalog]\ntoken = "{SECRET}"\n')
+    message = lake.error_of("SELECT 1")
+    assert "line 2" in message and MARK not in message

@@ -92,9 +92,9 @@ impl Arguments {
             let report = workload.run(&engine, &options, &mut Printer { arguments: &self, progress: None }).await;
             self.print(&report)?;
             let may_go_on = report.tasks.iter().flat_map(|task| &task.error).all(|error| error.retryable);
+            let is_in_doubt = report.tasks.iter().any(|task| task.write_state == WriteState::Unknown);
             if !self.follow || !may_go_on || cancellation.is_cancelled() {
                 // Being told to stop is how a follower ends.
-                let is_in_doubt = report.tasks.iter().any(|task| task.write_state == WriteState::Unknown);
                 return Ok(report.status == Status::Succeeded
                     || (self.follow && report.status == Status::Cancelled && !is_in_doubt));
             }
@@ -103,7 +103,7 @@ impl Arguments {
             if (report.status == Status::Failed || !has_backlog)
                 && tokio::time::timeout(self.poll, cancellation.cancelled()).await.is_ok()
             {
-                return Ok(true);
+                return Ok(!is_in_doubt);
             }
         }
     }

@@ -27,8 +27,8 @@ pub(super) async fn reloaded(table: &Table) -> Result<Table> {
 }
 
 /// Folds what a run's target has too much of. It tries once: the next run will try again.
-pub async fn after_run(scope: &Scope, target: &Table) -> Result<()> {
-    let Some(thresholds) = Thresholds::automatic(target)? else { return Ok(()) };
+pub async fn after_run(scope: &Scope, Target { table: target, branch, .. }: &Target) -> Result<()> {
+    let Some(thresholds) = Thresholds::automatic(target)?.filter(|_| branch == MAIN_BRANCH) else { return Ok(()) };
     if target.metadata().current_snapshot().is_some_and(|head| thresholds.may_be_reached(head))
         && let Some(Rewritten { removed: removed @ 1.., added, .. }) =
             try_rewrite(scope, target.clone(), &thresholds, None, &mut Attempts::default()).await?

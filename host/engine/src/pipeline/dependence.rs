@@ -22,13 +22,14 @@ pub(super) enum Dependence {
 }
 
 /// A data file with its deletes, in a form that a rewrite of manifests does not change.
-type Content<'a> = Vec<(&'a str, Option<i64>)>;
+type Content<'a> = (Vec<(&'a str, Option<i64>)>, Option<i64>);
 
 fn content(file: &ScanFile) -> Content<'_> {
     let mut identities: Vec<_> = file.deletes().map(|delete| delete.file.identity()).collect();
     identities.sort_unstable();
     identities.push(file.data.file.identity());
-    identities
+    // The first commit after an upgrade to version 3 gives all rows their ids.
+    (identities, file.data.file.first_row_id)
 }
 
 /// The files of `one` that `other` lacks, or has with other deletes.

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use serac_lake::commit::Publication;
-
 use serac_lake::{CommitOutcome, ErrorKind, SnapshotId, Table};
 
 use super::Target;
@@ -61,7 +60,7 @@ impl Attempts {
         &mut self,
         scope: &Scope,
         mut written: Written,
-        stamp: impl Fn(&mut Written, SnapshotId) -> Result<()>,
+        stamp: impl FnMut(&mut Written, SnapshotId) -> Result<()>,
         may_reuse: impl Fn(&Table) -> Result<bool>,
     ) -> Result<Option<(SnapshotId, WriteResult)>> {
         scope.meter.enter(Stage::Publish);
@@ -81,7 +80,7 @@ impl Attempts {
         &mut self,
         scope: &Scope,
         written: &mut Written,
-        stamp: impl Fn(&mut Written, SnapshotId) -> Result<()>,
+        mut stamp: impl FnMut(&mut Written, SnapshotId) -> Result<()>,
         may_reuse: impl Fn(&Table) -> Result<bool>,
     ) -> Result<Tried> {
         let mut latest = written.target.table.clone();
@@ -132,6 +131,13 @@ impl Attempts {
             Some(commit) => Err(unknown(&commit.cause).advise("the snapshot that would tell has expired")),
             None => Ok(None),
         }
+    }
+
+    /// Fails while an unanswered commit could still land on this state of the table.
+    pub fn check_settled(&self, table: &Table) -> Result<()> {
+        let open =
+            self.unanswered.iter().find(|commit| commit.sequence_number > table.metadata().last_sequence_number());
+        open.map_or(Ok(()), |commit| Err(unknown(&commit.cause)))
     }
 
     /// Waits before another try, or fails if there have been too many.

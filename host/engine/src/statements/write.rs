@@ -61,6 +61,7 @@ pub(crate) async fn commit<F: Future<Output = Result<Option<Job>>>>(
                     return Ok(Some((Some(id), result)));
                 }
             } else if !written.target.is_altered || attempts.commit(&written.target.table).await? {
+                attempts.check_settled(&written.target.table)?;
                 return Ok(Some((None, written.result)));
             }
         }

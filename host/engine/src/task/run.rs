@@ -28,6 +28,8 @@ struct Run<'a> {
     report: TaskRun,
     /// Where the task stands if the latest attempt to commit lands.
     attempted: Option<SourceProgress>,
+    /// The same for each commit that was sent, since one may land after a later attempt has begun.
+    sent: HashMap<SnapshotId, Option<SourceProgress>>,
 }
 
 impl Task {
@@ -42,6 +44,7 @@ impl Task {
             attempts: Attempts::default(),
             report: TaskRun::default(),
             attempted: None,
+            sent: HashMap::new(),
         };
         let overdue = async {
             options.cancellation.cancelled().await;
@@ -84,7 +87,7 @@ impl Run<'_> {
             self.scope.meter.enter(Stage::Maintain);
             let maintain = async {
                 let target = self.task.target(&mut Binder::new(&self.scope)).await?;
-                maintenance::after_run(&self.scope, &target.table).await
+                maintenance::after_run(&self.scope, &target).await
             };
             if let Err(error) = maintain.await {
                 self.scope
@@ -195,6 +198,7 @@ impl Run<'_> {
     ) -> Result<Option<(SnapshotId, WriteResult)>> {
         let task = self.task;
         let stamp = |written: &mut Written, id| {
+            self.sent.insert(id, self.attempted);
             let mut marker = Marker::new(source, &track.branch, reached, &written.target.table, id);
             marker.rejects.clone_from(&written.result.rejects);
             Ok(marker.add_to(&mut written.publication, &task.id)?)
@@ -216,7 +220,7 @@ impl Run<'_> {
     async fn conclude(&mut self, target: &Table, id: SnapshotId, result: WriteResult) -> Result<()> {
         let has_rejects = result.rejects.is_some();
         self.published(id, result);
-        self.report.source = self.attempted;
+        self.report.source = self.sent.get(&id).copied().flatten();
         let append_rejects = async {
             if has_rejects
                 && let Some(target) = target.reload().await?

@@ -56,7 +56,10 @@ impl Task {
             meter.notice(format!(
                 "the oldest commit of `{}` that `{}` has not read is {} s old, \
                  and another engine may expire it at {kept_seconds} s",
-interval.source.name(), self.id, progress.lag_seconds));
+                interval.source.name(),
+                self.id,
+                progress.lag_seconds
+            ));
         }
         Ok(Some(progress))
     }

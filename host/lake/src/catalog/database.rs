@@ -35,8 +35,8 @@ const POSTGRES: Dialect = Dialect {
 };
 
 /// The codes with which a database says that a statement had no effect: for SQLite busy, read-only, full or unable to
-/// open its journal; for PostgreSQL read-only, rolled back, forbidden or full.
-const REFUSALS: &[&str] = &["5", "8", "13", "14", "25006", "40001", "40P01", "42501", "53100"];
+/// open its journal; for PostgreSQL read-only, rolled back or forbidden. Its "disk full" can come after a commit.
+const REFUSALS: &[&str] = &["5", "8", "13", "14", "25006", "40001", "40P01", "42501"];
 
 pub(super) struct Database {
     pub dialect: &'static Dialect,

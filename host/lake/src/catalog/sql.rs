@@ -168,8 +168,10 @@ impl Catalog for SqlCatalog {
 
     async fn commit(&self, change: &TableChange) -> Result<CommitOutcome> {
         let (staging, base) = (Staging::new(&self.storage), change.base.as_ref().map(|base| base.location.as_str()));
-        let outcome =
-            async { self.swap(&change.name, base, &metadata_file::write(&staging, change).await?).await }.await;
+        let outcome = async {
+            self.swap(&change.name, base, &metadata_file::write(&self.storage, &staging, change).await?).await
+        }
+        .await;
         match outcome {
             Ok(CommitOutcome::Committed) => _ = self.storage.delete_all(metadata_file::outdated(change)).await,
             Ok(CommitOutcome::Conflict) | Err(_) => staging.discard().await,

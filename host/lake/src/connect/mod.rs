@@ -6,9 +6,9 @@ mod properties;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use http::HeaderValue;
-use object_store::client::{HttpClient, HttpConnector, ReqwestConnector};
-use object_store::{Certificate, ClientOptions};
+use object_store::ClientOptions;
+use object_store::client::{HttpClient, HttpConnector};
+use reqwest::Certificate;
 
 pub(crate) use self::aws::Aws;
 pub(crate) use self::properties::Properties;
@@ -16,6 +16,7 @@ use crate::{Error, ErrorKind, Result};
 
 /// For one request to a catalog or a store. It allows for a large range on a slow line.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// One catalog's clients, each made when it is first needed, since loading certificates takes time. Clones share them.
 #[derive(Clone, Debug, Default)]
@@ -35,9 +36,14 @@ impl Connections {
     }
 
     fn new_client(&self) -> Result<HttpClient> {
-        let agent = HeaderValue::from_static(concat!("serac/", env!("CARGO_PKG_VERSION")));
-        let mut options =
-            ClientOptions::new().with_allow_http(true).with_timeout(REQUEST_TIMEOUT).with_user_agent(agent);
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("serac/", env!("CARGO_PKG_VERSION")))
+            .timeout(REQUEST_TIMEOUT)
+            .connect_timeout(CONNECT_TIMEOUT)
+            // Many connections move large ranges faster than one that is shared.
+            .http1_only()
+            // A redirect can turn a write into a read that succeeds, and carry secrets to another host.
+            .redirect(reqwest::redirect::Policy::none());
         if let Some(path) = &self.certificates {
             let unfit =
                 |cause: String| -> Error { ErrorKind::InvalidInput.error(format!("`ssl.cabundle`, {path}: {cause}")) };
@@ -46,9 +52,9 @@ impl Connections {
             if certificates.is_empty() {
                 return Err(unfit("it holds no PEM certificate".into()));
             }
-            options = certificates.into_iter().fold(options, ClientOptions::with_root_certificate);
+            builder = certificates.into_iter().fold(builder, reqwest::ClientBuilder::add_root_certificate);
         }
-        ReqwestConnector::default().connect(&options).map_err(|error| ErrorKind::InvalidInput.error(causes(&error)))
+        builder.build().map(HttpClient::new).map_err(|error| ErrorKind::InvalidInput.error(causes(&error)))
     }
 }
 

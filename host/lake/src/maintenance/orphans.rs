@@ -16,6 +16,14 @@ fn file_name(location: &str) -> &str {
     location.rsplit('/').next().unwrap_or(location)
 }
 
+/// Hidden files and folders are other tools', such as `_delta_log`. A partition's folder may only look hidden.
+fn is_spared(path_in_table: &str) -> bool {
+    let name = file_name(path_in_table);
+    path_in_table.split('/').any(|part| part.starts_with(['.', '_']) && !part.contains('='))
+        || name == "version-hint.text"
+        || StagedRejects::may_name(name)
+}
+
 impl Table {
     pub(super) fn min_orphan_age_ms(&self) -> Result<i64> {
         self.age_ms(MIN_AGE_PROPERTY, DAY_MS)
@@ -32,7 +40,9 @@ impl Table {
             )));
         }
         // The table is loaded after the listing, so that it names all that was committed by then.
-        let mut listed = self.storage().list(self.metadata().location()).await?;
+        let folder = self.metadata().location().trim_end_matches('/');
+        let mut listed = self.storage().list(folder).await?;
+        listed.retain(|file| !is_spared(&file.location[folder.len()..]));
         let latest = self.reload().await?.filter(|latest| latest.metadata().uuid() == self.metadata().uuid());
         let latest = latest.ok_or_else(|| ErrorKind::NotFound.error(format!("table `{}` was dropped", self.name())))?;
         let reachable = latest.reachable().await?;
@@ -40,11 +50,9 @@ impl Table {
         let named: HashSet<_> = reachable.locations().map(file_name).collect();
         listed.retain(|file| !named.contains(file_name(&file.location)));
         for file in listed.iter().filter(|file| file.location.contains(".metadata.json")) {
-            self.check_is_own(&file.location).await?;
+            latest.check_is_own(&file.location).await?;
         }
-        let is_spared =
-            |name: &str| name.starts_with(['.', '_']) || name == "version-hint.text" || StagedRejects::may_name(name);
-        listed.retain(|file| file.modified.timestamp_millis() < cutoff && !is_spared(file_name(&file.location)));
+        listed.retain(|file| file.modified.timestamp_millis() < cutoff);
         let mut orphans: Vec<_> = listed.into_iter().map(|file| file.location).collect();
         orphans.sort();
         Ok(orphans)
@@ -56,7 +64,13 @@ impl Table {
             return Ok(());
         }
         match metadata_file::read(self.storage(), metadata_location).await {
-            Ok(other) if other.uuid() == self.metadata().uuid() => Ok(()),
+            // A commit that failed is one step ahead at most. Further ahead is this table in another catalog.
+            Ok(other)
+                if other.uuid() == self.metadata().uuid()
+                    && other.last_sequence_number() <= self.metadata().next_sequence_number() =>
+            {
+                Ok(())
+            }
             Ok(_) => Err(ErrorKind::InvalidInput.error(format!(
                 "the folder of `{}` holds another table's metadata, {metadata_location}, and that table's files would \
                  be taken for orphans. If it was dropped for good, delete its metadata files first",

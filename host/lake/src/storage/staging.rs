@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use object_store::buffered::BufWriter;
 use tokio::io::AsyncWriteExt;
 
-use super::Storage;
+use super::{CONCURRENT_DELETES, Storage};
 use crate::connect::causes;
 use crate::{Error, ErrorKind, Result};
 
@@ -23,7 +23,7 @@ pub struct Staging {
 
 #[derive(Debug, Default)]
 struct Staged {
-    locations: Vec<String>,
+    locations: Vec<(Storage, String)>,
     /// Files, and the folders that gained an entry.
     unsynced: BTreeSet<PathBuf>,
 }
@@ -41,6 +41,12 @@ impl Staging {
         Self { storage: storage.clone(), state: Arc::default() }
     }
 
+    /// For files of the same commit that go to another table's storage.
+    #[must_use]
+    pub fn on(&self, storage: &Storage) -> Self {
+        Self { storage: storage.clone(), state: self.state.clone() }
+    }
+
     pub(crate) fn create(&self, location: &str) -> Result<NewFile> {
         let on_disk = self.storage.locate(location)?.on_disk();
         let mut state = self.state();
@@ -50,7 +56,7 @@ impl Staging {
                 break;
             }
         }
-        state.locations.push(location.to_string());
+        state.locations.push((self.storage.clone(), location.to_string()));
         Ok(NewFile { storage: self.storage.clone(), writer: None, location: location.to_string() })
     }
 
@@ -76,7 +82,11 @@ impl Staging {
     pub async fn discard(&self) {
         let locations = std::mem::take(&mut *self.state()).locations;
         // A file that stays behind wastes space and harms nothing.
-        self.storage.delete_all(locations).await;
+        stream::iter(locations)
+            .for_each_concurrent(CONCURRENT_DELETES, |(storage, location)| async move {
+                _ = storage.delete(&location).await
+            })
+            .await;
     }
 
     fn state(&self) -> MutexGuard<'_, Staged> {

@@ -47,7 +47,7 @@ impl Rejects {
             max: self.max,
             rejects: self.clone(),
             micros: scope.now.timestamp_micros(),
-            writer: Mutex::new(Some(DataWriter::of_rejects(&layout, staging))),
+            writer: Mutex::new(Some(DataWriter::of_rejects(&layout, &staging.on(self.table.storage())))),
             shape: Shape::new(&layout, scope.case(), false),
             places,
         })

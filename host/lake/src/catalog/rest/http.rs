@@ -93,6 +93,7 @@ impl Answer {
         let said = secrets::hidden(said.map_or_else(|| String::from_utf8_lossy(&self.body).into(), String::from));
         let said: String = said.trim().chars().filter(|c| !c.is_control()).take(MAX_QUOTED_CHARS).collect();
         let (kind, advice) = match self.status.as_u16() {
+            300..=399 => (ErrorKind::InvalidInput, "; redirects are not followed, so give `uri` the final address"),
             401 | 403 | 419 => {
                 (ErrorKind::InvalidInput, "; check the catalog's `token`, `credential` or SigV4 settings")
             }

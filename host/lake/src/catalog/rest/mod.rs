@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use iceberg::TableUpdate;
 use iceberg::spec::TableMetadata;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use self::client::Client;
@@ -49,6 +50,12 @@ pub(super) struct RestCatalog {
 struct Loaded {
     metadata_location: Option<String>,
     metadata: TableMetadata,
+}
+
+#[derive(Deserialize)]
+struct Receipt {
+    #[serde(rename = "metadata")]
+    _metadata: IgnoredAny,
 }
 
 /// Loads a table again, for the credentials that come with it.
@@ -112,17 +119,24 @@ impl RestCatalog {
     /// A gateway may have sent the commit twice, and passed on the answer to the second. And some servers call a
     /// sequence number that another branch has taken a bad request.
     async fn judge_refusal(&self, change: &TableChange, answer: &Answer) -> Result<CommitOutcome> {
+        let is_turned_away = matches!(answer.status.as_u16(), 401 | 403 | 419 | 429);
         let latest = match self.load_table(&change.name).await {
             Ok(latest) => latest.map(|(stored, _)| stored),
+            Err(_) if is_turned_away => return Err(answer.error()),
             Err(error) => return Ok(CommitOutcome::Unknown(error)),
         };
-        let has_landed = |update: &TableUpdate| matches!((update, &latest), (TableUpdate::AddSnapshot { snapshot }, Some(latest)) if latest.metadata.snapshot_by_id(snapshot.snapshot_id()).is_some());
+        let has_landed = |update: &TableUpdate| match (update, &latest) {
+            (TableUpdate::AddSnapshot { snapshot }, Some(latest)) => {
+                latest.metadata.snapshot_by_id(snapshot.snapshot_id()).is_some()
+            }
+            _ => false,
+        };
         let has_moved =
             latest.as_ref().map(|latest| &latest.location) != change.base.as_ref().map(|base| &base.location);
         match answer.status {
             _ if change.updates.iter().any(has_landed) => Ok(CommitOutcome::Committed),
             StatusCode::CONFLICT => Ok(CommitOutcome::Conflict),
-            _ if has_moved => Ok(CommitOutcome::Conflict),
+            _ if has_moved && !is_turned_away => Ok(CommitOutcome::Conflict),
             _ => Err(answer.error().context(format!("cannot commit to `{}`", change.name))),
         }
     }
@@ -198,8 +212,8 @@ impl Catalog for RestCatalog {
             Err(Silence::MayHaveArrived(cause)) => return Ok(CommitOutcome::Unknown(cause)),
         };
         match answer.status.as_u16() {
-            200..=299 => Ok(CommitOutcome::Committed),
-            401 | 403 | 419 | 429 => Err(answer.error()),
+            // A login page says 200 too.
+            200..=299 => Ok(answer.json::<Receipt>().map_or_else(CommitOutcome::Unknown, |_| CommitOutcome::Committed)),
             400..=407 | 409..=498 => self.judge_refusal(change, &answer).await,
             _ => Ok(CommitOutcome::Unknown(answer.error())),
         }
