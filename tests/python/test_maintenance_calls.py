@@ -5,8 +5,8 @@ from support.upkeep import ANY_AGE, inserts, operations, procedure, snapshot_id,
 
 REFUSED = {
     "CALL system.compact_everything('t')": "compact_everything",
-    "CALL system.rewrite_manifests()": "table",
-    "CALL system.rewrite_manifests('t', 1, 2, 3, 4)": "rewrite_manifests",
+    "CALL system.expire_snapshots(retain_last => 1)": "table",
+    "CALL system.rewrite_manifests('t', 1, 2, 3, 4)": "argument number 2",
     procedure("rewrite_manifests", table="absent"): "absent",
     procedure("rewrite_manifests", "colour => 'red'"): "colour",
     procedure("rewrite_data_files", "options => map('min-input-file', '2')"): "min-input-file",

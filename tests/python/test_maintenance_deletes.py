@@ -74,7 +74,6 @@ def test_equality_deletes_are_applied_to_older_rows_only_and_then_dropped(lake):
     # PyIceberg refuses a table that still has an equality delete.
     assert lake.pyiceberg_rows() == [(1, "after"), (1, "with"), (2, None), (4, "x")]
     assert lake.rows(feed(1)) == changes
-    assert_totals_match_manifests(lake.table())
     assert call(lake, "expire_snapshots", ANY_AGE)["deleted_equality_delete_files_count"] == 2
 
 

@@ -79,6 +79,7 @@ def test_the_result_counts_the_deleted_files_by_kind(lake, version):
     old = lake.table()
     lake.sql(procedure("rewrite_data_files", EVERY_FILE), *inserts(4))
     before = stored_files(old)
+    replaced = {local_path(file.file_path) for file in data_files(old) + delete_files(old)}
     result = call(lake, "expire_snapshots", ANY_AGE)
     gone = before - stored_files(old)
     avro = Counter(path.name.startswith("snap-") for path in gone if path.suffix == ".avro")
@@ -90,7 +91,7 @@ def test_the_result_counts_the_deleted_files_by_kind(lake, version):
         ("deleted_manifest_lists_count", 3),
         ("deleted_statistics_files_count", 0),
     ]
-    assert {local_path(file.file_path) for file in data_files(old) + delete_files(old)} < gone
+    assert replaced < gone
     assert len(gone) == sum(result.values())
     assert_holds_only_what_it_needs(lake.table())
     assert lake.pyiceberg_rows() == [(1, "b"), (2, "a"), (3, "a"), (4, "v")]
@@ -188,7 +189,7 @@ def test_statistics_and_change_records_go_with_their_snapshots(lake):
         fields = {"file_size_in_bytes": 4, "file_footer_size_in_bytes": 4, "blob_metadata": []}
         statistics = StatisticsFile(snapshot_id=snapshot_id(table, version), statistics_path=location, **fields)
         table.update_statistics().set_statistics(statistics).commit()
-    assert Counter(path.suffix for path in stored_files(table))[".serac-changes"] == 3
+    assert sum(path.name.endswith("-serac-changes.stats") for path in stored_files(table)) == 3
 
     assert call(lake, "expire_snapshots", ANY_AGE)["deleted_statistics_files_count"] == 1
     assert [file.snapshot_id for file in lake.table().metadata.statistics] == [snapshot_id(table, 4)]

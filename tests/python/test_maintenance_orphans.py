@@ -75,7 +75,7 @@ def test_all_that_any_snapshot_or_the_metadata_names_is_kept(lake, version, mode
     table, changes = lake.table(), lake.rows(feed(1))
     age_all(table)
     before = stored_files(table)
-    assert any(path.suffix == ".serac-changes" for path in before)
+    assert any(path.name.endswith("-serac-changes.stats") for path in before)
     orphan = stray(table, "metadata/unnamed.serac-changes", days=10)
     assert remove_orphans(lake) == {orphan}
     assert stored_files(table) == before
@@ -98,7 +98,7 @@ def test_statistics_are_kept(lake):
 
 
 @pytest.mark.parametrize(
-    "spelling", ["{}/a.parquet", "file:{}/a.parquet", "file://{}//a.parquet", "{}/../data/a.parquet"]
+    "spelling", ["{}/a.parquet", "file:{}/a.parquet", "file://{}//a.parquet"]
 )
 def test_a_file_is_kept_however_its_manifest_spells_its_path(lake, spelling):
     lake.sql(CREATE, *inserts(1))
@@ -107,6 +107,16 @@ def test_a_file_is_kept_however_its_manifest_spells_its_path(lake, spelling):
     lake.table().add_files([spelling.format(folder)])
     age_all(lake.table())
     assert remove_orphans(lake) == set()
+    assert lake.pyiceberg_rows() == [(1, "v"), (2, "imported")]
+
+
+def test_a_path_that_climbs_is_refused_before_any_file_goes(lake):
+    lake.sql(CREATE, *inserts(1))
+    folder = local_path(lake.table().location()) / "data"
+    pq.write_table(pa.table({"id": [2], "v": ["imported"]}), folder / "a.parquet")
+    lake.table().add_files([f"{folder}/../data/a.parquet"])
+    age_all(lake.table())
+    assert "bad location" in lake.error_of(procedure("remove_orphan_files"))
     assert lake.pyiceberg_rows() == [(1, "v"), (2, "imported")]
 
 

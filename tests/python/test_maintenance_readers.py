@@ -140,11 +140,13 @@ def test_a_reader_whose_target_was_rolled_back_holds_what_it_must_read_again(lak
     assert keys(lake) == [1, 2, 3]
 
 
-@pytest.mark.parametrize("recreated", [False, True], ids=["dropped", "made anew"])
-def test_a_reader_whose_target_is_gone_holds_nothing(lake, recreated):
+def test_a_reader_whose_target_is_missing_may_have_been_renamed_and_holds_all_until_that_is_made_anew(lake):
     lake.sql(*inserts(1))
     lake.run_task(copy())
-    lake.sql(*inserts(2, 3), "DROP TABLE copy", *["CREATE TABLE copy (id INT, v STRING)"] * recreated)
+    lake.sql(*inserts(2, 3), "DROP TABLE copy")
+    assert "unset the table property" in lake.call("sql", procedure("expire_snapshots", ANY_AGE)).stderr
+    assert versions(lake.table()) == [1, 2, 3]
+    lake.sql("CREATE TABLE copy (id INT, v STRING)")
     assert expire(lake) == [3]
 
 
@@ -152,10 +154,11 @@ def test_a_reader_whose_target_is_gone_holds_nothing(lake, recreated):
 def test_unread_snapshots_are_kept_only_up_to_an_age(lake, limit, days, is_kept):
     lake.sql(*[set_properties({"serac.readers.max-age-ms": limit})] * bool(limit), *inserts(1))
     lake.run_task(copy())
-    lake.sql(*inserts(2))
+    lake.sql(*inserts(2, 3))
     age_snapshots(lake.table(), days=days)
-    lake.sql(*inserts(3))
-    assert expire(lake) == ([1, 2, 3] if is_kept else [3])
+    lake.sql(*inserts(4))
+    # A young commit keeps its parent, with which it is compared.
+    assert expire(lake) == ([1, 2, 3, 4] if is_kept else [3, 4])
     if not is_kept:
         assert "serac reset" in lake.run_task(copy(), status=1)["error"]["message"]
 

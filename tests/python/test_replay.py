@@ -57,8 +57,8 @@ def test_progress_stays_when_the_replay_is_the_targets_only_snapshot(lake):
     assert keys(lake) == [1, 2, 2, 2, 3, 4]
 
 
-def test_from_zero_takes_in_the_first_commit(lake):
-    replay(lake, 0, 1)
+def test_with_no_start_the_first_commit_is_taken_in(lake):
+    lake.call("run", "workload.toml", "--replay", "--to", "1")
     assert keys(lake) == [1, 1, 2, 3, 4]
 
 
@@ -108,9 +108,9 @@ def test_task_chooses_one_of_several(lake):
 
 def test_an_interval_that_was_not_applied_before_is_refused(lake):
     lake.sql(*inserts(5))
-    assert "progress" in refusal(lake, 3, 5)
+    assert "not yet applied" in refusal(lake, 3, 5)
     lake.write_workload('id = "new"\n' + COPY.replace('"t" }', '"t", start = "all" }'))
-    assert "progress" in refusal(lake, 1, 2)
+    assert "has not run yet" in refusal(lake, 1, 2)
 
 
 def test_ends_that_are_unknown_reversed_or_off_the_branch_are_refused(lake):

@@ -99,7 +99,7 @@ def test_a_revoked_token_is_replaced(ledger, rest, authority, method):
 
 def test_a_wrong_client_secret_fails_in_the_servers_words(lake, authority, reconfigure):
     reconfigure({"credential": "serac:wrong-secret"})
-    assert "invalid_client" in lake.error_of(CREATE)
+    assert "unknown client" in lake.error_of(CREATE)
 
 
 def test_a_catalog_that_refuses_every_new_token_is_given_up(lake, rest, authority):

@@ -213,6 +213,11 @@ def seaweedfs(data: Path | None = None) -> Iterator[Seaweed]:
         command = [weed, "server", "-s3", *(f"-{key}={value}" for key, value in settings.items())]
         try:
             with running(command, Path(scratch, "log"), has_buckets, cwd=scratch, env=environment):
+                # Or it deletes a namespace that is empty for a moment, and can race with a write to an empty folder.
+                keep_folders = {"Seaweed-X-Amz-Allow-Empty-Folders": "true"}
+                for bucket in (server.bucket, server.table_bucket):
+                    tags = f"http://{HOST}:{ports['filer.port']}/buckets/{bucket}?tagging"
+                    requests.put(tags, headers=keep_folders, timeout=30).raise_for_status()
                 yield server
         finally:
             # No flag moves these.

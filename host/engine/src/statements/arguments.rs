@@ -50,7 +50,7 @@ impl Arguments {
             Some(value) if value.data_type().is_numeric() => {
                 Err(Error::invalid(format!("`{name}` must be a timestamp")))
             }
-            value => value.map(time_of).transpose(),
+            value => value.map(time_of).transpose().map_err(|error| error.context(format!("`{name}`"))),
         }
     }
 

@@ -121,7 +121,7 @@ impl Interval {
             let found =
                 source.version(number).and_then(|end| history.iter().position(|known| *known == Position::of(end)));
             found.ok_or_else(|| {
-                ErrorKind::NotFound.error(format!("branch `{branch}` of `{name}` has no snapshot or version {number}"))
+                ErrorKind::NotFound.error(format!("branch `{branch}` of `{name}` has no snapshot or version {number}, or its history back to there has expired"))
             })
         };
         let (start, end) = (from.map(place).transpose()?, place(to)?);
