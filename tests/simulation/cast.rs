@@ -34,6 +34,13 @@ pub enum Step {
     ForeignRollBack(usize),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Logic {
+    Merge,
+    /// Two runs of this never meet in a row, so only their progress keeps them apart.
+    Append,
+}
+
 /// What a step told its caller about its commit.
 #[derive(Clone, Debug)]
 pub struct Claim {
@@ -44,6 +51,7 @@ pub struct Claim {
 #[derive(Clone, Debug)]
 pub struct Cast {
     pub protocol: Protocol,
+    pub logic: Logic,
     pub tables: String,
     pub actors: Vec<Vec<Step>>,
 }
@@ -60,7 +68,7 @@ impl Cast {
              CREATE TABLE t (id INT, n BIGINT) TBLPROPERTIES ('format-version' = '{version}', 'write.merge.mode' = '{mode}',
                  'serac.maintenance.max-small-files' = '3', 'commit.manifest.min-count-to-merge' = '3')"
         );
-        Self { protocol, tables, actors }
+        Self { protocol, logic: Logic::Merge, tables, actors }
     }
 
     pub fn random(random: &mut StdRng) -> Self {
@@ -80,12 +88,27 @@ impl Cast {
         let keeper = vec![chore(), chore(), chore()];
         let protocol = if random.random() { Protocol::Swap } else { Protocol::Requirements };
         let mode = if random.random_ratio(1, 4) { "copy-on-write" } else { "merge-on-read" };
-        Self::new(
-            protocol,
-            random.random_range(2..=3),
-            mode,
-            vec![founder, vec![Step::Run; 2], vec![Step::Run], feeder, writer, keeper],
-        )
+        let logic = if random.random_ratio(1, 3) { Logic::Append } else { Logic::Merge };
+        let actors = vec![founder, vec![Step::Run; 2], vec![Step::Run], feeder, writer, keeper];
+        Self { logic, ..Self::new(protocol, random.random_range(2..=3), mode, actors) }
+    }
+}
+
+impl Logic {
+    fn statement(self) -> String {
+        match self {
+            Self::Merge => format!("MERGE INTO t USING (SELECT id, sum(n) AS n FROM s GROUP BY id) s {ADD}"),
+            // Out of the way of the other writer, which would add to each row of a key.
+            Self::Append => "INSERT INTO t SELECT -id, n FROM s".into(),
+        }
+    }
+
+    /// The query for each key's amount.
+    pub fn totals(self) -> &'static str {
+        match self {
+            Self::Merge => "SELECT * FROM t",
+            Self::Append => "SELECT abs(id), sum(n) FROM t GROUP BY abs(id)",
+        }
     }
 }
 
@@ -94,11 +117,9 @@ pub async fn sql(engine: &Engine, script: &str) -> Result<Vec<Vec<String>>, sera
 }
 
 impl Step {
-    pub async fn perform(self, engine: &Engine, author: Author) -> Claim {
+    pub async fn perform(self, engine: &Engine, logic: Logic, author: Author) -> Claim {
         if self == Self::Run {
-            let task = workload(&format!(
-                "track.table = 's'\nsql = 'MERGE INTO t USING (SELECT id, sum(n) AS n FROM s GROUP BY id) s {ADD}'"
-            ));
+            let task = workload(&format!("track.table = 's'\nsql = '{}'", logic.statement()));
             let report = task.run(engine, &RunOptions::default(), &mut ()).await.tasks.remove(0);
             return Claim {
                 write_state: report.write_state,

@@ -26,11 +26,11 @@ pub enum Verdict {
 
 pub async fn judge(world: &Arc<World>, cast: &Cast, claims: &BTreeMap<Author, Claim>) -> Verdict {
     let engine = world.engine(Gate::default(), Arc::new(Mutex::new(LAST_RUN))).await;
-    let last = Step::Run.perform(&engine, LAST_RUN).await;
+    let last = Step::Run.perform(&engine, cast.logic, LAST_RUN).await;
     for table in ["s", "t"] {
         world.check_files(table, |table| table.metadata().snapshots().cloned().collect()).await;
     }
-    let rows = sql(&engine, "SELECT * FROM t").await.map_err(|error| error.message).map(|rows| {
+    let rows = sql(&engine, cast.logic.totals()).await.map_err(|error| error.message).map(|rows| {
         let mut rows: Vec<(i32, i64)> =
             rows.iter().map(|row| (row[0].parse().unwrap(), row[1].parse().unwrap())).collect();
         rows.sort_unstable();

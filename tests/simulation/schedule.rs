@@ -73,12 +73,13 @@ impl Schedule {
 
     fn act(&self, number: usize, world: &Arc<World>, gate: Gate, claims: &Claims) -> impl Future<Output = ()> + use<> {
         let (steps, world, claims) = (self.cast.actors[number].clone(), world.clone(), claims.clone());
+        let logic = self.cast.logic;
         async move {
             let author = Arc::<Mutex<Author>>::default();
             let engine = world.engine(gate, author.clone()).await;
             for (place, step) in steps.into_iter().enumerate() {
                 *author.lock().unwrap() = (number, place);
-                let claim = step.perform(&engine, (number, place)).await;
+                let claim = step.perform(&engine, logic, (number, place)).await;
                 claims.lock().unwrap().insert((number, place), claim);
             }
         }
