@@ -1,8 +1,6 @@
-//! What a statement reads and holds. These count work; none measures time.
+//! What a statement reads. These count work; none measures time.
 
 use std::sync::atomic::Ordering::Relaxed;
-
-use serac_lake::ErrorKind;
 
 use crate::support::Lake;
 
@@ -78,25 +76,4 @@ async fn many_composite_keys_merge_into_many_partitions() {
               WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *").await;
     assert_eq!(lake.sql("SELECT count(*), sum(n) FROM t").await, ["75000 50000"]);
     assert_eq!(lake.sql("SELECT count(*) FROM t.files WHERE content = 0").await, ["1000"]);
-}
-
-const WIDE_ROWS: &str = "SELECT id, concat(id, repeat('x', 400)) AS text FROM range(250000)";
-const SMALL_MEMORY: usize = 64 << 20;
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_partitioned_write_and_a_feed_larger_than_the_memory_limit_spill() {
-    let lake = Lake::new().reopened(Some(SMALL_MEMORY));
-    lake.sql(&format!("CREATE TABLE t PARTITIONED BY (bucket(20, id)) AS {WIDE_ROWS}")).await;
-    assert_eq!(lake.sql("SELECT count(*), sum(record_count) FROM t.files").await, ["20 250000"]);
-    lake.sql("INSERT OVERWRITE t SELECT * FROM t WHERE id <> 7").await;
-    assert_eq!(lake.sql("SELECT _change_type, id FROM table_changes('t', 2)").await, ["delete 7"]);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_merge_source_larger_than_the_memory_limit_fails_clearly() {
-    let lake = Lake::with("CREATE TABLE t (id BIGINT, text STRING)").await.reopened(Some(SMALL_MEMORY));
-    let error = lake.try_sql(&upsert(WIDE_ROWS)).await.unwrap_err();
-    assert_eq!(error.kind, ErrorKind::Limit);
-    crate::support::assert_says(&error.message, &["--memory"]);
-    assert_eq!((lake.head("t").await, lake.data_files("t")), (None, 0));
 }

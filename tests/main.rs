@@ -18,5 +18,6 @@ mod progress;
 mod random_histories;
 mod rejects;
 mod simulation;
+mod spilling;
 mod sql_files;
 mod support;

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
+use futures::{StreamExt, TryStreamExt};
 use serac_lake::scan::{Filter, Scan};
 use serac_lake::spec::NestedFieldRef;
 
 use super::decide::{Decider, Repeats};
 use super::dependence::Dependence;
 use super::in_parallel;
-use super::locate::{Join, Probe};
-
-use super::source::Staged;
+use super::locate::{Join, MatchedRows, Probe};
+use super::source::{Source, Staged};
 use super::write::Sink;
 use crate::formula::Formula;
+use crate::meter::lock;
 use crate::scope::Scope;
 use crate::sql::ast::Side;
 use crate::{Result, Stage};
@@ -38,24 +39,65 @@ impl Merge {
     pub(super) async fn run(&self, scope: &Scope, sink: &Arc<Sink>) -> Result<Dependence> {
         scope.meter.enter(Stage::Source);
         let source_scope = if self.decider.repeats() == Repeats::Grouped { &scope.in_order() } else { scope };
-        let staged = Staged::new(source_scope, &self.source, self.source_columns()).await?;
-        sink.outlet(0).count_read(staged.len);
+        let source = Source::new(source_scope, &self.source, self.source_columns(), &self.join.keys).await?;
 
         scope.meter.enter(Stage::Apply);
+        match source {
+            Source::Whole(staged) => {
+                let probe = self.apply(staged, scope, sink, None).await?;
+                let is_bounded = self.lone_targets.is_none() && !self.join.keys.is_empty();
+                Ok(if is_bounded { Dependence::Keys(probe) } else { Dependence::Everything })
+            }
+            Source::Parts(parts) => self.apply_parts(parts, scope, sink).await.map(|()| Dependence::Everything),
+        }
+    }
+
+    async fn apply(
+        &self,
+        staged: Staged,
+        scope: &Scope,
+        sink: &Arc<Sink>,
+        matched: Option<&MatchedRows>,
+    ) -> Result<Arc<Probe>> {
+        sink.outlet(0).count_read(staged.len);
         let probe = Arc::new(Probe::new(self, staged, sink)?);
         let filter = Filter::Any([probe.filter()?].into_iter().chain(self.lone_targets.clone()).collect());
         let scan = Scan::new(sink.table(), sink.files(), filter, scope.meter.scans.clone())?;
-        let workers = scan.split(scope.engine.workers).into_iter().enumerate();
-        in_parallel(
-            workers.map(|(worker, shares)| probe.clone().run(scan.slices(shares), sink.outlet(worker))).collect(),
-        )
-        .await?;
-
+        let search = |(worker, shares)| probe.clone().run(scan.slices(shares), sink.outlet(worker), matched.cloned());
+        in_parallel(scan.split(scope.engine.workers).into_iter().enumerate().map(search).collect()).await?;
         if self.decider.takes(Side::SourceOnly) {
             self.decide_unmatched(&probe, scope, sink).await?;
         }
-        let is_bounded = self.lone_targets.is_none() && !self.join.keys.is_empty();
-        Ok(if is_bounded { Dependence::Keys(probe) } else { Dependence::Everything })
+        Ok(probe)
+    }
+
+    /// A target row is unmatched only if no part matches it, so those rows have a last pass of their own.
+    async fn apply_parts(
+        &self,
+        parts: impl Iterator<Item = Result<Staged>>,
+        scope: &Scope,
+        sink: &Arc<Sink>,
+    ) -> Result<()> {
+        let (by_key, matched, mut no_rows) =
+            (Self { lone_targets: None, ..self.clone() }, MatchedRows::default(), None);
+        for part in parts {
+            let part = part?;
+            no_rows = Some(part.emptied());
+            by_key.apply(part, scope, sink, self.lone_targets.as_ref().map(|_| &matched)).await?;
+        }
+        let (Some(filter), Some(no_rows)) = (self.lone_targets.clone(), no_rows) else { return Ok(()) };
+        let (probe, matched) =
+            (Arc::new(Probe::new(self, no_rows, sink)?), Arc::new(std::mem::take(&mut *lock(&matched))));
+        let scan = Scan::new(sink.table(), sink.files(), filter, scope.meter.scans.clone())?;
+        let search = |(worker, shares)| {
+            let matched = matched.clone();
+            let unmatched = scan.slices(shares).map_ok(move |mut slice| {
+                matched.get(&slice.file()).inspect(|positions| slice.delete_all(positions));
+                slice
+            });
+            probe.clone().run(unmatched.boxed(), sink.outlet(worker), None)
+        };
+        in_parallel(scan.split(scope.engine.workers).into_iter().enumerate().map(search).collect()).await.map(drop)
     }
 
     async fn decide_unmatched(&self, probe: &Probe, scope: &Scope, sink: &Arc<Sink>) -> Result<()> {

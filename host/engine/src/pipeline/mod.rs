@@ -24,7 +24,6 @@ pub use self::append::{Append, LoadFiles};
 use self::dependence::Dependence;
 pub use self::edit::Edit;
 pub use self::merge::Merge;
-
 pub use self::publish::{Attempts, Written};
 use self::write::{Rejects, Replaces, Sink};
 use crate::scope::Scope;

@@ -7,6 +7,7 @@ use hashbrown::HashTable;
 use crate::Result;
 use crate::spark::normalised;
 
+pub const INDEX_BYTES_PER_ROW: usize = 28;
 const END: u32 = u32::MAX;
 
 /// The source rows by key. With no key columns, all rows share one key.
@@ -51,8 +52,6 @@ impl Sieve {
 }
 
 impl KeyIndex {
-    pub const BYTES_PER_ROW: usize = 28;
-
     /// `order` lists every row. Rows that are NULL in `keyless` are left out.
     pub fn new(keys: &[ArrayRef], order: &[u32], keyless: Option<&NullBuffer>) -> Result<Self> {
         let keys: Vec<_> = keys.iter().map(normalised).collect();
@@ -101,7 +100,7 @@ fn comparators(left: &[ArrayRef], right: &[ArrayRef]) -> Result<Vec<DynComparato
     left.iter().zip(right).map(|(left, right)| Ok(make_comparator(left, right, SortOptions::default())?)).collect()
 }
 
-fn hashed(keys: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
+pub fn hashed(keys: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
     let mut hashes = vec![0; rows];
     create_hashes(keys, &RandomState::default(), &mut hashes)?;
     Ok(hashes)

@@ -1,4 +1,5 @@
-use arrow::array::ArrayRef;
+use arrow::array::{Array, ArrayRef};
+use arrow::buffer::NullBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
@@ -68,6 +69,12 @@ impl Join {
         }
         Ok(Filter::All(filters))
     }
+}
+
+/// NULL for the source rows that can match nothing, given their values for each key.
+pub fn keyless(keys: &[Key], values: &[ArrayRef]) -> Option<NullBuffer> {
+    let strict = keys.iter().zip(values).filter(|(key, _)| !key.null_matches);
+    strict.fold(None, |nulls, (_, values)| NullBuffer::union(nulls.as_ref(), values.logical_nulls().as_ref()))
 }
 
 /// Whether a cast back undoes this cast.

@@ -3,6 +3,9 @@
 mod index;
 mod join;
 mod probe;
+mod repeats;
 
-pub use join::{Join, loses_nothing};
-pub(super) use probe::Probe;
+pub(super) use index::{INDEX_BYTES_PER_ROW, hashed};
+pub(super) use join::keyless;
+pub use join::{Join, Key, loses_nothing};
+pub(super) use probe::{MatchedRows, Probe};

@@ -1,21 +1,21 @@
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
-use arrow::buffer::{BooleanBuffer, NullBuffer};
+use arrow::array::{ArrayRef, UInt32Array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::{SortColumn, lexsort_to_indices};
-use arrow::datatypes::Field;
 use datafusion::logical_expr::Expr;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
-use serac_lake::ErrorKind;
+use roaring::RoaringTreemap;
 use serac_lake::scan::{Filter, Rows, ScanFile, Slice, lineage_fields};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_field;
 
-use super::index::KeyIndex;
+use super::index::{INDEX_BYTES_PER_ROW, KeyIndex};
+use super::{keyless, repeats};
 use crate::formula::Input;
 use crate::meter::lock;
 use crate::pipeline::Merge;
@@ -24,13 +24,16 @@ use crate::pipeline::pairs::{Pairs, SourceRows, TargetRows};
 use crate::pipeline::source::Staged;
 use crate::pipeline::write::{Outlet, Sink};
 use crate::sql::ast::Side;
-use crate::{Error, Result, display};
+use crate::{Error, Result};
 
 /// Pairs are gathered up to about this size, so that a column's pages are decoded in few passes.
 const GATHERED_BYTES: usize = 32 << 20;
 const MAX_GATHERED_ROWS: usize = 64 * 1024;
 /// How much larger than in its file a row is taken to be in memory.
 const COMPRESSION_RATIO: u64 = 4;
+
+/// The positions that earlier parts of a source have matched, by their file's place.
+pub type MatchedRows = Arc<Mutex<HashMap<usize, RoaringTreemap>>>;
 
 /// Reads the target's keys, and hands the rows that matter to the decider.
 pub struct Probe {
@@ -64,13 +67,11 @@ impl Probe {
             .map(|file| file.data.file.size * COMPRESSION_RATIO / file.data.file.rows.max(1024))
             .max();
         let row_bytes = widest.unwrap_or(0) as usize + staged.memory.size() / staged.len.max(1);
-        staged.memory.try_grow(staged.len * KeyIndex::BYTES_PER_ROW)?;
+        staged.memory.try_grow(staged.len * INDEX_BYTES_PER_ROW)?;
 
         let keys = &merge.join.keys;
         let source_keys = keys.iter().map(|key| staged.evaluate(&key.source)).collect::<Result<Vec<_>>>()?;
-        let strict = keys.iter().zip(&source_keys).filter(|(key, _)| !key.null_matches);
-        let keyless =
-            strict.fold(None, |nulls, (_, values)| NullBuffer::union(nulls.as_ref(), values.logical_nulls().as_ref()));
+        let keyless = keyless(keys, &source_keys);
         let index = KeyIndex::new(&source_keys, ordered(merge, &staged)?.values(), keyless.as_ref())?;
 
         let inputs = merge.join.formulas().flat_map(|formula| &formula.inputs);
@@ -102,6 +103,7 @@ impl Probe {
         self: Arc<Self>,
         mut slices: BoxStream<'static, serac_lake::Result<Slice>>,
         outlet: Outlet,
+        matched_rows: Option<MatchedRows>,
     ) -> Result<()> {
         let fields = self.probed_fields();
         // A computation could fail on a deleted row. Bare keys cannot, so deletes are then tested only on matches.
@@ -117,6 +119,12 @@ impl Probe {
                 let found = self.find_matches(rows.clone(), &slice, &mut matched, &outlet).await?;
                 if !found.is_empty() {
                     lock(&self.matched_files).insert(self.files[slice.file()].data.file.path.clone());
+                }
+                if let Some(matched_rows) = &matched_rows {
+                    lock(matched_rows)
+                        .entry(slice.file())
+                        .or_default()
+                        .extend(found.iter().map(|position| *position as u64));
                 }
                 if self.merge.lone_targets.is_some() {
                     let is_lone = |position: i64| slice.is_live(position) && found.binary_search(&position).is_err();
@@ -255,31 +263,14 @@ impl Probe {
             let column = key.target.inputs.iter().find_map(|input| input.target()).unwrap_or_default();
             (key.source.field.as_ref().clone().with_name(&self.fields[column].name), values)
         });
-        self.repeat_error("have the key", keys.collect(), row)
+        repeats::error("have the key", keys.collect(), row, self.merge.offers_latest)
     }
 
     fn repeated_target(&self, pairs: &Pairs, row: usize) -> Result<Error> {
         let column =
             |number: &usize| Ok((arrow_field(&self.fields[*number])?, &pairs.columns[&Input::Target(*number)]));
-        self.repeat_error("match the target row with", self.probed.iter().map(column).collect::<Result<_>>()?, row)
-    }
-
-    fn repeat_error(&self, relation: &str, columns: Vec<(Field, &ArrayRef)>, row: usize) -> Result<Error> {
-        let mut shown = Vec::new();
-        for (field, values) in columns {
-            let text = display::text(&values.slice(row, 1), &field)?;
-            shown.push(format!("{} = {}", field.name(), text.iter().flatten().next().unwrap_or("NULL")));
-        }
-        let way_out = match self.merge.offers_latest {
-            true => {
-                "keep one row for each key with the task's `latest`, as in latest = { key = [\"id\"], by = \"version\" }"
-            }
-            false => "keep one source row for each key, as with QUALIFY row_number() OVER (PARTITION BY ...) = 1",
-        };
-        Ok(Error::new(
-            ErrorKind::RepeatedKey,
-            format!("multiple source rows {relation} ({}); {way_out}", shown.join(", ")),
-        ))
+        let columns = self.probed.iter().map(column).collect::<Result<_>>()?;
+        repeats::error("match the target row with", columns, row, self.merge.offers_latest)
     }
 }
 
