@@ -88,9 +88,9 @@ fn a_fault_at_each_call_in_turn_loses_and_doubles_nothing() {
 
 #[test]
 fn a_seed_plays_out_the_same_way_each_time() {
-    for schedule in (0..5).map(Schedule::random) {
+    for schedule in (0..setting("SERAC_SCHEDULES").map_or(5, |count| count / 50)).map(Schedule::random) {
         let first = schedule.play();
         assert!(first.0.len() > 20);
-        assert_eq!(schedule.play(), first);
+        assert_eq!(schedule.play(), first, "{schedule:?}");
     }
 }

@@ -120,6 +120,9 @@ fn rewrite_call(function: &mut Function, spelling: &mut Spelling, now: DateTime<
         return Ok(Some(call("map_from_arrays", vec![side(0), side(1)])));
     }
     function.name = ObjectName::from(vec![Ident::new(if name == "map" { "make_map" } else { &name })]);
+    if matches!(name.as_str(), "dense_rank" | "ntile" | "rank" | "row_number") {
+        return macros::expand("int", &[Expr::Function(function.clone())], now);
+    }
     let mean = || {
         call(NAMED_CAST, vec![Expr::Function(function.clone()), Expr::value(Value::SingleQuotedString(MEAN.into()))])
     };

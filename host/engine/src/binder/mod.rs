@@ -98,7 +98,7 @@ impl Binder {
         let plan =
             state.analyzer().execute_and_check(spark::rewrite_plan(draft)?, state.config_options(), |_, _| {})?;
         spark::check_no_lossy_coercion(&plan)?;
-        Ok(plan)
+        spark::replace_windows(plan)
     }
 
     fn draft(&self, query: Query) -> Result<LogicalPlan> {

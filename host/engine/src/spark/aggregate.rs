@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::functions_aggregate::first_last::first_value_udaf;
+use datafusion::logical_expr::expr::AggregateFunction;
 use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, LogicalPlan, WindowFrame, WindowFrameBound, cast};
 
 use super::sum::CheckedSum;
@@ -32,10 +34,35 @@ pub(super) fn rewrite(
         ("avg", DataType::Decimal128(precision, scale)) if scale <= MAX_WIDENED_SCALE => {
             *value = cast(value.clone(), DataType::Decimal128((precision + 1).min(38), scale + 1));
         }
+        (name @ ("min" | "max"), other) if other.is_nested() => check_is_flat(name, &other)?,
         (name, float) if float.is_floating() && (is_distinct || ["min", "max"].contains(&name)) => {
             compare([value], schema)?
         }
         _ => {}
+    }
+    Ok(())
+}
+
+/// DataFusion's `min` and `max` take a NULL member for the greatest. A sort takes it for the least, as Spark does.
+pub(super) fn order_nested_extreme(
+    AggregateFunction { func, params }: &mut AggregateFunction,
+    schema: &DFSchema,
+) -> Result<()> {
+    if let ("min" | "max", [value]) = (func.name(), &params.args[..])
+        && value.get_type(schema)?.is_nested()
+    {
+        let (is_min, has_value) = (func.name() == "min", value.clone().is_not_null());
+        params.order_by = vec![value.clone().sort(is_min, is_min)];
+        params.filter = Some(params.filter.take().into_iter().fold(has_value, |all, own| all.and(*own)).into());
+        (*func, params.distinct) = (first_value_udaf(), false);
+    }
+    Ok(())
+}
+
+pub(super) fn check_is_flat(function: &str, data_type: &DataType) -> Result<()> {
+    if data_type.is_nested() {
+        let error = Error::unsupported(format!("`{function}` of structs or arrays here"));
+        return Err(error.advise("use first_value with an ORDER BY, or sort_array"));
     }
     Ok(())
 }

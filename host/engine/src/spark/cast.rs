@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, Date32Array, FixedSizeBinaryArray, Int64Array, StringArray, new_null_array,
+    Array, ArrayRef, AsArray, BooleanArray, Date32Array, Decimal128Array, FixedSizeBinaryArray, Int64Array,
+    StringArray, new_null_array,
 };
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Float32Type, Float64Type, Int64Type, TimeUnit};
@@ -57,7 +58,8 @@ fn can_cast(from: &Field, to: &Field) -> bool {
     match (from.data_type(), to.data_type()) {
         (source, _) if source.is_nested() => false,
         (source, Date32 | Time64(_) | Binary) if source.is_numeric() => false,
-        (Date32 | Time64(_), target) if target.is_numeric() => false,
+        (Date32 | Time64(_) | Interval(_), target) if target.is_numeric() => false,
+        (source, Duration(_) | Interval(_)) if source.is_numeric() => false,
         (Utf8 | LargeUtf8 | Utf8View, FixedSizeBinary(_)) => is_uuid(to),
         (FixedSizeBinary(_), Utf8) => is_uuid(from),
         (source, target) => arrow::compute::can_cast_types(source, target),
@@ -90,10 +92,12 @@ fn convert(values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
             if target.is_integer() {
                 lenient(&ticks.unary::<_, Int64Type>(|micros| micros.div_euclid(MICROS_PER_SECOND)), target)?
             } else {
-                let seconds =
-                    ticks.unary::<_, arrow::datatypes::Decimal128Type>(i128::from).with_precision_and_scale(38, 6)?;
-                lenient(&seconds, target)?
+                lenient(&as_seconds(ticks)?, target)?
             }
+        }
+        (Duration(_), target) if target.is_numeric() => {
+            let ticks = lenient(&lenient(values, &Duration(TimeUnit::Microsecond))?, &Int64)?;
+            lenient(&as_seconds(ticks.as_primitive())?, target)?
         }
         (source, target @ Timestamp(..)) if source.is_numeric() => {
             let seconds = lenient(values, &Decimal128(38, 6))?;
@@ -104,6 +108,10 @@ fn convert(values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
         }
         (_, target) => lenient(values, target)?,
     })
+}
+
+fn as_seconds(micros: &Int64Array) -> Result<Decimal128Array> {
+    Ok(micros.unary(i128::from).with_precision_and_scale(38, 6)?)
 }
 
 fn from_text(texts: &StringArray, target: &DataType) -> Result<ArrayRef> {

@@ -18,7 +18,7 @@ pub const NATIVE_PREFIX: &str = "datafusion:";
 const SAME_SCALARS: &str = "
     acos acosh array_distinct array_join=array_to_string array_max array_min
     array_remove=array_remove_all asin asinh atan atan2 atanh bit_length btrim
-    cbrt concat_ws contains cos cosh cot degrees endswith=ends_with exp find_in_set flatten greatest
+    cbrt concat_ws contains cos cosh cot degrees endswith=ends_with exp find_in_set greatest
     instr=strpos lcase=lower least levenshtein lower lpad make_date map map_entries map_keys map_values md5
     named_struct nanvl nullif octet_length pi radians rand=random random repeat reverse rpad sin sinh
     split_part sqrt startswith=starts_with substring_index tan tanh translate trim=btrim ucase=upper upper uuid";

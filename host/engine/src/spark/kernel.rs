@@ -7,7 +7,7 @@ use datafusion::logical_expr::{
     ColumnarValue, Expr, Operator, ReturnFieldArgs, ScalarFunctionArgs, ScalarUDF, ScalarUDFImpl, Signature, Volatility,
 };
 
-use super::{arithmetic, cast};
+use super::{arithmetic, cast, round, unify};
 use crate::{Error, Result};
 
 /// An operation that Serac computes itself, on arguments whose types were settled when it was planned.
@@ -17,8 +17,9 @@ pub enum Kernel {
     Cast {
         null_on_error: bool,
     },
-    /// Makes floats that Spark takes as equal the same.
+    /// Makes floats, or intervals, that Spark takes as equal the same.
     Normalise,
+    Round,
 }
 
 #[derive(Debug, Eq, Hash, PartialEq)]
@@ -36,6 +37,8 @@ impl Kernel {
         match (self, arguments, result.data_type()) {
             (Self::Arithmetic(operator), [left, right], result) => arithmetic::apply(*operator, left, right, result),
             (Self::Cast { null_on_error }, [value], _) => cast::cast(value, &fields[0], result, *null_on_error),
+            (Self::Round, [value, digits], result) => round::floats(value, digits, result),
+            (Self::Normalise, [value], DataType::Interval(_)) => unify::in_days(value),
             (Self::Normalise, [value], _) => Ok(arithmetic::normalised(value)),
             _ => Err(Error::new(serac_lake::ErrorKind::Internal, format!("{self:?} was given the wrong arguments"))),
         }
@@ -53,6 +56,7 @@ impl ScalarUDFImpl for Call {
             Kernel::Cast { null_on_error: true } => "try_cast",
             Kernel::Cast { .. } => "cast",
             Kernel::Normalise => "normalise",
+            Kernel::Round => "round",
         }
     }
 

@@ -3,32 +3,39 @@
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion, TreeNodeRewriter};
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::error::Result as DfResult;
 use datafusion::functions::core::expr_fn::coalesce;
-use datafusion::logical_expr::expr::{AggregateFunction, Cast, ScalarFunction, TryCast};
+use datafusion::logical_expr::expr::{Cast, ScalarFunction, TryCast};
 use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
 use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    BinaryExpr, Distinct, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, Union,
-    WindowFunctionDefinition, cast, lit, when,
+    BinaryExpr, Case, Distinct, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, Union,
+    WindowFunctionDefinition, cast, lit,
 };
-use datafusion::optimizer::analyzer::type_coercion::coerce_union_schema;
+use datafusion::optimizer::analyzer::type_coercion::{TypeCoercionRewriter, coerce_union_schema};
 use serac_lake::types::UTC;
 
-use super::cast::{has_own_text, is_native};
+use super::cast::is_native;
 use super::scalars::COALESCE;
 use super::unify::{compare, leading_type, unify};
-use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, membership, subquery};
+use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, membership, round, spell, subquery};
 use crate::{Error, Result};
 
 /// Functions whose arguments are brought to one type.
-const UNIFYING: &[&str] = &["nullif", "array", "make_array", "nanvl"];
+const UNIFYING: &[&str] = &["array", "make_array", "nanvl"];
 
 pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
+    rewrite_within(plan, &[])
+}
+
+/// `outer` holds the rows of the enclosing queries, the nearest first.
+fn rewrite_within(plan: LogicalPlan, outer: &[&DFSchema]) -> Result<LogicalPlan> {
     let rewrite = |plan: LogicalPlan| {
         let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
+        let enclosing = [&[&schema], outer].concat();
+        let plan = plan.map_subqueries(|inner| Ok(Transformed::yes(rewrite_within(inner, &enclosing)?)))?.data;
         subquery::check(&plan)?;
         aggregate::check_order(&plan)?;
         let compares_rows = matches!(plan, LogicalPlan::Aggregate(_) | LogicalPlan::Sort(_));
@@ -39,7 +46,7 @@ pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
             other => {
                 let rewrite = |expr: Expr| {
                     let name = names.save(&expr);
-                    let mut expr = rewrite_expr(expr, &schema)?;
+                    let mut expr = rewrite_expr(subquery::with_outer_types(expr, outer)?, &schema)?;
                     if compares_rows
                         && !matches!(expr.clone().unalias(), Expr::AggregateFunction(_) | Expr::GroupingSet(_))
                     {
@@ -52,7 +59,7 @@ pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
         };
         Ok(Transformed::yes(plan))
     };
-    Ok(plan.transform_up_with_subqueries(rewrite)?.data)
+    Ok(plan.transform_up(rewrite)?.data)
 }
 
 pub fn rewrite_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
@@ -72,7 +79,7 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
                 membership::keep_apart(left, *op, right)?;
                 return guard::conjunction(std::mem::take(left), *op, std::mem::take(right));
             }
-            StringConcat => spell_out([&mut **left, right], schema)?,
+            StringConcat => spell::operands([&mut **left, right], schema)?,
             Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom => {
                 compare([&mut **left, right], schema)?
             }
@@ -112,7 +119,11 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
                 case.when_then_expr.iter_mut().map(|(a, b)| (&mut **a, &mut **b)).unzip();
             compare(case.expr.as_deref_mut().into_iter().chain(tests), schema)?;
             unify(case.else_expr.as_deref_mut().into_iter().chain(results), schema)?;
-            return guard::case(case.clone(), schema);
+            // Until it is coerced, a CASE claims the type of its first result.
+            return match TypeCoercionRewriter::new(schema).f_up(expr)?.data {
+                Expr::Case(case) => guard::case(case, schema),
+                other => Ok(other),
+            };
         }
         Expr::ScalarFunction(ScalarFunction { func, args }) => match func.name() {
             NAMED_CAST if args.get(1) == Some(&lit(aggregate::MEAN)) => {
@@ -133,7 +144,7 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             }
             "greatest" | "least" => compare(args, schema)?,
             "round" => {
-                return rounded(
+                return round::plan(
                     Expr::ScalarFunction(ScalarFunction::new_udf(func.clone(), args.clone())),
                     args,
                     schema,
@@ -141,14 +152,26 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             }
             "if" if args.len() == 3 => {
                 let (otherwise, then, condition) = (args.remove(2), args.remove(1), args.remove(0));
-                return rewrite_node(when(condition, then).otherwise(otherwise)?, schema);
+                return choice(condition, then, otherwise, schema);
+            }
+            // The result keeps the first argument's type.
+            "nullif" if args.len() == 2 && !is_plain_pair(&args[0], &args[1], schema)? => {
+                let is_equal = rewrite_node(args[0].clone().eq(args[1].clone()), schema)?;
+                return choice(is_equal, lit(ScalarValue::Null), args.swap_remove(0), schema);
+            }
+            "array_max" | "array_min" if args.len() == 1 => {
+                if let DataType::List(element) = args[0].get_type(schema)? {
+                    aggregate::check_is_flat(func.name(), element.data_type())?;
+                }
             }
             name if UNIFYING.contains(&name) => unify(args, schema)?,
-            "concat" | "concat_ws" => spell_out(args, schema)?,
-            _ => {}
+            "concat" | "concat_ws" => spell::operands(args, schema)?,
+            _ => spell::arguments(func, args, schema)?,
         },
-        Expr::AggregateFunction(AggregateFunction { func, params }) => {
-            aggregate::rewrite(func, &mut params.args, params.distinct, schema)?
+        Expr::Like(like) if !like.expr.get_type(schema)?.is_nested() => spell::operands([&mut *like.expr], schema)?,
+        Expr::AggregateFunction(call) => {
+            aggregate::order_nested_extreme(call, schema)?;
+            aggregate::rewrite(&mut call.func, &mut call.params.args, call.params.distinct, schema)?
         }
         Expr::WindowFunction(window) => {
             aggregate::check_frame(&window.params.window_frame)?;
@@ -163,23 +186,23 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
     Ok(expr)
 }
 
-pub(super) fn spark_cast(value: &Expr, to: &Field, null_on_error: bool, schema: &DFSchema) -> Result<Expr> {
-    let (_, from) = value.to_field(schema)?;
-    super::cast::cast(&arrow::array::new_empty_array(from.data_type()), &from, to, null_on_error)?;
-    Ok(Kernel::Cast { null_on_error }.call(vec![value.clone()], to.clone()))
+fn choice(condition: Expr, then: Expr, otherwise: Expr, schema: &DFSchema) -> Result<Expr> {
+    rewrite_node(Expr::Case(Case::new(None, vec![(condition.into(), then.into())], Some(otherwise.into()))), schema)
 }
 
-fn spell_out<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> Result<()> {
-    for operand in operands {
-        let (_, field) = operand.to_field(schema)?;
-        if field.data_type().is_nested() {
-            return Err(Error::unsupported("concatenating nested values"));
-        }
-        if has_own_text(&field) || field.data_type().is_primitive() || *field.data_type() == DataType::Boolean {
-            *operand = spark_cast(operand, &Field::new("", DataType::Utf8, true), false, schema)?;
-        }
+/// Whether DataFusion compares the two as Spark does, and converts neither.
+fn is_plain_pair(left: &Expr, right: &Expr, schema: &DFSchema) -> Result<bool> {
+    let data_type = left.get_type(schema)?;
+    Ok(data_type == right.get_type(schema)? && !data_type.is_floating())
+}
+
+pub(super) fn spark_cast(value: &Expr, to: &Field, null_on_error: bool, schema: &DFSchema) -> Result<Expr> {
+    let (_, from) = value.to_field(schema)?;
+    if matches!(from.data_type(), DataType::Interval(_) | DataType::Duration(_)) && to.data_type().is_string() {
+        return Err(Error::unsupported("an interval as text"));
     }
-    Ok(())
+    super::cast::cast(&arrow::array::new_empty_array(from.data_type()), &from, to, null_on_error)?;
+    Ok(Kernel::Cast { null_on_error }.call(vec![value.clone()], to.clone()))
 }
 
 fn normalise_columns(plan: &LogicalPlan) -> Result<LogicalPlanBuilder> {
@@ -203,22 +226,6 @@ fn widen_date(date: &mut Expr, interval: &Expr, schema: &DFSchema) -> Result<()>
         *date = cast(date.clone(), DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())));
     }
     Ok(())
-}
-
-/// Rounding a decimal shortens its scale too.
-fn rounded(call: Expr, arguments: &[Expr], schema: &DFSchema) -> Result<Expr> {
-    let digits = match arguments {
-        [_] => 0,
-        [_, Expr::Literal(ScalarValue::Int32(Some(digits)), _)] => (*digits).clamp(0, 38) as i8,
-        _ => return Ok(call),
-    };
-    match call.get_type(schema)? {
-        DataType::Decimal128(precision, scale) if digits < scale => {
-            let shorter = DataType::Decimal128((precision + 1).saturating_sub((scale - digits) as u8).max(1), digits);
-            spark_cast(&call, &Field::new("", shorter, true), false, schema)
-        }
-        _ => Ok(call),
-    }
 }
 
 /// Settles a union's types now, since the nodes above it are rewritten by them.

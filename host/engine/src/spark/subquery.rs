@@ -1,7 +1,7 @@
 //! Subqueries that DataFusion would answer wrongly. It tells NULL from false only in a plain `WHERE column NOT IN (...)`.
 
-use datafusion::common::JoinType;
-use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{DFSchema, ExprSchema, JoinType};
 use datafusion::logical_expr::expr::{Exists, InSubquery};
 use datafusion::logical_expr::utils::split_conjunction;
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
@@ -86,4 +86,20 @@ fn only_asks_for_true(condition: &Expr) -> bool {
 
 fn has_no_test(expr: &Expr) -> bool {
     expr.exists(|part| Ok(matches!(part, Expr::InSubquery(_) | Expr::SetComparison(_)))).is_ok_and(|has_one| !has_one)
+}
+
+/// An outer column keeps the type that it was planned with, though the rewrite may have changed that since.
+pub(super) fn with_outer_types(expr: Expr, outer: &[&DFSchema]) -> Result<Expr> {
+    if outer.is_empty() {
+        return Ok(expr);
+    }
+    let refresh = |mut expr: Expr| {
+        if let Expr::OuterReferenceColumn(field, column) = &mut expr
+            && let Some(present) = outer.iter().find_map(|rows| rows.field_from_column(column).ok())
+        {
+            *field = present.clone();
+        }
+        Ok(Transformed::yes(expr))
+    };
+    Ok(expr.transform_up(refresh)?.data)
 }

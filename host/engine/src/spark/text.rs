@@ -8,10 +8,11 @@ use arrow::array::{
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use datafusion::error::Result as DfResult;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
-use regex::{Captures, Regex};
+use regex::Captures;
 use serac_lake::types::UTC;
 use serde_json::Value;
 
+use super::pattern::Pattern;
 use super::{cast, parse};
 use crate::{Error, Result};
 
@@ -63,7 +64,7 @@ impl Text {
             Self::Initcap => Arc::new(each::<_, StringArray>(arguments, |row| Ok(Some(initcap(row[0]))))?),
             Self::JsonObject => Arc::new(each::<_, StringArray>(arguments, |row| json_object(row[0], row[1]))?),
             Self::Matches => {
-                Arc::new(each::<_, BooleanArray>(arguments, |row| Ok(Some(last.of(row[1])?.is_match(row[0]))))?)
+                Arc::new(each::<_, BooleanArray>(arguments, |row| Ok(Some(last.of(row[1])?.regex.is_match(row[0]))))?)
             }
             Self::ParseTime | Self::TryParseTime => {
                 let times: TimestampMicrosecondArray =
@@ -112,6 +113,13 @@ impl ScalarUDFImpl for Text {
     }
 
     fn invoke_with_args(&self, call: ScalarFunctionArgs) -> DfResult<ColumnarValue> {
+        // A date or a timestamp needs no pattern.
+        if let (Self::ParseTime | Self::TryParseTime, [value, _], [field, _]) =
+            (self, &call.args[..], &call.arg_fields[..])
+            && matches!(field.data_type(), DataType::Date32 | DataType::Timestamp(..))
+        {
+            return value.cast_to(&self.outline().2, None);
+        }
         let mut texts = Vec::new();
         for (value, field) in call.args.iter().zip(&call.arg_fields) {
             texts.push(cast::cast(
@@ -139,12 +147,12 @@ fn each<'a, T, C: FromIterator<Option<T>>>(
 }
 
 /// The pattern is nearly always the same in every row.
-struct LastRegex(Option<Regex>);
+struct LastRegex(Option<Pattern>);
 
 impl LastRegex {
-    fn of(&mut self, pattern: &str) -> Result<&Regex> {
-        let regex = self.0.take().filter(|known| known.as_str() == pattern).map_or_else(|| Regex::new(pattern), Ok);
-        Ok(self.0.insert(regex.map_err(|error| Error::bad_value(error.to_string()))?))
+    fn of(&mut self, written: &str) -> Result<&Pattern> {
+        let known = self.0.take().filter(|known| known.written == written);
+        Ok(self.0.insert(known.map_or_else(|| Pattern::new(written), Ok)?))
     }
 }
 
@@ -177,22 +185,22 @@ fn json_object(json: &str, path: &str) -> Result<Option<String>> {
     Ok((!value.is_null()).then(|| value.as_str().map_or_else(|| value.to_string(), String::from)))
 }
 
-fn no_such_group(group: &str, regex: &Regex) -> Error {
-    Error::bad_value(format!("the pattern '{regex}' has no group {group}"))
+fn no_such_group(group: &str, pattern: &Pattern) -> Error {
+    Error::bad_value(format!("the pattern '{}' has no group {group}", pattern.written))
 }
 
-fn extract<'a>(text: &'a str, regex: &Regex, group: &str) -> Result<&'a str> {
-    let Some(found) = regex.captures(text) else { return Ok("") };
+fn extract<'a>(text: &'a str, pattern: &Pattern, group: &str) -> Result<&'a str> {
+    let Some(found) = pattern.regex.captures(text) else { return Ok("") };
     let number =
-        group.parse().ok().filter(|number| *number < found.len()).ok_or_else(|| no_such_group(group, regex))?;
+        group.parse().ok().filter(|number| *number < found.len()).ok_or_else(|| no_such_group(group, pattern))?;
     Ok(found.get(number).map_or("", |part| part.as_str()))
 }
 
-fn replace(text: &str, regex: &Regex, replacement: &str) -> Result<String> {
+fn replace(text: &str, pattern: &Pattern, replacement: &str) -> Result<String> {
     let (mut replaced, mut done) = (String::new(), 0);
-    for found in regex.captures_iter(text) {
+    for found in pattern.matches(text) {
         replaced.push_str(&text[done..found.get_match().start()]);
-        expand(replacement, &found, &mut replaced).map_err(|group| no_such_group(group, regex))?;
+        expand(replacement, &found, &mut replaced).map_err(|group| no_such_group(group, pattern))?;
         done = found.get_match().end();
     }
     Ok(replaced + &text[done..])
@@ -227,10 +235,10 @@ fn expand<'a>(mut rest: &'a str, found: &Captures, out: &mut String) -> Result<(
 }
 
 /// As in Java, an empty match at the start splits nothing. The empty pattern gives just the characters.
-fn split<'a>(text: &'a str, regex: &Regex) -> Vec<Option<&'a str>> {
-    let is_cut = |found: &regex::Match| found.end() > 0 && !(regex.as_str().is_empty() && found.end() == text.len());
+fn split<'a>(text: &'a str, pattern: &Pattern) -> Vec<Option<&'a str>> {
+    let is_cut = |found: &regex::Match| found.end() > 0 && !(pattern.written.is_empty() && found.end() == text.len());
     let (mut parts, mut start) = (Vec::new(), 0);
-    for found in regex.find_iter(text).filter(is_cut) {
+    for found in pattern.matches(text).map(|found| found.get_match()).filter(is_cut) {
         parts.push(Some(&text[start..found.start()]));
         start = found.end();
     }

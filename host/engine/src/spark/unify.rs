@@ -1,6 +1,12 @@
 //! Bringing operands to one type, where DataFusion would choose another than Spark does.
 
-use arrow::datatypes::{DataType, Field, FieldRef};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, AsArray};
+use arrow::datatypes::{
+    DataType, DurationMicrosecondType, Field, FieldRef, IntervalMonthDayNano, IntervalMonthDayNanoType, IntervalUnit,
+    TimeUnit,
+};
 use datafusion::common::DFSchema;
 use datafusion::logical_expr::{Expr, ExprSchemable, cast};
 use serac_lake::types::is_uuid;
@@ -8,6 +14,9 @@ use serac_lake::types::is_uuid;
 use super::Kernel;
 use super::rewrite::spark_cast;
 use crate::{Error, Result};
+
+const INTERVAL: DataType = DataType::Interval(IntervalUnit::MonthDayNano);
+const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 
 /// The type that text is read as beside these, and that dates and exact numbers give way to.
 pub(super) fn leading_type<'a>(fields: impl Iterator<Item = &'a FieldRef> + Clone) -> Option<Field> {
@@ -48,8 +57,12 @@ pub(super) fn unify<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema
 pub(super) fn compare<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, schema: &DFSchema) -> Result<()> {
     let mut operands: Vec<_> = operands.into_iter().collect();
     unify(operands.iter_mut().map(|operand| &mut **operand), schema)?;
+    let has_interval = operands.iter().any(|operand| matches!(operand.get_type(schema), Ok(DataType::Interval(_))));
     for operand in operands {
         let data_type = operand.get_type(schema)?;
+        if has_interval && matches!(data_type, DataType::Interval(_) | DataType::Duration(_)) {
+            *operand = Kernel::Normalise.call(vec![operand.clone()], Field::new("", INTERVAL, true));
+        }
         if matches!(data_type, DataType::Map(..)) {
             return Err(Error::invalid("maps cannot be compared"));
         }
@@ -58,4 +71,26 @@ pub(super) fn compare<'a>(operands: impl IntoIterator<Item = &'a mut Expr>, sche
         }
     }
     Ok(())
+}
+
+/// Arrow compares intervals field by field, so 48 hours would be less than one day.
+pub(super) fn in_days(spans: &ArrayRef) -> Result<ArrayRef> {
+    let carried = |days: i32, nanos: i128| {
+        let days = i32::try_from(i128::from(days) + nanos.div_euclid(NANOS_PER_DAY));
+        let days = days.map_err(|_| Error::bad_value("overflow: an interval is too long"))?;
+        Ok(IntervalMonthDayNano::new(0, days, nanos.rem_euclid(NANOS_PER_DAY) as i64))
+    };
+    Ok(Arc::new(if let DataType::Duration(_) = spans.data_type() {
+        let micros = arrow::compute::cast(spans, &DataType::Duration(TimeUnit::Microsecond))?;
+        micros
+            .as_primitive::<DurationMicrosecondType>()
+            .try_unary::<_, IntervalMonthDayNanoType, Error>(|micros| carried(0, i128::from(micros) * 1000))?
+    } else {
+        arrow::compute::cast(spans, &INTERVAL)?.as_primitive::<IntervalMonthDayNanoType>().try_unary(
+            |span| match span.months {
+                0 => carried(span.days, span.nanoseconds.into()),
+                _ => Err(Error::unsupported("comparing an interval of months or years")),
+            },
+        )?
+    }))
 }

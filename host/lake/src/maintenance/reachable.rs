@@ -1,6 +1,6 @@
 //! The files that a table's metadata leads to.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use iceberg::spec::{DataContentType, SnapshotRef};
@@ -21,27 +21,35 @@ pub enum FileKind {
     Metadata,
 }
 
+/// In the order in which they were found, so that a simulated schedule replays.
 #[derive(Debug, Default)]
-pub struct Reachable(HashMap<Location, (String, FileKind)>);
+pub struct Reachable {
+    known: HashSet<Location>,
+    files: Vec<(Location, String, FileKind)>,
+}
 
 impl Reachable {
     pub fn locations(&self) -> impl Iterator<Item = &str> {
-        self.0.values().map(|(location, _)| location.as_str())
+        self.files.iter().map(|(_, location, _)| location.as_str())
     }
 
     pub fn count(&self, kind: FileKind) -> usize {
-        self.0.values().filter(|(_, own)| *own == kind).count()
+        self.files.iter().filter(|(.., own)| *own == kind).count()
     }
 
     #[must_use]
     pub fn without(mut self, other: &Self) -> Self {
-        self.0.retain(|location, _| !other.0.contains_key(location));
+        self.known.retain(|place| !other.known.contains(place));
+        self.files.retain(|(place, ..)| self.known.contains(place));
         self
     }
 
     /// Whether the file is new.
     fn add(&mut self, table: &Table, location: &str, kind: FileKind) -> Result<bool> {
-        Ok(self.0.insert(table.storage().locate(location)?, (location.into(), kind)).is_none())
+        let place = table.storage().locate(location)?;
+        let is_new = self.known.insert(place.clone());
+        self.files.extend(is_new.then(|| (place, location.into(), kind)));
+        Ok(is_new)
     }
 }
 
@@ -59,7 +67,8 @@ impl Table {
         Ok(files)
     }
 
-    pub async fn reachable_from(&self, snapshots: Vec<SnapshotRef>) -> Result<Reachable> {
+    pub async fn reachable_from(&self, mut snapshots: Vec<SnapshotRef>) -> Result<Reachable> {
+        snapshots.sort_by_key(|snapshot| snapshot.sequence_number());
         let (mut files, metadata) = (Reachable::default(), self.metadata());
         let read = |snapshot: SnapshotRef| async move { self.manifests(&snapshot).await.map(|list| (snapshot, list)) };
         let mut lists = stream::iter(snapshots).map(read).buffered(CONCURRENT_LISTS).boxed();
