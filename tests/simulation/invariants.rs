@@ -17,7 +17,7 @@ const LAST_RUN: Author = (usize::MAX, 0);
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Verdict {
     CaughtUp,
-    /// After a rollback and an expiry, the task stopped and asked for a reset, with the right rows so far.
+    /// After an expiry took what it needs, the task stopped and asked for a reset, with the right rows so far.
     AskedForReset,
     /// The history is the one that cannot be told from an innocent one, so the rows were not judged.
     Exempt,
@@ -40,7 +40,7 @@ pub async fn judge(world: &Arc<World>, cast: &Cast, claims: &BTreeMap<Author, Cl
     let state = world.state();
     let mut violations = state.violations.clone();
     violations.extend(claims.iter().filter_map(|(author, claim)| false_claim(&state, cast, *author, claim)));
-    let may_stop = state.has_rolled_back && state.has_expired;
+    let may_stop = (state.has_rolled_back && state.has_expired) || state.has_expired_unwarned;
     let verdict = match &last.error {
         _ if state.has_lost_evidence => Verdict::Exempt,
         None => Verdict::CaughtUp,

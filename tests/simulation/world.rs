@@ -41,6 +41,8 @@ pub struct State {
     pub violations: Vec<String>,
     pub has_rolled_back: bool,
     pub has_expired: bool,
+    /// The source's expiry saw no note of the task, which a run leaves only as far as it can.
+    pub has_expired_unwarned: bool,
     /// Expiry has left a rolled-back commit's progress in a property, which is the limit that the design states.
     pub has_lost_evidence: bool,
     commits: usize,
@@ -72,6 +74,8 @@ impl State {
                 TableUpdate::SetSnapshotRef { .. } => self.has_rolled_back |= !may_move_head,
                 TableUpdate::RemoveSnapshots { .. } => {
                     self.has_expired = true;
+                    let mut properties = change.base.iter().flat_map(|base| base.metadata.properties().keys());
+                    self.has_expired_unwarned |= name == "s" && !properties.any(|key| key.starts_with("serac.reader."));
                     self.has_lost_evidence |= self.has_stale_property(name);
                 }
                 _ => {}
