@@ -97,9 +97,7 @@ def test_statistics_are_kept(lake):
     assert remove_orphans(lake) == set()
 
 
-@pytest.mark.parametrize(
-    "spelling", ["{}/a.parquet", "file:{}/a.parquet", "file://{}//a.parquet"]
-)
+@pytest.mark.parametrize("spelling", ["{}/a.parquet", "file:{}/a.parquet", "file://{}//a.parquet"])
 def test_a_file_is_kept_however_its_manifest_spells_its_path(lake, spelling):
     lake.sql(CREATE, *inserts(1))
     folder = local_path(lake.table().location()) / "data"

@@ -100,6 +100,11 @@ impl From<Error> for DataFusionError {
     }
 }
 
+/// DataFusion begins by calling arguments of the wrong type a bug of its own.
+fn without_blame(message: &str) -> &str {
+    &message[message.find("No function matches").filter(|_| message.starts_with("Internal error")).unwrap_or(0)..]
+}
+
 impl From<DataFusionError> for Error {
     fn from(error: DataFusionError) -> Self {
         let first = error.iter().next().unwrap_or(&error);
@@ -111,7 +116,9 @@ impl From<DataFusionError> for Error {
             DataFusionError::ArrowError(cause, _) => from_arrow(cause),
             DataFusionError::SchemaError(cause, _) => from_schema(cause),
             DataFusionError::SQL(cause, _) => Self::from((**cause).clone()),
-            DataFusionError::Plan(message) | DataFusionError::Configuration(message) => Self::invalid(message),
+            DataFusionError::Plan(message) | DataFusionError::Configuration(message) => {
+                Self::invalid(without_blame(message))
+            }
             DataFusionError::NotImplemented(message) => {
                 Self::new(ErrorKind::Unsupported, format!("not supported: {}", without_dump(message)))
             }

@@ -33,6 +33,8 @@ impl Scope {
         let mut config =
             SessionConfig::new().with_target_partitions(engine.workers).with_round_robin_repartition(false);
         config.options_mut().sql_parser.enable_subquery_sort_elimination = false;
+        // It moves `s.member` below a projection or a union that gives the name `s` another meaning.
+        config.options_mut().optimizer.enable_leaf_expression_pushdown = false;
         let execution = &mut config.options_mut().execution;
         execution.time_zone = Some(UTC.into());
         execution.enable_ansi_mode = true;

@@ -11,7 +11,7 @@ use sqlparser::ast::{
 use super::Spelling;
 use super::survey::plain_arguments;
 use crate::spark::functions::{FUNCTIONS, NATIVE_PREFIX};
-use crate::spark::{MEAN, NAMED_CAST, macros};
+use crate::spark::{AS_TEXT, MEAN, NAMED_CAST, macros};
 use crate::{Error, Result};
 
 /// The name of the column or member that an expression is, if it is one.
@@ -44,6 +44,15 @@ pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Ut
         Expr::Cast { data_type, kind, .. } => {
             let name = Expr::value(Value::SingleQuotedString(format!("{kind:?} {data_type}")));
             *expr = call(NAMED_CAST, vec![expr.clone(), name]);
+        }
+        Expr::Substring { expr: text, .. } => **text = call(AS_TEXT, vec![(**text).clone()]),
+        // In a window's frame, DataFusion takes only the quoted form.
+        Expr::Interval(interval) => {
+            if let Expr::Value(ValueWithSpan { value, .. }) = &mut *interval.value
+                && let Value::Number(number, _) = value
+            {
+                *value = Value::SingleQuotedString(number.clone());
+            }
         }
         Expr::UnaryOp { op: op @ UnaryOperator::BangNot, .. } => *op = UnaryOperator::Not,
         Expr::Struct { values, fields } if fields.is_empty() => {

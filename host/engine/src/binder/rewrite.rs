@@ -4,8 +4,9 @@
 use std::ops::ControlFlow;
 
 use sqlparser::ast::{
-    Expr, GroupByExpr, GroupByWithModifier, Ident, ObjectName, Query, Select, SelectItem,
-    SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, TableAlias, TableFactor, VisitorMut,
+    Expr, Function, GroupByExpr, GroupByWithModifier, Ident, NamedWindowDefinition, NamedWindowExpr, ObjectName, Query,
+    Select, SelectItem, SelectItemQualifiedWildcardKind, SetExpr, SetOperator, SetQuantifier, TableAlias, TableFactor,
+    VisitorMut, WindowType, visit_expressions, visit_expressions_mut,
 };
 
 use super::context::RELATION_PREFIX;
@@ -116,6 +117,30 @@ impl<'a> Rewriter<'a> {
     }
 }
 
+/// DataFusion knows the names of windows only in the select list.
+fn spell_out_windows(Select { qualify, named_window, .. }: &mut Select) {
+    // A subquery's windows have names of their own.
+    let is_subquery = |expr: &Expr| matches!(expr, Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. });
+    if visit_expressions(
+        qualify,
+        |expr| if is_subquery(expr) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) },
+    )
+    .is_break()
+    {
+        return;
+    }
+    _ = visit_expressions_mut(qualify, |expr| {
+        if let Expr::Function(Function { over: Some(window), .. }) = expr
+            && let WindowType::NamedWindow(name) = window
+            && let Some(NamedWindowDefinition(_, NamedWindowExpr::WindowSpec(spec))) =
+                named_window.iter().find(|known| known.0.value.eq_ignore_ascii_case(&name.value))
+        {
+            *window = WindowType::WindowSpec(spec.clone());
+        }
+        ControlFlow::<()>::Continue(())
+    });
+}
+
 /// DataFusion drops or keeps all copies of a row, where these count them.
 fn counts_duplicates(body: &SetExpr) -> bool {
     let SetExpr::SetOperation { left, op, set_quantifier, right } = body else { return false };
@@ -145,6 +170,7 @@ impl VisitorMut for Rewriter<'_> {
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
         flow(self.name_columns(select))?;
+        spell_out_windows(select);
         flow(apply_grouping_modifiers(&mut select.group_by))?;
         flow(select.from.iter_mut().try_for_each(using::bracket))?;
         flow(refuse_any(&[

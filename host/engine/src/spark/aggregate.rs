@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
-use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::common::DFSchema;
 use datafusion::functions_aggregate::first_last::first_value_udaf;
 use datafusion::logical_expr::expr::AggregateFunction;
-use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, LogicalPlan, WindowFrame, WindowFrameBound, cast};
+use datafusion::logical_expr::{AggregateUDF, Expr, ExprSchemable, LogicalPlan, cast};
 
 use super::sum::CheckedSum;
 use super::unify::compare;
@@ -97,17 +97,4 @@ pub(super) fn check_order(plan: &LogicalPlan) -> Result<()> {
         return Err(error.advise("use max_by, min_by, sort_array or a window"));
     }
     Ok(())
-}
-
-pub(super) fn check_frame(frame: &WindowFrame) -> Result<()> {
-    let is_huge = |bound: &WindowFrameBound| match bound {
-        WindowFrameBound::Preceding(ScalarValue::UInt64(Some(rows)))
-        | WindowFrameBound::Following(ScalarValue::UInt64(Some(rows))) => *rows > i32::MAX as u64,
-        _ => false,
-    };
-    if is_huge(&frame.start_bound) || is_huge(&frame.end_bound) {
-        Err(Error::invalid("a window's bound must fit an INT"))
-    } else {
-        Ok(())
-    }
 }

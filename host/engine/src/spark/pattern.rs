@@ -10,20 +10,22 @@ pub(super) struct Pattern {
 }
 
 impl Pattern {
-    /// Java's `\d`, `\s` and `\w` are ASCII.
+    /// Java's classes are ASCII, and a backslash before any punctuation only quotes it.
     pub fn new(written: &str) -> Result<Self> {
-        let (mut translated, mut characters) = (String::new(), written.chars());
-        while let Some(character) = characters.next() {
-            match (character == '\\').then(|| characters.next()).flatten() {
-                Some('d') => translated += "[[:digit:]]",
-                Some('D') => translated += "[[:^digit:]]",
-                Some('s') => translated += "[[:space:]]",
-                Some('S') => translated += "[[:^space:]]",
-                Some('w') => translated += "[[:word:]]",
-                Some('W') => translated += "[[:^word:]]",
-                quoted => translated.extend([character].into_iter().chain(quoted)),
-            }
+        let (mut translated, mut rest) = (String::new(), written);
+        while let Some((before, escaped)) = rest.split_once('\\') {
+            translated += before;
+            let (own, length) = match (ascii_class(escaped), escaped.chars().next()) {
+                (Some(class), _) => class,
+                (None, Some(mark)) if !mark.is_ascii_alphanumeric() => {
+                    (regex::escape(&mark.to_string()), mark.len_utf8())
+                }
+                (None, _) => ("\\".into(), 0),
+            };
+            translated += &own;
+            rest = &escaped[length..];
         }
+        translated += rest;
         let regex = Regex::new(&translated).map_err(|error| Error::bad_value(error.to_string()))?;
         Ok(Self { written: written.into(), regex })
     }
@@ -38,4 +40,21 @@ impl Pattern {
             Some(found)
         })
     }
+}
+
+/// The class that the text after a backslash begins with, and its length there.
+fn ascii_class(escaped: &str) -> Option<(String, usize)> {
+    const POSIX: &str = "ASCII Alnum Alpha Blank Cntrl Digit Graph Lower Print Punct Space Upper XDigit";
+    let letter = escaped.chars().next()?;
+    let (name, length) = match letter.to_ascii_lowercase() {
+        'd' => ("digit", 1),
+        's' => ("space", 1),
+        'w' => ("word", 1),
+        'p' => {
+            let (name, _) = escaped[1..].strip_prefix('{')?.split_once('}')?;
+            (POSIX.split(' ').find(|known| *known == name)?, name.len() + 3)
+        }
+        _ => return None,
+    };
+    Some((format!("[[:{}{}:]]", if letter.is_uppercase() { "^" } else { "" }, name.to_lowercase()), length))
 }

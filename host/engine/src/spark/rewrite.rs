@@ -1,66 +1,26 @@
-//! Gives a plan Spark's meaning. It runs before DataFusion's type coercion, from the leaves up.
+//! Gives an expression Spark's meaning. It runs before DataFusion's type coercion, from the leaves up.
 
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
-use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion, TreeNodeRewriter};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRewriter};
 use datafusion::common::{DFSchema, ScalarValue};
-use datafusion::error::Result as DfResult;
 use datafusion::functions::core::expr_fn::coalesce;
 use datafusion::logical_expr::expr::{Cast, ScalarFunction, TryCast};
-use datafusion::logical_expr::expr_rewriter::{NamePreserver, coerce_plan_expr_for_schema};
-use datafusion::logical_expr::utils::merge_schema;
 use datafusion::logical_expr::{
-    BinaryExpr, Case, Distinct, Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder, Operator, Union,
-    WindowFunctionDefinition, cast, lit,
+    BinaryExpr, Case, Expr, ExprSchemable, LogicalPlanBuilder, Operator, WindowFunctionDefinition, cast, lit,
 };
-use datafusion::optimizer::analyzer::type_coercion::{TypeCoercionRewriter, coerce_union_schema};
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercionRewriter;
 use serac_lake::types::UTC;
 
 use super::cast::is_native;
-use super::scalars::COALESCE;
+use super::scalars::{AS_TEXT, COALESCE};
 use super::unify::{compare, leading_type, unify};
-use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, membership, round, spell, subquery};
+use super::{Kernel, NAMED_CAST, aggregate, arithmetic, guard, membership, round, spell, window};
 use crate::{Error, Result};
 
 /// Functions whose arguments are brought to one type.
 const UNIFYING: &[&str] = &["array", "make_array", "nanvl"];
-
-pub fn rewrite_plan(plan: LogicalPlan) -> Result<LogicalPlan> {
-    rewrite_within(plan, &[])
-}
-
-/// `outer` holds the rows of the enclosing queries, the nearest first.
-fn rewrite_within(plan: LogicalPlan, outer: &[&DFSchema]) -> Result<LogicalPlan> {
-    let rewrite = |plan: LogicalPlan| {
-        let (schema, names) = (merge_schema(&plan.inputs()), NamePreserver::new(&plan));
-        let enclosing = [&[&schema], outer].concat();
-        let plan = plan.map_subqueries(|inner| Ok(Transformed::yes(rewrite_within(inner, &enclosing)?)))?.data;
-        subquery::check(&plan)?;
-        aggregate::check_order(&plan)?;
-        let compares_rows = matches!(plan, LogicalPlan::Aggregate(_) | LogicalPlan::Sort(_));
-        let plan = match plan {
-            LogicalPlan::Distinct(Distinct::All(input)) => normalise_columns(&input)?.distinct()?.build()?,
-            LogicalPlan::Union(union) => unify_union(&union)?,
-            LogicalPlan::Values(values) => unify_values(values.values)?,
-            other => {
-                let rewrite = |expr: Expr| {
-                    let name = names.save(&expr);
-                    let mut expr = rewrite_expr(subquery::with_outer_types(expr, outer)?, &schema)?;
-                    if compares_rows
-                        && !matches!(expr.clone().unalias(), Expr::AggregateFunction(_) | Expr::GroupingSet(_))
-                    {
-                        compare([&mut expr], &schema)?;
-                    }
-                    Ok(Transformed::yes(name.restore(expr)))
-                };
-                other.map_expressions(rewrite)?.data.recompute_schema()?
-            }
-        };
-        Ok(Transformed::yes(plan))
-    };
-    Ok(plan.transform_up(rewrite)?.data)
-}
 
 pub fn rewrite_expr(expr: Expr, schema: &DFSchema) -> Result<Expr> {
     Ok(expr.transform_up(|expr| Ok(Transformed::yes(rewrite_node(expr, schema)?)))?.data)
@@ -133,6 +93,12 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
                 return spark_cast(&args[0], &Field::new("", shorter, true), false, schema);
             }
             NAMED_CAST => return Ok(args.swap_remove(0)),
+            AS_TEXT if args.len() == 1 => {
+                if !args[0].get_type(schema)?.is_binary() {
+                    spell::operands(&mut *args, schema)?;
+                }
+                return Ok(args.swap_remove(0));
+            }
             COALESCE => {
                 unify(&mut *args, schema)?;
                 // DataFusion evaluates each argument twice, which nesting would multiply.
@@ -174,7 +140,7 @@ fn rewrite_node(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
             aggregate::rewrite(&mut call.func, &mut call.params.args, call.params.distinct, schema)?
         }
         Expr::WindowFunction(window) => {
-            aggregate::check_frame(&window.params.window_frame)?;
+            window::settle_frame(&mut window.params, schema)?;
             let order = window.params.order_by.iter_mut().map(|sort| &mut sort.expr);
             window.params.partition_by.iter_mut().chain(order).try_for_each(|key| compare([key], schema))?;
             if let WindowFunctionDefinition::AggregateUDF(function) = &mut window.fun {
@@ -205,77 +171,28 @@ pub(super) fn spark_cast(value: &Expr, to: &Field, null_on_error: bool, schema: 
     Ok(Kernel::Cast { null_on_error }.call(vec![value.clone()], to.clone()))
 }
 
-fn normalise_columns(plan: &LogicalPlan) -> Result<LogicalPlanBuilder> {
-    let rows = LogicalPlanBuilder::from(plan.clone());
-    if plan.schema().fields().iter().all(|field| !field.data_type().is_floating()) {
-        return Ok(rows);
-    }
-    let normalised = plan.schema().columns().into_iter().map(|column| {
-        let mut value = Expr::Column(column.clone());
-        compare([&mut value], plan.schema()).map(|()| value.alias_qualified(column.relation, column.name))
-    });
-    Ok(rows.project(normalised.collect::<Result<Vec<_>>>()?)?)
-}
-
 /// A date plus hours is a timestamp. DataFusion would drop the hours.
 fn widen_date(date: &mut Expr, interval: &Expr, schema: &DFSchema) -> Result<()> {
-    let is_whole_days =
-        matches!(interval, Expr::Literal(ScalarValue::IntervalMonthDayNano(Some(span)), _) if span.nanoseconds == 0);
     let is_interval = matches!(interval.get_type(schema)?, DataType::Interval(_) | DataType::Duration(_));
-    if is_interval && !is_whole_days && date.get_type(schema)? == DataType::Date32 {
+    if is_interval && !is_whole_days(interval) && date.get_type(schema)? == DataType::Date32 {
         *date = cast(date.clone(), DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())));
     }
     Ok(())
 }
 
-/// Settles a union's types now, since the nodes above it are rewritten by them.
-fn unify_union(union: &Union) -> DfResult<LogicalPlan> {
-    let coerced = coerce_union_schema(&union.inputs)?;
-    let fields = coerced.iter().enumerate().map(|(column, (qualifier, field))| {
-        let leading = leading_type(union.inputs.iter().map(|input| &input.schema().fields()[column]));
-        let data_type = leading.as_ref().unwrap_or(field).data_type();
-        (qualifier.cloned(), Arc::new(field.as_ref().clone().with_data_type(data_type.clone())))
-    });
-    let schema = DFSchema::new_with_metadata(fields.collect(), Default::default())?;
-    let inputs = union.inputs.iter().map(|input| coerce_plan_expr_for_schema((**input).clone(), &schema).map(Arc::new));
-    Ok(LogicalPlan::Union(Union::try_new_with_loose_types(inputs.collect::<DfResult<_>>()?)?))
-}
-
-/// The planner has already cast each cell to a type of its own choosing, which is undone here and chosen again.
-fn unify_values(mut rows: Vec<Vec<Expr>>) -> DfResult<LogicalPlan> {
-    let no_columns = DFSchema::empty();
-    for cell in rows.iter_mut().flatten() {
-        let planned = std::mem::take(cell);
-        let written = match planned {
-            Expr::Cast(Cast { expr, field }) if field.name().is_empty() => *expr,
-            other => other,
-        };
-        *cell = rewrite_expr(written, &no_columns)?;
+fn is_whole_days(interval: &Expr) -> bool {
+    match interval {
+        Expr::Literal(ScalarValue::IntervalMonthDayNano(Some(span)), _) => span.nanoseconds == 0,
+        Expr::Literal(value, _) => value.is_null(),
+        Expr::BinaryExpr(BinaryExpr { left, right, .. }) => is_whole_days(left) && is_whole_days(right),
+        Expr::Case(case) => case
+            .when_then_expr
+            .iter()
+            .map(|(_, result)| result)
+            .chain(&case.else_expr)
+            .all(|result| is_whole_days(result)),
+        Expr::Cast(Cast { expr, .. }) | Expr::Negative(expr) => is_whole_days(expr),
+        Expr::ScalarFunction(call) => call.name() == "make_interval" && call.args.len() <= 4,
+        _ => false,
     }
-    for column in 0..rows.first().map_or(0, Vec::len) {
-        unify(rows.iter_mut().map(|row| &mut row[column]), &no_columns)?;
-    }
-    LogicalPlanBuilder::values(rows)?.build()
-}
-
-/// After coercion: refuses the places that [`unify`] does not reach, rather than round a double there.
-pub fn check_no_lossy_coercion(plan: &LogicalPlan) -> Result<()> {
-    plan.apply_with_subqueries(|node| {
-        let schema = merge_schema(&node.inputs());
-        node.apply_expressions(|expr| Ok(check_no_lossy_cast(expr, &schema).map(|()| TreeNodeRecursion::Continue)?))
-    })?;
-    Ok(())
-}
-
-pub fn check_no_lossy_cast(expr: &Expr, schema: &DFSchema) -> Result<()> {
-    let is_lossy = |expr: &Expr| match expr {
-        Expr::Cast(cast) if cast.field.data_type().is_decimal() => {
-            Ok(cast.expr.get_type(schema).is_ok_and(|t| t.is_floating()))
-        }
-        _ => Ok(false),
-    };
-    if expr.exists(is_lossy)? {
-        return Err(Error::unsupported("mixing a DOUBLE and a DECIMAL here").advise("CAST one to the other"));
-    }
-    Ok(())
 }

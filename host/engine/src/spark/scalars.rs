@@ -24,8 +24,12 @@ pub const NAMED_CAST: &str = "as_type";
 /// Stands in for DataFusion's `coalesce`, which refuses a timestamp beside text, until its arguments are unified.
 pub(super) const COALESCE: &str = "first_not_null";
 
+/// Stands in for a cast to text of anything but binary, for a function that refuses other types when it is planned.
+pub const AS_TEXT: &str = "as_text";
+
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(super) enum Scalar {
+    AsText,
     Div,
     Hash,
     Truncate,
@@ -36,12 +40,14 @@ pub(super) enum Scalar {
 }
 
 impl Scalar {
-    pub const ALL: [Self; 6] = [Self::If, Self::Coalesce, Self::Div, Self::Hash, Self::Truncate, Self::NamedCast];
+    pub const ALL: [Self; 7] =
+        [Self::AsText, Self::If, Self::Coalesce, Self::Div, Self::Hash, Self::Truncate, Self::NamedCast];
 }
 
 impl ScalarUDFImpl for Scalar {
     fn name(&self) -> &str {
         match self {
+            Self::AsText => AS_TEXT,
             Self::Div => "div",
             Self::Hash => "hash",
             Self::Truncate => "date_trunc",
@@ -54,7 +60,7 @@ impl ScalarUDFImpl for Scalar {
     fn signature(&self) -> &Signature {
         static TWO: LazyLock<Signature> = LazyLock::new(|| Signature::any(2, Volatility::Immutable));
         static MANY: LazyLock<Signature> = LazyLock::new(|| Signature::variadic_any(Volatility::Immutable));
-        if matches!(self, Self::Coalesce | Self::If | Self::Hash) { &MANY } else { &TWO }
+        if matches!(self, Self::AsText | Self::Coalesce | Self::If | Self::Hash) { &MANY } else { &TWO }
     }
 
     fn aliases(&self) -> &[String] {
@@ -67,6 +73,7 @@ impl ScalarUDFImpl for Scalar {
         match (self, arguments) {
             (Self::Div, _) if all(|number| number.is_integer() || number.is_decimal()) => Ok(DataType::Int64),
             (Self::Div, _) => Err(Error::invalid("DIV takes whole numbers and decimals").into()),
+            (Self::AsText, [value]) => Ok(if value.is_binary() { value.clone() } else { DataType::Utf8 }),
             (Self::Hash, _) => Ok(DataType::Int32),
             (Self::Truncate, [_, time @ DataType::Timestamp(TimeUnit::Microsecond, _)]) => Ok(time.clone()),
             (Self::Coalesce, results) | (Self::If, [DataType::Boolean | DataType::Null, results @ ..])
@@ -106,7 +113,7 @@ impl ScalarUDFImpl for Scalar {
                 call.number_rows,
             )?),
             Self::Truncate => truncated(&argument(0)?, &argument(1)?)?,
-            Self::NamedCast | Self::Coalesce | Self::If => {
+            Self::AsText | Self::NamedCast | Self::Coalesce | Self::If => {
                 return Err(Error::unsupported("a cast, `coalesce` or `if` in this place").into());
             }
         }))

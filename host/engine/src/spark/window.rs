@@ -11,19 +11,39 @@ use arrow::compute::kernels::zip::zip;
 use arrow::compute::{CastOptions, cast_with_options, filter, is_not_null, take};
 use arrow::datatypes::{DataType, FieldRef, Schema};
 use datafusion::common::tree_node::Transformed;
-use datafusion::common::{ScalarValue, internal_datafusion_err};
+use datafusion::common::{DFSchema, ScalarValue, internal_datafusion_err};
 use datafusion::error::Result as DfResult;
-use datafusion::logical_expr::expr::{NullTreatment, WindowFunction};
+use datafusion::logical_expr::expr::{NullTreatment, WindowFunction, WindowFunctionParams};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::function::{PartitionEvaluatorArgs, WindowUDFFieldArgs};
 use datafusion::logical_expr::{
-    AggregateUDF, Expr, LogicalPlan, PartitionEvaluator, Signature, Volatility, WindowFunctionDefinition,
-    WindowUDFImpl, lit,
+    AggregateUDF, Expr, ExprSchemable, LogicalPlan, PartitionEvaluator, Signature, Volatility, WindowFrameBound,
+    WindowFunctionDefinition, WindowUDFImpl, lit,
 };
 use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use datafusion::physical_expr::expressions::Column;
 
+use super::sum::CheckedSum;
 use crate::{Error, Result};
+
+/// A bare number beside a date counts days. DataFusion would read it as months.
+pub(super) fn settle_frame(window: &mut WindowFunctionParams, schema: &DFSchema) -> Result<()> {
+    let order = window.order_by.first().map(|sort| sort.expr.get_type(schema)).transpose()?;
+    for bound in [&mut window.window_frame.start_bound, &mut window.window_frame.end_bound] {
+        let (WindowFrameBound::Preceding(distance) | WindowFrameBound::Following(distance)) = bound else { continue };
+        match (distance, &order) {
+            (ScalarValue::UInt64(Some(rows)), _) if *rows > i32::MAX as u64 => {
+                return Err(Error::invalid("a window's bound must fit an INT"));
+            }
+            (ScalarValue::Utf8(Some(days)), Some(DataType::Date32)) if days.parse::<u32>().is_ok() => *days += " DAYS",
+            (ScalarValue::Utf8(Some(number)), Some(time)) if time.is_temporal() && number.parse::<f64>().is_ok() => {
+                return Err(Error::invalid(format!("a RANGE of time needs an INTERVAL, not {number}")));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
 
 /// For a plan whose types are settled.
 pub fn replace_windows(plan: LogicalPlan) -> Result<LogicalPlan> {
@@ -45,6 +65,13 @@ pub fn replace_windows(plan: LogicalPlan) -> Result<LogicalPlan> {
 
 fn replace_function(WindowFunction { fun, params }: &mut WindowFunction) -> Result<()> {
     let own = match (&*fun, fun.name()) {
+        // These are sound in a frame that only shrinks, and computing them anew would take quadratic time.
+        (WindowFunctionDefinition::AggregateUDF(aggregate), name)
+            if params.window_frame.end_bound.is_unbounded()
+                && (name == "count" || aggregate.inner().is::<CheckedSum>()) =>
+        {
+            return Ok(());
+        }
         (WindowFunctionDefinition::AggregateUDF(aggregate), _) if !params.window_frame.is_ever_expanding() => {
             params.args.push(params.filter.take().map_or(lit(true), |condition| *condition));
             Window::Sliding { aggregate: aggregate.clone(), is_distinct: std::mem::take(&mut params.distinct) }
