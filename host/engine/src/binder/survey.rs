@@ -61,7 +61,7 @@ impl Survey {
     fn factor(&mut self, factor: &TableFactor) -> Result<()> {
         match factor {
             TableFactor::Derived { lateral: true, .. } => {
-                return Err(Error::unsupported("a LATERAL subquery").advise("use a join"));
+                Err(Error::unsupported("a LATERAL subquery").advise("use a join"))
             }
             TableFactor::Table { sample: Some(_), .. } | TableFactor::Derived { sample: Some(_), .. } => {
                 Err(Error::unsupported("TABLESAMPLE"))
