@@ -191,7 +191,8 @@ def test_statistics_and_change_records_go_with_their_snapshots(lake):
         table.update_statistics().set_statistics(statistics).commit()
     assert sum(path.name.endswith("-serac-changes.stats") for path in stored_files(table)) == 3
 
-    assert call(lake, "expire_snapshots", ANY_AGE)["deleted_statistics_files_count"] == 1
+    # The feed of a commit needs the deletes that its parent had.
+    assert call(lake, "expire_snapshots", ANY_AGE, "retain_last => 2")["deleted_statistics_files_count"] == 1
     assert [file.snapshot_id for file in lake.table().metadata.statistics] == [snapshot_id(table, 4)]
     assert_holds_only_what_it_needs(lake.table())
     assert lake.rows(feed(4)) == changes
