@@ -1,0 +1,24 @@
+"""Each suite is a module that measures, checks what it measured, and then tabulates."""
+
+from typing import Any, Protocol
+
+from ..bench import Bench
+from . import feed, idle, s3, scale, series, shapes, spill, tables
+
+
+class Suite(Protocol):
+    def measure(self, bench: Bench) -> Any: ...
+
+    def tabulate(self, figures: Any, /) -> str: ...
+
+
+SUITES: dict[str, Suite] = {
+    "shapes": shapes,
+    "tables": tables,
+    "scale": scale,
+    "spill": spill,
+    "series": series,
+    "feed": feed,
+    "idle": idle,
+    "s3": s3,
+}
