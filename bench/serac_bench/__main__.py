@@ -16,12 +16,17 @@ from .bench import Bench
 from .engines import ENGINES
 from .suites import SUITES
 
+# Beside the virtual environment, in the build folder.
+OUT = Path(sys.prefix).with_name("bench-results")
+
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all); or plot alone")
     parser.add_argument("--scale", type=float, default=1, metavar="F", help="multiplies the sizes; targets are for 1")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where the figures and the plot go")
+    parser.add_argument(
+        "--out", type=Path, default=OUT, metavar="DIR", help=f"for figures and the plot (default: {OUT})"
+    )
     races = parser.add_argument_group("for shapes and tables")
     races.add_argument("--engines", type=lambda names: names.split(","), default=[*ENGINES], help=",".join(ENGINES))
     races.add_argument("--rounds", type=int, default=3, metavar="N", help="batches for each engine (default: 3)")

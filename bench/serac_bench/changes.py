@@ -1,7 +1,7 @@
 """Batches of changes, and the rows that a table must hold after them."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from . import duck
+from .checks import aggregate, aggregate_unchanged, checksum_of, require_equal
 from .datasets import Dataset
 
 
@@ -58,15 +59,22 @@ class Changes:
         duck.write_parquet(f"SELECT {columns} FROM ({self.dataset.select('FROM drawn')})", batch)
         return batch
 
-    def changed_ids(self) -> str:
-        return f"SELECT id, max(version) AS version FROM read_parquet('{self.folder}/ids-*.parquet') GROUP BY id"
+    def images(self) -> tuple[str, str]:
+        """Queries for the rows that the batches have replaced, and for those that they have left."""
+        ids = f"read_parquet('{self.folder}/ids-*.parquet')"
+        before = f"SELECT DISTINCT id, CAST(0 AS BIGINT) AS version FROM {ids} WHERE id < {self.dataset.rows}"
+        after = f"SELECT id, max(version) AS version FROM {ids} GROUP BY id"
+        return self.dataset.select(before), self.dataset.select(after)
 
-    def expected_rows(self) -> str:
-        """A query for the table after every batch so far, which involves no merge."""
-        return self.dataset.select(
-            f"""SELECT id, coalesce(version, 0) AS version
-            FROM range({self.next_id}) numbers(id) LEFT JOIN ({self.changed_ids()}) USING (id)"""
-        )
+    def expected(self, sums: str) -> tuple[int, ...]:
+        """What counts and sums must come to over the table after every batch so far. No merge is involved."""
+        before, after = (aggregate(sums, rows) for rows in self.images())
+        original = aggregate_unchanged(sums, self.dataset)
+        return tuple(total - removed + added for total, removed, added in zip(original, before, after, strict=True))
+
+    def require_applied(self, rows: str, without: Collection[str] = ()) -> None:
+        sums = checksum_of(self.dataset, without)
+        require_equal(f"the count and checksum of {self.dataset.name}", aggregate(sums, rows), self.expected(sums))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from . import duck
@@ -40,10 +41,17 @@ class Dataset:
     def updated_columns(self) -> list[str]:
         return [*(self.changing or self.types)]
 
+    def part_queries(self, version: int = 0) -> list[str]:
+        bounds = [self.rows * part // self.parts for part in range(self.parts + 1)]
+        return [self.select(ids_below(end, start, version)) for start, end in pairwise(bounds)]
+
+    def all_rows(self, version: int = 0) -> str:
+        """A union, since DuckDB gives each `range` only one thread."""
+        return " UNION ALL ".join(f"({query})" for query in self.part_queries(version))
+
     def write_parts(self, folder: Path) -> None:
-        for part in range(self.parts):
-            ids = ids_below(self.rows * (part + 1) // self.parts, start=self.rows * part // self.parts)
-            duck.write_parquet(self.select(ids), folder / f"{part:03}.parquet")
+        for part, query in enumerate(self.part_queries()):
+            duck.write_parquet(query, folder / f"{part:03}.parquet")
 
 
 def ids_below(end: int, start: int = 0, version: int = 0) -> str:

@@ -13,8 +13,8 @@ COLOURS = {"delta-rs": "#c3c9d1", "ducklake": "#8b95a1", "serac-sql": "#5aa9e6",
 WIDTH, MARGIN, HEADING = 760, 20, 66
 BARS_LEFT, LONGEST_BAR, LINE, PANEL_GAP = 280, 400, 18, 20
 STYLE = (
-    "text{font:12px Helvetica,Arial,sans-serif;fill:#1f2328}.title{font-size:15px}.title,.name{font-weight:bold}"
-    ".note,.engine{fill:#59636e}.engine{text-anchor:end}"
+    "text{font-family:Helvetica,Arial,sans-serif;font-size:12px;fill:#1f2328}"
+    ".title{font-size:15px}.title,.name{font-weight:bold}.note,.engine{fill:#59636e}.engine{text-anchor:end}"
 )
 
 

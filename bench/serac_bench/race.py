@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .bench import Bench
 from .changes import Shape, changes_to
-from .checks import checksum, require_equal
+from .checks import checksum_of, require_equal
 from .datasets import Dataset
 from .engines import ENGINES
 from .engines.engine import Course, Engine
@@ -36,7 +36,7 @@ def race(bench: Bench, course: Course) -> Race:
     dataset, count, runs = course.dataset, bench.changes(course.shape.changes), {}
     with changes_to(dataset) as changes:
         batches = [changes.next_batch(count, course.shape.newest) for _ in range(bench.rounds)]
-        expected = checksum(dataset, changes.expected_rows())
+        expected = changes.expected(checksum_of(dataset))
         for name in bench.engines:
             engine, entry = ENGINES[name](bench, course), (name, dataset, course.shape)
             runs[name] = peer_runs.get(entry) or run_course(engine, batches, expected)

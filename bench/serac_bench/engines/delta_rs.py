@@ -5,7 +5,6 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from deltalake import DeltaTable, write_deltalake
 
-from ..checks import checksum
 from ..timing import Run
 from .engine import Engine, run_peer
 
@@ -24,4 +23,4 @@ class DeltaRs(Engine):
     def checksum(self, folder: Path) -> tuple[int, ...]:
         # Its merges rewrite files, so the live files are the table.
         files = DeltaTable(folder).file_uris()
-        return checksum(self.dataset, f"FROM read_parquet({files}, hive_partitioning = true)")
+        return self.checksum_rows(f"FROM read_parquet({files}, hive_partitioning = true)")

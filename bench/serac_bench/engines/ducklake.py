@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .. import duck
-from ..checks import checksum
 from ..lake import upsert_statement
 from ..timing import Run
 from .engine import Engine, run_peer
@@ -29,7 +28,7 @@ class DuckLake(Engine):
 
     def checksum(self, folder: Path) -> tuple[int, ...]:
         with attached(folder):
-            return checksum(self.dataset, "FROM lake.target")
+            return self.checksum_rows("FROM lake.target")
 
 
 def attach_statement(folder: Path) -> str:

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from ..bench import Bench
 from ..changes import Shape
+from ..checks import aggregate, checksum_of
 from ..datasets import Dataset
 from ..timing import Run, timed
 
@@ -46,6 +47,9 @@ class Engine(ABC):
 
     @abstractmethod
     def checksum(self, folder: Path) -> tuple[int, ...]: ...
+
+    def checksum_rows(self, query: str) -> tuple[int, ...]:
+        return aggregate(checksum_of(self.dataset), query)
 
 
 def run_peer(module: str, *arguments: object) -> Run:

@@ -5,7 +5,6 @@ from typing import ClassVar
 
 import pyarrow.parquet as pq
 
-from ..checks import checksum
 from ..lake import Lake, Logic
 from ..timing import Run
 from .engine import Engine
@@ -36,7 +35,7 @@ class Serac(Engine):
         return [lake.apply(batch) for batch in batches]
 
     def checksum(self, folder: Path) -> tuple[int, ...]:
-        return checksum(self.dataset, self.bench.lake(folder).rows_for_duckdb())
+        return self.checksum_rows(self.bench.lake(folder).rows_for_duckdb())
 
 
 class SeracSql(Serac):

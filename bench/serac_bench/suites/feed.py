@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from .. import duck
 from ..bench import Bench
 from ..changes import TRICKLE, changes_to
-from ..checks import totals_of_guests
+from ..checks import TOTALS_OF_GUESTS, aggregate
 from ..markdown import duration, table, under
 from ..timing import Run, median
 
@@ -32,17 +31,15 @@ def measure_commit(bench: Bench, property_set: bool) -> Figures:
             lake.sql(f"ALTER TABLE target SET TBLPROPERTIES ({PROPERTY} = true)")
         lake.set_task(dataset, "sql")
         report = lake.apply(changes.next_batch(bench.changes(TRICKLE.changes))).report
+        changes.require_applied(lake.rows_for_duckdb())
         snapshots = lake.catalog().load_table("default.target").snapshots()
         (version,) = (each.sequence_number for each in snapshots if str(each.snapshot_id) == report["snapshot"])
-        # Each changed row as it is, and each updated one as it was.
-        after = changes.changed_ids()
-        images = dataset.select(f"({after}) UNION ALL SELECT id, 0 FROM ({after}) WHERE id < {dataset.rows}")
-        feed_totals = duck.totals(totals_of_guests(f"({images})"))
-        table_totals = duck.totals(totals_of_guests(f"({changes.expected_rows()})"))
+        feed_totals = aggregate(TOTALS_OF_GUESTS, " UNION ALL ".join(changes.images()))
+        table_totals = changes.expected(TOTALS_OF_GUESTS)
         feed = f"table_changes('target', {version}, {version})"
         for _ in range(ROUNDS):
-            figures.feeds.append(lake.query(totals_of_guests(feed), feed_totals))
-            figures.scans.append(lake.query(totals_of_guests("target"), table_totals))
+            figures.feeds.append(lake.query(f"SELECT {TOTALS_OF_GUESTS} FROM {feed}", feed_totals))
+            figures.scans.append(lake.query(f"SELECT {TOTALS_OF_GUESTS} FROM target", table_totals))
     return figures
 
 

@@ -11,7 +11,7 @@ from support.servers import seaweedfs
 from .. import duck
 from ..bench import Bench
 from ..changes import changes_to
-from ..checks import require_equal, require_same_rows
+from ..checks import require_equal
 from ..datasets import guests, ids_below
 from ..markdown import at_most, table
 from ..timing import Run
@@ -64,7 +64,7 @@ def measure_table(bench: Bench, files: int, keys: Mapping[str, str]) -> Figures:
         merge(keep_cache=True)
         figures = Figures(files, first=merge(keep_cache=False), later=merge(keep_cache=True))
         duck.shared().register("stored", lake.catalog().load_table("default.target").scan().to_arrow())
-        require_same_rows(dataset, "FROM stored", changes.expected_rows())
+        changes.require_applied("FROM stored")
     return figures
 
 

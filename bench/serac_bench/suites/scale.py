@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ..bench import Bench
 from ..changes import RANDOM_KEY, RECENT, SCATTERED, TRICKLE, Changes, Shape, changes_to
-from ..checks import COSTLY_COLUMNS, require_same_rows
-from ..datasets import guests, ids_below
+from ..checks import COSTLY_COLUMNS, aggregate, aggregate_unchanged, checksum_of, require_equal
+from ..datasets import guests
 from ..lake import Lake
 from ..markdown import at_most, cost, duration, memory, memory_under, table
 from ..timing import Run, median
@@ -49,8 +49,8 @@ def measure(bench: Bench) -> Figures:
         for shape in (RECENT, SCATTERED, RANDOM_KEY):
             large_lake.set_task(large, "component", shape.key)
             shapes[shape.name] = [apply_next(bench, large_lake, large_changes, shape) for _ in range(SHAPE_ROUNDS)]
-        require_same_rows(small, small_lake.rows_for_duckdb(), small_changes.expected_rows())
-        require_same_rows(large, large_lake.rows_for_duckdb(), large_changes.expected_rows(), without=COSTLY_COLUMNS)
+        small_changes.require_applied(small_lake.rows_for_duckdb())
+        large_changes.require_applied(large_lake.rows_for_duckdb(), without=COSTLY_COLUMNS)
     bench.shelf.discard(large.name)
     return Figures(small.rows, large.rows, small_runs, large_runs, shapes, first_load(bench))
 
@@ -65,7 +65,9 @@ def first_load(bench: Bench) -> Run:
         lake.create_empty("loaded")
         lake.set_task(dataset, "sql", "code", source="target", target="loaded")
         run = lake.run()
-        require_same_rows(dataset, lake.rows_for_duckdb("loaded"), dataset.select(ids_below(dataset.rows)))
+        sums = checksum_of(dataset)
+        found = aggregate(sums, lake.rows_for_duckdb("loaded"))
+        require_equal("the count and checksum of a first load", found, aggregate_unchanged(sums, dataset))
     return run
 
 

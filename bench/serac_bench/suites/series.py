@@ -3,10 +3,9 @@
 import sys
 from dataclasses import dataclass
 
-from .. import duck
 from ..bench import Bench
 from ..changes import TRICKLE, changes_to
-from ..checks import require_same_rows, totals_of_guests
+from ..checks import TOTALS_OF_GUESTS
 from ..markdown import at_most, duration, memory, table
 from ..timing import Run, mean, median, peak
 
@@ -36,12 +35,12 @@ def measure(bench: Bench) -> Figures:
             if number % figures.cycle == 0:
                 lake.sql(f"{EXPIRE.format('changes')}; {EXPIRE.format('target')}")
                 print(f"series, to run {number}: {duration(mean(figures.runs[-figures.cycle :]))}", file=sys.stderr)
-        require_same_rows(dataset, lake.rows_for_duckdb(), changes.expected_rows())
-        totals = duck.totals(totals_of_guests(f"({changes.expected_rows()})"))
+        changes.require_applied(lake.rows_for_duckdb())
+        totals = changes.expected(TOTALS_OF_GUESTS)
         lake.sql("CREATE TABLE fresh AS SELECT * FROM target")
         for _ in range(SCANS):
-            figures.scans.append(lake.query(totals_of_guests("target"), totals))
-            figures.fresh_scans.append(lake.query(totals_of_guests("fresh"), totals))
+            figures.scans.append(lake.query(f"SELECT {TOTALS_OF_GUESTS} FROM target", totals))
+            figures.fresh_scans.append(lake.query(f"SELECT {TOTALS_OF_GUESTS} FROM fresh", totals))
     return figures
 
 

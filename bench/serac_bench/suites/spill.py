@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ..bench import Bench
-from ..checks import COSTLY_COLUMNS, require_equal, require_same_rows
-from ..datasets import PRIME, ids_below
+from ..checks import COSTLY_COLUMNS, aggregate, aggregate_unchanged, checksum_of, require_equal
+from ..datasets import PRIME, guests, ids_below
 from ..markdown import duration, memory_under, table
 from ..timing import Run
 
@@ -21,15 +21,16 @@ class Figures:
 
 def measure(bench: Bench) -> Figures:
     dataset, source_rows = bench.guests, 5 * bench.guests.rows
-    ids = ids_below(source_rows, version=1)
     # Multiplying by a prime gives every id once, out of order.
-    shuffled = f"SELECT id * {PRIME} % {source_rows} AS id, version FROM ({ids})"
+    shuffled = f"SELECT id * {PRIME} % {source_rows} AS id, version FROM ({ids_below(source_rows, version=1)})"
     with bench.generated_lake(dataset) as lake:
         lake.sql(f"INSERT INTO changes {dataset.select(shuffled)}")
         lake.set_task(dataset, "sql")
         run = lake.run("--memory", MEMORY)
         require_equal("the rows updated", run.report["rows"]["updated"], dataset.rows)
-        require_same_rows(dataset, lake.rows_for_duckdb(), dataset.select(ids), without=COSTLY_COLUMNS)
+        sums = checksum_of(dataset, without=COSTLY_COLUMNS)
+        expected = aggregate_unchanged(sums, guests(source_rows), version=1)
+        require_equal("the count and checksum after spilling", aggregate(sums, lake.rows_for_duckdb()), expected)
     return Figures(source_rows, dataset.rows, run)
 
 
