@@ -138,6 +138,20 @@ async fn explain_tells_how_a_merge_would_run_and_runs_nothing() {
 }
 
 #[tokio::test]
+async fn explain_analyze_runs_a_statement_and_keeps_nothing() {
+    let lake = Lake::with(TABLES).await;
+    let analyzed = async |statement: &str| lake.sql(&format!("EXPLAIN ANALYZE {statement}")).await.join("\n");
+    let merge = analyzed("MERGE INTO t USING s ON t.n = s.n WHEN NOT MATCHED THEN INSERT *").await;
+    let counts = ["Rows: 2 read, 2 inserted", "Files: 1 read, 0 skipped", "Pages: 1 read", "Nothing was committed"];
+    assert_says(&merge, &[&counts[..], &["Locate by key", "Time: plan ", ", apply "]].concat());
+    assert_eq!((lake.head("t").await, lake.data_files("t")), (None, 0));
+    assert_says(&analyzed("SELECT * FROM s WHERE n > 99").await, &["Rows: 0", "Files: 0 read, 1 skipped"]);
+    analyzed("CREATE TABLE u AS SELECT * FROM s").await;
+    assert_eq!((lake.sql("SHOW TABLES").await.len(), lake.data_files("u")), (2, 0));
+    assert_says(&lake.try_sql("EXPLAIN ANALYZE DROP TABLE s").await.unwrap_err().message, &["EXPLAIN of this kind"]);
+}
+
+#[tokio::test]
 async fn purge_removes_every_file_and_a_plain_drop_leaves_a_table_that_can_be_registered() {
     let lake = Lake::with(TABLES).await;
     let metadata = lake.table("s").await.metadata_location().unwrap().to_string();

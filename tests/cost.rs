@@ -1,13 +1,11 @@
 //! What a statement reads. These count work; none measures time.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use crate::support::Lake;
+use crate::support::{Lake, workload};
 
 /// Data files opened, and rows in the pages that were decoded.
 async fn read_by(lake: &Lake, script: &str) -> (u64, u64) {
-    let scans = lake.meter(script).await.scans.clone();
-    (scans.files_read.load(Relaxed), scans.rows_scanned.load(Relaxed))
+    let scanned = lake.meter(script).await.scans.totals();
+    (scanned.files, scanned.rows)
 }
 
 fn upsert(source: &str) -> String {
@@ -57,9 +55,9 @@ async fn the_feed_reads_only_what_a_commit_touched() {
     )
     .await;
     lake.sql("DELETE FROM t WHERE id = 5").await;
-    let scans = lake.meter("SELECT * FROM table_changes('t', 3)").await.scans.clone();
-    let whole = lake.meter("SELECT * FROM t").await.scans.bytes_read.load(Relaxed);
-    assert!(scans.bytes_read.load(Relaxed) * 8 < whole, "{scans:?} against {whole}");
+    let scans = lake.meter("SELECT * FROM table_changes('t', 3)").await.scans.totals();
+    let whole = lake.meter("SELECT * FROM t").await.scans.totals().bytes;
+    assert!(scans.bytes * 8 < whole, "{scans:?} against {whole}");
     assert_eq!(
         read_by(&lake, "SELECT * FROM table_changes('t', 1) WHERE id = 150000 AND _change_type = 'insert'").await.0,
         1
@@ -76,4 +74,66 @@ async fn many_composite_keys_merge_into_many_partitions() {
               WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *").await;
     assert_eq!(lake.sql("SELECT count(*), sum(n) FROM t").await, ["75000 50000"]);
     assert_eq!(lake.sql("SELECT count(*) FROM t.files WHERE content = 0").await, ["1000"]);
+}
+
+#[tokio::test]
+async fn a_merge_fetches_a_small_part_of_a_file_and_says_what_it_skipped() {
+    let lake = Lake::with("CREATE TABLE t AS SELECT id, md5(string(id)) AS text, 0 AS n FROM range(100000)").await;
+    let merge = "MERGE INTO t USING VALUES (7), (70000) AS s(id) ON t.id = s.id WHEN MATCHED THEN UPDATE SET n = 1";
+    let scanned = lake.meter(merge).await.scans.totals();
+    assert_eq!(scanned.pages, 4, "two of `id` and two of `text`");
+    assert!(scanned.pages_skipped > 200 && scanned.bytes * 10 < scanned.bytes_skipped, "{scanned:?}");
+}
+
+#[tokio::test]
+async fn a_small_change_leaves_a_large_delete_file_as_it_is() {
+    let lake = Lake::with("CREATE TABLE t AS SELECT id FROM range(60000); DELETE FROM t WHERE id % 3 = 0").await;
+    let deletes = async || lake.sql("SELECT record_count FROM t.files WHERE content = 1").await;
+    lake.sql("DELETE FROM t WHERE id = 1; DELETE FROM t WHERE id = 2").await;
+    assert_eq!(deletes().await, ["2", "20000"]);
+    assert_eq!(lake.sql("SELECT id, _change_type FROM table_changes('t', 4)").await, ["2 delete"]);
+    lake.sql("DELETE FROM t WHERE id >= 45000").await;
+    assert_eq!(deletes().await, ["30002"]);
+    lake.sql("DELETE FROM t WHERE id = 4").await;
+    assert_eq!(lake.sql("SELECT count(*), min(id) FROM t").await, ["29997 5"]);
+    // Standing deletes count towards rewriting the file.
+    lake.sql("DELETE FROM t WHERE id >= 20000").await;
+    assert_eq!(lake.sql("SELECT content, record_count FROM t.files").await, ["0 13330"]);
+}
+
+#[tokio::test]
+async fn a_fold_leaves_a_file_that_outweighs_all_the_others() {
+    let lake = Lake::with(
+        "CREATE TABLE t TBLPROPERTIES ('serac.maintenance.max-small-files' = '4') AS SELECT id FROM range(20000);
+         INSERT INTO t VALUES (-1); INSERT INTO t VALUES (-2); CREATE TABLE s AS SELECT -3L AS id",
+    )
+    .await;
+    lake.run(&workload("track.table = 's'\nsql = 'INSERT INTO t SELECT * FROM s'")).await;
+    assert_eq!(lake.sql("SELECT record_count FROM t.files").await, ["20000", "3"]);
+}
+
+#[tokio::test]
+async fn a_merge_reads_no_manifest_of_other_partitions_and_all_the_deletes_of_its_own() {
+    for partitioning in ["p", "truncate(10, p)", "bucket(1000, p)", "n, p"] {
+        let lake = Lake::with(&format!(
+            "CREATE TABLE t PARTITIONED BY ({partitioning}) AS SELECT 50 AS p, id, 0 AS n FROM range(9)"
+        ))
+        .await;
+        let table = lake.table("t").await;
+        let others = table.manifests(table.metadata().current_snapshot().unwrap()).await.unwrap();
+        lake.sql(
+            "INSERT INTO t SELECT 1, id, 0 FROM range(9); INSERT INTO t SELECT NULL, id, 0 FROM range(9);
+             DELETE FROM t WHERE p = 1 AND id = 2; DELETE FROM t WHERE p IS NULL AND id = 2",
+        )
+        .await;
+        let (path, aside) = (others[0].manifest_path.trim_start_matches("file://"), lake.path("aside"));
+        std::fs::rename(path, &aside).unwrap();
+        lake.sql(
+            "MERGE INTO t USING VALUES (1, 2), (1, 3), (NULL, 2), (NULL, 3) AS s(p, id) ON t.p <=> s.p AND t.id = s.id
+             WHEN MATCHED THEN UPDATE SET n = 1 WHEN NOT MATCHED THEN INSERT (p, id, n) VALUES (s.p, s.id, 2)",
+        )
+        .await;
+        std::fs::rename(&aside, path).unwrap();
+        assert_eq!(lake.sql("SELECT n, count(*) FROM t GROUP BY n").await, ["0 23", "1 2", "2 2"], "{partitioning}");
+    }
 }

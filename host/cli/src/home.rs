@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serac_engine::{Engine, EngineOptions, Error, Result};
 use serac_lake::{Config, Lake};
+use serac_workload::units;
 use tempfile::TempDir;
 
 /// The hidden command that compiles a component in a process of its own.
@@ -21,7 +22,16 @@ pub fn folder() -> PathBuf {
 pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
     let variables =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    open(Config::load(&folder(), variables)?, memory_bytes, None)
+    let mut config = Config::load(&folder(), variables)?;
+    config.cache_bytes = cache_bytes()?.unwrap_or(config.cache_bytes);
+    open(config, memory_bytes, None)
+}
+
+fn cache_bytes() -> Result<Option<u64>> {
+    const NAME: &str = "SERAC_CACHE_SIZE";
+    let Some(text) = variable(NAME).map(|value| value.to_string_lossy().into_owned()) else { return Ok(None) };
+    let bytes = if text.trim() == "0" { Ok(0) } else { units::size(&text) };
+    bytes.map(|bytes| Some(bytes as u64)).map_err(|cause| Error::invalid(format!("{NAME}: {cause}")))
 }
 
 /// An engine over an empty lake, which goes when the folder is dropped.

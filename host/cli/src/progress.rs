@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -51,13 +50,14 @@ fn new_bar(label: &str) -> ProgressBar {
 }
 
 fn update(bar: &ProgressBar, meter: &Meter) {
-    bar.set_length(meter.scans.rows_planned.load(Relaxed));
-    bar.set_position(meter.scans.rows_visited.load(Relaxed));
+    let (reached, planned) = meter.scans.progress();
+    bar.set_length(planned);
+    bar.set_position(reached);
     bar.set_message(match meter.stage() {
         Stage::Plan => "planning",
         Stage::Source => "reading the source",
         Stage::Apply => "applying",
         Stage::Publish => "publishing",
-        Stage::Maintain => "folding small files",
+        Stage::Maintain | Stage::Index => "maintaining",
     });
 }

@@ -15,6 +15,8 @@ pub enum Stage {
     Apply,
     Publish,
     Maintain,
+    /// Building key indexes. It happens within other stages, and is taken out of their time.
+    Index,
 }
 
 /// What a statement or a task has done so far. It can be read while the work goes on.
@@ -42,7 +44,10 @@ impl Meter {
         let stage =
             clock.current.map(|(current, _)| current).filter(|current| *current == Stage::Maintain).unwrap_or(stage);
         if let Some((previous, since)) = clock.current.replace((stage, Instant::now())) {
-            *clock.spent.entry(previous).or_default() += since.elapsed();
+            let indexing = self.scans.indexing_time();
+            let counted = if indexing.is_zero() { None } else { clock.spent.insert(Stage::Index, indexing) };
+            let newly_indexing = indexing.saturating_sub(counted.unwrap_or_default());
+            *clock.spent.entry(previous).or_default() += since.elapsed().saturating_sub(newly_indexing);
         }
     }
 

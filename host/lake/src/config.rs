@@ -7,12 +7,15 @@ use crate::connect::Properties;
 use crate::{ErrorKind, Result};
 
 pub(crate) const LOCAL_CATALOG: &str = "local";
+const DEFAULT_CACHE_BYTES: u64 = 4 << 30;
 const CATALOG_VARIABLE_PREFIX: &str = "SERAC_CATALOG__";
 
 /// The settings in `serac.toml`, overridden by the environment.
 #[derive(Clone, Debug)]
 pub struct Config {
     pub home: PathBuf,
+    /// Room in the home's `cache` folder. Zero turns it off.
+    pub cache_bytes: u64,
     pub(crate) catalogs: BTreeMap<String, Properties>,
     pub(crate) relocate: BTreeMap<String, String>,
 }
@@ -70,7 +73,7 @@ impl Config {
             local.entry("warehouse".into()).or_insert_with(|| format!("file://{}/warehouse", home.display()));
         }
         let catalogs = catalogs.into_iter().map(|(name, values)| (name, Properties::configured(values))).collect();
-        Ok(Self { home, catalogs, relocate: file.storage.relocate })
+        Ok(Self { home, cache_bytes: DEFAULT_CACHE_BYTES, catalogs, relocate: file.storage.relocate })
     }
 }
 

@@ -3,16 +3,19 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
+use crate::cache::Cache;
 use crate::catalog;
 use crate::config::LOCAL_CATALOG;
+use crate::connect::TrafficCounter;
 use crate::names::{Case, suggestion};
-use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName};
+use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName, Traffic};
 
 /// Every configured catalog, each opened when it is first used.
 #[derive(Debug)]
 pub struct Lake {
     config: Config,
     opened: Mutex<HashMap<String, Arc<dyn Catalog>>>,
+    traffic: TrafficCounter,
 }
 
 impl Lake {
@@ -20,11 +23,16 @@ impl Lake {
     pub const DEFAULT_NAMESPACE: &str = "default";
 
     pub fn new(config: Config) -> Self {
-        Self { config, opened: Mutex::default() }
+        Self { config, opened: Mutex::default(), traffic: TrafficCounter::default() }
     }
 
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// All that has gone to and from the catalogs' object stores so far.
+    pub fn traffic(&self) -> Traffic {
+        *self.traffic.total()
     }
 
     pub fn catalog_names(&self) -> impl Iterator<Item = &str> {
@@ -45,9 +53,12 @@ impl Lake {
             let near = suggestion(name, self.catalog_names());
             ErrorKind::NotFound.error(format!("no catalog `{name}` is configured in serac.toml{near}"))
         })?;
-        let storage = Storage::new(&self.config.relocate);
-        let catalog =
-            catalog::open(name, settings, &storage).await.map_err(|e| e.context(format!("catalog `{name}`")))?;
+        let Config { home, cache_bytes, relocate, .. } = &self.config;
+        let cache = (*cache_bytes > 0).then(|| Cache::new(home.join("cache"), *cache_bytes));
+        let storage = Storage::new(relocate).with_cache(cache);
+        let catalog = catalog::open(name, settings, &storage, &self.traffic)
+            .await
+            .map_err(|e| e.context(format!("catalog `{name}`")))?;
         opened.insert(name.to_string(), catalog.clone());
         Ok(catalog)
     }

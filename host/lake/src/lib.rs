@@ -3,6 +3,7 @@
 //! The `iceberg` crate supplies table metadata and manifest lists. Data files, manifests and commits are
 //! handled here, because a MERGE needs row positions, exact bounds and a commit that never rebases by itself.
 
+mod cache;
 mod catalog;
 pub mod changes;
 pub mod commit;
@@ -27,6 +28,7 @@ pub mod write;
 
 pub use catalog::{Catalog, CommitOutcome, Stored, TableChange, TableName};
 pub use config::Config;
+pub use connect::Traffic;
 pub use error::{Error, ErrorKind, Result, panic_message};
 pub use iceberg::spec;
 pub use lake::Lake;

@@ -75,6 +75,12 @@ impl Table {
         Ok(latest.map(|table| Self { manifest_cache: self.manifest_cache.clone(), ..table }))
     }
 
+    /// The same, failing if the table was dropped, or replaced by another of its name.
+    pub async fn latest(&self) -> Result<Self> {
+        let latest = self.reload().await?.filter(|latest| latest.metadata.uuid() == self.metadata.uuid());
+        latest.ok_or_else(|| ErrorKind::NotFound.error(format!("table `{}` was dropped", self.name)))
+    }
+
     /// This state with changed metadata. Nothing is stored until it is committed.
     pub fn changed(
         &self,

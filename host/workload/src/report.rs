@@ -1,11 +1,11 @@
 //! What a run did. The serialized form is stable.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
 
 use serac_engine::task::{Logic, SourceProgress, TaskRun, WriteState};
 use serac_engine::{Cancellation, Error, Meter, Preview, RowCounts, Stage};
-use serac_lake::{ErrorKind, SnapshotId};
+use serac_lake::scan::Scanned;
+use serac_lake::{ErrorKind, SnapshotId, Traffic};
 use serde::Serialize;
 
 use crate::{LimitUse, WorkloadTask, limit_use};
@@ -42,7 +42,9 @@ pub struct TaskReport {
     pub snapshot: Option<SnapshotId>,
     pub notices: Vec<String>,
     pub milliseconds: BTreeMap<Stage, u64>,
+    /// Of the source and the target together.
     pub scanned: Scanned,
+    pub object_store: Traffic,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub component: Option<ComponentReport>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -54,15 +56,6 @@ pub struct Failure {
     pub kind: ErrorKind,
     pub message: String,
     pub retryable: bool,
-}
-
-/// Data files of the source and the target together.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Scanned {
-    pub files: u64,
-    pub files_skipped: u64,
-    pub rows: u64,
-    pub bytes: u64,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -95,10 +88,6 @@ impl TaskReport {
             }),
             _ => None,
         };
-        let scans = &meter.scans;
-        let [files, files_skipped, rows, bytes] =
-            [&scans.files_read, &scans.files_skipped, &scans.rows_scanned, &scans.bytes_read]
-                .map(|count| count.load(Relaxed));
         Self {
             name: task.name.clone(),
             status: match &run.error {
@@ -113,7 +102,8 @@ impl TaskReport {
             snapshot: run.snapshot,
             notices: meter.notices(),
             milliseconds: meter.timings().into_iter().map(|(stage, time)| (stage, time.as_millis() as u64)).collect(),
-            scanned: Scanned { files, files_skipped, rows, bytes },
+            scanned: meter.scans.totals(),
+            object_store: Traffic::default(),
             component,
             preview: run.preview,
         }

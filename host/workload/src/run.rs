@@ -35,9 +35,11 @@ impl Workload {
             } else if is_held_up {
                 unstarted(Status::Skipped)
             } else {
-                let meter = Arc::default();
+                let (meter, earlier) = (Arc::default(), engine.lake().traffic());
                 observer.started(&task.name, &meter);
-                TaskReport::new(task, run_task(task, engine, &options, &meter).await, &meter, &options.cancellation)
+                let run = run_task(task, engine, &options, &meter).await;
+                let object_store = engine.lake().traffic() - earlier;
+                TaskReport { object_store, ..TaskReport::new(task, run, &meter, &options.cancellation) }
             };
             observer.finished(&report);
             tasks.push(report);

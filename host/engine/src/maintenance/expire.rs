@@ -6,7 +6,6 @@ use serac_lake::progress::Reader;
 use serac_lake::spec::MAIN_BRANCH;
 use serac_lake::{ErrorKind, SnapshotId, Table};
 
-use super::rewrite::reloaded;
 use crate::pipeline::Attempts;
 use crate::scope::Scope;
 use crate::{Error, Result};
@@ -26,7 +25,7 @@ pub async fn expire_snapshots(
         let readers = table.readers(scope.lake()).await;
         let expiry = table.expiry(&retention, &readers)?;
         if !attempts.commit(&expiry.table).await? {
-            table = reloaded(&table).await?;
+            table = table.latest().await?;
             continue;
         }
         report(scope, &expiry, &readers);
@@ -40,7 +39,7 @@ async fn delete_files(before: &Table, expiry: Expiry) -> Result<Reachable> {
     if expiry.expired.is_empty() {
         return Ok(Reachable::default());
     }
-    let unneeded = before.reachable_from(expiry.expired).await?.without(&reloaded(before).await?.reachable().await?);
+    let unneeded = before.reachable_from(expiry.expired).await?.without(&before.latest().await?.reachable().await?);
     delete(before, unneeded.locations().map(String::from).collect()).await.map(|()| unneeded)
 }
 
@@ -97,6 +96,6 @@ pub async fn roll_back(mut table: Table, version: i64) -> Result<[SnapshotId; 2]
         if attempts.commit(&table.with_main_at(to)?.with_progress_corrected()?).await? {
             return Ok([history[0], to]);
         }
-        table = reloaded(&table).await?;
+        table = table.latest().await?;
     }
 }

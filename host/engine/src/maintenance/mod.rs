@@ -2,6 +2,8 @@
 
 mod expire;
 mod rewrite;
+mod upkeep;
 
 pub use self::expire::{expire_snapshots, remove_orphans, roll_back};
-pub use self::rewrite::{after_run, rewrite_files, rewrite_manifests};
+pub use self::rewrite::{rewrite_files, rewrite_manifests};
+pub use self::upkeep::after_run;

@@ -1,14 +1,17 @@
 //! Folding data files, delete files and manifests, each in a `replace` snapshot.
 
+use std::sync::Arc;
+
+use serac_lake::Table;
 use serac_lake::commit::Purpose;
 use serac_lake::maintenance::Thresholds;
+use serac_lake::manifest::Entry;
 use serac_lake::spec::MAIN_BRANCH;
 use serac_lake::write::target_file_size;
-use serac_lake::{ErrorKind, Table};
 
+use crate::Result;
 use crate::pipeline::{Attempts, Job, Step, Target};
 use crate::scope::Scope;
-use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rewritten {
@@ -21,21 +24,18 @@ fn on_main(table: Table) -> Target {
     Target { table, branch: MAIN_BRANCH.into(), is_altered: false }
 }
 
-pub(super) async fn reloaded(table: &Table) -> Result<Table> {
-    let latest = table.reload().await?.filter(|latest| latest.metadata().uuid() == table.metadata().uuid());
-    latest.ok_or_else(|| Error::new(ErrorKind::NotFound, format!("table `{}` was dropped", table.name())))
-}
-
-/// Folds what a run's target has too much of. It tries once: the next run will try again.
-pub async fn after_run(scope: &Scope, Target { table: target, branch, .. }: &Target) -> Result<()> {
-    let Some(thresholds) = Thresholds::automatic(target)?.filter(|_| branch == MAIN_BRANCH) else { return Ok(()) };
-    if target.metadata().current_snapshot().is_some_and(|head| thresholds.may_be_reached(head))
+/// Folds what a run's target has too much of, and says whether it did. It tries once: the next run will try again.
+pub(super) async fn fold(scope: &Scope, target: &Table, written: &[Arc<Entry>]) -> Result<bool> {
+    let Some(thresholds) = Thresholds::automatic(target)? else { return Ok(false) };
+    if let Some(head) = target.metadata().current_snapshot()
+        && target.may_need_compaction(head, &thresholds, written).await?
         && let Some(Rewritten { removed: removed @ 1.., added, .. }) =
             try_rewrite(scope, target.clone(), &thresholds, None, &mut Attempts::default()).await?
     {
         scope.meter.notice(format!("{removed} data files of `{}` were folded into {added}", target.name()));
+        return Ok(true);
     }
-    Ok(())
+    Ok(false)
 }
 
 pub async fn rewrite_files(
@@ -49,7 +49,7 @@ pub async fn rewrite_files(
         let tried = try_rewrite(scope, table.clone(), thresholds, file_bytes, &mut attempts).await;
         match tried.map_err(|error| attempts.explain(error))? {
             Some(rewritten) => return Ok(rewritten),
-            None => table = reloaded(&table).await?,
+            None => table = table.latest().await?,
         }
     }
 }
@@ -99,7 +99,7 @@ pub async fn rewrite_manifests(scope: &Scope, mut table: Table) -> Result<Rewrit
         if published.map_err(|error| attempts.explain(error))?.is_some() {
             return Ok(Rewritten { removed: groups.iter().map(Vec::len).sum(), added: groups.len(), bytes: 0 });
         }
-        table = reloaded(&table).await?;
+        table = table.latest().await?;
     }
     Ok(Rewritten::default())
 }

@@ -81,7 +81,7 @@ impl Dependence {
             // Bounds alone would let a steady writer of other keys starve the job.
             Self::Keys(probe) => {
                 let arrived = only_in(&new, &old).into_iter().cloned().collect();
-                let scan = Scan::new(&after.table, &arrived, probe.filter()?, scope.meter.scans.clone())?;
+                let scan = Scan::new(&after.table, &arrived, probe.filter.clone(), scope.meter.scans.clone())?;
                 Ok(!probe.finds_a_key(scan.slices(scan.split(1).concat())).await?)
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use datafusion::logical_expr::LogicalPlan;
 use futures::{StreamExt, TryStreamExt};
-use serac_lake::scan::{Filter, Scan};
+use serac_lake::scan::{Filter, Scan, Slice};
 use serac_lake::spec::NestedFieldRef;
 
 use super::decide::{Decider, Repeats};
@@ -19,6 +19,10 @@ use crate::meter::lock;
 use crate::scope::Scope;
 use crate::sql::ast::Side;
 use crate::{Result, Stage};
+
+/// A search of an object store for a few keys waits more than it computes, so more searchers run than there are cores.
+const FEW_KEYS: usize = 16 * 1024;
+const WAITING_SEARCHERS: usize = 16;
 
 #[derive(Clone)]
 pub struct Merge {
@@ -39,7 +43,8 @@ impl Merge {
     pub(super) async fn run(&self, scope: &Scope, sink: &Arc<Sink>) -> Result<Dependence> {
         scope.meter.enter(Stage::Source);
         let source_scope = if self.decider.repeats() == Repeats::Grouped { &scope.in_order() } else { scope };
-        let source = Source::new(source_scope, &self.source, self.source_columns(), &self.join.keys).await?;
+        let source = Source::new(source_scope, &self.source, self.source_columns(), &self.join.keys);
+        let (source, ()) = futures::try_join!(source, sink.prefetch_files())?;
 
         scope.meter.enter(Stage::Apply);
         match source {
@@ -60,11 +65,8 @@ impl Merge {
         matched: Option<&MatchedRows>,
     ) -> Result<Arc<Probe>> {
         sink.outlet(0).count_read(staged.len);
-        let probe = Arc::new(Probe::new(self, staged, sink)?);
-        let filter = Filter::Any([probe.filter()?].into_iter().chain(self.lone_targets.clone()).collect());
-        let scan = Scan::new(sink.table(), sink.files(), filter, scope.meter.scans.clone())?;
-        let search = |(worker, shares)| probe.clone().run(scan.slices(shares), sink.outlet(worker), matched.cloned());
-        in_parallel(scan.split(scope.engine.workers).into_iter().enumerate().map(search).collect()).await?;
+        let probe = Arc::new(Probe::new(self, staged, sink).await?);
+        search(&probe, scope, sink, |slice| slice, matched).await?;
         if self.decider.takes(Side::SourceOnly) {
             self.decide_unmatched(&probe, scope, sink).await?;
         }
@@ -80,24 +82,20 @@ impl Merge {
     ) -> Result<()> {
         let (by_key, matched, mut no_rows) =
             (Self { lone_targets: None, ..self.clone() }, MatchedRows::default(), None);
+        sink.files(&Filter::EVERYTHING).await?;
         for part in parts {
             let part = part?;
-            no_rows = Some(part.emptied());
+            no_rows = Some(part.emptied()?);
             by_key.apply(part, scope, sink, self.lone_targets.as_ref().map(|_| &matched)).await?;
         }
-        let (Some(filter), Some(no_rows)) = (self.lone_targets.clone(), no_rows) else { return Ok(()) };
-        let (probe, matched) =
-            (Arc::new(Probe::new(self, no_rows, sink)?), Arc::new(std::mem::take(&mut *lock(&matched))));
-        let scan = Scan::new(sink.table(), sink.files(), filter, scope.meter.scans.clone())?;
-        let search = |(worker, shares)| {
-            let matched = matched.clone();
-            let unmatched = scan.slices(shares).map_ok(move |mut slice| {
-                matched.get(&slice.file()).inspect(|positions| slice.delete_all(positions));
-                slice
-            });
-            probe.clone().run(unmatched.boxed(), sink.outlet(worker), None)
+        let Some(no_rows) = no_rows.filter(|_| self.lone_targets.is_some()) else { return Ok(()) };
+        let probe = Arc::new(Probe::new(self, no_rows, sink).await?);
+        let matched = Arc::new(std::mem::take(&mut *lock(&matched)));
+        let unmatched = move |mut slice: Slice| {
+            matched.get(&slice.file()).inspect(|positions| slice.delete_all(positions));
+            slice
         };
-        in_parallel(scan.split(scope.engine.workers).into_iter().enumerate().map(search).collect()).await.map(drop)
+        search(&probe, scope, sink, unmatched, None).await
     }
 
     async fn decide_unmatched(&self, probe: &Probe, scope: &Scope, sink: &Arc<Sink>) -> Result<()> {
@@ -121,4 +119,22 @@ impl Merge {
             inputs.filter_map(|input| input.source()).chain(self.decider.source_columns()).collect();
         used.into_iter().collect()
     }
+}
+
+/// Runs the probe on all cores, over what its filter and `narrow` leave of the target.
+async fn search(
+    probe: &Arc<Probe>,
+    scope: &Scope,
+    sink: &Arc<Sink>,
+    narrow: impl Fn(Slice) -> Slice + Clone + Send + 'static,
+    matched: Option<&MatchedRows>,
+) -> Result<()> {
+    let scan = Scan::new(sink.table(), &probe.files, probe.filter.clone(), scope.meter.scans.clone())?;
+    let is_remote = scan.files().next().is_some_and(|file| sink.table().storage().is_remote(&file.data.file.path));
+    let mostly_waits = is_remote && probe.keys_sought().is_some_and(|keys| keys <= FEW_KEYS);
+    let searchers = if mostly_waits { scope.engine.workers.max(WAITING_SEARCHERS) } else { scope.engine.workers };
+    let run = |(worker, shares)| {
+        probe.clone().run(scan.slices(shares).map_ok(narrow.clone()).boxed(), sink.outlet(worker), matched.cloned())
+    };
+    in_parallel(scan.split(searchers).into_iter().enumerate().map(run).collect()).await.map(drop)
 }

@@ -65,9 +65,11 @@ impl Pairs {
         let mut missing: Vec<_> = inputs.iter().copied().filter(|input| !self.columns.contains_key(input)).collect();
         missing.sort();
         missing.dedup();
-        for column in missing.iter().filter_map(|input| input.source()) {
+        let numbers: Vec<_> = missing.iter().filter_map(|input| input.source()).collect();
+        if !numbers.is_empty() {
             let source = self.source.as_ref().ok_or_else(|| internal("a source column is wanted of no source row"))?;
-            self.columns.insert(Input::Source(column), source.staged.take(column, &source.rows)?);
+            let columns = source.staged.take(&numbers, &source.rows)?;
+            self.columns.extend(numbers.into_iter().map(Input::Source).zip(columns));
         }
         let numbers: Vec<_> = missing.into_iter().filter_map(Input::target).collect();
         if !numbers.is_empty() {

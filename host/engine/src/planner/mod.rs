@@ -20,7 +20,7 @@ pub use self::create::draft;
 pub fn write_of(statement: Statement) -> Result<Write> {
     match statement {
         Statement::Write(write) => Ok(*write),
-        Statement::Explain(inner) => write_of(*inner),
+        Statement::Explain(inner, _) => write_of(*inner),
         _ => Err(Error::invalid("expected a statement that writes rows, such as MERGE or INSERT")),
     }
 }

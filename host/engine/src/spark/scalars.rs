@@ -120,7 +120,7 @@ impl ScalarUDFImpl for Scalar {
     }
 }
 
-fn exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+pub(super) fn exactly(values: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     Ok(cast_with_options(values, to, &CastOptions { safe: false, ..CastOptions::default() })?)
 }
 

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Decimal128Array};
-use arrow::compute::{CastOptions, cast, cast_with_options};
+use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal128Type, Field, FieldRef};
 use datafusion::common::ScalarValue;
 use datafusion::error::Result as DfResult;
 use datafusion::logical_expr::function::{AccumulatorArgs, StateFieldsArgs};
 use datafusion::logical_expr::{Accumulator, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility};
 
+use super::scalars::exactly;
 use crate::Error;
 
 #[derive(Debug, Eq, Hash, PartialEq)]
@@ -89,10 +90,9 @@ impl Totals {
     }
 
     fn as_result(&self, groups: &[(i128, u64)]) -> DfResult<ArrayRef> {
-        let (totals, strict) = (self.as_state(groups), CastOptions { safe: false, ..CastOptions::default() });
-        let result =
-            totals.validate_decimal_precision(38).and_then(|()| cast_with_options(&totals, &self.result, &strict));
-        Ok(result.map_err(|_| overflow())?)
+        let totals = self.as_state(groups);
+        totals.validate_decimal_precision(38).map_err(|_| overflow())?;
+        Ok(exactly(&(Arc::new(totals) as ArrayRef), &self.result).map_err(|_| overflow())?)
     }
 }
 

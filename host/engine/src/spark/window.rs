@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use arrow::array::{Array, ArrayRef, AsArray, UInt64Array};
 use arrow::compute::kernels::zip::zip;
-use arrow::compute::{CastOptions, cast_with_options, filter, is_not_null, take};
+use arrow::compute::{filter, is_not_null, take};
 use arrow::datatypes::{DataType, FieldRef, Schema};
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{DFSchema, ScalarValue, internal_datafusion_err};
@@ -23,6 +23,7 @@ use datafusion::logical_expr::{
 use datafusion::physical_expr::aggregate::{AggregateExprBuilder, AggregateFunctionExpr};
 use datafusion::physical_expr::expressions::Column;
 
+use super::scalars::exactly;
 use super::sum::CheckedSum;
 use crate::{Error, Result};
 
@@ -181,7 +182,6 @@ impl PartitionEvaluator for Shift {
         let places: UInt64Array = (0..rows).map(shifted).collect();
         let found = take(values, &places, None)?;
         let Some(default) = arguments.get(1) else { return Ok(found) };
-        let strict = CastOptions { safe: false, ..CastOptions::default() };
-        Ok(zip(&is_not_null(&places)?, &found, &cast_with_options(default, found.data_type(), &strict)?)?)
+        Ok(zip(&is_not_null(&places)?, &found, &exactly(default, found.data_type())?)?)
     }
 }

@@ -13,20 +13,45 @@ use crate::{Error, Result};
 pub type Name = Vec<String>;
 pub type Properties = Vec<(String, String)>;
 
+#[derive(Clone, Copy, Debug)]
+pub struct Analyze(pub bool);
+
 #[derive(Debug)]
 pub enum Statement {
     Query(Box<Query>),
     Write(Box<Write>),
-    Explain(Box<Statement>),
-    CreateNamespace { name: Name, if_not_exists: bool, properties: Properties },
-    DropNamespace { name: Name, if_exists: bool, cascade: bool },
-    DropTable { name: Name, if_exists: bool, purge: bool },
-    AlterTable { name: Name, change: Alteration },
+    /// With `ANALYZE`, it is run too.
+    Explain(Box<Statement>, Analyze),
+    CreateNamespace {
+        name: Name,
+        if_not_exists: bool,
+        properties: Properties,
+    },
+    DropNamespace {
+        name: Name,
+        if_exists: bool,
+        cascade: bool,
+    },
+    DropTable {
+        name: Name,
+        if_exists: bool,
+        purge: bool,
+    },
+    AlterTable {
+        name: Name,
+        change: Alteration,
+    },
     Show(Show),
     UseCatalog(String),
     Use(Name),
-    Set { key: String, value: Option<String> },
-    Call { procedure: Name, arguments: Vec<(Option<String>, Expr)> },
+    Set {
+        key: String,
+        value: Option<String>,
+    },
+    Call {
+        procedure: Name,
+        arguments: Vec<(Option<String>, Expr)>,
+    },
 }
 
 /// A statement that goes through the pipeline.
@@ -233,7 +258,7 @@ impl Statement {
         };
         let write = match self {
             Self::Query(query) => return query.visit(visitor),
-            Self::Explain(inner) => return inner.walk(visitor),
+            Self::Explain(inner, _) => return inner.walk(visitor),
             Self::Write(write) => write,
             _ => return ControlFlow::Continue(()),
         };

@@ -1,22 +1,26 @@
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::displayable;
 
+use super::analyze::Analysis;
 use super::query;
 use super::show::text_rows;
 use crate::binder::Binder;
 use crate::pipeline::write::{Mode, Replaces, check};
 use crate::pipeline::{Job, Merge, Step};
 use crate::scope::Scope;
-use crate::sql::ast::{Side, Statement};
+use crate::sql::ast::{Analyze, Side, Statement};
 use crate::{Result, Rows, Sql, planner};
 
-pub(super) async fn run(scope: &Scope, sql: &Sql, explained: &Statement) -> Result<Rows> {
-    let mut binder = Binder::new(scope);
+pub(super) async fn run(scope: &Scope, sql: &Sql, explained: &Statement, Analyze(runs): Analyze) -> Result<Rows> {
+    let analysis = Analysis::start(scope);
+    let (scope, mut binder) = (&analysis.scope, Binder::new(&analysis.scope));
     let lines = match explained {
         Statement::Write(_) => match planner::plan(&mut binder, sql).await? {
+            Some(job) if runs => [job_lines(scope, &job).await?, analysis.of_job(job).await?].concat(),
             Some(job) => job_lines(scope, &job).await?,
             None => vec!["Nothing to do".into()],
         },
+        _ if runs => analysis.of_query(&query::plan(&mut binder, sql).await?).await?,
         _ => query_lines(scope, &query::plan(&mut binder, sql).await?, "").await?,
     };
     text_rows(["plan"], lines.into_iter().map(|line| [line]).collect())

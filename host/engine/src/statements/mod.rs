@@ -2,6 +2,7 @@
 
 mod alter;
 mod alter_columns;
+mod analyze;
 mod arguments;
 mod call;
 mod catalog;
@@ -20,7 +21,9 @@ use crate::{Error, Outcome, Result, Sql};
 pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Result<Outcome> {
     match sql.statement()? {
         Statement::Query(_) => return query::run(scope, sql).await.map(Outcome::Rows),
-        Statement::Explain(inner) => return explain::run(scope, sql, &inner).await.map(Outcome::Rows),
+        Statement::Explain(inner, analyze) => {
+            return Box::pin(explain::run(scope, sql, &inner, analyze)).await.map(Outcome::Rows);
+        }
         Statement::Show(what) => return show::run(scope, what).await.map(Outcome::Rows),
         Statement::Write(statement) => {
             let counts = write(scope, sql).await?.map(|(_, result)| result.counts);

@@ -14,7 +14,7 @@ use crate::{Error, Result, Rows, Sql};
 /// The plan of the query that a statement is, or explains.
 pub(super) async fn plan(binder: &mut Binder, sql: &Sql) -> Result<LogicalPlan> {
     let mut statement = binder.bind(sql).await?;
-    if let Statement::Explain(inner) = statement {
+    if let Statement::Explain(inner, _) = statement {
         statement = *inner;
     }
     match statement {

@@ -10,7 +10,7 @@ use datafusion::common::{Column, DFSchema, ScalarValue};
 use datafusion::logical_expr::expr_rewriter::unnormalize_col;
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use datafusion::physical_optimizer::pruning::PruningPredicate;
-use serac_lake::scan::{Bounds, BoundsTest, Filter, Zones};
+use serac_lake::scan::{Bounds, BoundsTest, Filter, KeyColumn, Zones};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::{arrow_schema, arrow_type};
 
@@ -43,8 +43,8 @@ fn of(condition: &Expr, fields: &[NestedFieldRef], state: &dyn Session) -> Resul
 fn key_set(column: &Expr, values: &[Expr], null_matches: bool, fields: &[NestedFieldRef]) -> Option<Filter> {
     let field = field_of(column.try_as_col()?, fields)?;
     let values = values.iter().map(|value| value.as_literal().cloned()).collect::<Option<Vec<_>>>()?;
-    let keys = ScalarValue::iter_to_array(values).ok()?;
-    (*keys.data_type() == arrow_type(&field.field_type).ok()?).then(|| Filter::keys(field, &keys, null_matches).ok())?
+    let keys = KeyColumn { field: field.clone(), values: ScalarValue::iter_to_array(values).ok()?, null_matches };
+    (*keys.values.data_type() == arrow_type(&field.field_type).ok()?).then(|| Filter::among(&keys))
 }
 
 fn by_bounds(condition: &Expr, fields: &[NestedFieldRef], state: &dyn Session) -> Option<Filter> {

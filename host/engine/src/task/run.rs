@@ -1,7 +1,7 @@
 //! One run of a task: interval, job, and a commit that holds both the rows and the progress.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serac_lake::progress::{Interval, Marker, Position, Progress, Start};
@@ -11,8 +11,9 @@ use serac_sandbox::RunLog;
 
 use super::{Logic, RunOptions, SourceProgress, Task, TaskRun, Track, WriteState, rejects};
 use crate::binder::Binder;
+use crate::meter::lock;
 use crate::pipeline::write::WriteResult;
-use crate::pipeline::{Attempts, Job, Written};
+use crate::pipeline::{Attempts, Job, Target, Written};
 use crate::scope::Scope;
 use crate::{Cancellation, Engine, Error, Meter, Result, Stage, maintenance, statements};
 
@@ -83,29 +84,28 @@ impl Run<'_> {
             }
             None => self.untracked().await?,
         }
-        if self.report.write_state == WriteState::Published {
-            self.scope.meter.enter(Stage::Maintain);
-            let maintain = async {
-                let target = self.task.target(&mut Binder::new(&self.scope)).await?;
-                maintenance::after_run(&self.scope, &target).await
-            };
-            if let Err(error) = maintain.await {
-                self.scope
-                    .meter
-                    .notice(format!("the target's files were not folded, which the next run will try again: {error}"));
-            }
-        }
         Ok(())
     }
 
     async fn untracked(&mut self) -> Result<()> {
-        let plan = || async { self.task.plan(&mut Binder::new(&self.scope), self.options, self.log.as_ref()).await };
+        let target = Mutex::new(None);
+        let plan = || async {
+            let job = self.task.plan(&mut Binder::new(&self.scope), self.options, self.log.as_ref()).await?;
+            *lock(&target) = job.as_ref().map(|job| job.target.clone());
+            Ok(job)
+        };
         if self.options.is_dry {
             let job = plan().await?;
             return self.preview(job).await;
         }
         match statements::commit(&self.scope, &mut self.attempts, plan).await?.unwrap_or_default() {
-            (Some(id), result) => self.published(id, result),
+            (Some(id), result) => {
+                self.published(id, &result);
+                let target = lock(&target).take();
+                if let Some(target) = target {
+                    maintenance::after_run(&self.scope, &target, &result.key).await;
+                }
+            }
             (None, result) => (self.report.write_state, self.report.rows) = (WriteState::Unchanged, result.counts),
         }
         Ok(())
@@ -118,7 +118,7 @@ impl Run<'_> {
         let mut binder = Binder::new(scope);
         let target = task.target(&mut binder).await?;
         if let Some((id, result)) = self.attempts.landed(&target.table)? {
-            return self.conclude(&target.table, id, result).await.map(|()| true);
+            return self.conclude(&target, id, result).await.map(|()| true);
         }
         if let Some(corrected) = target.table.progress(&task.id)?.corrected.filter(|_| !self.options.is_dry) {
             return self.attempts.commit(&corrected).await.map(|_| false);
@@ -151,7 +151,7 @@ impl Run<'_> {
         written.publication.summary.extend(self.provenance(&binder));
         task.announce(track, &interval.source, &target.table).await;
         match self.publish(track, written, &interval.source, marker.as_ref(), reached).await? {
-            Some((id, result)) => self.conclude(&target.table, id, result).await.map(|()| true),
+            Some((id, result)) => self.conclude(&target, id, result).await.map(|()| true),
             None => Ok(false),
         }
     }
@@ -217,13 +217,12 @@ impl Run<'_> {
     }
 
     /// What is left to do once the run's snapshot is in the target.
-    async fn conclude(&mut self, target: &Table, id: SnapshotId, result: WriteResult) -> Result<()> {
-        let has_rejects = result.rejects.is_some();
-        self.published(id, result);
+    async fn conclude(&mut self, target: &Target, id: SnapshotId, result: WriteResult) -> Result<()> {
+        self.published(id, &result);
         self.report.source = self.sent.get(&id).copied().flatten();
         let append_rejects = async {
-            if has_rejects
-                && let Some(target) = target.reload().await?
+            if result.rejects.is_some()
+                && let Some(target) = target.table.reload().await?
                 && let Some(marker) = self.task.marker(&self.scope, &target)?
             {
                 rejects::finish(&self.scope, &self.task.id, &target, &marker).await?;
@@ -232,10 +231,12 @@ impl Run<'_> {
         };
         let appended: Result<()> = append_rejects.await;
         appended
-            .map_err(|error| error.context("the rows are published, and the next run will append the rejected ones"))
+            .map_err(|error| error.context("the rows are published, and the next run will append the rejected ones"))?;
+        maintenance::after_run(&self.scope, target, &result.key).await;
+        Ok(())
     }
 
-    fn published(&mut self, id: SnapshotId, result: WriteResult) {
+    fn published(&mut self, id: SnapshotId, result: &WriteResult) {
         (self.report.write_state, self.report.snapshot, self.report.rows) =
             (WriteState::Published, Some(id), result.counts);
     }

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::change::{CommitOutcome, Stored, TableChange};
 use self::rest::RestCatalog;
 use self::sql::SqlCatalog;
-use crate::connect::{Connections, Properties};
+use crate::connect::{Connections, Properties, TrafficCounter};
 use crate::storage::STORAGE_KEYS;
 use crate::{ErrorKind, Result, Storage};
 
@@ -38,10 +38,15 @@ impl fmt::Display for TableName {
     }
 }
 
-pub(crate) async fn open(name: &str, properties: &Properties, storage: &Storage) -> Result<Arc<dyn Catalog>> {
+pub(crate) async fn open(
+    name: &str,
+    properties: &Properties,
+    storage: &Storage,
+    traffic: &TrafficCounter,
+) -> Result<Arc<dyn Catalog>> {
     let check = |own: &[&str]| properties.check_known(&[&["type", "uri", "warehouse"], own, STORAGE_KEYS].concat());
     let by_uri = if properties.required("uri")?.starts_with("http") { "rest" } else { "sql" };
-    let connections = Connections::new(properties);
+    let connections = Connections::new(properties, traffic);
     match properties.get("type").unwrap_or(by_uri) {
         "sql" | "jdbc" => {
             check(&[])?;

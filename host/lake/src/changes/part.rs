@@ -58,7 +58,7 @@ impl Part {
             _ => filter.clone(),
         };
         let scan = Scan::new(table, &self.files, filter.clone(), stats.clone())?;
-        let shares = scan.split(workers).into_iter().nth(worker).unwrap_or_default();
+        let shares = scan.shares_alone(worker, workers);
         let slices = scan.slices(shares.clone());
         let slices = match self.selection.clone() {
             Selection::Live => slices,

@@ -10,7 +10,7 @@ use iceberg::spec::{
 use uuid::Uuid;
 
 use super::{Publication, Purpose, merge_threshold};
-use crate::manifest::{ContentFile, Entry, write_manifest};
+use crate::manifest::{ContentFile, Entry, Partitions, write_manifest};
 use crate::table::metadata_folder;
 use crate::{ErrorKind, Result, SnapshotId, Staging, Table};
 
@@ -65,9 +65,13 @@ pub(super) async fn write(
 
     let removed: HashSet<_> = publication.removed.iter().map(|entry| entry.file.identity()).collect();
     let removed_kinds: HashSet<_> = publication.removed.iter().map(|entry| kind_of(&entry.file)).collect();
+    let removed_from = Partitions::of(publication.removed.iter().map(|entry| &entry.file));
+    let may_lose = |manifest: &ManifestFile| {
+        removed_kinds.contains(&kind_of_manifest(manifest)) && removed_from.may_be_in(manifest, table)
+    };
     let mut found = 0;
     for group in table.manifest_groups(inherited, threshold)? {
-        if group.len() > 1 || group.iter().any(|manifest| removed_kinds.contains(&kind_of_manifest(manifest))) {
+        if group.len() > 1 || group.iter().any(may_lose) {
             // Oldest first, which keeps the order of one commit's files.
             let entries = table.entries(&group).await?;
             let live = entries.iter().rev().flat_map(|entries| entries.iter()).filter(|entry| entry.is_live());

@@ -89,8 +89,13 @@ impl Table {
     ) -> Result<Table> {
         self.check_writable()?;
         let parent = self.head(branch)?;
-        let list = manifests::write(self, parent, id, publication, staging).await?;
-        futures::try_join!(publication.staging.sync(), staging.sync())?;
+        let list = async {
+            let list = manifests::write(self, parent, id, publication, staging).await?;
+            staging.sync().await.map(|()| list)
+        };
+        // Neither is dropped halfway, since a write that went on after a failure would escape being discarded.
+        let (synced, list) = futures::join!(publication.staging.sync(), list);
+        let list = synced.and(list)?;
 
         let snapshot = Snapshot::builder()
             .with_snapshot_id(id.0)

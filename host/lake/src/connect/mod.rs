@@ -2,6 +2,7 @@
 
 mod aws;
 mod properties;
+mod traffic;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -12,6 +13,8 @@ use reqwest::Certificate;
 
 pub(crate) use self::aws::Aws;
 pub(crate) use self::properties::Properties;
+pub use self::traffic::Traffic;
+pub(crate) use self::traffic::TrafficCounter;
 use crate::{Error, ErrorKind, Result};
 
 /// For one request to a catalog or a store. It allows for a large range on a slow line.
@@ -24,11 +27,14 @@ pub(crate) struct Connections {
     certificates: Option<String>,
     http: Arc<OnceLock<Result<HttpClient>>>,
     pub aws: Arc<Aws>,
+    /// Counts what stores send, and not what the catalog does.
+    traffic: TrafficCounter,
 }
 
 impl Connections {
-    pub fn new(properties: &Properties) -> Self {
-        Self { certificates: properties.get("ssl.cabundle").map(String::from), ..Self::default() }
+    pub fn new(properties: &Properties, traffic: &TrafficCounter) -> Self {
+        let certificates = properties.get("ssl.cabundle").map(String::from);
+        Self { certificates, traffic: traffic.clone(), ..Self::default() }
     }
 
     pub fn http(&self) -> Result<HttpClient> {
@@ -60,7 +66,8 @@ impl Connections {
 
 impl HttpConnector for Connections {
     fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
-        self.http().map_err(|error| object_store::Error::Generic { store: "HTTP", source: error.into() })
+        let client = self.http().map_err(|error| object_store::Error::Generic { store: "HTTP", source: error.into() });
+        Ok(self.traffic.watch(client?))
     }
 }
 

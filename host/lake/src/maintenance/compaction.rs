@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
-use iceberg::spec::{DataContentType, SnapshotRef};
+use iceberg::spec::{DataContentType, ManifestFile, SnapshotRef};
 
 use super::AUTOMATIC_PROPERTY;
-use crate::manifest::Entry;
+use crate::manifest::{Entry, Partitions};
 use crate::scan::ScanFile;
 use crate::write::target_file_size;
 use crate::{Result, Table};
@@ -22,22 +22,27 @@ pub struct Thresholds {
     pub delete_files: u64,
     /// No further file is taken after this many bytes.
     budget_bytes: u64,
+    /// How many of a partition's small files may stay, where each outweighs all that are smaller.
+    spared_files: u64,
 }
 
 impl Thresholds {
     /// For a rewrite that the user asks for.
     pub fn on_request(table: &Table, file_bytes: Option<usize>) -> Result<Self> {
         let file_bytes = file_bytes.map_or_else(|| target_file_size(table), Ok)?;
-        Ok(Self { small_bytes: file_bytes as u64 / 4 * 3, small_files: 5, delete_files: 1, budget_bytes: u64::MAX })
+        let small_bytes = file_bytes as u64 / 4 * 3;
+        Ok(Self { small_bytes, small_files: 5, delete_files: 1, budget_bytes: u64::MAX, spared_files: 0 })
     }
 
     /// For the rewrite after a run, which must stay cheap. `None` if that is turned off.
     pub fn automatic(table: &Table) -> Result<Option<Self>> {
         let count = |key, default| table.parsed_property(key).map(|count| count.map_or(default, NonZeroU64::get));
         let target = target_file_size(table)? as u64;
+        let small_files = count("serac.maintenance.max-small-files", 32)?;
         let thresholds = Self {
             small_bytes: target / 16,
-            small_files: count("serac.maintenance.max-small-files", 32)?,
+            small_files,
+            spared_files: small_files / 4,
             delete_files: count("serac.maintenance.max-delete-files", 8)?,
             budget_bytes: target,
         };
@@ -45,7 +50,7 @@ impl Thresholds {
     }
 
     /// `false` where a snapshot's totals alone show that no threshold is reached.
-    pub fn may_be_reached(&self, snapshot: &SnapshotRef) -> bool {
+    fn may_be_reached(&self, snapshot: &SnapshotRef) -> bool {
         let total =
             |key: &str| snapshot.summary().additional_properties.get(key).and_then(|count| count.parse::<u64>().ok());
         total("total-data-files").is_none_or(|count| count >= self.small_files)
@@ -54,15 +59,14 @@ impl Thresholds {
 
     fn choose(&self, files: &[ScanFile]) -> Vec<usize> {
         let partition = |file: &ScanFile| (file.data.file.spec_id, file.data.file.partition.clone());
-        let is_small = |file: &ScanFile| file.data.file.size < self.small_bytes;
-        let mut small: HashMap<_, u64> = HashMap::new();
-        files.iter().filter(|file| is_small(file)).for_each(|file| *small.entry(partition(file)).or_default() += 1);
+        let mut small: HashMap<_, Vec<usize>> = HashMap::new();
+        for (place, file) in files.iter().enumerate().filter(|(_, file)| file.data.file.size < self.small_bytes) {
+            small.entry(partition(file)).or_default().push(place);
+        }
+        let crowded = small.into_values().filter(|places| places.len() as u64 >= self.small_files.max(2));
+        let folded: HashSet<_> = crowded.flat_map(|places| self.without_largest(places, files)).collect();
         let mut chosen: Vec<_> = (0..files.len()).collect();
-        chosen.retain(|place| {
-            let file = &files[*place];
-            file.deletes().count() as u64 >= self.delete_files
-                || (is_small(file) && small[&partition(file)] >= self.small_files.max(2))
-        });
+        chosen.retain(|place| folded.contains(place) || files[*place].deletes().count() as u64 >= self.delete_files);
         // A partition's files stay together, so that a budget does not leave one of each.
         let mut firsts = HashMap::new();
         chosen.iter().for_each(|place| _ = firsts.entry(partition(&files[*place])).or_insert(*place));
@@ -74,6 +78,17 @@ impl Thresholds {
             has_room
         });
         chosen
+    }
+
+    /// Leaves what earlier folds made until its like has gathered, so that a row is rewritten only a few times.
+    fn without_largest(&self, mut places: Vec<usize>, files: &[ScanFile]) -> Vec<usize> {
+        let size = |place: &usize| files[*place].data.file.size;
+        places.sort_by_key(size);
+        for _ in 0..self.spared_files {
+            let total: u64 = places.iter().map(size).sum();
+            places.pop_if(|largest| size(largest) > total / 2);
+        }
+        places
     }
 }
 
@@ -88,6 +103,24 @@ pub struct Compaction {
 }
 
 impl Table {
+    /// `false` where no threshold is reached in the partitions of these files, which a few manifests can show.
+    pub async fn may_need_compaction(
+        &self,
+        snapshot: &SnapshotRef,
+        thresholds: &Thresholds,
+        near: &[Arc<Entry>],
+    ) -> Result<bool> {
+        if !thresholds.may_be_reached(snapshot) {
+            return Ok(false);
+        }
+        let (all, partitions) = (self.manifests(snapshot).await?, Partitions::of(near.iter().map(|entry| &entry.file)));
+        let is_near =
+            |manifest: &&ManifestFile| self.spans(manifest).is_empty() || partitions.may_be_in(manifest, self);
+        let near: Vec<_> = all.iter().filter(is_near).cloned().collect();
+        Ok(near.len() == all.len()
+            || !thresholds.choose(&self.with_deletes_attached(self.live_entries_of(&near).await?)?).is_empty())
+    }
+
     pub async fn compaction(&self, snapshot: &SnapshotRef, thresholds: &Thresholds) -> Result<Compaction> {
         let entries = self.live_entries(snapshot).await?;
         let files = self.with_deletes_attached(entries.clone())?;

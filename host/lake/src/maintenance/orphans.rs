@@ -43,8 +43,7 @@ impl Table {
         let folder = self.metadata().location().trim_end_matches('/');
         let mut listed = self.storage().list(folder).await?;
         listed.retain(|file| !is_spared(&file.location[folder.len()..]));
-        let latest = self.reload().await?.filter(|latest| latest.metadata().uuid() == self.metadata().uuid());
-        let latest = latest.ok_or_else(|| ErrorKind::NotFound.error(format!("table `{}` was dropped", self.name())))?;
+        let latest = self.latest().await?;
         let reachable = latest.reachable().await?;
         // By name alone, since a link or a mount can give one file a path that we would not recognise.
         let named: HashSet<_> = reachable.locations().map(file_name).collect();

@@ -3,8 +3,9 @@
 //! apache-avro encodes the values. It is not shown the logical types, because it takes a `fixed` UUID for a
 //! string, and drops attributes that Iceberg needs when it writes a schema.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::str::FromStr;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use apache_avro::types::Value;
 use apache_avro::{Codec, DeflateSettings, Schema, from_avro_datum, to_avro_datum};
@@ -14,9 +15,34 @@ use crate::{Error, Result};
 
 const MAGIC: &[u8] = b"Obj\x01";
 const SYNC_LENGTH: usize = 16;
+const REMEMBERED_SCHEMAS: usize = 8;
+
+/// A schema as it is written, and without what only describes values.
+pub(super) struct Schemas {
+    pub json: Json,
+    text: String,
+    plain: Schema,
+}
+
+impl Schemas {
+    /// Parsing a schema costs more than reading a small manifest, and a table's manifests share few.
+    pub fn parse(text: &str) -> Result<Arc<Self>> {
+        static RECENT: Mutex<VecDeque<Arc<Schemas>>> = Mutex::new(VecDeque::new());
+        let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = recent().iter().find(|known| known.text == text) {
+            return Ok(known.clone());
+        }
+        let json: Json = serde_json::from_str(text).map_err(Error::corrupt)?;
+        let parsed = Arc::new(Self { plain: plain_schema(&json)?, text: text.into(), json });
+        let mut recent = recent();
+        recent.truncate(REMEMBERED_SCHEMAS - 1);
+        recent.push_front(parsed.clone());
+        Ok(parsed)
+    }
+}
 
 pub(super) struct Container {
-    pub schema: Json,
+    pub schema: Arc<Schemas>,
     pub records: Vec<Value>,
 }
 
@@ -29,10 +55,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<Container> {
         Some(Value::Bytes(bytes)) => std::str::from_utf8(bytes).ok(),
         _ => None,
     };
-    let schema: Json = serde_json::from_str(text("avro.schema").unwrap_or_default()).map_err(Error::corrupt)?;
+    let schema = Schemas::parse(text("avro.schema").unwrap_or_default())?;
     let codec_name = text("avro.codec").unwrap_or("null");
     let codec = Codec::from_str(codec_name).map_err(|_| Error::corrupt(format!("unknown codec `{codec_name}`")))?;
-    let plain = plain_schema(&schema)?;
 
     let truncated = || Error::corrupt("it is cut short or damaged");
     let sync = rest.split_off(..SYNC_LENGTH).ok_or_else(truncated)?;
@@ -53,21 +78,20 @@ pub(super) fn read(bytes: &[u8]) -> Result<Container> {
         }
         let mut block = block.as_slice();
         for _ in 0..count {
-            records.push(from_avro_datum(&plain, &mut block, None)?);
+            records.push(from_avro_datum(&schema.plain, &mut block, None)?);
         }
     }
     Ok(Container { schema, records })
 }
 
 pub(super) fn write(container: Container, metadata: &[(&str, String)]) -> Result<Vec<u8>> {
-    let own = [("avro.schema", container.schema.to_string()), ("avro.codec", "deflate".to_string())];
+    let own = [("avro.schema", container.schema.text.clone()), ("avro.codec", "deflate".to_string())];
     let header: HashMap<_, _> =
         metadata.iter().chain(&own).map(|(key, value)| (key.to_string(), Value::Bytes(value.clone().into()))).collect();
-    let plain = plain_schema(&container.schema)?;
     let count = container.records.len();
     let mut block = Vec::new();
     for record in container.records {
-        block.extend(to_avro_datum(&plain, record)?);
+        block.extend(to_avro_datum(&container.schema.plain, record)?);
     }
     Codec::Deflate(DeflateSettings::default()).compress(&mut block)?;
 

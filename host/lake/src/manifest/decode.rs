@@ -16,7 +16,7 @@ pub(super) fn entries(
     partition: &[(PartitionField, PrimitiveType)],
 ) -> Result<Vec<Arc<Entry>>> {
     let container = avro::read(bytes)?;
-    let places = partition_places(&container.schema, partition)?;
+    let places = partition_places(&container.schema.json, partition)?;
     let mut next_row_id = manifest.first_row_id.map(|id| id as i64);
     let mut entries = Vec::with_capacity(container.records.len());
     for record in container.records {

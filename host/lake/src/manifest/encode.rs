@@ -7,7 +7,7 @@ use iceberg::spec::{
 };
 use uuid::Uuid;
 
-use super::avro::{self, Container};
+use super::avro::{self, Container, Schemas};
 use super::{ContentFile, Entry, schema};
 use crate::table::metadata_folder;
 use crate::{ErrorKind, Result, SnapshotId, Staging, Table, values};
@@ -38,7 +38,8 @@ pub(crate) async fn write_manifest(
         ("content", if is_data { "data" } else { "deletes" }.to_string()),
     ];
     let records = entries.iter().map(|entry| encode(entry, &partition, version)).collect::<Result<_>>()?;
-    let bytes = avro::write(Container { schema: schema::entry(&partition, version)?, records }, &metadata)?;
+    let schema = Schemas::parse(&schema::entry(&partition, version)?.to_string())?;
+    let bytes = avro::write(Container { schema, records }, &metadata)?;
     let manifest_length = bytes.len() as i64;
     let manifest_path = format!("{}/{}-m0.avro", metadata_folder(table.metadata()), Uuid::new_v4());
     staging.write(&manifest_path, bytes).await?;

@@ -6,10 +6,12 @@ mod avro;
 mod decode;
 mod encode;
 mod schema;
+mod summary;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use iceberg::spec::{
     DataContentType, ManifestFile, ManifestList, ManifestStatus, PartitionField, PrimitiveLiteral, PrimitiveType,
@@ -17,7 +19,9 @@ use iceberg::spec::{
 };
 
 pub(crate) use encode::write_manifest;
+pub(crate) use summary::{Partitions, Span};
 
+use crate::cache::EntryName;
 use crate::{Error, ErrorKind, Result, SnapshotId, Table, transform};
 
 const CONCURRENT_READS: usize = 16;
@@ -83,12 +87,25 @@ impl Entry {
 
 pub type Entries = Arc<[Arc<Entry>]>;
 
-/// Manifests never change, so planning and committing share one reading of each.
+/// Manifests and their lists never change, so planning and committing share one reading of each.
 #[derive(Clone, Default)]
-pub(crate) struct ManifestCache(Arc<Mutex<HashMap<CacheKey, Entries>>>);
+pub(crate) struct ManifestCache(Arc<Mutex<Remembered>>);
+
+#[derive(Default)]
+struct Remembered {
+    manifests: HashMap<CacheKey, Entries>,
+    /// Only the last, with its location: a long history's lists would fill the memory.
+    list: Option<(String, Vec<ManifestFile>)>,
+}
 
 /// The path; the first row id, which an upgrade to v3 assigns; and the schema, which types partition values.
 type CacheKey = (String, Option<u64>, i32);
+
+impl ManifestCache {
+    fn lock(&self) -> MutexGuard<'_, Remembered> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 impl std::fmt::Debug for ManifestCache {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -102,10 +119,15 @@ impl Table {
             return Err(ErrorKind::Unsupported.error(format!("table `{}` is encrypted", self.name())));
         }
         let location = snapshot.manifest_list();
+        if let Some((_, list)) = self.manifest_cache.lock().list.as_ref().filter(|(known, _)| known == location) {
+            return Ok(list.clone());
+        }
         let bytes = self.storage().read(location).await?;
         let list = ManifestList::parse_with_version(&bytes, self.metadata().format_version())
             .map_err(|error| Error::corrupt(format!("cannot read {location}: {}", Error::from(error))))?;
-        Ok(list.consume_entries().into_iter().collect())
+        let list: Vec<_> = list.consume_entries().into_iter().collect();
+        self.manifest_cache.lock().list = Some((location.into(), list.clone()));
+        Ok(list)
     }
 
     /// The entries of each manifest, deleted ones too.
@@ -116,22 +138,43 @@ impl Table {
 
     /// The snapshot's data and delete files, oldest manifest first.
     pub async fn live_entries(&self, snapshot: &Snapshot) -> Result<Vec<Arc<Entry>>> {
-        let entries = self.entries(&self.manifests(snapshot).await?).await?;
+        self.live_entries_of(&self.manifests(snapshot).await?).await
+    }
+
+    pub(crate) async fn live_entries_of(&self, manifests: &[ManifestFile]) -> Result<Vec<Arc<Entry>>> {
+        let entries = self.entries(manifests).await?;
         Ok(entries.iter().rev().flat_map(|entries| entries.iter()).filter(|entry| entry.is_live()).cloned().collect())
     }
 
     async fn read_manifest(&self, manifest: &ManifestFile) -> Result<Entries> {
-        let cache = || self.manifest_cache.0.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (manifest.manifest_path.clone(), manifest.first_row_id, self.metadata().current_schema_id());
-        if let Some(entries) = cache().get(&key) {
+        if let Some(entries) = self.manifest_cache.lock().manifests.get(&key) {
             return Ok(entries.clone());
         }
-        let bytes = self.storage().read(&manifest.manifest_path).await?;
+        let bytes = self.fetch_manifest(manifest).await?;
         let entries: Entries = decode::entries(&bytes, manifest, &self.partition_columns(manifest.partition_spec_id)?)
             .map_err(|error| error.context(format!("cannot read {}", manifest.manifest_path)))?
             .into();
-        cache().insert(key, entries.clone());
+        self.manifest_cache.lock().manifests.insert(key, entries.clone());
         Ok(entries)
+    }
+
+    /// A store's manifests are kept on this machine, so that a run fetches only those that are new.
+    async fn fetch_manifest(&self, manifest: &ManifestFile) -> Result<Bytes> {
+        let (storage, path) = (self.storage(), &manifest.manifest_path);
+        let Some(cache) = storage.cache.as_ref().filter(|_| storage.is_remote(path)) else {
+            return storage.read(path).await;
+        };
+        let (table, snapshot) = (self.metadata().uuid(), manifest.added_snapshot_id);
+        let name = EntryName::new("manifest 1", &serde_json::json!([table, path, manifest.manifest_length, snapshot]));
+        if let Some(bytes) = cache.get(&name) {
+            return Ok(bytes);
+        }
+        let bytes = storage.read(path).await?;
+        if bytes.len() as i64 == manifest.manifest_length {
+            _ = cache.put(&name, &bytes);
+        }
+        Ok(bytes)
     }
 
     /// A spec's fields, with the types that their values have today.

@@ -10,7 +10,7 @@ use iceberg::spec::{NestedField, NestedFieldRef, StructType, Type};
 use tokio::sync::OnceCell;
 
 use super::parquet_file::ParquetFile;
-use super::{Filter, Scan, ScanFile, Slice};
+use super::{Filter, KeyColumn, Scan, ScanFile, Slice};
 use crate::manifest::{Entry, Partition};
 use crate::types::{arrow_type, struct_path};
 use crate::{Error, Result, Table, values};
@@ -80,7 +80,8 @@ impl Scan {
         if arrays.is_empty() {
             return Ok(Filter::NOTHING);
         }
-        Filter::keys(field, &arrow::compute::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?, true)
+        let values = arrow::compute::concat(&arrays.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+        Ok(Filter::among(&KeyColumn { field: field.clone(), values, null_matches: true }))
     }
 }
 

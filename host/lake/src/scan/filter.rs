@@ -1,22 +1,21 @@
-//! Ruling out files, row groups and pages by what is known of their values.
+//! Ruling out manifests, files, row groups and pages by what is known of their values.
 
-use std::collections::HashSet;
 use std::fmt::Debug;
-use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, make_comparator};
-use arrow::compute::{SortOptions, sort};
-use iceberg::spec::{NestedFieldRef, Transform};
+use arrow::array::ArrayRef;
+use iceberg::spec::{ManifestFile, NestedFieldRef};
 
-use super::ScanFile;
-use super::zones::FileZones;
-use crate::{Result, Table, transform, values};
+use super::zones::{FileZones, ManifestZones};
+use super::{KeyColumn, KeyRows, KeySet, ScanFile};
+use crate::{Result, Table};
 
 /// A test that every wanted row passes. It may keep more than is wanted, and never less.
 #[derive(Clone, Debug)]
 pub enum Filter {
     Keys(Arc<KeySet>),
+    /// Only an index can test this.
+    Rows(Arc<KeyRows>),
     Bounds(Arc<dyn BoundsTest>),
     All(Vec<Filter>),
     Any(Vec<Filter>),
@@ -46,53 +45,47 @@ pub trait BoundsTest: Debug + Send + Sync {
     fn keep(&self, zones: &dyn Zones) -> Vec<bool>;
 }
 
-/// The values that one column must be among.
-#[derive(Debug)]
-pub struct KeySet {
-    pub(super) field: NestedFieldRef,
-    /// Ascending, with no NULL.
-    pub(super) values: ArrayRef,
-    pub(super) includes_null: bool,
-}
-
 impl Filter {
     pub const EVERYTHING: Self = Self::All(Vec::new());
     pub const NOTHING: Self = Self::Any(Vec::new());
 
-    /// `keys` are in the column's Arrow type. A NULL among them counts only if `null_matches`.
-    pub fn keys(field: &NestedFieldRef, keys: &ArrayRef, null_matches: bool) -> Result<Self> {
-        if !has_usable_bounds(field) {
-            return Ok(Self::EVERYTHING);
-        }
-        let sorted = sort(keys, Some(SortOptions { descending: false, nulls_first: false }))?;
-        let values = sorted.slice(0, keys.len() - keys.null_count());
-        let includes_null = null_matches && keys.null_count() > 0;
-        Ok(Self::Keys(Arc::new(KeySet { field: field.clone(), values, includes_null })))
+    /// Keeps the rows that equal some row of these columns, which have one length.
+    pub fn keys(key: &[KeyColumn]) -> Self {
+        let together = KeyRows::new(key).map(|rows| Self::Rows(Arc::new(rows)));
+        Self::All(key.iter().map(Self::among).chain(together).collect())
+    }
+
+    /// Keeps the rows that have one of these values. It uses no index, and so builds none.
+    pub fn among(column: &KeyColumn) -> Self {
+        if has_usable_bounds(&column.field) { Self::Keys(Arc::new(KeySet::new(column))) } else { Self::EVERYTHING }
     }
 
     /// The places in `files` of those that may hold a wanted row.
     pub fn files(&self, table: &Table, files: &[ScanFile]) -> Result<Vec<usize>> {
-        let zones = FileZones::new(table, files);
-        let keep = self.evaluate(&zones, &|keys, keep| keys.check_partitions(table, files, keep))?;
+        let keep = self.evaluate(&FileZones::new(table, files), &|keys| keys.keep_files(table, files))?;
         Ok((0..files.len()).filter(|index| keep[*index]).collect())
     }
 
-    pub(super) fn keep(&self, zones: &dyn Zones) -> Result<Vec<bool>> {
-        self.evaluate(zones, &|_, _| Ok(()))
+    /// The manifests of the partitions that may hold a wanted row.
+    pub(super) fn manifests(&self, table: &Table, manifests: Vec<ManifestFile>) -> Result<Vec<ManifestFile>> {
+        let zones = ManifestZones(manifests.iter().map(|manifest| table.spans(manifest)).collect());
+        let keep = self.evaluate(&zones, &|keys| keys.keep_manifests(&zones))?;
+        Ok(manifests.into_iter().zip(keep).filter_map(|(manifest, keep)| keep.then_some(manifest)).collect())
     }
 
-    fn evaluate(&self, zones: &dyn Zones, refine: &dyn Fn(&KeySet, &mut [bool]) -> Result<()>) -> Result<Vec<bool>> {
+    pub(super) fn keep(&self, zones: &dyn Zones) -> Result<Vec<bool>> {
+        self.evaluate(zones, &|keys| keys.keep(zones))
+    }
+
+    fn evaluate(&self, zones: &dyn Zones, by_keys: &dyn Fn(&KeySet) -> Result<Vec<bool>>) -> Result<Vec<bool>> {
         let combine = |filters: &[Self], start: bool, merge: fn(bool, bool) -> bool| {
             filters.iter().try_fold(vec![start; zones.count()], |so_far, filter| {
-                Ok(so_far.into_iter().zip(filter.evaluate(zones, refine)?).map(|(a, b)| merge(a, b)).collect())
+                Ok(so_far.into_iter().zip(filter.evaluate(zones, by_keys)?).map(|(a, b)| merge(a, b)).collect())
             })
         };
         match self {
-            Self::Keys(keys) => {
-                let mut keep = keys.keep(zones)?;
-                refine(keys, &mut keep)?;
-                Ok(keep)
-            }
+            Self::Keys(keys) => by_keys(keys),
+            Self::Rows(_) => Ok(vec![true; zones.count()]),
             Self::Bounds(test) => Ok(test.keep(zones)),
             Self::All(filters) => combine(filters, true, |a, b| a && b),
             Self::Any(filters) => combine(filters, false, |a, b| a || b),
@@ -102,18 +95,27 @@ impl Filter {
     pub(super) fn fields(&self) -> Vec<NestedFieldRef> {
         match self {
             Self::Keys(keys) => vec![keys.field.clone()],
+            Self::Rows(_) => Vec::new(),
             Self::Bounds(test) => test.fields(),
             Self::All(filters) | Self::Any(filters) => filters.iter().flat_map(Self::fields).collect(),
         }
     }
 
     /// The key sets that every wanted row is in.
-    pub(super) fn required_keys(&self) -> Vec<&KeySet> {
+    pub(super) fn required_keys(&self) -> impl Iterator<Item = &KeySet> {
+        self.conjuncts().into_iter().filter_map(|test| if let Self::Keys(keys) = test { Some(&**keys) } else { None })
+    }
+
+    pub(super) fn required_rows(&self) -> Option<&Arc<KeyRows>> {
+        self.conjuncts().into_iter().find_map(|test| if let Self::Rows(rows) = test { Some(rows) } else { None })
+    }
+
+    /// Tests that every wanted row passes.
+    fn conjuncts(&self) -> Vec<&Self> {
         match self {
-            Self::Keys(keys) => vec![keys],
-            Self::All(filters) => filters.iter().flat_map(Self::required_keys).collect(),
-            Self::Any(filters) if filters.len() == 1 => filters[0].required_keys(),
-            Self::Any(_) | Self::Bounds(_) => Vec::new(),
+            Self::All(filters) => filters.iter().flat_map(Self::conjuncts).collect(),
+            Self::Any(filters) if filters.len() == 1 => filters[0].conjuncts(),
+            other => vec![other],
         }
     }
 }
@@ -121,61 +123,4 @@ impl Filter {
 /// Bounds leave NaN out and writers disagree about -0.0, so floating-point columns are never used to skip rows.
 pub(super) fn has_usable_bounds(field: &NestedFieldRef) -> bool {
     field.field_type.is_primitive() && !field.field_type.is_floating_type()
-}
-
-impl KeySet {
-    fn keep(&self, zones: &dyn Zones) -> Result<Vec<bool>> {
-        let Some(bounds) = zones.bounds(&self.field) else {
-            return Ok(vec![self.includes_null || !self.values.is_empty(); zones.count()]);
-        };
-        let within = self.within(&bounds)?.into_iter().zip(&bounds.may_hold_null);
-        Ok(within.map(|(keys, may_hold_null)| !keys.is_empty() || (self.includes_null && *may_hold_null)).collect())
-    }
-
-    /// For each zone, the keys that lie between its bounds.
-    pub(super) fn within(&self, bounds: &Bounds) -> Result<Vec<Range<usize>>> {
-        let to_lower = make_comparator(&self.values, &bounds.lower, SortOptions::default())?;
-        let to_upper = make_comparator(&self.values, &bounds.upper, SortOptions::default())?;
-        let count = self.values.len();
-        let keys_of = |zone: usize| {
-            if !bounds.may_hold_value[zone] {
-                return 0..0;
-            }
-            let start = partition_point(count, |key| bounds.lower.is_valid(zone) && to_lower(key, zone).is_lt());
-            start..partition_point(count, |key| bounds.upper.is_null(zone) || to_upper(key, zone).is_le()).max(start)
-        };
-        Ok((0..bounds.lower.len()).map(keys_of).collect())
-    }
-
-    /// Rules out the files whose partition no key is transformed into. Identity partitions are already bounds.
-    fn check_partitions(&self, table: &Table, files: &[ScanFile], keep: &mut [bool]) -> Result<()> {
-        for spec in table.metadata().partition_specs_iter() {
-            for (index, field) in spec.fields().iter().enumerate() {
-                let useless = matches!(field.transform, Transform::Identity | Transform::Void | Transform::Unknown);
-                if field.source_id != self.field.id || useless {
-                    continue;
-                }
-                // A key that cannot be transformed only costs the chance to skip.
-                let Ok(transformed) = transform::apply(field.transform, &self.values) else { continue };
-                let mut partitions: HashSet<_> = values::from_array(&transformed)?.into_iter().collect();
-                partitions.extend(self.includes_null.then_some(None));
-                for (file, keep) in files.iter().map(|file| &file.data.file).zip(&mut *keep) {
-                    if file.spec_id == spec.spec_id() {
-                        *keep &= file.partition.get(index).is_none_or(|value| partitions.contains(value));
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-}
-
-/// The first of `0..count` for which `before` is false.
-fn partition_point(count: usize, before: impl Fn(usize) -> bool) -> usize {
-    let (mut low, mut high) = (0, count);
-    while low < high {
-        let middle = low + (high - low) / 2;
-        if before(middle) { low = middle + 1 } else { high = middle }
-    }
-    low
 }

@@ -3,10 +3,14 @@
 mod conform;
 mod equality_deletes;
 mod filter;
+mod key_index;
+mod key_set;
+mod opened;
 mod parquet_file;
 mod plan;
 mod position_deletes;
 mod slice;
+mod statistics;
 mod stats;
 mod zones;
 
@@ -17,21 +21,25 @@ use futures::{StreamExt, TryStreamExt, stream};
 use iceberg::spec::NameMapping;
 use roaring::RoaringTreemap;
 
-pub use filter::{Bounds, BoundsTest, Filter, KeySet, Zones};
+pub use filter::{Bounds, BoundsTest, Filter, Zones};
+pub use key_index::KeyRows;
+pub use key_set::{KeyColumn, KeySet};
 pub use plan::ScanFile;
+pub use position_deletes::position_set;
 pub(crate) use position_deletes::{VECTOR_MAGIC, path_field, position_field};
 pub use slice::{Rows, Slice, lineage_fields};
-pub use stats::ScanStats;
+pub use stats::{ScanStats, Scanned};
 
 use self::equality_deletes::EqualityDeletes;
-use self::parquet_file::ParquetFile;
+use self::opened::Handover;
 use self::position_deletes::PositionDeletes;
 use crate::{Result, Table};
 
 /// Below this, opening a file twice costs more than a second core saves.
 const MIN_ROWS_PER_WORKER: u64 = 64 * 1024;
 /// Opening this many files is work enough, however few rows they hold.
-const FILES_PER_WORKER: u64 = 32;
+const FILES_PER_WORKER: u64 = 8;
+const NAME_MAPPING: &str = "schema.name-mapping.default";
 
 /// A reading of some files of a table, which skips what a filter rules out.
 #[derive(Debug)]
@@ -40,6 +48,10 @@ pub struct Scan {
     files: Arc<[ScanFile]>,
     /// The places in `files` of those that the filter keeps.
     kept: Vec<usize>,
+    /// Those in the kept files.
+    rows: u64,
+    /// One for each of `files`.
+    handovers: Vec<Handover>,
     filter: Filter,
     name_mapping: Option<NameMapping>,
     position_deletes: PositionDeletes,
@@ -53,14 +65,21 @@ pub struct Share {
     file: usize,
     remainder: usize,
     of: usize,
+    /// How many workers take the file from one scan.
+    takers: usize,
+    /// The worker's own, and its part of those that the scan leaves idle.
+    cores: usize,
 }
 
 impl Scan {
     pub fn new(table: &Table, files: &Arc<[ScanFile]>, filter: Filter, stats: Arc<ScanStats>) -> Result<Arc<Self>> {
         let kept = filter.files(table, files)?;
-        stats.planned(files.len() - kept.len(), kept.iter().map(|index| files[*index].data.file.rows).sum());
-        const MAPPING: &str = "schema.name-mapping.default";
-        let name_mapping = table.property(MAPPING).map(|json| json.parse().map_err(|_| table.bad_property(MAPPING)));
+        let rows = kept.iter().fold(0u64, |rows, index| rows.saturating_add(files[*index].data.file.rows));
+        stats.files_skipped.add((files.len() - kept.len()) as u64);
+        stats.rows_planned.add(rows);
+        files.iter().for_each(|file| stats.bytes_given.add(file.data.file.size));
+        let name_mapping =
+            table.property(NAME_MAPPING).map(|json| json.parse().map_err(|_| table.bad_property(NAME_MAPPING)));
         Ok(Arc::new(Self {
             table: table.clone(),
             filter,
@@ -68,7 +87,9 @@ impl Scan {
             position_deletes: PositionDeletes::default(),
             equality_deletes: EqualityDeletes::new(kept.iter().map(|index| &files[*index])),
             files: files.clone(),
+            handovers: files.iter().map(|_| Handover::default()).collect(),
             kept,
+            rows,
             stats,
         }))
     }
@@ -78,11 +99,11 @@ impl Scan {
         self.kept.iter().map(|index| &self.files[*index])
     }
 
-    /// Divides the files among at most `workers`, and at least one. Each worker's shares are in commit order.
-    pub fn split(&self, workers: usize) -> Vec<Vec<Share>> {
-        let total: u64 = self.files().map(|file| file.data.file.rows).sum();
-        let worth_it = (total / MIN_ROWS_PER_WORKER).max(self.kept.len() as u64 / FILES_PER_WORKER);
-        let workers = workers.min(worth_it as usize).max(1);
+    /// Divides the files among at most as many workers as `cores`, and at least one. Each worker's shares are in commit
+    /// order.
+    pub fn split(&self, cores: usize) -> Vec<Vec<Share>> {
+        let worth_it = (self.rows / MIN_ROWS_PER_WORKER).max(self.kept.len() as u64 / FILES_PER_WORKER);
+        let workers = cores.min(worth_it as usize).max(1);
         let mut shares = vec![Vec::new(); workers];
         let mut loads = vec![0; workers];
         for &index in &self.kept {
@@ -92,11 +113,19 @@ impl Scan {
             let mut idlest: Vec<_> = (0..workers).collect();
             idlest.sort_by_key(|worker| loads[*worker]);
             for (remainder, worker) in idlest.into_iter().take(of).enumerate() {
-                shares[worker].push(Share { file: index, remainder, of });
+                shares[worker].push(Share { file: index, remainder, of, takers: of, cores: 1 });
                 loads[worker] += file.rows / of as u64 + 1;
             }
         }
+        let busy = shares.iter().filter(|shares| !shares.is_empty()).count();
+        shares.iter_mut().flatten().for_each(|share| share.cores = cores / busy);
         shares
+    }
+
+    /// One worker's shares, where each worker has a scan of its own.
+    pub(crate) fn shares_alone(&self, worker: usize, workers: usize) -> Vec<Share> {
+        let shares = self.split(workers).into_iter().nth(worker).unwrap_or_default();
+        shares.into_iter().map(|share| Share { takers: 1, ..share }).collect()
     }
 
     pub fn filter(&self) -> &Filter {
@@ -115,27 +144,12 @@ impl Scan {
     }
 
     async fn open(self: Arc<Self>, share: Share) -> Result<BoxStream<'static, Result<Slice>>> {
-        let file = &self.files[share.file];
-        let parquet = Arc::new(ParquetFile::open(&self, &file.data).await?);
-        if share.remainder == 0 {
-            self.stats.opened_file();
-        }
-        let deleted = Arc::new(self.deleted_positions(file).await?);
-        let row_groups = (share.remainder..parquet.row_group_count()).step_by(share.of);
+        let opened = self.handovers[share.file].take(&self, &self.files[share.file], share.takers).await?;
+        let Some(opened) = opened else { return Ok(stream::empty().boxed()) };
+        let row_groups = (share.remainder..opened.parquet.row_group_count()).step_by(share.of);
         let slices = stream::iter(row_groups).then(move |row_group| {
-            let (scan, parquet, deleted) = (self.clone(), parquet.clone(), deleted.clone());
-            async move {
-                let ranges = zones::surviving_rows(&parquet, row_group, &scan.filter).await?;
-                let group = parquet.rows_of(row_group);
-                scan.stats.visited(group.end - group.start, ranges.iter().map(|range| range.end - range.start).sum());
-                if ranges.is_empty() {
-                    return Ok(None);
-                }
-                let mut slice = Slice::new(share.file, parquet, row_group, ranges);
-                slice.delete_all(&deleted);
-                scan.equality_deletes.apply(&scan, &mut slice).await?;
-                Ok(Some(slice))
-            }
+            let (scan, opened) = (self.clone(), opened.clone());
+            async move { opened.slice(&scan, share, row_group).await }
         });
         Ok(slices.try_filter_map(|slice| std::future::ready(Ok(slice))).boxed())
     }

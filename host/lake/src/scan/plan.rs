@@ -6,6 +6,7 @@ use std::sync::Arc;
 use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD;
 use iceberg::spec::{DataContentType, ManifestStatus, SnapshotRef, Transform};
 
+use super::Filter;
 use crate::manifest::{ContentFile, Entry, Partition};
 use crate::{Error, Result, SnapshotId, Table};
 
@@ -36,8 +37,31 @@ impl ScanFile {
 impl Table {
     /// A snapshot's data files, in commit order.
     pub async fn files(&self, snapshot: Option<&SnapshotRef>) -> Result<Arc<[ScanFile]>> {
+        self.files_for(snapshot, &Filter::EVERYTHING).await
+    }
+
+    /// Those in the manifests that a filter cannot rule out. Only a scan with that filter may read them, since a file
+    /// in a partition that it rules out can come without its deletes.
+    pub async fn files_for(&self, snapshot: Option<&SnapshotRef>, filter: &Filter) -> Result<Arc<[ScanFile]>> {
         let Some(snapshot) = snapshot else { return Ok(Arc::default()) };
-        self.with_deletes_attached(self.live_entries(snapshot).await?)
+        let manifests = filter.manifests(self, self.manifests(snapshot).await?)?;
+        self.with_deletes_attached(self.live_entries_of(&manifests).await?)
+    }
+
+    /// Reads ahead what [`files_for`](Self::files_for) needs whatever its filter.
+    pub async fn prefetch_files(&self, snapshot: &SnapshotRef) -> Result<()> {
+        let mut manifests = self.manifests(snapshot).await?;
+        manifests.retain(|manifest| self.spans(manifest).is_empty());
+        self.entries(&manifests).await.map(drop)
+    }
+
+    /// A snapshot's data and delete files that came after a sequence number.
+    pub async fn entries_since(&self, snapshot: &SnapshotRef, sequence_number: i64) -> Result<Vec<Arc<Entry>>> {
+        let mut manifests = self.manifests(snapshot).await?;
+        manifests.retain(|manifest| manifest.sequence_number > sequence_number && manifest.has_added_files());
+        let mut entries = self.live_entries_of(&manifests).await?;
+        entries.retain(|entry| entry.sequence_number > sequence_number);
+        Ok(entries)
     }
 
     /// The data files that a snapshot added.

@@ -8,7 +8,7 @@ use arrow::datatypes::Int64Type;
 use futures::TryStreamExt;
 use iceberg::metadata_columns::{RESERVED_FIELD_ID_DELETE_FILE_PATH, RESERVED_FIELD_ID_DELETE_FILE_POS};
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType};
-use roaring::RoaringTreemap;
+use roaring::{RoaringBitmap, RoaringTreemap};
 use tokio::sync::OnceCell;
 
 use super::parquet_file::ParquetFile;
@@ -63,7 +63,7 @@ async fn read_positions(scan: &Scan, delete: &Arc<Entry>) -> Result<RoaringTreem
     let mut batches = Arc::new(ParquetFile::open(scan, delete).await?).read_all([position_field()].into());
     let mut deleted = RoaringTreemap::new();
     while let Some((_, columns)) = batches.try_next().await? {
-        add(&mut deleted, checked(&columns[0], delete)?.as_primitive::<Int64Type>().values());
+        deleted |= &position_set(checked(&columns[0], delete)?.as_primitive::<Int64Type>().values());
     }
     Ok(deleted)
 }
@@ -76,7 +76,8 @@ async fn read_shared(scan: &Scan, delete: &Arc<Entry>) -> Result<ByDataFile> {
         let paths = checked(&columns[0], delete)?;
         let positions = checked(&columns[1], delete)?.as_primitive::<Int64Type>().values();
         for run in arrow::compute::partition(std::slice::from_ref(paths))?.ranges() {
-            add(deleted.entry(paths.as_string::<i32>().value(run.start).to_string()).or_default(), &positions[run]);
+            let path = paths.as_string::<i32>().value(run.start);
+            *deleted.entry(path.to_string()).or_default() |= &position_set(&positions[run]);
         }
     }
     Ok(deleted)
@@ -89,11 +90,13 @@ fn checked<'a>(column: &'a ArrayRef, delete: &Entry) -> Result<&'a ArrayRef> {
     Ok(column)
 }
 
-fn add(deleted: &mut RoaringTreemap, positions: &[i64]) {
-    // Positions should be sorted, and appending is many times faster than inserting.
-    let positions = positions.iter().map(|position| *position as u64);
-    if deleted.append(positions.clone()).is_err() {
-        deleted.extend(positions);
+pub fn position_set(positions: &[i64]) -> RoaringTreemap {
+    // Positions are nearly always ascending and small, and appending those is many times faster than inserting.
+    let are_small = positions.iter().all(|position| u32::try_from(*position).is_ok());
+    let small = (are_small && !positions.is_empty()).then(|| positions.iter().map(|position| *position as u32));
+    match small.and_then(|small| RoaringBitmap::from_sorted_iter(small).ok()) {
+        Some(small) => RoaringTreemap::from_bitmaps([(0, small)]),
+        None => positions.iter().map(|position| *position as u64).collect(),
     }
 }
 
@@ -102,7 +105,7 @@ async fn read_vector(scan: &Scan, file: &ContentFile) -> Result<RoaringTreemap> 
     let unsigned = |number: Option<i64>| number.and_then(|number| u64::try_from(number).ok()).ok_or_else(damaged);
     let (offset, size) = (unsigned(file.content_offset)?, unsigned(file.content_size)?);
     let blob = scan.table.storage().read_range(&file.path, offset..offset + size).await?;
-    scan.stats.fetched(size);
+    scan.stats.delete_bytes_read.add(size);
 
     let (length, rest) = blob.split_first_chunk::<4>().ok_or_else(damaged)?;
     let (body, checksum) = rest.split_last_chunk::<4>().ok_or_else(damaged)?;

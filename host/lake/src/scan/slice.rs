@@ -2,12 +2,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BooleanArray, Int64Array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::FilterBuilder;
 use arrow::datatypes::Int64Type;
 use arrow::util::bit_iterator::BitIndexIterator;
 use arrow::util::bit_util;
+use futures::StreamExt;
 use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
 use iceberg::metadata_columns::{
     RESERVED_COL_NAME_LAST_UPDATED_SEQUENCE_NUMBER as LAST_UPDATED, RESERVED_COL_NAME_ROW_ID as ROW_ID,
     RESERVED_FIELD_ID_LAST_UPDATED_SEQUENCE_NUMBER as LAST_UPDATED_FIELD, RESERVED_FIELD_ID_ROW_ID as ROW_ID_FIELD,
@@ -15,9 +16,13 @@ use iceberg::metadata_columns::{
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType};
 use roaring::RoaringTreemap;
 
+use super::Share;
 use super::parquet_file::ParquetFile;
+use crate::Result;
 use crate::manifest::Entry;
-use crate::{Error, Result};
+
+/// Decoding this many unwanted rows costs less than skipping them.
+const BRIDGED_ROWS: u64 = 24;
 
 /// `_row_id` and `_last_updated_sequence_number`, which a scan of a v3 table can read like columns.
 pub fn lineage_fields() -> [NestedFieldRef; 2] {
@@ -35,6 +40,8 @@ pub struct Slice {
     first_row: u64,
     /// A bit for each row of the group. Empty if none is deleted.
     deleted: Arc<Vec<u8>>,
+    /// How many a reading may use.
+    cores: usize,
 }
 
 /// A batch of a slice's rows.
@@ -54,9 +61,9 @@ impl Rows {
 }
 
 impl Slice {
-    pub(super) fn new(file: usize, parquet: Arc<ParquetFile>, row_group: usize, ranges: Vec<Range<u64>>) -> Self {
+    pub(super) fn new(share: Share, parquet: Arc<ParquetFile>, row_group: usize, ranges: Vec<Range<u64>>) -> Self {
         let first_row = parquet.rows_of(row_group).start;
-        Self { file, parquet, row_group, ranges, first_row, deleted: Arc::default() }
+        Self { file: share.file, parquet, row_group, ranges, first_row, deleted: Arc::default(), cores: share.cores }
     }
 
     /// The place of the slice's file among those that the scan was given.
@@ -66,15 +73,18 @@ impl Slice {
 
     /// Treats more of the file's positions as deleted.
     pub fn delete_all(&mut self, positions: &RoaringTreemap) {
-        self.delete(self.positions_among(positions).collect::<Vec<_>>());
+        let ranges = std::mem::take(&mut self.ranges);
+        self.delete(positions_among(positions, &ranges));
+        self.ranges = ranges;
     }
 
     pub(super) fn delete(&mut self, positions: impl IntoIterator<Item = u64>) {
-        let bytes = (self.parquet.rows_of(self.row_group).end - self.first_row).div_ceil(8) as usize;
-        let deleted = Arc::make_mut(&mut self.deleted);
-        for position in positions {
+        let mut positions = positions.into_iter().peekable();
+        if positions.peek().is_some() {
+            let bytes = (self.parquet.rows_of(self.row_group).end - self.first_row).div_ceil(8) as usize;
+            let deleted = Arc::make_mut(&mut self.deleted);
             deleted.resize(bytes, 0);
-            bit_util::set_bit(deleted, (position - self.first_row) as usize);
+            positions.for_each(|position| bit_util::set_bit(deleted, (position - self.first_row) as usize));
         }
     }
 
@@ -86,13 +96,7 @@ impl Slice {
 
     /// The slice of just these positions, which are ascending and among this slice's.
     pub fn only(&self, positions: impl IntoIterator<Item = i64>) -> Self {
-        let mut ranges: Vec<Range<u64>> = Vec::new();
-        for position in positions.into_iter().map(|position| position as u64) {
-            match ranges.last_mut() {
-                Some(last) if last.end == position => last.end += 1,
-                _ => ranges.push(position..position + 1),
-            }
-        }
+        let ranges = ranges_of(positions.into_iter().map(|position| position as u64));
         Self { ranges, parquet: self.parquet.clone(), deleted: self.deleted.clone(), ..*self }
     }
 
@@ -100,17 +104,8 @@ impl Slice {
         self.ranges.is_empty()
     }
 
-    /// Those of the file's `positions` that are in this slice.
-    fn positions_among<'a>(&'a self, positions: &'a RoaringTreemap) -> impl Iterator<Item = u64> + 'a {
-        self.ranges.iter().flat_map(|range| {
-            let mut from_start = positions.iter();
-            from_start.advance_to(range.start);
-            from_start.take_while(|position| *position < range.end)
-        })
-    }
-
     pub(crate) fn within(&self, positions: &RoaringTreemap) -> Self {
-        self.only(self.positions_among(positions).map(|position| position as i64))
+        self.only(positions_among(positions, &self.ranges).map(|position| position as i64))
     }
 
     /// The rows that are live here, and deleted in another state of the same slice.
@@ -122,23 +117,19 @@ impl Slice {
 
     /// Every row of the slice, deleted ones too.
     pub fn read(&self, fields: &Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Rows>> {
-        let (entry, fields) = (self.parquet.entry.clone(), fields.clone());
-        let batches = self.parquet.clone().read(self.row_group, &self.ranges, fields.clone());
-        let mut remaining: Vec<_> = self.ranges.iter().rev().cloned().collect();
-        let ends = batches.map(Some).chain(futures::stream::iter([None]));
-        let positioned = ends.filter_map(move |batch| {
-            std::future::ready(match batch {
-                Some(batch) => Some(batch.and_then(|(count, mut columns)| {
-                    let positions = take_positions(&mut remaining, count).ok_or_else(|| miscounted(&entry))?;
-                    for (column, field) in columns.iter_mut().zip(&*fields) {
-                        inherit_lineage(column, field.id, &entry, &positions);
-                    }
-                    Ok(Rows { columns, positions })
-                })),
-                None => (!remaining.is_empty()).then(|| Err(miscounted(&entry))),
-            })
-        });
-        positioned.boxed()
+        let spans = bridged(&self.ranges);
+        if spans.len() == self.ranges.len() {
+            return self.read_spans(&spans, fields);
+        }
+        let (ranges, mut current) = (self.ranges.clone(), 0);
+        let wanted = move |rows: Rows| {
+            let is_wanted = |position: i64| {
+                current += usize::from(position as u64 >= ranges[current].end);
+                position as u64 >= ranges[current].start
+            };
+            rows.filter(&BooleanArray::from_unary(&rows.positions, is_wanted))
+        };
+        map_rows(self.read_spans(&spans, fields), wanted)
     }
 
     pub fn read_live(&self, fields: &Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Rows>> {
@@ -146,13 +137,73 @@ impl Slice {
             return self.read(fields);
         }
         let slice = self.clone();
-        let live = move |rows: Rows| rows.filter(&BooleanArray::from_unary(&rows.positions, |p| slice.is_live(p)));
-        self.read(fields).and_then(move |rows| std::future::ready(live(rows))).boxed()
+        map_rows(self.read(fields), move |rows| rows.filter(&slice.liveness(&rows.positions)))
+    }
+
+    fn liveness(&self, positions: &Int64Array) -> BooleanArray {
+        match positions.values()[..] {
+            [first, .., last] if (last - first) as usize + 1 == positions.len() => {
+                let offset = (first as u64 - self.first_row) as usize;
+                BooleanBuffer::from_bitwise_unary_op(&*self.deleted, offset, positions.len(), |word| !word).into()
+            }
+            _ => BooleanArray::from_unary(positions, |position| self.is_live(position)),
+        }
+    }
+
+    fn read_spans(&self, spans: &[Range<u64>], fields: &Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Rows>> {
+        let (file, fields) = (self.parquet.clone(), fields.clone());
+        let batches = file.clone().read_on(self.cores, self.row_group, spans, fields.clone());
+        let mut remaining: Vec<_> = spans.iter().rev().cloned().collect();
+        let ends = batches.map(Some).chain(futures::stream::iter([None]));
+        let positioned = ends.filter_map(move |batch| {
+            std::future::ready(match batch {
+                Some(batch) => Some(batch.and_then(|(count, mut columns)| {
+                    let positions = take_positions(&mut remaining, count).ok_or_else(|| file.miscounted())?;
+                    for (column, field) in columns.iter_mut().zip(&*fields) {
+                        inherit_lineage(column, field.id, &file.entry, &positions);
+                    }
+                    Ok(Rows { columns, positions })
+                })),
+                None => (!remaining.is_empty()).then(|| Err(file.miscounted())),
+            })
+        });
+        positioned.boxed()
     }
 }
 
-fn miscounted(entry: &Entry) -> Error {
-    Error::corrupt(format!("the pages of {} do not hold the rows that its footer says", entry.file.path))
+fn map_rows(
+    batches: BoxStream<'static, Result<Rows>>,
+    mut map: impl FnMut(Rows) -> Result<Rows> + Send + 'static,
+) -> BoxStream<'static, Result<Rows>> {
+    batches.map(move |rows| map(rows?)).boxed()
+}
+
+/// Ascending positions, as runs.
+pub(super) fn ranges_of(positions: impl Iterator<Item = u64>) -> Vec<Range<u64>> {
+    merged(positions.map(|position| position..position + 1), 0)
+}
+
+fn bridged(ranges: &[Range<u64>]) -> Vec<Range<u64>> {
+    merged(ranges.iter().cloned(), BRIDGED_ROWS)
+}
+
+fn merged(ranges: impl Iterator<Item = Range<u64>>, max_gap: u64) -> Vec<Range<u64>> {
+    let mut merged: Vec<Range<u64>> = Vec::new();
+    for range in ranges {
+        match merged.last_mut() {
+            Some(last) if range.start <= last.end + max_gap => last.end = range.end,
+            _ => merged.push(range),
+        }
+    }
+    merged
+}
+
+fn positions_among<'a>(positions: &'a RoaringTreemap, ranges: &'a [Range<u64>]) -> impl Iterator<Item = u64> + 'a {
+    ranges.iter().filter(|_| !positions.is_empty()).flat_map(|range| {
+        let mut from_start = positions.iter();
+        from_start.advance_to(range.start);
+        from_start.take_while(|position| *position < range.end)
+    })
 }
 
 /// Takes the next `count` positions from ranges that are stacked last to first.

@@ -1,36 +1,117 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
 
 /// Work that scans have done and avoided. It can be read while they run.
 #[derive(Debug, Default)]
 pub struct ScanStats {
-    pub files_read: AtomicU64,
-    pub files_skipped: AtomicU64,
-    pub bytes_read: AtomicU64,
-    /// Rows in the files that could not be skipped.
-    pub rows_planned: AtomicU64,
+    pub(super) files_read: Counter,
+    pub(super) files_skipped: Counter,
+    pub(super) pages_read: Counter,
+    pub(super) pages_skipped: Counter,
+    /// The size of all data files that scans were given.
+    pub(super) bytes_given: Counter,
+    pub(super) data_bytes_read: Counter,
+    pub(super) delete_bytes_read: Counter,
+    /// Rows in the files that bounds and partitions could not rule out.
+    pub(super) rows_planned: Counter,
     /// Planned rows that have been reached, whether they were then scanned or skipped.
-    pub rows_visited: AtomicU64,
-    /// Rows in the pages that could not be skipped.
-    pub rows_scanned: AtomicU64,
+    pub(super) rows_visited: Counter,
+    pub(super) rows_scanned: Counter,
+    pub(super) rows_indexed: Counter,
+    indexing: Mutex<Stopwatch>,
 }
 
+/// The totals of a statement's or a task's scans. The serialized form is stable.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Scanned {
+    /// Data files.
+    pub files: u64,
+    pub files_skipped: u64,
+    /// Pages of the columns that were wanted, in files that have a page index.
+    pub pages: u64,
+    pub pages_skipped: u64,
+    /// Rows that nothing could rule out.
+    pub rows: u64,
+    /// Of data files and delete files.
+    pub bytes: u64,
+    /// Of data files, other columns included.
+    pub bytes_skipped: u64,
+    /// Rows for which a key index was built.
+    pub rows_indexed: u64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn add(&self, count: u64) {
+        self.0.fetch_add(count, Relaxed);
+    }
+
+    fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// Runs while anyone holds it.
+#[derive(Debug, Default)]
+struct Stopwatch {
+    holders: usize,
+    since: Option<Instant>,
+    earlier: Duration,
+}
+
+pub(super) struct Indexing<'a>(&'a ScanStats);
+
 impl ScanStats {
-    pub(super) fn planned(&self, files_skipped: usize, rows: u64) {
-        self.files_skipped.fetch_add(files_skipped as u64, Relaxed);
-        self.rows_planned.fetch_add(rows, Relaxed);
+    pub fn totals(&self) -> Scanned {
+        Scanned {
+            files: self.files_read.get(),
+            files_skipped: self.files_skipped.get(),
+            pages: self.pages_read.get(),
+            pages_skipped: self.pages_skipped.get(),
+            rows: self.rows_scanned.get(),
+            bytes: self.data_bytes_read.get() + self.delete_bytes_read.get(),
+            bytes_skipped: self.bytes_given.get().saturating_sub(self.data_bytes_read.get()),
+            rows_indexed: self.rows_indexed.get(),
+        }
     }
 
-    pub(super) fn opened_file(&self) {
-        self.files_read.fetch_add(1, Relaxed);
+    /// How many rows have been reached, and of how many.
+    pub fn progress(&self) -> (u64, u64) {
+        (self.rows_visited.get(), self.rows_planned.get())
     }
 
-    pub(super) fn visited(&self, rows: u64, scanned: u64) {
-        self.rows_visited.fetch_add(rows, Relaxed);
-        self.rows_scanned.fetch_add(scanned, Relaxed);
+    /// For how long some key index was being built.
+    pub fn indexing_time(&self) -> Duration {
+        let watch = self.stopwatch();
+        watch.earlier + watch.since.map_or(Duration::ZERO, |since| since.elapsed())
     }
 
-    pub(super) fn fetched(&self, bytes: u64) {
-        self.bytes_read.fetch_add(bytes, Relaxed);
+    pub(super) fn indexing(&self) -> Indexing<'_> {
+        let mut watch = self.stopwatch();
+        watch.holders += 1;
+        watch.since.get_or_insert_with(Instant::now);
+        Indexing(self)
+    }
+
+    fn stopwatch(&self) -> MutexGuard<'_, Stopwatch> {
+        self.indexing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Indexing<'_> {
+    fn drop(&mut self) {
+        let mut watch = self.0.stopwatch();
+        watch.holders -= 1;
+        if watch.holders == 0
+            && let Some(since) = watch.since.take()
+        {
+            watch.earlier += since.elapsed();
+        }
     }
 }

@@ -1,24 +1,43 @@
-//! Bounds, as manifests and Parquet footers give them.
+//! The zones that a filter is tested on: manifests, files, row groups and pages.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use arrow::array::{Array, ArrayRef, UInt32Array};
-use arrow::compute::{cast, take};
-use arrow::datatypes::DataType;
+use arrow::array::UInt32Array;
+use arrow::compute::take;
 use iceberg::spec::{NestedFieldRef, PrimitiveLiteral, Transform};
-use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-use parquet::basic::Type as Physical;
-use parquet::file::page_index::column_index::ColumnIndexMetaData;
 
 use super::filter::has_usable_bounds;
 use super::parquet_file::ParquetFile;
-use super::{Bounds, Filter, KeySet, ScanFile, Zones};
-use crate::manifest::ContentFile;
-use crate::{Result, Table, types, values};
+use super::statistics::{Pages, chunk_bounds, pages, passes_bloom_filter};
+use super::{Bounds, Filter, ScanFile, Zones};
+use crate::manifest::{ContentFile, Span};
+use crate::{Result, Table, values};
 
-/// With more keys than this, one of them passes a bloom filter by chance anyway.
-const MAX_BLOOM_PROBES: usize = 1000;
+/// For each manifest, the spans of its partition fields.
+pub(super) struct ManifestZones(pub Vec<Vec<Span>>);
+
+impl Zones for ManifestZones {
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn bounds(&self, field: &NestedFieldRef) -> Option<Bounds> {
+        let primitive = field.field_type.as_primitive_type().filter(|_| has_usable_bounds(field))?;
+        let is_identity =
+            |span: &&Span| span.field.source_id == field.id && span.field.transform == Transform::Identity;
+        let spans: Vec<_> = self.0.iter().map(|spans| spans.iter().find(is_identity)).collect();
+        spans.iter().flatten().next()?;
+        let (lower, upper): (Vec<_>, Vec<_>) =
+            spans.iter().map(|span| span.and_then(|span| span.ends.clone()).unzip()).unzip();
+        Some(Bounds {
+            lower: values::to_array(&lower, primitive).ok()?,
+            upper: values::to_array(&upper, primitive).ok()?,
+            may_hold_null: spans.iter().map(|span| span.is_none_or(|span| span.may_hold_null)).collect(),
+            may_hold_value: vec![true; spans.len()],
+        })
+    }
+}
 
 pub(super) struct FileZones<'a> {
     table: &'a Table,
@@ -63,16 +82,27 @@ impl Zones for FileZones<'_> {
     }
 }
 
+struct GroupZones<'a>(&'a ParquetFile);
+
+impl Zones for GroupZones<'_> {
+    fn count(&self) -> usize {
+        self.0.row_group_count()
+    }
+
+    fn bounds(&self, field: &NestedFieldRef) -> Option<Bounds> {
+        chunk_bounds(self.0, 0..self.count(), field)
+    }
+}
+
+/// For each row group, whether the footer leaves room for a wanted row.
+pub(super) fn surviving_groups(file: &ParquetFile, filter: &Filter) -> Result<Vec<bool>> {
+    filter.keep(&GroupZones(file))
+}
+
 /// A row group, cut wherever a page of one of the filter's columns begins.
 struct PageZones {
     starts: Vec<u64>,
     columns: HashMap<i32, Pages>,
-}
-
-/// One column's pages in a row group. Without a page index, the whole chunk counts as one.
-struct Pages {
-    starts: Vec<u64>,
-    bounds: Bounds,
 }
 
 impl Zones for PageZones {
@@ -97,8 +127,12 @@ impl Zones for PageZones {
 /// The ranges of file positions, in one row group, that the filter cannot rule out.
 pub(super) async fn surviving_rows(file: &ParquetFile, row_group: usize, filter: &Filter) -> Result<Vec<Range<u64>>> {
     let group = file.rows_of(row_group);
-    let fields = filter.fields();
-    let columns: HashMap<_, _> = fields.iter().filter_map(|f| Some((f.id, pages(file, row_group, f)?))).collect();
+    let (mut fields, mut columns) = (filter.fields(), HashMap::new());
+    fields.sort_by_key(|field| field.id);
+    fields.dedup_by_key(|field| field.id);
+    for field in fields {
+        columns.extend(pages(file, row_group, &field).await?.map(|pages| (field.id, pages)));
+    }
     let mut starts: Vec<u64> = columns.values().flat_map(|pages| pages.starts.iter().copied()).chain([0]).collect();
     starts.sort_unstable();
     starts.dedup();
@@ -114,105 +148,10 @@ pub(super) async fn surviving_rows(file: &ParquetFile, row_group: usize, filter:
             _ => {}
         }
     }
-    for keys in filter.required_keys() {
+    for keys in filter.required_keys().collect::<Vec<_>>() {
         if !ranges.is_empty() && !passes_bloom_filter(file, row_group, keys).await? {
             ranges.clear();
         }
     }
     Ok(ranges)
-}
-
-/// Reads a top-level column's statistics, if they mean in this file what they mean in the table.
-fn converter<'a>(file: &'a ParquetFile, field: &NestedFieldRef) -> Option<(StatisticsConverter<'a>, usize, DataType)> {
-    let stored = file.stored_column(field.id).filter(|_| has_usable_bounds(field))?;
-    let wanted = types::arrow_type(&field.field_type).ok()?;
-    let same_order = match (stored.data_type(), &wanted) {
-        (DataType::Int32, DataType::Int64) => true,
-        (DataType::Decimal128(_, from), DataType::Decimal128(_, to)) => from == to,
-        (DataType::Timestamp(from, _), DataType::Timestamp(to, _)) => from == to,
-        (from, to) => from == to,
-    };
-    let schema = file.footer().file_metadata().schema_descr();
-    let converter = StatisticsConverter::try_new(stored.name(), file.arrow_schema(), schema).ok()?;
-    let leaf = converter.parquet_column_index()?;
-    let usable = same_order && schema.column(leaf).physical_type() != Physical::INT96;
-    usable.then(|| (converter.with_missing_null_counts_as_zero(false), leaf, wanted))
-}
-
-fn pages(file: &ParquetFile, row_group: usize, field: &NestedFieldRef) -> Option<Pages> {
-    indexed_pages(file, row_group, field)
-        .or_else(|| Some(Pages { starts: vec![0], bounds: chunk_bounds(file, row_group, field)? }))
-}
-
-fn indexed_pages(file: &ParquetFile, row_group: usize, field: &NestedFieldRef) -> Option<Pages> {
-    let (converter, leaf, wanted) = converter(file, field)?;
-    let (index, offsets) = (file.footer().column_index()?, file.footer().offset_index()?);
-    if matches!(index.get(row_group)?.get(leaf)?, ColumnIndexMetaData::NONE) {
-        return None;
-    }
-    let locations = offsets.get(row_group)?.get(leaf)?.page_locations();
-    let starts: Vec<_> = locations.iter().map(|page| page.first_row_index as u64).collect();
-    let rows = file.footer().row_group(row_group).num_rows() as u64;
-    if starts.first() != Some(&0) || !starts.is_sorted() || starts.last() > Some(&rows) {
-        return None;
-    }
-    let sizes = starts.iter().zip(starts[1..].iter().chain([&rows])).map(|(start, end)| end - start);
-    let groups = [row_group];
-    let nulls = converter.data_page_null_counts(index, offsets, &groups).ok()?;
-    let lower = converter.data_page_mins(index, offsets, &groups).ok()?;
-    let upper = converter.data_page_maxes(index, offsets, &groups).ok()?;
-    let bounds = typed_bounds(&lower, &upper, nulls.iter().zip(sizes).collect(), &wanted)?;
-    (bounds.lower.len() == starts.len()).then_some(Pages { starts, bounds })
-}
-
-fn chunk_bounds(file: &ParquetFile, row_group: usize, field: &NestedFieldRef) -> Option<Bounds> {
-    let (converter, leaf, wanted) = converter(file, field)?;
-    let group = file.footer().row_group(row_group);
-    let statistics = group.column(leaf).statistics()?;
-    // Old writers compared bytes as signed numbers.
-    let of_bytes = matches!(statistics.physical_type(), Physical::BYTE_ARRAY | Physical::FIXED_LEN_BYTE_ARRAY);
-    if of_bytes && statistics.is_min_max_deprecated() {
-        return None;
-    }
-    let (lower, upper) = (converter.row_group_mins([group]).ok()?, converter.row_group_maxes([group]).ok()?);
-    typed_bounds(&lower, &upper, vec![(statistics.null_count_opt(), group.num_rows() as u64)], &wanted)
-}
-
-/// `counts` holds each zone's NULLs, if known, and its rows.
-fn typed_bounds(
-    lower: &ArrayRef,
-    upper: &ArrayRef,
-    counts: Vec<(Option<u64>, u64)>,
-    wanted: &DataType,
-) -> Option<Bounds> {
-    (lower.len() == counts.len() && upper.len() == counts.len()).then_some(Bounds {
-        lower: cast(lower, wanted).ok()?,
-        upper: cast(upper, wanted).ok()?,
-        may_hold_null: counts.iter().map(|(nulls, _)| *nulls != Some(0)).collect(),
-        may_hold_value: counts.iter().map(|(nulls, rows)| *nulls != Some(*rows)).collect(),
-    })
-}
-
-async fn passes_bloom_filter(file: &ParquetFile, row_group: usize, keys: &KeySet) -> Result<bool> {
-    let Some((_, leaf, _)) = converter(file, &keys.field) else { return Ok(true) };
-    let chunk = file.footer().row_group(row_group).column(leaf);
-    if keys.includes_null || chunk.bloom_filter_offset().is_none() {
-        return Ok(true);
-    }
-    let candidates = match chunk_bounds(file, row_group, &keys.field) {
-        Some(bounds) => keys.within(&bounds)?.pop().unwrap_or_default(),
-        None => 0..keys.values.len(),
-    };
-    if candidates.len() > MAX_BLOOM_PROBES {
-        return Ok(true);
-    }
-    let Some(bloom) = file.bloom_filter(row_group, leaf).await? else { return Ok(true) };
-    let candidates = values::from_array(&keys.values.slice(candidates.start, candidates.len()))?;
-    Ok(candidates.iter().flatten().any(|key| match (key, chunk.column_type()) {
-        (PrimitiveLiteral::Int(v), Physical::INT32) => bloom.check(v),
-        (PrimitiveLiteral::Long(v), Physical::INT64) => bloom.check(v),
-        (PrimitiveLiteral::String(v), Physical::BYTE_ARRAY) => bloom.check(v.as_bytes()),
-        (PrimitiveLiteral::Binary(v), _) => bloom.check(v.as_slice()),
-        _ => true,
-    }))
 }

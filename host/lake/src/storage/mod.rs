@@ -1,6 +1,7 @@
 //! Reading and writing files by their Iceberg locations.
 
 mod clouds;
+mod disk;
 mod listing;
 mod location;
 mod remote;
@@ -23,6 +24,7 @@ pub use staging::Staging;
 pub(crate) use staging::{NewFile, sync_path};
 
 use self::remote::Remote;
+use crate::cache::Cache;
 use crate::connect::{Connections, Properties, causes};
 use crate::{Error, ErrorKind, Result};
 
@@ -35,6 +37,7 @@ pub struct Storage {
     buckets: Buckets,
     /// Old and new prefixes, longest first.
     relocations: Arc<[(String, String)]>,
+    pub(crate) cache: Option<Arc<Cache>>,
 }
 
 #[derive(Clone, Debug)]
@@ -52,7 +55,12 @@ impl Storage {
             local: Arc::new(LocalFileSystem::new()),
             buckets: Buckets::Configured(Arc::default()),
             relocations: relocations.into(),
+            cache: None,
         }
+    }
+
+    pub(crate) fn with_cache(self, cache: Option<Cache>) -> Self {
+        Self { cache: cache.map(Arc::new), ..self }
     }
 
     /// Storage that finds every bucket's objects in one store.
@@ -69,7 +77,19 @@ impl Storage {
         Self { buckets: Buckets::Configured(remote.granted(grant, grantor).into()), ..self.clone() }
     }
 
+    pub fn has_cache(&self) -> bool {
+        self.cache.is_some()
+    }
+
+    /// Whether a file is reached over a network, so that a read is mostly a wait.
+    pub fn is_remote(&self, location: &str) -> bool {
+        self.locate(location).is_ok_and(|place| place.bucket.is_some())
+    }
+
     pub async fn read(&self, location: &str) -> Result<Bytes> {
+        if let Some(path) = self.locate(location)?.on_disk() {
+            return disk::read(&path).await.map_err(|error| unreadable(location, &error));
+        }
         let (store, path) = self.resolve(location).await?;
         let bytes = async { store.get(&path).await?.bytes().await };
         bytes.await.map_err(|error| failed("read", location, error))
@@ -77,10 +97,13 @@ impl Storage {
 
     /// Ranges that lie close together are fetched as one, and the others side by side.
     pub async fn read_ranges(&self, location: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
+        if let Some(path) = self.locate(location)?.on_disk() {
+            return disk::read_ranges(&path, ranges).await.map_err(|error| unreadable(location, &error));
+        }
         let (store, path) = self.resolve(location).await?;
         let parts = store.get_ranges(&path, ranges).await.map_err(|e| failed("read", location, e))?;
         if parts.iter().zip(ranges).any(|(part, range)| part.len() as u64 != range.end - range.start) {
-            return Err(Error::corrupt(format!("{location} is shorter than the table's metadata says")));
+            return Err(too_short(location));
         }
         Ok(parts)
     }
@@ -141,9 +164,25 @@ impl Storage {
     }
 }
 
+fn too_short(location: &str) -> Error {
+    Error::corrupt(format!("{location} is shorter than the table's metadata says"))
+}
+
+fn missing(location: &str) -> Error {
+    ErrorKind::Storage.error(format!("{location} does not exist"))
+}
+
+fn unreadable(location: &str, error: &std::io::Error) -> Error {
+    match error.kind() {
+        std::io::ErrorKind::NotFound => missing(location),
+        std::io::ErrorKind::UnexpectedEof => too_short(location),
+        _ => ErrorKind::Storage.error(format!("cannot read {location}: {error}")),
+    }
+}
+
 fn failed(action: &str, location: &str, error: object_store::Error) -> Error {
     match error {
-        object_store::Error::NotFound { .. } => ErrorKind::Storage.error(format!("{location} does not exist")),
+        object_store::Error::NotFound { .. } => missing(location),
         other => ErrorKind::Storage.error(format!("cannot {action} {location}: {}", causes(&other))),
     }
 }

@@ -57,11 +57,6 @@ impl DataWriter {
         Ok(())
     }
 
-    /// Bytes held for the row group that is being encoded.
-    pub fn memory(&self) -> usize {
-        self.open.as_ref().map_or(0, |open| open.writer.memory())
-    }
-
     pub async fn finish(mut self) -> Result<Vec<ContentFile>> {
         self.close().await?;
         Ok(self.finished)

@@ -1,25 +1,27 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, DictionaryArray, Int8Array, Int64Array, RecordBatch, StringArray};
-use arrow::datatypes::{DataType, Field, Schema};
 use iceberg::metadata_columns::{RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD, RESERVED_FIELD_ID_POS};
 use iceberg::spec::{DataContentType, FormatVersion};
 use parquet::basic::Encoding;
+use parquet::data_type::Int64Type;
 use parquet::file::properties::EnabledStatistics;
+use parquet::file::writer::SerializedRowGroupWriter;
 use roaring::RoaringTreemap;
 use serde_json::json;
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::parquet_file::ParquetWriter;
-use super::{Layout, parquet_schema};
+use super::{Layout, constant_chunk, parquet_schema};
 use crate::manifest::{ContentFile, Entry, PUFFIN};
 use crate::scan::{VECTOR_MAGIC, path_field, position_field};
+use crate::types::arrow_schema;
 use crate::{ErrorKind, Result, Staging};
 
 const PUFFIN_MAGIC: &[u8] = b"PFA1";
-const BATCH_ROWS: usize = 64 * 1024;
+const PAGE_ROWS: usize = 64 * 1024;
+const GROUP_ROWS: usize = 8 * PAGE_ROWS;
 const CONCURRENT_FILES: usize = 16;
 
 /// Records, for each data file, all the positions that are deleted from it: as a deletion vector from format v3
@@ -66,25 +68,26 @@ async fn write_positions(
     positions: RoaringTreemap,
 ) -> Result<ContentFile> {
     let fields = [path_field(), position_field()];
-    let path_type = DataType::Dictionary(Box::new(DataType::Int8), Box::new(DataType::Utf8));
-    let columns =
-        vec![Field::new(&fields[0].name, path_type, false), Field::new(&fields[1].name, DataType::Int64, false)];
-    let schema = Arc::new(Schema::new(columns));
-    let position_column = || fields[1].name.as_str().into();
+    let descriptor = parquet_schema::descriptor(&fields)?;
     let properties = (layout.settings.parquet())
-        .set_data_page_row_count_limit(BATCH_ROWS)
+        .set_data_page_row_count_limit(PAGE_ROWS)
         .set_statistics_enabled(EnabledStatistics::Chunk)
-        .set_column_dictionary_enabled(position_column(), false)
-        .set_column_encoding(position_column(), Encoding::DELTA_BINARY_PACKED);
-    let schemas = (schema.clone(), parquet_schema::descriptor(&fields)?);
+        .set_offset_index_disabled(true)
+        .set_dictionary_enabled(false)
+        .set_encoding(Encoding::DELTA_BINARY_PACKED);
+    let (path_column, schemas) = (descriptor.column(0), (arrow_schema(&fields)?, descriptor));
     let mut writer = ParquetWriter::create(&layout.table, &staging, "-deletes", schemas, properties.build())?;
 
-    let path: ArrayRef = Arc::new(StringArray::from(vec![data.file.path.as_str()]));
     let mut remaining = positions.into_iter().map(|position| position as i64).peekable();
     while remaining.peek().is_some() {
-        let positions = Int64Array::from(remaining.by_ref().take(BATCH_ROWS).collect::<Vec<_>>());
-        let paths = DictionaryArray::try_new(Int8Array::from_value(0, positions.len()), path.clone())?;
-        writer.write(&RecordBatch::try_new(schema.clone(), vec![Arc::new(paths), Arc::new(positions)])?).await?;
+        let positions: Vec<_> = remaining.by_ref().take(GROUP_ROWS).collect();
+        let fill = |group: &mut SerializedRowGroupWriter<Vec<u8>>| {
+            constant_chunk::append(group, path_column.clone(), &data.file.path, positions.len() as u32)?;
+            let mut column = group.next_column()?.ok_or_else(|| ErrorKind::Internal.error("no column of positions"))?;
+            column.typed::<Int64Type>().write_batch(&positions, None, None)?;
+            Ok(column.close()?)
+        };
+        writer.write_group(fill).await?;
     }
     let (file, _) = writer.finish().await?;
     Ok(deletes_of(&data, file))

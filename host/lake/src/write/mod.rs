@@ -1,11 +1,13 @@
 //! Writing data files, position delete files and deletion vectors.
 
+mod constant_chunk;
 mod data;
 mod deletes;
 mod layout;
 mod metrics;
 mod parquet_file;
 mod parquet_schema;
+mod row_group;
 mod settings;
 
 pub use data::DataWriter;

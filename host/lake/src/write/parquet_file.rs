@@ -1,19 +1,23 @@
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_writer::ArrowWriterOptions;
+use parquet::arrow::arrow_writer::{ArrowRowGroupWriterFactory, ArrowWriterOptions};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::properties::WriterProperties;
+use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::SchemaDescriptor;
 use uuid::Uuid;
 
+use super::row_group::RowGroup;
 use crate::manifest::{ContentFile, PARQUET};
 use crate::storage::NewFile;
 use crate::{Result, Staging, Table};
 
 /// A Parquet file in a table's data folder, sent to storage a row group at a time.
 pub(super) struct ParquetWriter {
-    encoder: ArrowWriter<Vec<u8>>,
+    encoder: SerializedFileWriter<Vec<u8>>,
+    groups: ArrowRowGroupWriterFactory,
+    open: Option<RowGroup>,
     output: NewFile,
     path: String,
 }
@@ -31,26 +35,59 @@ impl ParquetWriter {
             .with_parquet_schema(descriptor)
             .with_skip_arrow_metadata(true);
         let path = format!("{}/{}{suffix}.parquet", table.data_folder(), Uuid::now_v7());
-        let encoder = ArrowWriter::try_new_with_options(Vec::new(), schema, options)?;
-        Ok(Self { encoder, output: staging.create(&path)?, path })
+        let (encoder, groups) =
+            ArrowWriter::try_new_with_options(Vec::new(), schema, options)?.into_serialized_writer()?;
+        Ok(Self { encoder, groups, open: None, output: staging.create(&path)?, path })
     }
 
     pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.encoder.write(batch)?;
-        let encoded = std::mem::take(self.encoder.inner_mut());
-        if encoded.is_empty() { Ok(()) } else { self.output.write(encoded).await }
+        let properties = self.encoder.properties();
+        let max_rows = properties.max_row_group_row_count().unwrap_or(usize::MAX);
+        let max_bytes = properties.max_row_group_bytes().unwrap_or(usize::MAX);
+        let mut start = 0;
+        while start < batch.num_rows() {
+            let mut group = self.open.take().map_or_else(|| self.new_group(batch), Ok)?;
+            // Rows are taken to be as large as the group's earlier ones.
+            let row_bytes = group.bytes().checked_div(group.rows).unwrap_or(0).max(1);
+            let room = (max_bytes.saturating_sub(group.bytes()) / row_bytes).clamp(1, max_rows - group.rows);
+            let rows = room.min(batch.num_rows() - start);
+            group.write(&batch.slice(start, rows)).await?;
+            start += rows;
+            if group.rows < max_rows && group.bytes() + row_bytes <= max_bytes {
+                self.open = Some(group);
+            } else {
+                group.append_to(&mut self.encoder)?;
+                self.output.write(std::mem::take(self.encoder.inner_mut())).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For a file whose columns are not written from batches.
+    pub async fn write_group(
+        &mut self,
+        fill: impl FnOnce(&mut SerializedRowGroupWriter<Vec<u8>>) -> Result<()>,
+    ) -> Result<()> {
+        {
+            let mut group = self.encoder.next_row_group()?;
+            fill(&mut group)?;
+            group.close()?;
+        }
+        self.output.write(std::mem::take(self.encoder.inner_mut())).await
+    }
+
+    fn new_group(&self, batch: &RecordBatch) -> Result<RowGroup> {
+        let writers = self.groups.create_column_writers(self.encoder.flushed_row_groups().len())?;
+        Ok(RowGroup::new(&self.encoder, batch.schema_ref().fields(), writers))
     }
 
     pub fn size(&self) -> usize {
-        self.encoder.bytes_written() + self.encoder.in_progress_size()
-    }
-
-    pub fn memory(&self) -> usize {
-        self.encoder.memory_size()
+        self.encoder.bytes_written() + self.open.as_ref().map_or(0, RowGroup::bytes)
     }
 
     /// The file's description, so far without its partition and metrics, and its footer.
     pub async fn finish(mut self) -> Result<(ContentFile, ParquetMetaData)> {
+        self.open.take().map(|group| group.append_to(&mut self.encoder)).transpose()?;
         let footer = self.encoder.finish()?;
         let size = self.encoder.bytes_written() as u64;
         self.output.write(std::mem::take(self.encoder.inner_mut())).await?;

@@ -10,8 +10,11 @@ use crate::{Result, Table};
 const MIB: usize = 1 << 20;
 /// A row group is one worker's unit of a scan.
 const ROW_GROUP_ROWS: usize = 512 * 1024;
-/// A merge decodes the whole page around each key that it looks for.
+/// A merge decodes the whole page around each row that it wants.
 const PAGE_ROWS: usize = 4096;
+const PAGE_BYTES: usize = 16 << 10;
+/// A page's size is checked after this many values, so long values still share a page and compress together.
+const VALUES_PER_CHECK: usize = 256;
 
 /// How much a manifest says about a column.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,7 +61,7 @@ impl Settings {
             target_file_size: target_file_size(table)?,
             compression: compression(table)?,
             row_group_bytes: size("write.parquet.row-group-size-bytes", 128 * MIB)?,
-            page_bytes: size("write.parquet.page-size-bytes", MIB)?,
+            page_bytes: size("write.parquet.page-size-bytes", PAGE_BYTES)?,
             page_rows: size("write.parquet.page-row-limit", PAGE_ROWS)?,
             bloom_filtered,
             default_metrics: metrics_mode(table, "write.metadata.metrics.default")?,
@@ -78,7 +81,7 @@ impl Settings {
             .set_max_row_group_bytes(Some(self.row_group_bytes))
             .set_data_page_size_limit(self.page_bytes)
             .set_data_page_row_count_limit(self.page_rows)
-            .set_write_batch_size(self.page_rows.min(1024))
+            .set_write_batch_size(self.page_rows.min(VALUES_PER_CHECK))
             // A file's bounds are built from these, so they must be whole values.
             .set_statistics_truncate_length(None)
     }

@@ -138,11 +138,10 @@ impl ComponentDecider {
             let field = self.context.target.fields()[*column].clone();
             values.push(Value { path: vec![*column], values: take(all, &value_rows, None)?, field });
         }
-        for &(from, to) in &self.plan.copied_columns {
-            if actions[0].copy && !written_columns.contains(&to) {
-                let copied = pairs.get(&[Input::Source(from)]).await?.remove(0);
-                values.push(Value { path: vec![to], values: copied, field: self.source.fields()[from].clone() });
-            }
+        let is_copied = |(_, to): &&(usize, usize)| actions[0].copy && !written_columns.contains(to);
+        let (from, to): (Vec<_>, Vec<_>) = self.plan.copied_columns.iter().filter(is_copied).copied().unzip();
+        for ((copied, from), to) in pairs.get(&inputs(&from, Input::Source)).await?.into_iter().zip(from).zip(to) {
+            values.push(Value { path: vec![to], values: copied, field: self.source.fields()[from].clone() });
         }
         Ok(match actions[0].verb {
             Verb::Insert => RowActions::Insert(pairs.len, values),

@@ -4,7 +4,7 @@ use arrow::compute::cast;
 use arrow::datatypes::DataType;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
-use serac_lake::scan::Filter;
+use serac_lake::scan::{Filter, KeyColumn};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_type;
 
@@ -55,19 +55,19 @@ impl Join {
 
     /// Keeps every target row that can match a source row with one of these values for each key.
     pub(super) fn filter(&self, source_keys: &[ArrayRef], target: &[NestedFieldRef]) -> Result<Filter> {
-        let mut filters = vec![self.target_filter.clone()];
+        let mut columns = Vec::new();
         for (key, values) in self.keys.iter().zip(source_keys) {
-            let (column, is_cast) = match &key.target.expr {
-                Expr::Cast(cast) => (&*cast.expr, true),
-                other => (other, false),
-            };
-            let (Expr::Column(_), [Input::Target(number)]) = (column, &key.target.inputs[..]) else { continue };
-            let stored = arrow_type(&target[*number].field_type)?;
-            if !is_cast || loses_nothing(&stored, values.data_type()) {
-                filters.push(Filter::keys(&target[*number], &cast(values, &stored)?, key.null_matches)?);
+            if let Some(field) = key.stored_column(target) {
+                let values = cast(values, &arrow_type(&field.field_type)?)?;
+                columns.push(KeyColumn { field: field.clone(), values, null_matches: key.null_matches });
             }
         }
-        Ok(Filter::All(filters))
+        Ok(Filter::All(vec![self.target_filter.clone(), Filter::keys(&columns)]))
+    }
+
+    /// The target's columns by which files can be searched.
+    pub fn stored_key(&self, target: &[NestedFieldRef]) -> Vec<NestedFieldRef> {
+        self.keys.iter().filter_map(|key| key.stored_column(target)).cloned().collect()
     }
 }
 
@@ -87,6 +87,17 @@ pub fn loses_nothing(from: &DataType, to: &DataType) -> bool {
 }
 
 impl Key {
+    /// The target's column, if its side is no more than that column in a wider type.
+    fn stored_column<'a>(&self, target: &'a [NestedFieldRef]) -> Option<&'a NestedFieldRef> {
+        let (column, is_cast) = match &self.target.expr {
+            Expr::Cast(cast) => (&*cast.expr, true),
+            other => (other, false),
+        };
+        let (Expr::Column(_), [Input::Target(number)]) = (column, &self.target.inputs[..]) else { return None };
+        let stored = arrow_type(&target[*number].field_type).ok()?;
+        (!is_cast || loses_nothing(&stored, self.source.field.data_type())).then_some(&target[*number])
+    }
+
     fn of(condition: &Expr, sides: &Sides, scope: &Scope) -> Result<Option<Self>> {
         let Some((left, right, null_matches)) = equality(condition) else { return Ok(None) };
         let (left, right) = (sides.compile(left.clone(), scope)?, sides.compile(right.clone(), scope)?);

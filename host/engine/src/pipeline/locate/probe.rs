@@ -14,7 +14,7 @@ use serac_lake::scan::{Filter, Rows, ScanFile, Slice, lineage_fields};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_field;
 
-use super::index::{INDEX_BYTES_PER_ROW, KeyIndex};
+use super::index::{INDEX_BYTES_PER_ROW, SourceIndex};
 use super::{keyless, repeats};
 use crate::formula::Input;
 use crate::meter::lock;
@@ -40,9 +40,11 @@ pub struct Probe {
     merge: Merge,
     staged: Arc<Staged>,
     source_keys: Vec<ArrayRef>,
-    index: KeyIndex,
+    index: SourceIndex,
     is_matched: Vec<AtomicBool>,
-    files: Arc<[ScanFile]>,
+    /// Keeps every target row that may change.
+    pub filter: Filter,
+    pub files: Arc<[ScanFile]>,
     /// The paths of those that hold a match.
     matched_files: Mutex<HashSet<String>>,
     /// The target's columns, then its lineage columns.
@@ -60,19 +62,21 @@ struct Gathered {
 }
 
 impl Probe {
-    pub fn new(merge: &Merge, staged: Staged, sink: &Sink) -> Result<Self> {
-        let widest = sink
-            .files()
-            .iter()
-            .map(|file| file.data.file.size * COMPRESSION_RATIO / file.data.file.rows.max(1024))
-            .max();
-        let row_bytes = widest.unwrap_or(0) as usize + staged.memory.size() / staged.len.max(1);
+    pub async fn new(merge: &Merge, staged: Staged, sink: &Sink) -> Result<Self> {
+        let source_bytes = staged.memory.size() / staged.len.max(1);
         staged.memory.try_grow(staged.len * INDEX_BYTES_PER_ROW)?;
 
         let keys = &merge.join.keys;
         let source_keys = keys.iter().map(|key| staged.evaluate(&key.source)).collect::<Result<Vec<_>>>()?;
         let keyless = keyless(keys, &source_keys);
-        let index = KeyIndex::new(&source_keys, ordered(merge, &staged)?.values(), keyless.as_ref())?;
+        let index = SourceIndex::new(&source_keys, ordered(merge, &staged)?.values(), keyless.as_ref())?;
+
+        let by_key =
+            if staged.len == 0 { Filter::NOTHING } else { merge.join.filter(&source_keys, &merge.target_fields)? };
+        let filter = Filter::Any([by_key].into_iter().chain(merge.lone_targets.clone()).collect());
+        let files = sink.files(&filter).await?.clone();
+        let widths = files.iter().map(|file| file.data.file.size * COMPRESSION_RATIO / file.data.file.rows.max(1024));
+        let row_bytes = widths.max().unwrap_or(0) as usize + source_bytes;
 
         let inputs = merge.join.formulas().flat_map(|formula| &formula.inputs);
         let probe = Self {
@@ -80,7 +84,8 @@ impl Probe {
             fields: merge.target_fields.iter().cloned().chain(lineage_fields()).collect(),
             probed: inputs.filter_map(|input| input.target()).collect::<BTreeSet<_>>().into_iter().collect(),
             gathered_rows: (GATHERED_BYTES / row_bytes.max(1)).clamp(64, MAX_GATHERED_ROWS),
-            files: sink.files().clone(),
+            files,
+            filter,
             matched_files: Mutex::default(),
             merge: merge.clone(),
             staged: Arc::new(staged),
@@ -94,9 +99,10 @@ impl Probe {
         }
     }
 
-    /// Keeps every target row that some source row may match.
-    pub fn filter(&self) -> Result<Filter> {
-        if self.staged.len == 0 { Ok(Filter::NOTHING) } else { self.merge.join.filter(&self.source_keys, &self.fields) }
+    /// `None` if the search is not confined to the source's keys.
+    pub fn keys_sought(&self) -> Option<usize> {
+        let Merge { join, target_fields, lone_targets, .. } = &self.merge;
+        (lone_targets.is_none() && !join.stored_key(target_fields).is_empty()).then_some(self.staged.len)
     }
 
     pub async fn run(

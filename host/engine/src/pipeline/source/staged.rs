@@ -9,13 +9,18 @@ use crate::formula::Formula;
 use crate::pipeline::pairs::joined;
 use crate::{Error, Result};
 
-/// Every batch but the last has this many rows, so a row's number tells its batch.
-const BATCH_ROWS: usize = 64 * 1024;
+/// Batches are joined up if they have fewer rows than this on average.
+const BATCH_ROWS: usize = 4096;
+const SIGNPOST_ROWS: usize = 1024;
 
 pub struct Staged {
     /// The numbers of the columns that are kept, ascending.
     columns: Vec<usize>,
     batches: Vec<RecordBatch>,
+    /// The number of each batch's first row, and then `len`.
+    starts: Vec<usize>,
+    /// The batch of the rows whose numbers are multiples of `SIGNPOST_ROWS`.
+    signposts: Vec<u32>,
     pub len: usize,
     pub memory: MemoryReservation,
 }
@@ -26,24 +31,43 @@ impl Staged {
         if len >= u32::MAX as usize {
             return Err(Error::new(ErrorKind::Limit, "a merge takes fewer than 2^32 source rows; use --max-snapshots"));
         }
-        let batches =
-            if columns.is_empty() || uneven.len() == 1 && len <= BATCH_ROWS { uneven } else { evened(uneven)? };
-        Ok(Self { columns, batches, len, memory })
+        let is_fragmented = !columns.is_empty() && uneven.len() > len / BATCH_ROWS + 1;
+        let batches = if is_fragmented { evened(uneven)? } else { uneven };
+        let (mut starts, mut signposts, mut end) = (vec![0], Vec::new(), 0);
+        for (batch, number) in batches.iter().zip(0..) {
+            end += batch.num_rows();
+            starts.push(end);
+            signposts.resize(end.div_ceil(SIGNPOST_ROWS), number);
+        }
+        Ok(Self { columns, batches, starts, signposts, len, memory })
     }
 
     /// The same columns, with no row.
-    pub fn emptied(&self) -> Self {
-        Self { columns: self.columns.clone(), batches: Vec::new(), len: 0, memory: self.memory.new_empty() }
+    pub fn emptied(&self) -> Result<Self> {
+        Self::new(self.columns.clone(), Vec::new(), self.memory.new_empty())
     }
 
-    pub fn take(&self, column: usize, rows: &UInt32Array) -> Result<ArrayRef> {
-        let places = || rows.values().iter().map(|row| (*row as usize / BATCH_ROWS, *row as usize % BATCH_ROWS));
-        let place = place_of(column, &self.columns)?;
-        let parts: Vec<&dyn Array> = self.batches.iter().map(|batch| batch.column(place).as_ref()).collect();
-        Ok(match &parts[..] {
-            [only] => take(*only, rows, None)?,
-            parts => interleave(parts, &places().collect::<Vec<_>>())?,
-        })
+    /// Some rows of the columns that have these numbers.
+    pub fn take(&self, columns: &[usize], rows: &UInt32Array) -> Result<Vec<ArrayRef>> {
+        let places = columns.iter().map(|column| place_of(*column, &self.columns));
+        if let [only] = &self.batches[..] {
+            return places.map(|place| Ok(take(only.column(place?), rows, None)?)).collect();
+        }
+        let addresses: Vec<_> = rows.values().iter().map(|row| self.address(*row as usize)).collect();
+        let gather = |place: usize| {
+            let parts: Vec<&dyn Array> = self.batches.iter().map(|batch| batch.column(place).as_ref()).collect();
+            Ok(interleave(&parts, &addresses)?)
+        };
+        places.map(|place| gather(place?)).collect()
+    }
+
+    /// A row's batch, and its place there.
+    fn address(&self, row: usize) -> (usize, usize) {
+        let mut batch = self.signposts[row / SIGNPOST_ROWS] as usize;
+        while self.starts[batch + 1] <= row {
+            batch += 1;
+        }
+        (batch, row - self.starts[batch])
     }
 
     /// The values of a formula that reads only the source, for all rows.
@@ -70,7 +94,7 @@ fn place_of(column: usize, columns: &[usize]) -> Result<usize> {
 
 fn evened(batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
     let Some(first) = batches.first() else { return Ok(batches) };
-    let mut coalescer = BatchCoalescer::new(first.schema(), BATCH_ROWS);
+    let mut coalescer = BatchCoalescer::new(first.schema(), 4 * BATCH_ROWS);
     batches.into_iter().try_for_each(|batch| coalescer.push_batch(batch))?;
     coalescer.finish_buffered_batch()?;
     Ok(std::iter::from_fn(|| coalescer.next_completed_batch()).collect())

@@ -167,6 +167,8 @@ impl Inlet {
                 // The writer has failed, and its own error ends the job.
                 std::future::pending::<()>().await;
             }
+            // Tokio keeps the task that was woken last for this core, which is busy. This frees the writer for another.
+            tokio::spawn(async {});
         }
         Ok(())
     }

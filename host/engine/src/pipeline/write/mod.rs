@@ -13,6 +13,7 @@ use serac_lake::Staging;
 use serac_lake::changes::{ChangeRecord, ChangeType, FEED_PROPERTY};
 use serac_lake::commit::Publication;
 use serac_lake::progress::StagedRejects;
+use serac_lake::spec::NestedFieldRef;
 use serac_lake::write::Layout;
 use serde::Serialize;
 
@@ -32,6 +33,8 @@ use crate::{Error, Result};
 pub struct WriteResult {
     pub counts: RowCounts,
     pub rejects: Option<StagedRejects>,
+    /// The columns by which a merge searched its target.
+    pub key: Vec<NestedFieldRef>,
     /// In a dry run, the first actions of each kind.
     pub preview: Vec<Preview>,
 }
@@ -72,10 +75,9 @@ pub fn check(job: &Job) -> Result<(Arc<Layout>, Option<Mode>)> {
 pub(super) async fn start(job: &Job, scope: &Scope, staging: &Staging, is_dry: bool) -> Result<(Arc<Sink>, Writers)> {
     let (layout, mode) = check(job)?;
     job.replaces.check(&job.target).await?;
-    let files = if mode.is_some() { job.target.files().await? } else { Arc::default() };
     let (inlets, writers) = files::start(&layout, staging, scope)?;
     let rejects = job.rejects.as_ref().map(|rejects| rejects.writer(staging, scope)).transpose()?;
-    let removals = removals::Removals::new(&layout, staging, files, mode.unwrap_or_default());
+    let removals = removals::Removals::new(&layout, staging, &job.target.branch, mode.unwrap_or_default());
     Ok((
         Arc::new(Sink::new(
             rows::Shape::new(&layout, scope.case(), job.evolves_schema),
@@ -113,6 +115,9 @@ impl Closed {
         self.result.counts.deleted += job.replaces.remove(&job.target, scope, publication).await?;
         publication.added.extend(self.removals.added);
         publication.removed.extend(self.removals.removed);
+        if let [Step::Merge(merge)] = &job.steps[..] {
+            self.result.key = merge.join.stored_key(&merge.target_fields);
+        }
         Ok(self.result)
     }
 }

@@ -7,15 +7,21 @@ use futures::TryStreamExt;
 use roaring::RoaringTreemap;
 use serac_lake::changes::{ChangeRecord, ChangeType};
 use serac_lake::manifest::{ContentFile, Entry};
-use serac_lake::scan::{Filter, Scan, ScanFile, Share};
+use serac_lake::scan::{Filter, Scan, ScanFile, Share, position_set};
+use serac_lake::spec::FormatVersion;
 use serac_lake::write::{Layout, write_deletes};
 use serac_lake::{ErrorKind, Staging, Table};
+use tokio::sync::OnceCell;
 
 use super::files::{Inlets, Origin};
 use crate::meter::lock;
 use crate::pipeline::in_parallel;
 use crate::scope::Scope;
 use crate::{Error, Result};
+
+const MIN_STANDING_DELETES: u64 = 16 * 1024;
+/// Each delete file of a data file is this many times the next, so there are few.
+const STANDING_RATIO: u64 = 4;
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub enum Mode {
@@ -45,7 +51,8 @@ impl Mode {
 pub(super) struct Removals {
     layout: Arc<Layout>,
     staging: Staging,
-    pub files: Arc<[ScanFile]>,
+    branch: String,
+    files: OnceCell<Arc<[ScanFile]>>,
     mode: Mode,
     by_file: Mutex<BTreeMap<usize, Removed>>,
 }
@@ -64,12 +71,25 @@ pub(super) struct Settled {
 }
 
 impl Removals {
-    pub fn new(layout: &Arc<Layout>, staging: &Staging, files: Arc<[ScanFile]>, mode: Mode) -> Self {
-        Self { layout: layout.clone(), staging: staging.clone(), files, mode, by_file: Mutex::default() }
+    pub fn new(layout: &Arc<Layout>, staging: &Staging, branch: &str, mode: Mode) -> Self {
+        let (files, by_file) = Default::default();
+        Self { layout: layout.clone(), staging: staging.clone(), branch: branch.into(), files, mode, by_file }
+    }
+
+    pub async fn prefetch_files(&self) -> Result<()> {
+        let table = self.layout.table();
+        let Some(head) = table.head(&self.branch)? else { return Ok(()) };
+        Ok(table.prefetch_files(head).await?)
+    }
+
+    /// The files that rows can be removed from. The first call decides them, so its filter must cover all later ones.
+    pub async fn files(&self, filter: &Filter) -> Result<&Arc<[ScanFile]>> {
+        let table = self.layout.table();
+        Ok(self.files.get_or_try_init(|| async { table.files_for(table.head(&self.branch)?, filter).await }).await?)
     }
 
     pub fn add(&self, file: usize, positions: &[i64], is_update: bool) -> Result<()> {
-        let new: RoaringTreemap = positions.iter().map(|position| *position as u64).collect();
+        let new = position_set(positions);
         let mut by_file = lock(&self.by_file);
         let removed = by_file.entry(file).or_default();
         if new.len() != positions.len() as u64 || !removed.all.is_disjoint(&new) {
@@ -88,13 +108,13 @@ impl Removals {
         let (mut rewritten, mut leaving) = (Vec::new(), Vec::new());
         let by_file = std::mem::take(&mut *lock(&self.by_file));
         let reader = Scan::new(self.layout.table(), &Arc::default(), Filter::EVERYTHING, scope.meter.scans.clone())?;
-        let loads = by_file.keys().map(|file| {
-            let (reader, file) = (reader.clone(), self.files[*file].clone());
-            async move { Ok(reader.deleted_positions(&file).await?) }
+        let files = if by_file.is_empty() { &[][..] } else { self.files(&Filter::EVERYTHING).await? };
+        let loads = by_file.iter().map(|(file, removed)| {
+            let (reader, file) = (reader.clone(), self.without_standing_deletes(&files[*file], removed.all.len()));
+            async move { Ok((reader.deleted_positions(&file).await?, file)) }
         });
         let earlier = in_parallel(loads.collect()).await?;
-        for ((file, Removed { all, updated }), earlier) in by_file.into_iter().zip(earlier) {
-            let file = &self.files[file];
+        for (Removed { all, updated }, (earlier, file)) in by_file.into_values().zip(earlier) {
             settled.record.add(ChangeType::Delete, &file.data.file.path, &(&all - &updated));
             settled.record.add(ChangeType::UpdatePreimage, &file.data.file.path, &updated);
             settled.removed.extend(file.own_deletes().cloned());
@@ -106,7 +126,7 @@ impl Removals {
             }
             settled.removed.push(file.data.clone());
             if has_rows_left {
-                rewritten.push(file.clone());
+                rewritten.push(file);
                 leaving.push(all);
             }
         }
@@ -118,6 +138,25 @@ impl Removals {
         let write = async { Ok(write_deletes(&self.layout, &self.staging, deletes).await?) };
         (settled.added, _) = futures::try_join!(write, in_parallel(carry.collect()))?;
         Ok(settled)
+    }
+
+    /// A file with those of its deletes that are written again along with `count` new ones. A delete file that is much
+    /// larger stands, or a small change would cost as much as all before it. Version 3 allows only one vector.
+    fn without_standing_deletes(&self, file: &ScanFile, count: u64) -> ScanFile {
+        let mut file = file.clone();
+        let rows = file.data.file.rows;
+        let at_most = file.position_deletes.iter().fold(count, |sum, delete| sum.saturating_add(delete.file.rows));
+        let stays = at_most < rows && !self.mode.rewrites(at_most, rows);
+        if stays && self.layout.table().metadata().format_version() < FormatVersion::V3 {
+            file.position_deletes.sort_by_key(|delete| delete.file.rows);
+            let mut written = count;
+            file.position_deletes.retain(|delete| {
+                let is_small = delete.file.rows < MIN_STANDING_DELETES.max(written.saturating_mul(STANDING_RATIO));
+                written += if is_small { delete.file.rows } else { 0 };
+                is_small
+            });
+        }
+        file
     }
 
     async fn carry(

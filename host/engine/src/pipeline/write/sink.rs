@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use arrow::array::{ArrayRef, RecordBatch};
 use serac_lake::Table;
-use serac_lake::scan::ScanFile;
+use serac_lake::scan::{Filter, ScanFile};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_field;
 
@@ -67,9 +67,13 @@ impl Sink {
         self.shape.columns()
     }
 
-    /// The files whose rows can be removed.
-    pub fn files(&self) -> &Arc<[ScanFile]> {
-        &self.removals.files
+    pub async fn prefetch_files(&self) -> Result<()> {
+        self.removals.prefetch_files().await
+    }
+
+    /// See [`Removals::files`].
+    pub async fn files(&self, filter: &Filter) -> Result<&Arc<[ScanFile]>> {
+        self.removals.files(filter).await
     }
 
     pub(in crate::pipeline) async fn close(&self, scope: &Scope) -> Result<Closed> {
@@ -136,9 +140,10 @@ impl Outlet {
 
     /// Takes rows out of one of the sink's files.
     pub fn remove(&self, file: usize, positions: &[i64], is_update: bool) -> Result<()> {
+        self.sink.removals.add(file, positions, is_update)?;
         let counts = &mut lock(&self.sink.result).counts;
         *(if is_update { &mut counts.updated } else { &mut counts.deleted }) += positions.len() as u64;
-        self.sink.removals.add(file, positions, is_update)
+        Ok(())
     }
 
     /// Adds the new versions of rows that were removed for an update.

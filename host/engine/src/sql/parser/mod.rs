@@ -9,16 +9,17 @@ use sqlparser::tokenizer::Token;
 pub use self::dml::select_all;
 pub(super) use self::words::name;
 use self::words::{Words, identifier, list, properties, property_key, string};
-use super::ast::{Name, Show, Statement};
+use super::ast::{Analyze, Name, Show, Statement};
 use crate::Result;
 
 pub(super) fn statement(parser: &mut Parser) -> Result<Statement> {
     if parser.words("EXPLAIN") {
+        let analyze = Analyze(parser.words("ANALYZE"));
+        parser.any_of(&["EXTENDED", "FORMATTED"]);
         if parser.at("ANALYZE") || parser.at("EXPLAIN") {
             return Err(parser.refuse("EXPLAIN"));
         }
-        parser.any_of(&["EXTENDED", "FORMATTED"]);
-        return Ok(Statement::Explain(Box::new(statement(parser)?)));
+        return Ok(Statement::Explain(Box::new(statement(parser)?), analyze));
     }
     if let Some(statement) = dml::statement(parser)? {
         return Ok(statement);

@@ -1,0 +1,41 @@
+//! What a run does after its commit, so that the next is as quick. None of it can fail the run.
+
+use std::sync::Arc;
+
+use serac_lake::Table;
+use serac_lake::manifest::Entry;
+use serac_lake::spec::{MAIN_BRANCH, NestedFieldRef};
+
+use super::rewrite::fold;
+use crate::pipeline::Target;
+use crate::scope::Scope;
+use crate::{Result, Stage};
+
+/// `before` is the target as the run found it, and `key` the columns by which it was searched.
+pub async fn after_run(scope: &Scope, before: &Target, key: &[NestedFieldRef]) {
+    scope.meter.enter(Stage::Maintain);
+    let folded = async {
+        let table = before.table.latest().await?;
+        let has_folded = before.branch == MAIN_BRANCH && fold(scope, &table, &new_files(before, &table).await?).await?;
+        Ok(if has_folded { table.latest().await? } else { table })
+    };
+    let folded: Result<Table> = folded.await;
+    match folded {
+        // A search builds any index that is missing.
+        Ok(after) => _ = scope.cancellation.interrupt(Box::pin(index_new_files(scope, before, &after, key))).await,
+        Err(error) => scope
+            .meter
+            .notice(format!("the target's files were not folded, which the next run will try again: {error}")),
+    }
+}
+
+async fn new_files(before: &Target, after: &Table) -> Result<Vec<Arc<Entry>>> {
+    let Some(head) = after.head(&before.branch)? else { return Ok(Vec::new()) };
+    Ok(after.entries_since(head, before.table.metadata().last_sequence_number()).await?)
+}
+
+async fn index_new_files(scope: &Scope, before: &Target, after: &Table, key: &[NestedFieldRef]) -> Result<()> {
+    let head = after.head(&before.branch)?.filter(|_| !key.is_empty() && after.storage().has_cache());
+    let Some(head) = head else { return Ok(()) };
+    Ok(after.index_files(head, &new_files(before, after).await?, key, &scope.meter.scans).await?)
+}

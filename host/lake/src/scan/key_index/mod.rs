@@ -1,0 +1,245 @@
+//! An index from the hash of a key to its positions in one data file, for files whose statistics cannot find a key.
+//!
+//! It is kept in this machine's cache, and built by whoever first needs it. It only narrows a search: the keys at its
+//! positions are still read and compared, and deletes are applied as ever.
+
+mod hash;
+mod segment;
+mod spread;
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use arrow::array::{Array, ArrayRef};
+use arrow::buffer::NullBuffer;
+use futures::TryStreamExt;
+use iceberg::spec::{DataContentType, ManifestContentType, NestedFieldRef, SnapshotRef};
+use serde_json::json;
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+
+use self::segment::{ENTRY_BYTES, FORMAT, MAX_ROWS, Segment};
+use super::filter::has_usable_bounds;
+use super::parquet_file::ParquetFile;
+use super::{Filter, KeyColumn, NAME_MAPPING, Scan, ScanStats};
+use crate::cache::{Cache, EntryName};
+use crate::manifest::Entry;
+use crate::{Error, Result, Table};
+
+const MIN_FILE_ROWS: u64 = 512;
+/// A search for more keys than a file has rows to this factor is quicker without its index.
+const MAX_KEYS_PER_FILE_ROW: u64 = 4;
+/// With fewer rows than this for each key, most of them must be read anyway.
+const MIN_ROWS_PER_KEY: u64 = 16;
+/// A list of more positions would take much memory, and spare few pages.
+const MIN_ROWS_PER_HIT: u64 = 8;
+const ALWAYS_LISTED_HITS: u64 = 64 * 1024;
+const CONCURRENT_FILES: usize = 16;
+
+/// Bounds the memory that building takes.
+static BUILDERS: LazyLock<Semaphore> =
+    LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
+
+/// The combinations of values that some columns must be among.
+#[derive(Debug)]
+pub struct KeyRows {
+    fields: Arc<[NestedFieldRef]>,
+    columns: Vec<ArrayRef>,
+    len: usize,
+    /// NULL for the combinations that match nothing.
+    usable: Option<NullBuffer>,
+    hashes: OnceLock<Result<Vec<u64>>>,
+}
+
+impl KeyRows {
+    pub(super) fn new(key: &[KeyColumn]) -> Option<Self> {
+        let key = indexable(key, |column| &column.field);
+        let strict = key.iter().filter(|column| !column.null_matches);
+        Some(Self {
+            len: key.first()?.values.len(),
+            usable: strict.fold(None, |usable, column| NullBuffer::union(usable.as_ref(), column.values.nulls())),
+            fields: key.iter().map(|column| column.field.clone()).collect(),
+            columns: key.iter().map(|column| column.values.clone()).collect(),
+            hashes: OnceLock::new(),
+        })
+    }
+
+    /// Ascending.
+    fn hashes(&self) -> Result<&[u64]> {
+        let hashes = self.hashes.get_or_init(|| {
+            let is_usable = |row: usize| self.usable.as_ref().is_none_or(|usable| usable.is_valid(row));
+            let all = hash::hashes(&self.columns, self.len)?.into_iter().enumerate();
+            let mut hashes: Vec<_> = all.filter(|(row, _)| is_usable(*row)).map(|(_, hash)| hash).collect();
+            hashes.sort_unstable();
+            hashes.dedup();
+            Ok(hashes)
+        });
+        hashes.as_deref().map_err(Error::clone)
+    }
+}
+
+/// The columns of a key that an index covers, in an order that does not depend on the statement.
+fn indexable<T>(key: &[T], field: impl Fn(&T) -> &NestedFieldRef) -> Vec<&T> {
+    let mut columns: Vec<_> = key.iter().filter(|column| has_usable_bounds(field(column))).collect();
+    columns.sort_by_key(|column| field(column).id);
+    columns
+}
+
+pub(super) enum Found {
+    /// Ascending. They may hold one of the keys, and no other does.
+    Positions(Vec<u64>),
+    TooMany,
+    /// A segment is missing or damaged.
+    NoIndex,
+}
+
+/// The index of one data file by one key.
+pub(super) struct KeyIndex {
+    cache: Arc<Cache>,
+    fields: Arc<[NestedFieldRef]>,
+    segments: Vec<Segment>,
+    /// Indexes that pushed each other out of the cache would be built again and again.
+    may_build: bool,
+    stats: Arc<ScanStats>,
+}
+
+impl KeyIndex {
+    fn new(scan: &Scan, entry: &Entry, fields: &Arc<[NestedFieldRef]>, table_rows: u64) -> Option<Self> {
+        let (table, file) = (&scan.table, &entry.file);
+        let cache = table.storage().cache.clone()?;
+        if fields.is_empty() || file.rows < MIN_FILE_ROWS || file.rows > cache.max_bytes {
+            return None;
+        }
+        // All that decides which values the file holds. A path can be used again, but not by the same snapshot.
+        let column =
+            |field: &NestedFieldRef| json!([field.id, field.field_type, format!("{:?}", field.initial_default)]);
+        let columns: Vec<_> = fields.iter().map(column).collect();
+        let content = json!([table.metadata().uuid(), file.path, file.size, file.rows, entry.snapshot_id.0]);
+        let segment = |start: u64| Segment {
+            name: EntryName::new(FORMAT, &json!([content, columns, table.property(NAME_MAPPING), start])),
+            rows: start..file.rows.min(start + MAX_ROWS),
+        };
+        Some(Self {
+            segments: (0..file.rows).step_by(MAX_ROWS as usize).map(segment).collect(),
+            may_build: table_rows <= cache.max_bytes / 2 / ENTRY_BYTES as u64,
+            fields: fields.clone(),
+            stats: scan.stats.clone(),
+            cache,
+        })
+    }
+
+    /// `None` if an index would not help this scan.
+    pub fn for_search(scan: &Scan, entry: &Entry, keys: &KeyRows) -> Option<Self> {
+        let count = keys.len as u64;
+        let helps = count / MAX_KEYS_PER_FILE_ROW <= entry.file.rows && count <= scan.rows / MIN_ROWS_PER_KEY;
+        helps.then(|| Self::new(scan, entry, &keys.fields, scan.rows)).flatten()
+    }
+
+    /// A segment that is damaged is deleted.
+    pub async fn search(&self, keys: &Arc<KeyRows>) -> Result<Found> {
+        let mut searches = Vec::new();
+        for segment in &self.segments {
+            let Some(file) = self.cache.open(&segment.name) else { return Ok(Found::NoIndex) };
+            let (cache, segment, keys) = (self.cache.clone(), segment.clone(), keys.clone());
+            searches.push(tokio::spawn(async move {
+                let most = (segment.len() / MIN_ROWS_PER_HIT).max(ALWAYS_LISTED_HITS);
+                keys.hashes().map(|hashes| match segment.search(&file, hashes) {
+                    Some(positions) if positions.len() as u64 > most => Found::TooMany,
+                    Some(positions) => Found::Positions(positions),
+                    None => {
+                        cache.remove(&segment.name);
+                        Found::NoIndex
+                    }
+                })
+            }));
+        }
+        let mut found = Found::Positions(Vec::new());
+        for search in searches {
+            match (&mut found, search.await??) {
+                (Found::Positions(earlier), Found::Positions(more)) => earlier.extend(more),
+                (Found::TooMany, _) | (_, Found::Positions(_)) => {}
+                (_, other) => found = other,
+            }
+        }
+        Ok(found)
+    }
+
+    /// Builds the segments that are missing, and says whether the file should have an index at all. A cache that
+    /// cannot be written is no failure.
+    pub async fn build(&self, file: &Arc<ParquetFile>) -> Result<bool> {
+        if !self.may_build || !spread::is_scattered(file, &self.fields).await? {
+            return Ok(false);
+        }
+        let (_indexing, mut builds) = (self.stats.indexing(), JoinSet::new());
+        for segment in self.missing() {
+            let (cache, segment, file, fields) =
+                (self.cache.clone(), segment.clone(), file.clone(), self.fields.clone());
+            builds.spawn(async move { build_segment(&cache, &segment, file, fields).await });
+        }
+        while let Some(rows) = builds.join_next().await {
+            self.stats.rows_indexed.add(rows??);
+        }
+        Ok(true)
+    }
+
+    fn missing(&self) -> impl Iterator<Item = &Segment> {
+        self.segments.iter().filter(|segment| self.cache.open(&segment.name).is_none())
+    }
+}
+
+/// Returns how many rows it has indexed.
+async fn build_segment(
+    cache: &Cache,
+    segment: &Segment,
+    file: Arc<ParquetFile>,
+    fields: Arc<[NestedFieldRef]>,
+) -> Result<u64> {
+    let _turn = BUILDERS.acquire().await;
+    let Ok(draft) = cache.draft() else { return Ok(0) };
+    let mut hashes = Vec::with_capacity(segment.len() as usize);
+    for group in 0..file.row_group_count() {
+        let rows = file.rows_of(group);
+        let rows = rows.start.max(segment.rows.start)..rows.end.min(segment.rows.end);
+        if !rows.is_empty() {
+            let mut batches = file.clone().read(group, &[rows], fields.clone());
+            while let Some((count, columns)) = batches.try_next().await? {
+                hashes.extend(hash::hashes(&columns, count)?);
+            }
+        }
+    }
+    if hashes.len() as u64 != segment.len() {
+        return Err(file.miscounted());
+    }
+    let stored = segment.write(hashes, draft.as_file()).and_then(|()| cache.keep(&segment.name, draft));
+    Ok(if stored.is_ok() { segment.len() } else { 0 })
+}
+
+impl Table {
+    /// Builds the indexes that a search by this key will want for some of a snapshot's files.
+    pub async fn index_files(
+        &self,
+        snapshot: &SnapshotRef,
+        files: &[Arc<Entry>],
+        key: &[NestedFieldRef],
+        stats: &Arc<ScanStats>,
+    ) -> Result<()> {
+        let fields = indexable(key, |field| field).into_iter().cloned().collect();
+        let reader = Scan::new(self, &Arc::default(), Filter::EVERYTHING, stats.clone())?;
+        let manifests = self.manifests(snapshot).await?.into_iter().filter(|m| m.content == ManifestContentType::Data);
+        let rows =
+            manifests.flat_map(|m| [m.added_rows_count, m.existing_rows_count]).flatten().fold(0, u64::saturating_add);
+        let mut builds = JoinSet::new();
+        for entry in files.iter().filter(|entry| entry.file.content == DataContentType::Data) {
+            let index = KeyIndex::new(&reader, entry, &fields, rows);
+            let Some(index) = index.filter(|index| index.may_build && index.missing().next().is_some()) else {
+                continue;
+            };
+            if builds.len() >= CONCURRENT_FILES {
+                builds.join_next().await.transpose()?.transpose()?;
+            }
+            let (reader, entry) = (reader.clone(), entry.clone());
+            builds.spawn(async move { index.build(&Arc::new(ParquetFile::open(&reader, &entry).await?)).await });
+        }
+        while builds.join_next().await.transpose()?.transpose()?.is_some() {}
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! A data file as a scan has opened it. Workers that share a file open it once.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use roaring::RoaringTreemap;
+use tokio::sync::Mutex;
+
+use super::key_index::{Found, KeyIndex};
+use super::parquet_file::ParquetFile;
+use super::slice::ranges_of;
+use super::{Scan, ScanFile, Share, Slice, zones};
+use crate::Result;
+
+#[derive(Debug)]
+pub(super) struct Opened {
+    pub parquet: Arc<ParquetFile>,
+    deleted: RoaringTreemap,
+    candidates: Candidates,
+}
+
+/// Where wanted rows may be.
+#[derive(Debug)]
+enum Candidates {
+    /// As an index gave them, ascending.
+    Positions(Vec<u64>),
+    RowGroups(Vec<bool>),
+}
+
+/// Holds a file, or the news that it has no wanted row, for as many workers as have yet to ask.
+#[derive(Debug, Default)]
+pub(super) struct Handover(Mutex<(Option<Arc<Opened>>, usize)>);
+
+impl Handover {
+    pub async fn take(&self, scan: &Scan, file: &ScanFile, workers: usize) -> Result<Option<Arc<Opened>>> {
+        let (opened, waiting) = &mut *self.0.lock().await;
+        if *waiting == 0 {
+            (*opened, *waiting) = (Opened::new(scan, file).await?.map(Arc::new), workers);
+        }
+        *waiting -= 1;
+        Ok(if *waiting == 0 { opened.take() } else { opened.clone() })
+    }
+}
+
+impl Opened {
+    /// `None` if the file's index shows that it has no wanted row.
+    async fn new(scan: &Scan, file: &ScanFile) -> Result<Option<Self>> {
+        let keys = scan.filter.required_rows();
+        let index = keys.and_then(|keys| Some((KeyIndex::for_search(scan, &file.data, keys)?, keys)));
+        let mut found = if let Some((index, keys)) = &index { index.search(keys).await? } else { Found::NoIndex };
+        if matches!(&found, Found::Positions(positions) if positions.is_empty()) {
+            scan.stats.files_skipped.add(1);
+            scan.stats.rows_visited.add(file.data.file.rows);
+            return Ok(None);
+        }
+        let parquet = Arc::new(ParquetFile::open(scan, &file.data).await?);
+        scan.stats.files_read.add(1);
+        if let (Found::NoIndex, Some((index, keys))) = (&found, &index)
+            && index.build(&parquet).await?
+        {
+            found = index.search(keys).await?;
+        }
+        let candidates = match found {
+            Found::Positions(positions) => Candidates::Positions(positions),
+            Found::TooMany | Found::NoIndex => Candidates::RowGroups(zones::surviving_groups(&parquet, &scan.filter)?),
+        };
+        Ok(Some(Self { deleted: scan.deleted_positions(file).await?, parquet, candidates }))
+    }
+
+    /// The part of a row group that the filter cannot rule out.
+    pub async fn slice(&self, scan: &Scan, share: Share, row_group: usize) -> Result<Option<Slice>> {
+        let group = self.parquet.rows_of(row_group);
+        let ranges: Vec<Range<u64>> = match &self.candidates {
+            Candidates::Positions(all) => {
+                let from = all[all.partition_point(|position| *position < group.start)..].iter().copied();
+                ranges_of(from.take_while(|position| *position < group.end))
+            }
+            Candidates::RowGroups(survives) if survives[row_group] => {
+                zones::surviving_rows(&self.parquet, row_group, &scan.filter).await?
+            }
+            Candidates::RowGroups(_) => Vec::new(),
+        };
+        scan.stats.rows_visited.add(group.end - group.start);
+        scan.stats.rows_scanned.add(ranges.iter().map(|range| range.end - range.start).sum());
+        if ranges.is_empty() {
+            return Ok(None);
+        }
+        let mut slice = Slice::new(share, self.parquet.clone(), row_group, ranges);
+        slice.delete_all(&self.deleted);
+        scan.equality_deletes.apply(scan, &mut slice).await?;
+        Ok(Some(slice))
+    }
+}

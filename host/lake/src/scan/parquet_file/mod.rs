@@ -1,0 +1,232 @@
+//! One open Parquet file, read as columns of the table.
+
+mod page_index;
+mod source;
+mod teams;
+
+use std::ops::Range;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::{FieldRef, Fields, Schema};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use iceberg::spec::{Literal, NestedFieldRef, Transform};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, RowSelection, RowSelectionPolicy};
+use parquet::arrow::async_reader::ParquetRecordBatchStream;
+use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
+use parquet::basic::Type as Physical;
+use parquet::bloom_filter::Sbbf;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataBuilder, ParquetMetaDataReader};
+use parquet::file::page_index::column_index::ColumnIndexMetaData;
+use parquet::file::page_index::offset_index::OffsetIndexMetaData;
+
+use self::page_index::PageIndex;
+use self::source::Source;
+use super::Scan;
+use super::conform::{self, Constants};
+use crate::manifest::{Entry, PARQUET};
+use crate::{Error, ErrorKind, Result, panic_message};
+
+const BATCH_ROWS: usize = 8192;
+
+#[derive(Debug)]
+pub(super) struct ParquetFile {
+    pub entry: Arc<Entry>,
+    source: Source,
+    metadata: ArrowReaderMetadata,
+    options: ArrowReaderOptions,
+    page_index: PageIndex,
+    /// The file's own columns, each with its field id.
+    stored: Fields,
+    /// Identity partition values, which stand in for columns that the file leaves out.
+    constants: Constants,
+    first_rows: Vec<u64>,
+}
+
+impl ParquetFile {
+    pub async fn open(scan: &Scan, entry: &Arc<Entry>) -> Result<Self> {
+        let file = &entry.file;
+        if file.format != PARQUET || file.key_metadata.as_ref().is_some_and(|key| !key.is_empty()) {
+            let what = if file.format == PARQUET { "encrypted" } else { &file.format };
+            return Err(ErrorKind::Unsupported.error(format!("{} is {what}; only plain Parquet is read", file.path)));
+        }
+        let source = Source::open(scan.table.storage(), entry, &scan.stats).await?;
+        let (metadata, options) = contained(load_metadata(source.clone(), file.size), entry).await?;
+
+        let mut first_rows = vec![0u64];
+        for group in metadata.metadata().row_groups() {
+            first_rows.push(first_rows[first_rows.len() - 1].saturating_add(group.num_rows() as u64));
+        }
+        if first_rows.last() != Some(&file.rows) {
+            return Err(Error::corrupt(format!(
+                "{} does not have the {} rows that its manifest says",
+                file.path, file.rows
+            )));
+        }
+        let partition = scan.table.partition_spec(file.spec_id)?.fields().iter().zip(&file.partition);
+        let constants = partition
+            .filter(|(field, _)| field.transform == Transform::Identity)
+            .map(|(field, value)| (field.source_id, value.clone().map(Literal::Primitive)))
+            .collect();
+        let stored = conform::identified(metadata.schema().fields(), scan.name_mapping.as_ref())
+            .map_err(|error| error.context(&file.path))?;
+        let page_index = PageIndex::new(metadata.metadata(), &source, file.size);
+        Ok(Self { entry: entry.clone(), source, metadata, options, page_index, stored, constants, first_rows })
+    }
+
+    pub fn footer(&self) -> &ParquetMetaData {
+        self.metadata.metadata()
+    }
+
+    pub fn arrow_schema(&self) -> &Schema {
+        self.metadata.schema()
+    }
+
+    pub fn stored_column(&self, id: i32) -> Option<&FieldRef> {
+        self.stored.iter().find(|field| conform::id_of(field) == Some(id))
+    }
+
+    pub fn row_group_count(&self) -> usize {
+        self.first_rows.len() - 1
+    }
+
+    pub fn rows_of(&self, row_group: usize) -> Range<u64> {
+        self.first_rows[row_group]..self.first_rows[row_group + 1]
+    }
+
+    pub fn miscounted(&self) -> Error {
+        Error::corrupt(format!("the pages of {} do not hold the rows that its footer says", self.entry.file.path))
+    }
+
+    pub async fn bloom_filter(&self, row_group: usize, leaf: usize) -> Result<Option<Sbbf>> {
+        let mut reader = ParquetRecordBatchStreamBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
+        contained(async { Ok(reader.get_row_group_column_bloom_filter(row_group, leaf).await?) }, &self.entry).await
+    }
+
+    /// The pages of a leaf column in a row group and their statistics, if the file lists them.
+    pub async fn pages(
+        &self,
+        row_group: usize,
+        leaf: usize,
+    ) -> Result<Option<(OffsetIndexMetaData, ColumnIndexMetaData)>> {
+        let read = async {
+            let Some(bounds) = self.page_index.bounds(row_group, leaf).await? else { return Ok(None) };
+            let offsets = self.page_index.offsets(row_group, &[leaf]).await?.and_then(|mut all| all.pop());
+            Ok(offsets.filter(|offsets| offsets.page_locations().len() as u64 == bounds.num_pages()).zip(Some(bounds)))
+        };
+        contained(read, &self.entry).await
+    }
+
+    pub fn read_all(
+        self: Arc<Self>,
+        fields: Arc<[NestedFieldRef]>,
+    ) -> BoxStream<'static, Result<(usize, Vec<ArrayRef>)>> {
+        let groups = stream::iter(0..self.row_group_count());
+        groups.flat_map(move |group| self.clone().read(group, &[self.rows_of(group)], fields.clone())).boxed()
+    }
+
+    /// The given columns at some ranges of positions in one row group, in batches, each with its row count.
+    pub fn read(
+        self: Arc<Self>,
+        row_group: usize,
+        ranges: &[Range<u64>],
+        fields: Arc<[NestedFieldRef]>,
+    ) -> BoxStream<'static, Result<(usize, Vec<ArrayRef>)>> {
+        let wanted = |stored: &FieldRef| fields.iter().any(|field| Some(field.id) == conform::id_of(stored));
+        let roots: Vec<_> = (0..self.stored.len()).filter(|root| wanted(&self.stored[*root])).collect();
+        let stored: Fields = roots.iter().map(|root| self.stored[*root].clone()).collect();
+
+        let (file, ranges) = (self.clone(), ranges.to_vec());
+        let decoder = async move { file.decoder(row_group, &ranges, roots).await };
+        let batches = stream::once(decoder).map_ok(|batches| batches.map_err(Error::from)).try_flatten();
+        let entry = self.entry.clone();
+        let conformed = batches.map(move |batch| {
+            let batch: RecordBatch = batch?;
+            let columns = conform::members(&stored, batch.columns(), batch.num_rows(), &fields, &self.constants)?;
+            Ok((batch.num_rows(), columns))
+        });
+        AssertUnwindSafe(conformed).catch_unwind().map(move |batch| contain(batch, &entry)).boxed()
+    }
+
+    /// The reader is shown a file of one row group, with the part of the page index that it needs.
+    async fn decoder(
+        &self,
+        row_group: usize,
+        ranges: &[Range<u64>],
+        roots: Vec<usize>,
+    ) -> Result<ParquetRecordBatchStream<Source>> {
+        let (schema, group) = (self.metadata.parquet_schema(), self.rows_of(row_group));
+        let mask = ProjectionMask::roots(schema, roots);
+        let leaves: Vec<_> = (0..schema.num_columns()).filter(|leaf| mask.leaf_included(*leaf)).collect();
+        let relative = |position: u64| (position - group.start) as usize;
+        let ranges: Vec<_> = ranges.iter().map(|range| relative(range.start)..relative(range.end)).collect();
+
+        let mut footer = ParquetMetaDataBuilder::new(self.footer().file_metadata().clone())
+            .add_row_group(self.footer().row_group(row_group).clone());
+        if self.source.is_data()
+            && let Some(offsets) = self.page_index.offsets(row_group, &leaves).await?
+        {
+            let mut all = vec![no_pages(); schema.num_columns()];
+            for (leaf, offsets) in leaves.into_iter().zip(offsets) {
+                let (pages, read) = (offsets.page_locations().len(), pages_holding(&offsets, &ranges));
+                self.source.stats.pages_read.add(read as u64);
+                self.source.stats.pages_skipped.add((pages - read) as u64);
+                all[leaf] = offsets;
+            }
+            footer = footer.set_offset_index(Some(vec![all]));
+        }
+        let metadata = ArrowReaderMetadata::try_new(Arc::new(footer.build()), self.options.clone())?;
+        let mut builder = ParquetRecordBatchStreamBuilder::new_with_metadata(self.source.clone(), metadata)
+            .with_projection(mask)
+            .with_batch_size(BATCH_ROWS);
+        if ranges != std::slice::from_ref(&(0..relative(group.end))) {
+            builder = builder
+                .with_row_selection(RowSelection::from_consecutive_ranges(ranges.into_iter(), relative(group.end)))
+                .with_row_selection_policy(RowSelectionPolicy::Selectors);
+        }
+        Ok(builder.build()?)
+    }
+}
+
+/// Stands for the pages of a column that is not read.
+pub(super) fn no_pages() -> OffsetIndexMetaData {
+    OffsetIndexMetaData { page_locations: Vec::new(), unencoded_byte_array_data_bytes: None }
+}
+
+/// How many pages hold a row of these ascending ranges.
+fn pages_holding(offsets: &OffsetIndexMetaData, ranges: &[Range<usize>]) -> usize {
+    let starts = || offsets.page_locations().iter().map(|page| page.first_row_index as usize);
+    let holds = |(start, end): &(usize, usize)| {
+        ranges.get(ranges.partition_point(|range| range.end <= *start)).is_some_and(|range| range.start < *end)
+    };
+    starts().zip(starts().skip(1).chain([usize::MAX])).filter(holds).count()
+}
+
+async fn contained<T>(work: impl Future<Output = Result<T>>, entry: &Entry) -> Result<T> {
+    contain(AssertUnwindSafe(work).catch_unwind().await, entry)
+}
+
+/// The parquet crate panics on some damaged files.
+fn contain<T>(outcome: std::thread::Result<Result<T>>, entry: &Entry) -> Result<T> {
+    match outcome.unwrap_or_else(|panic| Err(Error::corrupt(panic_message(&*panic)))) {
+        Err(error) if error.kind != ErrorKind::Storage => {
+            Err(error.context(format!("cannot read {}", entry.file.path)))
+        }
+        other => other,
+    }
+}
+
+async fn load_metadata(mut source: Source, size: u64) -> Result<(ArrowReaderMetadata, ArrowReaderOptions)> {
+    let footer = Arc::new(ParquetMetaDataReader::new().load_and_finish(&mut source, size).await?);
+    let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
+    let metadata = ArrowReaderMetadata::try_new(footer.clone(), options.clone())?;
+    if metadata.parquet_schema().columns().iter().all(|column| column.physical_type() != Physical::INT96) {
+        return Ok((metadata, options));
+    }
+    // As nanoseconds, INT96 timestamps outside the years 1678 to 2262 would wrap.
+    let schema = Schema::new(metadata.schema().fields().iter().map(conform::in_microseconds).collect::<Fields>());
+    let options = options.with_schema(Arc::new(schema));
+    Ok((ArrowReaderMetadata::try_new(footer, options.clone())?, options))
+}

@@ -1,0 +1,136 @@
+//! The columns of one row group, decoded on several cores. A small file has too few row groups to keep them busy.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow::array::ArrayRef;
+use futures::stream::BoxStream;
+use futures::{StreamExt, stream};
+use iceberg::spec::NestedFieldRef;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+
+use super::ParquetFile;
+use crate::Result;
+use crate::scan::conform;
+
+/// Less than this is not worth a task.
+const MIN_TEAM_BYTES: u64 = 256 << 10;
+/// Each range of rows is taken to cost this many more, since whole pages are decoded.
+const ROWS_PER_RANGE: u64 = 1024;
+const BATCHES_AHEAD: usize = 4;
+
+type Batch = (usize, Vec<ArrayRef>);
+
+/// Some columns, and the task that decodes them.
+struct Team {
+    /// Among the fields that are read.
+    places: Vec<usize>,
+    batches: mpsc::Receiver<Result<Batch>>,
+    task: JoinSet<()>,
+}
+
+impl ParquetFile {
+    /// As [`read`](Self::read), on at most `cores`.
+    pub fn read_on(
+        self: Arc<Self>,
+        cores: usize,
+        row_group: usize,
+        ranges: &[Range<u64>],
+        fields: Arc<[NestedFieldRef]>,
+    ) -> BoxStream<'static, Result<Batch>> {
+        let teams = if cores > 1 { divided(&self.costs(row_group, ranges, &fields), cores) } else { Vec::new() };
+        if teams.len() < 2 {
+            return self.read(row_group, ranges, fields);
+        }
+        let start = |places: Vec<usize>| {
+            let own = places.iter().map(|place| fields[*place].clone()).collect();
+            Team::start(places, self.clone().read(row_group, ranges, own))
+        };
+        let teams: Vec<_> = teams.into_iter().map(start).collect();
+        let next = |(file, mut teams): (Arc<Self>, Vec<Team>)| async move {
+            Ok(file.joined(&mut teams).await?.map(|batch| (batch, (file, teams))))
+        };
+        stream::try_unfold((self, teams), next).boxed()
+    }
+
+    /// About how many bytes must be decoded for each field.
+    fn costs(&self, row_group: usize, ranges: &[Range<u64>], fields: &[NestedFieldRef]) -> Vec<u64> {
+        let (group, schema) = (self.rows_of(row_group), self.metadata.parquet_schema());
+        let decoded: u64 = ranges.iter().map(|range| range.end - range.start + ROWS_PER_RANGE).sum();
+        let share = (decoded as f64 / (group.end - group.start) as f64).min(1.0);
+        let mut by_root = vec![0.0; schema.root_schema().get_fields().len()];
+        for (leaf, chunk) in self.footer().row_group(row_group).columns().iter().enumerate() {
+            by_root[schema.get_column_root_idx(leaf)] += chunk.uncompressed_size() as f64 * share;
+        }
+        let cost = |field: &NestedFieldRef| {
+            let mut roots = self.stored.iter().zip(&by_root);
+            roots.find(|(stored, _)| conform::id_of(stored) == Some(field.id)).map_or(0, |(_, bytes)| *bytes as u64)
+        };
+        fields.iter().map(cost).collect()
+    }
+
+    /// The next batch of every team, as one.
+    async fn joined(&self, teams: &mut [Team]) -> Result<Option<Batch>> {
+        let (mut counts, mut columns) = (Vec::new(), Vec::new());
+        for team in teams {
+            let batch = team.next().await?;
+            counts.push(batch.as_ref().map(|(count, _)| *count));
+            columns.extend(team.places.iter().copied().zip(batch.unwrap_or_default().1));
+        }
+        counts.dedup();
+        let [count] = counts[..] else { return Err(self.miscounted()) };
+        columns.sort_by_key(|(place, _)| *place);
+        Ok(count.map(|count| (count, columns.into_iter().map(|(_, column)| column).collect())))
+    }
+}
+
+impl Team {
+    fn start(places: Vec<usize>, mut decoded: BoxStream<'static, Result<Batch>>) -> Self {
+        let ((sender, batches), mut task) = (mpsc::channel(BATCHES_AHEAD), JoinSet::new());
+        task.spawn(async move {
+            while let Some(batch) = decoded.next().await {
+                let has_failed = batch.is_err();
+                if sender.send(batch).await.is_err() || has_failed {
+                    return;
+                }
+            }
+        });
+        Self { places, batches, task }
+    }
+
+    async fn next(&mut self) -> Result<Option<Batch>> {
+        let batch = self.batches.recv().await.transpose()?;
+        if batch.is_none() {
+            self.task.join_next().await.transpose()?;
+        }
+        Ok(batch)
+    }
+}
+
+/// The places of these costs, in at most `cores` teams that have about as much to do.
+fn divided(costs: &[u64], cores: usize) -> Vec<Vec<usize>> {
+    let total = costs.iter().copied().fold(0, u64::saturating_add);
+    let mut teams = vec![(0u64, Vec::new()); cores.min(costs.len()).min((total / MIN_TEAM_BYTES) as usize)];
+    let mut places: Vec<_> = (0..costs.len()).collect();
+    places.sort_by_key(|place| Reverse(costs[*place]));
+    for place in places {
+        if let Some((load, members)) = teams.iter_mut().min_by_key(|(load, _)| *load) {
+            *load = load.saturating_add(costs[place]);
+            members.push(place);
+        }
+    }
+    teams.into_iter().map(|(_, members)| members).filter(|members| !members.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_costly_column_gets_a_core_to_itself_and_little_work_is_not_divided() {
+        assert_eq!(divided(&[1, 5, 0, 2].map(|cost| cost * MIN_TEAM_BYTES), 2), [vec![1], vec![3, 0, 2]]);
+        assert_eq!(divided(&[MIN_TEAM_BYTES, 9], 8), [[0, 1]]);
+    }
+}

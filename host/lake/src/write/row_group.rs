@@ -1,0 +1,73 @@
+//! A row group that is being encoded, with its columns on several cores.
+
+use arrow::array::{ArrayRef, RecordBatch};
+use arrow::datatypes::FieldRef;
+use parquet::arrow::arrow_writer::{ArrowColumnWriter, compute_leaves};
+use parquet::file::writer::SerializedFileWriter;
+use tokio::task::JoinSet;
+
+use crate::Result;
+
+/// A smaller batch is not worth a task for each column.
+const MIN_PARALLEL_ROWS: usize = 2048;
+
+pub(super) struct RowGroup {
+    columns: Vec<Column>,
+    pub rows: usize,
+}
+
+struct Column {
+    place: usize,
+    field: FieldRef,
+    leaves: Vec<ArrowColumnWriter>,
+}
+
+impl Column {
+    fn write(&mut self, values: &ArrayRef) -> Result<()> {
+        let leaves = compute_leaves(&self.field, values)?;
+        Ok(self.leaves.iter_mut().zip(&leaves).try_for_each(|(writer, leaf)| writer.write(leaf))?)
+    }
+}
+
+impl RowGroup {
+    /// `writers` has one for each leaf column of the file, whose top-level columns are `fields`.
+    pub fn new(file: &SerializedFileWriter<Vec<u8>>, fields: &[FieldRef], writers: Vec<ArrowColumnWriter>) -> Self {
+        let column = |(place, field): (usize, &FieldRef)| Column { place, field: field.clone(), leaves: Vec::new() };
+        let mut columns: Vec<_> = fields.iter().enumerate().map(column).collect();
+        for (leaf, writer) in writers.into_iter().enumerate() {
+            columns[file.schema_descr().get_column_root_idx(leaf)].leaves.push(writer);
+        }
+        Self { columns, rows: 0 }
+    }
+
+    pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.rows += batch.num_rows();
+        if batch.num_rows() < MIN_PARALLEL_ROWS {
+            return self.columns.iter_mut().zip(batch.columns()).try_for_each(|(column, values)| column.write(values));
+        }
+        let mut tasks = JoinSet::new();
+        for mut column in self.columns.drain(..) {
+            let values = batch.column(column.place).clone();
+            tasks.spawn(async move { column.write(&values).map(|()| column) });
+        }
+        while let Some(column) = tasks.join_next().await {
+            self.columns.push(column??);
+        }
+        self.columns.sort_by_key(|column| column.place);
+        Ok(())
+    }
+
+    /// About as many as it will take in the file.
+    pub fn bytes(&self) -> usize {
+        self.columns.iter().flat_map(|column| &column.leaves).map(ArrowColumnWriter::get_estimated_total_bytes).sum()
+    }
+
+    pub fn append_to(self, file: &mut SerializedFileWriter<Vec<u8>>) -> Result<()> {
+        file.inner_mut().reserve(self.bytes());
+        let mut group = file.next_row_group()?;
+        for leaf in self.columns.into_iter().flat_map(|column| column.leaves) {
+            leaf.close()?.append_to_row_group(&mut group)?;
+        }
+        Ok(group.close().map(drop)?)
+    }
+}
