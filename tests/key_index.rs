@@ -91,7 +91,8 @@ async fn it_stays_right_after_deletes_rewrites_and_changes_of_schema() {
 
 #[tokio::test]
 async fn a_damaged_index_is_built_again() {
-    let damages: [fn(Vec<u8>, Vec<u8>) -> Vec<u8>; 4] = [
+    type Damage = fn(Vec<u8>, Vec<u8>) -> Vec<u8>;
+    let damages: [Damage; 4] = [
         |own, _| vec![0; own.len()],
         |own, _| own[..own.len() / 2].into(),
         |own, _| own.iter().map(|byte| byte ^ 4).collect(),
