@@ -9,6 +9,7 @@ mod shell;
 mod signals;
 mod summary;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -45,13 +46,21 @@ fn main() -> ExitCode {
     }
     let outcome = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
     let message = match outcome.map(|thread| thread.join()) {
-        Ok(Ok(Ok(code))) => return code,
+        Ok(Ok(Ok(code))) => exit_at_once(code),
         Ok(Ok(Err(error))) => error.message,
         Ok(Err(payload)) => format!("internal error: {}", panic_message(&*payload)),
         Err(error) => format!("cannot start a thread: {error}"),
     };
     output::note(format_args!("error: {message}"));
     ExitCode::FAILURE
+}
+
+/// An ordinary exit has the allocator give back its memory piece by piece, which is a twentieth of a small run.
+#[allow(unsafe_code)]
+fn exit_at_once(code: ExitCode) -> ! {
+    _ = std::io::stdout().flush();
+    // SAFETY: `_exit` touches no memory. It skips exit handlers, and nothing that was written waits for one.
+    unsafe { libc::_exit(i32::from(code != ExitCode::SUCCESS)) }
 }
 
 fn run(command: Command) -> serac_engine::Result<ExitCode> {
