@@ -137,3 +137,30 @@ async fn a_merge_reads_no_manifest_of_other_partitions_and_all_the_deletes_of_it
         assert_eq!(lake.sql("SELECT n, count(*) FROM t GROUP BY n").await, ["0 23", "1 2", "2 2"], "{partitioning}");
     }
 }
+
+#[tokio::test]
+async fn workers_that_share_a_row_group_read_each_row_once_and_count_each_page_once() {
+    let lake = Lake::with(
+        "CREATE TABLE t TBLPROPERTIES ('write.parquet.row-group-size-bytes' = '300000') CLUSTER BY (id)
+         AS SELECT id, 0 AS n FROM range(600000)",
+    )
+    .await;
+    let merge = "MERGE INTO t USING (SELECT id * 2 AS id FROM range(40960)) s ON t.id = s.id
+                 WHEN MATCHED THEN UPDATE SET n = n + 1";
+    let scanned = lake.meter(merge).await.scans.totals();
+    assert_eq!(scanned.rows, 81920);
+    assert!(scanned.pages <= 62 && scanned.pages_skipped < 3 * scanned.pages, "{scanned:?}");
+    assert_eq!(lake.sql("SELECT count(*), sum(n), sum(id * n) FROM t").await, ["600000 40960 1677680640"]);
+}
+
+#[tokio::test]
+async fn columns_that_are_decoded_on_several_cores_stay_with_their_rows() {
+    let lake = Lake::with(
+        "CREATE TABLE t TBLPROPERTIES ('format-version' = '3') AS
+         SELECT id, array(id, id + 1) AS pair, named_struct('text', md5(string(id))) AS nested FROM range(40000);
+         ALTER TABLE t ADD COLUMN later INT; DELETE FROM t WHERE id % 7 = 0",
+    )
+    .await;
+    let agree = "later IS NULL AND pair[1] = id + 1 AND nested.text = md5(string(id))";
+    assert_eq!(lake.sql(&format!("SELECT count(*), count_if({agree}) FROM t")).await, ["34285 34285"]);
+}

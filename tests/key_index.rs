@@ -31,10 +31,6 @@ async fn changed(lake: &Lake) -> Vec<String> {
     lake.sql("SELECT id, n FROM t WHERE n > 0").await
 }
 
-fn cached(lake: &Lake) -> Vec<PathBuf> {
-    std::fs::read_dir(lake.path("home/cache")).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
-}
-
 #[tokio::test]
 async fn the_first_search_builds_it_and_later_ones_open_only_the_files_with_a_key() {
     let lake = scattered(TOKEN).await;
@@ -101,7 +97,7 @@ async fn a_damaged_index_is_built_again() {
     let lake = scattered(TOKEN).await;
     bump_tokens(&lake, "(1)").await;
     for (damage, id) in damages.into_iter().zip(2..) {
-        let paths = cached(&lake);
+        let paths = lake.cached();
         let contents: Vec<_> = paths.iter().map(|path| std::fs::read(path).unwrap()).collect();
         for (place, path) in paths.iter().enumerate() {
             std::fs::write(path, damage(contents[place].clone(), contents[(place + 1) % 3].clone())).unwrap();
@@ -119,7 +115,7 @@ async fn merges_go_on_with_a_cache_that_is_off_too_small_or_cannot_be_written() 
         command.env("SERAC_CACHE_SIZE", size).output().unwrap()
     };
     assert!(merge("0").status.success() && merge("20KB").status.success());
-    assert_eq!(cached(&lake), [] as [PathBuf; 0]);
+    assert_eq!(lake.cached(), [] as [PathBuf; 0]);
     assert_says(&String::from_utf8_lossy(&merge("much").stderr), &["SERAC_CACHE_SIZE", "not a size"]);
     lake.write("home/cache", "not a folder");
     assert_eq!(bump_tokens(&lake, "(1)").await.rows_indexed, 0);
@@ -130,11 +126,11 @@ async fn merges_go_on_with_a_cache_that_is_off_too_small_or_cannot_be_written() 
 async fn a_sorted_key_and_a_large_source_need_none() {
     let lake = Lake::with("CREATE TABLE t AS SELECT id AS k, id, 0 AS n FROM range(20000)").await;
     lake.sql(&bump("id", "(1), (19999)", "t.k = s.k")).await;
-    assert_eq!(cached(&lake).len(), 0);
+    assert_eq!(lake.cached().len(), 0);
 
     let lake = scattered(TOKEN).await;
     lake.sql("MERGE INTO t USING (SELECT k FROM t WHERE id < 1000) s ON t.k = s.k WHEN MATCHED THEN DELETE").await;
-    assert_eq!(cached(&lake).len(), 0);
+    assert_eq!(lake.cached().len(), 0);
 }
 
 #[tokio::test]

@@ -12,6 +12,7 @@ mod cost;
 mod examples;
 mod feed_workloads;
 mod foreign_tables;
+mod key_copy;
 mod key_index;
 mod loading;
 mod misbehaving;

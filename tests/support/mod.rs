@@ -94,6 +94,10 @@ impl Lake {
         }
     }
 
+    pub fn cached(&self) -> Vec<PathBuf> {
+        std::fs::read_dir(self.path("home/cache")).into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }

@@ -60,6 +60,11 @@ impl Filter {
         if has_usable_bounds(&column.field) { Self::Keys(Arc::new(KeySet::new(column))) } else { Self::EVERYTHING }
     }
 
+    /// Sorts the keys that are cheap to sort, which a scan would otherwise wait for.
+    pub fn prepare(&self) {
+        self.required_keys().for_each(|keys| keys.prepare());
+    }
+
     /// The places in `files` of those that may hold a wanted row.
     pub fn files(&self, table: &Table, files: &[ScanFile]) -> Result<Vec<usize>> {
         let keep = self.evaluate(&FileZones::new(table, files), &|keys| keys.keep_files(table, files))?;

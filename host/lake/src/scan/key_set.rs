@@ -58,6 +58,12 @@ impl KeySet {
         sorted.as_ref().map_err(Error::clone)
     }
 
+    pub(super) fn prepare(&self) {
+        if self.values.data_type().is_primitive() {
+            _ = self.sorted();
+        }
+    }
+
     pub(super) fn keep(&self, zones: &dyn Zones) -> Result<Vec<bool>> {
         self.keep_by(zones, |bounds| Ok(self.within(bounds)?.iter().map(|keys| !keys.is_empty()).collect()))
     }

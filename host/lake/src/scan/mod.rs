@@ -3,6 +3,7 @@
 mod conform;
 mod equality_deletes;
 mod filter;
+mod key_copy;
 mod key_index;
 mod key_set;
 mod opened;
@@ -59,7 +60,8 @@ pub struct Scan {
     stats: Arc<ScanStats>,
 }
 
-/// One worker's part of a file: every row group whose number leaves `remainder` when divided by `of`.
+/// One worker's part of a file: every row group whose number leaves `remainder` when divided by `of`. If too few row
+/// groups can hold a wanted row, it is a part of each instead.
 #[derive(Clone, Copy, Debug)]
 pub struct Share {
     file: usize,
@@ -69,6 +71,12 @@ pub struct Share {
     takers: usize,
     /// The worker's own, and its part of those that the scan leaves idle.
     cores: usize,
+}
+
+impl Share {
+    fn owns(&self, row_group: usize) -> bool {
+        row_group % self.of == self.remainder
+    }
 }
 
 impl Scan {
@@ -146,7 +154,7 @@ impl Scan {
     async fn open(self: Arc<Self>, share: Share) -> Result<BoxStream<'static, Result<Slice>>> {
         let opened = self.handovers[share.file].take(&self, &self.files[share.file], share.takers).await?;
         let Some(opened) = opened else { return Ok(stream::empty().boxed()) };
-        let row_groups = (share.remainder..opened.parquet.row_group_count()).step_by(share.of);
+        let row_groups = opened.row_groups(share);
         let slices = stream::iter(row_groups).then(move |row_group| {
             let (scan, opened) = (self.clone(), opened.clone());
             async move { opened.slice(&scan, share, row_group).await }

@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use super::key_index::{Found, KeyIndex};
 use super::parquet_file::ParquetFile;
 use super::slice::ranges_of;
-use super::{Scan, ScanFile, Share, Slice, zones};
+use super::{MIN_ROWS_PER_WORKER, Scan, ScanFile, Share, Slice, zones};
 use crate::Result;
 
 #[derive(Debug)]
@@ -67,10 +67,23 @@ impl Opened {
         Ok(Some(Self { deleted: scan.deleted_positions(file).await?, parquet, candidates }))
     }
 
+    pub fn row_groups(&self, share: Share) -> Vec<usize> {
+        let is_taken = |row_group: &usize| share.owns(*row_group) || self.divides(share, *row_group);
+        (0..self.parquet.row_group_count()).filter(is_taken).collect()
+    }
+
+    /// Whether all who take the file take a part of this row group, since some would otherwise have none.
+    fn divides(&self, share: Share, row_group: usize) -> bool {
+        let Candidates::RowGroups(survives) = &self.candidates else { return false };
+        survives[row_group]
+            && survives.iter().filter(|survives| **survives).count() < share.takers
+            && self.parquet.suits_small_reads(row_group)
+    }
+
     /// The part of a row group that the filter cannot rule out.
     pub async fn slice(&self, scan: &Scan, share: Share, row_group: usize) -> Result<Option<Slice>> {
         let group = self.parquet.rows_of(row_group);
-        let ranges: Vec<Range<u64>> = match &self.candidates {
+        let mut ranges: Vec<Range<u64>> = match &self.candidates {
             Candidates::Positions(all) => {
                 let from = all[all.partition_point(|position| *position < group.start)..].iter().copied();
                 ranges_of(from.take_while(|position| *position < group.end))
@@ -80,14 +93,30 @@ impl Opened {
             }
             Candidates::RowGroups(_) => Vec::new(),
         };
-        scan.stats.rows_visited.add(group.end - group.start);
+        if self.divides(share, row_group) {
+            ranges = part_of(ranges, share, row_group);
+        }
+        if share.owns(row_group) {
+            scan.stats.rows_visited.add(group.end - group.start);
+        }
         scan.stats.rows_scanned.add(ranges.iter().map(|range| range.end - range.start).sum());
         if ranges.is_empty() {
             return Ok(None);
         }
-        let mut slice = Slice::new(share, self.parquet.clone(), row_group, ranges);
+        let mut slice = Slice::new(scan, share, self.parquet.clone(), row_group, ranges);
         slice.delete_all(&self.deleted);
         scan.equality_deletes.apply(scan, &mut slice).await?;
         Ok(Some(slice))
     }
+}
+
+/// A share's part of some rows of a row group.
+fn part_of(ranges: Vec<Range<u64>>, share: Share, row_group: usize) -> Vec<Range<u64>> {
+    let (start, end) = (ranges.first().map_or(0, |first| first.start), ranges.last().map_or(0, |last| last.end));
+    if end - start < MIN_ROWS_PER_WORKER {
+        return if share.owns(row_group) { ranges } else { Vec::new() };
+    }
+    let cut = |part: usize| start.saturating_add((end - start).div_ceil(share.of as u64).saturating_mul(part as u64));
+    let (from, to) = (cut(share.remainder), cut(share.remainder + 1));
+    ranges.into_iter().map(|range| range.start.max(from)..range.end.min(to)).filter(|range| !range.is_empty()).collect()
 }

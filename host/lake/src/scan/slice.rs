@@ -16,8 +16,9 @@ use iceberg::metadata_columns::{
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType};
 use roaring::RoaringTreemap;
 
-use super::Share;
+use super::key_copy::KeyCopy;
 use super::parquet_file::ParquetFile;
+use super::{Scan, Share};
 use crate::Result;
 use crate::manifest::Entry;
 
@@ -42,6 +43,7 @@ pub struct Slice {
     deleted: Arc<Vec<u8>>,
     /// How many a reading may use.
     cores: usize,
+    key_copy: Option<KeyCopy>,
 }
 
 /// A batch of a slice's rows.
@@ -61,9 +63,20 @@ impl Rows {
 }
 
 impl Slice {
-    pub(super) fn new(share: Share, parquet: Arc<ParquetFile>, row_group: usize, ranges: Vec<Range<u64>>) -> Self {
-        let first_row = parquet.rows_of(row_group).start;
-        Self { file: share.file, parquet, row_group, ranges, first_row, deleted: Arc::default(), cores: share.cores }
+    pub(super) fn new(
+        scan: &Scan,
+        Share { file, cores, .. }: Share,
+        parquet: Arc<ParquetFile>,
+        row_group: usize,
+        ranges: Vec<Range<u64>>,
+    ) -> Self {
+        let (first_row, key_copy) = (parquet.rows_of(row_group).start, KeyCopy::new(scan, &parquet, row_group));
+        Self { file, parquet, row_group, ranges, first_row, deleted: Arc::default(), cores, key_copy }
+    }
+
+    /// Whether reading it in many pieces costs little more than reading it at once.
+    pub fn suits_small_reads(&self) -> bool {
+        self.parquet.suits_small_reads(self.row_group)
     }
 
     /// The place of the slice's file among those that the scan was given.
@@ -97,7 +110,7 @@ impl Slice {
     /// The slice of just these positions, which are ascending and among this slice's.
     pub fn only(&self, positions: impl IntoIterator<Item = i64>) -> Self {
         let ranges = ranges_of(positions.into_iter().map(|position| position as u64));
-        Self { ranges, parquet: self.parquet.clone(), deleted: self.deleted.clone(), ..*self }
+        Self { ranges, parquet: self.parquet.clone(), deleted: self.deleted.clone(), key_copy: None, ..*self }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -152,7 +165,10 @@ impl Slice {
 
     fn read_spans(&self, spans: &[Range<u64>], fields: &Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Rows>> {
         let (file, fields) = (self.parquet.clone(), fields.clone());
-        let batches = file.clone().read_on(self.cores, self.row_group, spans, fields.clone());
+        let batches = match self.key_copy.as_ref().filter(|copy| copy.serves(spans, &fields)) {
+            Some(copy) => copy.clone().read(spans.to_vec()),
+            None => file.clone().read_on(self.cores, self.row_group, spans, fields.clone()),
+        };
         let mut remaining: Vec<_> = spans.iter().rev().cloned().collect();
         let ends = batches.map(Some).chain(futures::stream::iter([None]));
         let positioned = ends.filter_map(move |batch| {

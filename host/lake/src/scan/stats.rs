@@ -11,7 +11,8 @@ pub struct ScanStats {
     pub(super) files_read: Counter,
     pub(super) files_skipped: Counter,
     pub(super) pages_read: Counter,
-    pub(super) pages_skipped: Counter,
+    /// All pages of the column chunks of which some were wanted.
+    pub(super) pages_given: Counter,
     /// The size of all data files that scans were given.
     pub(super) bytes_given: Counter,
     pub(super) data_bytes_read: Counter,
@@ -73,7 +74,7 @@ impl ScanStats {
             files: self.files_read.get(),
             files_skipped: self.files_skipped.get(),
             pages: self.pages_read.get(),
-            pages_skipped: self.pages_skipped.get(),
+            pages_skipped: self.pages_given.get().saturating_sub(self.pages_read.get()),
             rows: self.rows_scanned.get(),
             bytes: self.data_bytes_read.get() + self.delete_bytes_read.get(),
             bytes_skipped: self.bytes_given.get().saturating_sub(self.data_bytes_read.get()),

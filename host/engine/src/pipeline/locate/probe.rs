@@ -29,6 +29,8 @@ use crate::{Error, Result};
 /// Pairs are gathered up to about this size, so that a column's pages are decoded in few passes.
 const GATHERED_BYTES: usize = 32 << 20;
 const MAX_GATHERED_ROWS: usize = 64 * 1024;
+/// Where more passes cost little. The writer then starts sooner, and runs beside the search.
+const FEW_GATHERED_ROWS: usize = 16 * 1024;
 /// How much larger than in its file a row is taken to be in memory.
 const COMPRESSION_RATIO: u64 = 4;
 
@@ -59,6 +61,7 @@ struct Gathered {
     side: Side,
     parts: Vec<Pairs>,
     rows: usize,
+    max_rows: usize,
 }
 
 impl Probe {
@@ -68,12 +71,14 @@ impl Probe {
 
         let keys = &merge.join.keys;
         let source_keys = keys.iter().map(|key| staged.evaluate(&key.source)).collect::<Result<Vec<_>>>()?;
-        let keyless = keyless(keys, &source_keys);
-        let index = SourceIndex::new(&source_keys, ordered(merge, &staged)?.values(), keyless.as_ref())?;
-
         let by_key =
             if staged.len == 0 { Filter::NOTHING } else { merge.join.filter(&source_keys, &merge.target_fields)? };
         let filter = Filter::Any([by_key].into_iter().chain(merge.lone_targets.clone()).collect());
+        let on_another_core = filter.clone();
+        tokio::spawn(async move { on_another_core.prepare() });
+
+        let keyless = keyless(keys, &source_keys);
+        let index = SourceIndex::new(&source_keys, ordered(merge, &staged)?.values(), keyless.as_ref())?;
         let files = sink.files(&filter).await?.clone();
         let widths = files.iter().map(|file| file.data.file.size * COMPRESSION_RATIO / file.data.file.rows.max(1024));
         let row_bytes = widths.max().unwrap_or(0) as usize + source_bytes;
@@ -117,8 +122,10 @@ impl Probe {
         let is_bare =
             join.target_only.is_none() && join.keys.iter().all(|key| matches!(key.target.expr, Expr::Column(_)));
         while let Some(slice) = slices.try_next().await? {
+            let max_rows =
+                self.gathered_rows.min(if slice.suits_small_reads() { FEW_GATHERED_ROWS } else { usize::MAX });
             let [mut matched, mut lone] =
-                [Side::Matched, Side::TargetOnly].map(|side| Gathered { side, parts: Vec::new(), rows: 0 });
+                [Side::Matched, Side::TargetOnly].map(|side| Gathered { side, parts: Vec::new(), rows: 0, max_rows });
             let mut batches = if is_bare { slice.read(&fields) } else { slice.read_live(&fields) };
             while let Some(rows) = batches.try_next().await? {
                 let rows = self.target_rows(&slice, rows);
@@ -234,7 +241,7 @@ impl Probe {
             gathered.rows += pairs.len;
             gathered.parts.push(pairs);
         }
-        if gathered.rows >= self.gathered_rows { self.decide(gathered, outlet).await } else { Ok(()) }
+        if gathered.rows >= gathered.max_rows { self.decide(gathered, outlet).await } else { Ok(()) }
     }
 
     async fn decide(&self, gathered: &mut Gathered, outlet: &Outlet) -> Result<()> {

@@ -63,6 +63,10 @@ impl KeyRows {
         })
     }
 
+    pub(super) fn fields(&self) -> &[NestedFieldRef] {
+        &self.fields
+    }
+
     /// Ascending.
     fn hashes(&self) -> Result<&[u64]> {
         let hashes = self.hashes.get_or_init(|| {
@@ -82,6 +86,14 @@ fn indexable<T>(key: &[T], field: impl Fn(&T) -> &NestedFieldRef) -> Vec<&T> {
     let mut columns: Vec<_> = key.iter().filter(|column| has_usable_bounds(field(column))).collect();
     columns.sort_by_key(|column| field(column).id);
     columns
+}
+
+/// All that decides which values a file holds in some columns. A path can be used again, but not by the same snapshot.
+pub(super) fn identity(table: &Table, entry: &Entry, fields: &[NestedFieldRef]) -> serde_json::Value {
+    let column = |field: &NestedFieldRef| json!([field.id, field.field_type, format!("{:?}", field.initial_default)]);
+    let (file, columns): (_, Vec<_>) = (&entry.file, fields.iter().map(column).collect());
+    let content = json!([table.metadata().uuid(), file.path, file.size, file.rows, entry.snapshot_id.0]);
+    json!([content, columns, table.property(NAME_MAPPING)])
 }
 
 pub(super) enum Found {
@@ -109,13 +121,9 @@ impl KeyIndex {
         if fields.is_empty() || file.rows < MIN_FILE_ROWS || file.rows > cache.max_bytes {
             return None;
         }
-        // All that decides which values the file holds. A path can be used again, but not by the same snapshot.
-        let column =
-            |field: &NestedFieldRef| json!([field.id, field.field_type, format!("{:?}", field.initial_default)]);
-        let columns: Vec<_> = fields.iter().map(column).collect();
-        let content = json!([table.metadata().uuid(), file.path, file.size, file.rows, entry.snapshot_id.0]);
+        let identity = identity(table, entry, fields);
         let segment = |start: u64| Segment {
-            name: EntryName::new(FORMAT, &json!([content, columns, table.property(NAME_MAPPING), start])),
+            name: EntryName::new(FORMAT, &json!([identity, start])),
             rows: start..file.rows.min(start + MAX_ROWS),
         };
         Some(Self {

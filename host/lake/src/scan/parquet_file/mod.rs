@@ -2,6 +2,7 @@
 
 mod page_index;
 mod source;
+mod tally;
 mod teams;
 
 use std::ops::Range;
@@ -24,12 +25,16 @@ use parquet::file::page_index::offset_index::OffsetIndexMetaData;
 
 use self::page_index::PageIndex;
 use self::source::Source;
+use self::tally::Tally;
 use super::Scan;
 use super::conform::{self, Constants};
 use crate::manifest::{Entry, PARQUET};
 use crate::{Error, ErrorKind, Result, panic_message};
 
-const BATCH_ROWS: usize = 8192;
+pub(super) const BATCH_ROWS: usize = 8192;
+
+/// A count of rows, and their columns.
+pub(super) type Batch = (usize, Vec<ArrayRef>);
 
 #[derive(Debug)]
 pub(super) struct ParquetFile {
@@ -43,6 +48,7 @@ pub(super) struct ParquetFile {
     /// Identity partition values, which stand in for columns that the file leaves out.
     constants: Constants,
     first_rows: Vec<u64>,
+    tally: Tally,
 }
 
 impl ParquetFile {
@@ -73,7 +79,8 @@ impl ParquetFile {
         let stored = conform::identified(metadata.schema().fields(), scan.name_mapping.as_ref())
             .map_err(|error| error.context(&file.path))?;
         let page_index = PageIndex::new(metadata.metadata(), &source, file.size);
-        Ok(Self { entry: entry.clone(), source, metadata, options, page_index, stored, constants, first_rows })
+        let (entry, tally) = (entry.clone(), Tally::default());
+        Ok(Self { entry, source, metadata, options, page_index, stored, constants, first_rows, tally })
     }
 
     pub fn footer(&self) -> &ParquetMetaData {
@@ -94,6 +101,12 @@ impl ParquetFile {
 
     pub fn rows_of(&self, row_group: usize) -> Range<u64> {
         self.first_rows[row_group]..self.first_rows[row_group + 1]
+    }
+
+    /// Whether reading a row group in many pieces costs little more than reading it at once.
+    pub fn suits_small_reads(&self, row_group: usize) -> bool {
+        let chunks = self.footer().row_group(row_group).columns();
+        !self.source.is_remote() && chunks.iter().all(|chunk| chunk.offset_index_offset().is_some())
     }
 
     pub fn miscounted(&self) -> Error {
@@ -119,21 +132,18 @@ impl ParquetFile {
         contained(read, &self.entry).await
     }
 
-    pub fn read_all(
-        self: Arc<Self>,
-        fields: Arc<[NestedFieldRef]>,
-    ) -> BoxStream<'static, Result<(usize, Vec<ArrayRef>)>> {
+    pub fn read_all(self: Arc<Self>, fields: Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Batch>> {
         let groups = stream::iter(0..self.row_group_count());
         groups.flat_map(move |group| self.clone().read(group, &[self.rows_of(group)], fields.clone())).boxed()
     }
 
-    /// The given columns at some ranges of positions in one row group, in batches, each with its row count.
+    /// The given columns at some ranges of positions in one row group.
     pub fn read(
         self: Arc<Self>,
         row_group: usize,
         ranges: &[Range<u64>],
         fields: Arc<[NestedFieldRef]>,
-    ) -> BoxStream<'static, Result<(usize, Vec<ArrayRef>)>> {
+    ) -> BoxStream<'static, Result<Batch>> {
         let wanted = |stored: &FieldRef| fields.iter().any(|field| Some(field.id) == conform::id_of(stored));
         let roots: Vec<_> = (0..self.stored.len()).filter(|root| wanted(&self.stored[*root])).collect();
         let stored: Fields = roots.iter().map(|root| self.stored[*root].clone()).collect();
@@ -170,9 +180,7 @@ impl ParquetFile {
         {
             let mut all = vec![no_pages(); schema.num_columns()];
             for (leaf, offsets) in leaves.into_iter().zip(offsets) {
-                let (pages, read) = (offsets.page_locations().len(), pages_holding(&offsets, &ranges));
-                self.source.stats.pages_read.add(read as u64);
-                self.source.stats.pages_skipped.add((pages - read) as u64);
+                self.tally.add((row_group, leaf), &offsets, &ranges, &self.source.stats);
                 all[leaf] = offsets;
             }
             footer = footer.set_offset_index(Some(vec![all]));
@@ -193,15 +201,6 @@ impl ParquetFile {
 /// Stands for the pages of a column that is not read.
 pub(super) fn no_pages() -> OffsetIndexMetaData {
     OffsetIndexMetaData { page_locations: Vec::new(), unencoded_byte_array_data_bytes: None }
-}
-
-/// How many pages hold a row of these ascending ranges.
-fn pages_holding(offsets: &OffsetIndexMetaData, ranges: &[Range<usize>]) -> usize {
-    let starts = || offsets.page_locations().iter().map(|page| page.first_row_index as usize);
-    let holds = |(start, end): &(usize, usize)| {
-        ranges.get(ranges.partition_point(|range| range.end <= *start)).is_some_and(|range| range.start < *end)
-    };
-    starts().zip(starts().skip(1).chain([usize::MAX])).filter(holds).count()
 }
 
 async fn contained<T>(work: impl Future<Output = Result<T>>, entry: &Entry) -> Result<T> {

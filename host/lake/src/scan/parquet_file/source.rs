@@ -41,6 +41,10 @@ impl Source {
         self.entry.file.content == DataContentType::Data
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.storage.is_remote(&self.entry.file.path)
+    }
+
     pub async fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let tail = self.entry.file.size - self.tail.len() as u64..self.entry.file.size;
         let (mut pieces, mut piece_of) = (vec![tail], Vec::with_capacity(ranges.len()));

@@ -4,14 +4,13 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::ArrayRef;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
 use iceberg::spec::NestedFieldRef;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::ParquetFile;
+use super::{Batch, ParquetFile};
 use crate::Result;
 use crate::scan::conform;
 
@@ -20,8 +19,6 @@ const MIN_TEAM_BYTES: u64 = 256 << 10;
 /// Each range of rows is taken to cost this many more, since whole pages are decoded.
 const ROWS_PER_RANGE: u64 = 1024;
 const BATCHES_AHEAD: usize = 4;
-
-type Batch = (usize, Vec<ArrayRef>);
 
 /// Some columns, and the task that decodes them.
 struct Team {
