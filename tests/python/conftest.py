@@ -11,6 +11,7 @@ pytest.register_assert_rewrite("support")
 
 from support import servers  # noqa: E402
 from support.lake import Lake  # noqa: E402
+from support.serving import Server, serving  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -47,14 +48,43 @@ def seaweed():
         yield server
 
 
+@pytest.fixture(scope="session")
+def binary():
+    return Path(shutil.which(os.environ["SERAC"])).absolute()
+
+
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """The folder of compiled components, which all tests share."""
+    return tmp_path_factory.getbasetemp() / "compiled"
+
+
+@pytest.fixture(scope="session")
+def guest():
+    """The bytes of the component in guests/test-guest."""
+    if "SERAC_TEST_GUEST" not in os.environ:
+        pytest.fail("set SERAC_TEST_GUEST to the path that scripts/build-guests prints")
+    return Path(os.environ["SERAC_TEST_GUEST"]).read_bytes()
+
+
 @pytest.fixture
-def make_lake(tmp_path, tmp_path_factory):
+def make_server(binary, compiled, tmp_path):
+    """Starts a server of the test's own, given the text of its serac.toml and its database's URL."""
+    with ExitStack() as stack:
+
+        def make(settings: str = "", database: str | None = None) -> Server:
+            return stack.enter_context(serving(Server(binary, tmp_path / "server", compiled, settings, database)))
+
+        yield make
+
+
+@pytest.fixture
+def make_lake(binary, compiled, tmp_path):
     """Makes the test's lake, given the keys of its catalog or none."""
-    binary = Path(shutil.which(os.environ["SERAC"])).absolute()
     with ExitStack() as stack:
 
         def make(keys: dict[str, str] | None = None) -> Lake:
-            lake = Lake(binary, tmp_path, tmp_path_factory.getbasetemp() / "compiled", keys)
+            lake = Lake(binary, tmp_path, compiled, keys)
             stack.callback(lake.catalog.close)
             return lake
 
