@@ -1,0 +1,44 @@
+/** @import { Component, Workload } from "../api/types.js" */
+import { components, workloads } from "../api/routes.js";
+import { go, links } from "../shell/links.js";
+import { button } from "../ui/buttons.js";
+import { h } from "../ui/dom.js";
+import { empty } from "../ui/feedback.js";
+import { plural, relative } from "../ui/format.js";
+import { listing, pageHeader } from "../ui/layout.js";
+import { live } from "../ui/live.js";
+import { askUpload } from "./upload.js";
+import { usesOf, workloadNames } from "./usage.js";
+
+/** @param {AbortSignal} signal */
+export function componentsPage(signal) {
+  const action = () => askUpload(undefined, (name) => go(links.component(name)));
+  const upload = button("Upload component", { icon: "upload", tone: "primary", writes: true, action });
+  const about = "Your own row logic as WebAssembly, run in a sandbox.";
+  const { element } = live({
+    signal,
+    load: () => Promise.all([components.list(), workloads.list()]),
+    render: ([all, users]) => h("div", { class: "card" }, all.length > 0 ? table(all, users) : none()),
+  });
+  return h("div", { class: "page" }, pageHeader({ title: "Components", about, buttons: upload }), element);
+}
+
+function none() {
+  /** @param {string} text */
+  const code = (text) => h("code", {}, text);
+  return empty("component", "No components yet", [
+    ["Make one with ", code("serac new"), " and ", code("serac build"), ", and upload its .wasm file. "],
+    [code("builtin:upsert"), " and ", code("builtin:scd2"), " need no upload."],
+  ]);
+}
+
+/** @type {(all: Component[], users: Workload[]) => HTMLElement} */
+function table(all, users) {
+  return listing(all, ({ name }) => name, [
+    { title: "Name", cell: ({ name }) => h("a", { class: "strong", href: links.component(name) }, name) },
+    { title: "Promoted", cell: ({ promoted }) => `Version ${promoted}` },
+    { title: "Stored", cell: ({ versions }) => plural(versions.length, "version") },
+    { title: "Used by", cell: ({ name }) => plural(workloadNames(usesOf(name, users)).length, "workload") },
+    { title: "Last upload", cell: ({ versions: [newest] }) => newest && relative(newest.created_at) },
+  ]);
+}

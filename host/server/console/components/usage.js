@@ -1,0 +1,16 @@
+/** @import { Workload } from "../api/types.js" */
+
+/** @typedef {{workload: string, task: string, pinned: number | null}} Use */
+
+/** @type {(component: string, workloads: Workload[]) => Use[]} */
+export function usesOf(component, workloads) {
+  return workloads.flatMap(({ name: workload, spec }) =>
+    spec.task.flatMap((task) => {
+      const [name, version] = task.component?.split("@") ?? [];
+      return name === component ? { workload, task: task.name, pinned: version ? Number(version) : null } : [];
+    }),
+  );
+}
+
+/** @param {Use[]} uses */
+export const workloadNames = (uses) => [...new Set(uses.map(({ workload }) => workload))];

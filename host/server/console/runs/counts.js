@@ -1,0 +1,22 @@
+/** @import { RowCounts, Run } from "../api/types.js" */
+import { h } from "../ui/dom.js";
+import { capitalized, count } from "../ui/format.js";
+import { facts } from "../ui/layout.js";
+
+export const ACTIONS = /** @type {const} */ (["inserted", "updated", "deleted", "rejected"]);
+const KINDS = /** @type {const} */ (["read", ...ACTIONS]);
+
+/** @param {RowCounts} rows */
+export function rowCounts(rows) {
+  return facts(
+    KINDS.map((kind) => [capitalized(kind), h("span", { class: rows[kind] === 0 && "faint" }, count(rows[kind]))]),
+    "tiles",
+  );
+}
+
+/** @param {Run["tasks"]} tasks */
+export function totalRows(tasks) {
+  const total = { read: 0, inserted: 0, updated: 0, deleted: 0, rejected: 0 };
+  for (const task of tasks) for (const kind of KINDS) total[kind] += task.rows[kind];
+  return total;
+}

@@ -1,0 +1,111 @@
+/**
+ * @import { Run, SourceProgress, TaskReport, TaskSpec } from "../api/types.js"
+ * @import { Child } from "../ui/dom.js"
+ */
+import { statusBadge, writeStateBadge } from "../ui/badges.js";
+import { h } from "../ui/dom.js";
+import { failure, loading, notices } from "../ui/feedback.js";
+import { bytes, count, plural, seconds } from "../ui/format.js";
+import { icon } from "../ui/icons.js";
+import { card, facts, padded } from "../ui/layout.js";
+import { rowCounts } from "./counts.js";
+import { limitMeters, stageMeters } from "./meters.js";
+import { previewGrids, rejectsGrid } from "./rows.js";
+import { isOpen } from "./state.js";
+
+/** @type {Record<string, string>} */
+const WRITE_STATES = {
+  published: "The commit is confirmed.",
+  unchanged: "Nothing was new, so the target is as it was.",
+  "not-published": "Nothing was committed, and progress has not moved.",
+  unknown:
+    "The commit got no answer, so it may or may not have landed. A task that tracks a source is safe to run again.",
+};
+
+/** @type {(run: Run, task: TaskReport, spec: TaskSpec | undefined) => HTMLElement} */
+export function taskCard(run, task, spec) {
+  const attempts = task.attempts > 1 && h("span", { class: "muted" }, plural(task.attempts, "attempt"));
+  const problem = task.error && failure(task.error, task.status === "failed" ? "The task failed" : "The task stopped");
+  let content;
+  if (task.status === "running") content = [problem, loading("Working…")];
+  else if (isOpen(task)) content = h("p", { class: "muted" }, "It waits for the tasks before it.");
+  else if (task.status === "skipped") content = problem || h("p", { class: "muted" }, "It did not run.");
+  else content = [problem, notices(task.notices), outcome(run, task, spec)];
+  return card(`Task ${task.name}`, padded(content), [attempts, statusBadge(task.status)]);
+}
+
+/** @type {(title: string, ...content: Child[]) => HTMLElement} */
+function part(title, ...content) {
+  return h("section", { class: "part", "aria-label": title }, h("h3", {}, title), content);
+}
+
+/** @type {(run: Run, task: TaskReport, spec: TaskSpec | undefined) => Child} */
+function outcome(run, task, spec) {
+  const { component, preview = [], scanned } = task;
+  const hasRejects = spec?.rejects !== undefined && task.rows.rejected > 0 && task.write_state === "published";
+  const files = `${count(scanned.files)} of ${plural(scanned.files + scanned.files_skipped, "file")}`;
+  return [
+    h(
+      "div",
+      { class: "columns" },
+      part("Source progress", sourceProgress(task)),
+      part("Write state", writeState(task)),
+    ),
+    part("Rows", rowCounts(task.rows)),
+    preview.length > 0 && part("Preview", previewGrids(preview)),
+    hasRejects && !isOpen(run) && part("Rejects", rejectsGrid(run.id, task.name)),
+    h(
+      "div",
+      { class: "columns" },
+      part(
+        "Timings",
+        stageMeters(task.milliseconds),
+        h("p", { class: "hint" }, `Read ${bytes(scanned.bytes)}, from ${files}.`),
+      ),
+      component && part("Limits used", limitMeters(component.limits)),
+    ),
+    component && [
+      part(
+        "Component log",
+        component.log ? h("pre", { class: "log", tabindex: 0 }, component.log) : "It printed nothing.",
+      ),
+      part("Component digest", h("code", {}, component.digest)),
+    ],
+  ];
+}
+
+/** @param {TaskReport} task */
+function writeState({ write_state, snapshot }) {
+  return [
+    h("div", {}, writeStateBadge(write_state)),
+    h("p", { class: "muted" }, WRITE_STATES[write_state]),
+    snapshot && facts([["Target snapshot", h("code", {}, snapshot)]]),
+  ];
+}
+
+/** @param {TaskReport} task */
+function sourceProgress({ source, lag_at_start_seconds, error }) {
+  if (source === null) {
+    return h(
+      "p",
+      { class: "muted" },
+      error ? "No interval was read." : "This task tracks no source, and reads its tables whole.",
+    );
+  }
+  return [
+    interval(source),
+    source.from_snapshot === source.to_snapshot && h("p", { class: "muted" }, "The source had no new snapshot."),
+    facts([
+      ["Still unread", plural(source.pending_snapshots, "snapshot")],
+      lag_at_start_seconds !== null && ["Lag before", seconds(lag_at_start_seconds)],
+      ["Lag after", seconds(source.lag_seconds)],
+    ]),
+  ];
+}
+
+/** @param {SourceProgress} source */
+function interval({ from_snapshot, to_snapshot }) {
+  const from = facts([["After snapshot", from_snapshot ? h("code", {}, from_snapshot) : "The beginning"]]);
+  const to = facts([["Up to snapshot", to_snapshot ? h("code", {}, to_snapshot) : "None yet"]]);
+  return h("div", { class: "interval" }, from, icon("arrow"), to);
+}

@@ -1,0 +1,48 @@
+/** @import { Workload } from "../api/types.js" */
+import { workloads } from "../api/routes.js";
+import { go, links } from "../shell/links.js";
+import { button } from "../ui/buttons.js";
+import { openDialog } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { toast } from "../ui/feedback.js";
+
+/** @type {(name: string, options: Parameters<typeof workloads.start>[1]) => Promise<void>} */
+export async function startAndShow(name, options) {
+  go(links.run((await workloads.start(name, options)).id));
+}
+
+/** @type {(name: string, label: string) => HTMLElement} */
+export function startButton(name, label) {
+  return button(label, { icon: "play", tone: "primary", writes: true, action: () => startAndShow(name, {}) });
+}
+
+/** @type {(workload: Workload, refresh: () => Promise<void>) => HTMLElement[]} */
+export function workloadButtons({ name, paused }, refresh) {
+  async function switchPause() {
+    await workloads.setPaused(name, !paused);
+    toast(paused ? "Scheduling is resumed." : "Scheduling is paused. You can still start runs by hand.");
+    await refresh();
+  }
+  return [
+    button("Delete", { icon: "trash", tone: "quiet", writes: true, action: () => confirmDelete(name) }),
+    button("Edit", { icon: "edit", writes: true, action: () => go(links.editWorkload(name)) }),
+    button(paused ? "Resume" : "Pause", { icon: paused ? "clock" : "pause", writes: true, action: switchPause }),
+    button("Dry run", { icon: "flask", writes: true, action: () => startAndShow(name, { dry_run: true }) }),
+    startButton(name, "Start"),
+  ];
+}
+
+/** @param {string} name */
+function confirmDelete(name) {
+  openDialog({
+    title: "Delete this workload?",
+    body: h("p", {}, h("strong", {}, name), " and its run history will be removed. Its tables stay as they are."),
+    confirm: "Delete workload",
+    danger: true,
+    async submit() {
+      await workloads.delete(name);
+      toast(`Deleted ${name}.`);
+      go(links.workloads);
+    },
+  });
+}

@@ -1,0 +1,40 @@
+/** @import { Spec } from "../../api/types.js" */
+import { messageOf } from "../../api/client.js";
+import { isObject, parseJson, writeJson } from "../../api/json.js";
+import { editor, editorField } from "../../ui/editor.js";
+import { card, padded } from "../../ui/layout.js";
+
+/**
+ * The whole spec as text. `change` gets each version that the form could show, and any other makes the field invalid.
+ * @type {(spec: Spec, fixedName: string | undefined, change: (spec: Spec) => void) => HTMLElement}
+ */
+export function jsonView(spec, fixedName, change) {
+  const control = editor(writeJson(spec, "  "), (text) => {
+    try {
+      change(asSpec(parseJson(text, true), fixedName));
+      control.input.setCustomValidity("");
+    } catch (error) {
+      control.input.setCustomValidity(messageOf(error));
+    }
+  });
+  control.element.classList.add("whole");
+  const hint = "It has the keys of a workload file, with those that the form does not show, such as id and limits.";
+  return card("Definition", padded(editorField("Workload as JSON", control, hint)));
+}
+
+/**
+ * Checks only the shape that the form relies on. The server checks the rest.
+ * @type {(value: unknown, fixedName: string | undefined) => Spec}
+ */
+function asSpec(value, fixedName) {
+  if (!isObject(value) || typeof value.name !== "string") throw new Error('Write an object with a "name".');
+  if (fixedName !== undefined && value.name !== fixedName) throw new Error("A workload's name cannot be changed.");
+  if (!Array.isArray(value.task)) throw new Error('"task" must be a list.');
+  for (const task of value.task) {
+    if (!isObject(task) || typeof task.name !== "string") throw new Error('Each task needs a "name".');
+    const { track = { table: "" }, latest = {} } = task;
+    if (!isObject(track) || typeof track.table !== "string") throw new Error('"track" needs a "table".');
+    if (!isObject(latest)) throw new Error('"latest" must be an object.');
+  }
+  return /** @type {Spec} */ (value);
+}

@@ -1,0 +1,144 @@
+/** @import { Spec, TaskSpec } from "../../api/types.js" */
+import { catalogs } from "../../api/routes.js";
+import { session } from "../../api/session.js";
+import { DEFAULT_CATALOG, DEFAULT_NAMESPACE } from "../../catalog/names.js";
+import { button } from "../../ui/buttons.js";
+import { fill, h } from "../../ui/dom.js";
+import { checkbox, choicesOf, field, fieldRow, suggestingField, textInput } from "../../ui/fields.js";
+import { card, padded } from "../../ui/layout.js";
+import { listOf } from "../describe.js";
+import * as bind from "./bind.js";
+import { logicFields } from "./logic.js";
+import { trackFields } from "./track.js";
+
+/**
+ * A task that uses the Workbench's catalog.
+ * @returns {TaskSpec}
+ */
+export function newTask() {
+  const catalog = session.recall("catalog");
+  return catalog ? { name: "", catalog } : { name: "" };
+}
+
+/**
+ * @param {Spec} spec
+ * @param {string[]} catalogNames
+ * @param {string[]} savedNames The tasks that the server already has, and that may have progress.
+ */
+export function taskCards(spec, catalogNames, savedNames) {
+  const element = h("div", { class: "stack" });
+  /** @type {Map<TaskSpec, TaskSpec[]>} Dependencies are held by identity while names are being typed. */
+  const waits = new Map(
+    spec.task.map((task) => [task, spec.task.filter(({ name }) => listOf(task.after).includes(name))]),
+  );
+  /** @type {Map<TaskSpec, HTMLElement>} */
+  const afterSlots = new Map();
+
+  /** @type {(task: TaskSpec, earlier: TaskSpec[]) => void} */
+  function setAfter(task, earlier) {
+    waits.set(task, earlier);
+    bind.put(
+      task,
+      "after",
+      earlier.map(({ name }) => name),
+    );
+  }
+
+  /** @param {TaskSpec} changed It was renamed or removed. */
+  function updateDependents(changed) {
+    for (const [task, earlier] of waits) {
+      if (earlier.includes(changed))
+        setAfter(
+          task,
+          earlier.filter((other) => spec.task.includes(other)),
+        );
+    }
+  }
+
+  function showDependencies() {
+    for (const [task, slot] of afterSlots) {
+      const boxes = spec.task.map((other, index) => {
+        /** @param {boolean} checked */
+        const change = (checked) =>
+          setAfter(
+            task,
+            spec.task.filter((each) => (each === other ? checked : waits.get(task)?.includes(each))),
+          );
+        return (
+          other !== task &&
+          checkbox(other.name || `Task ${index + 1}`, waits.get(task)?.includes(other) ?? false, change)
+        );
+      });
+      const group = h(
+        "fieldset",
+        { class: "field" },
+        h("legend", {}, "Runs after"),
+        h("div", { class: "actions" }, boxes),
+      );
+      fill(slot, spec.task.length > 1 && group);
+    }
+  }
+
+  /** @param {TaskSpec} task */
+  function nameInput(task) {
+    const savedAs = task.id === undefined && savedNames.includes(task.name) ? task.name : null;
+    /** @param {string} name */
+    function rename(name) {
+      task.name = name.trim();
+      // Progress belongs to the id, which is the name unless it is set.
+      if (savedAs !== null) bind.put(task, "id", task.name !== savedAs && savedAs);
+      updateDependents(task);
+      showDependencies();
+    }
+    return textInput(task.name, rename, { required: true });
+  }
+
+  /** @type {(task: TaskSpec, index: number) => HTMLElement} */
+  function taskCard(task, index) {
+    const slot = h("div");
+    afterSlots.set(task, slot);
+    const namespace = bind.text(task, "namespace", { placeholder: DEFAULT_NAMESPACE });
+    const naming = fieldRow(
+      field("Task name", nameInput(task)),
+      field("Catalog", bind.choice(task, "catalog", choicesOf(catalogNames), DEFAULT_CATALOG)),
+      suggestingField("Namespace", namespace, () => catalogs.namespaces(task.catalog ?? DEFAULT_CATALOG)),
+    );
+    const caseSensitive = bind.flag(task, "case_sensitive", "Case-sensitive names");
+    const content = [
+      padded(naming, caseSensitive, slot),
+      padded(logicFields(task)),
+      padded(trackFields(task, catalogNames)),
+    ];
+    const removal = button("Remove task", { icon: "trash", small: true, tone: "quiet", action: () => remove(task) });
+    return card(`Task ${index + 1}`, content, spec.task.length > 1 && removal);
+  }
+
+  /** @param {TaskSpec} task */
+  function remove(task) {
+    spec.task = spec.task.filter((other) => other !== task);
+    updateDependents(task);
+    showEdited();
+    addButton.focus();
+  }
+
+  function add() {
+    spec.task.push(newTask());
+    showEdited();
+    element.querySelector("section:last-of-type")?.querySelector("input")?.focus();
+  }
+
+  function show() {
+    afterSlots.clear();
+    fill(element, spec.task.map(taskCard), h("div", {}, addButton));
+    showDependencies();
+  }
+
+  function showEdited() {
+    show();
+    element.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  const addButton = button("Add task", { icon: "plus", action: add });
+  show();
+  return element;
+}

@@ -1,0 +1,63 @@
+/**
+ * @import { TaskStanding } from "../api/types.js"
+ * @import { StartPoint } from "./start-point.js"
+ */
+import { workloads } from "../api/routes.js";
+import { tableLink } from "../catalog/names.js";
+import { button } from "../ui/buttons.js";
+import { openDialog } from "../ui/dialog.js";
+import { h } from "../ui/dom.js";
+import { failure, toast } from "../ui/feedback.js";
+import { nothing, plural } from "../ui/format.js";
+import { listing, padded } from "../ui/layout.js";
+import { standingText } from "./describe.js";
+import { START_POINTS, startPointFields } from "./start-point.js";
+
+/** @type {(workload: string, tasks: TaskStanding[], refresh: () => Promise<void>) => (HTMLElement | false)[]} */
+export function positions(workload, tasks, refresh) {
+  const problems = tasks.flatMap(({ name, error }) => (error ? failure(error, `Task ${name} cannot go on`) : []));
+  const table = listing(tasks, ({ name }) => name, [
+    { title: "Task", cell: ({ name }) => h("span", { class: "strong" }, name) },
+    { title: "Source", cell: ({ source_table }) => (source_table ? tableLink(source_table) : nothing()) },
+    { title: "Target", cell: ({ target_table }) => (target_table ? tableLink(target_table) : nothing()) },
+    {
+      title: "Read up to",
+      cell: ({ source }) =>
+        source?.from_snapshot ? h("code", {}, source.from_snapshot) : source ? "Nothing yet" : nothing(),
+    },
+    { title: "Unread", cell: ({ source }) => (source ? plural(source.pending_snapshots, "snapshot") : nothing()) },
+    {
+      title: "Lag",
+      cell: ({ source }) => (source ? standingText(source) : nothing()),
+    },
+    {
+      title: "",
+      right: true,
+      cell: ({ name, source, error }) =>
+        (source || error) &&
+        button("Reset", { small: true, writes: true, action: () => askReset(workload, name, refresh) }),
+    },
+  ]);
+  return [table, problems.length > 0 && padded(problems)];
+}
+
+/** @type {(workload: string, task: string, refresh: () => Promise<void>) => void} */
+function askReset(workload, task, refresh) {
+  /** @type {StartPoint} */
+  let point = { kind: "all", argument: null };
+  const warning = "This moves the task's progress, and no row. What it reads a second time is applied a second time.";
+  openDialog({
+    title: `Reset ${task}`,
+    body: [
+      h("p", {}, warning),
+      startPointFields("The next run reads", START_POINTS, point, (chosen) => (point = chosen)),
+    ],
+    confirm: "Reset progress",
+    danger: true,
+    async submit() {
+      await workloads.reset(workload, task, point.argument === null ? point.kind : `${point.kind}=${point.argument}`);
+      toast(`The progress of ${task} is reset.`);
+      await refresh();
+    },
+  });
+}
