@@ -84,7 +84,7 @@ function versions(shown) {
     { title: "Size", cell: (version) => bytes(version.bytes) },
     { title: "Interface", cell: ({ interface_version }) => interface_version },
     { title: "Uploaded", cell: ({ created_at }) => relative(created_at) },
-    { title: "", right: true, cell: (version) => versionButtons(shown, version) },
+    { title: "Actions", right: true, cell: (version) => versionButtons(shown, version) },
   ]);
 }
 

@@ -107,6 +107,6 @@ function chart(title, legend, ticks, marks) {
       { class: "ticks", "aria-hidden": "true" },
       ticks.map((tick) => h("span", {}, tick)),
     ),
-    svg("svg", { role: "img", "aria-label": `${title}, oldest first` }, rules, marks),
+    svg("svg", { role: "group", "aria-label": `${title}, oldest first` }, rules, marks),
   );
 }

@@ -31,7 +31,7 @@ export function positions(workload, tasks, refresh) {
       cell: ({ source }) => (source ? standingText(source) : nothing()),
     },
     {
-      title: "",
+      title: "Actions",
       right: true,
       cell: ({ name, source, error }) =>
         (source || error) &&
