@@ -89,7 +89,11 @@ impl Lake {
     fn open(folder: Arc<TempDir>, memory_bytes: Option<usize>) -> Self {
         let lake = serac_lake::Lake::new(Config::load(&folder.path().join("home"), []).unwrap());
         Self {
-            engine: Engine::new(lake, EngineOptions { memory_bytes, compiler: None, cache: Some(compiled()) }).unwrap(),
+            engine: Engine::new(
+                lake,
+                EngineOptions { memory_bytes, threads: None, compiler: None, cache: Some(compiled()) },
+            )
+            .unwrap(),
             folder,
         }
     }

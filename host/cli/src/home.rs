@@ -18,13 +18,41 @@ pub fn folder() -> PathBuf {
     variable("SERAC_HOME").unwrap_or(".serac".into())
 }
 
-/// The engine over the user's own catalogs.
-pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
+fn config() -> Result<Config> {
     let variables =
         std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     let mut config = Config::load(&folder(), variables)?;
     config.cache_bytes = cache_bytes()?.unwrap_or(config.cache_bytes);
-    open(config, memory_bytes, None)
+    Ok(config)
+}
+
+/// The engine over the user's own catalogs.
+pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
+    open(config()?, memory_bytes, None)
+}
+
+pub fn server(database: Option<String>) -> Result<serac_server::Options> {
+    let config = config()?;
+    let compiled = variable("SERAC_COMPILED").unwrap_or(config.home.join("compiled"));
+    Ok(serac_server::Options {
+        config,
+        database: database.filter(|url| !url.is_empty()),
+        program: program()?,
+        compiled,
+    })
+}
+
+/// This very program, even if an upgrade has replaced its file.
+fn program() -> Result<PathBuf> {
+    match Path::new("/proc/self/exe") {
+        own if own.exists() => Ok(own.into()),
+        _ => std::env::current_exe()
+            .map_err(|error| Error::invalid(format!("cannot find this program's own file: {error}"))),
+    }
+}
+
+pub fn compiler() -> Result<(PathBuf, Vec<String>)> {
+    Ok((program()?, vec![COMPILE_COMMAND.into()]))
 }
 
 fn cache_bytes() -> Result<Option<u64>> {
@@ -42,11 +70,6 @@ pub fn scratch() -> Result<(Engine, TempDir)> {
 }
 
 fn open(config: Config, memory_bytes: Option<usize>, user_cache: Option<&Path>) -> Result<Engine> {
-    let program = std::env::current_exe()
-        .map_err(|error| Error::invalid(format!("cannot find this program's own file: {error}")))?;
     let cache = variable("SERAC_COMPILED").or(user_cache.map(|folder| folder.join("serac/compiled")));
-    Engine::new(
-        Lake::new(config),
-        EngineOptions { memory_bytes, compiler: Some((program, vec![COMPILE_COMMAND.into()])), cache },
-    )
+    Engine::new(Lake::new(config), EngineOptions { memory_bytes, threads: None, compiler: Some(compiler()?), cache })
 }

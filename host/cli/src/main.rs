@@ -1,6 +1,7 @@
 //! The `serac` command.
 
 mod cases;
+mod client;
 mod commands;
 mod home;
 mod output;

@@ -8,6 +8,8 @@ use arrow::array::{ArrayRef, RecordBatch, StringArray};
 use clap::ValueEnum;
 use futures::TryStreamExt;
 use serac_engine::{Error, Result, Rows, display};
+use serac_server::SqlAnswer;
+use serde_json::value::RawValue;
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
 pub enum Format {
@@ -63,6 +65,24 @@ pub async fn rows(Rows { schema, mut batches }: Rows, format: Format) -> Result<
         line(drawn(headings().collect(), table)?)?;
     }
     Ok(())
+}
+
+/// A server's rows, whose values are JSON.
+pub async fn answer(answer: &SqlAnswer, format: Format) -> Result<()> {
+    let values =
+        answer.rows.iter().map(|row| serde_json::from_str(row.get())).collect::<Result<Vec<Vec<&RawValue>>, _>>();
+    let values = values.map_err(|error| Error::invalid(format!("the server's rows are not lists: {error}")))?;
+    if matches!(format, Format::Jsonl) {
+        let member =
+            |(name, value): (&String, &&RawValue)| format!("{}:{value}", serde_json::Value::from(name.as_str()));
+        let object = |row: &Vec<&RawValue>| answer.columns.iter().zip(row).map(member).collect::<Vec<_>>().join(",");
+        return values.iter().try_for_each(|row| line(format_args!("{{{}}}", object(row))).map(drop));
+    }
+    let text = |value: &RawValue| serde_json::from_str(value.get()).unwrap_or_else(|_| Some(value.get().to_string()));
+    let column =
+        |place: usize| Arc::new(values.iter().map(|row| text(row.get(place)?)).collect::<StringArray>()) as ArrayRef;
+    let columns = answer.columns.iter().enumerate().map(|(place, name)| (name, column(place), true));
+    rows(RecordBatch::try_from_iter_with_nullable(columns)?.into(), format).await
 }
 
 fn texts(batch: &RecordBatch) -> Result<Vec<StringArray>> {

@@ -2,13 +2,13 @@
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use serac_engine::{Error, Result, Session, is_complete};
+use serac_engine::{Error, Result, is_complete};
 
-use crate::commands::sql::run_script;
+use crate::commands::sql::Backend;
 use crate::home;
 use crate::output::{Format, note};
 
-pub async fn run(session: &mut Session, format: Format) -> Result<()> {
+pub async fn run(backend: &mut Backend, format: Format) -> Result<()> {
     let broken = |error: ReadlineError| Error::invalid(format!("cannot read the terminal: {error}"));
     let (mut editor, history) = (DefaultEditor::new().map_err(broken)?, home::folder().join("history"));
     // A shell with no history file still works.
@@ -17,7 +17,7 @@ pub async fn run(session: &mut Session, format: Format) -> Result<()> {
     note("End a statement with `;`. Leave with Ctrl-D.");
     let mut text = String::new();
     loop {
-        let prompt = format!("{}> ", session.namespace());
+        let prompt = format!("{}> ", backend.prompt());
         let prompt = if text.is_empty() { prompt } else { format!("{:>1$}", "...> ", prompt.len()) };
         match editor.readline(&prompt) {
             Ok(line) if text.is_empty() && matches!(line.trim().trim_end_matches(';'), "exit" | "quit") => {
@@ -31,7 +31,7 @@ pub async fn run(session: &mut Session, format: Format) -> Result<()> {
         if is_complete(&text) {
             let script = std::mem::take(&mut text);
             _ = editor.add_history_entry(script.trim_end()).and_then(|_| editor.append_history(&history));
-            if let Err(error) = run_script(session, &script, format).await {
+            if let Err(error) = backend.run(&script, format).await {
                 note(format_args!("error: {error}"));
             }
         }

@@ -29,9 +29,8 @@ pub fn backlog(source: &SourceProgress) -> String {
 pub fn task(report: &TaskReport, is_dry: bool) -> String {
     let mut lines = vec![match report.status {
         Status::Succeeded => format!("{}: succeeded in {} ms", report.name, report.milliseconds.values().sum::<u64>()),
-        Status::Failed => format!("{}: failed", report.name),
-        Status::Cancelled => format!("{}: cancelled", report.name),
         Status::Skipped => return format!("{}: skipped, since a task before it did not succeed", report.name),
+        other => format!("{}: {}", report.name, other.name()),
     }];
     lines.extend(report.source.map(|source| match source.from_snapshot == source.to_snapshot {
         true => format!("  source  nothing new after {}", place(source.from_snapshot)),

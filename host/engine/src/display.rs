@@ -35,6 +35,14 @@ pub fn json_rows(batch: &RecordBatch) -> Result<Vec<String>> {
     json(&rows, &Field::new("", rows.data_type().clone(), false))
 }
 
+/// An array for each row.
+pub fn json_arrays(batch: &RecordBatch) -> Result<Vec<String>> {
+    let columns = batch.columns().iter().zip(batch.schema_ref().fields()).map(|(values, field)| json(values, field));
+    let columns = columns.collect::<Result<Vec<_>>>()?;
+    let row = |row: usize| format!("[{}]", columns.iter().map(|column| &*column[row]).collect::<Vec<_>>().join(","));
+    Ok((0..batch.num_rows()).map(row).collect())
+}
+
 fn json(values: &ArrayRef, field: &Field) -> Result<Vec<String>> {
     let rows = 0..values.len();
     let range = |offsets: &[i32], row: usize| offsets[row] as usize..offsets[row + 1] as usize;

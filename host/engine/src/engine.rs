@@ -12,6 +12,8 @@ use crate::memory::Memory;
 pub struct EngineOptions {
     /// What queries and merges may hold together. The default is half of the machine's memory.
     pub memory_bytes: Option<usize>,
+    /// How many streams a query or a merge has at once. The default is the number of cores.
+    pub threads: Option<usize>,
     /// A program and arguments that call [`serac_sandbox::serve_compilation`]. Without it, this process compiles.
     pub compiler: Option<(PathBuf, Vec<String>)>,
     /// Where compiled components are kept. The default is in the lake's home.
@@ -37,7 +39,7 @@ impl Engine {
         if let Some(bytes) = options.memory_bytes.or_else(|| Some(machine_memory()? / 2)) {
             runtime = runtime.with_memory_pool(Arc::new(Memory::new(bytes)));
         }
-        let workers = std::thread::available_parallelism().map_or(1, usize::from);
+        let workers = options.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
         Ok(Self { lake: Arc::new(lake), sandbox, runtime: runtime.build_arc()?, workers })
     }
 

@@ -123,9 +123,12 @@ impl From<DataFusionError> for Error {
                 Self::new(ErrorKind::Unsupported, format!("not supported: {}", without_dump(message)))
             }
             DataFusionError::Execution(message) => Self::bad_value(message),
-            DataFusionError::ResourcesExhausted(message) => {
-                Self::new(ErrorKind::Limit, format!("the memory limit is too low; raise it with --memory. {message}"))
-            }
+            DataFusionError::ResourcesExhausted(message) => Self::new(
+                ErrorKind::Limit,
+                format!(
+                    "the memory limit is too low; raise it with --memory, or on a server choose other compute. {message}"
+                ),
+            ),
             DataFusionError::IoError(cause) => Self::new(ErrorKind::Storage, cause.to_string()),
             other => Self::new(ErrorKind::Internal, other.message()),
         };

@@ -31,5 +31,5 @@ pub use meter::{Meter, Stage};
 pub use pipeline::RowCounts;
 pub use pipeline::write::Preview;
 pub use session::{Outcome, Rows, Session};
-pub use sql::types::quoted;
+pub use sql::types::{quoted, type_name};
 pub use sql::{Sql, is_complete};

@@ -3,10 +3,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serac_lake::scan::ScanStats;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Where a write is. Locating, deciding and writing stream into each other, and count as `Apply`.
-#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stage {
     #[default]
@@ -54,6 +55,12 @@ impl Meter {
     pub fn timings(&self) -> BTreeMap<Stage, Duration> {
         self.enter(self.stage());
         lock(&self.clock).spent.clone()
+    }
+
+    /// Until then, nothing that stops the work can leave a commit in doubt.
+    pub fn has_begun_publishing(&self) -> bool {
+        let clock = lock(&self.clock);
+        clock.spent.contains_key(&Stage::Publish) || clock.current.is_some_and(|(stage, _)| stage >= Stage::Publish)
     }
 
     /// Something that the user should know, though nothing failed.

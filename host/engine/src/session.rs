@@ -41,6 +41,11 @@ impl Session {
         Self { engine: engine.clone(), settings: Settings::default() }
     }
 
+    /// A session in which names are looked up from this catalog and namespace, or else the default ones.
+    pub fn starting_in(engine: &Engine, catalog: Option<String>, namespace: Option<String>) -> Self {
+        Self { engine: engine.clone(), settings: Settings::starting_in(catalog, namespace) }
+    }
+
     pub fn namespace(&self) -> &str {
         &self.settings.namespace
     }

@@ -69,15 +69,19 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            catalog: Lake::DEFAULT_CATALOG.into(),
-            namespace: Lake::DEFAULT_NAMESPACE.into(),
-            chosen: BTreeMap::new(),
-        }
+        Self::starting_in(None, None)
     }
 }
 
 impl Settings {
+    pub fn starting_in(catalog: Option<String>, namespace: Option<String>) -> Self {
+        Self {
+            catalog: catalog.unwrap_or(Lake::DEFAULT_CATALOG.into()),
+            namespace: namespace.unwrap_or(Lake::DEFAULT_NAMESPACE.into()),
+            chosen: BTreeMap::new(),
+        }
+    }
+
     pub fn case(&self) -> Case {
         if self.is(CASE_SENSITIVE, "true") { Case::Sensitive } else { Case::Insensitive }
     }

@@ -7,8 +7,11 @@ use crate::connect::Properties;
 use crate::{ErrorKind, Result};
 
 pub(crate) const LOCAL_CATALOG: &str = "local";
-const DEFAULT_CACHE_BYTES: u64 = 4 << 30;
+pub(crate) const DEFAULT_CACHE_BYTES: u64 = 4 << 30;
 const CATALOG_VARIABLE_PREFIX: &str = "SERAC_CATALOG__";
+
+/// One catalog's settings, under Iceberg's usual keys.
+pub type CatalogKeys = BTreeMap<String, String>;
 
 /// The settings in `serac.toml`, overridden by the environment.
 #[derive(Clone, Debug)]
@@ -16,6 +19,10 @@ pub struct Config {
     pub home: PathBuf,
     /// Room in the home's `cache` folder. Zero turns it off.
     pub cache_bytes: u64,
+    /// The sections `[server]` and `[compute]`, which the server reads.
+    pub server: toml::Table,
+    pub compute: toml::Table,
+    pub(crate) is_confined: bool,
     pub(crate) catalogs: BTreeMap<String, Properties>,
     pub(crate) relocate: BTreeMap<String, String>,
 }
@@ -25,6 +32,8 @@ pub struct Config {
 struct ConfigFile {
     catalog: BTreeMap<String, toml::Table>,
     storage: StorageSection,
+    server: toml::Table,
+    compute: toml::Table,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,24 +50,12 @@ impl Config {
         let home = absolute(home).map_err(|error| invalid(home, &error))?;
         let path = home.join("serac.toml");
         let file: ConfigFile = match std::fs::read_to_string(&path) {
-            Ok(text) => toml::from_str(&text).map_err(|error| {
-                // The error's own text would quote the line or its value, which may hold a secret.
-                let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-                let message = error.message();
-                let expected = message.rfind("expected").filter(|_| message.starts_with("invalid type"));
-                invalid(
-                    &path,
-                    &format_args!("line {}: {}", before.matches('\n').count() + 1, &message[expected.unwrap_or(0)..]),
-                )
-            })?,
+            Ok(text) => ConfigFile::parse(&text).map_err(|problem| invalid(&path, &problem))?,
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => ConfigFile::default(),
             Err(error) => return Err(invalid(&path, &error)),
         };
 
-        let mut catalogs = BTreeMap::from([(LOCAL_CATALOG.to_string(), BTreeMap::new())]);
-        for (name, table) in file.catalog {
-            flatten("", table, catalogs.entry(name).or_default());
-        }
+        let mut catalogs = file.catalogs();
         for (variable, value) in variables {
             if let Some((name, key)) = catalog_setting(&variable) {
                 let known = catalogs.keys().find(|known| spelt_as_variable(known) == name).cloned();
@@ -73,7 +70,44 @@ impl Config {
             local.entry("warehouse".into()).or_insert_with(|| format!("file://{}/warehouse", home.display()));
         }
         let catalogs = catalogs.into_iter().map(|(name, values)| (name, Properties::configured(values))).collect();
-        Ok(Self { home, cache_bytes: DEFAULT_CACHE_BYTES, catalogs, relocate: file.storage.relocate })
+        let ConfigFile { server, compute, storage: StorageSection { relocate }, .. } = file;
+        Ok(Self { home, cache_bytes: DEFAULT_CACHE_BYTES, server, compute, is_confined: false, catalogs, relocate })
+    }
+
+    /// The `[catalog.NAME]` sections of a text in the form of `serac.toml`.
+    pub fn catalog_sections(text: &str) -> Result<BTreeMap<String, CatalogKeys>> {
+        let file = ConfigFile::parse(text).map_err(|problem| ErrorKind::InvalidInput.error(problem))?;
+        Ok(file.catalogs())
+    }
+
+    /// Whether SQL may name files of this machine.
+    pub fn reaches_host_files(&self) -> bool {
+        !self.is_confined
+    }
+
+    /// Where catalogs come from, to follow "is configured".
+    pub fn origin(&self) -> &'static str {
+        if self.is_confined { " for this tenant" } else { " in serac.toml" }
+    }
+}
+
+impl ConfigFile {
+    fn parse(text: &str) -> Result<Self, String> {
+        toml::from_str(text).map_err(|error| {
+            // The error's own text would quote the line or its value, which may hold a secret.
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let message = error.message();
+            let expected = message.rfind("expected").filter(|_| message.starts_with("invalid type"));
+            format!("line {}: {}", before.matches('\n').count() + 1, &message[expected.unwrap_or(0)..])
+        })
+    }
+
+    fn catalogs(&self) -> BTreeMap<String, CatalogKeys> {
+        let mut catalogs = BTreeMap::new();
+        for (name, table) in &self.catalog {
+            flatten("", table.clone(), catalogs.entry(name.clone()).or_default());
+        }
+        catalogs
     }
 }
 

@@ -1,12 +1,13 @@
 use std::any::Any;
 use std::fmt::Display;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in terms that a program can act on. The serialized names are stable.
-#[derive(Clone, Copy, Debug, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ErrorKind {
     /// A statement, spec or setting is wrong.
@@ -14,6 +15,10 @@ pub enum ErrorKind {
     NotFound,
     AlreadyExists,
     Unsupported,
+    /// A server does not know who is asking.
+    Unauthorized,
+    /// A role, or a catalog's `root`, does not allow it.
+    Forbidden,
     /// A value does not fit its column or its operation.
     BadValue,
     /// Several source rows share a key or a target row.
@@ -24,6 +29,8 @@ pub enum ErrorKind {
     CorruptTable,
     Component,
     Limit,
+    /// A tenant has used what it may, for now.
+    Quota,
     Conflict,
     Storage,
     Catalog,

@@ -8,7 +8,7 @@ use crate::catalog;
 use crate::config::LOCAL_CATALOG;
 use crate::connect::TrafficCounter;
 use crate::names::{Case, suggestion};
-use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName, Traffic};
+use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName, Traffic, Volume};
 
 /// Every configured catalog, each opened when it is first used.
 #[derive(Debug)]
@@ -16,6 +16,7 @@ pub struct Lake {
     config: Config,
     opened: Mutex<HashMap<String, Arc<dyn Catalog>>>,
     traffic: TrafficCounter,
+    volume: Volume,
 }
 
 impl Lake {
@@ -23,7 +24,7 @@ impl Lake {
     pub const DEFAULT_NAMESPACE: &str = "default";
 
     pub fn new(config: Config) -> Self {
-        Self { config, opened: Mutex::default(), traffic: TrafficCounter::default() }
+        Self { config, opened: Mutex::default(), traffic: TrafficCounter::default(), volume: Volume::default() }
     }
 
     pub fn config(&self) -> &Config {
@@ -33,6 +34,10 @@ impl Lake {
     /// All that has gone to and from the catalogs' object stores so far.
     pub fn traffic(&self) -> Traffic {
         *self.traffic.total()
+    }
+
+    pub fn volume(&self) -> &Volume {
+        &self.volume
     }
 
     pub fn catalog_names(&self) -> impl Iterator<Item = &str> {
@@ -51,11 +56,11 @@ impl Lake {
         }
         let settings = self.config.catalogs.get(name).ok_or_else(|| {
             let near = suggestion(name, self.catalog_names());
-            ErrorKind::NotFound.error(format!("no catalog `{name}` is configured in serac.toml{near}"))
+            ErrorKind::NotFound.error(format!("no catalog `{name}` is configured{}{near}", self.config.origin()))
         })?;
         let Config { home, cache_bytes, relocate, .. } = &self.config;
         let cache = (*cache_bytes > 0).then(|| Cache::new(home.join("cache"), *cache_bytes));
-        let storage = Storage::new(relocate).with_cache(cache);
+        let storage = Storage::new(relocate).with_cache(cache).counted_in(&self.volume);
         let catalog = catalog::open(name, settings, &storage, &self.traffic)
             .await
             .map_err(|e| e.context(format!("catalog `{name}`")))?;

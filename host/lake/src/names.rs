@@ -30,10 +30,16 @@ impl Case {
 
 /// A sentence to append to an error, if one of `names` is close to `wanted`; otherwise nothing.
 pub fn suggestion<S: AsRef<str>>(wanted: &str, names: impl IntoIterator<Item = S>) -> String {
+    // Comparing takes the product of two lengths, in time and in memory.
+    const LONGEST: usize = 256;
+    if wanted.len() > LONGEST {
+        return String::new();
+    }
     let wanted = wanted.to_lowercase();
     let tolerance = (wanted.chars().count() / 3).max(1);
     names
         .into_iter()
+        .filter(|name| name.as_ref().len() <= LONGEST)
         .map(|name| (strsim::damerau_levenshtein(&wanted, &name.as_ref().to_lowercase()), name.as_ref().to_string()))
         .filter(|(distance, _)| *distance <= tolerance)
         .min()

@@ -3,9 +3,11 @@ use std::str::FromStr;
 
 use iceberg::spec::Snapshot;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Serialized as a string, because many JSON readers round 64-bit numbers.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize, ToSchema)]
+#[schema(value_type = String)]
 #[serde(into = "String", try_from = "String")]
 pub struct SnapshotId(pub i64);
 

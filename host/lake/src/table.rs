@@ -60,7 +60,10 @@ impl Table {
             properties,
         )?;
         let (metadata, storage) = catalog.draft_table(name, builder.build()?.metadata, has_files).await?;
-        storage.locate(&metadata_folder(&metadata))?;
+        storage.check_holds(&metadata)?;
+        if !(storage.is_confined() && metadata.location().is_empty()) {
+            storage.locate(&metadata_folder(&metadata))?;
+        }
         Ok(Self::new(name, metadata.into(), &catalog, storage))
     }
 
@@ -116,6 +119,7 @@ impl Table {
         if self.metadata.format_version() == FormatVersion::V1 && self.updates.iter().any(moves_history) {
             self.check_writable()?;
         }
+        self.storage.check_holds(&self.metadata)?;
         let Self { name, base, metadata, updates, .. } = self.clone();
         self.catalog.commit(&TableChange { name, base, next: metadata, updates }).await
     }
@@ -221,7 +225,7 @@ impl Table {
     }
 
     pub(crate) fn data_folder(&self) -> String {
-        folder(&self.metadata, "write.data.path", "data")
+        data_folder(&self.metadata)
     }
 }
 
@@ -230,6 +234,10 @@ pub(crate) fn references(metadata: &TableMetadata) -> Result<BTreeMap<String, Sn
     let references =
         serde_json::to_value(metadata).and_then(|mut json| serde_json::from_value::<Option<_>>(json["refs"].take()));
     references.map(Option::unwrap_or_default).map_err(|error| ErrorKind::Internal.error(error.to_string()))
+}
+
+pub(crate) fn data_folder(metadata: &TableMetadata) -> String {
+    folder(metadata, "write.data.path", "data")
 }
 
 pub(crate) fn metadata_folder(metadata: &TableMetadata) -> String {

@@ -66,6 +66,16 @@ impl DiskCache {
     }
 }
 
+/// Removes a component's machine code from a cache folder, whichever engine made it. What stays behind harms nothing.
+pub fn forget_compiled(folder: &Path, digest: &str) {
+    let prefix = format!("{}-", digest.replace(':', "-"));
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_name().to_string_lossy().starts_with(&prefix) {
+            _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
 /// Covers the name too, so that one component's code is never taken for another's.
 fn checksum(name: &str, code: &[u8]) -> [u8; 4] {
     let mut hasher = crc32fast::Hasher::new();

@@ -52,7 +52,7 @@ impl Component {
         &self.0.digest
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8] {
         &self.0.bytes
     }
 

@@ -1,52 +1,85 @@
 //! A task's `limits`, and how much of each a run used.
 
+use std::time::Duration;
+
 use serac_sandbox::{Limits, RunUsage};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::units::{duration, size};
 
-const KEYS: &str =
-    "memory, call_time, run_time, stack, output, run_output, log, component_size, compile_memory, compile_time";
+type Field<T> = (&'static str, fn(&mut Limits) -> &mut T);
 
-pub(crate) fn parse(written: &toml::Table) -> Result<Limits, String> {
-    let mut limits = Limits::default();
-    for (key, value) in written {
-        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
-        let outcome = match key.as_str() {
-            "memory" => size(&text).map(|bytes| limits.memory_bytes = bytes),
-            "call_time" => duration(&text).map(|time| limits.call_time = time),
-            "run_time" => duration(&text).map(|time| limits.run_time = time),
-            "stack" => size(&text).map(|bytes| limits.stack_bytes = bytes),
-            "output" => size(&text).map(|bytes| limits.output_bytes = bytes),
-            "run_output" => size(&text).map(|bytes| limits.run_output_bytes = bytes),
-            "log" => size(&text).map(|bytes| limits.log_bytes = bytes),
-            "component_size" => size(&text).map(|bytes| limits.component_bytes = bytes),
-            "compile_memory" => size(&text).map(|bytes| limits.compile_memory_bytes = bytes),
-            "compile_time" => duration(&text).map(|time| limits.compile_time = time),
-            _ => Err(format!("there is no such limit; the limits are {KEYS}")),
-        };
-        outcome.map_err(|problem| format!("`limits.{key}`: {problem}"))?;
+const SIZES: [Field<usize>; 7] = [
+    ("memory", |limits| &mut limits.memory_bytes),
+    ("stack", |limits| &mut limits.stack_bytes),
+    ("output", |limits| &mut limits.output_bytes),
+    ("run_output", |limits| &mut limits.run_output_bytes),
+    ("log", |limits| &mut limits.log_bytes),
+    ("component_size", |limits| &mut limits.component_bytes),
+    ("compile_memory", |limits| &mut limits.compile_memory_bytes),
+];
+
+const TIMES: [Field<Duration>; 3] = [
+    ("call_time", |limits| &mut limits.call_time),
+    ("run_time", |limits| &mut limits.run_time),
+    ("compile_time", |limits| &mut limits.compile_time),
+];
+
+/// A default above its ceiling is lowered to it, and a written value above it is refused.
+pub(crate) fn parse(written: &toml::Table, ceilings: Option<&Limits>) -> Result<Limits, String> {
+    let keys: Vec<_> = SIZES.iter().map(|(key, _)| *key).chain(TIMES.iter().map(|(key, _)| *key)).collect();
+    if let Some(key) = written.keys().find(|key| !keys.contains(&key.as_str())) {
+        return Err(format!("`limits.{key}`: there is no such limit; the limits are {}", keys.join(", ")));
     }
+    let mut limits = Limits::default();
+    set(&mut limits, written, ceilings, &SIZES, size, |bytes| format!("{}KB", bytes >> 10))?;
+    set(&mut limits, written, ceilings, &TIMES, duration, |time| format!("{time:?}"))?;
     Ok(limits)
 }
 
-#[derive(Clone, Copy, Debug, Serialize)]
+fn set<T: Copy + Ord>(
+    limits: &mut Limits,
+    written: &toml::Table,
+    ceilings: Option<&Limits>,
+    fields: &[Field<T>],
+    read: fn(&str) -> Result<T, String>,
+    show: fn(T) -> String,
+) -> Result<(), String> {
+    for (key, field) in fields {
+        let ceiling = ceilings.map(|ceilings| *field(&mut ceilings.clone()));
+        let text = written.get(*key).map(|value| value.as_str().map_or_else(|| value.to_string(), String::from));
+        let given = text.as_deref().map(read).transpose().map_err(|problem| format!("`limits.{key}`: {problem}"))?;
+        let value = given.unwrap_or(*field(limits));
+        *field(limits) = match ceiling.filter(|ceiling| value > *ceiling) {
+            Some(most) if given.is_some() => return Err(format!("`limits.{key}` may be at most {} here", show(most))),
+            lowered => lowered.unwrap_or(value),
+        };
+    }
+    Ok(())
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct LimitUse {
-    pub name: &'static str,
+    pub name: String,
     pub used: u64,
     pub limit: u64,
     /// `bytes` or `ms`.
-    pub unit: &'static str,
+    pub unit: String,
 }
 
 pub fn limit_use(usage: &RunUsage, limits: &Limits) -> Vec<LimitUse> {
-    let bytes =
-        |name, used: usize, limit: usize| LimitUse { name, used: used as u64, limit: limit as u64, unit: "bytes" };
-    let time = |name, used: std::time::Duration, limit: std::time::Duration| LimitUse {
-        name,
+    let bytes = |name: &str, used: usize, limit: usize| LimitUse {
+        name: name.into(),
+        used: used as u64,
+        limit: limit as u64,
+        unit: "bytes".into(),
+    };
+    let time = |name: &str, used: Duration, limit: Duration| LimitUse {
+        name: name.into(),
         used: used.as_millis() as u64,
         limit: limit.as_millis() as u64,
-        unit: "ms",
+        unit: "ms".into(),
     };
     vec![
         bytes("memory", usage.peak_memory_bytes, limits.memory_bytes),

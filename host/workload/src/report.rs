@@ -6,11 +6,12 @@ use serac_engine::task::{Logic, SourceProgress, TaskRun, WriteState};
 use serac_engine::{Cancellation, Error, Meter, Preview, RowCounts, Stage};
 use serac_lake::scan::Scanned;
 use serac_lake::{ErrorKind, SnapshotId, Traffic};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::{LimitUse, WorkloadTask, limit_use};
+use crate::{LimitUse, Step, WorkloadTask, limit_use};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Report {
     pub id: String,
     pub status: Status,
@@ -20,9 +21,11 @@ pub struct Report {
     pub error: Option<Failure>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
+    Queued,
+    Running,
     Succeeded,
     Failed,
     Cancelled,
@@ -30,13 +33,17 @@ pub enum Status {
     Skipped,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, ToSchema)]
+#[serde(default)]
 pub struct TaskReport {
     pub name: String,
     pub status: Status,
     pub write_state: WriteState,
     pub source: Option<SourceProgress>,
+    /// The age of the oldest unread commit when the task began.
+    pub lag_at_start_seconds: Option<u64>,
     pub rows: RowCounts,
+    pub attempts: u32,
     pub error: Option<Failure>,
     /// The target's snapshot that the run made.
     pub snapshot: Option<SnapshotId>,
@@ -51,14 +58,14 @@ pub struct TaskReport {
     pub preview: Vec<Preview>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct Failure {
     pub kind: ErrorKind,
     pub message: String,
     pub retryable: bool,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct ComponentReport {
     pub digest: String,
     pub log: String,
@@ -71,14 +78,51 @@ impl From<Error> for Failure {
     }
 }
 
+impl From<Failure> for Error {
+    fn from(Failure { kind, message, .. }: Failure) -> Self {
+        Self::new(kind, message)
+    }
+}
+
+impl Status {
+    /// A whole run's, from its finished tasks.
+    pub fn of(tasks: &[TaskReport]) -> Self {
+        let is_present = |status: &Self| tasks.iter().any(|task| task.status == *status);
+        [Self::Failed, Self::Cancelled].into_iter().find(is_present).unwrap_or(Self::Succeeded)
+    }
+
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::Queued | Self::Running)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
 impl Report {
     /// The report of a run that could not start.
     pub fn refused(error: Error, dry_run: bool) -> Self {
-        Self { id: crate::run::new_id(), status: Status::Failed, dry_run, tasks: Vec::new(), error: Some(error.into()) }
+        Self { id: crate::new_run_id(), status: Status::Failed, dry_run, tasks: Vec::new(), error: Some(error.into()) }
     }
 }
 
 impl TaskReport {
+    pub fn unstarted(step: &Step, status: Status) -> Self {
+        Self { name: step.name.clone(), status, ..Self::default() }
+    }
+
+    pub fn failed(step: &Step, error: Failure, write_state: WriteState) -> Self {
+        Self { write_state, error: Some(error), ..Self::unstarted(step, Status::Failed) }
+    }
+
     pub(crate) fn new(task: &WorkloadTask, run: TaskRun, meter: &Meter, cancellation: &Cancellation) -> Self {
         let component = match (&task.task.logic, run.guest) {
             (Logic::Component(logic), Some((log, usage))) => Some(ComponentReport {
@@ -97,7 +141,9 @@ impl TaskReport {
             },
             write_state: run.write_state,
             source: run.source,
+            lag_at_start_seconds: run.lag_at_start_seconds,
             rows: run.rows,
+            attempts: 1,
             error: run.error.map(Failure::from),
             snapshot: run.snapshot,
             notices: meter.notices(),

@@ -1,64 +1,120 @@
+//! Running tasks in this process.
+
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use serac_engine::task::{RunOptions, TaskRun, WriteState};
-use serac_engine::{Engine, Error, Meter};
+use serac_engine::{Cancellation, Engine, Error, Meter};
 use serac_lake::{ErrorKind, panic_message};
 
-use crate::{Report, Status, TaskReport, Workload, WorkloadTask};
+use crate::{Report, Runner, Status, Step, TaskReport, Workload, WorkloadTask, conduct};
 
 /// Follows a run as it goes.
 pub trait Observer: Send {
     fn started(&mut self, _task: &str, _meter: &Arc<Meter>) {}
+
+    fn will_retry(&mut self, _failed: &TaskReport, _pause: Duration) {}
 
     fn finished(&mut self, _report: &TaskReport) {}
 }
 
 impl Observer for () {}
 
-pub(crate) fn new_id() -> String {
+/// Ids sort by the time at which they were made.
+pub fn new_run_id() -> String {
     uuid::Uuid::now_v7().to_string()
 }
 
-impl Workload {
-    /// Runs the tasks one after another. One that waits for a task that did not succeed is skipped.
-    pub async fn run(&self, engine: &Engine, options: &RunOptions, observer: &mut dyn Observer) -> Report {
-        let options = RunOptions { run_id: new_id(), ..options.clone() };
-        let mut tasks: Vec<TaskReport> = Vec::new();
-        for task in &self.tasks {
-            let is_held_up =
-                tasks.iter().any(|earlier| task.after.contains(&earlier.name) && earlier.status != Status::Succeeded);
-            let unstarted = |status| TaskReport { name: task.name.clone(), status, ..TaskReport::default() };
-            let report = if options.cancellation.is_cancelled() {
-                unstarted(Status::Cancelled)
-            } else if is_held_up {
-                unstarted(Status::Skipped)
-            } else {
-                let (meter, earlier) = (Arc::default(), engine.lake().traffic());
-                observer.started(&task.name, &meter);
-                let run = run_task(task, engine, &options, &meter).await;
-                let object_store = engine.lake().traffic() - earlier;
-                TaskReport { object_store, ..TaskReport::new(task, run, &meter, &options.cancellation) }
-            };
-            observer.finished(&report);
-            tasks.push(report);
+struct Here<'a> {
+    workload: &'a Workload,
+    engine: &'a Engine,
+    options: &'a RunOptions,
+    observer: &'a mut dyn Observer,
+}
+
+impl Runner for Here<'_> {
+    async fn attempt(&mut self, step: &Step, is_in_doubt: bool, stop: &Cancellation) -> TaskReport {
+        let (options, meter) = (RunOptions { cancellation: stop.clone(), ..self.options.clone() }, Arc::default());
+        self.observer.started(&step.name, &meter);
+        match self.workload.task(Some(&step.name)) {
+            Ok(task) => task.attempt(self.engine, &options, is_in_doubt, &meter).await,
+            Err(error) => TaskReport::failed(step, error.into(), WriteState::NotPublished),
         }
-        let is_present = |status: &Status| tasks.iter().any(|task| task.status == *status);
-        let status = [Status::Failed, Status::Cancelled].into_iter().find(is_present).unwrap_or(Status::Succeeded);
-        Report { id: options.run_id, status, dry_run: options.is_dry, tasks, error: None }
+    }
+
+    async fn will_retry(&mut self, failed: &TaskReport, pause: Duration) {
+        self.observer.will_retry(failed, pause);
+    }
+
+    async fn finished(&mut self, report: &TaskReport) {
+        self.observer.finished(report);
     }
 }
 
-/// A fault in a library still ends in a report.
-async fn run_task(task: &WorkloadTask, engine: &Engine, options: &RunOptions, meter: &Arc<Meter>) -> TaskRun {
-    AssertUnwindSafe(task.task.run(engine, options, meter)).catch_unwind().await.unwrap_or_else(|payload| TaskRun {
-        write_state: if meter.stage() >= serac_engine::Stage::Publish {
-            WriteState::Unknown
-        } else {
-            WriteState::NotPublished
-        },
-        error: Some(Error::new(ErrorKind::Internal, format!("internal error: {}", panic_message(&*payload)))),
-        ..TaskRun::default()
-    })
+impl Workload {
+    pub async fn run(&self, engine: &Engine, options: &RunOptions, observer: &mut dyn Observer) -> Report {
+        let options = RunOptions { run_id: new_run_id(), ..options.clone() };
+        let mut here = Here { workload: self, engine, options: &options, observer };
+        let tasks = conduct(&self.outline, &[], &options.cancellation, &mut here).await;
+        Report { id: options.run_id, status: Status::of(&tasks), dry_run: options.is_dry, tasks, error: None }
+    }
+}
+
+impl WorkloadTask {
+    /// One attempt. If an earlier one of the same run `is_in_doubt`, the target is searched for its commit first.
+    pub async fn attempt(
+        &self,
+        engine: &Engine,
+        options: &RunOptions,
+        is_in_doubt: bool,
+        meter: &Arc<Meter>,
+    ) -> TaskReport {
+        let earlier = engine.lake().traffic();
+        let run = match is_in_doubt && !options.is_dry {
+            true => self.resume(engine, options, meter).await,
+            false => self.run(engine, options, meter).await,
+        };
+        let object_store = engine.lake().traffic() - earlier;
+        TaskReport { object_store, ..TaskReport::new(self, run, meter, &options.cancellation) }
+    }
+
+    /// The report of a commit that a run has made, if the target shows one.
+    pub async fn published(&self, engine: &Engine, run_id: &str) -> serac_engine::Result<Option<TaskReport>> {
+        let found = self.task.find_published(engine, run_id).await?;
+        Ok(found.map(|run| TaskReport::new(self, run, &Meter::default(), &Cancellation::default())))
+    }
+
+    async fn resume(&self, engine: &Engine, options: &RunOptions, meter: &Arc<Meter>) -> TaskRun {
+        let unknown = |error| TaskRun { write_state: WriteState::Unknown, error: Some(error), ..TaskRun::default() };
+        let find = || self.task.find_published(engine, &options.run_id);
+        match find().await {
+            Ok(Some(run)) => return run,
+            Err(error) => return unknown(error),
+            // Only progress keeps a second attempt from repeating the first.
+            Ok(None) if self.task.track.is_none() || options.replay.is_some() => {
+                let message = "an attempt was cut off, and its commit is not in the target, though it may yet land. \
+                               A second attempt could repeat its rows, so none is made";
+                return unknown(Error::new(ErrorKind::UnknownOutcome, message));
+            }
+            Ok(None) => {}
+        }
+        let run = self.run(engine, options, meter).await;
+        match run.write_state {
+            WriteState::NotPublished => TaskRun { write_state: WriteState::Unknown, ..run },
+            WriteState::Unchanged => find().await.ok().flatten().unwrap_or(run),
+            WriteState::Published | WriteState::Unknown => run,
+        }
+    }
+
+    /// A fault in a library still ends in a report.
+    async fn run(&self, engine: &Engine, options: &RunOptions, meter: &Arc<Meter>) -> TaskRun {
+        let run = AssertUnwindSafe(self.task.run(engine, options, meter).boxed()).catch_unwind().await;
+        run.unwrap_or_else(|payload| TaskRun {
+            write_state: if meter.has_begun_publishing() { WriteState::Unknown } else { WriteState::NotPublished },
+            error: Some(Error::new(ErrorKind::Internal, format!("internal error: {}", panic_message(&*payload)))),
+            ..TaskRun::default()
+        })
+    }
 }

@@ -1,14 +1,21 @@
 mod build;
+mod component;
 mod demo;
+mod deploy;
 mod inspect;
 mod load;
 mod new;
 mod reset;
 mod run;
+mod serve;
 pub mod sql;
 mod status;
+mod tenant;
 mod test;
+mod token;
+mod usage;
 mod validate;
+mod workload;
 
 use std::process::ExitCode;
 
@@ -39,6 +46,22 @@ pub enum Command {
     Test(test::Arguments),
     /// Show a component's interface version, imports and size
     Inspect(inspect::Arguments),
+    /// Start the server: its API, scheduler and console
+    Serve(serve::Arguments),
+    /// Put a workload and its components on a server
+    Deploy(deploy::Arguments),
+    /// Manage a server's workloads and runs
+    Workload(workload::Arguments),
+    /// Manage a server's components
+    Component(component::Arguments),
+    /// Manage a server's tenants
+    Tenant(tenant::Arguments),
+    /// Manage a server's tokens
+    Token(token::Arguments),
+    /// Print what each tenant used on each day, as CSV
+    Usage(usage::Arguments),
+    #[command(name = serac_server::WORK_COMMAND, hide = true)]
+    Work,
     #[command(name = crate::home::COMPILE_COMMAND, hide = true)]
     Compile,
 }
@@ -57,6 +80,14 @@ impl Command {
             Self::Build(arguments) => arguments.run().map(|()| true),
             Self::Test(arguments) => arguments.run().await,
             Self::Inspect(arguments) => arguments.run().map(|()| true),
+            Self::Serve(arguments) => arguments.run().await.map(|()| true),
+            Self::Deploy(arguments) => arguments.run().await.map(|()| true),
+            Self::Workload(arguments) => arguments.run().await.map(|()| true),
+            Self::Component(arguments) => arguments.run().await.map(|()| true),
+            Self::Tenant(arguments) => arguments.run().await.map(|()| true),
+            Self::Token(arguments) => arguments.run().await.map(|()| true),
+            Self::Usage(arguments) => arguments.run().await.map(|()| true),
+            Self::Work => serac_server::work(crate::home::compiler()?).await.map(|()| true),
             Self::Compile => return Ok(serac_sandbox::serve_compilation()),
         };
         Ok(if has_passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE })

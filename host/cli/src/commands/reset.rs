@@ -2,29 +2,53 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serac_engine::Result;
+use serac_lake::SnapshotId;
 use serac_lake::progress::Start;
 use serac_workload::{Workload, parse_start};
+use serde::Deserialize;
+use serde_json::json;
 
+use super::deploy::route_of;
+use crate::client::Remote;
 use crate::output::line;
 use crate::{home, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A workload
+    /// A workload's file, or on a server its name
     file: PathBuf,
     /// Needed if the workload has several tasks
     #[arg(long, value_name = "NAME")]
     task: Option<String>,
     /// Where the next run begins: all, now, after_snapshot=ID or after_time=TIME. The target's rows stay as they are
-    #[arg(long, value_name = "START", value_parser = parse_start)]
-    to: Start,
+    #[arg(long, value_name = "START", value_parser = |text: &str| parse_start(text).map(|start| (start, text.to_string())))]
+    to: (Start, String),
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(Deserialize)]
+struct Reset {
+    task: String,
+    snapshot: Option<SnapshotId>,
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
-        let workload = Workload::load(&self.file)?;
-        let task = workload.task(self.task.as_deref())?;
-        let reached = task.task.reset(&home::engine(None)?, self.to, &Arc::default()).await?;
-        line(format_args!("{}: the next run goes on from {}", task.name, summary::place(reached))).map(drop)
+        let (start, written) = self.to;
+        let Reset { task, snapshot } = match self.remote.client()? {
+            Some(client) => {
+                client
+                    .post(&format!("{}/reset", route_of(&self.file)?), json!({"task": self.task, "to": written}))
+                    .await?
+            }
+            None => {
+                let workload = Workload::load(&self.file)?;
+                let task = workload.task(self.task.as_deref())?;
+                let snapshot = task.task.reset(&home::engine(None)?, start, &Arc::default()).await?;
+                Reset { task: task.name.clone(), snapshot }
+            }
+        };
+        line(format_args!("{task}: the next run goes on from {}", summary::place(snapshot))).map(drop)
     }
 }

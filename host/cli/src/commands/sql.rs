@@ -3,8 +3,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serac_engine::{Error, Meter, Outcome, Result, Session, Sql};
+use serac_server::SqlAnswer;
 use serac_workload::units;
+use serde_json::json;
 
+use crate::client::{Client, Remote};
 use crate::output::{self, Format, note};
 use crate::progress::Progress;
 use crate::{home, shell, summary};
@@ -20,8 +23,17 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// What queries and merges may hold, such as 2GB
-    #[arg(long, value_name = "SIZE", value_parser = units::size)]
+    #[arg(long, value_name = "SIZE", value_parser = units::size, conflicts_with = "server")]
     memory: Option<usize>,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+/// Where statements run.
+pub enum Backend {
+    Here(Box<Session>),
+    /// It gives the last statement's result only, and forgets `USE` and `SET` after each script.
+    Server(Client),
 }
 
 /// A script may begin with a comment, which looks like a flag but for its line break.
@@ -31,15 +43,37 @@ fn statements(text: &str) -> Result<String, &'static str> {
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
-        let mut session = Session::new(&home::engine(self.memory)?);
+        let mut backend = match self.remote.client()? {
+            Some(client) => Backend::Server(client),
+            None => Backend::Here(Session::new(&home::engine(self.memory)?).into()),
+        };
         let script = match (self.text, self.file) {
             (Some(text), _) => text,
             (_, Some(file)) => serac_ingest::read_text(&file)?,
-            _ if std::io::stdin().is_terminal() => return shell::run(&mut session, self.format).await,
+            _ if std::io::stdin().is_terminal() => return shell::run(&mut backend, self.format).await,
             _ => std::io::read_to_string(std::io::stdin())
                 .map_err(|error| Error::invalid(format!("cannot read standard input: {error}")))?,
         };
-        run_script(&mut session, &script, self.format).await
+        backend.run(&script, self.format).await
+    }
+}
+
+impl Backend {
+    pub fn prompt(&self) -> &str {
+        match self {
+            Self::Here(session) => session.namespace(),
+            Self::Server(_) => "server",
+        }
+    }
+
+    pub async fn run(&mut self, script: &str, format: Format) -> Result<()> {
+        let answer: SqlAnswer = match self {
+            Self::Here(session) => return run_script(session, script, format).await,
+            Self::Server(client) => client.post("/sql", json!({"sql": script})).await?,
+        };
+        answer.notices.iter().for_each(|notice| note(format_args!("note: {notice}")));
+        answer.changed.iter().for_each(|rows| note(summary::changes(rows)));
+        if answer.columns.is_empty() { Ok(()) } else { output::answer(&answer, format).await }
     }
 }
 

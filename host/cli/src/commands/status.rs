@@ -3,15 +3,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serac_engine::{Meter, Result};
-use serac_workload::{Failure, Workload, units};
+use serac_server::{Standings, TaskStanding};
+use serac_workload::{Workload, units};
 use serde_json::json;
 
+use super::deploy::route_of;
+use crate::client::Remote;
 use crate::output::{line, note};
 use crate::{home, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A workload
+    /// A workload's file, or on a server its name
     file: PathBuf,
     /// Exit with 1 if a commit has been unread for longer than this, such as 15m
     #[arg(long, value_name = "DURATION", value_parser = units::duration)]
@@ -19,25 +22,26 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
-        let (workload, engine) = (Workload::load(&self.file)?, home::engine(None)?);
+        let standings = match self.remote.client()? {
+            Some(client) => client.get::<Standings>(&format!("{}/status", route_of(&self.file)?)).await?.tasks,
+            None => self.standings_here().await?,
+        };
         let (mut tasks, mut is_well) = (Vec::new(), true);
-        for task in &workload.tasks {
-            let (name, meter) = (&task.name, Arc::<Meter>::default());
-            let status = task.task.status(&engine, &meter).await;
-            meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
-            let source = status.clone().ok().flatten();
+        for TaskStanding { name, source, error, .. } in standings {
             let is_late = source.zip(self.max_lag).is_some_and(|(source, max)| {
                 source.pending_snapshots > 0 && Duration::from_secs(source.lag_seconds) >= max
             });
-            match &status {
-                Err(error) => note(format_args!("error: task `{name}`: {error}")),
-                Ok(_) if self.json => {}
-                Ok(None) => _ = line(format_args!("{name}: tracks no table"))?,
-                Ok(Some(source)) => {
+            match (&error, &source) {
+                (Some(error), _) => note(format_args!("error: task `{name}`: {}", error.message)),
+                _ if self.json => {}
+                (_, None) => _ = line(format_args!("{name}: tracks no table"))?,
+                (_, Some(source)) => {
                     _ = line(format_args!(
                         "{name}: at {}; {}",
                         summary::place(source.from_snapshot),
@@ -48,12 +52,22 @@ impl Arguments {
             if is_late {
                 note(format_args!("error: task `{name}` is further behind than --max-lag allows"));
             }
-            is_well &= status.is_ok() && !is_late;
-            tasks.push(json!({"name": name, "source": source, "error": status.err().map(Failure::from)}));
+            is_well &= error.is_none() && !is_late;
+            tasks.push(json!({"name": name, "source": source, "error": error}));
         }
         if self.json {
             line(json!({"tasks": tasks}))?;
         }
         Ok(is_well)
+    }
+
+    async fn standings_here(&self) -> Result<Vec<TaskStanding>> {
+        let (workload, engine, mut standings) = (Workload::load(&self.file)?, home::engine(None)?, Vec::new());
+        for task in workload.tasks {
+            let meter = Arc::<Meter>::default();
+            standings.push(TaskStanding::new(task.name, task.task.standing(&engine, &meter).await));
+            meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
+        }
+        Ok(standings)
     }
 }

@@ -2,8 +2,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serac_engine::{Meter, Result};
-use serac_workload::Workload;
+use serac_server::{TaskValidation, Validation};
+use serac_workload::{Schedule, Workload};
 
+use super::deploy::read_spec;
+use crate::client::Remote;
 use crate::home;
 use crate::output::{line, note};
 
@@ -11,24 +14,36 @@ use crate::output::{line, note};
 pub struct Arguments {
     /// A workload
     file: PathBuf,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
+        if let Some(client) = self.remote.client()? {
+            let (spec, route) = read_spec(&self.file)?;
+            let validation: Validation = client.post(&format!("{route}/validate"), spec).await?;
+            return validation.tasks.iter().try_for_each(print).map(|()| validation.valid);
+        }
         let (workload, engine, mut is_valid) = (Workload::load(&self.file)?, home::engine(None)?, true);
-        if workload.schedule.is_some() {
+        if !matches!(workload.outline.schedule?, Schedule::Manual) {
             note("note: `serac run` starts a workload once, whatever its `schedule`");
         }
-        for task in &workload.tasks {
+        for task in workload.tasks {
             let meter: Arc<Meter> = Arc::default();
-            let outcome = task.task.validate(&engine, &meter).await;
-            meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
-            is_valid &= outcome.is_ok();
-            match outcome {
-                Ok(()) => _ = line(format_args!("{}: valid", task.name))?,
-                Err(error) => note(format_args!("error: task `{}`: {error}", task.name)),
-            }
+            let error = task.task.validate(&engine, &meter).await.err().map(Into::into);
+            is_valid &= error.is_none();
+            print(&TaskValidation { name: task.name, error, notices: meter.notices() })?;
         }
         Ok(is_valid)
     }
+}
+
+fn print(TaskValidation { name, error, notices }: &TaskValidation) -> Result<()> {
+    notices.iter().for_each(|notice| note(format_args!("note: {notice}")));
+    match error {
+        None => _ = line(format_args!("{name}: valid"))?,
+        Some(error) => note(format_args!("error: task `{name}`: {}", error.message)),
+    }
+    Ok(())
 }

@@ -17,8 +17,9 @@ use std::sync::Arc;
 use serac_lake::Table;
 use serac_lake::commit::Publication;
 use serac_lake::scan::ScanFile;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
+use utoipa::ToSchema;
 
 pub use self::append::{Append, LoadFiles};
 use self::dependence::Dependence;
@@ -29,7 +30,7 @@ use self::write::{Rejects, Replaces, Sink};
 use crate::scope::Scope;
 use crate::{Result, Stage};
 
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 pub struct RowCounts {
     /// Source rows, after any query.
     pub read: u64,

@@ -9,8 +9,11 @@ mod evolve;
 mod insert;
 mod merge;
 
+use serac_lake::ErrorKind;
+
 use crate::binder::Binder;
 use crate::pipeline::{Job, LoadFiles, Step, Target};
+use crate::scope::Scope;
 use crate::sql::ast::{Load, Statement, Write, WriteAction};
 use crate::{Error, Result, Sql};
 
@@ -47,7 +50,7 @@ async fn change(binder: &mut Binder, sql: &Sql, target: Target) -> Result<Job> {
             edit::plan(binder, target, &alias, assignments, condition).await
         }
         WriteAction::Delete { condition } => edit::plan(binder, target, &alias, Vec::new(), condition).await,
-        WriteAction::Load(load) => Ok(Job::new(target, vec![Step::Load(load_files(&load)?)])),
+        WriteAction::Load(load) => Ok(Job::new(target, vec![Step::Load(load_files(&binder.scope, &load)?)])),
         WriteAction::Create(_) => Err(Error::invalid("the table exists")),
     }
 }
@@ -60,7 +63,13 @@ fn checked(binder: &Binder, mut job: Job) -> Result<Job> {
     Ok(job)
 }
 
-pub fn load_files(load: &Load) -> Result<LoadFiles> {
+pub fn load_files(scope: &Scope, load: &Load) -> Result<LoadFiles> {
+    if !scope.lake().config().reaches_host_files() {
+        return Err(Error::new(
+            ErrorKind::Forbidden,
+            "COPY INTO reads the files of the machine, which a tenant may not",
+        ));
+    }
     let mut options = serac_ingest::Options::default();
     load.options.iter().try_for_each(|(key, value)| options.set(key, value))?;
     Ok(LoadFiles { files: load.files.clone(), options })

@@ -50,6 +50,19 @@ impl Sql {
         self.statement().map(drop).map_err(|error| self.point_at(error))
     }
 
+    /// Whether the statement can change nothing in any catalog or table.
+    pub fn only_reads(&self) -> Result<bool> {
+        Ok(match self.statement().map_err(|error| self.point_at(error))? {
+            Statement::Explain(inner, _) => matches!(*inner, Statement::Query(_)),
+            Statement::Query(_)
+            | Statement::Show(_)
+            | Statement::Use(_)
+            | Statement::UseCatalog(_)
+            | Statement::Set { .. } => true,
+            _ => false,
+        })
+    }
+
     pub(crate) fn statement(&self) -> Result<Statement> {
         self.parse(parser::statement)
     }
@@ -62,6 +75,11 @@ impl Sql {
     pub(crate) fn table_name(text: &str) -> Name {
         let parsed = Self::single(text).and_then(|sql| sql.parse(parser::name)).ok().filter(|_| text.contains('`'));
         parsed.unwrap_or_else(|| text.split('.').map(String::from).collect())
+    }
+
+    /// A table's name that is given outside a statement, as it must be written in one.
+    pub(crate) fn quoted_table_name(text: &str) -> String {
+        Self::table_name(text).iter().map(|part| format!("`{}`", part.replace('`', "``"))).collect::<Vec<_>>().join(".")
     }
 
     fn parse<T>(&self, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {

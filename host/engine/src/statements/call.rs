@@ -88,7 +88,7 @@ fn numbers<const N: usize>(columns: [(&str, i64); N]) -> Result<Outcome> {
 
 async fn register(scope: &Scope, name: &[String], file: String) -> Result<Outcome> {
     let name = free_name(scope, scope.table_name(name)?, None).await?;
-    let file = if file.contains(':') {
+    let file = if file.contains(':') || !scope.lake().config().reaches_host_files() {
         file
     } else {
         std::path::absolute(&file).map_or(file, |path| path.display().to_string())

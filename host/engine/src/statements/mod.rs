@@ -36,9 +36,9 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
         }
         Statement::Set { key, value: Some(value) } => settings.set(&key, &value, &scope.meter)?,
         Statement::UseCatalog(name) => {
-            settings.catalog = scope
-                .catalog(&name)
-                .ok_or_else(|| Error::invalid(format!("no catalog `{name}` is configured in serac.toml")))?;
+            settings.catalog = scope.catalog(&name).ok_or_else(|| {
+                Error::invalid(format!("no catalog `{name}` is configured{}", scope.lake().config().origin()))
+            })?;
         }
         Statement::Use(name) => (settings.catalog, settings.namespace) = catalog::to_use(scope, &name).await?,
         Statement::CreateNamespace { name, if_not_exists, properties } => {

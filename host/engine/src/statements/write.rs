@@ -7,7 +7,7 @@ use serac_lake::{ErrorKind, SnapshotId};
 
 use crate::binder::Binder;
 use crate::pipeline::write::{Replaces, WriteResult};
-use crate::pipeline::{Attempts, Job, Step, Target};
+use crate::pipeline::{Attempts, Job, Step, Target, Written};
 use crate::scope::Scope;
 use crate::sql::ast::Load;
 use crate::{Result, RowCounts, Sql, Stage, planner};
@@ -16,12 +16,13 @@ use crate::{Result, RowCounts, Sql, Stage, planner};
 pub type Done = Option<(Option<SnapshotId>, WriteResult)>;
 
 pub async fn write(scope: &Scope, sql: &Sql) -> Result<Done> {
-    commit(scope, &mut Attempts::default(), || async { planner::plan(&mut Binder::new(scope), sql).await }).await
+    let plan = || async { planner::plan(&mut Binder::new(scope), sql).await };
+    commit(scope, &mut Attempts::default(), plan, |_| Ok(())).await
 }
 
 pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCounts> {
     let plan = || async {
-        let step = planner::load_files(load)?;
+        let step = planner::load_files(scope, load)?;
         let target = match Binder::new(scope).target(name).await {
             Ok((table, branch)) => Target { table, branch, is_altered: false },
             Err(error) if error.kind == ErrorKind::NotFound && load.creates_table => {
@@ -38,7 +39,8 @@ pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCoun
         };
         Ok(Some(Job::new(target, vec![Step::Load(step)])))
     };
-    Ok(commit(scope, &mut Attempts::default(), plan).await?.map(|(_, result)| result.counts).unwrap_or_default())
+    let done = commit(scope, &mut Attempts::default(), plan, |_| Ok(())).await?;
+    Ok(done.map(|(_, result)| result.counts).unwrap_or_default())
 }
 
 /// Plans, writes and commits, and begins again whenever another commit makes the work stale.
@@ -46,6 +48,7 @@ pub(crate) async fn commit<F: Future<Output = Result<Option<Job>>>>(
     scope: &Scope,
     attempts: &mut Attempts,
     plan: impl Fn() -> F,
+    stamp: impl Fn(&mut Written) -> Result<()>,
 ) -> Result<Done> {
     let outcome = async {
         loop {
@@ -57,7 +60,9 @@ pub(crate) async fn commit<F: Future<Output = Result<Option<Job>>>>(
             let has_no_rows = job.steps.is_empty() && job.replaces == Replaces::Nothing;
             let written = if has_no_rows { Job::nothing(job.target) } else { job.run(scope, false).await? };
             if written.publication.changes_files() {
-                if let Some((id, result)) = attempts.publish(scope, written, |_, _| Ok(()), |_| Ok(true)).await? {
+                if let Some((id, result)) =
+                    attempts.publish(scope, written, |written, _| stamp(written), |_| Ok(true)).await?
+                {
                     return Ok(Some((Some(id), result)));
                 }
             } else if !written.target.is_altered || attempts.commit(&written.target.table).await? {

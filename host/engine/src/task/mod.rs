@@ -1,6 +1,7 @@
 //! A task applies what is new in its source to its target, exactly once.
 
 mod plan;
+mod receipt;
 mod rejects;
 mod reset;
 mod run;
@@ -13,8 +14,9 @@ use serac_lake::SnapshotId;
 use serac_lake::progress::{Start, TaskId};
 use serac_sandbox::{Component, Limits, RunUsage};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-pub use self::standing::SourceProgress;
+pub use self::standing::{SourceProgress, Standing};
 pub use crate::binder::Latest;
 use crate::scope::Scope;
 use crate::settings::Settings;
@@ -43,7 +45,7 @@ pub struct Track {
     pub latest: Option<Latest>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Reads {
     #[default]
@@ -74,7 +76,7 @@ pub struct ComponentLogic {
 }
 
 /// What to do about a source column that the target lacks.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum NewColumns {
     #[default]
@@ -102,7 +104,7 @@ pub struct Replay {
     pub to: i64,
 }
 
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum WriteState {
     Published,
@@ -117,6 +119,7 @@ pub enum WriteState {
 pub struct TaskRun {
     pub write_state: WriteState,
     pub source: Option<SourceProgress>,
+    pub lag_at_start_seconds: Option<u64>,
     pub rows: RowCounts,
     pub snapshot: Option<SnapshotId>,
     pub preview: Vec<Preview>,
@@ -127,9 +130,7 @@ pub struct TaskRun {
 
 impl Task {
     fn scope(&self, engine: &Engine, meter: &Arc<Meter>) -> Scope {
-        let mut settings = Settings::default();
-        settings.catalog = self.catalog.clone().unwrap_or(settings.catalog);
-        settings.namespace = self.namespace.clone().unwrap_or(settings.namespace);
+        let mut settings = Settings::starting_in(self.catalog.clone(), self.namespace.clone());
         if self.case_sensitive {
             settings.set_case_sensitive();
         }

@@ -80,11 +80,7 @@ impl Task {
         let target = self.target(binder).await?;
         let source = match (&logic.source, &self.track) {
             (Some(query), _) => query.clone(),
-            (None, Some(track)) => {
-                let name: Vec<_> =
-                    Sql::table_name(&track.table).iter().map(|part| format!("`{}`", part.replace('`', "``"))).collect();
-                Sql::single(&format!("SELECT * FROM {}", name.join(".")))?
-            }
+            (None, Some(track)) => Sql::single(&format!("SELECT * FROM {}", Sql::quoted_table_name(&track.table)))?,
             (None, None) => return Err(Error::invalid("a component needs rows: give the task `track` or `source`")),
         };
         let task = binder.scope.engine.sandbox().compile(&logic.component, &logic.limits).await?;

@@ -3,12 +3,21 @@
 use serac_lake::progress::{Marker, TaskId};
 use serac_lake::{CommitOutcome, ErrorKind, Table};
 
-use super::{ComponentLogic, RunOptions};
+use super::{ComponentLogic, Logic, RunOptions, Task};
 use crate::binder::Binder;
 use crate::pipeline::Attempts;
 use crate::pipeline::write::Rejects;
 use crate::scope::Scope;
 use crate::{Error, Result, Sql, planner};
+
+impl Task {
+    /// A query for the rows that a run rejected, if the task keeps them. Its names start from the task's namespace.
+    pub fn rejects_query(&self, run_id: &str) -> Option<String> {
+        let Logic::Component(logic) = &self.logic else { return None };
+        let (table, run_id) = (Sql::quoted_table_name(logic.rejects.as_ref()?), run_id.replace(['\'', '\\'], ""));
+        Some(format!("SELECT reason, `row`, source_snapshot_id, rejected_at FROM {table} WHERE run_id = '{run_id}'"))
+    }
+}
 
 /// Finds the table, or creates it unless the run is dry.
 pub(super) async fn prepare(

@@ -98,7 +98,8 @@ impl Run<'_> {
             let job = plan().await?;
             return self.preview(job).await;
         }
-        match statements::commit(&self.scope, &mut self.attempts, plan).await?.unwrap_or_default() {
+        let stamp = |written: &mut Written| self.task.add_receipt(written, &self.options.run_id, None);
+        match statements::commit(&self.scope, &mut self.attempts, plan, stamp).await?.unwrap_or_default() {
             (Some(id), result) => {
                 self.published(id, &result);
                 let target = lock(&target).take();
@@ -162,6 +163,7 @@ impl Run<'_> {
             let interval = unread.limited(self.options.max_snapshots);
             (self.report.source, self.attempted) =
                 [false, true].map(|is_applied| Some(SourceProgress::of(&interval, is_applied))).into();
+            self.report.lag_at_start_seconds = self.report.source.map(|source| source.lag_seconds);
             return Ok((interval.clone(), interval.to()));
         };
         if !has_progress {
@@ -199,6 +201,7 @@ impl Run<'_> {
         let task = self.task;
         let stamp = |written: &mut Written, id| {
             self.sent.insert(id, self.attempted);
+            task.add_receipt(written, &self.options.run_id, self.attempted)?;
             let mut marker = Marker::new(source, &track.branch, reached, &written.target.table, id);
             marker.rejects.clone_from(&written.result.rejects);
             Ok(marker.add_to(&mut written.publication, &task.id)?)
@@ -251,10 +254,7 @@ impl Run<'_> {
 
     /// What made a snapshot, for its summary.
     fn provenance(&self, binder: &Binder) -> HashMap<String, String> {
-        let mut entries = HashMap::from([
-            ("serac.run".into(), self.options.run_id.clone()),
-            ("serac.spec".into(), self.task.spec_hash.clone()),
-        ]);
+        let mut entries = HashMap::from([("serac.spec".into(), self.task.spec_hash.clone())]);
         if let Logic::Component(logic) = &self.task.logic {
             entries.insert("serac.component".into(), logic.component.digest().into());
         }

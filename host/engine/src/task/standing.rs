@@ -5,8 +5,9 @@ use std::sync::Arc;
 use chrono::Utc;
 use serac_lake::progress::{Interval, Marker, Progress, Rewrites, Start};
 use serac_lake::spec::{MAIN_BRANCH, SnapshotRef};
-use serac_lake::{ErrorKind, SnapshotId, Table};
-use serde::Serialize;
+use serac_lake::{ErrorKind, SnapshotId, Table, TableName};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Logic, Reads, Task, Track};
 use crate::binder::{Binder, Tracked};
@@ -17,13 +18,23 @@ use crate::tables::Content;
 use crate::{Engine, Error, Meter, Result, Sql, planner};
 
 /// The interval `(from_snapshot, to_snapshot]`, and what is unread.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, ToSchema)]
 pub struct SourceProgress {
     pub from_snapshot: Option<SnapshotId>,
     pub to_snapshot: Option<SnapshotId>,
     pub pending_snapshots: usize,
     /// The age of the oldest unread commit.
     pub lag_seconds: u64,
+}
+
+/// A tracking task's two tables, and its place in each.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub source: TableName,
+    pub progress: SourceProgress,
+    pub target: TableName,
+    /// The target's snapshot that holds the progress.
+    pub published: Option<SnapshotId>,
 }
 
 impl SourceProgress {
@@ -44,7 +55,7 @@ impl SourceProgress {
 
 impl Task {
     /// How far the task has read, if it tracks a table.
-    pub async fn status(&self, engine: &Engine, meter: &Arc<Meter>) -> Result<Option<SourceProgress>> {
+    pub async fn standing(&self, engine: &Engine, meter: &Arc<Meter>) -> Result<Option<Standing>> {
         let Some(track) = &self.track else { return Ok(None) };
         let scope = self.scope(engine, meter);
         let target = self.target(&mut Binder::new(&scope)).await?.table;
@@ -61,7 +72,12 @@ impl Task {
                 progress.lag_seconds
             ));
         }
-        Ok(Some(progress))
+        Ok(Some(Standing {
+            source: interval.source.name().clone(),
+            progress,
+            target: target.name().clone(),
+            published: marker.map(|marker| marker.published.snapshot_id),
+        }))
     }
 
     /// Leaves a note for the source's expiry. It is only a hint, and the source may be read-only to us.

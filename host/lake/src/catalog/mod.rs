@@ -13,6 +13,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use iceberg::spec::TableMetadata;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use self::change::{CommitOutcome, Stored, TableChange};
 use self::rest::RestCatalog;
@@ -21,7 +22,7 @@ use crate::connect::{Connections, Properties, TrafficCounter};
 use crate::storage::STORAGE_KEYS;
 use crate::{ErrorKind, Result, Storage};
 
-#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
+#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize, ToSchema)]
 pub struct TableName {
     pub catalog: String,
     /// Levels are joined by dots.
@@ -44,18 +45,29 @@ pub(crate) async fn open(
     storage: &Storage,
     traffic: &TrafficCounter,
 ) -> Result<Arc<dyn Catalog>> {
-    let check = |own: &[&str]| properties.check_known(&[&["type", "uri", "warehouse"], own, STORAGE_KEYS].concat());
+    let (storage, connections) = (storage.within(properties.get("root"))?, Connections::new(properties, traffic));
+    Ok(match checked_type(properties)? {
+        Type::Sql => {
+            let name = properties.get("catalog-name").unwrap_or(name);
+            Arc::new(SqlCatalog::open(name, properties, storage.configured(properties.clone(), connections)).await?)
+        }
+        Type::Rest => Arc::new(RestCatalog::open(properties, &storage, connections).await?),
+    })
+}
+
+pub(crate) enum Type {
+    Sql,
+    Rest,
+}
+
+/// Fails on a key that this type of catalog does not have.
+pub(crate) fn checked_type(properties: &Properties) -> Result<Type> {
+    let check =
+        |own: &[&str]| properties.check_known(&[&["type", "uri", "warehouse", "root"], own, STORAGE_KEYS].concat());
     let by_uri = if properties.required("uri")?.starts_with("http") { "rest" } else { "sql" };
-    let connections = Connections::new(properties, traffic);
     match properties.get("type").unwrap_or(by_uri) {
-        "sql" | "jdbc" => {
-            check(&[])?;
-            Ok(Arc::new(SqlCatalog::open(name, properties, storage.configured(properties.clone(), connections)).await?))
-        }
-        "rest" => {
-            check(rest::KEYS)?;
-            Ok(Arc::new(RestCatalog::open(properties, storage, connections).await?))
-        }
+        "sql" | "jdbc" => check(&["catalog-name"]).map(|()| Type::Sql),
+        "rest" => check(rest::KEYS).map(|()| Type::Rest),
         other => Err(ErrorKind::Unsupported.error(format!("type `{other}` is not supported; use `rest` or `sql`"))),
     }
 }

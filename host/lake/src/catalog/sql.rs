@@ -181,7 +181,7 @@ impl Catalog for SqlCatalog {
     }
 
     async fn register_table(&self, name: &TableName, metadata_location: &str) -> Result<()> {
-        metadata_file::read(&self.storage, metadata_location).await?;
+        self.storage.check_holds(&metadata_file::read(&self.storage, metadata_location).await?)?;
         match self.swap(name, None, metadata_location).await? {
             CommitOutcome::Committed => Ok(()),
             CommitOutcome::Conflict => Err(ErrorKind::AlreadyExists.error(format!("table `{name}` already exists"))),

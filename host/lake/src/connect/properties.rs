@@ -19,6 +19,11 @@ impl Properties {
         properties
     }
 
+    /// For a look at settings that will not be used, and whose secrets need not be remembered.
+    pub fn from_keys(values: BTreeMap<String, String>) -> Self {
+        Self(values)
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }

@@ -7,10 +7,11 @@ use async_trait::async_trait;
 use http::Method;
 use http::header::CONTENT_LENGTH;
 use object_store::client::{HttpClient, HttpError, HttpRequest, HttpResponse, HttpService};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Each retry and each part of an upload is a request. The bytes are those of the bodies.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 pub struct Traffic {
     pub requests: u64,
     pub bytes_read: u64,

@@ -3,7 +3,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Work that scans have done and avoided. It can be read while they run.
 #[derive(Debug, Default)]
@@ -27,7 +28,8 @@ pub struct ScanStats {
 }
 
 /// The totals of a statement's or a task's scans. The serialized form is stable.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, ToSchema)]
+#[serde(default)]
 pub struct Scanned {
     /// Data files.
     pub files: u64,

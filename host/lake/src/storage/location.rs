@@ -30,7 +30,7 @@ pub(crate) struct Location {
 }
 
 impl Location {
-    pub(super) fn parse(location: &str) -> Result<Self> {
+    pub(crate) fn parse(location: &str) -> Result<Self> {
         let invalid =
             |cause: &dyn fmt::Display| ErrorKind::InvalidInput.error(format!("bad location {location}: {cause}"));
         if let Some(path) = ["file://localhost/", "file:/", "/"].iter().find_map(|prefix| location.strip_prefix(prefix))
@@ -62,6 +62,11 @@ impl Location {
             bucket: Some(Bucket { cloud, name: name.into() }),
             path: Path::parse(path).map_err(|error| invalid(&error))?,
         })
+    }
+
+    /// Whether `other` is this place or lies below it. Parts are compared whole, and none of them is `..`.
+    pub(crate) fn holds(&self, other: &Self) -> bool {
+        self.bucket == other.bucket && other.path.prefix_matches(&self.path)
     }
 
     pub(super) fn on_disk(&self) -> Option<PathBuf> {

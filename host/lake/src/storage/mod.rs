@@ -6,6 +6,7 @@ mod listing;
 mod location;
 mod remote;
 mod staging;
+mod volume;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -22,6 +23,7 @@ pub(crate) use location::{Location, is_host_like};
 pub(crate) use remote::{Grant, Grantor};
 pub use staging::Staging;
 pub(crate) use staging::{NewFile, sync_path};
+pub use volume::Volume;
 
 use self::remote::Remote;
 use crate::cache::Cache;
@@ -37,6 +39,9 @@ pub struct Storage {
     buckets: Buckets,
     /// Old and new prefixes, longest first.
     relocations: Arc<[(String, String)]>,
+    /// As written, and as parsed. Nothing outside it is read, written, listed or deleted.
+    root: Option<Arc<(String, Location)>>,
+    volume: Volume,
     pub(crate) cache: Option<Arc<Cache>>,
 }
 
@@ -55,12 +60,28 @@ impl Storage {
             local: Arc::new(LocalFileSystem::new()),
             buckets: Buckets::Configured(Arc::default()),
             relocations: relocations.into(),
+            root: None,
+            volume: Volume::default(),
             cache: None,
         }
     }
 
     pub(crate) fn with_cache(self, cache: Option<Cache>) -> Self {
         Self { cache: cache.map(Arc::new), ..self }
+    }
+
+    pub(crate) fn counted_in(self, volume: &Volume) -> Self {
+        Self { volume: volume.clone(), ..self }
+    }
+
+    pub(crate) fn within(&self, root: Option<&str>) -> Result<Self> {
+        let Some(root) = root else { return Ok(self.clone()) };
+        let place = Location::parse(root.trim_end_matches('/')).map_err(|error| error.context("`root`"))?;
+        Ok(Self { root: Some(Arc::new((root.into(), place))), ..self.clone() })
+    }
+
+    pub(crate) fn is_confined(&self) -> bool {
+        self.root.is_some()
     }
 
     /// Storage that finds every bucket's objects in one store.
@@ -87,24 +108,32 @@ impl Storage {
     }
 
     pub async fn read(&self, location: &str) -> Result<Bytes> {
-        if let Some(path) = self.locate(location)?.on_disk() {
-            return disk::read(&path).await.map_err(|error| unreadable(location, &error));
-        }
-        let (store, path) = self.resolve(location).await?;
-        let bytes = async { store.get(&path).await?.bytes().await };
-        bytes.await.map_err(|error| failed("read", location, error))
+        let bytes = match self.locate(location)?.on_disk() {
+            Some(path) => disk::read(&path).await.map_err(|error| unreadable(location, &error))?,
+            None => {
+                let (store, path) = self.resolve(location).await?;
+                async { store.get(&path).await?.bytes().await }
+                    .await
+                    .map_err(|error| failed("read", location, error))?
+            }
+        };
+        self.volume.count_read(bytes.len());
+        Ok(bytes)
     }
 
     /// Ranges that lie close together are fetched as one, and the others side by side.
     pub async fn read_ranges(&self, location: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        if let Some(path) = self.locate(location)?.on_disk() {
-            return disk::read_ranges(&path, ranges).await.map_err(|error| unreadable(location, &error));
-        }
-        let (store, path) = self.resolve(location).await?;
-        let parts = store.get_ranges(&path, ranges).await.map_err(|e| failed("read", location, e))?;
+        let parts = match self.locate(location)?.on_disk() {
+            Some(path) => disk::read_ranges(&path, ranges).await.map_err(|error| unreadable(location, &error))?,
+            None => {
+                let (store, path) = self.resolve(location).await?;
+                store.get_ranges(&path, ranges).await.map_err(|error| failed("read", location, error))?
+            }
+        };
         if parts.iter().zip(ranges).any(|(part, range)| part.len() as u64 != range.end - range.start) {
             return Err(too_short(location));
         }
+        self.volume.count_read(parts.iter().map(Bytes::len).sum());
         Ok(parts)
     }
 
@@ -140,9 +169,15 @@ impl Storage {
         deletes.buffer_unordered(CONCURRENT_DELETES).filter_map(std::future::ready).collect().await
     }
 
-    /// Fails unless files can be kept at `location`.
+    /// Fails unless files can be kept at `location`. Every access to a file begins here.
     pub(crate) fn locate(&self, location: &str) -> Result<Location> {
-        Location::parse(&self.relocated(location))
+        let place = Location::parse(&self.relocated(location));
+        match self.root.as_deref() {
+            Some((written, root)) if !place.as_ref().is_ok_and(|place| root.holds(place)) => {
+                Err(ErrorKind::Forbidden.error(format!("{location} is outside the catalog's root, {written}")))
+            }
+            _ => place,
+        }
     }
 
     fn relocated(&self, location: &str) -> String {
@@ -198,6 +233,19 @@ mod tests {
         assert_eq!(storage.relocated("s3://b/sales/eu/x"), "/b/x");
         assert_eq!(storage.relocated("s3://b/sales/us/x"), "/a/us/x");
         assert_eq!(storage.relocated("s3://b/sales2/x"), "s3://b/sales2/x");
+    }
+
+    #[test]
+    fn a_root_holds_only_what_lies_below_it() {
+        let storage = Storage::new(&BTreeMap::new()).within(Some("s3://b/north/")).unwrap();
+        assert!(
+            ["s3://b/north", "s3a://b/north/t/x", "s3://b/north/%2e%2e/x"].iter().all(|at| storage.locate(at).is_ok())
+        );
+        for outside in
+            ["s3://b/north2/x", "s3://b/north/../x", "s3://b", "s3://c/north/x", "gs://b/north/x", "/north/x"]
+        {
+            assert_eq!(storage.locate(outside).unwrap_err().kind, ErrorKind::Forbidden, "{outside}");
+        }
     }
 
     #[tokio::test]

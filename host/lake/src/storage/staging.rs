@@ -97,6 +97,7 @@ impl Staging {
 impl NewFile {
     /// A large file goes up in parts, several at a time.
     pub(crate) async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
+        self.storage.volume.count_written(bytes.len());
         self.writer()
             .await?
             .put(Bytes::from(bytes))

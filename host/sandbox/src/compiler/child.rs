@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::protocol::{Outcome, Request};
 use crate::Limits;
 use crate::engine::new_engine;
+use crate::resident::peak_memory_bytes;
 
 /// A compiler can touch a few megabytes in this time, so that is how far it can pass its limit.
 const WATCH_INTERVAL: Duration = Duration::from_millis(2);
@@ -53,28 +54,4 @@ fn compile() -> io::Result<Outcome> {
     Ok(engine
         .precompile_component(&component)
         .map_or_else(|error| Outcome::Invalid(format!("{error:#}")), Outcome::Compiled))
-}
-
-/// On Linux `getrusage` starts from the peak of the parent process, so it serves only where there is no `/proc`.
-fn peak_memory_bytes() -> io::Result<u64> {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let kibibytes = |line: &str| {
-        let value = line.strip_prefix("VmHWM:").or_else(|| line.strip_prefix("VmRSS:"))?;
-        value.split_whitespace().next()?.parse::<u64>().ok()
-    };
-    status.lines().filter_map(kibibytes).max().map_or_else(peak_from_getrusage, |kibibytes| Ok(kibibytes << 10))
-}
-
-#[allow(unsafe_code)]
-fn peak_from_getrusage() -> io::Result<u64> {
-    // SAFETY: `rusage` is plain numbers, for which zeros are valid, and `getrusage` writes only within it.
-    let (status, usage) = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        (libc::getrusage(libc::RUSAGE_SELF, &raw mut usage), usage)
-    };
-    if status != 0 {
-        return Err(io::Error::last_os_error());
-    }
-    let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
-    Ok(u64::try_from(usage.ru_maxrss).unwrap_or(0) * unit)
 }

@@ -15,7 +15,8 @@ use serac_lake::commit::Publication;
 use serac_lake::progress::StagedRejects;
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::write::Layout;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use self::files::{NewFile, Writers};
 pub use self::rejects::Rejects;
@@ -39,10 +40,11 @@ pub struct WriteResult {
     pub preview: Vec<Preview>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct Preview {
-    pub action: &'static str,
+    pub action: String,
     /// The row as it would be written, or as it was if it is deleted or rejected.
+    #[schema(value_type = Object)]
     pub row: Box<serde_json::value::RawValue>,
 }
 

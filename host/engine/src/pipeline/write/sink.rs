@@ -92,7 +92,7 @@ impl Sink {
         for json in display::json_rows(&rows.slice(0, room.min(rows.num_rows())))? {
             let row =
                 serde_json::value::RawValue::from_string(json).map_err(|error| Error::bad_value(error.to_string()))?;
-            preview.push(Preview { action, row });
+            preview.push(Preview { action: action.into(), row });
         }
         Ok(())
     }

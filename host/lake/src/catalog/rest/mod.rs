@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use self::client::Client;
 use self::http::{Answer, Silence};
-use super::{Catalog, CommitOutcome, Stored, TableChange, TableName};
+use super::{Catalog, CommitOutcome, Stored, TableChange, TableName, metadata_file};
 use crate::connect::{Connections, Properties};
 use crate::storage::{Grant, Grantor};
 use crate::{ErrorKind, Result, Storage};
@@ -178,6 +178,7 @@ impl Catalog for RestCatalog {
         wanted: TableMetadata,
         has_files: bool,
     ) -> Result<(TableMetadata, Storage)> {
+        self.storage.check_holds(&wanted)?;
         // Not every catalog can stage, so a table with no files is created in one step.
         if !has_files {
             return Ok((wanted, self.storage.clone()));
@@ -220,6 +221,9 @@ impl Catalog for RestCatalog {
     }
 
     async fn register_table(&self, name: &TableName, metadata_location: &str) -> Result<()> {
+        if self.storage.is_confined() {
+            self.storage.check_holds(&metadata_file::read(&self.storage, metadata_location).await?)?;
+        }
         let body = json!({"name": name.name, "metadata-location": metadata_location});
         self.client
             .post(&self.in_namespace(&name.namespace, "/register"), &body)
@@ -237,6 +241,8 @@ impl Catalog for RestCatalog {
     }
 
     async fn drop_table(&self, name: &TableName, purge: bool) -> Result<()> {
+        // The catalog would delete whatever the manifests name, inside the root or not.
+        let purge = purge && !self.storage.is_confined();
         let route = format!("{}?purgeRequested={purge}", self.client.table_route(name)?);
         self.client.send(Method::DELETE, &route, None, None).await?.check()
     }

@@ -1,3 +1,5 @@
+mod on_server;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,13 +9,14 @@ use serac_engine::task::{Replay, RunOptions, WriteState};
 use serac_engine::{Engine, Error, Meter, Result};
 use serac_workload::{Observer, Report, Status, TaskReport, Workload, units};
 
+use crate::client::Remote;
 use crate::output::{line, note};
 use crate::progress::Progress;
 use crate::{home, signals, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A workload
+    /// A workload's file, or on a server its name
     file: PathBuf,
     /// Print the run's report as JSON, on one line
     #[arg(long)]
@@ -48,6 +51,14 @@ pub struct Arguments {
     /// The source's snapshot or version with which the replay ends
     #[arg(long, value_name = "SNAPSHOT", requires = "replay", allow_negative_numbers = true)]
     to: Option<i64>,
+    #[command(flatten)]
+    remote: Remote,
+    /// In a dry run, try this version in place of the workload's
+    #[arg(long, value_name = "NAME@VERSION", requires_all = ["server", "dry_run"])]
+    with: Vec<String>,
+    /// A second start with this key gives the first one's run
+    #[arg(long, value_name = "KEY", requires = "server")]
+    idempotency_key: Option<String>,
 }
 
 struct Printer<'a> {
@@ -58,6 +69,12 @@ struct Printer<'a> {
 impl Observer for Printer<'_> {
     fn started(&mut self, task: &str, meter: &Arc<Meter>) {
         self.progress = Some(Progress::show(task, meter));
+    }
+
+    fn will_retry(&mut self, failed: &TaskReport, pause: Duration) {
+        self.progress = None;
+        let cause = failed.error.as_ref().map_or("", |error| &error.message);
+        note(format_args!("note: task `{}` will be tried again in {:.1} s: {cause}", failed.name, pause.as_secs_f64()));
     }
 
     fn finished(&mut self, report: &TaskReport) {
@@ -75,6 +92,9 @@ impl Observer for Printer<'_> {
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
         let cancellation = signals::cancellation()?;
+        if let Some(client) = self.remote.client()? {
+            return self.run_on_server(&client, &cancellation).await;
+        }
         let (workload, engine) = match self.open() {
             Ok(opened) => opened,
             Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
@@ -111,7 +131,7 @@ impl Arguments {
     fn open(&self) -> Result<(Workload, Engine)> {
         let mut workload = Workload::load(&self.file)?;
         if self.replay || self.task.is_some() {
-            workload.tasks = vec![workload.task(self.task.as_deref())?.clone()];
+            workload.narrow_to(self.task.as_deref())?;
         }
         if let Some(untracked) = workload.tasks.iter().find(|task| self.follow && task.task.track.is_none()) {
             return Err(Error::invalid(format!(

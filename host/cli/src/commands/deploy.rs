@@ -1,0 +1,63 @@
+use std::path::{Path, PathBuf};
+
+use reqwest::Method;
+use serac_engine::Result;
+use serac_workload::Spec;
+use serde_json::Value;
+
+use super::component::upload;
+use crate::client::{Remote, escaped};
+use crate::output::{line, note};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A workload. Each component that it names by a path is uploaded, and that version is pinned
+    file: PathBuf,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+/// A workload file in its JSON form, and its route on a server.
+pub fn read_spec(file: &Path) -> Result<(Value, String)> {
+    let text = serac_ingest::read_text(file)?;
+    let checked = Spec::from_toml(&text).and_then(|spec| Ok((Spec::toml_to_json(&text)?, spec.outline()?.name)));
+    let (spec, name) = checked.map_err(|error| error.context(file.display()))?;
+    Ok((spec, format!("/workloads/{}", escaped(&name))))
+}
+
+/// The route of a workload that is given by its name, or by its file.
+pub fn route_of(name_or_file: &Path) -> Result<String> {
+    if name_or_file.extension().is_some_and(|extension| extension == "toml") && name_or_file.is_file() {
+        return Ok(read_spec(name_or_file)?.1);
+    }
+    Ok(format!("/workloads/{}", escaped(&name_or_file.to_string_lossy())))
+}
+
+/// The name under which a component's file is uploaded. No uploaded name has a dot or a slash, so these mark a path.
+fn uploaded_name(written: &str) -> Option<String> {
+    let stem =
+        Path::new(written).file_stem().filter(|_| written.contains(['.', '/']))?.to_string_lossy().to_lowercase();
+    Some(stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"))
+}
+
+impl Arguments {
+    pub async fn run(self) -> Result<()> {
+        let (client, (mut spec, route)) = (self.remote.required()?, read_spec(&self.file)?);
+        let folder = self.file.parent().unwrap_or(Path::new(""));
+        for component in spec["task"].as_array_mut().into_iter().flatten().filter_map(|task| task.get_mut("component"))
+        {
+            let written = component.as_str().unwrap_or_default();
+            let Some(name) = uploaded_name(written) else { continue };
+            let pinned = format!("{name}@{}", upload(&client, &name, &folder.join(written)).await?["version"]);
+            note(format_args!("{written} is {pinned}"));
+            *component = pinned.into();
+        }
+        let workload: Value = client.send(Method::PUT, &route, None, spec.to_string().into()).await?;
+        line(format_args!(
+            "{}: deployed as revision {}",
+            workload["name"].as_str().unwrap_or_default(),
+            workload["revision"]
+        ))
+        .map(drop)
+    }
+}

@@ -1,0 +1,54 @@
+use reqwest::Method;
+use serac_engine::{Cancellation, Error, Result};
+use serac_server::Run;
+use serac_workload::{Observer, Report, Status};
+use serde_json::json;
+
+use super::{Arguments, Printer};
+use crate::client::Client;
+use crate::commands::deploy::route_of;
+use crate::output::{line, note};
+
+impl Arguments {
+    /// Starts a deployed workload and waits for it. A signal cancels the run.
+    pub(super) async fn run_on_server(&self, client: &Client, cancellation: &Cancellation) -> Result<bool> {
+        let mut run = match self.start(client).await {
+            Ok(run) => run,
+            Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
+        };
+        while run.status.is_open() {
+            let (wait, cancel) = (format!("/runs/{}?wait=true", run.id), format!("/runs/{}/cancel", run.id));
+            let next = tokio::select! {
+                next = client.get(&wait) => next,
+                () = cancellation.cancelled(), if !run.cancel_requested => client.post(&cancel, json!({})).await,
+            };
+            run =
+                next.map_err(|error| error.context(format!("run {} was started, and its end is not known", run.id)))?;
+        }
+        run.tasks.iter().for_each(|task| Printer { arguments: self, progress: None }.finished(task));
+        match (&run.error, run.log.last()) {
+            (Some(error), _) => note(format_args!("error: {}", error.message)),
+            (_, Some(entry)) if run.tasks.is_empty() => note(&entry.message),
+            _ => {}
+        }
+        if self.json {
+            line(serde_json::to_string(&run).map_err(|error| Error::invalid(error.to_string()))?)?;
+        }
+        Ok(matches!(run.status, Status::Succeeded | Status::Skipped))
+    }
+
+    async fn start(&self, client: &Client) -> Result<Run> {
+        let local_only = [
+            ("--memory", self.memory.is_some()),
+            ("--follow", self.follow),
+            ("--save-batch", self.save_batch.is_some()),
+            ("--replay", self.replay),
+        ];
+        if let Some((flag, _)) = local_only.iter().find(|(_, is_given)| *is_given) {
+            return Err(Error::invalid(format!("{flag} is not for a run on a server")));
+        }
+        let body = json!({"dry_run": self.dry_run, "task": self.task, "max_snapshots": self.max_snapshots, "components": self.with});
+        let route = format!("{}/runs", route_of(&self.file)?);
+        client.send(Method::POST, &route, self.idempotency_key.as_deref(), body.to_string().into()).await
+    }
+}

@@ -1,0 +1,111 @@
+//! Catalogs for a party that must reach nothing else: each has a `root`, outside which its storage refuses to go.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use iceberg::spec::TableMetadata;
+
+use crate::catalog::{Type, checked_type};
+use crate::config::DEFAULT_CACHE_BYTES;
+use crate::connect::Properties;
+use crate::storage::Location;
+use crate::table::{data_folder, metadata_folder};
+use crate::{CatalogKeys, Config, ErrorKind, Result, Storage};
+
+/// What a confined catalog takes for its own: a set of table names, and a prefix in storage.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    /// As it was written.
+    pub root: String,
+    place: Location,
+    names: Vec<String>,
+}
+
+impl Claim {
+    /// Checks the keys, and connects to nothing.
+    pub fn new(name: &str, keys: &CatalogKeys) -> Result<Self> {
+        let properties = Properties::from_keys(keys.clone());
+        let claim = || {
+            let kind = checked_type(&properties)?;
+            let root = properties.first_of(&["root", "warehouse"]).unwrap_or_default();
+            let place = Location::parse(root.trim_end_matches('/')).map_err(|_| {
+                ErrorKind::InvalidInput
+                    .error("set `root` to the folder or prefix that holds its files, such as s3://lake/north")
+            })?;
+            let uri = properties.required("uri")?;
+            let value = |key| properties.get(key).unwrap_or_default();
+            let names = match kind {
+                Type::Sql => {
+                    properties.required("warehouse")?;
+                    vec![address(uri), properties.get("catalog-name").unwrap_or(name)]
+                }
+                // With other credentials, the catalog itself keeps parties apart.
+                Type::Rest => {
+                    vec![address(uri), value("warehouse"), value("prefix"), value("credential"), value("token")]
+                }
+            };
+            Ok(Self { root: root.into(), place, names: names.into_iter().map(String::from).collect() })
+        };
+        claim().map_err(|error: crate::Error| error.context(format!("catalog `{name}`")))
+    }
+
+    pub fn shares_tables_with(&self, other: &Self) -> bool {
+        self.names == other.names
+    }
+
+    pub fn shares_files_with(&self, other: &Self) -> bool {
+        self.place.holds(&other.place) || other.place.holds(&self.place)
+    }
+
+    /// Whether the root lies in `location`, or holds it.
+    pub fn overlaps(&self, location: &str) -> bool {
+        Location::parse(location).is_ok_and(|place| place.holds(&self.place) || self.place.holds(&place))
+    }
+}
+
+/// A URI without its scheme, user and options.
+fn address(uri: &str) -> &str {
+    let rest = uri.split_once("://").map_or(uri, |(_, rest)| rest);
+    let rest = rest.split('?').next().unwrap_or_default();
+    rest.rsplit('@').next().unwrap_or_default().trim_end_matches('/')
+}
+
+impl Config {
+    /// These catalogs and no others, each held to its root. Nothing comes from `serac.toml` or the environment.
+    pub fn confined(home: PathBuf, catalogs: BTreeMap<String, CatalogKeys>) -> Result<Self> {
+        let held = |(name, mut keys): (String, CatalogKeys)| {
+            let Claim { root, .. } = Claim::new(&name, &keys)?;
+            keys.insert("root".into(), root);
+            Ok((name, Properties::configured(keys)))
+        };
+        Ok(Self {
+            home,
+            cache_bytes: DEFAULT_CACHE_BYTES,
+            server: toml::Table::new(),
+            compute: toml::Table::new(),
+            is_confined: true,
+            catalogs: catalogs.into_iter().map(held).collect::<Result<_>>()?,
+            relocate: BTreeMap::new(),
+        })
+    }
+}
+
+impl Storage {
+    /// A REST catalog writes and deletes metadata files by itself, wherever the metadata tells it to.
+    pub(crate) fn check_holds(&self, table: &TableMetadata) -> Result<()> {
+        if !self.is_confined() {
+            return Ok(());
+        }
+        // With no location yet, the default folders are wherever the catalog will choose.
+        let mut places: Vec<String> = match table.location() {
+            "" => ["write.data.path", "write.metadata.path"]
+                .iter()
+                .filter_map(|key| table.properties().get(*key))
+                .cloned()
+                .collect(),
+            location => vec![location.into(), data_folder(table), metadata_folder(table)],
+        };
+        places.extend(table.metadata_log().iter().map(|entry| entry.metadata_file.clone()));
+        places.iter().try_for_each(|place| self.locate(place).map(drop))
+    }
+}

@@ -1,0 +1,136 @@
+//! Who is asking. A route states the role that it needs by the type of its first argument.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use serac_lake::ErrorKind;
+
+use super::Shared;
+use super::extract::discard;
+use crate::error::{ApiError, Result};
+use crate::model::{Role, Tenant, check_name};
+use crate::server::Server;
+
+#[derive(Clone)]
+pub struct Caller {
+    pub role: Role,
+    /// None for the operator.
+    pub tenant: Option<Arc<Tenant>>,
+    pub token_id: String,
+}
+
+pub struct Reader(pub Arc<Tenant>);
+pub struct Writer(pub Arc<Tenant>);
+pub struct ByOperator;
+
+pub async fn authenticate(State(server): Shared, mut request: Request, next: Next) -> Response {
+    let secret = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let secret = secret.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
+    let caller = match identify(&server, secret).await {
+        Ok(caller) => caller,
+        Err(error) => return error.into_response(),
+    };
+    let mut response = match caller.tenant.as_ref().map(|tenant| server.load.admit_request(tenant)).transpose() {
+        // PostgreSQL's text cannot hold one.
+        Ok(_) if request.uri().to_string().contains("%00") => {
+            ApiError::malformed("the URL holds a NUL").into_response()
+        }
+        Ok(_open) => {
+            request.extensions_mut().insert(caller.clone());
+            next.run(request).await
+        }
+        Err(error) => {
+            discard(request.into_body());
+            error.into_response()
+        }
+    };
+    response.extensions_mut().insert(caller);
+    response
+}
+
+/// Each request asks the database, so that a revoked token stops working at once, on every server.
+async fn identify(server: &Server, secret: Option<&str>) -> Result<Caller> {
+    let unknown = |message| ApiError::new(StatusCode::UNAUTHORIZED, ErrorKind::Unauthorized, message);
+    let secret = secret.ok_or_else(|| unknown("send a token, as `Authorization: Bearer TOKEN`"))?;
+    let mut db = server.store.read().await?;
+    let token =
+        db.token_with_secret(secret).await?.ok_or_else(|| unknown("the token is wrong, or has been revoked"))?;
+    let tenant = match &token.tenant {
+        Some(name) => Some(db.tenant(name).await?.into()),
+        None => None,
+    };
+    Ok(Caller { role: token.role, tenant, token_id: token.id })
+}
+
+impl Caller {
+    pub fn operator() -> Self {
+        Self { role: Role::Operator, tenant: None, token_id: String::new() }
+    }
+
+    pub fn require(&self, least: Role) -> Result<()> {
+        let needed = match least {
+            _ if self.role >= least => return Ok(()),
+            Role::Read | Role::Write => "a token with the role `write`",
+            Role::Admin => "a token with the role `admin`",
+            Role::Operator => "an operator's token",
+        };
+        Err(ApiError::forbidden(format!("this needs {needed}")))
+    }
+
+    /// Whom a request is about: a tenant can name only itself, and the operator anyone or, with `None`, everyone.
+    pub fn subject<'a>(&'a self, named: Option<&'a str>) -> Result<Option<&'a str>> {
+        match (&self.tenant, named) {
+            (Some(own), Some(other)) if own.name != other => {
+                Err(ApiError::forbidden("a tenant's token reaches no other tenant"))
+            }
+            (Some(own), _) => Ok(Some(&own.name)),
+            (None, named) => named.map(|name| check_name("tenant", name).map(|()| name)).transpose(),
+        }
+    }
+
+    fn of(parts: &Parts) -> Result<Self> {
+        parts.extensions.get::<Self>().cloned().ok_or_else(|| ApiError::internal("the route is not guarded"))
+    }
+
+    pub fn into_tenant(self, least: Role) -> Result<Arc<Tenant>> {
+        self.require(least)?;
+        self.tenant
+            .ok_or_else(|| ApiError::forbidden("an operator's token reaches no tenant's data; use a tenant's token"))
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Self::of(parts)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Reader {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Caller::of(parts)?.into_tenant(Role::Read).map(Self)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Writer {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Caller::of(parts)?.into_tenant(Role::Write).map(Self)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for ByOperator {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Caller::of(parts)?.require(Role::Operator).map(|()| Self)
+    }
+}

@@ -1,0 +1,125 @@
+use axum::Json;
+use axum::body::{Body, Bytes};
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::api::Shared;
+use crate::api::auth::Writer;
+use crate::api::extract::{self, Path};
+use crate::error::{ApiError, Result};
+use crate::limits::COMPONENT_BYTES;
+use crate::load::Hold;
+use crate::model::{Component, Tenant, Time, Version, check_name};
+use crate::server::Server;
+use crate::store::{Db, Window};
+use crate::worker::Job;
+
+#[derive(Serialize, ToSchema)]
+pub struct Uploaded {
+    name: String,
+    version: u32,
+    digest: String,
+    promoted: bool,
+}
+
+/// A WebAssembly component.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+struct Wasm(#[expect(dead_code, reason = "it only describes a body")] Vec<u8>);
+
+type Answer = (StatusCode, Json<Uploaded>);
+
+fn answer(status: StatusCode, component: &Component, version: &Version) -> Answer {
+    let (name, digest) = (component.name.clone(), version.digest.clone());
+    (
+        status,
+        Json(Uploaded {
+            name,
+            version: version.version,
+            digest,
+            promoted: component.promoted() == Some(version.version),
+        }),
+    )
+}
+
+/// Upload a version, which is compiled before it is accepted. The first is promoted
+#[utoipa::path(
+    put, path = "/components/{name}", tag = "components", request_body(content = Wasm, content_type = "application/octet-stream"),
+    responses((status = 200, description = "These bytes are a version already", body = Uploaded), (status = 201, description = "Added", body = Uploaded))
+)]
+pub async fn upload_component(
+    Writer(tenant): Writer,
+    State(server): Shared,
+    Path(name): Path<String>,
+    body: Body,
+) -> Result<Answer> {
+    // The place comes before the body, so that it bounds what a tenant's uploads hold in memory too.
+    let admit = async { check_name("component", &name).and(server.load.admit_query(&tenant).await) };
+    let place = match admit.await {
+        Ok(place) => place,
+        Err(refusal) => {
+            extract::discard(body);
+            return Err(refusal);
+        }
+    };
+    let content = extract::read(body, COMPONENT_BYTES).await?;
+    let hash = move || serac_sandbox::Component::new(name, content);
+    let upload = tokio::task::spawn_blocking(hash).await.map_err(ApiError::internal)?;
+    if let Some(known) = known_or_allowed(&mut server.store.read().await?, &tenant, &upload).await? {
+        return Ok(known);
+    }
+    let added = add(&server, &tenant, &place, &upload).await;
+    if added.is_err() {
+        server.forget_component_file(upload.digest()).await?;
+    }
+    added
+}
+
+/// The version that these bytes are already. Otherwise it fails unless there is room for them.
+async fn known_or_allowed(db: &mut Db, tenant: &Tenant, upload: &serac_sandbox::Component) -> Result<Option<Answer>> {
+    let all = db.components(&tenant.name, Window::ALL).await?;
+    let versions =
+        || all.iter().flat_map(|component| component.versions.iter().map(move |version| (component, version)));
+    if let Some((component, version)) =
+        versions().find(|(each, version)| each.name == upload.name() && version.digest == upload.digest())
+    {
+        return Ok(Some(answer(StatusCode::OK, component, version)));
+    }
+    let quotas = &tenant.quotas;
+    if versions().count() as u64 >= quotas.component_versions {
+        return Err(ApiError::quota("component_versions", quotas.component_versions));
+    }
+    if versions().map(|(_, version)| version.bytes).sum::<u64>() + upload.bytes().len() as u64 > quotas.component_bytes
+    {
+        return Err(ApiError::quota("component_bytes", quotas.component_bytes));
+    }
+    Ok(None)
+}
+
+async fn add(server: &Server, tenant: &Tenant, place: &Hold, upload: &serac_sandbox::Component) -> Result<Answer> {
+    let file =
+        server.write_component_file(upload.name(), upload.digest(), Bytes::copy_from_slice(upload.bytes())).await?;
+    let interface_version = server.query_in(place, tenant, Job::Compile(file)).await?;
+    let mut db = server.store.lock(&tenant.name).await?;
+    if let Some(known) = known_or_allowed(&mut db, tenant, upload).await? {
+        return Ok(known);
+    }
+    let mut component = db.component_or_new(&tenant.name, upload.name()).await?;
+    component.last_version += 1;
+    let version = Version {
+        version: component.last_version,
+        digest: upload.digest().into(),
+        bytes: upload.bytes().len() as u64,
+        interface_version,
+        created_at: Time::now(),
+    };
+    if component.versions.is_empty() {
+        component.promote(version.version);
+    }
+    component.versions.push(version.clone());
+    db.add_component_file(&tenant.name, upload.digest(), upload.bytes()).await?;
+    db.save_component(&tenant.name, &component).await?;
+    db.commit().await.map(|()| answer(StatusCode::CREATED, &component, &version))
+}

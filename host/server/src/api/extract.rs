@@ -1,0 +1,88 @@
+//! The parts of a request, each refused in the one shape of an error.
+
+use axum::body::Body;
+use axum::extract::{self, FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use futures::StreamExt;
+use hyper::body::Body as _;
+use serac_lake::ErrorKind;
+use serde::de::DeserializeOwned;
+
+use crate::error::{ApiError, Result};
+use crate::limits::{BODY_TIME, COMPONENT_BYTES, DOCUMENT_BYTES};
+
+pub struct Path<T>(pub T);
+pub struct Query<T>(pub T);
+/// A JSON object, whatever the content type says. No body counts as an empty object.
+pub struct Document<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        let path = extract::Path::from_request_parts(parts, state).await;
+        path.map(|path| Self(path.0)).map_err(|refusal| ApiError::malformed(refusal.body_text()))
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let query = extract::Query::try_from_uri(&parts.uri);
+        query.map(|query| Self(query.0)).map_err(|refusal| ApiError::malformed(refusal.body_text()))
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Document<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let bytes = read(request.into_body(), DOCUMENT_BYTES).await?;
+        parse_json(if bytes.is_empty() { b"{}" } else { &bytes }).map(Self)
+    }
+}
+
+pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    // serde would fill a struct from a list too.
+    if !bytes.trim_ascii_start().starts_with(b"{") {
+        return Err(ApiError::malformed("the body must be a JSON object"));
+    }
+    serde_json::from_slice(bytes).map_err(|error| ApiError::malformed(format!("the body is not as expected: {error}")))
+}
+
+/// A body that says that it is too large is refused before it is read.
+pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
+    let too_large = || ApiError::too_large(format!("the body is larger than {} MiB", limit >> 20));
+    if body.size_hint().lower() > limit as u64 {
+        discard(body);
+        return Err(too_large());
+    }
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    let collect = async move {
+        while let Some(chunk) = chunks.next().await {
+            bytes.extend(chunk.map_err(|error| ApiError::malformed(format!("the body was cut short: {error}")))?);
+            if bytes.len() > limit {
+                discard(Body::from_stream(chunks));
+                return Err(too_large());
+            }
+        }
+        Ok(bytes)
+    };
+    let late =
+        |_| ApiError::new(StatusCode::REQUEST_TIMEOUT, ErrorKind::Limit, format!("the body took over {BODY_TIME:?}"));
+    tokio::time::timeout(BODY_TIME, collect).await.map_err(late)?
+}
+
+/// Reads on for a while, since a client that is cut off as it sends often never sees the answer.
+pub fn discard(body: Body) {
+    let (mut chunks, mut left) = (body.into_data_stream(), 2 * COMPONENT_BYTES);
+    tokio::spawn(tokio::time::timeout(BODY_TIME, async move {
+        while let Some(Ok(chunk)) = chunks.next().await
+            && chunk.len() <= left
+        {
+            left -= chunk.len();
+        }
+    }));
+}

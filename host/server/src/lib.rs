@@ -1,0 +1,23 @@
+//! The multi-tenant server.
+//!
+//! Its own process keeps the books: `api` answers requests, `store` holds what must last, and `scheduler` starts runs.
+//! All that a tenant wrote, SQL or component, runs in a `worker`: a process that knows that tenant's catalogs alone,
+//! and can be ended.
+
+mod api;
+mod error;
+mod limits;
+mod load;
+mod model;
+mod scheduler;
+mod serve;
+mod server;
+mod settings;
+mod store;
+mod worker;
+
+pub use api::Operator;
+pub use model::{Run, SqlAnswer, Standings, TaskStanding, TaskValidation, Validation};
+pub use serve::serve;
+pub use server::Options;
+pub use worker::{WORK_COMMAND, work};

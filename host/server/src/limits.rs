@@ -1,0 +1,20 @@
+//! What no request may exceed, whatever its tenant's quotas.
+
+use std::time::Duration;
+
+pub const DOCUMENT_BYTES: usize = 1 << 20;
+pub const COMPONENT_BYTES: usize = 64 << 20;
+pub const SQL_BYTES: usize = 256 << 10;
+pub const RESULT_ROWS: usize = 10_000;
+pub const RESULT_BYTES: usize = 8 << 20;
+pub const REJECTS_SHOWN: usize = 1000;
+pub const TASKS: usize = 100;
+pub const PAGE_ITEMS: usize = 1000;
+pub const TOKENS_OF_A_TENANT: i64 = 1000;
+/// Each holds a connection, and the server has only so many.
+pub const OPEN_REQUESTS_OF_A_TENANT: u64 = 200;
+
+pub const HEADER_TIME: Duration = Duration::from_secs(30);
+pub const BODY_TIME: Duration = Duration::from_secs(120);
+/// A run that was started with an idempotency key is kept at least this long.
+pub const IDEMPOTENCY_TIME: Duration = Duration::from_secs(24 * 60 * 60);

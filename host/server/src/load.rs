@@ -1,0 +1,128 @@
+//! How much of this server each tenant is using, and has lately used.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::Notify;
+
+use crate::error::{ApiError, Result};
+use crate::limits::OPEN_REQUESTS_OF_A_TENANT;
+use crate::model::Tenant;
+
+/// The time in which a tenant's past work comes to count for a third.
+const MEMORY_SECONDS: f64 = 30.0;
+/// A tenant may save up its request rate for this long.
+const BURST_SECONDS: f64 = 2.0;
+/// A page asks for several things at once, and each takes milliseconds.
+const QUERY_PATIENCE: Duration = Duration::from_secs(3);
+
+#[derive(Default)]
+pub struct Load {
+    shares: Mutex<HashMap<String, Share>>,
+    released: Notify,
+}
+
+struct Share {
+    at: Instant,
+    /// Requests that the rate has not yet paid off.
+    debt: f64,
+    paid_at: Instant,
+    busy_seconds: f64,
+    held: [u64; 3],
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Request,
+    Query,
+    Worker,
+}
+
+/// Counts against its tenant until it is dropped.
+pub struct Hold {
+    load: Arc<Load>,
+    tenant: String,
+    kind: Kind,
+}
+
+impl Load {
+    fn with<T>(&self, tenant: &str, act: impl FnOnce(&mut Share) -> T) -> T {
+        let (mut shares, now) = (self.shares.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let share = shares.entry(tenant.into()).or_insert(Share {
+            at: now,
+            debt: 0.0,
+            paid_at: now,
+            busy_seconds: 0.0,
+            held: [0; 3],
+        });
+        let kept = (-(now - share.at).as_secs_f64() / MEMORY_SECONDS).exp();
+        let steady = share.held[Kind::Worker as usize] as f64 * MEMORY_SECONDS;
+        (share.at, share.busy_seconds) = (now, share.busy_seconds * kept + steady * (1.0 - kept));
+        act(share)
+    }
+
+    fn hold(self: &Arc<Self>, tenant: &str, kind: Kind, most: u64) -> Option<Hold> {
+        let has_room = self.with(tenant, |share| {
+            let has_room = share.held[kind as usize] < most;
+            share.held[kind as usize] += u64::from(has_room);
+            has_room
+        });
+        has_room.then(|| Hold { load: self.clone(), tenant: tenant.into(), kind })
+    }
+
+    pub fn admit_request(self: &Arc<Self>, tenant: &Tenant) -> Result<Hold> {
+        let rate = tenant.quotas.requests_per_second;
+        let is_within_rate = self.with(&tenant.name, |share| {
+            let paid = (share.at - std::mem::replace(&mut share.paid_at, share.at)).as_secs_f64() * rate as f64;
+            let most = rate as f64 * BURST_SECONDS;
+            share.debt = (share.debt - paid).clamp(0.0, most);
+            let has_room = share.debt + 1.0 <= most;
+            share.debt += f64::from(has_room);
+            has_room
+        });
+        if !is_within_rate {
+            return Err(ApiError::quota("requests_per_second", rate));
+        }
+        let hold = self.hold(&tenant.name, Kind::Request, OPEN_REQUESTS_OF_A_TENANT);
+        hold.ok_or_else(|| ApiError::quota("open requests", OPEN_REQUESTS_OF_A_TENANT))
+    }
+
+    /// A place for a request that needs a worker.
+    pub async fn admit_query(self: &Arc<Self>, tenant: &Tenant) -> Result<Hold> {
+        let most = tenant.quotas.concurrent_queries;
+        let turn = async {
+            loop {
+                let released = self.released.notified();
+                match self.hold(&tenant.name, Kind::Query, most) {
+                    Some(hold) => return hold,
+                    None => released.await,
+                }
+            }
+        };
+        tokio::time::timeout(QUERY_PATIENCE, turn).await.map_err(|_| ApiError::quota("concurrent_queries", most))
+    }
+
+    pub fn count_worker(self: &Arc<Self>, tenant: &str) -> Option<Hold> {
+        self.hold(tenant, Kind::Worker, u64::MAX)
+    }
+
+    /// The time that the tenant's workers have run, with the recent past counting most.
+    pub fn busy_seconds(&self, tenant: &str) -> f64 {
+        self.with(tenant, |share| share.busy_seconds)
+    }
+
+    /// For the system's scheduler. It is 19, the lowest priority, for a tenant that keeps two workers busy.
+    pub fn niceness(&self, tenant: &str) -> i32 {
+        (3.3 * (1.0 + self.busy_seconds(tenant)).log2()).min(19.0) as i32
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        self.load.with(&self.tenant, |share| share.held[self.kind as usize] -= 1);
+        if matches!(self.kind, Kind::Query) {
+            self.load.released.notify_waiters();
+        }
+    }
+}

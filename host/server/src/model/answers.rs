@@ -1,0 +1,124 @@
+//! What workers find out about a tenant's tables.
+
+use std::collections::BTreeMap;
+
+use serac_engine::RowCounts;
+use serac_engine::task::{SourceProgress, Standing};
+use serac_lake::{SnapshotId, TableName};
+use serac_workload::Failure;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use super::Time;
+
+/// What the last statement gave.
+#[derive(Debug, Default, Deserialize, Serialize, ToSchema)]
+pub struct SqlAnswer {
+    pub columns: Vec<String>,
+    pub types: Vec<String>,
+    #[schema(value_type = Vec<Vec<serde_json::Value>>)]
+    pub rows: Vec<Box<RawValue>>,
+    /// Whether `max_rows` left rows out.
+    pub truncated: bool,
+    /// If the statement wrote rows.
+    pub changed: Option<RowCounts>,
+    /// Of all statements.
+    pub notices: Vec<String>,
+    pub milliseconds: u64,
+}
+
+#[derive(Debug, Deserialize, Serialize, ToSchema)]
+pub struct Validation {
+    pub valid: bool,
+    pub tasks: Vec<TaskValidation>,
+}
+
+#[derive(Debug, Deserialize, Serialize, ToSchema)]
+pub struct TaskValidation {
+    pub name: String,
+    pub error: Option<Failure>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Debug, Deserialize, Serialize, ToSchema)]
+pub struct Standings {
+    pub tasks: Vec<TaskStanding>,
+}
+
+/// A task that tracks no table has only its name.
+#[derive(Debug, Default, Deserialize, Serialize, ToSchema)]
+pub struct TaskStanding {
+    pub name: String,
+    pub source: Option<SourceProgress>,
+    pub source_table: Option<TableName>,
+    pub target_table: Option<TableName>,
+    /// The one that holds the task's progress.
+    pub target_snapshot: Option<SnapshotId>,
+    pub error: Option<Failure>,
+}
+
+impl TaskStanding {
+    pub fn new(name: String, found: serac_engine::Result<Option<Standing>>) -> Self {
+        match found {
+            Ok(Some(standing)) => Self {
+                name,
+                source: Some(standing.progress),
+                source_table: Some(standing.source),
+                target_table: Some(standing.target),
+                target_snapshot: standing.published,
+                error: None,
+            },
+            other => Self { name, error: other.err().map(Into::into), ..Self::default() },
+        }
+    }
+}
+
+#[derive(Debug, Deserialize, Serialize, ToSchema)]
+pub struct TableDetail {
+    pub name: TableName,
+    pub format_version: u8,
+    pub location: String,
+    pub columns: Vec<Column>,
+    pub properties: BTreeMap<String, String>,
+    pub current_snapshot: Option<SnapshotId>,
+    pub positions: Vec<Position>,
+}
+
+#[derive(Debug, Deserialize, Serialize, ToSchema)]
+pub struct Column {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub required: bool,
+}
+
+/// Where a task stands in a table.
+#[derive(Debug, Deserialize, Serialize, ToSchema)]
+pub struct Position {
+    pub workload: String,
+    pub task: String,
+    pub role: TableRole,
+    /// In a source, the last that was read. In a target, the one that holds the progress.
+    pub snapshot: Option<SnapshotId>,
+    pub pending_snapshots: usize,
+    pub lag_seconds: u64,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TableRole {
+    Source,
+    Target,
+}
+
+#[derive(Debug, Deserialize, Serialize, ToSchema)]
+pub struct Snapshot {
+    pub id: SnapshotId,
+    pub parent: Option<SnapshotId>,
+    /// Iceberg's sequence number.
+    pub version: i64,
+    pub committed_at: Time,
+    pub operation: String,
+    pub summary: BTreeMap<String, String>,
+}

@@ -1,0 +1,104 @@
+use std::num::NonZeroU32;
+
+use serac_workload::{Failure, Status, TaskReport, new_run_id};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Time, UsedComponent};
+
+const LOG_ENTRIES: usize = 1000;
+
+/// A run's report, with what the server knows besides.
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Run {
+    pub id: String,
+    pub workload: String,
+    pub status: Status,
+    pub trigger: Trigger,
+    pub dry_run: bool,
+    pub compute: String,
+    /// The workload's, when the run started.
+    pub revision: Option<u64>,
+    pub created_at: Time,
+    pub started_at: Option<Time>,
+    pub finished_at: Option<Time>,
+    pub cancel_requested: bool,
+    /// Why no task could start.
+    pub error: Option<Failure>,
+    pub components: Vec<UsedComponent>,
+    pub log: Vec<LogEntry>,
+    /// Empty until the run starts.
+    pub tasks: Vec<TaskReport>,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trigger {
+    Manual,
+    Schedule,
+    SourceChange,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct LogEntry {
+    pub at: Time,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunRequest {
+    /// Shows what would change, and commits nothing.
+    pub dry_run: bool,
+    /// Runs only this task.
+    pub task: Option<String>,
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub max_snapshots: Option<NonZeroU32>,
+    /// For a dry run, versions such as `mine@3` to try in place of the workload's.
+    pub components: Vec<String>,
+}
+
+impl Run {
+    pub(crate) fn new(workload: &str, trigger: Trigger, dry_run: bool, compute: &str) -> Self {
+        Self {
+            id: new_run_id(),
+            workload: workload.into(),
+            status: Status::Queued,
+            trigger,
+            dry_run,
+            compute: compute.into(),
+            revision: None,
+            created_at: Time::now(),
+            started_at: None,
+            finished_at: None,
+            cancel_requested: false,
+            error: None,
+            components: Vec::new(),
+            log: Vec::new(),
+            tasks: Vec::new(),
+        }
+    }
+
+    pub(crate) fn note(&mut self, message: impl Into<String>) {
+        if self.log.len() >= LOG_ENTRIES {
+            self.log.remove(LOG_ENTRIES / 2);
+        }
+        self.log.push(LogEntry { at: Time::now(), message: message.into() });
+    }
+
+    pub(crate) fn set_task(&mut self, report: TaskReport) {
+        if let Some(known) = self.tasks.iter_mut().find(|known| known.name == report.name) {
+            *known = report;
+        }
+    }
+
+    /// Without the parts that can be long, for lists.
+    pub(crate) fn summary(&self) -> Self {
+        let mut summary = Self { log: Vec::new(), ..self.clone() };
+        for task in &mut summary.tasks {
+            task.preview.clear();
+            task.component.iter_mut().for_each(|component| component.log.clear());
+        }
+        summary
+    }
+}

@@ -1,0 +1,66 @@
+//! What happens because time has passed: schedules fire, leases run out, and old runs go.
+
+use std::time::Duration;
+
+use super::{Queue, log_failure};
+use crate::error::Result;
+use crate::model::{RunRequest, Time, Trigger};
+use crate::server::Server;
+use crate::store::OPERATOR;
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+pub(super) async fn start_due_runs(server: &Server) {
+    loop {
+        let round = async {
+            let due = server.store.read().await?.due_workloads().await?;
+            for (tenant, name) in due {
+                log_failure("start a scheduled run", start_if_due(server, &tenant, &name).await);
+            }
+            Ok(())
+        };
+        log_failure("look at schedules", round.await);
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+}
+
+/// The run is added and the time moves on together, so of several servers one does it. Missed times give one run.
+async fn start_if_due(server: &Server, tenant: &str, name: &str) -> Result<()> {
+    let mut queue = Queue::lock(server, tenant).await?;
+    let found = queue.db.find_workload(tenant, name).await?;
+    if let Some(mut workload) = found.filter(|workload| workload.next_run_at.is_some_and(|at| at <= Time::now())) {
+        workload.arm()?;
+        queue.db.save_workload(tenant, &workload).await?;
+        queue.add(&workload, Trigger::Schedule, RunRequest::default(), None).await?;
+    }
+    queue.commit().await
+}
+
+pub(super) async fn keep_house(server: &Server) {
+    loop {
+        if server.store.is_shared {
+            log_failure("take over runs", take_over(server, Time::now().millis()).await);
+        }
+        let forget = async {
+            let mut db = server.store.lock(OPERATOR).await?;
+            db.forget_runs_older_than(server.settings.keep_runs_for).await?;
+            db.commit().await
+        };
+        log_failure("remove old runs", forget.await);
+        tokio::time::sleep((server.settings.lease / 3).min(server.settings.keep_runs_for.max(LOOK_EVERY))).await;
+    }
+}
+
+/// Puts back in the queue each running run whose lease ends before this time.
+pub(super) async fn take_over(server: &Server, millis: i64) -> Result<()> {
+    let lapsed = server.store.read().await?.runs_leased_before(millis).await?;
+    for run in lapsed {
+        let mut queue = Queue::lock(server, &run.0).await?;
+        if queue.db.runs_leased_before(millis).await?.contains(&run) {
+            let stored = queue.db.run(&run.0, &run.1).await?;
+            queue.put_back(stored).await?;
+        }
+        queue.commit().await?;
+    }
+    Ok(())
+}

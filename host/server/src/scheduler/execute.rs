@@ -1,0 +1,219 @@
+//! Carries out a claimed run, with a worker for each task, and writes down each step before the next.
+
+use std::time::Duration;
+
+use serac_engine::task::WriteState;
+use serac_engine::{Cancellation, Error};
+use serac_lake::ErrorKind;
+use serac_workload::{Failure, Outline, Runner, Spec, Status, Step, TaskReport, conduct};
+
+use super::{Queue, log_failure};
+use crate::error::Result;
+use crate::model::{Tenant, Usage};
+use crate::server::{Server, next_change};
+use crate::store::StoredRun;
+use crate::worker::{Ended, Job, TaskJob, Worker};
+
+/// How soon a cancellation is seen that came through another server.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+const DATABASE_PAUSE: Duration = Duration::from_secs(1);
+
+struct Execution<'a> {
+    server: &'a Server,
+    tenant: &'a Tenant,
+    /// As it was when it was claimed.
+    claimed: &'a StoredRun,
+    /// Not yet written down.
+    usage: Usage,
+}
+
+pub(super) async fn run(server: &Server, tenant: &Tenant, claimed: &StoredRun) {
+    let (id, cancellation) = (&claimed.run.id, Cancellation::default());
+    tracing::info!(tenant = tenant.name, workload = claimed.run.workload, run = id, "a run started");
+    if claimed.run.cancel_requested {
+        cancellation.cancel();
+    }
+    let mut execution = Execution { server, tenant, claimed, usage: Usage::default() };
+    tokio::select! {
+        biased;
+        () = execution.carry_out(&cancellation) => return,
+        () = hold_lease(server, claimed, &cancellation) => return tracing::warn!(run = id, "a run was taken over"),
+        () = server.events.halted.cancelled() => {}
+    }
+    // If this fails, the lease runs out.
+    log_failure("put a run back", execution.try_to_record(&Change::PutBack).await.map(drop));
+}
+
+/// Passes on a cancellation. Returns when the run is no longer this server's.
+async fn hold_lease(server: &Server, claimed: &StoredRun, cancellation: &Cancellation) {
+    let (id, lease, mut changes) = (&claimed.run.id, server.settings.lease, server.events.run_changed.subscribe());
+    loop {
+        next_change(&mut changes, id, LOOK_EVERY.min(lease / 4)).await;
+        let renew = async {
+            let mut db = server.store.lock(&claimed.tenant).await?;
+            let run = db.renew_lease(id, claimed.claim.as_deref().unwrap_or_default(), lease).await?;
+            db.commit().await.map(|()| run)
+        };
+        match renew.await {
+            Ok(None) => return,
+            Ok(Some(run)) if run.cancel_requested => cancellation.cancel(),
+            other => log_failure("renew a run's lease", other.map(drop)),
+        }
+    }
+}
+
+enum Change {
+    /// A task's new state, and a line for the log.
+    Task(Box<TaskReport>, String),
+    Finish(Status),
+    Refuse(Failure),
+    PutBack,
+}
+
+impl Execution<'_> {
+    async fn carry_out(&mut self, cancellation: &Cancellation) {
+        let end = match self.outline() {
+            Ok(outline) => {
+                Change::Finish(Status::of(&conduct(&outline, &self.claimed.run.tasks, cancellation, self).await))
+            }
+            Err(error) => Change::Refuse(error.into()),
+        };
+        self.record(end).await;
+        if !self.claimed.run.dry_run {
+            _ = self.server.events.tables_changed.send(self.tenant.name.clone());
+        }
+    }
+
+    fn outline(&self) -> serac_engine::Result<Outline> {
+        let (mut outline, longest) =
+            (Spec::from_json(&self.claimed.spec)?.outline()?, self.server.settings.run_timeout);
+        if let Some(task) = &self.claimed.request.task {
+            outline.narrow_to(Some(task))?;
+        }
+        outline.policy.timeout = Some(outline.policy.timeout.unwrap_or(longest).min(longest));
+        Ok(outline)
+    }
+
+    /// Waits out a database that is away. If the run has been taken over, it never returns, and the lease ends it.
+    async fn record(&mut self, change: Change) {
+        loop {
+            match self.try_to_record(&change).await {
+                Ok(true) => return,
+                Ok(false) => std::future::pending().await,
+                Err(error) => log_failure("record a run's progress", Err(error)),
+            }
+            tokio::time::sleep(DATABASE_PAUSE).await;
+        }
+    }
+
+    /// `false` if the run has been taken over.
+    async fn try_to_record(&mut self, change: &Change) -> Result<bool> {
+        let mut queue = Queue::lock(self.server, &self.tenant.name).await?;
+        let mut stored = queue.db.run(&self.tenant.name, &self.claimed.run.id).await?;
+        if stored.claim != self.claimed.claim {
+            return Ok(false);
+        }
+        match change {
+            Change::Task(report, message) => {
+                stored.run.set_task((**report).clone());
+                stored.run.note(message);
+                queue.db.save_run(&stored).await?;
+            }
+            Change::Finish(status) => _ = queue.finish(stored, *status).await?,
+            Change::Refuse(error) => _ = queue.refuse(stored, error.clone()).await?,
+            Change::PutBack => queue.put_back(stored).await?,
+        }
+        if self.usage.compute_ms > 0 {
+            queue.db.add_usage(&self.tenant.name, &self.usage).await?;
+        }
+        queue.commit().await?;
+        self.usage = Usage::default();
+        Ok(true)
+    }
+
+    async fn job(&self, step: &Step, is_in_doubt: bool) -> Result<TaskJob> {
+        let StoredRun { tenant, run, request, spec, .. } = self.claimed;
+        let mut sandbox_time = Duration::from_secs(self.tenant.quotas.sandbox_seconds_per_day);
+        if step.component.is_some() {
+            let used = self.server.store.read().await?.usage_today(tenant).await?.sandbox_ms;
+            sandbox_time = sandbox_time.saturating_sub(Duration::from_millis(used));
+        }
+        let component = match run.components.iter().find(|used| Some(&used.reference) == step.component.as_ref()) {
+            Some(used) => Some(self.server.component_file(tenant, used).await?),
+            None => None,
+        };
+        Ok(TaskJob {
+            spec: spec.clone(),
+            task: step.name.clone(),
+            component,
+            run_id: run.id.clone(),
+            is_dry: run.dry_run,
+            max_snapshots: request.max_snapshots.map(|most| most.get() as usize),
+            is_in_doubt,
+            sandbox_time,
+        })
+    }
+
+    fn worker(&self, time: Duration) -> Result<Worker<'_>> {
+        let compute = self.server.settings.compute(Some(&self.claimed.run.compute))?;
+        Ok(Worker { server: self.server, tenant: self.tenant, compute, time })
+    }
+
+    async fn in_worker(&mut self, step: &Step, is_in_doubt: bool, stop: &Cancellation) -> Result<Ended<TaskReport>> {
+        let job = Job::Task(self.job(step, is_in_doubt).await?);
+        // The run's timeout comes by way of `stop`.
+        let (ended, mut usage) = self.worker(Duration::MAX)?.run(job, stop).await;
+        if matches!(ended, Ended::CutOff { .. }) && step.component.is_some() {
+            usage.sandbox_ms = usage.compute_ms;
+        }
+        self.usage.add(&usage);
+        Ok(ended)
+    }
+
+    /// The report of a commit whose worker did not live to tell of it.
+    async fn published(&mut self, step: &Step) -> Option<TaskReport> {
+        let (spec, run_id) = (self.claimed.spec.clone(), self.claimed.run.id.clone());
+        let job = Job::Published { spec, task: step.name.clone(), run_id };
+        let (ended, usage) =
+            self.worker(self.server.settings.query_timeout).ok()?.run(job, &Cancellation::default()).await;
+        self.usage.add(&usage);
+        if let Ended::Done(found) = ended { found } else { None }
+    }
+}
+
+impl Runner for Execution<'_> {
+    async fn attempt(&mut self, step: &Step, is_in_doubt: bool, stop: &Cancellation) -> TaskReport {
+        let verb = if is_in_doubt { "is looked for in its target, and goes on if that is safe" } else { "started" };
+        let running = TaskReport::unstarted(step, Status::Running);
+        self.record(Change::Task(running.into(), format!("Task `{}` {verb}", step.name))).await;
+        let (cause, may_have_committed) = match self.in_worker(step, is_in_doubt, stop).await {
+            Ok(Ended::Done(report)) => return report,
+            Ok(Ended::CutOff { cause, may_have_committed }) => (cause, may_have_committed || is_in_doubt),
+            Ok(Ended::Failed(cause)) => (cause, is_in_doubt),
+            Err(error) => (error.error, is_in_doubt),
+        };
+        let is_unknown = may_have_committed && !self.claimed.run.dry_run;
+        if is_unknown && let Some(mut report) = self.published(step).await {
+            report.notices.push(format!("after the commit, {}", Error::from(cause)));
+            return report;
+        }
+        let status = if cause.kind == ErrorKind::Cancelled { Status::Cancelled } else { Status::Failed };
+        let write_state = if is_unknown { WriteState::Unknown } else { WriteState::NotPublished };
+        TaskReport { status, ..TaskReport::failed(step, cause, write_state) }
+    }
+
+    async fn will_retry(&mut self, failed: &TaskReport, pause: Duration) {
+        let cause = failed.error.as_ref().map_or("", |error| &error.message);
+        let message = format!("Task `{}` will be tried again in {:.1} s: {cause}", failed.name, pause.as_secs_f64());
+        // If the server stops meanwhile, only a task that is marked as running is in doubt.
+        let status = if failed.write_state == WriteState::Unknown { Status::Running } else { Status::Queued };
+        self.record(Change::Task(TaskReport { status, ..failed.clone() }.into(), message)).await;
+    }
+
+    async fn finished(&mut self, report: &TaskReport) {
+        let cause =
+            report.error.as_ref().map(|error| format!(": {}", error.message.lines().next().unwrap_or_default()));
+        let message = format!("Task `{}` {}{}", report.name, report.status.name(), cause.unwrap_or_default());
+        self.record(Change::Task(report.clone().into(), message)).await;
+    }
+}

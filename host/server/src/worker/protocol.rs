@@ -1,0 +1,99 @@
+//! What the server and a worker say to each other. Both are the same program, so the form is free to change.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serac_lake::{SnapshotId, TableName};
+use serac_workload::Failure;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::model::{Catalogs, Usage};
+
+#[derive(Deserialize, Serialize)]
+pub struct Order {
+    pub home: PathBuf,
+    pub catalogs: Catalogs,
+    pub cache_bytes: u64,
+    pub compiled: PathBuf,
+    pub memory_bytes: u64,
+    pub threads: usize,
+    pub job: Job,
+}
+
+/// Each comment names the answer.
+#[derive(Deserialize, Serialize)]
+pub enum Job {
+    /// `SqlAnswer`
+    Sql(SqlJob),
+    /// `Vec<String>`
+    Namespaces { catalog: String, parent: Option<String> },
+    /// `Vec<String>`
+    Tables { catalog: String, namespace: String },
+    /// `TableDetail`
+    Table { name: TableName, specs: Vec<Value> },
+    /// `Vec<Snapshot>`, newest first.
+    Snapshots { name: TableName, after: Option<SnapshotId>, limit: usize },
+    /// `Option<String>`, the interface's version.
+    Compile(ComponentFile),
+    /// `Validation`
+    Validate { spec: Value, components: Vec<ComponentFile> },
+    /// `Vec<Standings>`
+    Standings { specs: Vec<Value> },
+    /// `Option<SnapshotId>`
+    Reset { spec: Value, task: String, to: String },
+    /// `TaskReport`
+    Task(TaskJob),
+    /// `Option<TaskReport>`
+    Published { spec: Value, task: String, run_id: String },
+    /// `SqlAnswer`
+    Rejects { spec: Value, task: String, run_id: String },
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct SqlJob {
+    pub sql: String,
+    pub catalog: Option<String>,
+    pub namespace: Option<String>,
+    pub max_rows: Option<usize>,
+    pub may_write: bool,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct TaskJob {
+    pub spec: Value,
+    pub task: String,
+    pub component: Option<ComponentFile>,
+    pub run_id: String,
+    pub is_dry: bool,
+    pub max_snapshots: Option<usize>,
+    pub is_in_doubt: bool,
+    /// What is left of the tenant's quota.
+    pub sandbox_time: Duration,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct ComponentFile {
+    /// As a task writes it.
+    pub reference: String,
+    pub digest: String,
+    pub path: PathBuf,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Reply {
+    pub outcome: Outcome,
+    pub usage: Usage,
+}
+
+#[derive(Deserialize, Serialize)]
+pub enum Outcome {
+    Done(Box<RawValue>),
+    Failed(Failure),
+    /// The work was abandoned where it stood.
+    CutOff {
+        cause: Failure,
+        may_have_committed: bool,
+    },
+}
