@@ -14,7 +14,8 @@ from support.seeds import seeds
 
 IS_DEEP = "SERAC_SEEDS" in os.environ
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-REVOKE = "revoke_token"
+OPERATORS_ROUTES = "/(tenants|tokens|usage|me|metrics)"
+ODD_VALUES = [None, "", "\0", "`'", "9" * 30 + "d", "0s", -1, 2**64, 1e308, [], [""], {}]
 # Schemathesis must use no token but the one that it is given, or a made-up tenant's catalog could be contacted.
 CONFIG = "auth.auto-signup = false\ncache.enabled = false\n"
 
@@ -44,11 +45,14 @@ def fuzz(client, seed: int, known: dict[str, list], *selection: str) -> None:
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-def fuzz_all(client, seed: int, known: dict[str, list], spare_token: str) -> list[dict]:
-    """Returns the log's lines about the requests. Revoking comes apart, so that it cannot learn its own token's id."""
-    earlier = len(client.server.log())
-    fuzz(client, seed, known, f"--exclude-operation-id={REVOKE}")
-    fuzz(client, seed, {"path.id": [spare_token]}, f"--include-operation-id={REVOKE}")
+def fuzz_all(client, seed: int, known: dict[str, list], spare_token: str, paths: str = "") -> list[dict]:
+    """Returns the log's lines about the requests.
+
+    Deleting comes last and apart, so that the rest finds things there, and it cannot learn its own token's id.
+    """
+    earlier, selection = len(client.server.log()), [f"--include-path-regex={paths}"] if paths else []
+    fuzz(client, seed, known, "--exclude-method=DELETE", *selection)
+    fuzz(client, seed, known | {"path.id": [spare_token]}, "--include-method=DELETE")
     client.get("me")
     requests = [line for line in client.server.log()[earlier:] if line["message"] == "request" and "token" in line]
     assert len({line["token"] for line in requests}) == 1
@@ -90,6 +94,31 @@ def test_as_the_operator(make_server, database, seed):
     server.add_tenant("thing")
     spare = server.operator.post("tokens", {"role": "operator"}, status=201)["id"]
     known = {"path.name": ["thing"], "query.tenant": ["thing"], "body.tenant": ["thing"]}
-    requests = fuzz_all(server.operator, seed, known, spare)
+    requests = fuzz_all(server.operator, seed, known, spare, "" if IS_DEEP else OPERATORS_ROUTES)
     assert {"POST /api/v1/tenants", "PATCH /api/v1/tenants/{name}"} <= routes_that_succeeded(requests)
     assert server.operator.items("usage") == []
+
+
+def with_each_value_replaced(value, odd):
+    yield odd
+    if isinstance(value, dict):
+        yield from (value | {key: other} for key in value for other in with_each_value_replaced(value[key], odd))
+    elif isinstance(value, list):
+        yield from ([other, *value[1:]] for other in with_each_value_replaced(value[0], odd))
+
+
+def test_a_spec_with_one_odd_value_is_refused_or_runs(make_server, postgres_url):
+    """Generated specs are seldom valid enough to be planned, stored and run."""
+    client = shop.stocked(make_server("", postgres_url).add_tenant())
+    task = shop.component_task("builtin:upsert", id="apply", after=[shop.UNTRACKED["name"]], rejects="rejected")
+    task |= {"latest": {"key": ["id"], "by": "n"}, "limits": {"memory": "64MB", "call_time": "5s"}, "max_rejects": 1}
+    keys = {"id": "w", "schedule": "0 0 29 2 *", "timezone": "UTC", "retries": 1, "retry_delay": "1s", "timeout": "1h"}
+    valid = {"name": "w", "task": [task, shop.UNTRACKED]} | keys
+    client.call("PUT", "workloads/w", valid, status=201)
+    for odd in ODD_VALUES if IS_DEEP else ODD_VALUES[:3]:
+        for spec in with_each_value_replaced(valid, odd):
+            answer = client.request("PUT", "workloads/w", json.dumps(spec))
+            assert answer.status_code in (200, 400, 422), (spec, answer.text)
+            if answer.ok:
+                run = client.post("workloads/w/runs?wait=true")
+                assert run["status"] == "succeeded" or shop.failure_of(run)["kind"] != "internal", (spec, run)
