@@ -4,7 +4,7 @@ import { links } from "../shell/links.js";
 import { badge, statusBadge } from "../ui/badges.js";
 import { button } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
-import { callout, empty, failure } from "../ui/feedback.js";
+import { callout, empty, failure, message } from "../ui/feedback.js";
 import { clock, moment, nothing, shortDigest, shortRunId } from "../ui/format.js";
 import { card, facts, padded, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
@@ -38,6 +38,7 @@ export function runPage(signal, id) {
   const render = (run) => [
     header(run, cancel),
     run.error && failure(run.error, "The run failed"),
+    run.tasks.length > 1 && failedTasks(run),
     run.dry_run && callout("info", "A dry run works out every change and commits none."),
     overview(run),
     run.tasks.map((task) =>
@@ -85,6 +86,17 @@ function header(run, cancel) {
   });
 }
 
+/**
+ * A failed task's own card may be far down the page.
+ * @param {Run} run
+ */
+function failedTasks(run) {
+  const failed = run.tasks.filter(({ status }) => status === "failed");
+  return failed.map(({ name, error }) =>
+    callout("bad", h("strong", {}, `Task ${name} failed`), message(error?.message.split("\n")[0] ?? "")),
+  );
+}
+
 /** @param {Run} run */
 function overview(run) {
   const used = run.components.map(({ name, version, digest }) =>
@@ -103,8 +115,13 @@ function overview(run) {
 
 /** @param {Run} run */
 function logLines(run) {
-  const lines = run.log.map(({ at, message }) =>
-    h("li", {}, h("time", { datetime: at, title: moment(at) }, clock(at)), h("span", {}, message)),
+  const lines = run.log.map((entry) =>
+    h(
+      "li",
+      {},
+      h("time", { datetime: entry.at, title: moment(entry.at) }, clock(entry.at)),
+      h("span", {}, entry.message),
+    ),
   );
   return h("ol", { class: "log", tabindex: 0 }, lines);
 }

@@ -14,6 +14,7 @@ import { standingText } from "../workloads/describe.js";
 import { snapshotLine } from "./snapshots.js";
 
 const SNAPSHOTS_ON_A_PAGE = 20;
+const BOOKKEEPING = /^serac\.(progress|reader)\./;
 
 /** @type {CatalogTree | undefined} It keeps what is open from one table to the next. */
 let tree;
@@ -75,19 +76,24 @@ function header({ name, format_version }, refresh) {
 function columns(table) {
   return listing(table.columns, ({ name }) => name, [
     { title: "Name", cell: ({ name }) => h("span", { class: "strong" }, name) },
-    { title: "Type", cell: ({ type, required }) => h("code", {}, type, required && " NOT NULL") },
+    { title: "Type", cell: ({ type, required }) => h("code", {}, type, required && " not null") },
   ]);
 }
 
 /** @param {Table} table */
 function properties(table) {
-  const all = [["location", table.location], ...Object.entries(table.properties).sort()];
-  return padded(
-    facts(
-      all.map(([key = "", value]) => [key, h("code", {}, value)]),
-      "down",
-    ),
+  const keys = Object.keys(table.properties).sort();
+  const own = keys.filter((key) => BOOKKEEPING.test(key));
+  /** @type {(key: string) => [string, HTMLElement]} */
+  const pair = (key) => [key, h("code", {}, table.properties[key])];
+  const others = keys.filter((key) => !own.includes(key)).map(pair);
+  const folded = h(
+    "details",
+    {},
+    h("summary", { class: "hint" }, "Serac's records of progress"),
+    facts(own.map(pair), "down"),
   );
+  return padded(facts([["Location", h("code", {}, table.location)], ...others], "down"), own.length > 0 && folded);
 }
 
 /** @param {Position[]} all */

@@ -11,7 +11,7 @@ const COUNTS = Object.entries({
   "added-records": "added",
   "deleted-records": "removed",
   "added-position-deletes": "marked deleted",
-  "total-records": "stored",
+  "total-records": "in all files",
 });
 
 /** @type {(table: Table, newestFirst: Snapshot[]) => HTMLElement} */

@@ -36,7 +36,7 @@ export function answered(result) {
       badge("good", "Done", "check"),
       isQuery && h("span", {}, plural(rows.length, "row")),
       h("span", { class: "muted" }, milliseconds(result.milliseconds)),
-      result.truncated && badge("warning", "Cut at the row limit", "warning"),
+      result.truncated && badge("warning", "More rows were left out", "warning"),
     ),
     rows.length > 0 && button("CSV", { icon: "download", small: true, action: () => downloadCsv(result) }),
   );
