@@ -1,0 +1,94 @@
+import json
+
+from playwright.sync_api import expect
+
+from . import orders
+
+
+def edit(console, name):
+    console.open_workload(name)
+    console.button("Edit").click()
+    expect(console.heading).to_have_text("Edit workload")
+
+
+def test_editing_changes_only_what_was_edited(console, client):
+    orders.create_tables(client)
+    unshown = {"id": "first-name", "limits": {"memory": "64MB"}, "rejects": "refused", "max_rejects": 2**53 + 1}
+    first = orders.component_task("builtin:upsert") | unshown | {"on": "id", "latest": {"key": ["coalesce(id, 0)"]}}
+    second = {"name": "copy", "after": "apply", "sql": "INSERT INTO shop.stock SELECT * FROM shop.stock WHERE false"}
+    spec = client.put_workload("stock", first, second, id="older-name", schedule="0 3 1 1 *")["spec"]
+
+    edit(console, "stock")
+    console.field("Retries").fill("3")
+    task = console.region("Task 1")
+    console.field("SQL", task).check()
+    console.field("WebAssembly component", task).check()
+    console.field("Track progress for a source table", task).uncheck()
+    console.field("Track progress for a source table", task).check()
+    console.button("Edit as JSON").click()
+    written = json.loads(console.field("Workload as JSON").input_value())
+    assert written == spec | {"retries": 3}
+
+    console.field("Workload as JSON").fill("{")
+    console.button("Edit in the form").click()
+    console.field("Workload as JSON").fill(json.dumps(written | {"timeout": "10m"}))
+    console.button("Edit in the form").click()
+    expect(console.field("Timeout")).to_have_value("10m")
+    console.field("Task name", console.region("Task 1")).fill("upsert")
+    console.field("Task name", console.region("Task 2")).fill("duplicate")
+    console.button("Save").click()
+    expect(console.heading).to_have_text("stock")
+
+    # A renamed task keeps its progress by its id, and its dependents follow it.
+    tasks = [first | {"name": "upsert"}, second | {"name": "duplicate", "id": "copy", "after": ["upsert"]}]
+    assert client.get("workloads/stock")["spec"] == spec | {"retries": 3, "timeout": "10m", "task": tasks}
+
+
+def test_an_edit_does_not_overwrite_a_newer_one(console, client):
+    orders.create_tables(client)
+    client.put_workload("stock", orders.SQL_TASK)
+    edit(console, "stock")
+    newer = client.put_workload("stock", orders.SQL_TASK, retries=9, status=200)["spec"]
+    console.field("Retries").fill("1")
+    console.button("Save").click()
+    expect(console.alert).to_contain_text("It was not saved")
+    assert client.get("workloads/stock")["spec"] == newer
+
+
+def test_a_scheduled_workload_of_two_tasks_is_mended_and_created(console, client):
+    orders.create_tables(client)
+    console.go("Workloads")
+    console.button("New workload").click()
+    console.field("On a schedule").check()
+    console.fill({"Name": "yearly", "Cron line": "0 3 1 1 *", "Time zone": "Europe/Oslo", "Retry delay": "1s"})
+    console.field("Overlap").select_option("skip")
+    console.fill({"Task name": "clear", "Statement": "DELETE FROM shop.stok"})
+    console.button("Add task").click()
+    task = console.region("Task 2")
+    console.field("WebAssembly component", task).check()
+    console.field("Track progress for a source table", task).check()
+    console.field("clear", task).check()
+    console.field("Reads", task).select_option("changes")
+    console.field("First run reads", task).select_option("after_time")
+    console.fill({"Task name": "apply", "Namespace": "shop", "Component": "builtin:upsert"}, task)
+    console.fill({"Target table": "stock", "Key columns": "id", "Config": '{"version_column": "item"}'}, task)
+    console.fill({"Source table": "orders", "Time": "2020-01-01", "Latest row for each": "id, nvl(item, ',')"}, task)
+
+    console.go("Workloads")
+    console.button("New workload").click()
+    console.button("Validate").click()
+    expect(console.alert).to_contain_text("Task clear")
+    expect(console.alert).to_contain_text("stok")
+    console.field("Statement").fill("DELETE FROM shop.stock")
+    console.button("Create").click()
+    expect(console.heading).to_have_text("yearly")
+
+    applying = orders.component_task("builtin:upsert") | {
+        "after": ["clear"],
+        "config": {"version_column": "item"},
+        "track": {"table": "orders", "reads": "changes", "start": {"after_time": "2020-01-01"}},
+        "latest": {"key": ["id", "nvl(item, ',')"]},
+    }
+    timing = {"schedule": "0 3 1 1 *", "timezone": "Europe/Oslo", "overlap": "skip", "retry_delay": "1s"}
+    tasks = [{"name": "clear", "sql": "DELETE FROM shop.stock"}, applying]
+    assert client.get("workloads/yearly")["spec"] == {"name": "yearly", "task": tasks} | timing
