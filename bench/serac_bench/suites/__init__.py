@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from ..bench import Bench
-from . import feed, idle, s3, scale, series, shapes, spill, tables, tenants
+from . import cold, feed, idle, s3, scale, series, shapes, spill, tables, tenants
 
 
 class Suite(Protocol):
@@ -21,5 +21,6 @@ SUITES: dict[str, Suite] = {
     "feed": feed,
     "idle": idle,
     "s3": s3,
+    "cold": cold,
     "tenants": tenants,
 }

@@ -1,0 +1,84 @@
+"""One upsert as a Lambda zip, in each guest language."""
+
+import shutil
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .lake import Lake
+from .timing import call
+
+UPSERT = Path(__file__).parents[2] / "host/sandbox/builtins/upsert.wasm"
+PYTHON_TASK = """\
+from dataclasses import dataclass
+
+from serac_sdk import Action, insert, rows, update
+
+
+@dataclass
+class Row:
+    version: int
+
+
+@dataclass
+class Config:
+    version_column: str
+
+
+@rows(copy="all")
+def merge(source: Row, target: Row | None, config: Config) -> Action | None:
+    if target is None:
+        return insert()
+    return update() if source.version > target.version else None
+"""
+# With this `compile_time`, a run that compiled anything would fail.
+WORKLOAD = """\
+name = "bench"
+
+[[task]]
+name = "upsert"
+track.table = "changes"
+component = "guest.wasm"
+target = "target"
+on = ["id"]
+config.version_column = "version"
+limits.compile_time = "1ms"
+"""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    archive: Path
+    unpacked: Path
+
+
+def rust_guest(lake: Lake, folder: Path) -> Path:
+    """The built-in upsert as a file, so that it is read and checked against its pin as a user's own would be."""
+    return UPSERT
+
+
+def python_guest(lake: Lake, folder: Path) -> Path:
+    project = folder / "guest"
+    call([lake.binary, "new", project, "--lang", "python"], lake.environment)
+    (project / "task.py").write_text(PYTHON_TASK)
+    built, _ = call([lake.binary, "build", project], lake.environment)
+    return Path(built.strip())
+
+
+GUESTS: dict[str, Callable[[Lake, Path], Path]] = {"Rust": rust_guest, "Python": python_guest}
+
+
+def make_bundle(lake: Lake, language: str, binary: Path, folder: Path) -> Bundle:
+    folder.mkdir()
+    shutil.copy(GUESTS[language](lake, folder), folder / "guest.wasm")
+    (folder / "workload.toml").write_text(WORKLOAD)
+    bundle = Bundle(folder / "function.zip", folder / "function")
+    command = [lake.binary, "bundle", folder / "workload.toml", "--out", bundle.archive, "--binary", binary]
+    call(command, lake.environment)
+    with zipfile.ZipFile(bundle.archive) as archive:
+        archive.extractall(bundle.unpacked)
+    # Whatever the umask, others must not be able to write machine code that is to be trusted.
+    for path in [bundle.unpacked, *bundle.unpacked.rglob("*")]:
+        path.chmod(0o755)
+    return bundle
