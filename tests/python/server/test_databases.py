@@ -62,8 +62,26 @@ def test_postgres_holds_no_token_and_the_log_no_password(make_server, postgres, 
     stored = str([postgres.execute(f"SELECT t::text FROM {table} t", name) for (table,) in tables])
     assert "findable" in stored
     assert client.token[-20:] not in stored and client.token[-20:].encode().hex() not in stored
-    failure = server.command(*SERVE, status=1, SERAC_DATABASE=f"{postgres_url}_missing").stderr
+    failure = server.command(*SERVE, "--database", f"{postgres_url}_missing", status=1).stderr
+    assert f"{name}_missing" in failure
     assert postgres.password not in failure + server.log_file.read_text()
+
+
+def test_a_run_outlasts_a_database_that_is_away(make_server, postgres, postgres_url, remote):
+    server, name = make_server("", postgres_url), postgres_url.rsplit("/", 1)[1]
+    client = shop.stocked(server.add_tenant(None, {"local": remote.keys}))
+    client.put_workload("w", shop.UNTRACKED)
+    remote.hold_next_commit("late")
+    run = client.start("w")
+    remote.wait_for_commit()
+    postgres.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+    postgres.execute(f"SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{name}'")
+    remote.released.set()
+    assert [client.refusal("GET", path).status for path in ("/healthz", "runs")] == [503, 503]
+    eventually(lambda: any("record" in str(line) for line in server.log()), "the run's end to go unrecorded")
+    postgres.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+    assert only_task(client.finished(run))["write_state"] == "published"
+    assert remote.balances() == FIRST_PAYMENTS
 
 
 def test_two_servers_start_each_scheduled_run_once(make_server, postgres_url):

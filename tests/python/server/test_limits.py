@@ -13,12 +13,12 @@ JSON = {"Content-Type": "application/json"}
 TOO_LARGE, LIMIT = (413, "limit"), (422, "limit")
 
 
-def status_of_announced(client, path: str, length: int) -> int:
-    """The answer to a request that states its length and sends none of its body."""
+def first_status(client, path: str, header: str, body: bytes = b"") -> int:
+    """Of a request that is written by hand."""
     address = urlsplit(client.server.url)
     head = f"PUT /api/v1/{path} HTTP/1.1\r\nHost: {address.netloc}\r\nAuthorization: Bearer {client.token}\r\n"
     with socket.create_connection((address.hostname, address.port), PATIENCE_SECONDS) as connection:
-        connection.sendall(f"{head}Content-Length: {length}\r\n\r\n".encode())
+        connection.sendall(f"{head}{header}\r\n\r\n".encode() + body)
         return int(connection.makefile("rb").readline().split()[1])
 
 
@@ -30,9 +30,20 @@ def test_a_body_may_have_one_mebibyte(client):
     assert client.refusal("PUT", "workloads/w", spec.ljust(MIB + 1))[:2] == TOO_LARGE
 
 
-def test_a_component_may_have_64_mebibytes(tenant):
-    assert tenant.refusal("PUT", "components/zeros", bytes(64 * MIB))[:2] == (422, "component")
-    assert status_of_announced(tenant, "components/zeros", 64 * MIB + 1) == 413
+def test_a_body_of_no_stated_length_is_refused_before_it_ends(tenant):
+    chunk = b"%x\r\n%s\r\n" % (MIB + 1, b" " * (MIB + 1))
+    assert first_status(tenant, "workloads/w", "Transfer-Encoding: chunked", chunk) == 413
+
+
+def test_a_component_over_64_mebibytes_is_refused_before_it_is_sent(tenant):
+    for length, status in [(64 * MIB, 100), (64 * MIB + 1, 413)]:
+        assert first_status(tenant, "components/big", f"Content-Length: {length}\r\nExpect: 100-continue") == status
+
+
+def test_a_workload_may_have_a_hundred_tasks(client):
+    tasks = [{"name": f"t{n}", "sql": "DELETE FROM balances"} for n in range(101)]
+    client.put_workload("w", *tasks[:100])
+    assert client.refusal("PUT", "workloads/w", {"name": "w", "task": tasks})[:2] == TOO_LARGE
 
 
 def test_sql_may_have_256_kibibytes(client):

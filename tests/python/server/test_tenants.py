@@ -80,7 +80,7 @@ def test_one_database_holds_two_tenants_catalogs_under_different_names(add_tenan
 
     north, south = tenant_named("north"), tenant_named("north2")
     shop.stocked(north)
-    assert south.rows("CREATE NAMESPACE IF NOT EXISTS default", "SHOW TABLES") == []
+    assert south.rows("SHOW TABLES") == []
     assert south.rows("CREATE TABLE payments AS SELECT 7 AS id", "SELECT * FROM payments") == [(7,)]
     assert north.rows("SELECT * FROM payments ORDER BY id") == shop.FIRST_PAYMENTS
 
