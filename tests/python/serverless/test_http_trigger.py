@@ -1,0 +1,144 @@
+"""`serac http`, as Cloud Run or Knative would call it."""
+
+import re
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import pytest
+import requests
+from copying import BY_SQL, UNTRACKED, create_target, is_copied, spec
+from holding import commit_together, holding, is_upload
+from runners import reports_in, write_states
+from support.servers import HOST, PATIENCE_SECONDS, wait_until
+
+TOKEN = "trigger-token-5d2a"
+
+
+@dataclass
+class Instance:
+    process: subprocess.Popen
+    log: Path
+    port: int
+
+    def request(self, method: str = "POST", path: str = "/", **options) -> requests.Response:
+        return requests.request(method, f"http://{HOST}:{self.port}{path}", timeout=PATIENCE_SECONDS, **options)
+
+    def run(self, status: int = 200, **options) -> dict:
+        answer = self.request(**options)
+        assert answer.status_code == status, answer.text
+        return answer.json()
+
+
+@pytest.fixture
+def start(ledger, runner, tmp_path):
+    """Starts one more instance, by default on the ledger's workload."""
+    logs = (tmp_path / f"instance-{n}.log" for n in count())
+    with ExitStack() as stack:
+
+        def start_instance(**variables: str) -> Instance:
+            log, command = next(logs), [runner.binary, "http", "--listen", f"{HOST}:0"]
+            environment = runner.environment | {"SERAC_WORKLOAD": str(ledger.lake.folder / "workload.toml")} | variables
+            with log.open("wb") as output:
+                process = subprocess.Popen(command, env=environment, cwd=runner.folder, stdout=output, stderr=output)
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            wait_until(lambda: "\n" in log.read_text() or process.poll() is not None, "its first line")
+            listening = re.match(rf"listening on {HOST}:(\d+)\n", log.read_text())
+            assert listening, log.read_text()
+            return Instance(process, log, int(listening[1]))
+
+        yield start_instance
+
+
+def test_a_backlog_drains(ledger, start):
+    instance = start(SERAC_MAX_SNAPSHOTS="1")
+    reports = [instance.run()]
+    ledger.pay()
+    ledger.pay()
+    seen = []
+    for _ in range(3):
+        reports.append(instance.run(json={"message": "any body"}))
+        (task,) = reports[-1]["tasks"]
+        seen.append((task["write_state"], task["source"]["pending_snapshots"], ledger.applied()))
+    assert seen == [("published", 1, 2), ("published", 0, 3), ("unchanged", 0, 3)]
+    assert reports_in(instance.log) == reports
+
+
+def test_only_a_post_with_the_token_runs(ledger, start):
+    instance = start(SERAC_TRIGGER_TOKEN=TOKEN)
+    for given in (None, "Bearer", f"Bearer {TOKEN[:-1]}", f"Bearer {TOKEN}x", TOKEN):
+        instance.run(401, headers={"Authorization": given})
+    right = {"Authorization": f"Bearer {TOKEN}"}
+    assert instance.request("GET", "/healthz").status_code == 200
+    assert instance.request("GET", headers=right).status_code == 405
+    assert instance.request("POST", "/other", headers=right).status_code == 404
+    assert ledger.applied() == 0
+    assert write_states(instance.run(headers=right)) == ["published"]
+    assert TOKEN not in instance.log.read_text()
+
+
+def test_a_failure_is_a_500_and_the_next_request_reads_the_spec_again(ledger, start, upload):
+    instance = start(SERAC_WORKLOAD=upload("spec.toml", spec(UNTRACKED)))
+    assert "no `track`" in instance.run(500)["error"]["message"]
+    upload("spec.toml", spec(BY_SQL))
+    assert instance.run(500)["tasks"][0]["error"]["kind"] == "not-found"
+    create_target(ledger)
+    assert write_states(instance.run()) == ["published"]
+    assert is_copied(ledger)
+
+
+def test_concurrent_and_duplicate_requests_apply_a_payment_once(ledger, rest, start):
+    instances = [start(), start()]
+    commit_together(rest, "balances", 2)
+    with ThreadPoolExecutor(6) as pool:
+        reports = list(pool.map(Instance.run, instances * 3))
+    assert sorted(write_states(*reports)) == ["published"] + ["unchanged"] * 5
+    assert sum(request.is_commit("balances") for request in rest.requests) == 2, "an instance's requests take turns"
+    assert ledger.applied() == 1
+
+
+def test_a_stuck_run_ends_at_its_deadline_and_one_that_waits_is_turned_away(ledger, s3, start):
+    instance = start(SERAC_DEADLINE="4s")
+    with holding(s3, is_upload, then_drop=True), ThreadPoolExecutor(2) as pool:
+        answers = {answer.status_code: answer.json() for answer in pool.map(Instance.request, [instance] * 2)}
+    assert sorted(answers) == [429, 500]
+    assert answers[429]["error"]["retryable"] and answers[500]["tasks"][0]["error"]["kind"] == "limit"
+    assert ledger.applied() == 0
+
+
+def test_a_run_outlives_a_caller_that_hangs_up(ledger, s3, start):
+    instance = start()
+    with holding(s3, is_upload) as arrived, socket.create_connection((HOST, instance.port)) as caller:
+        caller.sendall(b"POST / HTTP/1.1\r\nHost: serac\r\nContent-Length: 0\r\n\r\n")
+        assert arrived.wait(PATIENCE_SECONDS)
+        caller.shutdown(socket.SHUT_WR)
+        assert caller.recv(1) == b""
+    assert write_states(instance.run()) == ["unchanged"]
+    assert ledger.applied() == 1
+
+
+def test_sigterm_cancels_the_run_in_hand(ledger, s3, start):
+    instance = start()
+    with holding(s3, is_upload, then_drop=True) as arrived, ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(instance.run, 500)
+        assert arrived.wait(PATIENCE_SECONDS)
+        instance.process.terminate()
+        assert (answer.result()["status"], write_states(answer.result())) == ("cancelled", ["not-published"])
+        assert instance.process.wait(PATIENCE_SECONDS) == 0
+    assert ledger.applied() == 0
+
+    idle = start()
+    assert write_states(idle.run()) == ["published"]
+    idle.process.terminate()
+    assert idle.process.wait(PATIENCE_SECONDS) == 0
+
+
+def test_an_address_that_is_taken_is_refused(runner):
+    with socket.create_server((HOST, 0)) as taken:
+        address = f"{HOST}:{taken.getsockname()[1]}"
+        assert f"cannot listen on {address}" in runner.call("http", "spec.toml", "--listen", address, status=1).stderr
