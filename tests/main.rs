@@ -5,6 +5,7 @@
 
 mod authoring;
 mod bad_input;
+mod bounded;
 mod commands;
 mod components;
 mod conflicts;

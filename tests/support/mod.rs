@@ -91,7 +91,7 @@ impl Lake {
         Self {
             engine: Engine::new(
                 lake,
-                EngineOptions { memory_bytes, threads: None, compiler: None, cache: Some(compiled()) },
+                EngineOptions { memory_bytes, cache: Some(compiled()), ..EngineOptions::default() },
             )
             .unwrap(),
             folder,

@@ -1,14 +1,23 @@
 //! Where a command's tables are.
 
+use std::ffi::CString;
+use std::fs::DirBuilder;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use serac_engine::{Engine, EngineOptions, Error, Result};
 use serac_lake::{Config, Lake};
-use serac_workload::units;
+use serac_workload::{Place, Workload, units};
 use tempfile::TempDir;
+
+use crate::bundle::Bundle;
 
 /// The hidden command that compiles a component in a process of its own.
 pub const COMPILE_COMMAND: &str = "compile-component";
+
+/// A function's temporary folder is small, and is also where a merge spills.
+const TEMPORARY_CACHE_BYTES: u64 = 128 << 20;
 
 fn variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
@@ -28,7 +37,40 @@ fn config() -> Result<Config> {
 
 /// The engine over the user's own catalogs.
 pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
-    open(config()?, memory_bytes, None)
+    let mut config = config()?;
+    // The catalogs' places are settled by now, so only what can be made again moves.
+    if !is_writable(&config.home)
+        && let Some(folder) = private_temporary_folder()
+    {
+        (config.home, config.cache_bytes) = (folder, cache_bytes()?.unwrap_or(TEMPORARY_CACHE_BYTES));
+    }
+    open(config, memory_bytes, None)
+}
+
+/// Whether files can be made in the folder, or the folder itself.
+#[allow(unsafe_code)]
+fn is_writable(folder: &Path) -> bool {
+    let existing = folder.ancestors().find(|folder| folder.exists());
+    let path = existing.and_then(|folder| CString::new(folder.as_os_str().as_bytes()).ok());
+    // SAFETY: `access` only reads the string, which ends in a NUL and outlives the call.
+    path.is_some_and(|path| unsafe { libc::access(path.as_ptr(), libc::W_OK) } == 0)
+}
+
+/// The same one for each run, so that a warm instance finds what the last run left.
+#[allow(unsafe_code)]
+fn private_temporary_folder() -> Option<PathBuf> {
+    // SAFETY: `geteuid` takes nothing, touches no memory and cannot fail.
+    let user = unsafe { libc::geteuid() };
+    let folder = std::env::temp_dir().join(format!("serac-{user}"));
+    _ = DirBuilder::new().mode(0o700).create(&folder);
+    let found = folder.symlink_metadata().ok()?;
+    (found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0).then_some(folder)
+}
+
+/// A workload, and the engine to run it on.
+pub async fn workload(written: &Path) -> Result<(Workload, Engine)> {
+    let engine = engine(None)?;
+    Ok((Workload::load(&Place::new(&written.to_string_lossy()), engine.lake()).await?.0, engine))
 }
 
 pub fn server(database: Option<String>) -> Result<serac_server::Options> {
@@ -43,7 +85,7 @@ pub fn server(database: Option<String>) -> Result<serac_server::Options> {
 }
 
 /// This very program, even if an upgrade has replaced its file.
-fn program() -> Result<PathBuf> {
+pub fn program() -> Result<PathBuf> {
     match Path::new("/proc/self/exe") {
         own if own.exists() => Ok(own.into()),
         _ => std::env::current_exe()
@@ -71,5 +113,6 @@ pub fn scratch() -> Result<(Engine, TempDir)> {
 
 fn open(config: Config, memory_bytes: Option<usize>, user_cache: Option<&Path>) -> Result<Engine> {
     let cache = variable("SERAC_COMPILED").or(user_cache.map(|folder| folder.join("serac/compiled")));
-    Engine::new(Lake::new(config), EngineOptions { memory_bytes, threads: None, compiler: Some(compiler()?), cache })
+    let (compiler, precompiled) = (Some(compiler()?), Bundle::own()?.and_then(|bundle| bundle.trusted_code()));
+    Engine::new(Lake::new(config), EngineOptions { memory_bytes, threads: None, compiler, cache, precompiled })
 }

@@ -1,9 +1,11 @@
 //! The `serac` command.
 
+mod bundle;
 mod cases;
 mod client;
 mod commands;
 mod home;
+mod invocation;
 mod output;
 mod progress;
 mod shell;

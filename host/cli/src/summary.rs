@@ -19,9 +19,17 @@ pub fn place(snapshot: Option<SnapshotId>) -> String {
 }
 
 pub fn backlog(source: &SourceProgress) -> String {
+    let partial = source
+        .partial
+        .map(|part| format!("{} of {} rows of snapshot {} applied; ", part.rows, part.of_rows, part.snapshot));
     match source.pending_snapshots {
         0 => "nothing pending".into(),
-        count => format!("{} pending, the oldest for {} s", counted(count, "snapshot"), source.lag_seconds),
+        count => format!(
+            "{}{} pending, the oldest for {} s",
+            partial.unwrap_or_default(),
+            counted(count, "snapshot"),
+            source.lag_seconds
+        ),
     }
 }
 
@@ -29,10 +37,14 @@ pub fn backlog(source: &SourceProgress) -> String {
 pub fn task(report: &TaskReport, is_dry: bool) -> String {
     let mut lines = vec![match report.status {
         Status::Succeeded => format!("{}: succeeded in {} ms", report.name, report.milliseconds.values().sum::<u64>()),
-        Status::Skipped => return format!("{}: skipped, since a task before it did not succeed", report.name),
+        Status::Skipped => {
+            let reason = report.notices.last().map_or("a task before it did not succeed", String::as_str);
+            return format!("{}: skipped, since {reason}", report.name);
+        }
         other => format!("{}: {}", report.name, other.name()),
     }];
     lines.extend(report.source.map(|source| match source.from_snapshot == source.to_snapshot {
+        true if source.pending_snapshots > 0 => format!("  source  {}", backlog(&source)),
         true => format!("  source  nothing new after {}", place(source.from_snapshot)),
         false => format!(
             "  source  from {} to {}; {}",

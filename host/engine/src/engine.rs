@@ -1,23 +1,26 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use serac_lake::Lake;
 use serac_sandbox::Sandbox;
 
-use crate::Result;
 use crate::memory::Memory;
+use crate::{Resources, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct EngineOptions {
-    /// What queries and merges may hold together. The default is half of the machine's memory.
+    /// What queries and merges may hold together. The default follows from what the machine or its cgroup has.
     pub memory_bytes: Option<usize>,
-    /// How many streams a query or a merge has at once. The default is the number of cores.
+    /// How many streams a query or a merge has at once. The default follows likewise.
     pub threads: Option<usize>,
     /// A program and arguments that call [`serac_sandbox::serve_compilation`]. Without it, this process compiles.
     pub compiler: Option<(PathBuf, Vec<String>)>,
     /// Where compiled components are kept. The default is in the lake's home.
     pub cache: Option<PathBuf>,
+    /// A folder of machine code that is trusted as this program is.
+    pub precompiled: Option<PathBuf>,
 }
 
 /// What all sessions and tasks of a process share. Clones are cheap.
@@ -35,11 +38,12 @@ impl Engine {
         if let Some((program, arguments)) = options.compiler {
             sandbox = sandbox.with_compiler(program, arguments);
         }
+        let (sandbox, detected) = (sandbox.with_precompiled(options.precompiled), Resources::detect());
         let mut runtime = RuntimeEnvBuilder::new();
-        if let Some(bytes) = options.memory_bytes.or_else(|| Some(machine_memory()? / 2)) {
+        if let Some(bytes) = options.memory_bytes.or(detected.memory_bytes) {
             runtime = runtime.with_memory_pool(Arc::new(Memory::new(bytes)));
         }
-        let workers = options.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let workers = options.threads.unwrap_or(detected.threads);
         Ok(Self { lake: Arc::new(lake), sandbox, runtime: runtime.build_arc()?, workers })
     }
 
@@ -47,12 +51,15 @@ impl Engine {
         &self.lake
     }
 
+    pub fn resources(&self) -> Resources {
+        let memory_bytes = match self.runtime.memory_pool.memory_limit() {
+            MemoryLimit::Finite(bytes) => Some(bytes),
+            _ => None,
+        };
+        Resources { threads: self.workers, memory_bytes }
+    }
+
     pub fn sandbox(&self) -> &Sandbox {
         &self.sandbox
     }
-}
-
-fn machine_memory() -> Option<usize> {
-    let info = std::fs::read_to_string("/proc/meminfo").ok()?;
-    info.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse::<usize>().ok()?.checked_mul(1024)
 }

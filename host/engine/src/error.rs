@@ -140,6 +140,10 @@ impl From<DataFusionError> for Error {
 
 /// DataFusion ends some messages with the whole syntax tree.
 fn without_dump(message: &str) -> &str {
+    // The binder's own names for tables begin with a NUL.
+    if message.starts_with("Query ") && message.contains('\0') {
+        return "a statement that writes, in the place of a query";
+    }
     if message.contains(" { ") { message.split(['(', '{']).next().unwrap_or(message).trim_end() } else { message }
 }
 

@@ -156,6 +156,11 @@ impl Formula {
         Ok(self.physical.evaluate(&batch)?.into_array(rows)?)
     }
 
+    /// The column, if the formula is no more than that.
+    pub fn column(&self) -> Option<Input> {
+        matches!(self.expr, Expr::Column(_)).then(|| self.inputs.first().copied())?
+    }
+
     pub fn reads_source(&self) -> bool {
         self.inputs.iter().any(|input| input.source().is_some())
     }

@@ -26,6 +26,8 @@ pub struct Meter {
     pub scans: Arc<ScanStats>,
     clock: Mutex<Clock>,
     notices: Mutex<Vec<String>>,
+    /// What a validation spent inside its component. A run says so in its report.
+    pub(crate) opening_time: Mutex<Duration>,
 }
 
 #[derive(Debug, Default)]
@@ -40,10 +42,16 @@ impl Meter {
     }
 
     pub(crate) fn enter(&self, stage: Stage) {
-        let mut clock = lock(&self.clock);
         // Maintenance has stages of its own, which are not the run's.
-        let stage =
-            clock.current.map(|(current, _)| current).filter(|current| *current == Stage::Maintain).unwrap_or(stage);
+        self.force(if self.stage() == Stage::Maintain { Stage::Maintain } else { stage });
+    }
+
+    pub(crate) fn begin_round(&self) {
+        self.force(Stage::Plan);
+    }
+
+    fn force(&self, stage: Stage) {
+        let mut clock = lock(&self.clock);
         if let Some((previous, since)) = clock.current.replace((stage, Instant::now())) {
             let indexing = self.scans.indexing_time();
             let counted = if indexing.is_zero() { None } else { clock.spent.insert(Stage::Index, indexing) };
@@ -55,6 +63,10 @@ impl Meter {
     pub fn timings(&self) -> BTreeMap<Stage, Duration> {
         self.enter(self.stage());
         lock(&self.clock).spent.clone()
+    }
+
+    pub fn opening_time(&self) -> Duration {
+        *lock(&self.opening_time)
     }
 
     /// Until then, nothing that stops the work can leave a commit in doubt.

@@ -77,6 +77,11 @@ impl Config {
     /// The `[catalog.NAME]` sections of a text in the form of `serac.toml`.
     pub fn catalog_sections(text: &str) -> Result<BTreeMap<String, CatalogKeys>> {
         let file = ConfigFile::parse(text).map_err(|problem| ErrorKind::InvalidInput.error(problem))?;
+        // An empty file must not pass for the wish to have no catalog.
+        if !text.parse::<toml::Table>().is_ok_and(|sections| sections.keys().eq(["catalog"])) {
+            return Err(ErrorKind::InvalidInput
+                .error("it must have [catalog.NAME] sections, or for none [catalog], and no others"));
+        }
         Ok(file.catalogs())
     }
 

@@ -19,6 +19,8 @@ pub struct Claim {
     pub root: String,
     place: Location,
     names: Vec<String>,
+    /// A SQLite catalog's own file.
+    file: Option<Location>,
 }
 
 impl Claim {
@@ -44,7 +46,9 @@ impl Claim {
                     vec![address(uri), value("warehouse"), value("prefix"), value("credential"), value("token")]
                 }
             };
-            Ok(Self { root: root.into(), place, names: names.into_iter().map(String::from).collect() })
+            let file = uri.split_once(":///").filter(|(scheme, _)| scheme.contains("sqlite"));
+            let file = file.and_then(|(_, path)| Location::parse(std::path::absolute(path).ok()?.to_str()?).ok());
+            Ok(Self { root: root.into(), place, file, names: names.into_iter().map(String::from).collect() })
         };
         claim().map_err(|error: crate::Error| error.context(format!("catalog `{name}`")))
     }
@@ -55,6 +59,11 @@ impl Claim {
 
     pub fn shares_files_with(&self, other: &Self) -> bool {
         self.place.holds(&other.place) || other.place.holds(&self.place)
+    }
+
+    /// To the cleaning of orphans, such a file is one more to delete.
+    pub fn holds_catalog_of(&self, other: &Self) -> bool {
+        other.file.as_ref().is_some_and(|file| self.place.holds(file))
     }
 
     /// Whether the root lies in `location`, or holds it.

@@ -6,8 +6,9 @@ use tokio::sync::Mutex;
 use crate::cache::Cache;
 use crate::catalog;
 use crate::config::LOCAL_CATALOG;
-use crate::connect::TrafficCounter;
+use crate::connect::{Connections, TrafficCounter};
 use crate::names::{Case, suggestion};
+use crate::storage::missing as missing_file;
 use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName, Traffic, Volume};
 
 /// Every configured catalog, each opened when it is first used.
@@ -38,6 +39,21 @@ impl Lake {
 
     pub fn volume(&self) -> &Volume {
         &self.volume
+    }
+
+    /// A file that belongs to no table. It is reached with the storage keys of the default catalog.
+    pub async fn fetch(&self, location: &str) -> Result<bytes::Bytes> {
+        let keys = self.config.catalogs.get(LOCAL_CATALOG).cloned().unwrap_or_default();
+        let connections = Connections::new(&keys, &self.traffic);
+        let read = Storage::new(&self.config.relocate).configured(keys, connections).read(location).await;
+        // A table's missing file may be a passing fault. This one is a wrong name.
+        read.map_err(|error| {
+            if error.message == missing_file(location).message {
+                ErrorKind::NotFound.error(error.message)
+            } else {
+                error
+            }
+        })
     }
 
     pub fn catalog_names(&self) -> impl Iterator<Item = &str> {

@@ -28,6 +28,10 @@ pub(crate) fn new_engine(stack_bytes: usize) -> Result<Engine> {
         let message = format!("the stack limit is {given}; set the task's `limits.stack` between {least} and {most}");
         return Err(Error::new(ErrorKind::Limit, message));
     }
+    Engine::new(&config(stack_bytes)).map_err(cannot_start)
+}
+
+pub(crate) fn config(stack_bytes: usize) -> Config {
     let unneeded =
         WasmFeatures::MEMORY64 | WasmFeatures::THREADS | WasmFeatures::SHARED_EVERYTHING_THREADS | WasmFeatures::GC;
     let mut config = Config::new();
@@ -40,7 +44,7 @@ pub(crate) fn new_engine(stack_bytes: usize) -> Result<Engine> {
         .wasm_backtrace_max_frames(BACKTRACE_FRAMES)
         // Left alone, this follows an environment variable, and the cache's key would follow it too.
         .wasm_backtrace_details(WasmBacktraceDetails::Disable);
-    Engine::new(&config).map_err(cannot_start)
+    config
 }
 
 /// A thread rather than a task, because guests may occupy every worker of the runtime. It ends with the engine.

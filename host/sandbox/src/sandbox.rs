@@ -15,7 +15,7 @@ use crate::guest_store::GuestState;
 use crate::limits::Breach;
 use crate::link::{LinkedTask, link};
 use crate::log::lock;
-use crate::{CompiledTask, Component, Error, Limits, Result, wasi};
+use crate::{CompiledTask, Component, Error, Limits, Result, precompiled, wasi};
 
 /// A server meets components and stack sizes without end. One that is forgotten comes back from the disk.
 const REMEMBERED_TASKS: usize = 64;
@@ -25,6 +25,7 @@ const REMEMBERED_RUNTIMES: usize = 8;
 #[derive(Clone)]
 pub struct Sandbox {
     cache_dir: Option<PathBuf>,
+    precompiled: Option<PathBuf>,
     compiler: Compiler,
     /// By stack size, which wasmtime fixes for a whole engine.
     runtimes: Arc<Mutex<HashMap<usize, Arc<Runtime>>>>,
@@ -41,13 +42,19 @@ struct Runtime {
 impl Sandbox {
     /// Compiled code is kept in `cache_dir`, which is made private. If others can write to it, it is not used.
     pub fn new(cache_dir: Option<PathBuf>) -> Result<Self> {
-        Ok(Self { cache_dir, compiler: Compiler::InProcess, runtimes: Arc::default() })
+        Ok(Self { cache_dir, precompiled: None, compiler: Compiler::InProcess, runtimes: Arc::default() })
     }
 
     /// Compiles in a child process, which can be held to the compile limits. With these arguments, `program` must
     /// call [`serve_compilation`](crate::serve_compilation).
     pub fn with_compiler(self, program: PathBuf, args: Vec<String>) -> Self {
         Self { compiler: Compiler::Child { program, args }, ..self }
+    }
+
+    /// Takes what a [`Precompiler`](crate::Precompiler) made from this folder. That is native code, so whoever can write
+    /// there can do all that this process can.
+    pub fn with_precompiled(self, folder: Option<PathBuf>) -> Self {
+        Self { precompiled: folder, ..self }
     }
 
     /// Every instance of the result runs within `limits`.
@@ -75,6 +82,11 @@ impl Sandbox {
         component: &Component,
         limits: &Limits,
     ) -> Result<LinkedTask> {
+        if let Some(folder) = &self.precompiled
+            && let Some(code) = precompiled::load(&runtime.engine, folder, component.digest())?
+        {
+            return link(&runtime.linker, &code);
+        }
         let (shared, digest) = (Arc::clone(runtime), component.digest().to_owned());
         if let Some(code) = off_thread(move || shared.disk.as_ref()?.load(&digest)).await? {
             return link(&runtime.linker, &code);

@@ -9,6 +9,14 @@ pub const RESULT_ROWS: usize = 10_000;
 pub const RESULT_BYTES: usize = 8 << 20;
 pub const REJECTS_SHOWN: usize = 1000;
 pub const TASKS: usize = 100;
+pub const TASK_NAME_BYTES: usize = 200;
+pub const SPEC_DEPTH: usize = 32;
+pub const SPEC_VALUES: usize = 10_000;
+/// The server reads all of a tenant's specs at once. In this sum, each value counts for what it takes in memory.
+pub const SPEC_BYTES_OF_A_TENANT: usize = 8 << 20;
+/// For the logs and previews of all tasks of a run.
+pub const REPORT_BYTES: usize = 1 << 20;
+pub const MESSAGE_BYTES: usize = 8 << 10;
 pub const PAGE_ITEMS: usize = 1000;
 pub const TOKENS_OF_A_TENANT: i64 = 1000;
 /// Each holds a connection, and the server has only so many.

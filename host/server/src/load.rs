@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use crate::error::{ApiError, Result};
 use crate::limits::OPEN_REQUESTS_OF_A_TENANT;
-use crate::model::Tenant;
+use crate::model::{Tenant, Usage};
 
 /// The time in which a tenant's past work comes to count for a third.
 const MEMORY_SECONDS: f64 = 30.0;
@@ -21,6 +21,8 @@ const QUERY_PATIENCE: Duration = Duration::from_secs(3);
 pub struct Load {
     shares: Mutex<HashMap<String, Share>>,
     released: Notify,
+    /// Usage that is not yet in the database.
+    owed: Mutex<HashMap<String, Usage>>,
 }
 
 struct Share {
@@ -105,6 +107,14 @@ impl Load {
 
     pub fn count_worker(self: &Arc<Self>, tenant: &str) -> Option<Hold> {
         self.hold(tenant, Kind::Worker, u64::MAX)
+    }
+
+    pub fn owe(&self, tenant: &str, usage: &Usage) {
+        self.owed.lock().unwrap_or_else(PoisonError::into_inner).entry(tenant.into()).or_default().add(usage);
+    }
+
+    pub fn take_owed(&self) -> HashMap<String, Usage> {
+        std::mem::take(&mut self.owed.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// The time that the tenant's workers have run, with the recent past counting most.

@@ -61,6 +61,7 @@ pub async fn serve(options: Options, address: &str, stop: &Cancellation) -> Resu
         _ = tokio::time::timeout(server.settings.shutdown_grace, tracker.wait()).await;
         server.events.halted.cancel();
         tracker.wait().await;
+        scheduler::record_owed_usage(&server).await;
     };
     let all = async { tokio::join!(runs, connections.shutdown()) };
     _ = tokio::time::timeout(server.settings.shutdown_grace + LAST_MOMENTS, all).await;

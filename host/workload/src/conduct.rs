@@ -15,6 +15,10 @@ pub trait Runner {
     /// `is_in_doubt` says that an earlier attempt of this run may have published.
     async fn attempt(&mut self, step: &Step, is_in_doubt: bool, stop: &Cancellation) -> TaskReport;
 
+    fn has_time_for(&self, _pause: Duration) -> bool {
+        true
+    }
+
     async fn will_retry(&mut self, failed: &TaskReport, pause: Duration);
 
     async fn finished(&mut self, report: &TaskReport);
@@ -71,7 +75,13 @@ impl Course<'_> {
                 None if self.stop.is_cancelled() => TaskReport::unstarted(step, Status::Cancelled),
                 None => self.persist(step, false, runner).await,
             };
-            let report = self.with_timeout_named(report);
+            let mut report = self.with_timeout_named(report);
+            // Without progress, a new run could repeat what this one may have written.
+            if let Some(error) =
+                report.error.as_mut().filter(|_| !step.is_tracking && report.write_state == WriteState::Unknown)
+            {
+                error.retryable = false;
+            }
             runner.finished(&report).await;
             reports.push(report);
         }
@@ -86,10 +96,10 @@ impl Course<'_> {
             let is_passing = report.error.as_ref().is_some_and(|error| error.retryable);
             // What is left to do after a commit, the next run does.
             let is_over = self.stop.is_cancelled() || report.write_state == WriteState::Published;
-            if !is_passing || is_over || attempts > self.outline.policy.retries {
+            let pause = self.outline.policy.pause_after(attempts);
+            if !is_passing || is_over || attempts > self.outline.policy.retries || !runner.has_time_for(pause) {
                 return report;
             }
-            let pause = self.outline.policy.pause_after(attempts);
             runner.will_retry(&report, pause).await;
             if tokio::time::timeout(pause, self.stop.cancelled()).await.is_ok() {
                 return TaskReport { status: Status::Cancelled, ..report };

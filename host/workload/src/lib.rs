@@ -6,6 +6,7 @@
 mod conduct;
 mod limits;
 mod outline;
+mod place;
 mod report;
 mod run;
 mod schedule;
@@ -18,6 +19,7 @@ mod workload;
 pub use conduct::{Runner, conduct};
 pub use limits::{LimitUse, limit_use};
 pub use outline::{Outline, Policy, Step};
+pub use place::Place;
 pub use report::{Failure, Report, Status, TaskReport};
 pub use run::{Observer, new_run_id};
 pub use schedule::Schedule;

@@ -33,7 +33,10 @@ pub(crate) fn parse(written: &toml::Table, ceilings: Option<&Limits>) -> Result<
         return Err(format!("`limits.{key}`: there is no such limit; the limits are {}", keys.join(", ")));
     }
     let mut limits = Limits::default();
-    set(&mut limits, written, ceilings, &SIZES, size, |bytes| format!("{}KB", bytes >> 10))?;
+    set(&mut limits, written, ceilings, &SIZES, size, |bytes| match bytes % (1 << 20) {
+        0 => format!("{}MB", bytes >> 20),
+        _ => format!("{}KB", bytes >> 10),
+    })?;
     set(&mut limits, written, ceilings, &TIMES, duration, |time| format!("{time:?}"))?;
     Ok(limits)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serac_engine::task::{Logic, SourceProgress, TaskRun, WriteState};
-use serac_engine::{Cancellation, Error, Meter, Preview, RowCounts, Stage};
+use serac_engine::{Cancellation, Error, Meter, Preview, Resources, RowCounts, Stage};
 use serac_lake::scan::Scanned;
 use serac_lake::{ErrorKind, SnapshotId, Traffic};
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,7 @@ pub struct Report {
     pub tasks: Vec<TaskReport>,
     /// Why no task could start.
     pub error: Option<Failure>,
+    pub resources: Option<Resources>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
@@ -110,7 +111,8 @@ impl Status {
 impl Report {
     /// The report of a run that could not start.
     pub fn refused(error: Error, dry_run: bool) -> Self {
-        Self { id: crate::new_run_id(), status: Status::Failed, dry_run, tasks: Vec::new(), error: Some(error.into()) }
+        let (id, error) = (crate::new_run_id(), Some(error.into()));
+        Self { id, status: Status::Failed, dry_run, tasks: Vec::new(), error, resources: None }
     }
 }
 

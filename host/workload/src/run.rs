@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use serac_engine::task::{RunOptions, TaskRun, WriteState};
+use serac_engine::task::{Deadline, RunOptions, TaskRun, WriteState};
 use serac_engine::{Cancellation, Engine, Error, Meter};
 use serac_lake::{ErrorKind, panic_message};
 
@@ -36,12 +36,22 @@ struct Here<'a> {
 
 impl Runner for Here<'_> {
     async fn attempt(&mut self, step: &Step, is_in_doubt: bool, stop: &Cancellation) -> TaskReport {
-        let (options, meter) = (RunOptions { cancellation: stop.clone(), ..self.options.clone() }, Arc::default());
+        let to_come = self.workload.outline.steps.iter().skip_while(|other| other.name != step.name).count();
+        let deadline = self.options.deadline.map(|deadline| Deadline {
+            follows_other_tasks: to_come < self.workload.tasks.len(),
+            ..deadline.shared_by(to_come)
+        });
+        let (options, meter) =
+            (RunOptions { cancellation: stop.clone(), deadline, ..self.options.clone() }, Arc::default());
         self.observer.started(&step.name, &meter);
         match self.workload.task(Some(&step.name)) {
             Ok(task) => task.attempt(self.engine, &options, is_in_doubt, &meter).await,
             Err(error) => TaskReport::failed(step, error.into(), WriteState::NotPublished),
         }
+    }
+
+    fn has_time_for(&self, pause: Duration) -> bool {
+        self.options.deadline.is_none_or(|deadline| deadline.time_left() > 2 * pause)
     }
 
     async fn will_retry(&mut self, failed: &TaskReport, pause: Duration) {
@@ -58,7 +68,15 @@ impl Workload {
         let options = RunOptions { run_id: new_run_id(), ..options.clone() };
         let mut here = Here { workload: self, engine, options: &options, observer };
         let tasks = conduct(&self.outline, &[], &options.cancellation, &mut here).await;
-        Report { id: options.run_id, status: Status::of(&tasks), dry_run: options.is_dry, tasks, error: None }
+        let resources = Some(engine.resources());
+        Report {
+            id: options.run_id,
+            status: Status::of(&tasks),
+            dry_run: options.is_dry,
+            tasks,
+            error: None,
+            resources,
+        }
     }
 }
 
@@ -72,12 +90,21 @@ impl WorkloadTask {
         meter: &Arc<Meter>,
     ) -> TaskReport {
         let earlier = engine.lake().traffic();
+        let starts_late = options
+            .deadline
+            .is_some_and(|deadline| deadline.follows_other_tasks && deadline.time_left() < deadline.allowed / 2);
         let run = match is_in_doubt && !options.is_dry {
             true => self.resume(engine, options, meter).await,
             false => self.run(engine, options, meter).await,
         };
         let object_store = engine.lake().traffic() - earlier;
-        TaskReport { object_store, ..TaskReport::new(self, run, meter, &options.cancellation) }
+        let is_put_off = run.is_overdue && starts_late;
+        let mut report = TaskReport { object_store, ..TaskReport::new(self, run, meter, &options.cancellation) };
+        if is_put_off {
+            (report.status, report.error) = (Status::Skipped, None);
+            report.notices.push("earlier tasks left too little time before the deadline".into());
+        }
+        report
     }
 
     /// The report of a commit that a run has made, if the target shows one.

@@ -4,6 +4,7 @@ use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
 use serac_engine::{Error, Result};
 
+const LINE_BYTES: usize = 200;
 const ON_CHANGE: &str = "on-change";
 
 /// What starts a workload on a server.
@@ -32,8 +33,8 @@ impl Schedule {
             Some(ON_CHANGE) => Ok(Self::OnChange),
             Some(line) => {
                 let unfit = |cause: &dyn std::fmt::Display| Error::invalid(format!("`schedule` is `{line}`: {cause}"));
-                if !line.is_ascii() {
-                    return Err(unfit(&"a cron line has only ASCII characters"));
+                if !line.is_ascii() || line.len() > LINE_BYTES {
+                    return Err(Error::invalid(format!("`schedule` must be at most {LINE_BYTES} ASCII characters")));
                 }
                 let parser = CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed).build();
                 let schedule = Self::Cron(parser.parse(line).map_err(|error| unfit(&error))?.into(), zone);

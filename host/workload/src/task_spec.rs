@@ -5,9 +5,9 @@ use serac_engine::{Error, Result, Sql};
 use serac_lake::progress::TaskId;
 use serac_sandbox::{Component, Limits};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
+use crate::place::sha256;
 use crate::{Step, WorkloadTask, limits, start};
 
 /// What a spec needs from whoever runs it.
@@ -95,7 +95,7 @@ impl TaskSpec {
     }
 
     pub fn build(mut self, workload: &str, supplies: &Supplies) -> Result<WorkloadTask> {
-        let digest = Sha256::digest(serde_json::to_vec(&self).map_err(|error| Error::invalid(error.to_string()))?);
+        let digest = sha256(&serde_json::to_vec(&self).map_err(|error| Error::invalid(error.to_string()))?);
         let task = Task {
             id: TaskId { workload: workload.into(), task: self.id.take().unwrap_or(self.name.clone()) },
             catalog: self.catalog.take(),
@@ -103,7 +103,7 @@ impl TaskSpec {
             case_sensitive: self.case_sensitive,
             track: self.track()?,
             logic: self.logic(supplies)?,
-            spec_hash: format!("sha256:{}", digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>()),
+            spec_hash: format!("sha256:{digest}"),
         };
         Ok(WorkloadTask { name: self.name, task })
     }

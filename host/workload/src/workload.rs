@@ -1,13 +1,16 @@
 //! A workload whose tasks are ready to run.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use serac_engine::task::Task;
 use serac_engine::{Error, Result};
-use serac_lake::ErrorKind;
+use serac_lake::{ErrorKind, Lake};
 use serac_sandbox::Component;
 
-use crate::{Outline, Spec, Supplies};
+use crate::{Outline, Place, Spec, Supplies};
+
+const BUILTIN: &str = "builtin:";
 
 #[derive(Clone, Debug)]
 pub struct Workload {
@@ -22,24 +25,35 @@ pub struct WorkloadTask {
     pub task: Task,
 }
 
-fn read_error(path: &Path, cause: &std::io::Error) -> Error {
-    let kind = if cause.kind() == std::io::ErrorKind::NotFound { ErrorKind::NotFound } else { ErrorKind::InvalidInput };
-    Error::new(kind, format!("cannot read {}: {cause}", path.display()))
-}
-
 /// A built-in component, or the one at a path from `folder`.
-pub fn component(name: &str, folder: &Path) -> Result<Component> {
-    if let Some(builtin) = name.strip_prefix("builtin:") {
+pub fn component(written: &str, folder: &Path) -> Result<Component> {
+    if let Some(builtin) = written.strip_prefix(BUILTIN) {
         return Ok(Component::builtin(builtin)?);
     }
-    let path = folder.join(name);
-    Ok(Component::new(name, std::fs::read(&path).map_err(|cause| read_error(&path, &cause))?))
+    let place = Place::new(written);
+    Ok(Component::new(place.location(), place.clone().in_folder(folder).read_here()?))
 }
 
 impl Workload {
-    pub fn load(path: &Path) -> Result<Self> {
-        let text = serac_ingest::read_text(path)?;
-        Self::parse(&text, path.parent().unwrap_or(Path::new(""))).map_err(|error| error.context(path.display()))
+    /// Reads the spec, and the components that it names. The spec's text comes with it.
+    pub async fn load(place: &Place, lake: &Lake) -> Result<(Self, String)> {
+        let text = place.read_text(lake).await?;
+        let workload = async {
+            let (spec, mut fetched) = (Spec::from_toml(&text)?, HashMap::new());
+            for written in spec.task.iter().filter_map(|task| task.step().component) {
+                if !written.starts_with(BUILTIN) && !fetched.contains_key(&written) {
+                    let bytes = place.sibling(&written).read(lake).await;
+                    fetched.insert(
+                        written.clone(),
+                        bytes.map(|bytes| Component::new(Place::new(&written).location(), bytes)),
+                    );
+                }
+            }
+            let find =
+                |written: &str| fetched.get(written).cloned().unwrap_or_else(|| component(written, Path::new("")));
+            Self::new(spec, &Supplies { component: &find, ceilings: None })
+        };
+        Ok((workload.await.map_err(|error| error.context(place))?, text))
     }
 
     /// Components' paths start from `folder`.
@@ -62,6 +76,16 @@ impl Workload {
         let name = &self.outline.step(name)?.name;
         let task = self.tasks.iter().find(|task| task.name == *name);
         task.ok_or_else(|| Error::new(ErrorKind::Internal, format!("task `{name}` was not built")))
+    }
+
+    /// For `starter`, which may start it any number of times.
+    pub fn check_repeatable(&self, starter: &str) -> Result<()> {
+        match self.outline.steps.iter().find(|step| !step.is_tracking) {
+            Some(step) => {
+                Err(Error::invalid(format!("{starter} would repeat task `{}`, since it has no `track`", step.name)))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Leaves out every other task.

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use reqwest::Method;
 use serac_engine::Result;
-use serac_workload::Spec;
+use serac_workload::{Place, Spec};
 use serde_json::Value;
 
 use super::component::upload;
@@ -35,8 +35,12 @@ pub fn route_of(name_or_file: &Path) -> Result<String> {
 
 /// The name under which a component's file is uploaded. No uploaded name has a dot or a slash, so these mark a path.
 fn uploaded_name(written: &str) -> Option<String> {
-    let stem =
-        Path::new(written).file_stem().filter(|_| written.contains(['.', '/']))?.to_string_lossy().to_lowercase();
+    let place = Place::new(written);
+    let stem = Path::new(place.location())
+        .file_stem()
+        .filter(|_| written.contains(['.', '/']))?
+        .to_string_lossy()
+        .to_lowercase();
     Some(stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"))
 }
 

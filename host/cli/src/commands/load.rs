@@ -28,6 +28,11 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
+        if std::env::var_os("SERAC_SERVER").is_some_and(|address| !address.is_empty()) {
+            return Err(serac_engine::Error::invalid(
+                "SERAC_SERVER is set, and a server takes no files; unset it to load here",
+            ));
+        }
         let (session, meter) = (Session::new(&home::engine(self.memory)?), Arc::<Meter>::default());
         let progress = Progress::show(&self.table, &meter);
         let loaded = session.load(&self.table, &self.files, self.options, &meter).await;

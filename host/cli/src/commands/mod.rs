@@ -1,8 +1,11 @@
 mod build;
+mod bundle;
 mod component;
 mod demo;
 mod deploy;
+mod http;
 mod inspect;
+mod lambda;
 mod load;
 mod new;
 mod reset;
@@ -19,7 +22,7 @@ mod workload;
 
 use std::process::ExitCode;
 
-use clap::Subcommand;
+use clap::{CommandFactory, Subcommand};
 use serac_engine::Result;
 
 #[derive(Subcommand)]
@@ -46,6 +49,12 @@ pub enum Command {
     Test(test::Arguments),
     /// Show a component's interface version, imports and size
     Inspect(inspect::Arguments),
+    /// Pack this program, a workload and its compiled components into a folder or a zip
+    Bundle(bundle::Arguments),
+    /// Run a workload for each invocation of an AWS Lambda function
+    Lambda(lambda::Arguments),
+    /// Run a workload for each POST request, as on Cloud Run or Knative
+    Http(http::Arguments),
     /// Start the server: its API, scheduler and console
     Serve(serve::Arguments),
     /// Put a workload and its components on a server
@@ -60,6 +69,8 @@ pub enum Command {
     Token(token::Arguments),
     /// Print what each tenant used on each day, as CSV
     Usage(usage::Arguments),
+    /// Print a shell's completions
+    Completions { shell: clap_complete::Shell },
     #[command(name = serac_server::WORK_COMMAND, hide = true)]
     Work,
     #[command(name = crate::home::COMPILE_COMMAND, hide = true)]
@@ -87,9 +98,23 @@ impl Command {
             Self::Tenant(arguments) => arguments.run().await.map(|()| true),
             Self::Token(arguments) => arguments.run().await.map(|()| true),
             Self::Usage(arguments) => arguments.run().await.map(|()| true),
+            Self::Bundle(arguments) => arguments.run().await.map(|()| true),
+            Self::Lambda(arguments) => arguments.run().await.map(|()| true),
+            Self::Http(arguments) => arguments.run().await.map(|()| true),
+            Self::Completions { shell } => completions(shell).map(|()| true),
             Self::Work => serac_server::work(crate::home::compiler()?).await.map(|()| true),
             Self::Compile => return Ok(serac_sandbox::serve_compilation()),
         };
         Ok(if has_passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<()> {
+    // The generator would offer hidden commands too.
+    let all = crate::Cli::command();
+    let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let (mut command, mut script) =
+        (clap::Command::new("serac").version(env!("CARGO_PKG_VERSION")).subcommands(shown), Vec::new());
+    clap_complete::generate(shell, &mut command, "serac", &mut script);
+    crate::output::line(String::from_utf8_lossy(&script).trim_end()).map(drop)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use serac_engine::Result;
 use serac_lake::SnapshotId;
 use serac_lake::progress::Start;
-use serac_workload::{Workload, parse_start};
+use serac_workload::parse_start;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -43,9 +43,9 @@ impl Arguments {
                     .await?
             }
             None => {
-                let workload = Workload::load(&self.file)?;
+                let (workload, engine) = home::workload(&self.file).await?;
                 let task = workload.task(self.task.as_deref())?;
-                let snapshot = task.task.reset(&home::engine(None)?, start, &Arc::default()).await?;
+                let snapshot = task.task.reset(&engine, start, &Arc::default()).await?;
                 Reset { task: task.name.clone(), snapshot }
             }
         };

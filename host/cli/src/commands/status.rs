@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serac_engine::{Meter, Result};
 use serac_server::{Standings, TaskStanding};
-use serac_workload::{Workload, units};
+use serac_workload::units;
 use serde_json::json;
 
 use super::deploy::route_of;
@@ -62,7 +62,7 @@ impl Arguments {
     }
 
     async fn standings_here(&self) -> Result<Vec<TaskStanding>> {
-        let (workload, engine, mut standings) = (Workload::load(&self.file)?, home::engine(None)?, Vec::new());
+        let ((workload, engine), mut standings) = (home::workload(&self.file).await?, Vec::new());
         for task in workload.tasks {
             let meter = Arc::<Meter>::default();
             standings.push(TaskStanding::new(task.name, task.task.standing(&engine, &meter).await));

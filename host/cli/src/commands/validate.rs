@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serac_engine::{Meter, Result};
 use serac_server::{TaskValidation, Validation};
-use serac_workload::{Schedule, Workload};
+use serac_workload::Schedule;
 
 use super::deploy::read_spec;
 use crate::client::Remote;
@@ -25,7 +25,7 @@ impl Arguments {
             let validation: Validation = client.post(&format!("{route}/validate"), spec).await?;
             return validation.tasks.iter().try_for_each(print).map(|()| validation.valid);
         }
-        let (workload, engine, mut is_valid) = (Workload::load(&self.file)?, home::engine(None)?, true);
+        let ((workload, engine), mut is_valid) = (home::workload(&self.file).await?, true);
         if !matches!(workload.outline.schedule?, Schedule::Manual) {
             note("note: `serac run` starts a workload once, whatever its `schedule`");
         }

@@ -74,6 +74,11 @@ impl Binder {
         }
     }
 
+    /// A new binder that sees each table as this one does.
+    pub fn with_same_tables(&self) -> Self {
+        Self { pinned: self.pinned.clone(), ..Self::new(&self.scope) }
+    }
+
     /// The statement, in the form that the other methods take.
     pub async fn bind(&mut self, sql: &Sql) -> Result<Statement> {
         let mut survey = Survey::new(self.scope.case());

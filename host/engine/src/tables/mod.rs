@@ -68,6 +68,15 @@ impl IcebergProvider {
             stats: stats.clone(),
         })
     }
+
+    /// Whether it was made from this very list.
+    pub fn reads(&self, list: &Arc<[ScanFile]>) -> bool {
+        matches!(&self.content, Content::Files(own) if Arc::ptr_eq(own, list))
+    }
+
+    pub fn with_files(&self, files: Arc<[ScanFile]>) -> Self {
+        Self { content: Content::Files(files), ..self.clone() }
+    }
 }
 
 /// [`FILE`] and [`POSITION`], which a provider gives like columns.

@@ -1,9 +1,13 @@
 //! A task applies what is new in its source to its target, exactly once.
 
+mod bounds;
+mod divisible;
 mod plan;
+mod portion;
 mod receipt;
 mod rejects;
 mod reset;
+mod round;
 mod run;
 mod standing;
 
@@ -16,7 +20,8 @@ use serac_sandbox::{Component, Limits, RunUsage};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::standing::{SourceProgress, Standing};
+pub use self::bounds::Deadline;
+pub use self::standing::{Partial, SourceProgress, Standing};
 pub use crate::binder::Latest;
 use crate::scope::Scope;
 use crate::settings::Settings;
@@ -89,6 +94,9 @@ pub enum NewColumns {
 pub struct RunOptions {
     pub run_id: String,
     pub max_snapshots: Option<usize>,
+    /// Of the source's data files.
+    pub max_bytes: Option<u64>,
+    pub deadline: Option<Deadline>,
     pub is_dry: bool,
     /// Where to save a batch on which a component fails.
     pub save_batch: Option<PathBuf>,
@@ -126,6 +134,8 @@ pub struct TaskRun {
     /// What the component printed and used.
     pub guest: Option<(String, RunUsage)>,
     pub error: Option<Error>,
+    /// Whether the error is that the deadline came before anything was published.
+    pub is_overdue: bool,
 }
 
 impl Task {

@@ -6,6 +6,7 @@ use serac_sandbox::RunLog;
 
 use super::{ComponentLogic, Logic, RunOptions, Task};
 use crate::binder::Binder;
+use crate::meter::lock;
 use crate::pipeline::decide::Guest;
 use crate::pipeline::write::Replaces;
 use crate::pipeline::{Job, Step};
@@ -15,7 +16,7 @@ impl Task {
     /// Plans the task against its tables as they are, and opens its component. Nothing is written.
     pub async fn validate(&self, engine: &Engine, meter: &Arc<Meter>) -> Result<()> {
         let scope = self.scope(engine, meter);
-        let mut binder = Binder::new(&scope);
+        let (mut binder, log) = (Binder::new(&scope), self.new_log());
         let outcome = async {
             if let Some(track) = &self.track {
                 let target = self.target(&mut binder).await?.table;
@@ -23,9 +24,11 @@ impl Task {
                 binder.pin(&interval.source);
                 binder.tracked = Some(track.tracked(&interval).await);
             }
-            self.plan(&mut binder, &RunOptions { is_dry: true, ..RunOptions::default() }, self.new_log().as_ref()).await
+            self.plan(&mut binder, &RunOptions { is_dry: true, ..RunOptions::default() }, log.as_ref()).await
         };
-        outcome.await.map(drop).map_err(|error| self.point_at(error))
+        let outcome = outcome.await;
+        *lock(&meter.opening_time) = log.map(|log| log.usage().time).unwrap_or_default();
+        outcome.map(drop).map_err(|error| self.point_at(error))
     }
 
     pub(super) fn new_log(&self) -> Option<RunLog> {

@@ -44,7 +44,9 @@ impl Task {
             Err(error) if error.kind == ErrorKind::NotFound => return Ok(None),
             found => found?.table,
         };
-        Ok(target.metadata().snapshots().find_map(|snapshot| {
+        let mut snapshots: Vec<_> = target.metadata().snapshots().collect();
+        snapshots.sort_by_key(|snapshot| snapshot.sequence_number());
+        let rounds = snapshots.into_iter().filter_map(|snapshot| {
             let summary = &snapshot.summary().additional_properties;
             summary.get(RUN_KEY).filter(|id| *id == run_id)?;
             let receipt: Receipt = serde_json::from_str(summary.get(RECEIPT_KEY)?).ok()?;
@@ -55,6 +57,7 @@ impl Task {
                 snapshot: Some(SnapshotId::of(snapshot)),
                 ..TaskRun::default()
             })
-        }))
+        });
+        Ok(rounds.reduce(TaskRun::followed_by))
     }
 }

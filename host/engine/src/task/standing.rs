@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use chrono::Utc;
-use serac_lake::progress::{Interval, Marker, Progress, Rewrites, Start};
+use serac_lake::progress::{Cursor, Interval, Marker, Progress, Rewrites, Start};
 use serac_lake::spec::{MAIN_BRANCH, SnapshotRef};
 use serac_lake::{ErrorKind, SnapshotId, Table, TableName};
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,22 @@ pub struct SourceProgress {
     pub pending_snapshots: usize,
     /// The age of the oldest unread commit.
     pub lag_seconds: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub partial: Option<Partial>,
+}
+
+/// A snapshot that is partly applied. It counts as pending.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Partial {
+    pub snapshot: SnapshotId,
+    pub rows: u64,
+    pub of_rows: u64,
+}
+
+impl From<Cursor> for Partial {
+    fn from(Cursor { snapshot, rows, of_rows }: Cursor) -> Self {
+        Self { snapshot: snapshot.snapshot_id, rows, of_rows }
+    }
 }
 
 /// A tracking task's two tables, and its place in each.
@@ -49,6 +65,7 @@ impl SourceProgress {
             to_snapshot: interval.to().map(|to| to.snapshot_id),
             pending_snapshots: unread.len(),
             lag_seconds: unread.first().map_or(0, age),
+            partial: interval.cursor.filter(|_| !is_applied).map(Partial::from),
         }
     }
 }

@@ -9,7 +9,7 @@ use sqlx::{Any, Connection, Executor};
 use super::database::{Database, in_time, is_refusal};
 use super::{Catalog, CommitOutcome, Stored, TableChange, TableName, metadata_file};
 use crate::connect::Properties;
-use crate::{ErrorKind, Lake, Result, Staging, Storage};
+use crate::{Error, ErrorKind, Lake, Result, Staging, Storage};
 
 const CREATE_TABLES: &str = "
     CREATE TABLE IF NOT EXISTS iceberg_tables (
@@ -46,7 +46,11 @@ impl SqlCatalog {
         let database = Database::new(properties.required("uri")?)?;
         let mut catalog = Self { name: name.into(), warehouse, database, storage, has_type_column: false };
         let mut columns = catalog.texts(catalog.database.dialect.list_columns, None).await?;
-        if columns.is_empty() {
+        // Parties that share a database each begin with the default namespace.
+        let is_new_party = async || {
+            Ok::<_, Error>(properties.get("catalog-name").is_some() && catalog.namespaces(None).await?.is_empty())
+        };
+        if columns.is_empty() || is_new_party().await? {
             catalog.set_up().await?;
             columns = catalog.texts(catalog.database.dialect.list_columns, None).await?;
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use chrono::{DateTime, Utc};
 use iceberg::spec::{Operation, SnapshotRef};
 
-use super::{Marker, Position};
+use super::{Cursor, Marker, Position, SnapshotRows};
 use crate::changes::Changes;
 use crate::scan::ScanFile;
 use crate::{Error, ErrorKind, Result, SnapshotId, Table};
@@ -67,6 +67,8 @@ pub enum Rewrites {
 pub struct Interval {
     pub source: Table,
     pub from: Option<Position>,
+    /// If the interval is what is left of one snapshot, where that begins.
+    pub cursor: Option<Cursor>,
     /// Every snapshot after `from`, oldest first.
     unread: Vec<SnapshotRef>,
     /// How many of them are in the interval.
@@ -88,7 +90,14 @@ impl Interval {
                 marker.source_branch
             )));
         }
-        Self::after(source, branch, marker.source)
+        let whole = Self::after(source, branch, marker.source)?;
+        let Some(cursor) = marker.cursor else { return Ok(whole) };
+        let place = whole.unread.iter().position(|snapshot| Position::of(snapshot) == cursor.snapshot);
+        let place = place.filter(|place| *place == 0 || whole.from.is_none()).ok_or_else(|| {
+            let id = cursor.snapshot.snapshot_id;
+            broken(format!("snapshot {id} of `{name}` is partly applied, and has expired or been rolled back"))
+        })?;
+        Ok(Self { cursor: Some(cursor), taken: place + 1, ..whole })
     }
 
     pub fn after(source: &Table, branch: &str, from: Option<Position>) -> Result<Self> {
@@ -101,7 +110,7 @@ impl Interval {
         {
             check_intact(source, from, unread.first())?;
         }
-        Ok(Self { source: source.clone(), from, taken: unread.len(), unread })
+        Ok(Self { source: source.clone(), from, cursor: None, taken: unread.len(), unread })
     }
 
     /// Leaves later snapshots for another run. A first load has no earlier end to choose.
@@ -109,6 +118,54 @@ impl Interval {
     pub fn limited(self, max_snapshots: Option<usize>) -> Self {
         let limit = max_snapshots.filter(|_| self.from.is_some());
         Self { taken: limit.map_or(self.taken, |limit| limit.min(self.taken)), ..self }
+    }
+
+    /// The leading snapshots whose changes fit in `bytes`, if any do, and their size. The size of a first load or of a
+    /// snapshot's remainder is that of its [`rows`](Self::rows).
+    pub async fn fitting(&self, bytes: u64, reads_changes: bool) -> Result<(Self, u64)> {
+        let (mut taken, mut total) = (0, 0u64);
+        for snapshot in self.snapshots() {
+            let with_it = total.saturating_add(self.size_of(snapshot, reads_changes).await?);
+            if with_it > bytes {
+                break;
+            }
+            (taken, total) = (taken + 1, with_it);
+        }
+        Ok((Self { taken, ..self.clone() }, total))
+    }
+
+    pub async fn size_of(&self, snapshot: &SnapshotRef, reads_changes: bool) -> Result<u64> {
+        let summary = snapshot.summary();
+        let removed = match summary.operation {
+            Operation::Append => 0,
+            Operation::Overwrite | Operation::Delete if reads_changes => {
+                summary.additional_properties.get("removed-files-size").and_then(|size| size.parse().ok()).unwrap_or(0)
+            }
+            _ => return Ok(0),
+        };
+        Ok(self
+            .source
+            .files_added_by(snapshot)
+            .await?
+            .iter()
+            .map(|file| file.data.file.size)
+            .fold(removed, u64::saturating_add))
+    }
+
+    /// The rows of an interval that is a first load, or one append.
+    pub async fn rows(&self) -> Result<SnapshotRows> {
+        let rows = SnapshotRows::new(self.all_appended_files(Rewrites::Fail).await?.to_vec());
+        match self.cursor {
+            Some(cursor) if cursor.of_rows != rows.count() || cursor.rows >= cursor.of_rows => Err(broken(format!(
+                "the progress says that {} of {} rows of snapshot {} of `{}` are applied, and it has {}",
+                cursor.rows,
+                cursor.of_rows,
+                cursor.snapshot.snapshot_id,
+                self.source.name(),
+                rows.count()
+            ))),
+            _ => Ok(rows),
+        }
     }
 
     /// The snapshots `(from, to]` of a branch, which must all come before this interval. Each end is a snapshot's id or
@@ -157,6 +214,13 @@ impl Interval {
 
     /// The files that hold the interval's appended rows, in commit order.
     pub async fn appended_files(&self, rewrites: Rewrites) -> Result<Arc<[ScanFile]>> {
+        match self.cursor {
+            Some(cursor) => Ok(self.rows().await?.files(cursor.rows..cursor.of_rows)),
+            None => self.all_appended_files(rewrites).await,
+        }
+    }
+
+    async fn all_appended_files(&self, rewrites: Rewrites) -> Result<Arc<[ScanFile]>> {
         if self.from.is_none() {
             return self.files_at_end().await;
         }
@@ -182,6 +246,12 @@ impl Interval {
     /// What each snapshot of the interval changed. Those that changed no row are left out.
     pub async fn changes(&self) -> Result<Vec<Changes>> {
         self.source.check_has_versions()?;
+        if let Some(Cursor { snapshot, .. }) = self.cursor {
+            let (id, name) = (snapshot.snapshot_id, self.source.name());
+            return Err(broken(format!(
+                "snapshot {id} of `{name}` is partly applied, and only reads = \"appends\" can finish it"
+            )));
+        }
         let mut all = Vec::new();
         match (self.from, self.snapshots()) {
             (None, [.., last]) => all.push(Changes::inserts(last, self.files_at_end().await?)),

@@ -6,7 +6,7 @@ use iceberg::spec::Snapshot;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::StagedRejects;
+use super::{Cursor, StagedRejects};
 use crate::commit::Publication;
 use crate::{ErrorKind, Result, SnapshotId, Table};
 
@@ -55,9 +55,9 @@ pub struct Marker {
     pub source_branch: String,
     /// The last source snapshot that was applied. With none, all of the source is still to be read.
     pub source: Option<Position>,
-    /// Room for a place within the next snapshot. A marker that has one is refused.
+    /// How much is applied of what follows `source`: the next snapshot, or with no `source` the first load.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    cursor: Option<serde_json::Value>,
+    pub cursor: Option<Cursor>,
     /// The target snapshot that holds this marker.
     pub published: Position,
     /// Rows that the same run rejected.
@@ -106,10 +106,6 @@ impl Marker {
         if version != FORMAT_VERSION {
             return Err(newer(format!("format version {version}")));
         }
-        let marker: Self = serde_json::from_str(json).map_err(damaged)?;
-        if marker.cursor.is_some() {
-            return Err(newer("a cursor within a snapshot".into()));
-        }
-        Ok(marker)
+        serde_json::from_str(json).map_err(damaged)
     }
 }

@@ -1,11 +1,13 @@
 //! How far a task has read its source. It is stored in the target, in the same commit as the task's rows.
 
+mod cursor;
 mod interval;
 mod marker;
 mod reader;
 mod recall;
 mod rejects;
 
+pub use cursor::{Cursor, SnapshotRows};
 pub use interval::{Interval, Rewrites, Start};
 pub use marker::{Marker, Position, TaskId};
 pub use reader::Reader;

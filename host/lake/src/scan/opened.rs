@@ -17,6 +17,7 @@ pub(super) struct Opened {
     pub parquet: Arc<ParquetFile>,
     deleted: RoaringTreemap,
     candidates: Candidates,
+    window: Range<u64>,
 }
 
 /// Where wanted rows may be.
@@ -64,7 +65,8 @@ impl Opened {
             Found::Positions(positions) => Candidates::Positions(positions),
             Found::TooMany | Found::NoIndex => Candidates::RowGroups(zones::surviving_groups(&parquet, &scan.filter)?),
         };
-        Ok(Some(Self { deleted: scan.deleted_positions(file).await?, parquet, candidates }))
+        let window = file.window.clone().unwrap_or(0..u64::MAX);
+        Ok(Some(Self { deleted: scan.deleted_positions(file).await?, parquet, candidates, window }))
     }
 
     pub fn row_groups(&self, share: Share) -> Vec<usize> {
@@ -93,6 +95,7 @@ impl Opened {
             }
             Candidates::RowGroups(_) => Vec::new(),
         };
+        ranges = within(ranges, &self.window);
         if self.divides(share, row_group) {
             ranges = part_of(ranges, share, row_group);
         }
@@ -117,6 +120,10 @@ fn part_of(ranges: Vec<Range<u64>>, share: Share, row_group: usize) -> Vec<Range
         return if share.owns(row_group) { ranges } else { Vec::new() };
     }
     let cut = |part: usize| start.saturating_add((end - start).div_ceil(share.of as u64).saturating_mul(part as u64));
-    let (from, to) = (cut(share.remainder), cut(share.remainder + 1));
-    ranges.into_iter().map(|range| range.start.max(from)..range.end.min(to)).filter(|range| !range.is_empty()).collect()
+    within(ranges, &(cut(share.remainder)..cut(share.remainder + 1)))
+}
+
+fn within(ranges: Vec<Range<u64>>, window: &Range<u64>) -> Vec<Range<u64>> {
+    let cut = |range: Range<u64>| range.start.max(window.start)..range.end.min(window.end);
+    ranges.into_iter().map(cut).filter(|range| !range.is_empty()).collect()
 }

@@ -1,6 +1,7 @@
 //! Pairing a snapshot's data files with the deletes that apply to them.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD;
@@ -17,11 +18,13 @@ pub struct ScanFile {
     /// Position delete files, or one deletion vector.
     pub position_deletes: Vec<Arc<Entry>>,
     pub equality_deletes: Vec<Arc<Entry>>,
+    /// The only positions to read, if not all.
+    pub window: Option<Range<u64>>,
 }
 
 impl ScanFile {
     pub fn without_deletes(data: Arc<Entry>) -> Self {
-        Self { data, position_deletes: Vec::new(), equality_deletes: Vec::new() }
+        Self { data, position_deletes: Vec::new(), equality_deletes: Vec::new(), window: None }
     }
 
     pub fn deletes(&self) -> impl Iterator<Item = &Arc<Entry>> {
@@ -133,7 +136,7 @@ impl<'a> DeleteIndex<'a> {
                 return Err(Error::corrupt(format!("{} has more than one deletion vector", data.file.path)));
             }
         }
-        Ok(ScanFile { data, position_deletes, equality_deletes })
+        Ok(ScanFile { window: None, data, position_deletes, equality_deletes })
     }
 }
 

@@ -203,7 +203,7 @@ fn too_short(location: &str) -> Error {
     Error::corrupt(format!("{location} is shorter than the table's metadata says"))
 }
 
-fn missing(location: &str) -> Error {
+pub(crate) fn missing(location: &str) -> Error {
     ErrorKind::Storage.error(format!("{location} does not exist"))
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::Utc;
+use futures::FutureExt;
 use object_store::ObjectStore;
 use serde::Deserialize;
 use tokio::sync::Mutex;
@@ -96,7 +97,8 @@ impl Remote {
         }
         let general = self.properties.overridden_by(&opened.grant.config);
         let properties = credential.map(|credential| general.overridden_by(&credential.config)).unwrap_or(general);
-        let store = clouds::open(bucket, &properties, &self.connections).await?;
+        // Unboxed, its 20 KB would be part of every future that touches a file.
+        let store = clouds::open(bucket, &properties, &self.connections).boxed().await?;
         opened.stores.insert(key, store.clone());
         Ok(store)
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
@@ -10,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use serac_lake::ErrorKind;
 
 use super::Shared;
-use super::extract::discard;
+use super::extract::Drained;
 use crate::error::{ApiError, Result};
 use crate::model::{Role, Tenant, check_name};
 use crate::server::Server;
@@ -27,7 +28,8 @@ pub struct Reader(pub Arc<Tenant>);
 pub struct Writer(pub Arc<Tenant>);
 pub struct ByOperator;
 
-pub async fn authenticate(State(server): Shared, mut request: Request, next: Next) -> Response {
+pub async fn authenticate(State(server): Shared, request: Request, next: Next) -> Response {
+    let mut request = request.map(|body| Body::new(Drained(body)));
     let secret = request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let secret = secret.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, secret)| secret.trim());
     let caller = match identify(&server, secret).await {
@@ -43,10 +45,7 @@ pub async fn authenticate(State(server): Shared, mut request: Request, next: Nex
             request.extensions_mut().insert(caller.clone());
             next.run(request).await
         }
-        Err(error) => {
-            discard(request.into_body());
-            error.into_response()
-        }
+        Err(error) => error.into_response(),
     };
     response.extensions_mut().insert(caller);
     response

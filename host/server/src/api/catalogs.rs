@@ -82,8 +82,8 @@ async fn get_table(
     State(server): Shared,
     Path((catalog, namespace, table)): Path<(String, String, String)>,
 ) -> Result<Json<TableDetail>> {
-    let workloads = server.store.read().await?.watched_workloads(Some(&tenant.name), Watch::ForLag).await?;
-    let specs = workloads.into_iter().map(|(_, workload)| workload.spec).collect();
+    let workloads = server.store.read().await?.watched_workloads(&tenant.name, Watch::ForLag).await?;
+    let specs = workloads.into_iter().map(|workload| workload.spec).collect();
     let job = Job::Table { name: TableName { catalog, namespace, name: table }, specs };
     server.query(&tenant, job).await.map(Json).map_err(ApiError::about_the_path)
 }

@@ -1,16 +1,19 @@
 //! The parts of a request, each refused in the one shape of an error.
 
-use axum::body::Body;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use axum::body::{Body, Bytes};
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use futures::StreamExt;
-use hyper::body::Body as _;
+use hyper::body::{Body as HttpBody, Frame, SizeHint};
 use serac_lake::ErrorKind;
 use serde::de::DeserializeOwned;
 
 use crate::error::{ApiError, Result};
-use crate::limits::{BODY_TIME, COMPONENT_BYTES, DOCUMENT_BYTES};
+use crate::limits::{BODY_TIME, COMPONENT_BYTES, DOCUMENT_BYTES, HEADER_TIME};
 
 pub struct Path<T>(pub T);
 pub struct Query<T>(pub T);
@@ -56,7 +59,6 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
     let too_large = || ApiError::too_large(format!("the body is larger than {} MiB", limit >> 20));
     if body.size_hint().lower() > limit as u64 {
-        discard(body);
         return Err(too_large());
     }
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
@@ -64,7 +66,6 @@ pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
         while let Some(chunk) = chunks.next().await {
             bytes.extend(chunk.map_err(|error| ApiError::malformed(format!("the body was cut short: {error}")))?);
             if bytes.len() > limit {
-                discard(Body::from_stream(chunks));
                 return Err(too_large());
             }
         }
@@ -75,14 +76,38 @@ pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
     tokio::time::timeout(BODY_TIME, collect).await.map_err(late)?
 }
 
-/// Reads on for a while, since a client that is cut off as it sends often never sees the answer.
-pub fn discard(body: Body) {
-    let (mut chunks, mut left) = (body.into_data_stream(), 2 * COMPONENT_BYTES);
-    tokio::spawn(tokio::time::timeout(BODY_TIME, async move {
-        while let Some(Ok(chunk)) = chunks.next().await
-            && chunk.len() <= left
-        {
-            left -= chunk.len();
+/// A body that is read on for a while after it is dropped, since a client that is cut off as it sends often never sees
+/// the refusal.
+pub struct Drained(pub Body);
+
+impl HttpBody for Drained {
+    type Data = Bytes;
+    type Error = axum::Error;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
+        Pin::new(&mut self.0).poll_frame(context)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.size_hint()
+    }
+}
+
+impl Drop for Drained {
+    fn drop(&mut self) {
+        if self.0.is_end_stream() {
+            return;
         }
-    }));
+        let (mut chunks, mut left) = (std::mem::take(&mut self.0).into_data_stream(), 2 * COMPONENT_BYTES);
+        tokio::spawn(tokio::time::timeout(HEADER_TIME, async move {
+            while let Some(Ok(chunk)) = chunks.next().await
+                && chunk.len() <= left
+            {
+                left -= chunk.len();
+            }
+        }));
+    }
 }

@@ -87,9 +87,13 @@ async fn metrics(caller: Caller, State(server): Shared) -> Result<([(HeaderName,
         open.get_or_create(&labels(tenant, Some(("status", status)))).inc();
     }
     let lags: Family<_, Gauge> = family(&mut registry, "lag_seconds", "The age of a workload's oldest unread commit");
-    for (tenant, workload) in db.watched_workloads(only, Watch::ForLag).await? {
-        if let Some(lag) = workload.lag {
-            lags.get_or_create(&labels(&tenant, Some(("workload", &workload.name)))).set(lag.seconds() as i64);
+    for tenant in
+        db.watched_tenants(Watch::ForLag).await?.iter().filter(|tenant| only.is_none_or(|only| only == *tenant))
+    {
+        for workload in db.watched_workloads(tenant, Watch::ForLag).await? {
+            if let Some(lag) = workload.lag {
+                lags.get_or_create(&labels(tenant, Some(("workload", &workload.name)))).set(lag.seconds() as i64);
+            }
         }
     }
     let mut text = String::new();

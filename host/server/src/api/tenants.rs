@@ -87,10 +87,16 @@ async fn save_apart_from_others(server: &Server, db: &mut Db, tenant: &Tenant) -
     tenant.catalogs.keys().try_for_each(|name| check_name("catalog", name))?;
     let own = claims(server, tenant)?;
     let is_own_folder = |name: &str| name == Lake::DEFAULT_CATALOG && tenant.has_own_folder_as_catalog();
-    if let Some((name, _)) =
-        own.iter().find(|(name, claim)| !is_own_folder(name) && claim.overlaps(&server.home.to_string_lossy()))
-    {
-        return Err(ApiError::conflict(format!("the root of catalog `{name}` overlaps the server's home")));
+    for (name, claim) in &own {
+        let overlaps = |folder: &std::path::PathBuf| {
+            std::path::absolute(folder).is_ok_and(|path| claim.overlaps(&path.to_string_lossy()))
+        };
+        if !is_own_folder(name) && (overlaps(&server.home) || overlaps(&server.compiled)) {
+            return Err(ApiError::conflict(format!("the root of catalog `{name}` overlaps the server's home")));
+        }
+        if own.iter().any(|(_, other)| claim.holds_catalog_of(other)) {
+            return Err(ApiError::conflict(format!("the root of catalog `{name}` holds a catalog's own file")));
+        }
     }
     for other in db.tenants(Window::ALL).await?.iter().filter(|other| other.name != tenant.name) {
         for ((name, claim), (_, theirs)) in
@@ -98,6 +104,8 @@ async fn save_apart_from_others(server: &Server, db: &mut Db, tenant: &Tenant) -
         {
             let problem = match () {
                 () if claim.shares_files_with(theirs) => "has a root that overlaps one",
+                () if claim.holds_catalog_of(theirs) => "has a root that holds the file of one",
+                () if theirs.holds_catalog_of(claim) => "has its file in the root of one",
                 () if claim.shares_tables_with(theirs) => "would share its tables with one",
                 () => continue,
             };

@@ -55,7 +55,8 @@ impl<'a> Reference<'a> {
         match (check_name("component", name), version.map(str::parse).transpose()) {
             (Ok(()), Ok(version)) => Ok(Some(Self { name, version })),
             _ => Err(Error::invalid(format!(
-                "`{text}` names no component here: write builtin:NAME, or an uploaded one's NAME or NAME@VERSION"
+                "`{text}` names no component here: write builtin:NAME, or an uploaded one's NAME or NAME@VERSION. \
+                 `serac deploy` uploads a file"
             ))
             .into()),
         }

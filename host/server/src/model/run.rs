@@ -6,7 +6,8 @@ use utoipa::ToSchema;
 
 use super::{Time, UsedComponent};
 
-const LOG_ENTRIES: usize = 1000;
+const LOG_ENTRIES: usize = 500;
+const LOG_ENTRY_BYTES: usize = 500;
 
 /// A run's report, with what the server knows besides.
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
@@ -83,7 +84,9 @@ impl Run {
         if self.log.len() >= LOG_ENTRIES {
             self.log.remove(LOG_ENTRIES / 2);
         }
-        self.log.push(LogEntry { at: Time::now(), message: message.into() });
+        let mut message: String = message.into();
+        message.truncate(message.floor_char_boundary(LOG_ENTRY_BYTES));
+        self.log.push(LogEntry { at: Time::now(), message });
     }
 
     pub(crate) fn set_task(&mut self, report: TaskReport) {

@@ -1,6 +1,6 @@
 //! What happens because time has passed: schedules fire, leases run out, and old runs go.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Queue, log_failure};
 use crate::error::Result;
@@ -20,6 +20,7 @@ pub(super) async fn start_due_runs(server: &Server) {
             Ok(())
         };
         log_failure("look at schedules", round.await);
+        record_owed_usage(server).await;
         tokio::time::sleep(LOOK_EVERY).await;
     }
 }
@@ -36,18 +37,32 @@ async fn start_if_due(server: &Server, tenant: &str, name: &str) -> Result<()> {
     queue.commit().await
 }
 
-pub(super) async fn keep_house(server: &Server) {
-    loop {
-        if server.store.is_shared {
-            log_failure("take over runs", take_over(server, Time::now().millis()).await);
-        }
-        let forget = async {
-            let mut db = server.store.lock(OPERATOR).await?;
-            db.forget_runs_older_than(server.settings.keep_runs_for).await?;
+pub async fn record_owed_usage(server: &Server) {
+    for (tenant, usage) in server.load.take_owed() {
+        let record = async {
+            let mut db = server.store.lock(&tenant).await?;
+            db.add_usage(&tenant, &usage).await?;
             db.commit().await
         };
-        log_failure("remove old runs", forget.await);
-        tokio::time::sleep((server.settings.lease / 3).min(server.settings.keep_runs_for.max(LOOK_EVERY))).await;
+        if record.await.is_err() {
+            server.load.owe(&tenant, &usage);
+        }
+    }
+}
+
+pub(super) async fn keep_house(server: &Server) {
+    let (lease, mut last_answer) = (server.settings.lease, Instant::now());
+    loop {
+        let round = async {
+            let mut db = server.store.lock(OPERATOR).await?;
+            db.forget_runs_older_than(server.settings.keep_runs_for).await?;
+            db.commit().await?;
+            // While the database was away nobody could renew a lease, so all get a round to do it.
+            let was_away = std::mem::replace(&mut last_answer, Instant::now()).elapsed() > lease * 2 / 3;
+            if was_away { Ok(()) } else { take_over(server, Time::now().millis()).await }
+        };
+        log_failure("remove old runs and take over lapsed ones", round.await);
+        tokio::time::sleep(lease / 3).await;
     }
 }
 

@@ -16,6 +16,8 @@ use crate::worker::{Ended, Job, TaskJob, Worker};
 
 /// How soon a cancellation is seen that came through another server.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// How long a stopping server waits for a worker to say what it has written.
+const HALT_PATIENCE: Duration = Duration::from_secs(3);
 const DATABASE_PAUSE: Duration = Duration::from_secs(1);
 
 struct Execution<'a> {
@@ -34,11 +36,16 @@ pub(super) async fn run(server: &Server, tenant: &Tenant, claimed: &StoredRun) {
         cancellation.cancel();
     }
     let mut execution = Execution { server, tenant, claimed, usage: Usage::default() };
+    let halt = async {
+        server.events.halted.cancelled().await;
+        cancellation.cancel();
+        tokio::time::sleep(HALT_PATIENCE).await;
+    };
     tokio::select! {
         biased;
         () = execution.carry_out(&cancellation) => return,
         () = hold_lease(server, claimed, &cancellation) => return tracing::warn!(run = id, "a run was taken over"),
-        () = server.events.halted.cancelled() => {}
+        () = halt => {}
     }
     // If this fails, the lease runs out.
     log_failure("put a run back", execution.try_to_record(&Change::PutBack).await.map(drop));
@@ -73,15 +80,23 @@ enum Change {
 impl Execution<'_> {
     async fn carry_out(&mut self, cancellation: &Cancellation) {
         let end = match self.outline() {
-            Ok(outline) => {
-                Change::Finish(Status::of(&conduct(&outline, &self.claimed.run.tasks, cancellation, self).await))
-            }
+            Ok(outline) => match conduct(&outline, &self.claimed.run.tasks, cancellation, self).await {
+                reports if reports.iter().any(|report| self.is_interrupted(report)) => Change::PutBack,
+                reports => Change::Finish(Status::of(&reports)),
+            },
             Err(error) => Change::Refuse(error.into()),
         };
         self.record(end).await;
         if !self.claimed.run.dry_run {
             _ = self.server.events.tables_changed.send(self.tenant.name.clone());
         }
+    }
+
+    /// Whether the task stopped only because the server does, and is to go on later.
+    fn is_interrupted(&self, report: &TaskReport) -> bool {
+        self.server.events.halted.is_cancelled()
+            && report.status == Status::Cancelled
+            && report.write_state != WriteState::Published
     }
 
     fn outline(&self) -> serac_engine::Result<Outline> {
@@ -133,11 +148,7 @@ impl Execution<'_> {
 
     async fn job(&self, step: &Step, is_in_doubt: bool) -> Result<TaskJob> {
         let StoredRun { tenant, run, request, spec, .. } = self.claimed;
-        let mut sandbox_time = Duration::from_secs(self.tenant.quotas.sandbox_seconds_per_day);
-        if step.component.is_some() {
-            let used = self.server.store.read().await?.usage_today(tenant).await?.sandbox_ms;
-            sandbox_time = sandbox_time.saturating_sub(Duration::from_millis(used));
-        }
+        let sandbox_time = self.server.store.read().await?.sandbox_time_left(self.tenant).await?;
         let component = match run.components.iter().find(|used| Some(&used.reference) == step.component.as_ref()) {
             Some(used) => Some(self.server.component_file(tenant, used).await?),
             None => None,
@@ -162,10 +173,7 @@ impl Execution<'_> {
     async fn in_worker(&mut self, step: &Step, is_in_doubt: bool, stop: &Cancellation) -> Result<Ended<TaskReport>> {
         let job = Job::Task(self.job(step, is_in_doubt).await?);
         // The run's timeout comes by way of `stop`.
-        let (ended, mut usage) = self.worker(Duration::MAX)?.run(job, stop).await;
-        if matches!(ended, Ended::CutOff { .. }) && step.component.is_some() {
-            usage.sandbox_ms = usage.compute_ms;
-        }
+        let (ended, usage) = self.worker(Duration::MAX)?.run(job, stop).await;
         self.usage.add(&usage);
         Ok(ended)
     }
@@ -205,15 +213,24 @@ impl Runner for Execution<'_> {
     async fn will_retry(&mut self, failed: &TaskReport, pause: Duration) {
         let cause = failed.error.as_ref().map_or("", |error| &error.message);
         let message = format!("Task `{}` will be tried again in {:.1} s: {cause}", failed.name, pause.as_secs_f64());
-        // If the server stops meanwhile, only a task that is marked as running is in doubt.
-        let status = if failed.write_state == WriteState::Unknown { Status::Running } else { Status::Queued };
-        self.record(Change::Task(TaskReport { status, ..failed.clone() }.into(), message)).await;
+        self.record(Change::Task(to_go_on(failed).into(), message)).await;
     }
 
     async fn finished(&mut self, report: &TaskReport) {
+        if self.is_interrupted(report) {
+            let (waiting, message) =
+                (TaskReport { error: None, ..to_go_on(report) }, format!("Task `{}` waits for a server", report.name));
+            return self.record(Change::Task(waiting.into(), message)).await;
+        }
         let cause =
             report.error.as_ref().map(|error| format!(": {}", error.message.lines().next().unwrap_or_default()));
         let message = format!("Task `{}` {}{}", report.name, report.status.name(), cause.unwrap_or_default());
         self.record(Change::Task(report.clone().into(), message)).await;
     }
+}
+
+/// To whoever takes the run up again, only a task that is marked as running is in doubt.
+fn to_go_on(report: &TaskReport) -> TaskReport {
+    let status = if report.write_state == WriteState::Unknown { Status::Running } else { Status::Queued };
+    TaskReport { status, ..report.clone() }
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use tokio_util::task::TaskTracker;
 
+pub use self::clock::record_owed_usage;
 pub use self::queue::Queue;
 use crate::error::Result;
 use crate::server::Server;

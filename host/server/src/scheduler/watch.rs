@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serac_engine::Cancellation;
 use tokio::task::JoinSet;
@@ -17,6 +17,8 @@ use crate::worker::{Ended, Job, Worker};
 /// Of so many rounds, one looks at every tracking workload.
 const ROUNDS_FOR_LAG: u64 = 12;
 const TENANTS_AT_ONCE: usize = 4;
+/// A look that takes longer is waiting for a catalog, and holds up no other tenant's.
+const USUAL_LOOK_TIME: Duration = Duration::from_secs(2);
 const LOOK_TIME: Duration = Duration::from_secs(60);
 /// How long a workload that did not catch up rests before the same commits start it again.
 const REST: Duration = Duration::from_secs(5 * 60);
@@ -25,7 +27,7 @@ pub(super) async fn run(server: &Arc<Server>) {
     let (mut ticks, mut changes) =
         (tokio::time::interval(server.settings.watch_every), server.events.tables_changed.subscribe());
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let (mut looks, mut under_way) = (JoinSet::new(), HashMap::new());
+    let (mut looks, mut under_way) = (JoinSet::new(), HashMap::<_, (String, Instant)>::new());
     // Tenants in the order of their turns, each with the most loosely watched workloads that are to be looked at.
     let mut wanted: Vec<(String, Watch)> = Vec::new();
     let mut rounds = 0..;
@@ -49,33 +51,33 @@ pub(super) async fn run(server: &Arc<Server>) {
                 None => wanted.push((tenant, least)),
             }
         }
-        while looks.len() < TENANTS_AT_ONCE
-            && let Some(next) = wanted.iter().position(|(tenant, _)| under_way.values().all(|busy| busy != tenant))
+        while under_way.values().filter(|(_, since)| since.elapsed() < USUAL_LOOK_TIME).count() < TENANTS_AT_ONCE
+            && let Some(next) = wanted.iter().position(|(tenant, _)| under_way.values().all(|(busy, _)| busy != tenant))
         {
             let ((tenant, least), server) = (wanted.remove(next), server.clone());
             let name = tenant.clone();
             let task = looks.spawn(async move { log_failure("look at sources", look(&server, &tenant, least).await) });
-            under_way.insert(task.id(), name);
+            under_way.insert(task.id(), (name, Instant::now()));
         }
     }
 }
 
 async fn look(server: &Server, name: &str, least: Watch) -> Result<()> {
     let mut db = server.store.read().await?;
-    let workloads = db.watched_workloads(Some(name), least).await?;
+    let workloads = db.watched_workloads(name, least).await?;
     if workloads.is_empty() {
         return Ok(());
     }
     let (tenant, began) = (db.tenant(name).await?, Time::now());
     drop(db);
-    let job = Job::Standings { specs: workloads.iter().map(|(_, workload)| workload.spec.clone()).collect() };
+    let job = Job::Standings { specs: workloads.iter().map(|workload| workload.spec.clone()).collect() };
     let worker = Worker { server, tenant: &tenant, compute: server.settings.compute(None)?, time: LOOK_TIME };
     let all: Vec<Standings> = match worker.run(job, &Cancellation::default()).await.0 {
         Ended::Done(all) => all,
         Ended::Failed(cause) | Ended::CutOff { cause, .. } => return Err(ApiError::from(cause)),
     };
     let mut queue = Queue::lock(server, name).await?;
-    for ((_, seen), standings) in workloads.iter().zip(all) {
+    for (seen, standings) in workloads.iter().zip(all) {
         let current = queue.db.find_workload(name, &seen.name).await?;
         if let Some(workload) = current.filter(|current| current.spec == seen.spec) {
             act_on(&mut queue, workload, &standings, began).await?;

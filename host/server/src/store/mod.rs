@@ -10,9 +10,11 @@ mod tenants;
 mod usage;
 mod workloads;
 
+use std::collections::HashMap;
 use std::fs::{DirBuilder, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -22,6 +24,7 @@ use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Executor, Row, Transaction};
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 pub use self::runs::{Candidate, RunFilter, StoredRun};
 use crate::error::Result;
@@ -33,8 +36,8 @@ const CONNECTIONS: u32 = 8;
 const PATIENCE: Duration = Duration::from_secs(10);
 const SQLITE_SET_UP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
 /// A server that hangs must not hold a tenant's lock for ever.
-const POSTGRES_SET_UP: &str =
-    "SET default_transaction_isolation = 'read committed'; SET idle_in_transaction_session_timeout = '60s'";
+const POSTGRES_SET_UP: &str = "SET default_transaction_isolation = 'read committed';
+    SET idle_in_transaction_session_timeout = '60s'; SET client_min_messages = warning";
 
 type Query<'q> = sqlx::query::Query<'q, Any, AnyArguments<'q>>;
 
@@ -43,6 +46,8 @@ pub struct Store {
     /// SQLite has one writer at a time, and waiting for its connection is quicker than its own retries.
     writers: AnyPool,
     pub is_shared: bool,
+    /// Who waits for a tenant's lock waits here, and so holds no connection that another tenant needs.
+    turns: std::sync::Mutex<HashMap<String, Arc<Mutex<()>>>>,
 }
 
 /// A look at the state, or with a lock a change to it, which is undone unless it is committed.
@@ -50,7 +55,7 @@ pub struct Db(Access);
 
 enum Access {
     Reading(PoolConnection<Any>),
-    Locked(Transaction<'static, Any>),
+    Locked { transaction: Transaction<'static, Any>, _turn: OwnedMutexGuard<()> },
 }
 
 impl Store {
@@ -59,13 +64,18 @@ impl Store {
         let store = match url {
             Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
                 let pool = connect(url, CONNECTIONS, POSTGRES_SET_UP).await?;
-                Self { readers: pool.clone(), writers: pool, is_shared: true }
+                Self { readers: pool.clone(), writers: pool, is_shared: true, turns: Default::default() }
             }
             Some(_) => return Err(Error::invalid("the database's URL must begin with postgresql://")),
             None => {
                 let url = sqlite_url(home).map_err(|cause| cannot_open(&cause))?;
                 let writers = connect(&url, 1, SQLITE_SET_UP).await?;
-                Self { readers: connect(&url, CONNECTIONS, SQLITE_SET_UP).await?, writers, is_shared: false }
+                Self {
+                    readers: connect(&url, CONNECTIONS, SQLITE_SET_UP).await?,
+                    writers,
+                    is_shared: false,
+                    turns: Default::default(),
+                }
             }
         };
         migrations::apply(&store).await?;
@@ -78,7 +88,9 @@ impl Store {
 
     /// Hold it briefly, and take no second one meanwhile.
     pub async fn lock(&self, tenant: &str) -> Result<Db> {
-        Ok(Db(Access::Locked(self.begin(tenant).await?)))
+        let turn = self.turns.lock().unwrap_or_else(PoisonError::into_inner).entry(tenant.into()).or_default().clone();
+        let _turn = turn.lock_owned().await;
+        Ok(Db(Access::Locked { transaction: self.begin(tenant).await?, _turn }))
     }
 
     async fn begin(&self, tenant: &str) -> sqlx::Result<Transaction<'static, Any>> {
@@ -116,7 +128,7 @@ fn cannot_open(cause: &dyn std::fmt::Display) -> Error {
 
 impl Db {
     pub async fn commit(self) -> Result<()> {
-        if let Access::Locked(transaction) = self.0 {
+        if let Access::Locked { transaction, _turn } = self.0 {
             transaction.commit().await?;
         }
         Ok(())
@@ -129,7 +141,7 @@ impl Db {
     fn connection(&mut self) -> &mut AnyConnection {
         match &mut self.0 {
             Access::Reading(connection) => connection,
-            Access::Locked(transaction) => transaction,
+            Access::Locked { transaction, .. } => transaction,
         }
     }
 

@@ -1,10 +1,12 @@
 //! Usage by tenant and day. It is never deleted.
 
+use std::time::Duration;
+
 use sqlx::{Row, query};
 
 use super::{Db, Window, document};
 use crate::error::Result;
-use crate::model::{DailyUsage, Time, Usage};
+use crate::model::{DailyUsage, Tenant, Time, Usage};
 
 /// In place of a day, for all days together.
 const TOTAL: &str = "total";
@@ -15,8 +17,9 @@ impl Db {
         Ok(self.document(query(sql).bind(tenant).bind(day)).await?.unwrap_or_default())
     }
 
-    pub async fn usage_today(&mut self, tenant: &str) -> Result<Usage> {
-        self.usage_on(tenant, &Time::now().day()).await
+    pub async fn sandbox_time_left(&mut self, tenant: &Tenant) -> Result<Duration> {
+        let used = Duration::from_millis(self.usage_on(&tenant.name, &Time::now().day()).await?.sandbox_ms);
+        Ok(Duration::from_secs(tenant.quotas.sandbox_seconds_per_day).saturating_sub(used))
     }
 
     pub async fn add_usage(&mut self, tenant: &str, more: &Usage) -> Result<()> {

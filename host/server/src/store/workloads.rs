@@ -1,6 +1,6 @@
 use sqlx::{Row, query};
 
-use super::{Db, Window, document};
+use super::{Db, Window};
 use crate::error::{ApiError, Result};
 use crate::model::{Time, Watch, Workload};
 
@@ -19,12 +19,10 @@ impl Db {
         self.documents(query(sql).bind(tenant).bind(after).bind(limit)).await
     }
 
-    /// Those that are watched at least so closely, each with its tenant. With no tenant, everyone's.
-    pub async fn watched_workloads(&mut self, tenant: Option<&str>, least: Watch) -> Result<Vec<(String, Workload)>> {
-        let sql = "SELECT tenant, document FROM serac_workloads WHERE (tenant = $1 OR $1 IS NULL) AND watch >= $2
-                   ORDER BY tenant, name";
-        let rows = self.rows(query(sql).bind(tenant).bind(least as i64)).await?;
-        rows.iter().map(|row| Ok((row.try_get(0)?, document(row, 1)?))).collect()
+    /// Those that are watched at least so closely.
+    pub async fn watched_workloads(&mut self, tenant: &str, least: Watch) -> Result<Vec<Workload>> {
+        let sql = "SELECT document FROM serac_workloads WHERE tenant = $1 AND watch >= $2 ORDER BY name";
+        self.documents(query(sql).bind(tenant).bind(least as i64)).await
     }
 
     pub async fn watched_tenants(&mut self, least: Watch) -> Result<Vec<String>> {

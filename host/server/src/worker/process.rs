@@ -42,6 +42,30 @@ pub enum Ended<T> {
 /// The worker and the compiler that it may start. Dropping it kills both.
 struct Group(Child);
 
+/// A worker that is ended cannot say what it used, so all of its time counts, also if nobody waits for it any more.
+struct Clock<'a> {
+    worker: &'a Worker<'a>,
+    started: Instant,
+    is_sandboxed: bool,
+    is_read: bool,
+}
+
+impl Clock<'_> {
+    fn read(&mut self) -> Usage {
+        self.is_read = true;
+        let compute_ms = self.started.elapsed().as_millis() as u64;
+        Usage { compute_ms, sandbox_ms: if self.is_sandboxed { compute_ms } else { 0 }, ..Usage::default() }
+    }
+}
+
+impl Drop for Clock<'_> {
+    fn drop(&mut self) {
+        if !self.is_read {
+            self.worker.server.load.owe(&self.worker.tenant.name, &self.read());
+        }
+    }
+}
+
 impl Server {
     /// Work for a request, within the tenant's quota of queries.
     pub async fn query<T: DeserializeOwned>(&self, tenant: &Tenant, job: Job) -> Result<T> {
@@ -62,7 +86,9 @@ impl Server {
             db.commit().await
         };
         // The answer may tell of a commit, which matters more than its count.
-        _ = count.await;
+        if count.await.is_err() {
+            self.load.owe(&tenant.name, &usage);
+        }
         if usage.bytes_written > 0 {
             _ = self.events.tables_changed.send(tenant.name.clone());
         }
@@ -71,18 +97,25 @@ impl Server {
             Ended::CutOff { cause, may_have_committed: true } if may_write => {
                 Err(Failure { message: cause.message + "; what it wrote may have been committed", ..cause }.into())
             }
-            Ended::Failed(cause) | Ended::CutOff { cause, .. } => Err(cause.into()),
+            // Sent again, a script would repeat what it has written.
+            Ended::Failed(cause) | Ended::CutOff { cause, .. } => {
+                let may_repeat = is_sql && usage.bytes_written > 0 || cause.kind == ErrorKind::UnknownOutcome;
+                Err(Failure { retryable: cause.retryable && !may_repeat, ..cause }.into())
+            }
         }
     }
 }
 
 impl Worker<'_> {
     pub async fn run<T: DeserializeOwned>(&self, job: Job, stop: &Cancellation) -> (Ended<T>, Usage) {
-        let (_counted, started) = (self.server.load.count_worker(&self.tenant.name), Instant::now());
-        let Reply { outcome, usage } = self
-            .exchange(job, stop)
-            .await
-            .unwrap_or_else(|error| Reply { outcome: Outcome::Failed(error.error), usage: Usage::default() });
+        let _counted = self.server.load.count_worker(&self.tenant.name);
+        let mut clock =
+            Clock { worker: self, started: Instant::now(), is_sandboxed: job.runs_a_component(), is_read: false };
+        let reply = self.exchange(job, stop).await;
+        let Reply { outcome, usage } =
+            reply.unwrap_or_else(|error| Reply { outcome: Outcome::Failed(error.error), usage: Usage::default() });
+        let timed = clock.read();
+        let sandbox_ms = if matches!(outcome, Outcome::CutOff { .. }) { timed.sandbox_ms } else { usage.sandbox_ms };
         let ended = match outcome {
             Outcome::Done(answer) => serde_json::from_str(answer.get()).map_or_else(
                 |error| Ended::CutOff { cause: ApiError::internal(error).error, may_have_committed: true },
@@ -91,7 +124,7 @@ impl Worker<'_> {
             Outcome::Failed(cause) => Ended::Failed(cause),
             Outcome::CutOff { cause, may_have_committed } => Ended::CutOff { cause, may_have_committed },
         };
-        (ended, Usage { compute_ms: started.elapsed().as_millis() as u64, ..usage })
+        (ended, Usage { compute_ms: timed.compute_ms, sandbox_ms, ..usage })
     }
 
     fn order(&self, job: Job) -> Result<Order> {

@@ -38,7 +38,7 @@ pub enum Job {
     /// `Option<String>`, the interface's version.
     Compile(ComponentFile),
     /// `Validation`
-    Validate { spec: Value, components: Vec<ComponentFile> },
+    Validate { spec: Value, components: Vec<ComponentFile>, sandbox_time: Duration },
     /// `Vec<Standings>`
     Standings { specs: Vec<Value> },
     /// `Option<SnapshotId>`
@@ -49,6 +49,19 @@ pub enum Job {
     Published { spec: Value, task: String, run_id: String },
     /// `SqlAnswer`
     Rejects { spec: Value, task: String, run_id: String },
+}
+
+impl Job {
+    pub fn runs_a_component(&self) -> bool {
+        let tasks = |spec: &'_ Value| spec["task"].as_array().cloned().unwrap_or_default();
+        match self {
+            Self::Validate { spec, .. } => tasks(spec).iter().any(|task| task["component"].is_string()),
+            Self::Task(job) => {
+                tasks(&job.spec).iter().any(|task| task["name"] == job.task && task["component"].is_string())
+            }
+            _ => false,
+        }
+    }
 }
 
 #[derive(Deserialize, Serialize)]

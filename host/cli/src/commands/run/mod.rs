@@ -1,6 +1,5 @@
 mod on_server;
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,28 +9,23 @@ use serac_engine::{Engine, Error, Meter, Result};
 use serac_workload::{Observer, Report, Status, TaskReport, Workload, units};
 
 use crate::client::Remote;
+use crate::invocation::Invocation;
 use crate::output::{line, note};
 use crate::progress::Progress;
 use crate::{home, signals, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A workload's file, or on a server its name
-    file: PathBuf,
+    #[command(flatten)]
+    invocation: Invocation,
     /// Print the run's report as JSON, on one line
     #[arg(long)]
     json: bool,
     /// Show what would change, and commit nothing
     #[arg(long)]
     dry_run: bool,
-    /// Leave any further source snapshots for the next run
-    #[arg(long, value_name = "N")]
-    max_snapshots: Option<NonZeroUsize>,
-    /// What queries and merges may hold, such as 2GB
-    #[arg(long, value_name = "SIZE", value_parser = units::size)]
-    memory: Option<usize>,
     /// Keep running, and apply new commits as they come
-    #[arg(long, conflicts_with = "dry_run")]
+    #[arg(long, conflicts_with_all = ["dry_run", "deadline"])]
     follow: bool,
     /// How often --follow looks for new commits
     #[arg(long, value_name = "DURATION", value_parser = units::duration, default_value = "1s", requires = "follow")]
@@ -43,7 +37,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     task: Option<String>,
     /// Apply an interval again that the task has already read, and leave its progress as it is
-    #[arg(long, requires = "to", conflicts_with_all = ["follow", "max_snapshots"])]
+    #[arg(long, requires = "to", conflicts_with_all = ["follow", "max_snapshots", "max_bytes", "deadline"])]
     replay: bool,
     /// The source's snapshot or version after which the replay starts; without it, all of the source is read
     #[arg(long, value_name = "SNAPSHOT", requires = "replay", allow_negative_numbers = true)]
@@ -95,18 +89,15 @@ impl Arguments {
         if let Some(client) = self.remote.client()? {
             return self.run_on_server(&client, &cancellation).await;
         }
-        let (workload, engine) = match self.open() {
-            Ok(opened) => opened,
-            Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
-        };
-        let max_snapshots = self.max_snapshots.map(usize::from);
         let options = RunOptions {
-            max_snapshots,
             is_dry: self.dry_run,
             save_batch: self.save_batch.clone(),
             replay: self.to.map(|to| Replay { from: self.from, to }),
-            cancellation: cancellation.clone(),
-            ..RunOptions::default()
+            ..self.invocation.options(None, &cancellation)
+        };
+        let (workload, engine) = match self.open(&options).await {
+            Ok(opened) => opened,
+            Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
         };
         loop {
             let report = workload.run(&engine, &options, &mut Printer { arguments: &self, progress: None }).await;
@@ -128,18 +119,16 @@ impl Arguments {
         }
     }
 
-    fn open(&self) -> Result<(Workload, Engine)> {
-        let mut workload = Workload::load(&self.file)?;
+    async fn open(&self, options: &RunOptions) -> Result<(Workload, Engine)> {
+        let engine = home::engine(self.invocation.memory)?;
+        let mut workload = self.invocation.workload(&engine, options).await?;
         if self.replay || self.task.is_some() {
             workload.narrow_to(self.task.as_deref())?;
         }
-        if let Some(untracked) = workload.tasks.iter().find(|task| self.follow && task.task.track.is_none()) {
-            return Err(Error::invalid(format!(
-                "--follow would repeat task `{}` without end, since it has no `track`",
-                untracked.name
-            )));
+        if self.follow {
+            workload.check_repeatable("--follow")?;
         }
-        Ok((workload, home::engine(self.memory)?))
+        Ok((workload, engine))
     }
 
     /// A follower says nothing while nothing happens.

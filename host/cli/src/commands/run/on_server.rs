@@ -39,7 +39,9 @@ impl Arguments {
 
     async fn start(&self, client: &Client) -> Result<Run> {
         let local_only = [
-            ("--memory", self.memory.is_some()),
+            ("--memory", self.invocation.memory.is_some()),
+            ("--max-bytes", self.invocation.max_bytes.is_some()),
+            ("--deadline", self.invocation.deadline.is_some()),
             ("--follow", self.follow),
             ("--save-batch", self.save_batch.is_some()),
             ("--replay", self.replay),
@@ -47,8 +49,8 @@ impl Arguments {
         if let Some((flag, _)) = local_only.iter().find(|(_, is_given)| *is_given) {
             return Err(Error::invalid(format!("{flag} is not for a run on a server")));
         }
-        let body = json!({"dry_run": self.dry_run, "task": self.task, "max_snapshots": self.max_snapshots, "components": self.with});
-        let route = format!("{}/runs", route_of(&self.file)?);
+        let body = json!({"dry_run": self.dry_run, "task": self.task, "max_snapshots": self.invocation.max_snapshots, "components": self.with});
+        let route = format!("{}/runs", route_of(self.invocation.place()?.location().as_ref())?);
         client.send(Method::POST, &route, self.idempotency_key.as_deref(), body.to_string().into()).await
     }
 }

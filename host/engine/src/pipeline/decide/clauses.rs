@@ -4,7 +4,7 @@ use async_trait::async_trait;
 
 use super::{Decider, Repeats, RowActions};
 use crate::Result;
-use crate::formula::Formula;
+use crate::formula::{Formula, Input};
 use crate::pipeline::pairs::Pairs;
 use crate::pipeline::write::{Outlet, Value};
 use crate::sql::ast::Side;
@@ -41,6 +41,20 @@ impl Decider for Clauses {
 
     fn takes(&self, side: Side) -> bool {
         self.of(side).next().is_some()
+    }
+
+    fn only_copies(&self, source: usize, target: usize) -> bool {
+        let is_copy = |setter: &Setter| {
+            let from = setter.value.column();
+            setter.path.len() == 1 && [Some(Input::Source(source)), Some(Input::Target(target))].contains(&from)
+        };
+        self.0.iter().all(|clause| {
+            match clause.setters.as_ref().map(|all| all.iter().find(|setter| setter.path[0] == target)) {
+                Some(Some(setter)) => is_copy(setter),
+                Some(None) => clause.side != Side::SourceOnly,
+                None => true,
+            }
+        })
     }
 
     fn repeats(&self) -> Repeats {

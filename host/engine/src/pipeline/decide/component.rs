@@ -183,6 +183,12 @@ impl Decider for ComponentDecider {
         side != Side::TargetOnly
     }
 
+    /// An insert that copies nothing has a NULL there, which matches no row.
+    fn only_copies(&self, source: usize, target: usize) -> bool {
+        let is_from_elsewhere = |(from, to): &(usize, usize)| *to == target && *from != source;
+        !self.plan.written_columns.contains(&target) && !self.plan.copied_columns.iter().any(is_from_elsewhere)
+    }
+
     fn repeats(&self) -> Repeats {
         if self.plan.takes_repeats { Repeats::Grouped } else { Repeats::NoneOfAKey }
     }

@@ -25,6 +25,9 @@ pub trait Decider: Send + Sync {
 
     fn repeats(&self) -> Repeats;
 
+    /// Whether a row that it writes can get no other value in this target column than that of this source column.
+    fn only_copies(&self, source: usize, target: usize) -> bool;
+
     /// `pairs` is not empty.
     async fn decide(&self, side: Side, pairs: Pairs, outlet: &Outlet) -> Result<()>;
 }

@@ -2,6 +2,7 @@ use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
 use arrow::compute::cast;
 use arrow::datatypes::DataType;
+use datafusion::common::DFSchema;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator};
 use serac_lake::scan::{Filter, KeyColumn};
@@ -96,6 +97,21 @@ impl Key {
         let (Expr::Column(_), [Input::Target(number)]) = (column, &self.target.inputs[..]) else { return None };
         let stored = arrow_type(&target[*number].field_type).ok()?;
         (!is_cast || loses_nothing(&stored, self.source.field.data_type())).then_some(&target[*number])
+    }
+
+    /// The numbers of the source's and the target's column, if the key is one of each, and storing the first in the
+    /// second keeps equal values equal and different ones different.
+    pub fn exact_columns(&self, source: &DFSchema, target: &[NestedFieldRef]) -> Option<(usize, usize)> {
+        let stored = arrow_type(&self.stored_column(target)?.field_type).ok()?;
+        let ([Input::Source(from)], [Input::Target(to)]) = (&self.source.inputs[..], &self.target.inputs[..]) else {
+            return None;
+        };
+        let column = if let Expr::Cast(cast) = &self.source.expr { &*cast.expr } else { &self.source.expr };
+        let own = source.field(*from).data_type();
+        let is_kept_as = |other: &DataType| own == other || loses_nothing(own, other);
+        let is_exact =
+            is_kept_as(&stored) && is_kept_as(self.source.field.data_type()) && !own.is_floating() && !own.is_nested();
+        (matches!(column, Expr::Column(_)) && is_exact).then_some((*from, *to))
     }
 
     fn of(condition: &Expr, sides: &Sides, scope: &Scope) -> Result<Option<Self>> {

@@ -56,25 +56,23 @@ pub async fn upload_component(
     body: Body,
 ) -> Result<Answer> {
     // The place comes before the body, so that it bounds what a tenant's uploads hold in memory too.
-    let admit = async { check_name("component", &name).and(server.load.admit_query(&tenant).await) };
-    let place = match admit.await {
-        Ok(place) => place,
-        Err(refusal) => {
-            extract::discard(body);
-            return Err(refusal);
-        }
-    };
+    check_name("component", &name)?;
+    let place = server.load.admit_query(&tenant).await?;
     let content = extract::read(body, COMPONENT_BYTES).await?;
     let hash = move || serac_sandbox::Component::new(name, content);
     let upload = tokio::task::spawn_blocking(hash).await.map_err(ApiError::internal)?;
     if let Some(known) = known_or_allowed(&mut server.store.read().await?, &tenant, &upload).await? {
         return Ok(known);
     }
-    let added = add(&server, &tenant, &place, &upload).await;
-    if added.is_err() {
-        server.forget_component_file(upload.digest()).await?;
-    }
-    added
+    // It goes on if the client hangs up, so that the file is either accepted or removed.
+    let finish = async move {
+        let added = add(&server, &tenant, &place, &upload).await;
+        if added.is_err() {
+            server.forget_component_file(upload.digest()).await?;
+        }
+        added
+    };
+    tokio::spawn(finish).await.map_err(ApiError::internal)?
 }
 
 /// The version that these bytes are already. Otherwise it fails unless there is room for them.

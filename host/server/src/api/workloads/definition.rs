@@ -1,43 +1,25 @@
 //! Validating, creating and editing a workload.
 
 use axum::Json;
-use axum::extract::{FromRequest, Request, State};
+use axum::body::Body;
+use axum::extract::State;
 use axum::http::StatusCode;
-use serac_engine::Error;
-use serac_workload::{Failure, Outline, Schedule, Spec};
+use serac_workload::{Failure, Outline, Spec};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::IntoParams;
 
 use super::WorkloadView;
+use super::sent::{Sent, bytes_in_memory};
 use crate::api::Shared;
 use crate::api::auth::Writer;
-use crate::api::extract::{self, Path, Query};
+use crate::api::extract::{Path, Query};
 use crate::error::{ApiError, Result};
-use crate::limits::{DOCUMENT_BYTES, SQL_BYTES, TASKS};
-use crate::model::{Tenant, Time, Validation, Watch, Workload, check_workload_name};
+use crate::limits::SPEC_BYTES_OF_A_TENANT;
+use crate::model::{Tenant, Time, Validation, Watch, Workload};
 use crate::server::Server;
 use crate::store::Window;
 use crate::worker::Job;
-
-/// A spec in its JSON form, however it was sent.
-pub struct Sent(Value);
-
-impl<S: Sync> FromRequest<S> for Sent {
-    type Rejection = ApiError;
-
-    /// No TOML begins with a brace, so the content type need not be right.
-    async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let bytes = extract::read(request.into_body(), DOCUMENT_BYTES).await?;
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        if bytes.trim_ascii_start().starts_with(b"{") {
-            return extract::parse_json(bytes).map(Self);
-        }
-        let text =
-            std::str::from_utf8(bytes).map_err(|_| ApiError::malformed("the body must be JSON or TOML, in UTF-8"))?;
-        Ok(Self(Spec::toml_to_json(text)?))
-    }
-}
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -46,38 +28,14 @@ pub struct Condition {
     if_revision: Option<u64>,
 }
 
-/// All that can be said of a spec without a look at its SQL or its tables.
-fn outline(server: &Server, name: &str, spec: &Value) -> Result<Outline> {
-    check_workload_name(name)?;
-    let tasks = spec["task"].as_array().map_or(&[][..], Vec::as_slice);
-    let mut statements = tasks.iter().flat_map(|task| [&task["sql"], &task["source"]]).filter_map(Value::as_str);
-    if tasks.len() > TASKS || statements.any(|sql| sql.len() > SQL_BYTES) {
-        let kibibytes = SQL_BYTES >> 10;
-        return Err(ApiError::too_large(format!(
-            "a workload has at most {TASKS} tasks, each with {kibibytes} KiB of SQL"
-        )));
-    }
-    let outline = Spec::from_json(spec)?.outline()?;
-    server.settings.compute(outline.compute.as_deref())?;
-    let longest = server.settings.run_timeout;
-    let problem = match outline.schedule.clone()? {
-        _ if outline.name != name => format!("the spec's `name` is `{}`, and the path says `{name}`", outline.name),
-        _ if outline.policy.timeout > Some(longest) => format!("`timeout` may be at most {longest:?} on this server"),
-        Schedule::OnChange if !outline.steps.iter().any(|step| step.is_tracking) => {
-            "`schedule` is \"on-change\", and no task has a `track`".into()
-        }
-        _ => return Ok(outline),
-    };
-    Err(Error::invalid(problem).into())
-}
-
-async fn validate(server: &Server, tenant: &Tenant, outline: &Outline, spec: &Value) -> Result<Validation> {
+async fn validate(server: &Server, tenant: &Tenant, Sent { spec, outline, place }: &Sent) -> Result<Validation> {
     let used = server.store.read().await?.resolve_components(&tenant.name, outline, &[]).await?;
     let mut components = Vec::new();
     for each in &used {
         components.push(server.component_file(&tenant.name, each).await?);
     }
-    server.query(tenant, Job::Validate { spec: spec.clone(), components }).await
+    let sandbox_time = server.store.read().await?.sandbox_time_left(tenant).await?;
+    server.query_in(place, tenant, Job::Validate { spec: spec.clone(), components, sandbox_time }).await
 }
 
 /// Check a spec against the tables, and store nothing
@@ -90,9 +48,9 @@ pub async fn validate_workload(
     Writer(tenant): Writer,
     State(server): Shared,
     Path(name): Path<String>,
-    Sent(spec): Sent,
+    body: Body,
 ) -> Result<Json<Validation>> {
-    validate(&server, &tenant, &outline(&server, &name, &spec)?, &spec).await.map(Json)
+    validate(&server, &tenant, &Sent::receive(&server, &tenant, &name, body).await?).await.map(Json)
 }
 
 /// Create or edit a workload, if its spec is valid
@@ -106,10 +64,10 @@ pub async fn put_workload(
     State(server): Shared,
     Path(name): Path<String>,
     Query(Condition { if_revision }): Query<Condition>,
-    Sent(spec): Sent,
+    body: Body,
 ) -> Result<(StatusCode, Json<WorkloadView>)> {
-    let outline = outline(&server, &name, &spec)?;
-    let validation = validate(&server, &tenant, &outline, &spec).await?;
+    let sent = Sent::receive(&server, &tenant, &name, body).await?;
+    let (validation, Sent { spec, outline, .. }) = (validate(&server, &tenant, &sent).await?, sent);
     if let Some((task, error)) = validation.tasks.into_iter().find_map(|task| Some((task.name, task.error?))) {
         return Err(Failure { message: format!("task `{task}`: {}", error.message), ..error }.into());
     }
@@ -120,6 +78,12 @@ pub async fn put_workload(
         db.workloads(&tenant.name, Window::ALL).await?.into_iter().partition(|known| known.name == name);
     let earlier = own.pop();
     check_place(&tenant, &outline, earlier.as_ref(), &others, if_revision)?;
+    if others.iter().map(|other| &other.spec).chain([&spec]).map(bytes_in_memory).sum::<usize>()
+        > SPEC_BYTES_OF_A_TENANT
+    {
+        let mebibytes = SPEC_BYTES_OF_A_TENANT >> 20;
+        return Err(ApiError::too_large(format!("a tenant's specs together may take at most {mebibytes} MiB")));
+    }
     let status = if earlier.is_some() { StatusCode::OK } else { StatusCode::CREATED };
     let workload = match earlier {
         Some(same) if same.spec == spec => same,

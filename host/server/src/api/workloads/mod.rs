@@ -1,4 +1,5 @@
 mod definition;
+mod sent;
 
 use axum::Json;
 use axum::extract::State;

@@ -1,5 +1,6 @@
 //! The worker's own side.
 
+mod abridge;
 mod sql;
 mod tables;
 mod tasks;
@@ -70,6 +71,7 @@ impl Bench {
             threads: Some(order.threads),
             compiler: Some(compiler),
             cache: Some(order.compiled.clone()),
+            precompiled: None,
         };
         let (stop, meters, usage) = Default::default();
         let engine = Engine::new(Lake::new(config), options)?;
@@ -84,7 +86,9 @@ impl Bench {
             Job::Table { name, specs } => json(self.table(&name, &specs).await?),
             Job::Snapshots { name, after, limit } => json(self.snapshots(&name, after, limit).await?),
             Job::Compile(file) => json(self.compile(&file).await?),
-            Job::Validate { spec, components } => json(self.validate(&spec, &components).await?),
+            Job::Validate { spec, components, sandbox_time } => {
+                json(self.validate(&spec, &components, sandbox_time).await?)
+            }
             Job::Standings { specs } => json(self.all_standings(&specs).await?),
             Job::Reset { spec, task, to } => json(self.reset(&spec, &task, &to).await?),
             Job::Task(job) => json(self.task(job).await?),
@@ -104,7 +108,10 @@ impl Bench {
         lock(&self.usage).add(&Usage { rows_read: rows.read, rows_written, ..Usage::default() });
     }
 
-    fn reply(&self, outcome: Outcome) {
+    fn reply(&self, mut outcome: Outcome) {
+        if let Outcome::Failed(cause) | Outcome::CutOff { cause, .. } = &mut outcome {
+            abridge::failure(cause);
+        }
         let volume = self.engine.lake().volume();
         let usage =
             Usage { bytes_read: volume.bytes_read(), bytes_written: volume.bytes_written(), ..*lock(&self.usage) };

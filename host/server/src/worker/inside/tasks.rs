@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serac_engine::task::{Logic, RunOptions, WriteState};
-use serac_engine::{Error, Result};
+use serac_engine::{Error, Meter, Result};
 use serac_lake::{ErrorKind, SnapshotId};
 use serac_sandbox::{Component, Limits};
-use serac_workload::{Spec, Supplies, TaskReport, Workload, WorkloadTask, parse_start};
+use serac_workload::{Failure, Spec, Supplies, TaskReport, Workload, WorkloadTask, parse_start};
 use serde_json::Value;
 
-use super::{Bench, lock};
+use super::{Bench, abridge, lock};
 use crate::limits::REJECTS_SHOWN;
 use crate::model::{SqlAnswer, Standings, TaskStanding, TaskValidation, Validation};
 use crate::worker::{ComponentFile, SqlJob, TaskJob};
@@ -54,13 +54,22 @@ impl Bench {
         Ok(component.inspect()?.interface_version)
     }
 
-    pub(super) async fn validate(&self, spec: &Value, files: &[ComponentFile]) -> Result<Validation> {
-        let mut tasks = Vec::new();
-        for task in self.workload(spec, files, Some(&self.ceilings()))?.tasks {
-            let meter = Arc::default();
-            let error = task.task.validate(&self.engine, &meter).await.err().map(Into::into);
+    pub(super) async fn validate(
+        &self,
+        spec: &Value,
+        files: &[ComponentFile],
+        sandbox_time: Duration,
+    ) -> Result<Validation> {
+        let (mut tasks, mut used) = (Vec::new(), Duration::ZERO);
+        for mut task in self.workload(spec, files, Some(&self.ceilings()))?.tasks {
+            let (meter, left) = (Arc::<Meter>::default(), sandbox_time.saturating_sub(used));
+            hold_to_quota(&mut task, left);
+            let mut error = task.task.validate(&self.engine, &meter).await.err().map(Into::into);
+            name_quota(&mut error, meter.opening_time(), left);
+            used += meter.opening_time();
             tasks.push(TaskValidation { name: task.name, error, notices: meter.notices() });
         }
+        lock(&self.usage).sandbox_ms = used.as_millis() as u64;
         Ok(Validation { valid: tasks.iter().all(|task| task.error.is_none()), tasks })
     }
 
@@ -71,6 +80,7 @@ impl Bench {
             for WorkloadTask { name, task } in self.workload(spec, &[], None)?.tasks {
                 tasks.push(TaskStanding::new(name, task.standing(&self.engine, &Arc::default()).await));
             }
+            tasks.iter_mut().flat_map(|task| &mut task.error).for_each(abridge::failure);
             all.push(Standings { tasks });
         }
         Ok(all)
@@ -83,11 +93,8 @@ impl Bench {
 
     pub(super) async fn task(&self, job: TaskJob) -> Result<TaskReport> {
         let workload = self.workload(&job.spec, job.component.as_slice(), Some(&self.ceilings()))?;
-        let (mut task, mut is_held_to_quota) = (workload.task(Some(&job.task))?.clone(), false);
-        if let Logic::Component(logic) = &mut task.task.logic {
-            is_held_to_quota = job.sandbox_time < logic.limits.run_time;
-            logic.limits.run_time = logic.limits.run_time.min(job.sandbox_time);
-        }
+        let mut task = workload.task(Some(&job.task))?.clone();
+        hold_to_quota(&mut task, job.sandbox_time);
         let options = RunOptions {
             run_id: job.run_id,
             max_snapshots: job.max_snapshots,
@@ -98,13 +105,12 @@ impl Bench {
         let mut report = task.attempt(&self.engine, &options, job.is_in_doubt, &self.new_meter()).await;
         self.count_rows(&report.rows, report.write_state == WriteState::Published);
         let sandbox_time = report.component.iter().flat_map(|used| &used.limits).find(|limit| limit.name == "run_time");
-        lock(&self.usage).sandbox_ms = sandbox_time.map_or(0, |time| time.used);
-        if is_held_to_quota
-            && sandbox_time.is_some_and(|time| time.used >= time.limit)
-            && let Some(error) = report.error.as_mut().filter(|error| error.kind == ErrorKind::Limit)
-        {
-            *error = Error::new(ErrorKind::Quota, "the tenant has used its quota `sandbox_seconds_per_day`").into();
+        let used = sandbox_time.map_or(0, |time| time.used);
+        lock(&self.usage).sandbox_ms = used;
+        if report.component.is_some() {
+            name_quota(&mut report.error, Duration::from_millis(used), job.sandbox_time);
         }
+        abridge::report(&mut report, workload.tasks.len());
         Ok(report)
     }
 
@@ -119,6 +125,22 @@ impl Bench {
         let sql = task.rejects_query(run_id).ok_or_else(missing)?;
         let (catalog, namespace) = (task.catalog, task.namespace);
         self.sql(SqlJob { sql, catalog, namespace, max_rows: Some(REJECTS_SHOWN), may_write: false }).await
+    }
+}
+
+fn hold_to_quota(task: &mut WorkloadTask, left: Duration) {
+    if let Logic::Component(logic) = &mut task.task.logic {
+        logic.limits.run_time = logic.limits.run_time.min(left);
+    }
+}
+
+/// The sandbox blames the task's own limit.
+fn name_quota(error: &mut Option<Failure>, used: Duration, left: Duration) {
+    if let Some(error) = error
+        .as_mut()
+        .filter(|error| error.kind == ErrorKind::Limit && used >= left && error.message.contains("run_time"))
+    {
+        *error = Error::new(ErrorKind::Quota, "the tenant has used its quota `sandbox_seconds_per_day`").into();
     }
 }
 
