@@ -186,7 +186,7 @@ async fn a_key_in_two_parts_stops_the_division_before_either_is_applied() {
 async fn a_run_that_loses_the_race_for_a_part_does_not_repeat_it() {
     let lake = lake_with(&append(0, 1000)).await;
     within(&lake, &copy(), 4000).await;
-    let racing = Faults::on(&lake, "t", [Fault::Run(copy())]).await;
+    let racing = Faults::on(&lake, "t", [Fault::Run(copy().into())]).await;
     assert_eq!(within(&racing, &copy(), 4000).await.write_state, WriteState::Unchanged);
     assert_eq!(lake.rows("t").await, lake.rows("s").await);
 }

@@ -53,7 +53,7 @@ async fn work_is_done_again_after_a_commit_that_may_affect_it() {
 #[tokio::test]
 async fn a_run_that_loses_a_race_for_its_interval_applies_nothing_and_leaves_no_file() {
     let (lake, alone) = (Lake::with(TABLES).await, Lake::with(TABLES).await);
-    let report = Faults::on(&lake, "t", [Fault::Run(add())]).await.run(&add()).await;
+    let report = Faults::on(&lake, "t", [Fault::Run(add().into())]).await.run(&add()).await;
     assert_eq!(
         (report.write_state, lake.rows("t").await),
         (WriteState::Unchanged, ADDED_ONCE.map(String::from).into())

@@ -64,7 +64,7 @@ async fn the_next_run_finishes_the_append_that_a_dead_one_left() {
 async fn races_and_lost_answers_on_either_table_double_no_reject() {
     let task = task("rejects = 'bad'");
     for table in ["t", "bad"] {
-        for fault in [Fault::Run(task.clone()), Fault::LostReply, Fault::LostRequest, Fault::LateLanding] {
+        for fault in [Fault::Run(task.clone().into()), Fault::LostReply, Fault::LostRequest, Fault::LateLanding] {
             let lake = prepared().await;
             Faults::on(&lake, table, [fault]).await.run(&task).await;
             assert_eq!(lake.sql(REASONS).await, BOTH);

@@ -15,7 +15,7 @@ pub enum Fault {
     /// Another process runs these statements first.
     Sql(&'static str),
     /// Another process runs this workload first.
-    Run(Workload),
+    Run(Box<Workload>),
     LostReply,
     LostRequest,
     /// The commit gets no answer, and lands just before the next one.

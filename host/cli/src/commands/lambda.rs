@@ -38,7 +38,7 @@ impl Arguments {
                 None => Ok(report),
             }
         };
-        let served = lambda_runtime::run(service_fn(|event| handle(event))).await;
+        let served = lambda_runtime::run(service_fn(handle)).await;
         served.map_err(|error| Error::invalid(format!("Lambda's runtime interface failed: {error}")))
     }
 }

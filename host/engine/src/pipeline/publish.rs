@@ -110,7 +110,7 @@ impl Attempts {
                 break;
             }
         }
-        Ok(Tried::Stale(Some(latest)))
+        Ok(Tried::Stale(Some(latest.into())))
     }
 
     /// An unanswered commit that turns out to be in the table. It fails if expiry has taken the evidence.
@@ -175,7 +175,7 @@ impl Attempts {
 enum Tried {
     Committed(SnapshotId),
     /// With the target as it is now, if it exists.
-    Stale(Option<Table>),
+    Stale(Option<Box<Table>>),
 }
 
 fn unknown(cause: &Error) -> Error {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::http::{HeaderName, header};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 use super::extract::Path;
@@ -17,7 +18,7 @@ pub fn routes() -> Router<Arc<Server>> {
     Router::new().route("/", get(async || file("index.html"))).route("/console/{*name}", get(named))
 }
 
-fn file(name: &str) -> Result<([(HeaderName, &'static str); 1], &'static [u8])> {
+fn file(name: &str) -> Result<Response> {
     let (_, content) = FILES.iter().find(|(known, _)| *known == name).ok_or_else(|| ApiError::missing("file", name))?;
     let media_type = match name.rsplit('.').next() {
         Some("html") => "text/html; charset=utf-8",
@@ -26,5 +27,5 @@ fn file(name: &str) -> Result<([(HeaderName, &'static str); 1], &'static [u8])> 
         Some("svg") => "image/svg+xml",
         _ => "application/octet-stream",
     };
-    Ok(([(header::CONTENT_TYPE, media_type)], content))
+    Ok(([(header::CONTENT_TYPE, media_type)], *content).into_response())
 }

@@ -34,7 +34,7 @@ pub(super) async fn run(server: &Arc<Server>) {
     loop {
         let (tenants, least) = tokio::select! {
             _ = ticks.tick() => {
-                let is_for_lag = rounds.next().is_some_and(|round: u64| round % ROUNDS_FOR_LAG == 0);
+                let is_for_lag = rounds.next().is_some_and(|round: u64| round.is_multiple_of(ROUNDS_FOR_LAG));
                 let least = if is_for_lag { Watch::ForLag } else { Watch::ForChanges };
                 let tenants = async { server.store.read().await?.watched_tenants(least).await };
                 (tenants.await.unwrap_or_default(), least)
