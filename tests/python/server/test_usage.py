@@ -38,6 +38,7 @@ def test_usage_and_metrics_count_runs_rows_bytes_and_time(server, with_guest):
     client.put_workload("bad", shop.guest_task("error", track=shop.STUCK["track"]))
     client.put_workload("slow", shop.guest_task("sleep", 300, track=shop.STUCK["track"]))
     client.put_workload("stuck", shop.STUCK)
+    before = totals(client)
     client.run("good")
     used = totals(client) - before
     assert (used["runs_succeeded"], used["rows_read"], used["rows_written"], used["sandbox_ms"]) == (1, 2, 2, 0)
