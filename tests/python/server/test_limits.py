@@ -53,6 +53,12 @@ def test_sql_may_have_256_kibibytes(client):
     assert client.refusal("PUT", "workloads/w", {"name": "w", "task": [task]}).kind == "limit"
 
 
+def test_a_spec_may_have_ten_thousand_values_and_32_levels(tenant):
+    for config in ({"a": [0] * 10_001}, json.loads('{"a":' * 33 + "1" + "}" * 33)):
+        spec = {"name": "w", "task": [shop.component_task("builtin:upsert", config=config)]}
+        assert tenant.refusal("PUT", "workloads/w", spec)[:2] == TOO_LARGE
+
+
 def test_deep_nesting_is_refused(tenant):
     for query, says in [
         (f"SELECT {'(' * 5000}1{')' * 5000}", "nested too deeply"),

@@ -179,6 +179,7 @@ def test_a_pool_has_its_own_memory(with_guest):
     assert sorted(pools) == ["default", "single", "small"]
     assert pools["small"] == {"name": "small", "slots": 2, "threads": 1, "memory_bytes": 256 * MIB}
     with_guest.put_workload("w", guest_task("allocate", 200), compute="small")
-    assert failure_of(with_guest.run("w", "failed"))["kind"] == "limit"
+    # The worker's end races with the task's own report, and the cause must win each time.
+    assert [failure_of(with_guest.run("w", "failed"))["kind"] for _ in range(8)] == ["limit"] * 8
     with_guest.put_workload("w", guest_task("allocate", 200), status=200)
     with_guest.run("w")

@@ -131,6 +131,18 @@ def test_sigterm_lets_a_run_finish_and_keeps_the_queue(make_server, remote):
     assert shop.moment(client.finished(queued)["started_at"]).timestamp() > stopped
 
 
+def test_sigterm_stops_an_untracked_task_cleanly_so_that_it_runs_again(make_server, guest):
+    server = make_server('server.shutdown_grace = "100ms"')
+    client = shop.stocked(server.add_tenant())
+    client.upload("guest", guest)
+    task = {key: value for key, value in shop.guest_task("sleep", 2000).items() if key != "track"}
+    client.put_workload("w", task | {"source": "SELECT * FROM payments"})
+    run = client.running(client.start("w"))
+    assert server.stop() == 0
+    server.start()
+    assert states(client.finished(run)) == {"apply": ("succeeded", "unchanged")}
+
+
 def test_sigterm_puts_a_run_that_outlasts_the_grace_back_in_the_queue(make_server, guest):
     server = make_server('server.shutdown_grace = "100ms"')
     client = shop.stocked(server.add_tenant())

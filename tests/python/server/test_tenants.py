@@ -73,6 +73,11 @@ def test_a_root_may_not_hold_the_servers_own_files(server, tmp_path):
         assert server.operator.refusal("POST", "tenants", body).status == 409, root
 
 
+def test_a_catalogs_database_may_not_lie_in_a_root(server, tmp_path):
+    body = {"name": "exposed", "catalogs": {"lake": sqlite_keys(tmp_path) | {"warehouse": f"file://{tmp_path}"}}}
+    assert server.operator.refusal("POST", "tenants", body).status == 409
+
+
 def test_one_database_holds_two_tenants_catalogs_under_different_names(add_tenant, tmp_path):
     def tenant_named(name):
         keys = sqlite_keys(tmp_path) | {"warehouse": f"file://{tmp_path}/{name}", "catalog-name": name}
