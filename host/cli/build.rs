@@ -1,0 +1,33 @@
+//! Asks the linker for a smaller release binary, in each way that works on this machine.
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+/// Folding identical functions needs lld, and packed relocations need glibc 2.36.
+const OPTIONS: [&str; 2] = ["-Wl,--icf=all", "-Wl,-z,pack-relative-relocs"];
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    let variable = |name| env::var(name).unwrap_or_default();
+    if variable("PROFILE") == "release" && variable("HOST") == variable("TARGET") {
+        for option in
+            OPTIONS.into_iter().filter(|option| works(&variable("RUSTC"), variable("OUT_DIR").as_ref(), option))
+        {
+            println!("cargo::rustc-link-arg-bins={option}");
+        }
+    }
+}
+
+/// Whether a program that is linked with the option starts.
+fn works(rustc: &str, folder: &Path, option: &str) -> bool {
+    let (source, program) = (folder.join("probe.rs"), folder.join("probe"));
+    let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
+    let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
+    let mut compile = Command::new(rustc);
+    compile.args(flags.split('\x1f').filter(|flag| !flag.is_empty())).arg(&source).arg("-o").arg(&program);
+    compile
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .arg(format!("-Clink-arg={option}"));
+    std::fs::write(&source, "fn main() {}").is_ok() && succeeds(&mut compile) && succeeds(&mut Command::new(&program))
+}
