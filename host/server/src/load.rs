@@ -10,8 +10,10 @@ use crate::error::{ApiError, Result};
 use crate::limits::OPEN_REQUESTS_OF_A_TENANT;
 use crate::model::{Tenant, Usage};
 
-/// The time in which a tenant's past work comes to count for a third.
-const MEMORY_SECONDS: f64 = 30.0;
+/// The times in which a tenant's past work comes to count for a third: for its place in the queue, and for its workers'
+/// priority, which must fall before others have felt them for long.
+const MEMORY_SECONDS: [f64; 2] = [30.0, 2.0];
+const LOWEST_PRIORITY: f64 = 19.0;
 /// A tenant may save up its request rate for this long.
 const BURST_SECONDS: f64 = 2.0;
 /// A page asks for several things at once, and each takes milliseconds.
@@ -30,7 +32,8 @@ struct Share {
     /// Requests that the rate has not yet paid off.
     debt: f64,
     paid_at: Instant,
-    busy_seconds: f64,
+    /// How many workers it has had on average, over each of the two memories.
+    workers: [f64; 2],
     held: [u64; 3],
 }
 
@@ -55,12 +58,14 @@ impl Load {
             at: now,
             debt: 0.0,
             paid_at: now,
-            busy_seconds: 0.0,
+            workers: [0.0; 2],
             held: [0; 3],
         });
-        let kept = (-(now - share.at).as_secs_f64() / MEMORY_SECONDS).exp();
-        let steady = share.held[Kind::Worker as usize] as f64 * MEMORY_SECONDS;
-        (share.at, share.busy_seconds) = (now, share.busy_seconds * kept + steady * (1.0 - kept));
+        let (passed, at_work) = ((now - share.at).as_secs_f64(), share.held[Kind::Worker as usize] as f64);
+        for (average, memory) in share.workers.iter_mut().zip(MEMORY_SECONDS) {
+            *average = at_work + (*average - at_work) * (-passed / memory).exp();
+        }
+        share.at = now;
         act(share)
     }
 
@@ -119,12 +124,12 @@ impl Load {
 
     /// The time that the tenant's workers have run, with the recent past counting most.
     pub fn busy_seconds(&self, tenant: &str) -> f64 {
-        self.with(tenant, |share| share.busy_seconds)
+        self.with(tenant, |share| share.workers[0] * MEMORY_SECONDS[0])
     }
 
-    /// For the system's scheduler. It is 19, the lowest priority, for a tenant that keeps two workers busy.
+    /// For the system's scheduler. A tenant that keeps a worker busy has the lowest priority.
     pub fn niceness(&self, tenant: &str) -> i32 {
-        (3.3 * (1.0 + self.busy_seconds(tenant)).log2()).min(19.0) as i32
+        (self.with(tenant, |share| share.workers[1]).min(1.0) * LOWEST_PRIORITY).round() as i32
     }
 }
 

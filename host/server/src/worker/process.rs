@@ -21,7 +21,7 @@ use crate::settings::Compute;
 
 /// Twice what a task waits for the answer to a commit that it has sent.
 const STOP_GRACE: Duration = Duration::from_secs(10);
-const RENICE_EVERY: Duration = Duration::from_millis(250);
+const RENICE_EVERY: Duration = Duration::from_millis(100);
 const REPLY_BYTES: u64 = 4 * RESULT_BYTES as u64;
 const STDERR_BYTES: u64 = 4 << 10;
 

@@ -119,6 +119,8 @@ impl Bench {
     }
 
     fn cut_off(&self, cause: Error) {
+        // The work will answer that it was cancelled, which must not come first.
+        let _first = std::io::stdout().lock();
         // From here on no commit is sent, so what the meters say stays true.
         self.stop.cancel();
         let may_have_committed = lock(&self.meters).iter().any(|meter| meter.has_begun_publishing());
