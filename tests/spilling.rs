@@ -2,7 +2,7 @@
 
 use serac_lake::ErrorKind;
 
-use crate::support::{Lake, assert_says, workload};
+use crate::support::{Lake, assert_says, guest_task, workload};
 
 const WIDE_ROWS: &str = "SELECT id, concat(id, repeat('x', 400)) AS text FROM range(250000)";
 const SMALL_MEMORY: usize = 64 << 20;
@@ -90,6 +90,19 @@ async fn a_component_gets_the_rows_of_a_key_in_commit_order() {
         lake.sql("SELECT is_current, v = 'last', count(*) FROM t GROUP BY 1, 2").await,
         ["false false 1000", "true false 29000", "true true 1000"]
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn every_part_keeps_its_rejected_rows() {
+    let lake = Lake::with(
+        "CREATE TABLE s AS SELECT id, -1 - id AS n, repeat('x', 300) AS text FROM range(30000);
+         CREATE TABLE t AS SELECT * FROM s WHERE false",
+    )
+    .await;
+    let task = workload(&guest_task("reject-negative", "on = 'id'\nrejects = 'bad'"));
+    let report = lake.reopened(Some(TINY_MEMORY)).run(&task).await;
+    assert!(has_spilled(&report.notices));
+    assert_eq!(lake.sql("SELECT count(*), count(DISTINCT reason) FROM bad").await, ["30000 30000"]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

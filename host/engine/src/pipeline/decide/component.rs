@@ -7,7 +7,6 @@ use arrow::buffer::BooleanBuffer;
 use arrow::compute::take;
 use arrow::datatypes::{Schema, SchemaRef};
 use async_trait::async_trait;
-use roaring::RoaringBitmap;
 use serac_lake::ErrorKind;
 use serac_lake::names::Case;
 use serac_sandbox::{Action, Actions, CompiledTask, Instance, Plan, Recording, RunLog, TaskBatch, TaskContext, Verb};
@@ -45,8 +44,6 @@ pub struct ComponentDecider {
     shown: Vec<usize>,
     /// One for each worker, opened when it is first needed.
     instances: Vec<Mutex<Option<Instance>>>,
-    /// A source row that matches several target rows is rejected only once.
-    rejected: std::sync::Mutex<RoaringBitmap>,
 }
 
 impl ComponentDecider {
@@ -70,7 +67,6 @@ impl ComponentDecider {
             source,
             shown: shown.into_iter().collect(),
             instances,
-            rejected: Default::default(),
         })
     }
 
@@ -152,7 +148,7 @@ impl ComponentDecider {
 
     async fn rejections(&self, batch: &Pairs, mut rejects: Vec<(u32, String)>) -> Result<RowActions> {
         if let Some(source) = &batch.source {
-            rejects.retain(|(row, _)| lock(&self.rejected).insert(source.rows.value(*row as usize)));
+            rejects.retain(|(row, _)| lock(&source.staged.rejected).insert(source.rows.value(*row as usize)));
         }
         let (rows, reasons): (Vec<_>, Vec<_>) = rejects.into_iter().unzip();
         let columns = batch.select(&rows.into())?.get(&inputs(&self.shown, Input::Source)).await?;

@@ -1,8 +1,11 @@
 //! Source rows in memory, found by their numbers.
 
+use std::sync::Mutex;
+
 use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, new_empty_array};
 use arrow::compute::{BatchCoalescer, interleave, take};
 use datafusion::execution::memory_pool::MemoryReservation;
+use roaring::RoaringBitmap;
 use serac_lake::ErrorKind;
 
 use crate::formula::Formula;
@@ -23,6 +26,8 @@ pub struct Staged {
     signposts: Vec<u32>,
     pub len: usize,
     pub memory: MemoryReservation,
+    /// A row that matches several target rows is rejected only once.
+    pub rejected: Mutex<RoaringBitmap>,
 }
 
 impl Staged {
@@ -39,7 +44,7 @@ impl Staged {
             starts.push(end);
             signposts.resize(end.div_ceil(SIGNPOST_ROWS), number);
         }
-        Ok(Self { columns, batches, starts, signposts, len, memory })
+        Ok(Self { columns, batches, starts, signposts, len, memory, rejected: Mutex::default() })
     }
 
     /// The same columns, with no row.
