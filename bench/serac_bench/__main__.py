@@ -14,7 +14,7 @@ from pathlib import Path
 from . import plot
 from .bench import Bench
 from .engines import ENGINES
-from .suites import SUITES
+from .suites import SUITES, USUAL_SUITES
 
 # Beside the virtual environment, in the build folder.
 OUT = Path(sys.prefix).with_name("bench-results")
@@ -22,12 +22,14 @@ OUT = Path(sys.prefix).with_name("bench-results")
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all); or plot alone")
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)} (default: all but cluster); or plot alone"
+    )
     parser.add_argument("--scale", type=float, default=1, metavar="F", help="multiplies the sizes; targets are for 1")
     parser.add_argument(
         "--out", type=Path, default=OUT, metavar="DIR", help=f"for figures and the plot (default: {OUT})"
     )
-    races = parser.add_argument_group("for shapes and tables")
+    races = parser.add_argument_group("for shapes, tables and cluster")
     races.add_argument("--engines", type=lambda names: names.split(","), default=[*ENGINES], help=",".join(ENGINES))
     races.add_argument("--rounds", type=int, default=3, metavar="N", help="batches for each engine (default: 3)")
     arguments = parser.parse_args()
@@ -70,7 +72,7 @@ def main() -> None:
         os.environ["TMPDIR"] = tempfile.tempdir = scratch
         binary = Path(arguments.binary).absolute()
         bench = Bench(binary, Path(scratch), arguments.scale, arguments.engines, arguments.rounds)
-        for name in arguments.suites or SUITES:
+        for name in arguments.suites or USUAL_SUITES:
             try:
                 run_suite(name, bench, arguments.out)
             except Exception:

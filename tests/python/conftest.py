@@ -108,6 +108,13 @@ def duckdb_iceberg(tmp_path_factory):
         yield connection
 
 
+@pytest.fixture
+def oracle():
+    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
+        connection.execute("SET TimeZone = 'UTC'")
+        yield connection
+
+
 @pytest.fixture(params=["copy-on-write", "merge-on-read"])
 def mode(request):
     return request.param

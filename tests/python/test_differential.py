@@ -2,7 +2,6 @@
 
 from random import Random
 
-import duckdb
 import pytest
 from support.audit import assert_totals_match_manifests
 from support.bags import assert_same, bag
@@ -15,13 +14,6 @@ from support.seeds import seeds
 from support.statements import write_properties
 
 STEPS = 6
-
-
-@pytest.fixture
-def oracle():
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1}) as connection:
-        connection.execute("SET TimeZone = 'UTC'")
-        yield connection
 
 
 def create_in_both(lake: Lake, oracle, seed: int, chance: Random, properties: dict, copies: int = 1) -> RandomTable:

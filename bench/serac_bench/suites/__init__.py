@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from ..bench import Bench
-from . import cold, feed, idle, s3, scale, series, shapes, spill, tables, tenants
+from . import cluster, cold, feed, idle, s3, scale, series, shapes, spill, tables, tenants
 
 
 class Suite(Protocol):
@@ -23,4 +23,7 @@ SUITES: dict[str, Suite] = {
     "s3": s3,
     "cold": cold,
     "tenants": tenants,
+    "cluster": cluster,
 }
+# The others need a binary with a feature.
+USUAL_SUITES = [name for name in SUITES if name != "cluster"]

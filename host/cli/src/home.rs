@@ -37,6 +37,10 @@ fn config() -> Result<Config> {
 
 /// The engine over the user's own catalogs.
 pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
+    engine_with(memory_bytes, None)
+}
+
+pub fn engine_with(memory_bytes: Option<usize>, threads: Option<usize>) -> Result<Engine> {
     let mut config = config()?;
     // The catalogs' places are settled by now, so only what can be made again moves.
     if !is_writable(&config.home)
@@ -44,7 +48,7 @@ pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
     {
         (config.home, config.cache_bytes) = (folder, cache_bytes()?.unwrap_or(TEMPORARY_CACHE_BYTES));
     }
-    open(config, memory_bytes, None)
+    open(config, EngineOptions { memory_bytes, threads, ..EngineOptions::default() }, None)
 }
 
 /// Whether files can be made in the folder, or the folder itself.
@@ -108,11 +112,11 @@ fn cache_bytes() -> Result<Option<u64>> {
 pub fn scratch() -> Result<(Engine, TempDir)> {
     let folder = TempDir::new().map_err(|error| Error::invalid(format!("cannot make a temporary folder: {error}")))?;
     let user_cache = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
-    Ok((open(Config::load(folder.path(), [])?, None, user_cache.as_deref())?, folder))
+    Ok((open(Config::load(folder.path(), [])?, EngineOptions::default(), user_cache.as_deref())?, folder))
 }
 
-fn open(config: Config, memory_bytes: Option<usize>, user_cache: Option<&Path>) -> Result<Engine> {
+fn open(config: Config, options: EngineOptions, user_cache: Option<&Path>) -> Result<Engine> {
     let cache = variable("SERAC_COMPILED").or(user_cache.map(|folder| folder.join("serac/compiled")));
     let (compiler, precompiled) = (Some(compiler()?), Bundle::own()?.and_then(|bundle| bundle.trusted_code()));
-    Engine::new(Lake::new(config), EngineOptions { memory_bytes, threads: None, compiler, cache, precompiled })
+    Engine::new(Lake::new(config), EngineOptions { compiler, cache, precompiled, ..options })
 }

@@ -9,6 +9,7 @@ use serac_workload::{Place, Report, Workload, units};
 
 use crate::bundle::Bundle;
 use crate::home;
+use crate::placement::Placement;
 
 #[derive(clap::Args)]
 pub struct Invocation {
@@ -27,6 +28,8 @@ pub struct Invocation {
     /// What queries and merges may hold, such as 2GB
     #[arg(long, env = "SERAC_MEMORY", value_name = "SIZE", value_parser = units::size)]
     pub memory: Option<usize>,
+    #[command(flatten)]
+    pub placement: Placement,
 }
 
 impl Invocation {
@@ -73,11 +76,13 @@ impl Function {
 
     /// The workload is read each time, so a warm instance does what a new one would. The report is logged too.
     pub async fn run(&self, options: &RunOptions) -> Report {
-        let workload = self.invocation.workload(&self.engine, options).await;
-        let report = match workload
-            .and_then(|workload| workload.check_repeatable("a duplicate invocation").map(|()| workload))
-        {
-            Ok(workload) => workload.run(&self.engine, options, &mut ()).await,
+        let open = async {
+            let workload = self.invocation.workload(&self.engine, options).await?;
+            workload.check_repeatable("a duplicate invocation")?;
+            Ok((self.invocation.placement.place(self.engine.clone(), workload.outline.compute.as_deref())?, workload))
+        };
+        let report = match open.await {
+            Ok((engine, workload)) => workload.run(&engine, options, &mut ()).await,
             Err(error) => Report::refused(error, false),
         };
         // The rows matter more than the words about them.

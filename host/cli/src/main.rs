@@ -7,6 +7,7 @@ mod commands;
 mod home;
 mod invocation;
 mod output;
+mod placement;
 mod progress;
 mod shell;
 mod signals;

@@ -63,6 +63,10 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
         WriteState::NotPublished => "  target  not published: neither rows nor progress moved".into(),
         WriteState::Unknown => "  target  unknown: the commit may have landed".into(),
     });
+    lines.extend(report.cluster.map(|used| {
+        let (pieces, executors) = (counted(used.pieces, "piece"), counted(used.executors, "executor"));
+        format!("  cluster {pieces} on {executors}; {:.1} MB shuffled", used.bytes_shuffled as f64 / 1e6)
+    }));
     lines.extend(report.preview.iter().map(|shown| format!("  {:7} {}", shown.action, shown.row)));
     lines.extend(report.notices.iter().map(|notice| format!("  note    {notice}")));
     let log = report.component.iter().filter(|_| report.error.is_none()).flat_map(|component| component.log.lines());

@@ -7,7 +7,7 @@ use serac_lake::Lake;
 use serac_sandbox::Sandbox;
 
 use crate::memory::Memory;
-use crate::{Resources, Result};
+use crate::{Cluster, Resources, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct EngineOptions {
@@ -30,6 +30,7 @@ pub struct Engine {
     sandbox: Sandbox,
     pub(crate) runtime: Arc<RuntimeEnv>,
     pub(crate) workers: usize,
+    pub(crate) cluster: Option<Arc<dyn Cluster>>,
 }
 
 impl Engine {
@@ -44,7 +45,17 @@ impl Engine {
             runtime = runtime.with_memory_pool(Arc::new(Memory::new(bytes)));
         }
         let workers = options.threads.unwrap_or(detected.threads);
-        Ok(Self { lake: Arc::new(lake), sandbox, runtime: runtime.build_arc()?, workers })
+        Ok(Self { lake: Arc::new(lake), sandbox, runtime: runtime.build_arc()?, workers, cluster: None })
+    }
+
+    /// The same engine, which has its writes computed there, or with `None` here.
+    #[must_use]
+    pub fn on(self, cluster: Option<Arc<dyn Cluster>>) -> Self {
+        Self { cluster, ..self }
+    }
+
+    pub(crate) fn over(&self, lake: Lake) -> Self {
+        Self { lake: Arc::new(lake), ..self.clone() }
     }
 
     pub fn lake(&self) -> &Lake {

@@ -6,6 +6,8 @@ use serac_lake::scan::ScanStats;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::ClusterUse;
+
 /// Where a write is. Locating, deciding and writing stream into each other, and count as `Apply`.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -28,6 +30,7 @@ pub struct Meter {
     notices: Mutex<Vec<String>>,
     /// What a validation spent inside its component. A run says so in its report.
     pub(crate) opening_time: Mutex<Duration>,
+    pub(crate) cluster: Mutex<Option<ClusterUse>>,
 }
 
 #[derive(Debug, Default)]
@@ -67,6 +70,10 @@ impl Meter {
 
     pub fn opening_time(&self) -> Duration {
         *lock(&self.opening_time)
+    }
+
+    pub fn cluster(&self) -> Option<ClusterUse> {
+        *lock(&self.cluster)
     }
 
     /// Until then, nothing that stops the work can leave a commit in doubt.

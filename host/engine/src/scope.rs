@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
+use datafusion::config::ConfigOptions;
 use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
 use datafusion::logical_expr::LogicalPlan;
@@ -64,8 +65,12 @@ impl Scope {
 
     /// The same scope with one stream for each query, in which a table's rows keep their commit order.
     pub fn in_order(&self) -> Self {
+        self.configured(|options| options.execution.target_partitions = 1)
+    }
+
+    pub fn configured(&self, change: impl FnOnce(&mut ConfigOptions)) -> Self {
         let mut state = (*self.state).clone();
-        state.config_mut().options_mut().execution.target_partitions = 1;
+        change(state.config_mut().options_mut());
         Self { state: Arc::new(state), ..self.clone() }
     }
 

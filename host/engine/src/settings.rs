@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serac_lake::changes::FEED_PROPERTY;
 use serac_lake::names::{Case, suggestion};
 use serac_lake::{ErrorKind, Lake};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Meter, Result};
 
@@ -60,11 +61,11 @@ const TUNING: &[&str] = &[
     "spark.sql.sources.v2.bucketing.",
 ];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Settings {
     pub catalog: String,
     pub namespace: String,
-    chosen: BTreeMap<&'static str, &'static str>,
+    chosen: BTreeMap<String, String>,
 }
 
 impl Default for Settings {
@@ -87,7 +88,7 @@ impl Settings {
     }
 
     pub fn set_case_sensitive(&mut self) {
-        self.chosen.insert(CASE_SENSITIVE, "true");
+        self.chosen.insert(CASE_SENSITIVE.into(), "true".into());
     }
 
     pub fn overwrites_dynamically(&self) -> bool {
@@ -103,12 +104,12 @@ impl Settings {
     }
 
     fn is(&self, key: &str, value: &str) -> bool {
-        self.chosen.get(key) == Some(&value)
+        self.chosen.get(key).is_some_and(|chosen| chosen == value)
     }
 
-    pub fn get(&self, key: &str) -> Result<(&'static str, &'static str)> {
+    pub fn get(&self, key: &str) -> Result<(&'static str, &str)> {
         let (key, values) = choice(key)?;
-        Ok((key, self.chosen.get(key).unwrap_or(&values[0])))
+        Ok((key, self.chosen.get(key).map_or(values[0], String::as_str)))
     }
 
     pub fn set(&mut self, key: &str, value: &str, meter: &Meter) -> Result<()> {
@@ -120,7 +121,7 @@ impl Settings {
         let known = values.iter().find(|known| known.eq_ignore_ascii_case(value));
         let refusal =
             || Error::unsupported(format!("`{key}` = `{value}`")).advise(format!("use {}", values.join(" or ")));
-        self.chosen.insert(key, known.ok_or_else(refusal)?);
+        self.chosen.insert(key.into(), known.ok_or_else(refusal)?.to_string());
         Ok(())
     }
 }

@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Conflict,
     Storage,
     Catalog,
+    /// A scheduler or an executor did not answer.
+    Cluster,
     /// A commit was sent, and no answer came.
     UnknownOutcome,
     /// The run was told to stop.
@@ -44,7 +46,10 @@ pub enum ErrorKind {
 impl ErrorKind {
     /// Whether the same run can succeed later with nothing changed.
     pub fn retryable(self) -> bool {
-        matches!(self, Self::Conflict | Self::Storage | Self::Catalog | Self::UnknownOutcome | Self::Cancelled)
+        matches!(
+            self,
+            Self::Conflict | Self::Storage | Self::Catalog | Self::Cluster | Self::UnknownOutcome | Self::Cancelled
+        )
     }
 
     pub fn error(self, message: impl Into<String>) -> Error {

@@ -16,7 +16,7 @@ use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName
 pub struct Lake {
     config: Config,
     opened: Mutex<HashMap<String, Arc<dyn Catalog>>>,
-    traffic: TrafficCounter,
+    pub(crate) traffic: TrafficCounter,
     volume: Volume,
 }
 
@@ -35,6 +35,16 @@ impl Lake {
     /// All that has gone to and from the catalogs' object stores so far.
     pub fn traffic(&self) -> Traffic {
         *self.traffic.total()
+    }
+
+    /// Counts what another machine did for this one.
+    pub fn count(&self, traffic: Traffic, (read, written): (u64, u64)) {
+        let mut total = self.traffic.total();
+        total.requests += traffic.requests;
+        total.bytes_read += traffic.bytes_read;
+        total.bytes_written += traffic.bytes_written;
+        self.volume.count_read(read as usize);
+        self.volume.count_written(written as usize);
     }
 
     pub fn volume(&self) -> &Volume {

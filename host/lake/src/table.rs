@@ -17,7 +17,7 @@ use crate::{
 pub struct Table {
     name: TableName,
     /// The stored state that this one builds on. `None` until the table is created.
-    base: Option<Stored>,
+    pub(crate) base: Option<Stored>,
     metadata: Arc<TableMetadata>,
     /// The steps from `base` to `metadata`.
     updates: Arc<[TableUpdate]>,

@@ -43,7 +43,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use inspect::Inspection;
 pub use instance::{CompiledTask, Instance};
 pub use limits::Limits;
-pub use log::RunLog;
+pub use log::{Account, RunLog};
 pub use plan::Plan;
 pub use precompiled::Precompiler;
 pub use recording::Recording;

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, ErrorKind};
 
 const KIB: usize = 1 << 10;
@@ -7,7 +9,7 @@ const MIB: usize = 1 << 20;
 const GIB: usize = 1 << 30;
 
 /// What a component may use. Each field's comment starts with its key in a task's `limits`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Limits {
     /// `memory`: all memories and tables of one instance together.
     pub memory_bytes: usize,

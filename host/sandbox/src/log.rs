@@ -7,13 +7,14 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
-use crate::limits::size;
+use crate::limits::{Breach, size};
 use crate::text::{EXCERPT_BYTES, strip_escapes};
-use crate::{Limits, RunUsage};
+use crate::{Limits, Result, RunUsage};
 
 /// The most that a guest may print in one write, and the longest line that is kept in one piece.
 const WRITE_BYTES: usize = 64 << 10;
@@ -22,8 +23,9 @@ const WRITE_BYTES: usize = 64 << 10;
 #[derive(Clone, Debug)]
 pub struct RunLog(Arc<Mutex<Account>>);
 
-#[derive(Debug)]
-struct Account {
+/// What a [`RunLog`] holds.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Account {
     kept: Vec<u8>,
     limit: usize,
     usage: RunUsage,
@@ -46,6 +48,29 @@ impl RunLog {
 
     pub fn usage(&self) -> RunUsage {
         lock(&self.0).usage
+    }
+
+    pub fn account(&self) -> Account {
+        lock(&self.0).clone()
+    }
+
+    /// Counts what the run's instances on another machine did, and fails if the run is now over a limit.
+    pub fn add(&self, other: &Account, limits: &Limits) -> Result<()> {
+        self.append(&other.kept);
+        let (usage, more) = (&mut lock(&self.0).usage, other.usage);
+        usage.peak_memory_bytes = usage.peak_memory_bytes.max(more.peak_memory_bytes);
+        usage.longest_call = usage.longest_call.max(more.longest_call);
+        usage.time += more.time;
+        usage.largest_output_bytes = usage.largest_output_bytes.max(more.largest_output_bytes);
+        usage.output_bytes = usage.output_bytes.saturating_add(more.output_bytes);
+        usage.log_bytes = usage.log_bytes.saturating_add(more.log_bytes.saturating_sub(other.kept.len()));
+        if usage.time > limits.run_time {
+            Err(Breach::RunTime(limits.run_time).into())
+        } else if usage.output_bytes > limits.run_output_bytes {
+            Err(Breach::RunOutput(limits.run_output_bytes).into())
+        } else {
+            Ok(())
+        }
     }
 
     /// Returns the run's time so far.

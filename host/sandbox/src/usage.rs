@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Action, wire};
 
 /// What an instance has used so far.
@@ -13,7 +15,7 @@ pub struct Usage {
 }
 
 /// What all instances of a run have used so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq, Serialize)]
 pub struct RunUsage {
     /// Of the instance that used most.
     pub peak_memory_bytes: usize,

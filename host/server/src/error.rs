@@ -72,7 +72,9 @@ impl From<Failure> for ApiError {
             ErrorKind::Forbidden => StatusCode::FORBIDDEN,
             ErrorKind::Conflict => StatusCode::CONFLICT,
             ErrorKind::Quota => StatusCode::TOO_MANY_REQUESTS,
-            ErrorKind::Storage | ErrorKind::Catalog | ErrorKind::UnknownOutcome => StatusCode::FAILED_DEPENDENCY,
+            ErrorKind::Storage | ErrorKind::Catalog | ErrorKind::Cluster | ErrorKind::UnknownOutcome => {
+                StatusCode::FAILED_DEPENDENCY
+            }
             ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };

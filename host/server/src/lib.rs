@@ -20,4 +20,5 @@ pub use api::Operator;
 pub use model::{Run, SqlAnswer, Standings, TaskStanding, TaskValidation, Validation};
 pub use serve::serve;
 pub use server::Options;
+pub use settings::DEFAULT_COMPUTE;
 pub use worker::{WORK_COMMAND, work};

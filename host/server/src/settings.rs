@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::Duration;
 
-use serac_engine::{Error, Result};
+use serac_engine::{Cluster, Error, Result};
 use serac_lake::Config;
 use serac_workload::units;
 use serde::de::Error as _;
@@ -46,6 +47,9 @@ pub struct Compute {
     pub threads: usize,
     /// For each run.
     pub memory_bytes: u64,
+    /// The scheduler that computes its writes. Tenants are not shown it.
+    #[serde(skip)]
+    pub cluster: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,6 +58,7 @@ struct ComputeSection {
     slots: Option<NonZeroUsize>,
     threads: Option<NonZeroUsize>,
     memory: Option<String>,
+    cluster: Option<String>,
 }
 
 impl Default for Settings {
@@ -100,20 +105,27 @@ impl Settings {
 
 impl Compute {
     fn new(name: &str, section: toml::Value) -> Result<Self, String> {
-        let ComputeSection { slots, threads, memory } = section.try_into().map_err(|error| error.to_string())?;
+        let ComputeSection { slots, threads, memory, cluster } =
+            section.try_into().map_err(|error| error.to_string())?;
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let memory_bytes = memory.as_deref().map_or(Ok(2 << 30), units::size)? as u64;
         if memory_bytes < LEAST_MEMORY_BYTES {
             return Err("`memory` must be at least 64MB".into());
         }
+        connect(cluster.as_deref()).map_err(|error| error.message)?;
         Ok(Self {
             name: name.into(),
             // A small run spends much of its time waiting for its catalog and its files.
             slots: slots.map_or((2 * cores).max(4), usize::from),
             threads: threads.map_or(cores.min(4), usize::from),
             memory_bytes,
+            cluster,
         })
     }
+}
+
+pub fn connect(cluster: Option<&str>) -> Result<Option<Arc<dyn Cluster>>> {
+    cluster.map(|address| serac_cluster::connect(&address.parse()?)).transpose()
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

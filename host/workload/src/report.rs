@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serac_engine::task::{Logic, SourceProgress, TaskRun, WriteState};
-use serac_engine::{Cancellation, Error, Meter, Preview, Resources, RowCounts, Stage};
+use serac_engine::{Cancellation, ClusterUse, Error, Meter, Preview, Resources, RowCounts, Stage};
 use serac_lake::scan::Scanned;
 use serac_lake::{ErrorKind, SnapshotId, Traffic};
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,8 @@ pub struct TaskReport {
     /// Of the source and the target together.
     pub scanned: Scanned,
     pub object_store: Traffic,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<ClusterUse>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub component: Option<ComponentReport>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -152,6 +154,7 @@ impl TaskReport {
             milliseconds: meter.timings().into_iter().map(|(stage, time)| (stage, time.as_millis() as u64)).collect(),
             scanned: meter.scans.totals(),
             object_store: Traffic::default(),
+            cluster: meter.cluster(),
             component,
             preview: run.preview,
         }

@@ -1,5 +1,6 @@
 mod build;
 mod bundle;
+mod cluster;
 mod component;
 mod demo;
 mod deploy;
@@ -55,6 +56,8 @@ pub enum Command {
     Lambda(lambda::Arguments),
     /// Run a workload for each POST request, as on Cloud Run or Knative
     Http(http::Arguments),
+    /// Start a scheduler or an executor, for writes that outgrow a machine
+    Cluster(cluster::Arguments),
     /// Start the server: its API, scheduler and console
     Serve(serve::Arguments),
     /// Put a workload and its components on a server
@@ -92,6 +95,7 @@ impl Command {
             Self::Test(arguments) => arguments.run().await,
             Self::Inspect(arguments) => arguments.run().map(|()| true),
             Self::Serve(arguments) => arguments.run().await.map(|()| true),
+            Self::Cluster(arguments) => arguments.run().await.map(|()| true),
             Self::Deploy(arguments) => arguments.run().await.map(|()| true),
             Self::Workload(arguments) => arguments.run().await.map(|()| true),
             Self::Component(arguments) => arguments.run().await.map(|()| true),

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::client::{Client, Remote};
 use crate::output::{self, Format, note};
+use crate::placement::Placement;
 use crate::progress::Progress;
 use crate::{home, shell, summary};
 
@@ -25,6 +26,8 @@ pub struct Arguments {
     /// What queries and merges may hold, such as 2GB
     #[arg(long, value_name = "SIZE", value_parser = units::size, conflicts_with = "server")]
     memory: Option<usize>,
+    #[command(flatten)]
+    placement: Placement,
     #[command(flatten)]
     remote: Remote,
 }
@@ -44,8 +47,8 @@ fn statements(text: &str) -> Result<String, &'static str> {
 impl Arguments {
     pub async fn run(self) -> Result<()> {
         let mut backend = match self.remote.client()? {
-            Some(client) => Backend::Server(client),
-            None => Backend::Here(Session::new(&home::engine(self.memory)?).into()),
+            Some(client) => self.placement.check_unset().map(|()| Backend::Server(client))?,
+            None => Backend::Here(Session::new(&self.placement.place(home::engine(self.memory)?, None)?).into()),
         };
         let script = match (self.text, self.file) {
             (Some(text), _) => text,

@@ -9,6 +9,7 @@ use datafusion::functions_window::expr_fn::row_number;
 use datafusion::logical_expr::{Expr, ExprFunctionExt, LogicalPlanBuilder, ident, lit};
 use serac_lake::Table;
 use serac_lake::changes::ChangeType;
+use serde::{Deserialize, Serialize};
 
 use super::{Binder, Tracked};
 use crate::formula::Sides;
@@ -19,7 +20,7 @@ use crate::{Error, Result};
 const RANK: &str = "__rank";
 
 /// Expressions over the tracked table. Of the rows that share a `key`, the one with the highest `by` is kept.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Latest {
     pub key: Vec<String>,
     pub by: Vec<String>,

@@ -27,6 +27,8 @@ pub struct Tracked {
     pub interval: Interval,
     /// A fault here counts only if the interval is read.
     pub content: Result<Content>,
+    /// Whether the content is only some of the interval's rows.
+    pub is_part: bool,
     pub latest: Option<Latest>,
 }
 
@@ -38,7 +40,7 @@ impl Binder {
         self.pinned.push(table.clone());
     }
 
-    pub(super) fn pinned(&self) -> &[Table] {
+    pub fn pinned(&self) -> &[Table] {
         &self.pinned
     }
 

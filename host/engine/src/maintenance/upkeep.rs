@@ -13,6 +13,10 @@ use crate::{Result, Stage};
 
 /// `before` is the target as the run found it, and `key` the columns by which it was searched.
 pub async fn after_run(scope: &Scope, before: &Target, key: &[NestedFieldRef]) {
+    // Both would bring rows to the coordinator.
+    if scope.engine.cluster.is_some() {
+        return;
+    }
     scope.meter.enter(Stage::Maintain);
     let folded = async {
         let table = before.table.latest().await?;

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use serac_ingest::Options;
@@ -29,8 +30,19 @@ pub struct LoadFiles {
 
 impl Append {
     pub(super) async fn run(&self, scope: &Scope, sink: &Arc<Sink>) -> Result<()> {
-        let columns: Arc<[usize]> = self.decider.source_columns().into_iter().collect();
-        let streams = scope.streams(&select(&self.query, &columns)?).await?;
+        self.apply(scope.streams(&self.rows()?).await?, sink).await
+    }
+
+    fn columns(&self) -> Arc<[usize]> {
+        self.decider.source_columns().into_iter().collect()
+    }
+
+    pub(super) fn rows(&self) -> Result<LogicalPlan> {
+        select(&self.query, &self.columns())
+    }
+
+    pub(super) async fn apply(&self, streams: Vec<SendableRecordBatchStream>, sink: &Arc<Sink>) -> Result<()> {
+        let columns = self.columns();
         let workers = streams.into_iter().enumerate().map(|(worker, mut stream)| {
             let (outlet, decider, columns) = (sink.outlet(worker), self.decider.clone(), columns.clone());
             async move {

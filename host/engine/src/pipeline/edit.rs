@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::array::{AsArray, RecordBatch};
 use arrow::datatypes::Int64Type;
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 
@@ -21,7 +22,11 @@ pub struct Edit {
 
 impl Edit {
     pub(super) async fn run(&self, scope: &Scope, sink: &Arc<Sink>) -> Result<()> {
-        let workers = scope.streams(&self.query).await?.into_iter().enumerate().map(|(worker, mut stream)| {
+        self.apply(scope.streams(&self.query).await?, sink).await
+    }
+
+    pub(super) async fn apply(&self, streams: Vec<SendableRecordBatchStream>, sink: &Arc<Sink>) -> Result<()> {
+        let workers = streams.into_iter().enumerate().map(|(worker, mut stream)| {
             let (outlet, assigned) = (sink.outlet(worker), self.assigned.clone());
             async move {
                 while let Some(batch) = stream.try_next().await? {

@@ -1,6 +1,7 @@
 //! The one way in which rows change: source rows, locate, decide, write, publish.
 
 mod append;
+pub mod cluster;
 pub mod decide;
 mod dependence;
 mod edit;
@@ -12,21 +13,23 @@ mod source;
 pub mod write;
 
 use std::future::Future;
+use std::ops::Add;
 use std::sync::Arc;
 
-use serac_lake::Table;
 use serac_lake::commit::Publication;
 use serac_lake::scan::ScanFile;
+use serac_lake::{Staging, Table};
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use utoipa::ToSchema;
 
 pub use self::append::{Append, LoadFiles};
+use self::cluster::Dispatch;
 use self::dependence::Dependence;
 pub use self::edit::Edit;
 pub use self::merge::Merge;
 pub use self::publish::{Attempts, Written};
-use self::write::{Rejects, Replaces, Sink};
+use self::write::{Output, Rejects, Replaces, Sink};
 use crate::scope::Scope;
 use crate::{Result, Stage};
 
@@ -40,6 +43,20 @@ pub struct RowCounts {
     pub rejected: u64,
 }
 
+impl Add for RowCounts {
+    type Output = Self;
+
+    fn add(self, more: Self) -> Self {
+        Self {
+            read: self.read + more.read,
+            inserted: self.inserted + more.inserted,
+            updated: self.updated + more.updated,
+            deleted: self.deleted + more.deleted,
+            rejected: self.rejected + more.rejected,
+        }
+    }
+}
+
 /// A write that is planned against one state of its target. Nothing has been changed yet.
 pub struct Job {
     pub target: Target,
@@ -50,6 +67,8 @@ pub struct Job {
     pub reads_target: bool,
     /// Whether a struct may lack members that its column has.
     pub evolves_schema: bool,
+    /// How a cluster does the job, if one does.
+    pub dispatch: Option<Box<Dispatch>>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,34 +99,59 @@ impl Target {
 
 impl Job {
     pub fn new(target: Target, steps: Vec<Step>) -> Self {
-        Self { target, steps, replaces: Replaces::Nothing, rejects: None, reads_target: false, evolves_schema: false }
+        Self {
+            target,
+            steps,
+            replaces: Replaces::Nothing,
+            rejects: None,
+            reads_target: false,
+            evolves_schema: false,
+            dispatch: None,
+        }
     }
 
     /// Writes the job's files, or in a dry run only counts its rows. If it fails, it leaves no file.
     pub async fn run(self, scope: &Scope, is_dry: bool) -> Result<Written> {
         let publication = Publication::new(&self.target.table);
-        let staging = publication.staging.clone();
-        let written = scope.cancellation.interrupt(Box::pin(self.run_stages(scope, publication, is_dry))).await;
+        let (staging, scratch) = (publication.staging.clone(), Staging::new(self.target.table.storage()));
+        let stages = self.run_stages(scope, publication, &scratch, is_dry);
+        let written = scope.cancellation.interrupt(Box::pin(stages)).await;
+        scratch.discard().await;
         if written.is_err() {
             staging.discard().await;
         }
         written
     }
 
-    async fn run_stages(self, scope: &Scope, mut publication: Publication, is_dry: bool) -> Result<Written> {
-        let (sink, writers) = write::start(&self, scope, &publication.staging, is_dry).await?;
-        let decide = async {
+    async fn run_stages(
+        self,
+        scope: &Scope,
+        mut publication: Publication,
+        scratch: &Staging,
+        is_dry: bool,
+    ) -> Result<Written> {
+        write::check(&self)?;
+        self.replaces.check(&self.target).await?;
+        let (dependence, output) = match &self.dispatch {
+            Some(dispatch) => dispatch.run(&self, scope, &publication.staging, scratch, is_dry).await?,
+            None => self.run_here(scope, &publication.staging, is_dry).await?,
+        };
+        let depends_on_all = self.reads_target || self.replaces != Replaces::Nothing;
+        let dependence = if depends_on_all { Dependence::Everything } else { dependence };
+        let result = output.describe(&self, scope, is_dry, &mut publication).await?;
+        Ok(Written { target: self.target, publication, result, dependence })
+    }
+
+    async fn run_here(&self, scope: &Scope, staging: &Staging, is_dry: bool) -> Result<(Dependence, Output)> {
+        let (sink, writers) = write::start(self, scope, staging, is_dry)?;
+        let steps = async {
             let mut dependence = Dependence::Nothing;
             for step in &self.steps {
                 dependence = dependence.or(step.run(scope, &sink).await?);
             }
-            Ok((dependence, sink.close(scope).await?))
+            Ok(dependence)
         };
-        let ((dependence, closed), new_files) = futures::try_join!(decide, writers.finish())?;
-        let depends_on_all = self.reads_target || self.replaces != Replaces::Nothing;
-        let dependence = if depends_on_all { Dependence::Everything } else { dependence };
-        let result = closed.describe(&self, scope, new_files, &mut publication).await?;
-        Ok(Written { target: self.target, publication, result, dependence })
+        write::finish(steps, &sink, writers, scope).await
     }
 
     /// A job that will commit whatever is added to its publication, and no rows.

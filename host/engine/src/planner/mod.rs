@@ -12,6 +12,7 @@ mod merge;
 use serac_lake::ErrorKind;
 
 use crate::binder::Binder;
+use crate::pipeline::cluster::Recipe;
 use crate::pipeline::{Job, LoadFiles, Step, Target};
 use crate::scope::Scope;
 use crate::sql::ast::{Load, Statement, Write, WriteAction};
@@ -37,7 +38,9 @@ pub async fn plan(binder: &mut Binder, sql: &Sql) -> Result<Option<Job>> {
         let (table, branch) = binder.target(&name).await?;
         Some(change(binder, sql, Target { table, branch, is_altered: false }).await?)
     };
-    job.map(|job| checked(binder, job)).transpose()
+    let Some(mut job) = job.map(|job| checked(binder, job)).transpose()? else { return Ok(None) };
+    Recipe::attach_sql(&mut job, binder, sql)?;
+    Ok(Some(job))
 }
 
 async fn change(binder: &mut Binder, sql: &Sql, target: Target) -> Result<Job> {

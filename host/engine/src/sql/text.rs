@@ -1,6 +1,8 @@
 use std::sync::Arc;
 
 use serac_lake::ErrorKind;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sqlparser::ast::Expr;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
@@ -144,6 +146,27 @@ impl Sql {
         let is_name =
             |token: &&TokenWithSpan| matches!(&token.token, Token::Word(w) if w.value.eq_ignore_ascii_case(name));
         self.tokens.iter().find(is_name).map(|token| token.span.start)
+    }
+}
+
+impl Sql {
+    fn start(&self) -> Option<(u64, u64)> {
+        self.tokens.first().map(|first| (first.span.start.line, first.span.start.column))
+    }
+}
+
+/// The whole script goes along, so that an error points at the same line.
+impl Serialize for Sql {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&*self.source, self.start()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Sql {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (script, start): (String, _) = Deserialize::deserialize(deserializer)?;
+        let found = Self::split(&script).map_err(D::Error::custom)?.into_iter().find(|sql| sql.start() == start);
+        found.ok_or_else(|| D::Error::custom("no statement starts there"))
     }
 }
 

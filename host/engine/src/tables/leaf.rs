@@ -42,6 +42,15 @@ impl Leaf {
         Arc::new(Self { label, rows, properties, open: Box::new(open) })
     }
 
+    /// A node that gives the rows of `original`, in its streams, from elsewhere.
+    pub fn in_place_of(
+        original: &dyn ExecutionPlan,
+        open: impl Fn(usize, Arc<TaskContext>) -> Batches + Send + Sync + 'static,
+    ) -> Arc<dyn ExecutionPlan> {
+        let (label, properties) = (original.name().into(), original.properties().clone());
+        Arc::new(Self { label, rows: None, properties, open: Box::new(open) })
+    }
+
     /// A node that can be executed once.
     pub fn once(schema: SchemaRef, streams: Vec<Batches>) -> Arc<dyn ExecutionPlan> {
         let count = streams.len();

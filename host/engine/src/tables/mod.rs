@@ -21,7 +21,7 @@ use serac_lake::scan::{ScanFile, ScanStats};
 use serac_lake::spec::{NestedField, NestedFieldRef, PrimitiveType};
 use serac_lake::types::arrow_schema;
 
-pub use leaf::Leaf;
+pub use leaf::{Batches, Leaf};
 
 use crate::Result;
 

@@ -64,9 +64,9 @@ pub enum Logic {
     Component(Box<ComponentLogic>),
 }
 
-#[derive(Clone, Debug)]
-pub struct ComponentLogic {
-    pub component: Component,
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct ComponentLogic<C = Component> {
+    pub component: C,
     pub limits: Limits,
     pub target: String,
     /// A query. Without it, the source is the tracked table.
@@ -78,6 +78,13 @@ pub struct ComponentLogic {
     pub new_columns: NewColumns,
     pub rejects: Option<String>,
     pub max_rejects: Option<u64>,
+}
+
+impl<C: Clone> ComponentLogic<C> {
+    pub(crate) fn with<D>(&self, component: D) -> ComponentLogic<D> {
+        let Self { limits, target, source, on, order_by, config, new_columns, rejects, max_rejects, .. } = self.clone();
+        ComponentLogic { component, limits, target, source, on, order_by, config, new_columns, rejects, max_rejects }
+    }
 }
 
 /// What to do about a source column that the target lacks.

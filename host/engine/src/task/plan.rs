@@ -7,6 +7,7 @@ use serac_sandbox::RunLog;
 use super::{ComponentLogic, Logic, RunOptions, Task};
 use crate::binder::Binder;
 use crate::meter::lock;
+use crate::pipeline::cluster::Recipe;
 use crate::pipeline::decide::Guest;
 use crate::pipeline::write::Replaces;
 use crate::pipeline::{Job, Step};
@@ -87,9 +88,16 @@ impl Task {
             (None, None) => return Err(Error::invalid("a component needs rows: give the task `track` or `source`")),
         };
         let task = binder.scope.engine.sandbox().compile(&logic.component, &logic.limits).await?;
-        let guest = Guest { task, log, save_batch: options.save_batch.clone() };
+        let guest = Guest { task, log, first_instance: 0, save_batch: options.save_batch.clone() };
         let mut job = planner::component::plan(binder, target, logic, &source, &guest, &options.run_id).await?;
         job.rejects = super::rejects::prepare(binder, logic, &job.target.table, options).await?;
+        Recipe::attach_component(
+            &mut job,
+            binder,
+            &ComponentLogic { source: Some(source), ..logic.clone() },
+            guest,
+            options,
+        )?;
         Ok(job)
     }
 }

@@ -189,8 +189,12 @@ impl<'a> Round<'a> {
         self.take_on(portion);
         if let Some((part, rest)) = cut {
             let mut trial = binder.with_same_tables();
-            let tracked =
-                Tracked { interval: interval.clone(), content: Ok(Content::Files(part.clone())), latest: None };
+            let tracked = Tracked {
+                interval: interval.clone(),
+                content: Ok(Content::Files(part.clone())),
+                is_part: true,
+                latest: None,
+            };
             let job = self.plan(&mut trial, tracked).await?;
             let obstacle = match &job {
                 Some(job) => divisible::obstacle(self.scope, job, &part, rest).await?,

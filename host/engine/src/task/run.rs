@@ -9,7 +9,7 @@ use super::bounds::Allowance;
 use super::round::Round;
 use super::{RunOptions, SourceProgress, Task, TaskRun, WriteState};
 use crate::scope::Scope;
-use crate::{Cancellation, Engine, Error, Meter, RowCounts};
+use crate::{Cancellation, Engine, Error, Meter};
 
 /// How long a cancelled run waits for the answer to a commit that it has sent.
 const GRACE: Duration = Duration::from_secs(5);
@@ -70,17 +70,11 @@ impl TaskRun {
                 if next.write_state == WriteState::Unknown { WriteState::Unknown } else { self.write_state };
             return Self { write_state, error: next.error, ..self };
         }
-        let (a, b, from_snapshot) = (self.rows, next.rows, self.source.and_then(|source| source.from_snapshot));
+        let from_snapshot = self.source.and_then(|source| source.from_snapshot);
         Self {
             source: next.source.map(|source| SourceProgress { from_snapshot, ..source }),
             lag_at_start_seconds: self.lag_at_start_seconds,
-            rows: RowCounts {
-                read: a.read + b.read,
-                inserted: a.inserted + b.inserted,
-                updated: a.updated + b.updated,
-                deleted: a.deleted + b.deleted,
-                rejected: a.rejected + b.rejected,
-            },
+            rows: self.rows + next.rows,
             ..next
         }
     }

@@ -185,6 +185,11 @@ impl Track {
             Reads::Changes => interval.changes().await.map(|commits| Content::Feed(commits.into())),
             Reads::Appends => interval.appended_files(rewrites).await.map(Content::Files),
         };
-        Tracked { interval: interval.clone(), content: content.map_err(Error::from), latest: self.latest.clone() }
+        Tracked {
+            interval: interval.clone(),
+            content: content.map_err(Error::from),
+            is_part: false,
+            latest: self.latest.clone(),
+        }
     }
 }

@@ -31,7 +31,11 @@ impl ChangeRecord {
         }
     }
 
-    pub async fn add_to(&self, publication: &mut Publication, table: &Table) -> Result<()> {
+    pub fn extend(&mut self, other: Self) {
+        other.0.iter().for_each(|((change, path), positions)| self.add(*change, path, positions));
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>> {
         let mut bytes = [MAGIC, &[VERSION]].concat();
         for ((change, path), positions) in &self.0 {
             bytes.push(*change as u8);
@@ -40,9 +44,13 @@ impl ChangeRecord {
             positions.serialize_into(&mut bytes).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
         }
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        Ok(bytes)
+    }
+
+    pub async fn add_to(&self, publication: &mut Publication, table: &Table) -> Result<()> {
         // Some stores for tables take only the endings that they know.
         let location = format!("{}/{}-serac-changes.stats", metadata_folder(table.metadata()), Uuid::new_v4());
-        publication.staging.write(&location, bytes).await?;
+        publication.staging.write(&location, self.encode()?).await?;
         publication.summary.insert(SUMMARY_KEY.into(), location);
         Ok(())
     }
@@ -70,7 +78,7 @@ impl ChangeRecord {
         }
     }
 
-    fn decode(bytes: &[u8]) -> Option<Self> {
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
         let (body, checksum) = bytes.split_last_chunk::<4>()?;
         let mut rest =
             body.strip_prefix(MAGIC)?.get(1..).filter(|_| crc32fast::hash(body).to_le_bytes() == *checksum)?;

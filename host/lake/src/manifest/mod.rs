@@ -7,6 +7,7 @@ mod decode;
 mod encode;
 mod schema;
 mod summary;
+mod transfer;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -17,6 +18,7 @@ use iceberg::spec::{
     DataContentType, ManifestFile, ManifestList, ManifestStatus, PartitionField, PrimitiveLiteral, PrimitiveType,
     Snapshot,
 };
+use serde::{Deserialize, Serialize};
 
 pub(crate) use encode::write_manifest;
 pub(crate) use summary::{Partitions, Span};
@@ -32,12 +34,13 @@ pub(crate) const PUFFIN: &str = "PUFFIN";
 pub type Partition = Vec<Option<PrimitiveLiteral>>;
 
 /// A data file, a delete file, or one deletion vector. Its maps are keyed by field id.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
 pub struct ContentFile {
     pub content: DataContentType,
     pub path: String,
     pub format: String,
     pub spec_id: i32,
+    #[serde(with = "transfer::partition")]
     pub partition: Partition,
     pub rows: u64,
     pub size: u64,
@@ -69,8 +72,9 @@ impl ContentFile {
 }
 
 /// A manifest's entry, with everything that it inherits filled in.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Entry {
+    #[serde(with = "transfer::status")]
     pub status: ManifestStatus,
     pub snapshot_id: SnapshotId,
     /// Decides which deletes apply.

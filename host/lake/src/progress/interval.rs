@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
 use iceberg::spec::{Operation, SnapshotRef};
+use serde::{Deserialize, Serialize};
 
 use super::{Cursor, Marker, Position, SnapshotRows};
 use crate::changes::Changes;
 use crate::scan::ScanFile;
-use crate::{Error, ErrorKind, Result, SnapshotId, Table};
+use crate::{Error, ErrorKind, Result, SnapshotId, Table, TableName};
 
 /// Where a task with no progress begins.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -73,6 +74,27 @@ pub struct Interval {
     unread: Vec<SnapshotRef>,
     /// How many of them are in the interval.
     taken: usize,
+}
+
+/// An interval apart from its table, to send to another machine.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct PinnedInterval {
+    pub source: TableName,
+    from: Option<Position>,
+    cursor: Option<Cursor>,
+    snapshots: Vec<SnapshotId>,
+}
+
+impl PinnedInterval {
+    pub fn new(interval: &Interval) -> Self {
+        let snapshots = interval.snapshots().iter().map(|snapshot| SnapshotId::of(snapshot)).collect();
+        Self { source: interval.source.name().clone(), from: interval.from, cursor: interval.cursor, snapshots }
+    }
+
+    pub fn of(&self, source: Table) -> Interval {
+        let unread: Vec<_> = self.snapshots.iter().filter_map(|id| source.snapshot(*id)).cloned().collect();
+        Interval { source, from: self.from, cursor: self.cursor, taken: unread.len(), unread }
+    }
 }
 
 impl Interval {

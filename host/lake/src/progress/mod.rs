@@ -8,7 +8,7 @@ mod recall;
 mod rejects;
 
 pub use cursor::{Cursor, SnapshotRows};
-pub use interval::{Interval, Rewrites, Start};
+pub use interval::{Interval, PinnedInterval, Rewrites, Start};
 pub use marker::{Marker, Position, TaskId};
 pub use reader::Reader;
 pub use recall::{Progress, Recollection};

@@ -42,6 +42,17 @@ impl StagedRejects {
         }
     }
 
+    pub fn locations(&self) -> impl Iterator<Item = String> {
+        self.files.iter().map(|file| file.path.clone())
+    }
+
+    /// Both are for the same table.
+    #[must_use]
+    pub fn and(mut self, more: Self) -> Self {
+        self.files.extend(more.files);
+        self
+    }
+
     /// Whether a file may be one that some target's marker names.
     pub(crate) fn may_name(file_name: &str) -> bool {
         file_name.strip_suffix(".parquet").is_some_and(|stem| stem.ends_with(REJECTS_SUFFIX))

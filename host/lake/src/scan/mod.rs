@@ -74,6 +74,11 @@ pub struct Share {
 }
 
 impl Share {
+    /// The place of its file.
+    pub fn file(&self) -> usize {
+        self.file
+    }
+
     fn owns(&self, row_group: usize) -> bool {
         row_group % self.of == self.remainder
     }

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD;
 use iceberg::spec::{DataContentType, ManifestStatus, SnapshotRef, Transform};
+use serde::{Deserialize, Serialize};
 
 use super::Filter;
 use crate::manifest::{ContentFile, Entry, Partition};
 use crate::{Error, Result, SnapshotId, Table};
 
 /// A data file, with the deletes that apply to it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
 pub struct ScanFile {
     pub data: Arc<Entry>,
     /// Position delete files, or one deletion vector.

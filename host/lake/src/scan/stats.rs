@@ -84,6 +84,17 @@ impl ScanStats {
         }
     }
 
+    /// Counts what another machine scanned.
+    pub fn add(&self, other: &Scanned) {
+        self.files_read.add(other.files);
+        self.files_skipped.add(other.files_skipped);
+        self.pages_read.add(other.pages);
+        self.pages_given.add(other.pages + other.pages_skipped);
+        self.rows_scanned.add(other.rows);
+        self.data_bytes_read.add(other.bytes);
+        self.bytes_given.add(other.bytes + other.bytes_skipped);
+    }
+
     /// How many rows have been reached, and of how many.
     pub fn progress(&self) -> (u64, u64) {
         (self.rows_visited.get(), self.rows_planned.get())

@@ -21,8 +21,8 @@ use object_store::{ObjectStore, ObjectStoreExt};
 pub(crate) use clouds::STORAGE_KEYS;
 pub(crate) use location::{Location, is_host_like};
 pub(crate) use remote::{Grant, Grantor};
-pub use staging::Staging;
-pub(crate) use staging::{NewFile, sync_path};
+pub(crate) use staging::sync_path;
+pub use staging::{NewFile, Staging};
 pub use volume::Volume;
 
 use self::remote::Remote;

@@ -9,7 +9,8 @@ use tokio::io::AsyncWriteExt;
 
 use super::{CONCURRENT_DELETES, Storage};
 use crate::connect::causes;
-use crate::{Error, ErrorKind, Result};
+use crate::table::metadata_folder;
+use crate::{Error, ErrorKind, Result, Table};
 
 /// Enough to let the file system put many syncs into one journal write.
 const CONCURRENT_SYNCS: usize = 16;
@@ -60,6 +61,40 @@ impl Staging {
         Ok(NewFile { storage: self.storage.clone(), writer: None, location: location.to_string() })
     }
 
+    /// A file in the table's folder that no commit will name.
+    pub fn scratch(&self, table: &Table) -> Result<NewFile> {
+        // Some stores for tables take only the endings that they know.
+        self.create(&format!("{}/{}-serac-scratch.stats", metadata_folder(table.metadata()), uuid::Uuid::new_v4()))
+    }
+
+    /// Returns the file's location.
+    pub async fn write_scratch(&self, table: &Table, bytes: Vec<u8>) -> Result<String> {
+        let mut file = self.scratch(table)?;
+        file.write(bytes).await?;
+        let location = file.location.clone();
+        file.finish().await.map(|()| location)
+    }
+
+    pub fn locations(&self) -> Vec<String> {
+        self.state().locations.iter().map(|(_, location)| location.clone()).collect()
+    }
+
+    /// Takes over files that another machine has written and made durable.
+    pub fn adopt(&self, locations: impl IntoIterator<Item = String>) {
+        self.state().locations.extend(locations.into_iter().map(|location| (self.storage.clone(), location)));
+    }
+
+    /// One of the files that is not there, if any is not.
+    pub async fn missing(&self) -> Result<Option<String>> {
+        let look = |(storage, location): (Storage, String)| async move {
+            Ok::<_, Error>((!storage.exists(&location).await?).then_some(location))
+        };
+        let locations = self.state().locations.clone();
+        let looks: Vec<_> = locations.into_iter().map(look).collect();
+        let missing: Vec<_> = stream::iter(looks).buffer_unordered(CONCURRENT_DELETES).try_collect().await?;
+        Ok(missing.into_iter().flatten().next())
+    }
+
     pub(crate) async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()> {
         let mut file = self.create(location)?;
         file.write(bytes).await?;
@@ -95,8 +130,12 @@ impl Staging {
 }
 
 impl NewFile {
+    pub fn location(&self) -> &str {
+        &self.location
+    }
+
     /// A large file goes up in parts, several at a time.
-    pub(crate) async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
+    pub async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
         self.storage.volume.count_written(bytes.len());
         self.writer()
             .await?
@@ -105,7 +144,7 @@ impl NewFile {
             .map_err(|error| super::failed("write", &self.location, error))
     }
 
-    pub(crate) async fn finish(mut self) -> Result<()> {
+    pub async fn finish(mut self) -> Result<()> {
         let closed = self.writer().await?.shutdown().await;
         closed.map_err(|error| ErrorKind::Storage.error(format!("cannot write {}: {}", self.location, causes(&error))))
     }

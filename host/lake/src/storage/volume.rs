@@ -22,11 +22,11 @@ impl Volume {
         self.0.written.load(Ordering::Relaxed)
     }
 
-    pub(super) fn count_read(&self, bytes: usize) {
+    pub(crate) fn count_read(&self, bytes: usize) {
         self.0.read.fetch_add(bytes as u64, Ordering::Relaxed);
     }
 
-    pub(super) fn count_written(&self, bytes: usize) {
+    pub(crate) fn count_written(&self, bytes: usize) {
         self.0.written.fetch_add(bytes as u64, Ordering::Relaxed);
     }
 }

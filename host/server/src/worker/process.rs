@@ -143,6 +143,7 @@ impl Worker<'_> {
             compiled: server.compiled.clone(),
             memory_bytes: compute.memory_bytes.min(tenant.quotas.memory_bytes),
             threads: compute.threads,
+            cluster: compute.cluster.clone(),
             job,
         })
     }

@@ -128,6 +128,7 @@ impl Arguments {
         if self.follow {
             workload.check_repeatable("--follow")?;
         }
+        let engine = self.invocation.placement.place(engine, workload.outline.compute.as_deref())?;
         Ok((workload, engine))
     }
 

@@ -38,6 +38,7 @@ impl Arguments {
     }
 
     async fn start(&self, client: &Client) -> Result<Run> {
+        self.invocation.placement.check_unset()?;
         let local_only = [
             ("--memory", self.invocation.memory.is_some()),
             ("--max-bytes", self.invocation.max_bytes.is_some()),

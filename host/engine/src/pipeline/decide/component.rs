@@ -30,6 +30,8 @@ const BATCH_BYTES: usize = 8 << 20;
 pub struct Guest {
     pub task: CompiledTask,
     pub log: RunLog,
+    /// An instance's number seeds its random numbers, so no two machines may use the same.
+    pub first_instance: u32,
     /// Where to save a batch on which it fails.
     pub save_batch: Option<PathBuf>,
 }
@@ -54,20 +56,13 @@ impl ComponentDecider {
         keeps_rejects: bool,
         workers: usize,
     ) -> Result<Self> {
-        let first = guest.task.open(&context, 0, &guest.log).await?;
+        let first = guest.task.open(&context, guest.first_instance, &guest.log).await?;
         let plan = first.plan().clone();
         let mut shown: BTreeSet<_> =
             context.keys.iter().map(|(column, _)| *column).chain(plan.source_columns.clone()).collect();
         shown.extend((0..source.fields().len()).filter(|_| keeps_rejects));
         let instances = [Some(first)].into_iter().chain((1..workers).map(|_| None)).map(Mutex::new).collect();
-        Ok(Self {
-            guest: guest.clone(),
-            context,
-            plan,
-            source,
-            shown: shown.into_iter().collect(),
-            instances,
-        })
+        Ok(Self { guest: guest.clone(), context, plan, source, shown: shown.into_iter().collect(), instances })
     }
 
     async fn batch(&self, pairs: &mut Pairs) -> Result<TaskBatch> {
@@ -94,11 +89,11 @@ impl ComponentDecider {
     }
 
     async fn call(&self, worker: usize, batch: &TaskBatch) -> Result<Actions> {
-        let number = worker % self.instances.len();
-        let mut slot = self.instances[number].lock().await;
+        let place = worker % self.instances.len();
+        let (number, mut slot) = (self.guest.first_instance + place as u32, self.instances[place].lock().await);
         let instance = match slot.take() {
             Some(instance) => instance,
-            None => self.guest.task.open(&self.context, number as u32, &self.guest.log).await?,
+            None => self.guest.task.open(&self.context, number, &self.guest.log).await?,
         };
         let instance = slot.insert(instance);
         if *instance.plan() != self.plan {
@@ -108,10 +103,9 @@ impl ComponentDecider {
         instance.apply(batch).await.map_err(|error| self.with_batch_saved(error.into(), number, batch))
     }
 
-    fn with_batch_saved(&self, error: Error, instance: usize, batch: &TaskBatch) -> Error {
+    fn with_batch_saved(&self, error: Error, instance: u32, batch: &TaskBatch) -> Error {
         let Some(path) = &self.guest.save_batch else { return error };
-        let recording =
-            Recording::new(&self.context, instance as u32, &self.plan, batch).map_err(|cause| cause.to_string());
+        let recording = Recording::new(&self.context, instance, &self.plan, batch).map_err(|cause| cause.to_string());
         let outcome = match recording
             .and_then(|recording| std::fs::write(path, recording.to_bytes()).map_err(|cause| cause.to_string()))
         {

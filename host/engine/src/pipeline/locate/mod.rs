@@ -8,4 +8,4 @@ mod repeats;
 pub(super) use index::{INDEX_BYTES_PER_ROW, hashed};
 pub(super) use join::keyless;
 pub use join::{Join, Key, loses_nothing};
-pub(super) use probe::{MatchedRows, Probe};
+pub(super) use probe::{MatchedRows, PositionsByFile, Probe};

@@ -1,4 +1,4 @@
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
@@ -34,8 +34,10 @@ const FEW_GATHERED_ROWS: usize = 16 * 1024;
 /// How much larger than in its file a row is taken to be in memory.
 const COMPRESSION_RATIO: u64 = 4;
 
-/// The positions that earlier parts of a source have matched, by their file's place.
-pub type MatchedRows = Arc<Mutex<HashMap<usize, RoaringTreemap>>>;
+/// Rows of the target, by their file's place.
+pub type PositionsByFile = BTreeMap<usize, RoaringTreemap>;
+/// Those that earlier parts of a source have matched.
+pub type MatchedRows = Arc<Mutex<PositionsByFile>>;
 
 /// Reads the target's keys, and hands the rows that matter to the decider.
 pub struct Probe {

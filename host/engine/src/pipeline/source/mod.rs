@@ -11,7 +11,7 @@ use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use tokio::sync::Mutex;
 
-use self::spill::Spill;
+pub(super) use self::spill::{BUCKETS, Size, Spill, by_key, decoded, parts};
 pub use self::staged::Staged;
 use super::in_parallel;
 use super::locate::{INDEX_BYTES_PER_ROW, Key};
@@ -39,21 +39,35 @@ struct Collector {
     spill: Option<Spill>,
 }
 
+/// What source rows may take at once.
+pub(super) fn budget(scope: &Scope) -> usize {
+    match scope.engine.runtime.memory_pool.memory_limit() {
+        MemoryLimit::Finite(limit) => limit / MEMORY_DIVISOR,
+        _ => usize::MAX,
+    }
+}
+
+pub(super) fn reservation(scope: &Scope) -> MemoryReservation {
+    MemoryConsumer::new("the merge's source rows").register(&scope.engine.runtime.memory_pool)
+}
+
+/// A batch may be a small slice of large buffers.
+pub(super) fn bytes_of(batch: &RecordBatch) -> Result<usize> {
+    Ok(batch.columns().iter().map(|column| column.to_data().get_slice_memory_size()).sum::<Result<usize, _>>()?)
+}
+
 impl Source {
     /// Keeps the query's columns that have these numbers.
     pub async fn new(scope: &Scope, query: &LogicalPlan, columns: Vec<usize>, keys: &[Key]) -> Result<Self> {
-        let (streams, pool) = (scope.streams(&select(query, &columns)?).await?, &scope.engine.runtime.memory_pool);
-        let budget = match pool.memory_limit() {
-            MemoryLimit::Finite(limit) if !keys.is_empty() => limit / MEMORY_DIVISOR,
-            _ => usize::MAX,
-        };
+        let streams = scope.streams(&select(query, &columns)?).await?;
+        let budget = if keys.is_empty() { usize::MAX } else { budget(scope) };
         let collector = Arc::new(Mutex::new(Collector {
             columns,
             keys: keys.to_vec(),
             budget,
             held: vec![Vec::new(); streams.len()],
             rows: 0,
-            memory: MemoryConsumer::new("the merge's source rows").register(pool),
+            memory: reservation(scope),
             spill: None,
         }));
         let collect = streams.into_iter().enumerate().map(|(place, mut stream)| {
@@ -72,9 +86,7 @@ impl Source {
 
 impl Collector {
     fn add(&mut self, stream: usize, batch: RecordBatch) -> Result<()> {
-        // A batch may be a small slice of large buffers.
-        let size = batch.columns().iter().map(|column| column.to_data().get_slice_memory_size());
-        self.memory.try_grow(size.sum::<Result<usize, _>>()?)?;
+        self.memory.try_grow(bytes_of(&batch)?)?;
         self.rows += batch.num_rows();
         self.held[stream].push(batch);
         if self.memory.size() + self.rows * INDEX_BYTES_PER_ROW > self.budget { self.write_out() } else { Ok(()) }
@@ -87,7 +99,7 @@ impl Collector {
 
     fn write_out(&mut self) -> Result<()> {
         let mut spill = self.spill.take().map_or_else(Spill::new, Ok)?;
-        spill.write(&self.take_held(), &self.columns, &self.keys)?;
+        by_key(&self.take_held(), &self.columns, &self.keys, &mut spill)?;
         self.memory.free();
         self.spill = Some(spill);
         Ok(())
@@ -98,18 +110,18 @@ impl Collector {
         let Some(mut spill) = self.spill.take() else {
             return Staged::new(columns, batches, self.memory.take()).map(Source::Whole);
         };
-        spill.write(&batches, &columns, &self.keys)?;
+        by_key(&batches, &columns, &self.keys, &mut spill)?;
         self.memory.free();
-        let (parts, memory) = (spill.parts(self.budget), self.memory.new_empty());
+        let (parts, memory) = (parts(&spill.sizes, 0..BUCKETS, self.budget), self.memory.new_empty());
         scope.meter.notice(format!(
             "the merge's source went to the temporary folder, and the target is searched {} times; \
              a higher --memory makes that fewer",
             parts.len()
         ));
-        Ok(Source::Parts(Box::new(parts.into_iter().map(move |part| {
+        Ok(Source::Parts(Box::new(parts.into_iter().map(move |(buckets, size)| {
             let memory = memory.new_empty();
-            memory.try_grow(part.bytes)?;
-            Staged::new(columns.clone(), spill.read(&part)?, memory)
+            memory.try_grow(size.bytes)?;
+            Staged::new(columns.clone(), spill.read(buckets)?, memory)
         }))))
     }
 }

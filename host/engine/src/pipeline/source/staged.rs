@@ -31,7 +31,7 @@ pub struct Staged {
 }
 
 impl Staged {
-    pub(super) fn new(columns: Vec<usize>, uneven: Vec<RecordBatch>, memory: MemoryReservation) -> Result<Self> {
+    pub fn new(columns: Vec<usize>, uneven: Vec<RecordBatch>, memory: MemoryReservation) -> Result<Self> {
         let len = uneven.iter().map(RecordBatch::num_rows).sum();
         if len >= u32::MAX as usize {
             return Err(Error::new(ErrorKind::Limit, "a merge takes fewer than 2^32 source rows; use --max-snapshots"));
@@ -45,11 +45,6 @@ impl Staged {
             signposts.resize(end.div_ceil(SIGNPOST_ROWS), number);
         }
         Ok(Self { columns, batches, starts, signposts, len, memory, rejected: Mutex::default() })
-    }
-
-    /// The same columns, with no row.
-    pub fn emptied(&self) -> Result<Self> {
-        Self::new(self.columns.clone(), Vec::new(), self.memory.new_empty())
     }
 
     /// Some rows of the columns that have these numbers.

@@ -10,21 +10,23 @@ mod sink;
 use std::sync::Arc;
 
 use serac_lake::Staging;
-use serac_lake::changes::{ChangeRecord, ChangeType, FEED_PROPERTY};
+use serac_lake::changes::{ChangeType, FEED_PROPERTY};
 use serac_lake::commit::Publication;
+use serac_lake::manifest::ContentFile;
 use serac_lake::progress::StagedRejects;
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::write::Layout;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use self::files::{NewFile, Writers};
+use self::files::NewFile;
+pub(super) use self::files::Writers;
 pub use self::rejects::Rejects;
 pub use self::removals::Mode;
-use self::removals::Settled;
+pub(super) use self::removals::Settled;
 pub use self::replace::Replaces;
 pub use self::rows::Value;
-pub use self::sink::{Outlet, Sink};
+pub use self::sink::{Outlet, PREVIEWED_ROWS, Sink};
 use super::{Job, RowCounts, Step};
 use crate::scope::Scope;
 use crate::{Error, Result};
@@ -48,11 +50,13 @@ pub struct Preview {
     pub row: Box<serde_json::value::RawValue>,
 }
 
-/// A sink after its last row.
-pub(super) struct Closed {
-    result: WriteResult,
-    removals: Settled,
-    is_dry: bool,
+/// All that a job has written.
+#[derive(Default)]
+pub(super) struct Output {
+    pub result: WriteResult,
+    pub data_files: Vec<ContentFile>,
+    /// Its record covers the new rows too.
+    pub removals: Settled,
 }
 
 /// Refuses a table that cannot be written safely. No file is made before this has passed.
@@ -74,9 +78,8 @@ pub fn check(job: &Job) -> Result<(Arc<Layout>, Option<Mode>)> {
     Ok((Layout::new(table, operation.is_some())?, operation.map(|operation| Mode::of(table, operation)).transpose()?))
 }
 
-pub(super) async fn start(job: &Job, scope: &Scope, staging: &Staging, is_dry: bool) -> Result<(Arc<Sink>, Writers)> {
+pub(super) fn start(job: &Job, scope: &Scope, staging: &Staging, is_dry: bool) -> Result<(Arc<Sink>, Writers)> {
     let (layout, mode) = check(job)?;
-    job.replaces.check(&job.target).await?;
     let (inlets, writers) = files::start(&layout, staging, scope)?;
     let rejects = job.rejects.as_ref().map(|rejects| rejects.writer(staging, scope)).transpose()?;
     let removals = removals::Removals::new(&layout, staging, &job.target.branch, mode.unwrap_or_default());
@@ -92,28 +95,40 @@ pub(super) async fn start(job: &Job, scope: &Scope, staging: &Staging, is_dry: b
     ))
 }
 
-impl Closed {
+/// Runs `work`, which fills the sink, beside the writers that empty it.
+pub(super) async fn finish<T>(
+    work: impl Future<Output = Result<T>>,
+    sink: &Sink,
+    writers: Writers,
+    scope: &Scope,
+) -> Result<(T, Output)> {
+    let work = async { Ok((work.await?, sink.close(scope).await?)) };
+    let ((outcome, mut output), new_files) = futures::try_join!(work, writers.finish())?;
+    for NewFile { file, inserted, updated } in new_files {
+        output.removals.record.add(ChangeType::Insert, &file.path, &inserted);
+        output.removals.record.add(ChangeType::UpdatePostimage, &file.path, &updated);
+        output.data_files.push(file);
+    }
+    Ok((outcome, output))
+}
+
+impl Output {
     /// Puts all that the job added and removed into the publication.
     pub async fn describe(
         mut self,
         job: &Job,
         scope: &Scope,
-        new_files: Vec<NewFile>,
+        is_dry: bool,
         publication: &mut Publication,
     ) -> Result<WriteResult> {
         let table = &job.target.table;
         let counts = self.result.counts;
         // Otherwise the commit's files tell its changes without help.
-        let is_ambiguous = counts.updated > 0 || (counts.deleted > 0 && !new_files.is_empty());
-        if is_ambiguous && !self.is_dry && table.parsed_property(FEED_PROPERTY)? == Some(true) {
-            let mut record: ChangeRecord = self.removals.record;
-            for NewFile { file, inserted, updated } in &new_files {
-                record.add(ChangeType::Insert, &file.path, inserted);
-                record.add(ChangeType::UpdatePostimage, &file.path, updated);
-            }
-            record.add_to(publication, table).await?;
+        let is_ambiguous = counts.updated > 0 || (counts.deleted > 0 && !self.data_files.is_empty());
+        if is_ambiguous && !is_dry && table.parsed_property(FEED_PROPERTY)? == Some(true) {
+            self.removals.record.add_to(publication, table).await?;
         }
-        publication.added.extend(new_files.into_iter().map(|new| new.file));
+        publication.added.extend(self.data_files);
         self.result.counts.deleted += job.replaces.remove(&job.target, scope, publication).await?;
         publication.added.extend(self.removals.added);
         publication.removed.extend(self.removals.removed);

@@ -7,7 +7,7 @@ use arrow::datatypes::{DataType, Field, TimeUnit};
 use serac_lake::progress::StagedRejects;
 use serac_lake::types::UTC;
 use serac_lake::write::{DataWriter, Layout};
-use serac_lake::{SnapshotId, Staging, Table};
+use serac_lake::{ErrorKind, SnapshotId, Staging, Table};
 use tokio::sync::Mutex;
 
 use super::rows::{Shape, Value};
@@ -24,8 +24,7 @@ pub struct Rejects {
 }
 
 pub(super) struct RejectWriter {
-    pub max: Option<u64>,
-    rejects: Rejects,
+    pub rejects: Rejects,
     micros: i64,
     shape: Shape,
     /// For each of [`Rejects::fields`], its place in the table.
@@ -44,13 +43,19 @@ impl Rejects {
     pub(super) fn writer(&self, staging: &Staging, scope: &Scope) -> Result<RejectWriter> {
         let (layout, places) = self.check(scope)?;
         Ok(RejectWriter {
-            max: self.max,
             rejects: self.clone(),
             micros: scope.now.timestamp_micros(),
             writer: Mutex::new(Some(DataWriter::of_rejects(&layout, &staging.on(self.table.storage())))),
             shape: Shape::new(&layout, scope.case(), false),
             places,
         })
+    }
+
+    pub fn check_count(&self, rejected: u64) -> Result<()> {
+        let too_many = |max| {
+            Error::new(ErrorKind::Limit, format!("more rows were rejected than the task's `max_rejects` of {max}"))
+        };
+        self.max.filter(|max| rejected > *max).map(too_many).map_or(Ok(()), Err)
     }
 
     pub fn check(&self, scope: &Scope) -> Result<(Arc<Layout>, Vec<usize>)> {

@@ -16,6 +16,7 @@ use tokio::sync::OnceCell;
 use super::files::{Inlets, Origin};
 use crate::meter::lock;
 use crate::pipeline::in_parallel;
+use crate::pipeline::locate::PositionsByFile;
 use crate::scope::Scope;
 use crate::{Error, Result};
 
@@ -64,10 +65,14 @@ struct Removed {
 }
 
 #[derive(Default)]
-pub(super) struct Settled {
+pub(in crate::pipeline) struct Settled {
     pub added: Vec<ContentFile>,
     pub removed: Vec<Arc<Entry>>,
     pub record: ChangeRecord,
+}
+
+fn removed_twice() -> Error {
+    Error::new(ErrorKind::RepeatedKey, "one target row was given two updates or deletes")
 }
 
 impl Removals {
@@ -90,16 +95,26 @@ impl Removals {
 
     pub fn add(&self, file: usize, positions: &[i64], is_update: bool) -> Result<()> {
         let new = position_set(positions);
+        if new.len() == positions.len() as u64 { self.add_set(file, new, is_update) } else { Err(removed_twice()) }
+    }
+
+    pub fn add_set(&self, file: usize, new: RoaringTreemap, is_update: bool) -> Result<()> {
         let mut by_file = lock(&self.by_file);
         let removed = by_file.entry(file).or_default();
-        if new.len() != positions.len() as u64 || !removed.all.is_disjoint(&new) {
-            return Err(Error::new(ErrorKind::RepeatedKey, "one target row was given two updates or deletes"));
+        if !removed.all.is_disjoint(&new) {
+            return Err(removed_twice());
         }
         if is_update {
             removed.updated |= &new;
         }
         removed.all |= new;
         Ok(())
+    }
+
+    pub fn take(&self) -> [PositionsByFile; 2] {
+        let split = |(file, Removed { all, updated })| ((file, all - &updated), (file, updated));
+        let (deleted, updated) = std::mem::take(&mut *lock(&self.by_file)).into_iter().map(split).unzip();
+        [deleted, updated]
     }
 
     /// Writes the deletes, and sends the rows that stay in rewritten files to `inlets`.

@@ -21,7 +21,7 @@ pub enum Replaces {
 }
 
 impl Replaces {
-    pub(super) async fn check(self, target: &Target) -> Result<()> {
+    pub async fn check(self, target: &Target) -> Result<()> {
         let spec = target.table.metadata().default_partition_spec_id();
         if self == Self::WrittenPartitions && target.files().await?.iter().any(|file| file.data.file.spec_id != spec) {
             let error = Error::unsupported("a dynamic overwrite of a table that has files of an earlier partitioning");

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use arrow::array::{ArrayRef, RecordBatch};
+use roaring::RoaringTreemap;
 use serac_lake::Table;
 use serac_lake::scan::{Filter, ScanFile};
 use serac_lake::spec::NestedFieldRef;
@@ -12,15 +13,16 @@ use super::files::{Inlets, Origin};
 use super::rejects::RejectWriter;
 use super::removals::{Removals, Settled};
 use super::rows::{Shape, Value};
-use super::{Closed, Preview, WriteResult};
+use super::{Output, Preview, WriteResult};
 use crate::formula::Input;
 use crate::meter::lock;
 use crate::pipeline::decide::RowActions;
+use crate::pipeline::locate::PositionsByFile;
 use crate::pipeline::pairs::Pairs;
 use crate::scope::Scope;
 use crate::{Error, Result, display};
 
-const PREVIEWED_ROWS: usize = 10;
+pub const PREVIEWED_ROWS: usize = 10;
 
 pub struct Sink {
     shape: Shape,
@@ -76,14 +78,24 @@ impl Sink {
         self.removals.files(filter).await
     }
 
-    pub(in crate::pipeline) async fn close(&self, scope: &Scope) -> Result<Closed> {
+    /// Gives up the rows that were removed, for another sink to settle: those deleted, and those updated.
+    pub(in crate::pipeline) fn take_removed(&self) -> [PositionsByFile; 2] {
+        self.removals.take()
+    }
+
+    /// Takes on such rows. They are not counted again.
+    pub(in crate::pipeline) fn add_removed(&self, file: usize, rows: RoaringTreemap, is_update: bool) -> Result<()> {
+        self.removals.add_set(file, rows, is_update)
+    }
+
+    pub(super) async fn close(&self, scope: &Scope) -> Result<Output> {
         let removals = if self.is_dry { Settled::default() } else { self.removals.settle(&self.inlets, scope).await? };
         self.inlets.close().await?;
         let mut result = std::mem::take(&mut *lock(&self.result));
         if let Some(rejects) = &self.rejects {
             result.rejects = rejects.finish().await?;
         }
-        Ok(Closed { result, removals, is_dry: self.is_dry })
+        Ok(Output { result, data_files: Vec::new(), removals })
     }
 
     fn preview(&self, action: &'static str, rows: &RecordBatch) -> Result<()> {
@@ -175,10 +187,8 @@ impl Outlet {
             counts.rejected += reasons.len() as u64;
             counts.rejected
         };
-        if let Some(max) = rejects.max.filter(|max| total > *max) {
-            let message =
-                format!("more rows were rejected than the task's `max_rejects` of {max}. One reason: {}", example()?);
-            return Err(Error::new(serac_lake::ErrorKind::Limit, message));
+        if let Err(error) = rejects.rejects.check_count(total) {
+            return Err(Error::new(error.kind, format!("{error}. One reason: {}", example()?)));
         }
         if self.sink.is_dry {
             let reasons: ArrayRef = Arc::new(arrow::array::StringArray::from(reasons));

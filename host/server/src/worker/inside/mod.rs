@@ -74,7 +74,7 @@ impl Bench {
             precompiled: None,
         };
         let (stop, meters, usage) = Default::default();
-        let engine = Engine::new(Lake::new(config), options)?;
+        let engine = Engine::new(Lake::new(config), options)?.on(crate::settings::connect(order.cluster.as_deref())?);
         Ok(Self { engine, memory_bytes: order.memory_bytes, threads: order.threads, stop, meters, usage })
     }
 

@@ -1,0 +1,143 @@
+//! The coordinator's way to the scheduler. Ballista's own client cannot cancel a job, and waits for ever for executors.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use arrow::array::{AsArray, RecordBatch};
+use async_trait::async_trait;
+use ballista_core::client::BallistaClient;
+use ballista_core::serde::protobuf::execute_query_params::Query;
+use ballista_core::serde::protobuf::execute_query_result::Result as Submission;
+use ballista_core::serde::protobuf::job_status::Status;
+use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
+use ballista_core::serde::protobuf::{CancelJobParams, ExecuteQueryParams, GetJobStatusParams, PartitionLocation};
+use datafusion_proto::bytes::physical_plan_to_bytes_with_extension_codec;
+use futures::TryStreamExt;
+use serac_engine::{Cluster, Error, Result};
+use tonic::transport::{Channel, Endpoint};
+
+use super::plan::{Codec, RoundExec};
+use super::{EXECUTORS_ROUTE, MESSAGE_BYTES, failed};
+use crate::Address;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
+
+type Scheduler = SchedulerGrpcClient<Channel>;
+
+#[derive(Debug)]
+struct Client {
+    address: Address,
+    http: reqwest::Client,
+}
+
+/// Cancels its job unless that has ended.
+struct Submitted {
+    scheduler: Scheduler,
+    id: String,
+    has_ended: bool,
+}
+
+impl Drop for Submitted {
+    fn drop(&mut self) {
+        if !self.has_ended {
+            let (mut scheduler, job_id) = (self.scheduler.clone(), std::mem::take(&mut self.id));
+            // A job that goes on wastes work, and commits nothing.
+            tokio::spawn(async move { _ = scheduler.cancel_job(CancelJobParams { job_id }).await });
+        }
+    }
+}
+
+/// Nothing is sent until there is a job.
+pub fn connect(address: &Address) -> Result<Arc<dyn Cluster>> {
+    let http = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false).timeout(PATIENCE).build();
+    Ok(Arc::new(Client { address: address.clone(), http: http.map_err(|cause| failed(address, cause))? }))
+}
+
+impl Client {
+    fn unreachable(&self, cause: impl std::error::Error + 'static) -> Error {
+        let causes = std::iter::successors(Some(&cause as &dyn std::error::Error), |cause| cause.source());
+        failed(format!("cannot reach the cluster at {}", self.address), causes.last().unwrap_or(&cause))
+    }
+
+    async fn submit(&self, order: String, pieces: usize) -> Result<Submitted> {
+        let endpoint = Endpoint::from_shared(self.address.to_string()).map_err(|cause| self.unreachable(cause))?;
+        let channel = endpoint.connect_timeout(PATIENCE).timeout(PATIENCE).connect().await;
+        let mut scheduler = Scheduler::new(channel.map_err(|cause| self.unreachable(cause))?)
+            .max_decoding_message_size(MESSAGE_BYTES as usize)
+            .max_encoding_message_size(MESSAGE_BYTES as usize);
+        let plan = Arc::new(RoundExec::new(order.into(), pieces as u32, None));
+        let query =
+            Some(Query::PhysicalPlan(physical_plan_to_bytes_with_extension_codec(plan, &Codec::default())?.into()));
+        let request = ExecuteQueryParams { query, session_id: "serac".into(), ..ExecuteQueryParams::default() };
+        match scheduler.execute_query(request).await.map_err(|cause| self.unreachable(cause))?.into_inner().result {
+            Some(Submission::Success(job)) => Ok(Submitted { scheduler, id: job.job_id, has_ended: false }),
+            other => Err(failed("the scheduler refused a job", format!("{other:?}"))),
+        }
+    }
+
+    async fn wait_for(&self, mut job: Submitted) -> Result<Vec<PartitionLocation>> {
+        let started = Instant::now();
+        loop {
+            tokio::time::sleep((started.elapsed() / 20).min(LONGEST_PAUSE)).await;
+            let answer = job.scheduler.get_job_status(GetJobStatusParams { job_id: job.id.clone() }).await;
+            let status =
+                answer.map_err(|cause| self.unreachable(cause))?.into_inner().status.and_then(|job| job.status);
+            job.has_ended = matches!(status, Some(Status::Successful(_) | Status::Failed(_)));
+            match status {
+                Some(Status::Successful(done)) => return Ok(done.partition_location),
+                Some(Status::Failed(failure)) => return Err(failed("the cluster gave up a job", failure.error)),
+                // A job is unknown for a moment after it is submitted.
+                None if started.elapsed() > PATIENCE => {
+                    return Err(failed("the scheduler has lost a job", "it may have been restarted"));
+                }
+                _ if started.elapsed() > LONGEST_PAUSE => _ = self.executors().await?,
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The place of a piece, and its answers.
+async fn fetch(location: PartitionLocation) -> Result<(usize, Vec<String>)> {
+    let lost = |cause: &dyn std::fmt::Display| failed("an executor did not give its answer", cause);
+    let (executor, partition) = location.executor_meta.zip(location.partition_id).ok_or_else(|| lost(&"no address"))?;
+    let (piece, bytes) = (partition.partition_id as usize, MESSAGE_BYTES as usize);
+    let batches = async {
+        let mut client =
+            BallistaClient::try_new(&executor.host, executor.port as u16, bytes, false, None, 1, 0, 0, 0).await?;
+        let (partition, file, is_sorted) = (partition.into(), location.file_id, location.is_sort_shuffle);
+        let batches = client.fetch_partition(&executor.id, &partition, file, is_sorted, false).await?;
+        Ok::<Vec<RecordBatch>, ballista_core::error::BallistaError>(batches.try_collect().await?)
+    };
+    let batches = tokio::time::timeout(PATIENCE, batches).await.map_err(|cause| lost(&cause))?;
+    let batches = batches.map_err(|cause| lost(&cause))?;
+    let texts = batches.iter().flat_map(RecordBatch::columns).filter_map(|column| column.as_string_opt::<i64>());
+    Ok((piece, texts.flatten().flatten().map(String::from).collect()))
+}
+
+#[async_trait]
+impl Cluster for Client {
+    async fn executors(&self) -> Result<usize> {
+        let ask = async { self.http.get(format!("{}{EXECUTORS_ROUTE}", self.address)).send().await?.text().await };
+        match ask.await.map_err(|cause| self.unreachable(cause))?.parse() {
+            Ok(0) => Err(failed(
+                format!("the cluster at {} has no executor", self.address),
+                "start one with `serac cluster executor`",
+            )),
+            Ok(count) => Ok(count),
+            Err(_) => Err(Error::invalid(format!("{} is not the address of `serac cluster scheduler`", self.address))),
+        }
+    }
+
+    async fn run(&self, order: String, pieces: usize) -> Result<Vec<String>> {
+        let locations = self.wait_for(self.submit(order, pieces).await?).await?;
+        let mut answers = futures::future::try_join_all(locations.into_iter().map(fetch)).await?;
+        answers.sort_by_key(|(piece, _)| *piece);
+        // With one more or one less, rows would be doubled or lost.
+        if !answers.iter().map(|(piece, texts)| (*piece, texts.len())).eq((0..pieces).map(|piece| (piece, 1))) {
+            return Err(failed("the cluster gave up a job", "it has not one answer for each piece"));
+        }
+        Ok(answers.into_iter().flat_map(|(_, texts)| texts).collect())
+    }
+}

@@ -1,0 +1,47 @@
+//! Sets of target rows in a scratch file.
+
+use std::ops::Range;
+
+use roaring::RoaringTreemap;
+use serac_lake::{ErrorKind, Staging, Table};
+use serde::{Deserialize, Serialize};
+
+use super::protocol::Piece;
+use crate::pipeline::locate::PositionsByFile;
+use crate::{Error, Result};
+
+#[derive(Clone, Deserialize, Serialize)]
+pub struct StoredPositions {
+    location: String,
+    /// Each data file's place, and where its set lies.
+    sets: Vec<(usize, Range<u64>)>,
+}
+
+fn failed(cause: std::io::Error) -> Error {
+    Error::new(ErrorKind::Storage, format!("a scratch file of positions is damaged: {cause}"))
+}
+
+impl StoredPositions {
+    /// `None` if there is no row.
+    pub async fn write(positions: PositionsByFile, table: &Table, scratch: &Staging) -> Result<Option<Self>> {
+        let (mut bytes, mut sets) = (Vec::new(), Vec::new());
+        for (file, set) in positions.into_iter().filter(|(_, set)| !set.is_empty()) {
+            let start = bytes.len() as u64;
+            set.serialize_into(&mut bytes).map_err(failed)?;
+            sets.push((file, start..bytes.len() as u64));
+        }
+        if sets.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Self { location: scratch.write_scratch(table, bytes).await?, sets }))
+    }
+
+    /// The sets of the piece's files.
+    pub async fn read(&self, piece: Piece, table: &Table) -> Result<Vec<(usize, RoaringTreemap)>> {
+        let (files, ranges): (Vec<_>, Vec<_>) =
+            self.sets.iter().filter(|(file, _)| piece.takes(*file)).cloned().unzip();
+        let sets = table.storage().read_ranges(&self.location, &ranges).await?;
+        let sets = sets.iter().map(|bytes| RoaringTreemap::deserialize_from(&bytes[..]).map_err(failed));
+        files.into_iter().zip(sets).map(|(file, set)| Ok((file, set?))).collect()
+    }
+}

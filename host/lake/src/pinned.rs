@@ -1,0 +1,128 @@
+//! Some tables as one machine sees them, for another that must see the same and has no access to their catalogs.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use iceberg::spec::TableMetadata;
+use serde::{Deserialize, Serialize};
+
+use crate::config::LOCAL_CATALOG;
+use crate::connect::{Connections, Properties};
+use crate::{Catalog, CommitOutcome, Config, ErrorKind, Lake, Result, Storage, Stored, Table, TableChange, TableName};
+
+/// It holds no credentials.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct PinnedLake {
+    /// Every catalog, since their names decide what a table's name means.
+    roots: BTreeMap<String, Option<String>>,
+    is_confined: bool,
+    tables: Vec<PinnedTable>,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+struct PinnedTable {
+    name: TableName,
+    location: String,
+    metadata: Arc<TableMetadata>,
+}
+
+#[derive(Debug)]
+struct PinnedCatalog {
+    tables: Vec<PinnedTable>,
+    storage: Storage,
+}
+
+impl PinnedLake {
+    /// Each table is taken without its uncommitted changes. Where two have one name, the first counts.
+    pub fn new<'a>(lake: &Lake, tables: impl IntoIterator<Item = &'a Table>) -> Self {
+        let Config { catalogs, is_confined, .. } = lake.config();
+        let roots = catalogs.iter().map(|(name, keys)| (name.clone(), keys.get("root").map(String::from)));
+        let mut pinned = Self { roots: roots.collect(), is_confined: *is_confined, tables: Vec::new() };
+        for table in tables {
+            if pinned.tables.iter().all(|known| known.name != *table.name()) {
+                let draft = || Stored { location: String::new(), metadata: table.metadata().clone().into() };
+                let Stored { location, metadata } = table.base.clone().unwrap_or_else(draft);
+                pinned.tables.push(PinnedTable { name: table.name().clone(), location, metadata });
+            }
+        }
+        pinned
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &TableName> {
+        self.tables.iter().map(|table| &table.name)
+    }
+
+    /// A lake of just these tables, which commits nothing. Their files are reached with the storage keys of this
+    /// machine's catalog of the same name, or else of its default one, and only within the roots of both machines.
+    pub async fn open(&self, own: &Config) -> Result<Lake> {
+        let catalogs = self.roots.keys().map(|name| (name.clone(), Properties::default())).collect();
+        let relocate = if self.is_confined { BTreeMap::new() } else { own.relocate.clone() };
+        // An index changes how a scan divides a file, and all machines must divide it alike.
+        let lake =
+            Lake::new(Config { catalogs, relocate, is_confined: self.is_confined, cache_bytes: 0, ..own.clone() });
+        for (name, root) in &self.roots {
+            let tables: Vec<_> = self.tables.iter().filter(|table| table.name.catalog == *name).cloned().collect();
+            let keys = own.catalogs.get(name).or(own.catalogs.get(LOCAL_CATALOG)).cloned().unwrap_or_default();
+            let storage = Storage::new(&lake.config().relocate).counted_in(lake.volume()).within(keys.get("root"))?;
+            if let Some(root) = root.as_ref().filter(|_| !tables.is_empty()) {
+                storage.locate(root.trim_end_matches('/'))?;
+            }
+            let connections = Connections::new(&keys, &lake.traffic);
+            let storage = storage.within(root.as_deref())?.configured(keys, connections);
+            lake.replace_catalog(name, Arc::new(PinnedCatalog { tables, storage })).await;
+        }
+        Ok(lake)
+    }
+}
+
+fn refused<T>() -> Result<T> {
+    Err(ErrorKind::Forbidden.error("an executor changes no catalog"))
+}
+
+#[async_trait]
+impl Catalog for PinnedCatalog {
+    async fn namespaces(&self, _: Option<&str>) -> Result<Vec<String>> {
+        Ok(self.tables.iter().map(|table| table.name.namespace.clone()).collect())
+    }
+
+    async fn tables(&self, namespace: &str) -> Result<Vec<String>> {
+        let names = self.tables.iter().map(|table| &table.name).filter(|name| name.namespace == namespace);
+        Ok(names.map(|name| name.name.clone()).collect())
+    }
+
+    /// A table that has yet to be committed has no location.
+    async fn load_table(&self, name: &TableName) -> Result<Option<(Stored, Storage)>> {
+        let found = self.tables.iter().find(|table| table.name == *name && !table.location.is_empty()).cloned();
+        Ok(found.map(|PinnedTable { location, metadata, .. }| (Stored { location, metadata }, self.storage.clone())))
+    }
+
+    async fn draft_table(&self, name: &TableName, _: TableMetadata, _: bool) -> Result<(TableMetadata, Storage)> {
+        let found = self.tables.iter().find(|table| table.name == *name);
+        found.map_or_else(refused, |table| Ok(((*table.metadata).clone(), self.storage.clone())))
+    }
+
+    async fn create_namespace(&self, _: &str, _: &HashMap<String, String>) -> Result<()> {
+        refused()
+    }
+
+    async fn drop_namespace(&self, _: &str) -> Result<()> {
+        refused()
+    }
+
+    async fn commit(&self, _: &TableChange) -> Result<CommitOutcome> {
+        refused()
+    }
+
+    async fn register_table(&self, _: &TableName, _: &str) -> Result<()> {
+        refused()
+    }
+
+    async fn rename_table(&self, _: &TableName, _: &TableName) -> Result<()> {
+        refused()
+    }
+
+    async fn drop_table(&self, _: &TableName, _: bool) -> Result<()> {
+        refused()
+    }
+}
