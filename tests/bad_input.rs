@@ -104,9 +104,8 @@ async fn a_damaged_or_missing_file_of_a_table_is_named() {
 #[test]
 fn a_statement_too_deep_to_plan_is_refused_and_a_long_one_is_planned() {
     let lake = Lake::new();
-    let (nested, chained) = (format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000)), |terms| {
-        format!("SELECT true{}", " AND true".repeat(terms))
-    });
+    let nested = format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000));
+    let chained = |terms| format!("SELECT true{}", " AND true".repeat(terms));
     assert_says(&lake.serac(&["sql", &nested], 1).err, &["nested too deeply"]);
     assert_says(&lake.serac(&["sql", &chained(5000)], 1).err, &["too many operators"]);
     assert_says(&lake.serac(&["sql", "--format", "csv", &format!("{} AS n", chained(500))], 0).out, &["n\ntrue\n"]);

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use rand::rngs::StdRng;
 use rand::{Rng, SeedableRng};
-use serac_engine::task::{Deadline, RunOptions, WriteState};
-use serac_lake::ErrorKind;
-use serac_workload::{Status, TaskReport, Workload};
+use serac_core::ErrorKind;
+use serac_core::report::{Status, TaskReport, WriteState};
+use serac_task::{Deadline, RunOptions, Workload};
 
 use crate::support::{Fault, Faults, Lake, assert_says, guest_task, seeds, workload, workload_text};
 
@@ -119,7 +119,8 @@ async fn divided_and_undivided_runs_agree() {
     ];
     for logic in &logics {
         let script = format!("INSERT INTO t SELECT * FROM d; {}; {}", append(500, 1000), append(0, 500));
-        let (whole, divided) = (lake_with(&script).await, lake_with(&script).await);
+        let whole = lake_with(&script).await;
+        let divided = lake_with(&script).await;
         for more in ["SELECT 1".to_string(), append(700, 1500)] {
             whole.sql(&more).await;
             whole.run(logic).await;
@@ -133,7 +134,8 @@ async fn divided_and_undivided_runs_agree() {
 #[tokio::test]
 async fn what_a_cut_could_change_is_refused_with_the_reason() {
     let merge = |on: &str, clause: &str| task(&format!("MERGE INTO t USING s ON {on} WHEN {clause}"));
-    let (by_rows, by_key) = ("each row of the interval by itself", "key is not plain columns");
+    let by_rows = "each row of the interval by itself";
+    let by_key = "key is not plain columns";
     let cases = [
         (task("INSERT INTO t SELECT count(*), 'all' FROM s"), by_rows),
         (task("INSERT INTO t SELECT DISTINCT id % 2, 'x' FROM s"), by_rows),
@@ -169,7 +171,8 @@ async fn what_a_cut_could_change_is_refused_with_the_reason() {
 #[tokio::test]
 async fn a_key_in_two_parts_stops_the_division_before_either_is_applied() {
     let script = format!("{}; INSERT INTO s VALUES (600, 'again')", append(0, 1000));
-    let (whole, divided) = (lake_with(&script).await, lake_with(&script).await);
+    let whole = lake_with(&script).await;
+    let divided = lake_with(&script).await;
     let refusal = loop {
         if let Some(error) = within(&divided, &task(UPSERT), 4000).await.error {
             break error;
@@ -205,7 +208,9 @@ async fn a_partly_applied_snapshot_that_is_rolled_back_asks_for_a_reset() {
 #[tokio::test]
 async fn random_budgets_appends_and_rollbacks_lose_and_double_nothing() {
     for seed in seeds(3) {
-        let (mut random, lake, mut next) = (StdRng::seed_from_u64(seed), lake_with(&append(0, 900)).await, 900);
+        let mut random = StdRng::seed_from_u64(seed);
+        let lake = lake_with(&append(0, 900)).await;
+        let mut next = 900;
         for _ in 0..20 {
             let versions =
                 lake.table("t").await.metadata().current_snapshot().and_then(|head| head.parent_snapshot_id());
@@ -245,7 +250,8 @@ async fn a_deadline_divides_what_it_may_and_tries_the_rest_whole() {
 #[tokio::test]
 async fn rounds_that_memory_keeps_small_add_up_in_one_report() {
     let lake = lake_with(&append(0, 200_000)).await;
-    let (small, budget) = (lake.reopened(Some(16 << 20)), source_bytes(&lake).await * 9 / 10);
+    let small = lake.reopened(Some(16 << 20));
+    let budget = source_bytes(&lake).await * 9 / 10;
     let report = within(&small, &task(UPSERT), budget).await;
     let applied = report.source.unwrap().partial.unwrap().rows;
     assert!((179_000..=180_000).contains(&applied), "{applied}");

@@ -175,3 +175,26 @@ fn inspect_shows_the_interface_and_the_size() {
         &["interface  serac:task@", " bytes", "imports"],
     );
 }
+
+#[tokio::test]
+async fn verbose_shows_the_stages_of_a_task_on_standard_error() {
+    let lake = Lake::with("CREATE TABLE s (n INT); CREATE TABLE t (n INT); INSERT INTO s VALUES (1)").await;
+    let merge = "track.table = 's'\nsql = 'MERGE INTO t USING s ON t.n = s.n WHEN NOT MATCHED THEN INSERT *'";
+    lake.write("w.toml", workload_text(merge));
+
+    let verbose = lake.serac(&["run", "w.toml", "--verbose", "--json"], 0);
+    assert_says(&verbose.err, &[":round:recall", ":plan", ":run{", ":publish", ":commit{", "committed", "time.busy"]);
+    assert!(serde_json::from_str::<Value>(&verbose.out).unwrap().is_object());
+
+    lake.sql("INSERT INTO s VALUES (2)").await;
+    assert_eq!(lake.serac(&["run", "w.toml", "--json"], 0).err, "");
+}
+
+#[cfg(not(feature = "cluster"))]
+#[tokio::test]
+async fn a_build_without_the_cluster_says_so_and_writes_nothing() {
+    let lake = Lake::with(TABLES).await;
+    let refused = lake.serac(&["sql", "--cluster", "http://127.0.0.1:1", "INSERT INTO t VALUES (1)"], 1);
+    assert_says(&refused.err, &["cannot use a cluster", "--features cluster"]);
+    assert_eq!(lake.rows("t").await, [""; 0]);
+}

@@ -1,7 +1,7 @@
 //! What the pipeline does with a component's plan and actions.
 
-use serac_engine::task::{RunOptions, WriteState};
-use serac_workload::Workload;
+use serac_core::report::WriteState;
+use serac_task::{RunOptions, Workload};
 
 use crate::support::{Lake, assert_says, guest_task, workload};
 

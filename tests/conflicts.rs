@@ -1,8 +1,8 @@
 //! Other commits, and lost answers, at the moment of a commit.
 
-use serac_engine::task::{RunOptions, WriteState};
-use serac_lake::ErrorKind;
-use serac_workload::Workload;
+use serac_core::ErrorKind;
+use serac_core::report::WriteState;
+use serac_task::{RunOptions, Workload};
 
 use crate::support::{Fault, Faults, Lake, workload};
 
@@ -52,7 +52,8 @@ async fn work_is_done_again_after_a_commit_that_may_affect_it() {
 
 #[tokio::test]
 async fn a_run_that_loses_a_race_for_its_interval_applies_nothing_and_leaves_no_file() {
-    let (lake, alone) = (Lake::with(TABLES).await, Lake::with(TABLES).await);
+    let lake = Lake::with(TABLES).await;
+    let alone = Lake::with(TABLES).await;
     let report = Faults::on(&lake, "t", [Fault::Run(add().into())]).await.run(&add()).await;
     assert_eq!(
         (report.write_state, lake.rows("t").await),

@@ -3,7 +3,8 @@
 use crate::support::{Lake, repository};
 
 fn check(name: &str) {
-    let (lake, folder) = (Lake::new(), repository().join("examples").join(name));
+    let lake = Lake::new();
+    let folder = repository().join("examples").join(name);
     let path = |file: &str| folder.join(file).display().to_string();
     if folder.join("tests").exists() {
         lake.serac(&["test", &path("")], 0);

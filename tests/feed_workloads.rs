@@ -6,8 +6,8 @@ use std::process::Stdio;
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
-use serac_engine::task::RunOptions;
-use serac_workload::{Status, Workload};
+use serac_core::report::Status;
+use serac_task::{RunOptions, Workload};
 
 use crate::support::{Lake, assert_says, repository, seeds, workload, workload_text};
 
@@ -18,9 +18,10 @@ const TABLES: &str = "
 
 /// A statement that keeps `booking` unique.
 fn random_change(random: &mut StdRng, new_key: u32) -> String {
-    let (some, hut) =
-        (format!("booking % 4 = {}", random.random_range(0..4)), ["'Col'", "'Tarn'", "NULL"].choose(random).unwrap());
-    let (beds, old_key) = (random.random_range(1..4), random.random_range(1..8));
+    let some = format!("booking % 4 = {}", random.random_range(0..4));
+    let hut = ["'Col'", "'Tarn'", "NULL"].choose(random).unwrap();
+    let beds = random.random_range(1..4);
+    let old_key = random.random_range(1..8);
     match random.random_range(0..7) {
         0 => format!("INSERT INTO bronze VALUES ({new_key}, {hut}, {beds}), ({new_key} + 1, 'Col', NULL)"),
         1 => format!("UPDATE bronze SET beds = {beds} WHERE {some}"),
@@ -49,12 +50,14 @@ async fn the_medallion_tables_are_the_same_wherever_intervals_are_cut() {
         )
         .unwrap()
     };
-    let (often, seldom) = (in_namespace("default"), in_namespace("seldom"));
+    let often = in_namespace("default");
+    let seldom = in_namespace("seldom");
     for seed in seeds(4) {
         let random = &mut StdRng::seed_from_u64(seed);
         let lake = Lake::with(&format!("{0} CREATE NAMESPACE seldom; USE seldom; {0}", read("setup.sql"))).await;
-        let (mode, version, is_recorded) =
-            (["merge-on-read", "copy-on-write"][seed as usize % 2], 2 + seed / 2 % 2, seed % 3 == 0);
+        let mode = ["merge-on-read", "copy-on-write"][seed as usize % 2];
+        let version = 2 + seed / 2 % 2;
+        let is_recorded = seed % 3 == 0;
         let modes =
             ["merge", "update", "delete"].map(|operation| format!("'write.{operation}.mode' = '{mode}'")).join(", ");
         lake.sql(&format!("ALTER TABLE bronze SET TBLPROPERTIES ({modes}, 'format-version' = '{version}', delta.enableChangeDataFeed = {is_recorded})")).await;

@@ -100,8 +100,8 @@ async fn replaying_the_feed_rebuilds_every_snapshot() {
 #[tokio::test]
 async fn an_update_of_every_row_keeps_the_rows() {
     for (fixture, lake) in registered(2).await {
-        let (before, column) =
-            (lake.rows("t").await, serac_engine::quoted(&lake.table("t").await.schema().as_struct().fields()[0].name));
+        let before = lake.rows("t").await;
+        let column = serac_spark::quoted(&lake.table("t").await.schema().as_struct().fields()[0].name);
         lake.sql(&format!("MERGE INTO t USING (SELECT DISTINCT {column} AS k FROM t) s ON t.{column} <=> k WHEN MATCHED THEN UPDATE SET {column} = k")).await;
         assert_eq!(lake.rows("t").await, before, "{}", fixture.name);
     }

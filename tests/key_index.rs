@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use serac_engine::Stage;
-use serac_lake::scan::Scanned;
+use serac_core::report::{Scanned, Stage};
 
 use crate::support::{Lake, assert_says, workload};
 

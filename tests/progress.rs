@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use serac_engine::task::{Resume, RunOptions, WriteState};
-use serac_lake::progress::Start;
-use serac_workload::Workload;
+use serac_core::report::WriteState;
+use serac_core::spec::{Resume, Start};
+use serac_task::{RunOptions, Workload};
 
 use crate::support::{Lake, assert_says, workload};
 
@@ -76,7 +76,8 @@ async fn each_form_of_start_skips_what_came_before_it() {
 
 #[tokio::test]
 async fn starting_now_on_an_empty_source_loses_no_later_row() {
-    let (lake, task) = (Lake::with(TABLES).await, copy(", start = 'now'"));
+    let lake = Lake::with(TABLES).await;
+    let task = copy(", start = 'now'");
     assert_eq!(lake.run(&task).await.write_state, WriteState::Published);
     append(&lake, [1]).await;
     lake.run(&task).await;
@@ -133,7 +134,8 @@ async fn our_own_expiry_keeps_what_was_not_read() {
 
 #[tokio::test]
 async fn expiry_of_what_was_not_read_stops_the_task_until_a_reset() {
-    let (lake, task) = (applied(1).await, copy(""));
+    let lake = applied(1).await;
+    let task = copy("");
     append(&lake, [2, 3]).await;
     lake.expire("s", &[1, 2]).await;
     assert_says(&lake.failure(&task).await, &["expired before they were read", "serac reset"]);

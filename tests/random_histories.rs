@@ -75,15 +75,19 @@ async fn sql_and_the_component_agree_with_the_model() {
     ));
     for seed in seeds(12) {
         let random = &mut StdRng::seed_from_u64(seed);
-        let (first, second) = (layout(random), layout(random));
+        let first = layout(random);
+        let second = layout(random);
         let lake = Lake::with(&format!("CREATE TABLE s {COLUMNS}; CREATE TABLE by_sql {COLUMNS} {first}; CREATE TABLE by_component {COLUMNS} {second}")).await;
-        let (mut model, mut notes, keys) = (Model::default(), 0.., *[3, 20, 200].choose(random).unwrap());
+        let mut model = Model::default();
+        let mut notes = 0..;
+        let keys = *[3, 20, 200].choose(random).unwrap();
         // The component gives what a run after each commit would.
         let mut commit_by_commit = Model::default();
         for run in 0..6 {
             let mut interval = Vec::new();
             for _ in 0..random.random_range(0..4) {
-                let (count, mut rows) = (random.random_range(1..40), Vec::new());
+                let count = random.random_range(1..40);
+                let mut rows = Vec::new();
                 for note in notes.by_ref().take(count) {
                     let id = random.random_bool(0.9).then(|| random.random_range(0..keys));
                     rows.push(Row { id, version: random.random_range(0..run + 3), note });

@@ -1,7 +1,7 @@
 //! A rejected row reaches the rejects table exactly once.
 
-use serac_engine::task::{RunOptions, WriteState};
-use serac_workload::Workload;
+use serac_core::report::WriteState;
+use serac_task::{RunOptions, Workload};
 
 use crate::support::{Fault, Faults, Lake, assert_says, guest_task, workload};
 
@@ -28,7 +28,8 @@ async fn rejected_rows_are_kept_with_their_reason_run_and_snapshot_and_the_other
         (report.tasks[0].rows.rejected, lake.rows("t").await),
         (2, ["1 1", "2 0", "2 0"].map(String::from).into())
     );
-    let (run, snapshot) = (report.id, lake.head("s").await.unwrap());
+    let run = report.id;
+    let snapshot = lake.head("s").await.unwrap();
     let expected = [2, 3].map(|n| format!(r#"n is negative: -{n} {{"id":{n},"n":-{n}}} {run} {snapshot} true"#));
     assert_eq!(
         lake.sql("SELECT reason, `row`, run_id, source_snapshot_id, rejected_at <= now() FROM bad").await,
@@ -47,7 +48,8 @@ async fn a_reject_fails_the_run_without_a_table_for_it_or_past_the_limit() {
 
 #[tokio::test]
 async fn the_next_run_finishes_the_append_that_a_dead_one_left() {
-    let (lake, task) = (prepared().await, task("rejects = 'bad'"));
+    let lake = prepared().await;
+    let task = task("rejects = 'bad'");
     let report = Faults::on(&lake, "bad", [Fault::Death]).await.try_run(&task, RunOptions::default()).await;
     assert_eq!(
         (report.write_state, report.error.is_some(), lake.rows("bad").await.len()),
@@ -74,7 +76,8 @@ async fn races_and_lost_answers_on_either_table_double_no_reject() {
 
 #[tokio::test]
 async fn rejects_that_were_cleared_stay_cleared() {
-    let (lake, task) = (prepared().await, task("rejects = 'bad'"));
+    let lake = prepared().await;
+    let task = task("rejects = 'bad'");
     lake.run(&task).await;
     lake.sql("DELETE FROM bad").await;
     lake.run(&task).await;

@@ -1,6 +1,6 @@
 //! Work that is larger than the memory limit.
 
-use serac_lake::ErrorKind;
+use serac_core::ErrorKind;
 
 use crate::support::{Lake, assert_says, guest_task, workload};
 
@@ -31,7 +31,8 @@ async fn a_partitioned_write_and_a_feed_spill() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_merge_whose_source_spills_gives_the_rows_that_it_gives_in_memory() {
-    let (by_source, rows) = ("WHEN NOT MATCHED BY SOURCE", "SELECT id, n, text");
+    let by_source = "WHEN NOT MATCHED BY SOURCE";
+    let rows = "SELECT id, n, text";
     let merges = [
         ("s".into(), format!("t.id = s.id {UPSERT}"), 50000),
         ("s".into(), format!("t.id = s.id {UPSERT} {by_source} THEN DELETE"), 40000),
@@ -52,7 +53,8 @@ async fn a_merge_whose_source_spills_gives_the_rows_that_it_gives_in_memory() {
     ];
     let lake = Lake::with(TABLES).await;
     for (source, rest, count) in merges {
-        let (merge, mut totals) = (format!("MERGE INTO t USING {source} ON {rest}"), Vec::new());
+        let merge = format!("MERGE INTO t USING {source} ON {rest}");
+        let mut totals = Vec::new();
         for memory in [None, Some(TINY_MEMORY)] {
             assert_eq!(has_spilled(&lake.reopened(memory).meter(&merge).await.notices()), memory.is_some());
             totals.extend(lake.sql(TOTALS).await);
@@ -112,7 +114,7 @@ async fn a_source_that_cannot_be_divided_by_key_fails_clearly() {
         let merge = format!("MERGE INTO t USING s ON {on} WHEN NOT MATCHED THEN INSERT *");
         let error = lake.try_sql(&merge).await.unwrap_err();
         assert_eq!(error.kind, ErrorKind::Limit);
-        assert_says(&error.message, &["--memory"]);
+        assert_says(&error.to_string(), &["--memory"]);
         assert_eq!(lake.data_files("t"), 1);
     }
 }

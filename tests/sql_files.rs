@@ -1,9 +1,11 @@
 //! Runs the sqllogictest files in `sql`, each on a lake of its own.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serac_engine::{Error, Session};
+use serac_core::Error;
+use serac_sql::Session;
 use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Runner};
 
 use crate::support::{Lake, execute, repository};
@@ -24,18 +26,45 @@ impl AsyncDB for Database {
     async fn shutdown(&mut self) {}
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn every_file_gives_its_results() {
-    let files: Vec<_> =
-        std::fs::read_dir(repository().join("tests/sql")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert!(!files.is_empty());
-    let mut failures = Vec::new();
-    for file in files {
-        let lake = Lake::new();
-        let mut runner = Runner::new(|| async { Ok(Database(Session::new(&lake.engine))) });
-        for record in sqllogictest::parse_file(&file).unwrap() {
-            failures.extend(runner.run_async(record).await.err().map(|failure| failure.display(false).to_string()));
-        }
-    }
-    assert!(failures.is_empty(), "{} failures:\n{}", failures.len(), failures.join("\n"));
+fn folder() -> PathBuf {
+    repository().join("tests/sql")
 }
+
+/// Planning a deep expression needs more stack than a test's own thread has. The binary starts a thread too.
+const STACK_BYTES: usize = 64 << 20;
+
+fn run_on_a_large_stack(name: &'static str) {
+    let run = move || tokio::runtime::Runtime::new().unwrap().block_on(run_file(name));
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(run).unwrap().join().unwrap();
+}
+
+async fn run_file(name: &str) {
+    let lake = Lake::new();
+    let mut runner = Runner::new(|| async { Ok(Database(Session::new(&lake.engine))) });
+    let mut failures = Vec::new();
+    for record in sqllogictest::parse_file(folder().join(name).with_extension("slt")).unwrap() {
+        failures.extend(runner.run_async(record).await.err().map(|failure| failure.display(false).to_string()));
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+macro_rules! files {
+    ($($name:ident),*) => {
+        $(
+            #[test]
+            fn $name() {
+                run_on_a_large_stack(stringify!($name));
+            }
+        )*
+
+        #[test]
+        fn each_file_has_a_test() {
+            let paths = std::fs::read_dir(folder()).unwrap().map(|entry| entry.unwrap().path());
+            let mut names: Vec<_> = paths.map(|path| path.file_stem().unwrap().to_owned()).collect();
+            names.sort();
+            assert_eq!(names, [$(stringify!($name)),*]);
+        }
+    };
+}
+
+files!(change_feed, merge, optimizer, queries, spark_types, tables, writes);

@@ -5,14 +5,21 @@
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
+
+use walkdir::{DirEntry, WalkDir};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let mut names = Vec::new();
     for folder in ["sdk", "templates"] {
         println!("cargo::rerun-if-changed={folder}");
-        list(&root, folder, &mut names)?;
+        for entry in WalkDir::new(root.join(folder)).follow_links(true).into_iter().filter_entry(is_shipped) {
+            let path = entry?.into_path();
+            if path.is_file() {
+                names.push(path.strip_prefix(&root)?.to_string_lossy().into_owned());
+            }
+        }
     }
     names.sort();
     let entries = names.iter().map(|name| {
@@ -23,18 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn list(root: &Path, folder: &str, names: &mut Vec<String>) -> io::Result<()> {
-    for entry in fs::read_dir(root.join(folder))? {
-        let name = entry?.file_name().to_string_lossy().into_owned();
-        if name == "__pycache__" || (name.starts_with('.') && !name.ends_with(".in")) {
-            continue;
-        }
-        let path = format!("{folder}/{name}");
-        if root.join(&path).is_dir() {
-            list(root, &path, names)?;
-        } else {
-            names.push(path);
-        }
-    }
-    Ok(())
+fn is_shipped(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    name != "__pycache__" && (!name.starts_with('.') || name.ends_with(".in"))
 }

@@ -21,7 +21,8 @@ fn main() {
 
 /// Whether a program that is linked with the option starts.
 fn works(rustc: &str, folder: &Path, option: &str) -> bool {
-    let (source, program) = (folder.join("probe.rs"), folder.join("probe"));
+    let source = folder.join("probe.rs");
+    let program = folder.join("probe");
     let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
     let flags = env::var("CARGO_ENCODED_RUSTFLAGS").unwrap_or_default();
     let mut compile = Command::new(rustc);

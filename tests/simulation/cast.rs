@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use rand::Rng;
 use rand::rngs::StdRng;
-use serac_engine::task::{RunOptions, WriteState};
-use serac_engine::{Engine, Session};
-use serac_lake::names::Case;
-use serac_lake::{ErrorKind, Table, TableName};
+use serac_core::names::Case;
+use serac_core::report::WriteState;
+use serac_core::{ErrorKind, TableName};
+use serac_lake::Table;
+use serac_sql::{Engine, Session};
+use serac_task::RunOptions;
 
 use super::world::{Author, Protocol};
 use crate::support::{execute, workload};
@@ -88,7 +90,8 @@ impl Cast {
     pub fn random(random: &mut StdRng) -> Self {
         let mut key = || random.random_range(1..=2);
         let mut founder = vec![Step::Upsert(key()), Step::Feed(key()), Step::Feed(key())];
-        let (feeder, writer) = (vec![Step::Feed(key()), Step::Feed(key())], vec![Step::Upsert(key())]);
+        let feeder = vec![Step::Feed(key()), Step::Feed(key())];
+        let writer = vec![Step::Upsert(key())];
         let keeper = if random.random_ratio(1, 3) { plot(random) } else { (0..3).map(|_| chore(random)).collect() };
         founder.extend(random.random::<bool>().then_some(Step::Run));
         let protocol = if random.random() { Protocol::Swap } else { Protocol::Requirements };
@@ -109,7 +112,8 @@ impl Cast {
 }
 
 fn chore(random: &mut StdRng) -> Step {
-    let (count, table) = (random.random_range(1..=2), if random.random_ratio(1, 3) { "s" } else { "t" });
+    let count = random.random_range(1..=2);
+    let table = if random.random_ratio(1, 3) { "s" } else { "t" };
     match random.random_range(0..12) {
         0 | 1 => Step::Compact,
         2 => Step::FoldManifests,
@@ -151,7 +155,7 @@ impl Logic {
     }
 }
 
-pub async fn sql(engine: &Engine, script: &str) -> Result<Vec<Vec<String>>, serac_engine::Error> {
+pub async fn sql(engine: &Engine, script: &str) -> Result<Vec<Vec<String>>, serac_core::Error> {
     execute(&mut Session::new(engine), script, &Arc::default()).await
 }
 
@@ -175,7 +179,7 @@ impl Step {
         Claim { write_state, error }
     }
 
-    async fn perform_other(self, engine: &Engine, amount: i64) -> Result<(), serac_engine::Error> {
+    async fn perform_other(self, engine: &Engine, amount: i64) -> Result<(), serac_core::Error> {
         let script = match self {
             Self::Feed(key) => format!("INSERT INTO s VALUES ({key}, {amount})"),
             Self::Upsert(key) => format!("MERGE INTO t USING (SELECT {key} AS id, {amount}L AS n) s {ADD}"),
@@ -202,7 +206,7 @@ impl Step {
                 let kept: Vec<_> = history(&table).into_iter().take(count).collect();
                 let all = table.metadata().snapshots().map(|snapshot| snapshot.snapshot_id());
                 let expired: Vec<_> = all.filter(|id| !kept.contains(id)).collect();
-                return Ok(table.changed(|table| table.remove_snapshots(&expired))?.commit().await.map(drop)?);
+                return table.changed(|table| table.remove_snapshots(&expired))?.commit().await.map(drop);
             }
             Self::Replace(key) => {
                 _ = load(engine, "s").await?.changed(|table| table.remove_reference("main"))?.commit().await?;
@@ -214,7 +218,7 @@ impl Step {
     }
 }
 
-async fn load(engine: &Engine, table: &str) -> serac_lake::Result<Table> {
+async fn load(engine: &Engine, table: &str) -> serac_core::Result<Table> {
     let name = TableName { catalog: "local".into(), namespace: "default".into(), name: table.into() };
     engine.lake().load_table(&name, Case::Sensitive).await
 }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use serac_lake::{Catalog, CommitOutcome, Error, ErrorKind, Metadata, Result, Storage, Stored, TableChange, TableName};
+use serac_core::{Error, ErrorKind, Result, TableName};
+use serac_lake::{Catalog, CommitOutcome, Metadata, Storage, Stored, TableChange};
 
 use super::gate::{Call, Fate, Gate};
 use super::store::GatedStore;
@@ -23,7 +24,7 @@ impl std::fmt::Debug for GatedCatalog {
 }
 
 fn fault(fate: Fate) -> Error {
-    ErrorKind::Catalog.error(format!("simulated: {fate:?}"))
+    Error::new(ErrorKind::Catalog, format!("simulated: {fate:?}"))
 }
 
 impl GatedCatalog {
@@ -41,7 +42,8 @@ impl Catalog for GatedCatalog {
     }
 
     async fn commit(&self, change: &TableChange) -> Result<CommitOutcome> {
-        let (fate, author) = (self.gate.pass(Call::Commit).await, *self.author.lock().unwrap());
+        let fate = self.gate.pass(Call::Commit).await;
+        let author = *self.author.lock().unwrap();
         let has_landed = fate.has_effect() && self.world.commit(change, author).await;
         if fate == Fate::LandsLate {
             self.world.state().late.push((change.clone(), author));

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-use serac_engine::task::WriteState;
-use serac_lake::ErrorKind;
+use serac_core::ErrorKind;
+use serac_core::report::WriteState;
 use serac_lake::spec::Operation;
 
 use super::cast::{Cast, Claim, Step, amount, sql};

@@ -36,7 +36,9 @@ fn play_all(schedules: impl Iterator<Item = Schedule> + Send) {
 
 /// Plays the schedules on all cores, and stops at the first that breaks an invariant.
 fn first_failure(schedules: impl Iterator<Item = Schedule> + Send, without: Option<Rule>) -> Option<String> {
-    let (schedules, verdicts, failure) = (Mutex::new(schedules), Mutex::new(BTreeMap::new()), Mutex::new(None));
+    let schedules = Mutex::new(schedules);
+    let verdicts = Mutex::new(BTreeMap::new());
+    let failure = Mutex::new(None);
     let next = || schedules.lock().unwrap().next().filter(|_| failure.lock().unwrap().is_none());
     let play = || {
         without.inspect(|rule| rule.take_out_on_this_thread());

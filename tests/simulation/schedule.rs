@@ -62,7 +62,8 @@ impl Schedule {
     /// On one thread, so that nothing but the seed decides the order.
     pub fn play(&self) -> (Trace, Verdict) {
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-            let (world, claims) = (World::new(&self.cast), Claims::default());
+            let world = World::new(&self.cast);
+            let claims = Claims::default();
             sql(&world.engine(Gate::default(), Arc::default()).await, &self.cast.tables).await.unwrap();
             self.act(FOUNDER, &world, Gate::default(), &claims).await;
             let trace = self.interleave(&world, &claims).await;
@@ -72,7 +73,9 @@ impl Schedule {
     }
 
     fn act(&self, number: usize, world: &Arc<World>, gate: Gate, claims: &Claims) -> impl Future<Output = ()> + use<> {
-        let (steps, world, claims) = (self.cast.actors[number].clone(), world.clone(), claims.clone());
+        let steps = self.cast.actors[number].clone();
+        let world = world.clone();
+        let claims = claims.clone();
         let task = self.cast.task;
         async move {
             let author = Arc::<Mutex<Author>>::default();
@@ -86,14 +89,16 @@ impl Schedule {
     }
 
     async fn interleave(&self, world: &Arc<World>, claims: &Claims) -> Trace {
-        let (mut random, mut trace) = (StdRng::seed_from_u64(self.seed), Trace::new());
+        let mut random = StdRng::seed_from_u64(self.seed);
+        let mut trace = Trace::new();
         let start = |number| {
             let (gate, calls) = Gate::scheduled();
             let task = tokio::spawn(self.act(number, world, gate, claims));
             Actor { number, task, calls, delayed: None, asleep_until: random.random_range(0..60) }
         };
         let mut actors: Vec<_> = (FOUNDER + 1..self.cast.actors.len()).map(start).collect();
-        let (switches, mut turn) = (*[0.03, 0.1, 0.4].choose(&mut random).unwrap(), 0);
+        let switches = *[0.03, 0.1, 0.4].choose(&mut random).unwrap();
+        let mut turn = 0;
         while !actors.is_empty() {
             if random.random_ratio(1, 12) {
                 land_one(world).await;

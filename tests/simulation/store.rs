@@ -61,7 +61,8 @@ impl ObjectStore for GatedStore {
     }
 
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
-        let (store, prefix) = (self.clone(), prefix.cloned());
+        let store = self.clone();
+        let prefix = prefix.cloned();
         stream::once(async move { store.call(Call::List, async { Ok(store.objects.list(prefix.as_ref())) }).await })
             .try_flatten()
             .boxed()

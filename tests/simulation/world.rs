@@ -9,10 +9,11 @@ use iceberg::TableUpdate;
 use iceberg::spec::TableMetadata;
 use object_store::ObjectStoreExt;
 use object_store::memory::InMemory;
-use serac_engine::{Engine, EngineOptions};
-use serac_lake::names::Case;
+use serac_core::TableName;
+use serac_core::names::Case;
 use serac_lake::spec::SnapshotRef;
-use serac_lake::{Config, Lake, Metadata, Stored, Table, TableChange, TableName, Update};
+use serac_lake::{Config, Lake, Metadata, Stored, Table, TableChange, Update};
+use serac_sql::{Engine, EngineOptions};
 use serde_json::{from_value, json};
 
 use super::cast::{Cast, Step};
@@ -62,7 +63,7 @@ pub enum Event {
 pub fn marker_in(snapshot: &SnapshotRef) -> Option<Option<i64>> {
     let json = snapshot.summary().additional_properties.get(super::PROGRESS_KEY)?;
     let marker: serde_json::Value = serde_json::from_str(json).unwrap();
-    Some(marker["source"]["snapshot_id"].as_str().map(|id| id.parse().unwrap()))
+    Some(marker["sources"][0]["position"]["snapshot_id"].as_str().map(|id| id.parse().unwrap()))
 }
 
 impl State {

@@ -4,8 +4,9 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use serac_lake::{Catalog, CommitOutcome, ErrorKind, Metadata, Result, Storage, Stored, TableChange, TableName};
-use serac_workload::Workload;
+use serac_core::{Error, ErrorKind, Result, TableName};
+use serac_lake::{Catalog, CommitOutcome, Metadata, Storage, Stored, TableChange};
+use serac_task::Workload;
 
 use super::Lake;
 
@@ -34,7 +35,8 @@ pub struct Faults {
 impl Faults {
     /// The same lake, where each of the next commits to `table` meets a fault.
     pub async fn on(lake: &Lake, table: &str, faults: impl IntoIterator<Item = Fault>) -> Lake {
-        let (faulty, inner) = (lake.reopened(None), lake.engine.lake().catalog("local").await.unwrap());
+        let faulty = lake.reopened(None);
+        let inner = lake.engine.lake().catalog("local").await.unwrap();
         let coming = Mutex::new(faults.into_iter().collect());
         let catalog = Self { inner, other: lake.reopened(None), table: table.into(), coming, late: Mutex::default() };
         faulty.engine.lake().replace_catalog("local", Arc::new(catalog)).await;
@@ -64,12 +66,12 @@ impl Catalog for Faults {
             Some(Fault::Run(workload)) => _ = self.other.run(workload).await,
             Some(Fault::LostReply) => _ = self.inner.commit(change).await?,
             Some(Fault::LateLanding) => *self.late.lock().unwrap() = Some(change.clone()),
-            Some(Fault::Death) => return Err(ErrorKind::Catalog.error("the process died")),
+            Some(Fault::Death) => return Err(Error::new(ErrorKind::Catalog, "the process died")),
             Some(Fault::LostRequest) | None => {}
         }
         match fault {
             Some(Fault::Sql(_) | Fault::Run(_)) | None => self.inner.commit(change).await,
-            Some(_) => Ok(CommitOutcome::Unknown(ErrorKind::Catalog.error("the connection was lost"))),
+            Some(_) => Ok(CommitOutcome::Unknown(Error::new(ErrorKind::Catalog, "the connection was lost"))),
         }
     }
 

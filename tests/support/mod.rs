@@ -7,11 +7,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures::TryStreamExt;
-use serac_engine::task::RunOptions;
-use serac_engine::{Engine, EngineOptions, Error, Meter, Outcome, Session, Sql, display};
-use serac_lake::names::Case;
-use serac_lake::{Config, SnapshotId, Table, TableName};
-use serac_workload::{Status, TaskReport, Workload};
+use serac_core::names::Case;
+use serac_core::report::{Status, TaskReport};
+use serac_core::{Error, SnapshotId, TableName};
+use serac_lake::{Config, Table};
+use serac_merge::Meter;
+use serac_spark::{Sql, display};
+use serac_sql::{Engine, EngineOptions, Outcome, Session};
+use serac_task::{RunOptions, Workload};
 use tempfile::TempDir;
 
 pub use self::faults::{Fault, Faults};
@@ -141,9 +144,10 @@ impl Lake {
 
     /// The message of a run that fails, and leaves the table `t` as it was.
     pub async fn failure(&self, workload: &Workload) -> String {
-        let (head, files) = (self.head("t").await, self.data_files("t"));
+        let head = self.head("t").await;
+        let files = self.data_files("t");
         let report = self.try_run(workload, RunOptions::default()).await;
-        assert_eq!(report.write_state, serac_engine::task::WriteState::NotPublished, "{report:?}");
+        assert_eq!(report.write_state, serac_core::report::WriteState::NotPublished, "{report:?}");
         assert_eq!((self.head("t").await, self.data_files("t")), (head, files));
         report.error.unwrap().message
     }

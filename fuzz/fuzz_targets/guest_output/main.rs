@@ -1,4 +1,4 @@
-//! Fuzzes the decoding of a guest's plan and answers. `docs/security.md` has the command.
+//! Fuzzes the decoding of a guest's plan and answers. `CONTRIBUTING.md` has the command.
 //!
 //! It includes the sandbox's decoding modules by path. They are private, and depending on the crate would mean
 //! building and instrumenting all of wasmtime, which decoding never calls.

@@ -4,8 +4,7 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use serac_engine::{Error, Result};
-use serac_lake::ErrorKind;
+use serac_core::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::output::note;
@@ -51,7 +50,8 @@ impl Bundle {
 
     /// The folder of machine code, unless someone other than the program's owner can change what is in it.
     pub fn trusted_code(&self) -> Option<PathBuf> {
-        let (compiled, owner) = (self.folder.join(COMPILED), self.program.metadata().ok()?.uid());
+        let compiled = self.folder.join(COMPILED);
+        let owner = self.program.metadata().ok()?.uid();
         let is_guarded =
             |found: Metadata| !found.is_symlink() && found.uid() == owner && found.mode() & WRITABLE_BY_OTHERS == 0;
         let files = std::fs::read_dir(&compiled).ok()?.map(|entry| entry.map(|entry| entry.path()));

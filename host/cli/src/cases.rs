@@ -6,10 +6,13 @@ use std::sync::Arc;
 
 use futures::TryStreamExt;
 use indicatif::HumanBytes;
-use serac_engine::task::RunOptions;
-use serac_engine::{Engine, Error, Outcome, Result, Session, Sql, display};
-use serac_sandbox::{Limits, Recording, RunLog};
-use serac_workload::{LimitUse, Workload, limit_use};
+use serac_core::report::LimitUse;
+use serac_core::spec::Limits;
+use serac_core::{Error, Result};
+use serac_sandbox::{Recording, RunLog};
+use serac_spark::{Sql, display};
+use serac_sql::{Engine, Outcome, Session};
+use serac_task::{RunOptions, Workload, limit_use};
 use serde::Deserialize;
 
 use crate::summary::counted;
@@ -75,9 +78,11 @@ pub async fn run(engine: &Engine, component: &Path, folder: &Path, namespace: &s
 pub async fn replay(engine: &Engine, component: &Path, batch: &Path) -> Result<Verdict> {
     let bytes =
         std::fs::read(batch).map_err(|error| Error::invalid(format!("cannot read {}: {error}", batch.display())))?;
-    let (recording, limits) = (Recording::from_bytes(&bytes)?, Limits::default());
-    let component = serac_workload::component(&component.to_string_lossy(), Path::new(""))?;
-    let (task, log) = (engine.sandbox().compile(&component, &limits).await?, RunLog::new(&limits));
+    let recording = Recording::from_bytes(&bytes)?;
+    let limits = Limits::default();
+    let component = serac_task::component(&component.to_string_lossy(), Path::new(""))?;
+    let task = engine.sandbox().compile(&component, &limits).await?;
+    let log = RunLog::new(&limits);
     let answer = recording.replay(&task, &log).await?;
     let outcome = format!(
         "{}, {}, {} rejected",

@@ -4,10 +4,9 @@ use std::fmt::Display;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, StatusCode};
-use serac_engine::{Error, Result};
-use serac_lake::ErrorKind;
+use serac_core::report::Failure;
+use serac_core::{Error, ErrorKind, Result};
 use serac_server::Operator;
-use serac_workload::Failure;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -103,7 +102,8 @@ impl Client {
         }
         let query: String =
             filters.iter().filter_map(|(key, value)| Some(format!("&{key}={}", escaped((*value)?)))).collect();
-        let (mut all, mut next) = (Vec::new(), Some(String::new()));
+        let mut all = Vec::new();
+        let mut next = Some(String::new());
         while let Some(after) = next {
             let page: Page = self.get(&format!("{route}?limit=1000&after={}{query}", escaped(&after))).await?;
             all.extend(page.items);

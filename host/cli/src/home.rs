@@ -6,9 +6,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use serac_engine::{Engine, EngineOptions, Error, Result};
+use serac_core::{Error, Result, units};
 use serac_lake::{Config, Lake};
-use serac_workload::{Place, Workload, units};
+use serac_sql::{Engine, EngineOptions};
+use serac_task::{Location, Workload};
 use tempfile::TempDir;
 
 use crate::bundle::Bundle;
@@ -42,11 +43,12 @@ pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
 
 pub fn engine_with(memory_bytes: Option<usize>, threads: Option<usize>) -> Result<Engine> {
     let mut config = config()?;
-    // The catalogs' places are settled by now, so only what can be made again moves.
+    // The catalogs' indexes are settled by now, so only what can be made again moves.
     if !is_writable(&config.home)
         && let Some(folder) = private_temporary_folder()
     {
-        (config.home, config.cache_bytes) = (folder, cache_bytes()?.unwrap_or(TEMPORARY_CACHE_BYTES));
+        config.home = folder;
+        config.cache_bytes = cache_bytes()?.unwrap_or(TEMPORARY_CACHE_BYTES);
     }
     open(config, EngineOptions { memory_bytes, threads, ..EngineOptions::default() }, None)
 }
@@ -74,7 +76,7 @@ fn private_temporary_folder() -> Option<PathBuf> {
 /// A workload, and the engine to run it on.
 pub async fn workload(written: &Path) -> Result<(Workload, Engine)> {
     let engine = engine(None)?;
-    Ok((Workload::load(&Place::new(&written.to_string_lossy()), engine.lake()).await?.0, engine))
+    Ok((Workload::load(&Location::new(&written.to_string_lossy()), engine.lake()).await?.0, engine))
 }
 
 pub fn server(database: Option<String>) -> Result<serac_server::Options> {
@@ -85,6 +87,7 @@ pub fn server(database: Option<String>) -> Result<serac_server::Options> {
         database: database.filter(|url| !url.is_empty()),
         program: program()?,
         compiled,
+        check_cluster: |access| serac_cluster::connect(access).map(drop),
     })
 }
 
@@ -117,6 +120,7 @@ pub fn scratch() -> Result<(Engine, TempDir)> {
 
 fn open(config: Config, options: EngineOptions, user_cache: Option<&Path>) -> Result<Engine> {
     let cache = variable("SERAC_COMPILED").or(user_cache.map(|folder| folder.join("serac/compiled")));
-    let (compiler, precompiled) = (Some(compiler()?), Bundle::own()?.and_then(|bundle| bundle.trusted_code()));
+    let compiler = Some(compiler()?);
+    let precompiled = Bundle::own()?.and_then(|bundle| bundle.trusted_code());
     Engine::new(Lake::new(config), EngineOptions { compiler, cache, precompiled, ..options })
 }

@@ -3,9 +3,10 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use serac_engine::task::{Deadline, RunOptions};
-use serac_engine::{Cancellation, Engine, Error, Result};
-use serac_workload::{Place, Report, Workload, units};
+use serac_core::report::Report;
+use serac_core::{Cancellation, Error, Result, units};
+use serac_sql::Engine;
+use serac_task::{Deadline, Location, RunOptions, Workload};
 
 use crate::bundle::Bundle;
 use crate::home;
@@ -33,13 +34,13 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub fn place(&self) -> Result<Place> {
+    pub fn location(&self) -> Result<Location> {
         match &self.file {
-            Some(written) => Ok(Place::new(written)),
+            Some(written) => Ok(Location::new(written)),
             None => {
                 let bundle =
                     Bundle::own()?.ok_or_else(|| Error::invalid("name a workload, here or in SERAC_WORKLOAD"))?;
-                Ok(Place::new(&bundle.workload().to_string_lossy()))
+                Ok(Location::new(&bundle.workload().to_string_lossy()))
             }
         }
     }
@@ -57,8 +58,9 @@ impl Invocation {
 
     /// A store that does not answer must not take the run past its deadline.
     pub async fn workload(&self, engine: &Engine, options: &RunOptions) -> Result<Workload> {
-        let (place, time) = (self.place()?, options.deadline.map_or(Duration::MAX, Deadline::time_left));
-        let late = |_| Error::new(serac_lake::ErrorKind::Storage, format!("the deadline came before {place} was read"));
+        let place = self.location()?;
+        let time = options.deadline.map_or(Duration::MAX, Deadline::time_left);
+        let late = |_| Error::new(serac_core::ErrorKind::Storage, format!("the deadline came before {place} was read"));
         Ok(tokio::time::timeout(time, Workload::load(&place, engine.lake())).await.map_err(late)??.0)
     }
 }

@@ -6,10 +6,11 @@ mod client;
 mod commands;
 mod home;
 mod invocation;
+mod logging;
 mod output;
 mod placement;
 mod progress;
-mod shell;
+
 mod signals;
 mod summary;
 
@@ -17,7 +18,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
-use serac_lake::panic_message;
+use serac_core::panic_message;
 
 use crate::commands::Command;
 
@@ -35,14 +36,21 @@ const STACK_BYTES: usize = 512 << 20;
     after_help = "Tables live in SERAC_HOME, by default ./.serac. Start with `serac demo`."
 )]
 struct Cli {
+    /// Print each stage of the work, and how long it took
+    #[arg(long, global = true)]
+    verbose: bool,
     #[command(subcommand)]
     command: Command,
 }
 
 fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let Cli { verbose, command } = Cli::parse();
     if matches!(command, Command::Compile) {
         return serac_sandbox::serve_compilation();
+    }
+    // A server has a log of its own, and does no such work itself.
+    if verbose && !matches!(command, Command::Serve(_)) {
+        logging::show_stages();
     }
     // A fault in a library is reported once, as an error, by whoever catches it.
     if std::env::var_os("SERAC_TRACE_PANICS").is_none() {
@@ -51,7 +59,7 @@ fn main() -> ExitCode {
     let outcome = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
     let message = match outcome.map(|thread| thread.join()) {
         Ok(Ok(Ok(code))) => exit_at_once(code),
-        Ok(Ok(Err(error))) => error.message,
+        Ok(Ok(Err(error))) => error.to_string(),
         Ok(Err(payload)) => format!("internal error: {}", panic_message(&*payload)),
         Err(error) => format!("cannot start a thread: {error}"),
     };
@@ -67,9 +75,9 @@ fn exit_at_once(code: ExitCode) -> ! {
     unsafe { libc::_exit(i32::from(code != ExitCode::SUCCESS)) }
 }
 
-fn run(command: Command) -> serac_engine::Result<ExitCode> {
+fn run(command: Command) -> serac_core::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES / 16).build();
-    let runtime = runtime.map_err(|error| serac_engine::Error::invalid(format!("cannot start threads: {error}")))?;
+    let runtime = runtime.map_err(|error| serac_core::Error::invalid(format!("cannot start threads: {error}")))?;
     let outcome = runtime.block_on(command.run());
     // Shutting down would detach threads as they exit, a race in which glibc can crash. The process ends anyway.
     std::mem::forget(runtime);

@@ -1,7 +1,8 @@
 //! Whether writes are computed here or on a cluster.
 
-use serac_cluster::{Access, Address};
-use serac_engine::{Engine, Error, Result};
+use serac_core::cluster::{Access, Address};
+use serac_core::{Error, Result};
+use serac_sql::Engine;
 
 #[derive(clap::Args)]
 pub struct Placement {

@@ -7,7 +7,8 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use serac_engine::{Meter, Stage};
+use serac_core::report::Stage;
+use serac_merge::Meter;
 
 const QUIET_FOR: Duration = Duration::from_millis(700);
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
@@ -20,9 +21,12 @@ impl Progress {
         if !std::io::stderr().is_terminal() {
             return Self(None);
         }
-        let ((stop, stopped), label, meter) = (channel(), crate::output::printable(label).into_owned(), meter.clone());
+        let (stop, stopped) = channel();
+        let label = crate::output::printable(label).into_owned();
+        let meter = meter.clone();
         let draw = move || {
-            let (mut wait, mut bar) = (QUIET_FOR, None);
+            let mut wait = QUIET_FOR;
+            let mut bar = None;
             while stopped.recv_timeout(wait) == Err(RecvTimeoutError::Timeout) {
                 update(bar.get_or_insert_with(|| new_bar(&label)), &meter);
                 wait = REDRAW_EVERY;

@@ -1,9 +1,7 @@
 //! Reports, in words.
 
-use serac_engine::RowCounts;
-use serac_engine::task::{SourceProgress, WriteState};
-use serac_lake::SnapshotId;
-use serac_workload::{Status, TaskReport};
+use serac_core::SnapshotId;
+use serac_core::report::{RowCounts, SourceProgress, Status, TaskReport, WriteState};
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -14,7 +12,7 @@ pub fn changes(rows: &RowCounts) -> String {
     format!("{} inserted, {} updated, {} deleted{rejected}", rows.inserted, rows.updated, rows.deleted)
 }
 
-pub fn place(snapshot: Option<SnapshotId>) -> String {
+pub fn position(snapshot: Option<SnapshotId>) -> String {
     snapshot.map_or("the beginning".into(), |id| format!("snapshot {id}"))
 }
 
@@ -45,11 +43,11 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
     }];
     lines.extend(report.source.map(|source| match source.from_snapshot == source.to_snapshot {
         true if source.pending_snapshots > 0 => format!("  source  {}", backlog(&source)),
-        true => format!("  source  nothing new after {}", place(source.from_snapshot)),
+        true => format!("  source  nothing new after {}", position(source.from_snapshot)),
         false => format!(
             "  source  from {} to {}; {}",
-            place(source.from_snapshot),
-            place(source.to_snapshot),
+            position(source.from_snapshot),
+            position(source.to_snapshot),
             backlog(&source)
         ),
     }));
@@ -64,7 +62,8 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
         WriteState::Unknown => "  target  unknown: the commit may have landed".into(),
     });
     lines.extend(report.cluster.map(|used| {
-        let (pieces, executors) = (counted(used.pieces, "piece"), counted(used.executors, "executor"));
+        let pieces = counted(used.pieces, "piece");
+        let executors = counted(used.executors, "executor");
         format!("  cluster {pieces} on {executors}; {:.1} MB shuffled", used.bytes_shuffled as f64 / 1e6)
     }));
     lines.extend(report.preview.iter().map(|shown| format!("  {:7} {}", shown.action, shown.row)));

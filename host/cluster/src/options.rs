@@ -1,26 +1,8 @@
 use std::net::SocketAddr;
-use std::str::FromStr;
 use std::time::Duration;
 
-use serac_engine::{Cancellation, Error, Result};
-use serde::{Deserialize, Serialize};
-use url::Url;
-
-use crate::Secret;
-
-/// Where a scheduler is.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Address {
-    pub host: String,
-    pub port: u16,
-}
-
-/// All that a machine needs to use a cluster, or to join it.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Access {
-    pub scheduler: Address,
-    pub secret: Secret,
-}
+use serac_core::cluster::{Access, Secret};
+use serac_core::{Cancellation, Error};
 
 #[derive(Debug)]
 pub struct SchedulerOptions {
@@ -44,28 +26,4 @@ pub struct ExecutorOptions {
     /// Is told of each piece that begins.
     pub on_piece: fn(usize, usize),
     pub stop: Cancellation,
-}
-
-impl Access {
-    pub fn from_environment(scheduler: Address) -> Result<Self> {
-        Ok(Self { scheduler, secret: Secret::from_environment()? })
-    }
-}
-
-impl FromStr for Address {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let is_plain = |url: &Url| url.scheme() == "http" && url.path() == "/" && url.authority().find('@').is_none();
-        let url = Url::parse(text).ok().filter(is_plain);
-        let address =
-            url.and_then(|url| Some(Self { host: url.host_str()?.into(), port: url.port_or_known_default()? }));
-        address.ok_or_else(|| Error::invalid("a cluster is its scheduler's address, such as http://10.0.0.5:50050"))
-    }
-}
-
-impl std::fmt::Display for Address {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "http://{}:{}", self.host, self.port)
-    }
 }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use serac_engine::{Cluster, Engine, Error, Result};
-use serac_lake::{ErrorKind, Lake};
+use serac_core::cluster::Access;
+use serac_core::{Error, ErrorKind, Result};
+use serac_lake::Lake;
+use serac_sql::{Cluster, Engine};
 
-use crate::{Access, ExecutorOptions, SchedulerOptions};
+use crate::{ExecutorOptions, SchedulerOptions};
 
 fn refuse<T>() -> Result<T> {
     Err(Error::new(ErrorKind::Unsupported, "this binary cannot use a cluster; build Serac with --features cluster"))

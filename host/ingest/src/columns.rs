@@ -12,13 +12,14 @@ use arrow::compute::{CastOptions, cast_with_options, interleave};
 use arrow::datatypes::{DataType, FieldRef, Fields, TimeUnit};
 use arrow::error::ArrowError;
 use arrow::row::{RowConverter, SortField};
+use serac_core::Result;
 
 use crate::error::{Place, quoted};
 use crate::names::Matcher;
 use crate::row::{Entries, Value};
 use crate::scalars::Scalar;
 use crate::spelling::Spelling;
-use crate::{Defaults, Result, json};
+use crate::{Defaults, json};
 
 pub(crate) const MISSING: &str = "the value is missing, and the column is NOT NULL";
 
@@ -188,7 +189,8 @@ impl Column {
     }
 
     pub fn finish(&mut self) -> std::result::Result<ArrayRef, ArrowError> {
-        let (rows, nulls) = (self.valid.len(), self.valid.finish());
+        let rows = self.valid.len();
+        let nulls = self.valid.finish();
         let offsets = |lengths: &mut Vec<usize>| OffsetBuffer::from_lengths(std::mem::take(lengths));
         let array: ArrayRef = match &mut self.values {
             Values::Boolean(values) => Arc::new(values.finish()),

@@ -3,12 +3,7 @@
 use std::fmt::{self, Display};
 use std::path::Path;
 
-/// Why an option or a file was refused. `Display` gives the whole message.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(pub(crate) String);
-
-pub type Result<T> = std::result::Result<T, Error>;
+use serac_core::Error;
 
 /// A file, or a line or row of it, or a column or nested field there.
 #[derive(Clone, Copy)]
@@ -52,7 +47,7 @@ impl<'a> Place<'a> {
     }
 
     pub fn error(&self, message: impl Display) -> Error {
-        Error(format!("{self}: {message}"))
+        Error::invalid(format!("{self}: {message}")).with_file(self.file.display())
     }
 }
 

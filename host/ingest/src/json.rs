@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use serac_core::Result;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::Result;
 use crate::error::{Place, quoted};
 use crate::input::Input;
 use crate::row::{Entries, MAX_DEPTH, Row, Rows, Value};
@@ -49,7 +49,9 @@ impl JsonRows {
     /// Copies up to the matching brace or the end of the file. The parser judges what lies between.
     fn copy_object(&mut self, line: u64) -> Result<()> {
         self.object.clear();
-        let (mut depth, mut in_string, mut escaped) = (0, false, false);
+        let mut depth = 0;
+        let mut in_string = false;
+        let mut escaped = false;
         while let Some(byte) = self.text.next_byte()? {
             self.object.push(byte);
             match byte {
@@ -125,7 +127,7 @@ fn value<'a>(raw: &'a RawValue, place: &Place) -> Result<Value<'a>> {
 }
 
 /// Shows the text at the fault, because the parser's own position counts from the start of `json`.
-fn invalid(json: &str, error: &serde_json::Error, place: &Place) -> crate::Error {
+fn invalid(json: &str, error: &serde_json::Error, place: &Place) -> serac_core::Error {
     let message = error.to_string();
     let reason = message.split(" at line ").next().unwrap_or_default();
     let line = json.split('\n').nth(error.line().saturating_sub(1)).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Reads CSV, JSON Lines and Parquet files, as people save them, into Arrow batches.
 //!
-//! A text file goes through `input` (gzip, format), `text` (encoding) and `csv` or `json` to become rows.
+//! A text file goes through `input` (gzip), `format`, `text` (encoding) and `csv` or `json` to become rows.
 //! `infer` chooses types for the rows and `columns` builds arrays from them. Both read values through
 //! `spelling`, so they agree. `parquet` converts a Parquet file's columns. No value changes on either way: one
 //! that its column cannot hold is an error.
@@ -9,22 +9,25 @@ mod columns;
 mod csv;
 mod defaults;
 mod error;
+mod format;
 mod infer;
 mod input;
 mod json;
 mod names;
+mod notation;
 mod options;
 mod parquet;
 mod reader;
 mod row;
 mod scalars;
+mod sizes;
 mod spelling;
 #[cfg(test)]
 mod tests;
 mod text;
 
 pub use defaults::Defaults;
-pub use error::{Error, Result};
+
 pub use infer::infer_schema;
 pub use input::distinct_files;
 pub use options::Options;

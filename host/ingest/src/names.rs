@@ -1,9 +1,9 @@
 //! Matches the names in a file to the names of columns or struct fields.
 
 use arrow::datatypes::Fields;
+use serac_core::{Error, Result};
 
 use crate::error::{Place, quoted};
-use crate::{Error, Result};
 
 pub(crate) fn ignoring_case(name: &str) -> String {
     name.trim().to_lowercase()
@@ -48,7 +48,8 @@ impl Matcher {
             for name in names {
                 let position = find(name)?;
                 if let Some(earlier) = self.positions.iter().position(|known| *known == position) {
-                    let (earlier, name) = (quoted(&self.names[earlier]), quoted(name));
+                    let earlier = quoted(&self.names[earlier]);
+                    let name = quoted(name);
                     return Err(place.error(format!("{earlier} and {name} name the same column; rename or remove one")));
                 }
                 self.names.push(name.to_owned());

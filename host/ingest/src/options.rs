@@ -1,10 +1,9 @@
 //! The `KEY=VALUE` options of a load.
 
 use encoding_rs::Encoding;
+use serac_core::{Error, Result};
 
-use crate::input::Format;
-use crate::spelling::{Convention, Pattern};
-use crate::{Error, Result};
+use crate::notation::{Convention, Pattern};
 
 const KEYS: &str = "dateFormat, dateOrder, decimalMark, delimiter (or sep), encoding, escape, format, header, \
                     inferSchema, nullValue, quote, roundFloats, skipEmptyRows, skipFooter, skipRepeatedHeaders, \
@@ -37,7 +36,7 @@ pub struct Options {
 impl Options {
     /// Letter case, `_` and `-` in the key do not matter.
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        let invalid = |reason: &str| Error(format!("option {key}={value} is not valid: {reason}"));
+        let invalid = |reason: &str| Error::invalid(format!("option {key}={value} is not valid: {reason}"));
         let word = value.trim().to_lowercase();
         let flag = || word.parse::<bool>().map_err(|_| invalid("use true or false"));
         let count = || word.parse::<usize>().map_err(|_| invalid("use a number of lines"));
@@ -90,8 +89,15 @@ impl Options {
             "dateformat" => self.date_format = Some(pattern()?),
             "timestampformat" => self.timestamp_format = Some(pattern()?),
             "inferschema" => self.all_text = !flag()?,
-            _ => return Err(Error(format!("unknown option {key:?}; the options are {KEYS}"))),
+            _ => return Err(Error::invalid(format!("unknown option {key:?}; the options are {KEYS}"))),
         }
         Ok(())
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Format {
+    Csv,
+    Json,
+    Parquet,
 }

@@ -6,21 +6,19 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Fields, Schema, SchemaRef};
+use serac_core::Result;
 
 use crate::columns::Columns;
 use crate::error::Place;
-use crate::input::{Format, Input};
+use crate::format::open_rows;
+use crate::input::Input;
 use crate::names::Matcher;
+use crate::options::Format;
 use crate::parquet::{ParquetFile, ParquetRows};
-use crate::row::{Rows, open_rows};
+use crate::row::Rows;
+use crate::sizes::{BATCH_BYTES, BATCH_ROWS, SLOT_BYTES};
 use crate::spelling::Spelling;
-use crate::{Defaults, Options, Result};
-
-pub(crate) const BATCH_ROWS: usize = 8192;
-/// Ends a batch of long rows early, to bound memory and to stay within Arrow's 32-bit offsets.
-pub(crate) const BATCH_BYTES: usize = 8 << 20;
-/// The most that a value takes in an array, apart from its text. A NULL takes it too.
-pub(crate) const SLOT_BYTES: usize = 16;
+use crate::{Defaults, Options};
 
 /// Opens `file` for loading into a table with the schema `table`.
 ///
@@ -46,7 +44,8 @@ pub fn read(file: &Path, table: SchemaRef, defaults: &Defaults, options: &Option
 
 /// The table's fields that the file names. JSON takes a pass, because any row can bring a new key.
 fn present_fields(rows: &dyn Rows, table: &Fields, input: &Input) -> Result<Fields> {
-    let (mut matcher, mut present) = (Matcher::default(), BTreeSet::<usize>::new());
+    let mut matcher = Matcher::default();
+    let mut present = BTreeSet::<usize>::new();
     if let Some((line, names)) = rows.header() {
         present.extend(matcher.in_table(table, names.into_iter(), &Place::line(&input.path, line))?);
     } else {
@@ -135,7 +134,8 @@ struct TextFile {
 impl TextFile {
     fn next_arrays(&mut self) -> Result<Option<(Vec<ArrayRef>, usize)>> {
         let path = self.spelling.input.path.clone();
-        let (mut rows, mut bytes) = (0, 0);
+        let mut rows = 0;
+        let mut bytes = 0;
         while rows < BATCH_ROWS && bytes < BATCH_BYTES {
             let Some(row) = self.rows.next_row()? else { break };
             self.columns.push(&row.entries, &Place::line(&path, row.line), &mut self.spelling)?;

@@ -2,10 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
-use crate::csv::CsvRows;
-use crate::input::{Format, Input};
-use crate::json::JsonRows;
+use serac_core::Result;
 
 /// Bounds the recursion over nested JSON.
 pub(crate) const MAX_DEPTH: usize = 32;
@@ -53,11 +50,4 @@ pub(crate) trait Rows: Send {
     fn implies_decimal_point(&self) -> bool;
 
     fn notices(&self) -> Vec<String>;
-}
-
-pub(crate) fn open_rows(input: &Input) -> Result<Box<dyn Rows>> {
-    Ok(match input.format()? {
-        Format::Json => Box::new(JsonRows::open(input)?),
-        _ => Box::new(CsvRows::open(input)?),
-    })
 }

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use arrow::datatypes::{DataType, Date32Type, Field, TimeUnit};
 use chrono::{NaiveTime, Timelike};
+use serac_core::{Error, Result};
 
 use crate::error::{Place, quoted};
+use crate::notation::{self, Exact, Moment, is_non_finite};
 use crate::row::Value;
-use crate::spelling::{self, Exact, Moment, Spelling, is_non_finite};
-use crate::{Error, Result};
+use crate::spelling::Spelling;
 
 pub(crate) const EXTENSION_KEY: &str = "ARROW:extension:name";
 pub(crate) const UUID_EXTENSION: &str = "arrow.uuid";
@@ -55,7 +56,7 @@ impl<'a> Scalar<'a> {
 
     fn number(&mut self) -> Result<Cow<'a, str>> {
         self.spelling.number(self.value, self.place)?.ok_or_else(|| match self.spelling.input.options.decimal_mark {
-            Some(_) if spelling::is_number(self.text()) => self.refuse("does not agree with the decimalMark option"),
+            Some(_) if notation::is_number(self.text()) => self.refuse("does not agree with the decimalMark option"),
             _ => self.refuse("is not a number; correct it, or name it in nullValue=TEXT if it stands for NULL"),
         })
     }
@@ -90,7 +91,8 @@ impl<'a> Scalar<'a> {
         if is_special {
             return Ok(value);
         }
-        let (exact, type_name) = (Exact::of(&plain), if is_single { "FLOAT" } else { "DOUBLE" });
+        let exact = Exact::of(&plain);
+        let type_name = if is_single { "FLOAT" } else { "DOUBLE" };
         if value.is_infinite() || (value == 0.0 && !exact.is_zero()) {
             return Err(self.refuse(&format!("is out of range for {type_name}")));
         }
@@ -118,7 +120,7 @@ impl<'a> Scalar<'a> {
     }
 
     fn time(&self) -> Result<i64> {
-        let time = spelling::time(self.text()).ok_or_else(|| self.refuse("is not a time; write it as 23:59:00"))?;
+        let time = notation::time(self.text()).ok_or_else(|| self.refuse("is not a time; write it as 23:59:00"))?;
         if !time.nanosecond().is_multiple_of(1000) {
             return Err(self.refuse(TOO_FINE));
         }

@@ -4,10 +4,10 @@ use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use serac_core::{Error, Result};
 
 use crate::error::Place;
 use crate::input::{Input, unreadable};
-use crate::{Error, Result};
 
 const CHUNK: usize = 64 << 10;
 
@@ -135,7 +135,8 @@ impl Text {
 
     /// Consumes a line, and returns its first bytes. `None` at the end.
     pub fn skip_line(&mut self) -> Result<Option<Vec<u8>>> {
-        let (line, mut start) = (self.line, Vec::new());
+        let line = self.line;
+        let mut start = Vec::new();
         while let Some(byte) = self.next_byte()? {
             if self.line > line {
                 if byte == b'\r' {

@@ -45,7 +45,7 @@ impl EntryName {
     }
 
     fn file_name(&self) -> String {
-        self.0.iter().map(|byte| format!("{byte:02x}")).collect::<String>() + SUFFIX
+        hex::encode(self.0) + SUFFIX
     }
 }
 
@@ -129,7 +129,8 @@ mod tests {
     #[test]
     fn a_damaged_or_misplaced_entry_is_missing() {
         let folder = tempfile::tempdir().unwrap();
-        let (cache, path) = (Cache::new(folder.path().into(), 1 << 20), |n| folder.path().join(name(n).file_name()));
+        let cache = Cache::new(folder.path().into(), 1 << 20);
+        let path = |n| folder.path().join(name(n).file_name());
         cache.put(&name(1), b"rows").unwrap();
         assert_eq!(cache.get(&name(1)).unwrap(), "rows");
         fs::copy(path(1), path(2)).unwrap();

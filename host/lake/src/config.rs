@@ -1,12 +1,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serac_core::names::DEFAULT_CATALOG;
+use serac_core::{ErrorKind, Result};
 use serde::Deserialize;
 
 use crate::connect::Properties;
-use crate::{ErrorKind, Result};
+use crate::error::Redacted;
 
-pub(crate) const LOCAL_CATALOG: &str = "local";
 pub(crate) const DEFAULT_CACHE_BYTES: u64 = 4 << 30;
 const CATALOG_VARIABLE_PREFIX: &str = "SERAC_CATALOG__";
 
@@ -68,7 +69,7 @@ impl Config {
                 catalogs.entry(known.unwrap_or(name)).or_default().insert(key, value);
             }
         }
-        let local = catalogs.entry(LOCAL_CATALOG.into()).or_default();
+        let local = catalogs.entry(DEFAULT_CATALOG.into()).or_default();
         if !local.contains_key("uri") {
             local.insert("uri".into(), format!("sqlite:///{}/catalog.db", home.display()));
         }

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use serac_core::{ErrorKind, Result};
+
 use crate::catalog::{Type, checked_type};
 use crate::config::DEFAULT_CACHE_BYTES;
 use crate::connect::Properties;
+use crate::error::Redacted;
+use crate::metadata::folders::{data_folder, metadata_folder};
 use crate::storage::Location;
-use crate::table::{data_folder, metadata_folder};
-use crate::{CatalogKeys, Config, ErrorKind, Metadata, Result, Storage};
+use crate::{CatalogKeys, Config, Metadata, Storage};
 
 /// What a confined catalog takes for its own: a set of table names, and a prefix in storage.
 #[derive(Clone, Debug)]
@@ -48,7 +51,7 @@ impl Claim {
             let file = file.and_then(|(_, path)| Location::parse(std::path::absolute(path).ok()?.to_str()?).ok());
             Ok(Self { root: root.into(), place, file, names: names.into_iter().map(String::from).collect() })
         };
-        claim().map_err(|error: crate::Error| error.context(format!("catalog `{name}`")))
+        claim().map_err(|error: serac_core::Error| error.context(format!("catalog `{name}`")))
     }
 
     pub fn shares_tables_with(&self, other: &Self) -> bool {

@@ -1,144 +1,62 @@
-use std::any::Any;
+//! The lake's errors. Servers and libraries quote what they were sent, so each message has its secrets hidden.
+
 use std::fmt::Display;
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use parquet::errors::ParquetError;
+use serac_core::{Error, ErrorKind, Result, panic_message};
 
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+use crate::secrets::hidden;
 
-/// What went wrong, in terms that a program can act on. The serialized names are stable.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum ErrorKind {
-    /// A statement, spec or setting is wrong.
-    InvalidInput,
-    NotFound,
-    AlreadyExists,
-    Unsupported,
-    /// A server does not know who is asking.
-    Unauthorized,
-    /// A role, or a catalog's `root`, does not allow it.
-    Forbidden,
-    /// A value does not fit its column or its operation.
-    BadValue,
-    /// Several source rows share a key or a target row.
-    RepeatedKey,
-    /// Stored progress and the tables' histories do not agree.
-    Progress,
-    /// A table's files are not what its metadata says.
-    CorruptTable,
-    Component,
-    Limit,
-    /// A tenant has used what it may, for now.
-    Quota,
-    Conflict,
-    Storage,
-    Catalog,
-    /// A scheduler or an executor did not answer.
-    Cluster,
-    /// A commit was sent, and no answer came.
-    UnknownOutcome,
-    /// The run was told to stop.
-    Cancelled,
-    Internal,
+pub(crate) trait Redacted {
+    fn error(self, message: impl Into<String>) -> Error;
 }
 
-impl ErrorKind {
-    /// Whether the same run can succeed later with nothing changed.
-    pub fn retryable(self) -> bool {
-        matches!(
-            self,
-            Self::Conflict | Self::Storage | Self::Catalog | Self::Cluster | Self::UnknownOutcome | Self::Cancelled
-        )
-    }
-
-    pub fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: crate::secrets::hidden(message.into()), is_missing_file: false }
+impl Redacted for ErrorKind {
+    fn error(self, message: impl Into<String>) -> Error {
+        Error::new(self, hidden(message.into()))
     }
 }
 
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    pub kind: ErrorKind,
-    pub message: String,
-    is_missing_file: bool,
+pub(crate) fn corrupt(message: impl Display) -> Error {
+    ErrorKind::CorruptTable.error(message.to_string())
 }
 
-impl Error {
-    #[must_use]
-    pub fn context(self, context: impl Display) -> Self {
-        Self { is_missing_file: self.is_missing_file, ..self.kind.error(format!("{context}: {}", self.message)) }
-    }
+/// It may pass, since an expiry may just have deleted the file of a snapshot that was being read.
+pub(crate) fn missing_file(location: &str) -> Error {
+    let location = hidden(location.into());
+    ErrorKind::Storage.error(format!("{location} does not exist")).with_file(&location).with_missing(&location)
+}
 
-    /// It may pass, since an expiry may just have deleted the file of a snapshot that was being read.
-    pub(crate) fn missing_file(location: &str) -> Self {
-        Self { is_missing_file: true, ..ErrorKind::Storage.error(format!("{location} does not exist")) }
-    }
+pub(crate) fn is_missing_file(error: &Error) -> bool {
+    error.kind == ErrorKind::Storage && error.details.missing.is_some()
+}
 
-    pub(crate) fn is_missing_file(&self) -> bool {
-        self.is_missing_file
-    }
-
-    pub(crate) fn corrupt(message: impl Display) -> Self {
-        ErrorKind::CorruptTable.error(message.to_string())
+pub fn from_iceberg(error: iceberg::Error) -> Error {
+    let kind = match error.kind() {
+        iceberg::ErrorKind::FeatureUnsupported => ErrorKind::Unsupported,
+        _ => ErrorKind::InvalidInput,
+    };
+    match std::error::Error::source(&error) {
+        Some(cause) => kind.error(format!("{}: {cause}", error.message())),
+        None => kind.error(error.message()),
     }
 }
 
-impl From<iceberg::Error> for Error {
-    fn from(error: iceberg::Error) -> Self {
-        let kind = match error.kind() {
-            iceberg::ErrorKind::FeatureUnsupported => ErrorKind::Unsupported,
-            _ => ErrorKind::InvalidInput,
-        };
-        match std::error::Error::source(&error) {
-            Some(cause) => kind.error(format!("{}: {cause}", error.message())),
-            None => kind.error(error.message()),
-        }
-    }
-}
-
-impl From<arrow::error::ArrowError> for Error {
-    fn from(error: arrow::error::ArrowError) -> Self {
-        ErrorKind::BadValue.error(error.to_string())
-    }
-}
-
-impl From<parquet::errors::ParquetError> for Error {
-    fn from(error: parquet::errors::ParquetError) -> Self {
-        match error {
-            parquet::errors::ParquetError::External(cause) => match cause.downcast::<Error>() {
-                Ok(ours) => *ours,
-                Err(other) => Error::corrupt(other),
-            },
-            other => Error::corrupt(other),
-        }
-    }
-}
-
-impl From<apache_avro::Error> for Error {
-    fn from(error: apache_avro::Error) -> Self {
-        Error::corrupt(error)
-    }
-}
-
-impl From<tokio::task::JoinError> for Error {
-    fn from(error: tokio::task::JoinError) -> Self {
-        let cause = match error.try_into_panic() {
-            Ok(payload) => panic_message(&*payload).to_string(),
-            Err(cancelled) => cancelled.to_string(),
-        };
-        ErrorKind::Internal.error(format!("internal error: {cause}"))
+pub(crate) fn from_parquet(error: ParquetError) -> Error {
+    match error {
+        ParquetError::External(cause) => cause.downcast::<Error>().map_or_else(corrupt, |ours| *ours),
+        other => corrupt(other),
     }
 }
 
 /// For a library that panics on some damaged files.
 pub(crate) fn without_panic<T>(decode: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode));
-    outcome.unwrap_or_else(|panic| Err(Error::corrupt(panic_message(&*panic))))
+    outcome.unwrap_or_else(|panic| Err(corrupt(panic_message(&*panic))))
 }
 
-pub fn panic_message(payload: &(dyn Any + Send)) -> &str {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
+/// `failure` says what could not be done, as in "cannot list".
+pub(crate) fn at_location(error: Error, failure: &str, location: &str) -> Error {
+    let location = hidden(location.into());
+    error.context(format!("{failure} {location}")).with_file(location)
 }

@@ -8,8 +8,9 @@
 use std::ops::Range;
 
 use parquet::file::metadata::{KeyValue, ParquetMetaData};
+use serac_core::{ErrorKind, Result};
 
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Redacted, corrupt};
 
 const KEY: &str = "serac.crc32.1";
 /// A tool that rewrites a file may keep its pairs, but names itself as the writer.
@@ -41,9 +42,8 @@ pub(crate) fn fill(tail: &mut [u8], tail_start: usize, metadata: &ParquetMetaDat
         let offsets = chunk.offset_index_offset().zip(chunk.offset_index_length());
         let bounds = chunk.column_index_offset().zip(chunk.column_index_length());
         let filter = chunk.bloom_filter_offset().zip(chunk.bloom_filter_length());
-        for place in [offsets, bounds, filter] {
-            let (start, length) =
-                place.map_or((0, 0), |(start, length)| (start as usize - tail_start, length as usize));
+        for span in [offsets, bounds, filter] {
+            let (start, length) = span.map_or((0, 0), |(start, length)| (start as usize - tail_start, length as usize));
             sums += &digits(crc32fast::hash(&tail[start..start + length]));
         }
     }
@@ -61,7 +61,7 @@ pub(crate) fn check_footer(footer: &[u8], metadata: &ParquetMetaData) -> Result<
     if !is_ours(metadata) {
         return Ok(());
     }
-    let damaged = || Error::corrupt("its footer fails its checksum");
+    let damaged = || corrupt("its footer fails its checksum");
     let own = own_place(footer).ok_or_else(damaged)?;
     let mut hasher = crc32fast::Hasher::new();
     [&footer[..own.start], &[b'0'; DIGITS], &footer[own.end..]].into_iter().for_each(|part| hasher.update(part));
@@ -83,8 +83,8 @@ pub(crate) fn check_part(
     let stored = pair.and_then(|pair| pair.value.as_ref()?.get(start..start + DIGITS));
     match part {
         _ if stored == Some(&digits(crc32fast::hash(bytes))) => Ok(()),
-        ChunkPart::BloomFilter => Err(Error::corrupt("a bloom filter fails its checksum")),
-        ChunkPart::OffsetIndex | ChunkPart::ColumnIndex => Err(Error::corrupt("its page index fails its checksum")),
+        ChunkPart::BloomFilter => Err(corrupt("a bloom filter fails its checksum")),
+        ChunkPart::OffsetIndex | ChunkPart::ColumnIndex => Err(corrupt("its page index fails its checksum")),
     }
 }
 

@@ -1,14 +1,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use serac_core::names::{Case, DEFAULT_CATALOG, suggestion};
+use serac_core::report::Traffic;
+use serac_core::{Error, ErrorKind, Result, TableName};
 use tokio::sync::Mutex;
 
 use crate::cache::Cache;
-use crate::catalog;
-use crate::config::LOCAL_CATALOG;
+use crate::catalog::{self, unfinished};
 use crate::connect::{Connections, TrafficCounter};
-use crate::names::{Case, suggestion};
-use crate::{Catalog, Config, Error, ErrorKind, Result, Storage, Table, TableName, Traffic, Volume, placeholder};
+use crate::error::{Redacted, is_missing_file};
+use crate::{Catalog, Config, Storage, Table, Volume};
 
 /// Every configured catalog, each opened when it is first used.
 #[derive(Debug)]
@@ -20,9 +22,6 @@ pub struct Lake {
 }
 
 impl Lake {
-    pub const DEFAULT_CATALOG: &str = LOCAL_CATALOG;
-    pub const DEFAULT_NAMESPACE: &str = "default";
-
     pub fn new(config: Config) -> Self {
         Self { config, opened: Mutex::default(), traffic: TrafficCounter::default(), volume: Volume::default() }
     }
@@ -57,11 +56,11 @@ impl Lake {
 
     /// A file that belongs to no table. It is reached with the storage keys of the default catalog.
     pub async fn fetch(&self, location: &str) -> Result<bytes::Bytes> {
-        let keys = self.config.catalogs.get(LOCAL_CATALOG).cloned().unwrap_or_default();
+        let keys = self.config.catalogs.get(DEFAULT_CATALOG).cloned().unwrap_or_default();
         let connections = Connections::new(&keys, &self.traffic);
         let read = Storage::new(&self.config.relocate).configured(keys, connections).read(location).await;
         // A table's missing file may be a passing fault. This one is a wrong name.
-        read.map_err(|error| if error.is_missing_file() { ErrorKind::NotFound.error(error.message) } else { error })
+        read.map_err(|error| if is_missing_file(&error) { ErrorKind::NotFound.error(error.message) } else { error })
     }
 
     pub fn catalog_names(&self) -> impl Iterator<Item = &str> {
@@ -80,7 +79,9 @@ impl Lake {
         }
         let settings = self.config.catalogs.get(name).ok_or_else(|| {
             let near = suggestion(name, self.catalog_names());
-            ErrorKind::NotFound.error(format!("no catalog `{name}` is configured{}{near}", self.config.origin()))
+            ErrorKind::NotFound
+                .error(format!("no catalog `{name}` is configured{}{near}", self.config.origin()))
+                .with_missing(name)
         })?;
         let Config { home, cache_bytes, buffer_bytes, relocate, .. } = &self.config;
         let cache = (*cache_bytes > 0).then(|| Cache::new(home.join("cache"), *cache_bytes));
@@ -107,10 +108,12 @@ impl Lake {
         };
         match case.position(namespace, &namespaces) {
             Some(index) => Ok(namespaces.swap_remove(index)),
-            None => Err(ErrorKind::NotFound.error(format!(
-                "namespace `{namespace}` does not exist in catalog `{catalog}`{}",
-                suggestion(namespace, &namespaces)
-            ))),
+            None => Err(ErrorKind::NotFound
+                .error(format!(
+                    "namespace `{namespace}` does not exist in catalog `{catalog}`{}",
+                    suggestion(namespace, &namespaces)
+                ))
+                .with_missing(namespace.rsplit('.').next().unwrap_or(namespace))),
         }
     }
 
@@ -155,8 +158,8 @@ impl Lake {
 
     pub async fn load_table(&self, name: &TableName, case: Case) -> Result<Table> {
         let table = self.load_table_or_placeholder(name, case).await?;
-        match placeholder::mark_of(table.metadata()) {
-            Some(_) => Err(ErrorKind::NotFound.error(placeholder::unfinished(table.name()))),
+        match unfinished::mark_of(table.metadata()) {
+            Some(_) => Err(ErrorKind::NotFound.error(unfinished::explanation(table.name()))),
             None => Ok(table),
         }
     }
@@ -172,5 +175,8 @@ impl Lake {
 }
 
 fn missing(name: &TableName, advice: &str) -> Error {
-    ErrorKind::NotFound.error(format!("table `{name}` does not exist{advice}"))
+    ErrorKind::NotFound
+        .error(format!("table `{name}` does not exist{advice}"))
+        .with_table(name)
+        .with_missing(&name.name)
 }

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use serac_core::names::DEFAULT_CATALOG;
+use serac_core::{ErrorKind, Result, TableName};
 use serde::{Deserialize, Serialize};
 
-use crate::config::LOCAL_CATALOG;
 use crate::connect::{Connections, Properties};
-use crate::{
-    Catalog, CommitOutcome, Config, ErrorKind, Lake, Metadata, Result, Storage, Stored, Table, TableChange, TableName,
-};
+use crate::error::Redacted;
+use crate::{Catalog, CommitOutcome, Config, Lake, Metadata, Storage, Stored, Table, TableChange};
 
 /// It holds no credentials.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -92,7 +92,7 @@ impl PinnedLake {
             Lake::new(Config { catalogs, relocate, is_confined: self.is_confined, cache_bytes: 0, ..own.clone() });
         for (name, root) in &self.roots {
             let tables: Vec<_> = self.tables.iter().filter(|table| table.name.catalog == *name).cloned().collect();
-            let keys = own.catalogs.get(name).or(own.catalogs.get(LOCAL_CATALOG)).cloned().unwrap_or_default();
+            let keys = own.catalogs.get(name).or(own.catalogs.get(DEFAULT_CATALOG)).cloned().unwrap_or_default();
             let storage = Storage::new(&lake.config().relocate)
                 .with_buffers_of(own.buffer_bytes)
                 .counted_in(lake.volume())

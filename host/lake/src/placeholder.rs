@@ -4,35 +4,17 @@
 //! as missing, and its name as taken, so that a creation that was cut short never passes for a finished one.
 
 use iceberg::spec::SchemaRef;
+use serac_core::{ErrorKind, Result};
 
-use crate::{CommitOutcome, ErrorKind, Lake, Metadata, Result, Table, TableName, Update};
-
-/// Its value tells one creation from another.
-const MARK: &str = "serac.unfinished-creation";
+use crate::catalog::unfinished::{MARK, mark_of};
+use crate::error::Redacted;
+use crate::{CommitOutcome, Lake, Table};
 
 /// An empty table that waits for its rows.
 #[derive(Debug)]
 pub struct Placeholder {
     table: Table,
     wanted_schema: SchemaRef,
-}
-
-/// A draft that needs a placeholder.
-pub(crate) fn marked(draft: Metadata) -> Result<Metadata> {
-    let mark = [(MARK.to_string(), uuid::Uuid::new_v4().to_string())];
-    draft.updated(None, &[Update::SetProperties { updates: mark.into() }])
-}
-
-/// Another engine knows no mark, and once it has written to the table, the table is real.
-pub(crate) fn mark_of(table: &Metadata) -> Option<&String> {
-    table.properties().get(MARK).filter(|_| table.snapshots().next().is_none())
-}
-
-pub(crate) fn unfinished(name: &TableName) -> String {
-    format!(
-        "table `{name}` is being created, or its creation was cut short. \
-         If no one is creating it, drop it and create it again"
-    )
 }
 
 impl Table {

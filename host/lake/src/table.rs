@@ -1,16 +1,15 @@
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use iceberg::spec::{
-    FormatVersion, MAIN_BRANCH, NestedFieldRef, PartitionSpecRef, Schema, SchemaRef, SnapshotRef, SnapshotReference,
-    SortOrder, TableMetadataBuilder, UnboundPartitionSpec,
+    FormatVersion, MAIN_BRANCH, NestedFieldRef, PartitionSpecRef, SchemaRef, SnapshotRef, SnapshotReference,
 };
+use serac_core::{Error, ErrorKind, Result, SnapshotId, TableName};
+use tracing::Instrument;
 
-use crate::manifest::ManifestCache;
-use crate::{
-    Catalog, CommitOutcome, Error, ErrorKind, Lake, Metadata, MetadataEdit, Result, SnapshotId, Storage, Stored,
-    TableChange, TableName, Update,
-};
+use crate::error::{Redacted, corrupt};
+use crate::manifest_cache::ManifestCache;
+use crate::metadata::folders::data_folder;
+use crate::{Catalog, CommitOutcome, Metadata, MetadataEdit, SnapshotIds, Storage, Stored, TableChange, Update};
 
 /// One state of a table, pinned: later commits do not show in it. Clones are cheap.
 #[derive(Clone, Debug)]
@@ -26,59 +25,29 @@ pub struct Table {
     pub(crate) manifest_cache: ManifestCache,
 }
 
-/// What a new table is made from. The partition spec and the sort order use the schema's field ids.
-#[derive(Clone, Debug)]
-pub struct TableDefinition {
-    pub schema: Schema,
-    pub partition_spec: UnboundPartitionSpec,
-    pub sort_order: SortOrder,
-    pub format_version: FormatVersion,
-    pub location: Option<String>,
-    pub properties: HashMap<String, String>,
-}
-
 impl Table {
+    #[tracing::instrument(level = "debug", name = "load_table", skip_all, fields(%name))]
     pub(crate) async fn load(catalog: &Arc<dyn Catalog>, name: &TableName) -> Result<Option<Self>> {
-        let loaded = catalog.load_table(name).await.map_err(|error| error.context(format!("table `{name}`")))?;
+        let loaded = catalog
+            .load_table(name)
+            .await
+            .map_err(|error| error.context(format!("table `{name}`")).with_table(name))?;
         Ok(loaded.map(|(stored, storage)| Self {
             base: Some(stored.clone()),
             ..Self::new(name, stored.metadata, catalog, storage)
         }))
     }
 
-    /// A table that comes into being with its first commit. `has_files` says whether that commit adds any.
-    pub async fn draft(lake: &Lake, name: &TableName, definition: TableDefinition, has_files: bool) -> Result<Self> {
-        let catalog = lake.catalog(&name.catalog).await?;
-        let TableDefinition { schema, partition_spec, sort_order, format_version, location, properties } = definition;
-        schema.check_format_compatibility(format_version)?;
-        let is_placed = location.is_some();
-        let builder = TableMetadataBuilder::new(
-            schema,
-            partition_spec,
-            sort_order,
-            location.unwrap_or_default(),
-            format_version,
-            properties,
-        )?;
-        let wanted = serde_json::to_vec(&builder.build()?.metadata).map_err(Error::corrupt)?;
-        let (metadata, storage) = catalog.draft_table(name, Metadata::parse(&wanted)?, has_files).await?;
-        storage.check_holds(&metadata)?;
-        if !(storage.is_confined() && metadata.location().is_empty()) {
-            storage.locate(&metadata_folder(&metadata))?;
+    pub(crate) fn new(name: &TableName, metadata: Arc<Metadata>, catalog: &Arc<dyn Catalog>, storage: Storage) -> Self {
+        Self {
+            name: name.clone(),
+            base: None,
+            metadata,
+            updates: Arc::default(),
+            catalog: catalog.clone(),
+            storage,
+            manifest_cache: ManifestCache::default(),
         }
-        if is_placed && let Some(file) = storage.any_file_in(metadata.location()).await? {
-            return Err(ErrorKind::AlreadyExists.error(format!(
-                "the LOCATION {} is not empty: it holds {file}. A new table needs a folder of its own; \
-                 an Iceberg table that is there can be taken over with system.register_table",
-                metadata.location()
-            )));
-        }
-        Ok(Self::new(name, metadata.into(), &catalog, storage))
-    }
-
-    fn new(name: &TableName, metadata: Arc<Metadata>, catalog: &Arc<dyn Catalog>, storage: Storage) -> Self {
-        let (updates, manifest_cache) = Default::default();
-        Self { name: name.clone(), base: None, metadata, updates, catalog: catalog.clone(), storage, manifest_cache }
     }
 
     /// Another table whose files this one's storage reaches.
@@ -111,7 +80,7 @@ impl Table {
     }
 
     /// Whether this state differs from the stored one that it builds on.
-    pub fn is_changed(&self) -> bool {
+    pub(crate) fn is_changed(&self) -> bool {
         self.base.is_none() || !self.updates.is_empty()
     }
 
@@ -132,7 +101,8 @@ impl Table {
         }
         self.storage.check_holds(&self.metadata)?;
         let Self { name, base, metadata, updates, .. } = self.clone();
-        self.catalog.commit(&TableChange { name, base, next: metadata, updates }).await
+        let span = tracing::debug_span!("commit", table = %name);
+        self.catalog.commit(&TableChange { name, base, next: metadata, updates }).instrument(span).await
     }
 
     /// Whether both build on the same stored state.
@@ -178,7 +148,7 @@ impl Table {
     /// A field at any depth, as the newest schema that has it describes it.
     pub fn field(&self, id: i32) -> Result<&NestedFieldRef> {
         let found = self.schemas_newest_first().into_iter().find_map(|schema| schema.field_by_id(id));
-        found.ok_or_else(|| Error::corrupt(format!("no schema of table `{}` has a field with id {id}", self.name)))
+        found.ok_or_else(|| corrupt(format!("no schema of table `{}` has a field with id {id}", self.name)))
     }
 
     pub(crate) fn schemas_newest_first(&self) -> Vec<&SchemaRef> {
@@ -190,7 +160,7 @@ impl Table {
 
     pub fn partition_spec(&self, id: i32) -> Result<&PartitionSpecRef> {
         let spec = self.metadata.partition_spec_by_id(id);
-        spec.ok_or_else(|| Error::corrupt(format!("table `{}` has no partition spec {id}", self.name)))
+        spec.ok_or_else(|| corrupt(format!("table `{}` has no partition spec {id}", self.name)))
     }
 
     pub fn snapshot(&self, id: SnapshotId) -> Option<&SnapshotRef> {
@@ -219,7 +189,7 @@ impl Table {
     }
 
     /// Fails on a column, or a member of one, whose values Serac cannot read.
-    pub fn check_readable(&self, fields: &[NestedFieldRef]) -> Result<()> {
+    pub(crate) fn check_readable(&self, fields: &[NestedFieldRef]) -> Result<()> {
         for field in fields {
             if let Some(opaque) = crate::types::opaque_part(field) {
                 let stored = self.metadata.opaque_type(opaque.id).unwrap_or_default();
@@ -233,33 +203,14 @@ impl Table {
         Ok(())
     }
 
-    pub async fn has_data_files(&self) -> Result<bool> {
-        Ok(!self.files(self.metadata().current_snapshot()).await?.is_empty())
-    }
-
     /// `head` and its ancestors, newest first, as far back as they are retained.
     pub fn ancestry<'a>(&'a self, head: Option<&'a SnapshotRef>) -> impl Iterator<Item = &'a SnapshotRef> {
         // The limit ends the walk even if damaged metadata holds a cycle.
-        std::iter::successors(head, |snapshot| self.snapshot(SnapshotId::parent_of(snapshot)?))
+        std::iter::successors(head, |snapshot| self.snapshot(snapshot.parent_id()?))
             .take(self.metadata.snapshots().len())
     }
 
     pub(crate) fn data_folder(&self) -> String {
         data_folder(&self.metadata)
-    }
-}
-
-pub(crate) fn data_folder(metadata: &Metadata) -> String {
-    folder(metadata, "write.data.path", "data")
-}
-
-pub(crate) fn metadata_folder(metadata: &Metadata) -> String {
-    folder(metadata, "write.metadata.path", "metadata")
-}
-
-fn folder(metadata: &Metadata, property: &str, default: &str) -> String {
-    match metadata.properties().get(property) {
-        Some(folder) => folder.trim_end_matches('/').to_string(),
-        None => format!("{}/{default}", metadata.location().trim_end_matches('/')),
     }
 }

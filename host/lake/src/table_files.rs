@@ -3,20 +3,22 @@
 use std::ops::Range;
 
 use bytes::Bytes;
+use serac_core::{Error, Result};
 
-use crate::{Error, Result, Table};
+use crate::Table;
+use crate::error::{corrupt, is_missing_file};
 
 impl Table {
     pub(crate) async fn read_file(&self, location: &str) -> Result<Bytes> {
         match self.storage().read(location).await {
-            Err(error) if error.is_missing_file() => Err(Box::pin(self.explain_missing(error)).await),
+            Err(error) if is_missing_file(&error) => Err(Box::pin(self.explain_missing(error)).await),
             read => read,
         }
     }
 
     pub(crate) async fn read_ranges(&self, location: &str, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         match self.storage().read_ranges(location, ranges).await {
-            Err(error) if error.is_missing_file() => Err(Box::pin(self.explain_missing(error)).await),
+            Err(error) if is_missing_file(&error) => Err(Box::pin(self.explain_missing(error)).await),
             read => read,
         }
     }
@@ -28,9 +30,9 @@ impl Table {
         if snapshots.any(|snapshot| latest.metadata().snapshot_by_id(snapshot.snapshot_id()).is_none()) {
             return error;
         }
-        Error::corrupt(format!(
-            "{error}, and `{}` still names it; restore the file, or roll the table back",
-            self.name()
-        ))
+        let mut lost =
+            corrupt(format!("{error}, and `{}` still names it; restore the file, or roll the table back", self.name()));
+        lost.details.subject = error.details.subject;
+        lost.with_table(self.name())
     }
 }

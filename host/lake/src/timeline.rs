@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use chrono::Utc;
 use iceberg::spec::{MAIN_BRANCH, Snapshot, SnapshotRef};
+use serac_core::{Result, SnapshotId};
 
-use crate::{Result, SnapshotId, Table};
+use crate::Table;
 
 /// In a summary, our clock's time, where the snapshot's own had to follow an earlier one from a clock that is ahead.
 pub(crate) const CLOCK_KEY: &str = "serac.clock-ms";
@@ -43,7 +44,7 @@ impl Table {
     }
 
     /// A branch's snapshots, oldest first, each with a time by which the branch had reached it.
-    pub fn timeline(&self, branch: &str) -> Result<Vec<(&SnapshotRef, i64)>> {
+    pub(crate) fn timeline(&self, branch: &str) -> Result<Vec<(&SnapshotRef, i64)>> {
         let (snapshots, times): (Vec<_>, Vec<_>) = self.stated_timeline(branch)?.into_iter().unzip();
         let in_order = believable(times).into_iter().scan(i64::MIN, |latest, time| {
             *latest = time.max(*latest);
@@ -75,7 +76,7 @@ impl Table {
     }
 
     /// For how long a branch has had a snapshot. Where a wrong clock hides that, it is the longest that it can be.
-    pub fn age_on_branch_ms(&self, branch: &str, snapshot: &Snapshot) -> i64 {
+    pub(crate) fn age_on_branch_ms(&self, branch: &str, snapshot: &Snapshot) -> i64 {
         let now = Utc::now().timestamp_millis();
         let timeline = self.stated_timeline(branch).unwrap_or_default();
         let up_to_it = timeline.iter().rev().skip_while(|(own, _)| own.snapshot_id() != snapshot.snapshot_id());

@@ -11,11 +11,12 @@ use arrow::datatypes::{DataType, Date32Type, Int32Type, Int64Type, TimeUnit};
 use arrow::error::ArrowError;
 use chrono::Datelike;
 use iceberg::spec::{PrimitiveType, Transform, Type};
+use serac_core::{ErrorKind, Result};
 
-use crate::{ErrorKind, Result};
+use crate::error::{Redacted, from_iceberg};
 
 pub fn result_type(transform: Transform, source: &Type) -> Result<PrimitiveType> {
-    match transform.result_type(source)? {
+    match transform.result_type(source).map_err(from_iceberg)? {
         Type::Primitive(primitive) => Ok(primitive),
         other => Err(ErrorKind::Unsupported.error(format!("{transform} does not apply to {other}"))),
     }
@@ -40,7 +41,10 @@ pub fn apply(transform: Transform, values: &ArrayRef) -> Result<ArrayRef> {
             let truncate = |v: i64| v.wrapping_sub(v.rem_euclid(width.into()));
             Arc::new(values.as_primitive::<Int64Type>().unary::<_, Int64Type>(truncate))
         }
-        _ => iceberg::transform::create_transform_function(&transform)?.transform(values.clone())?,
+        _ => iceberg::transform::create_transform_function(&transform)
+            .map_err(from_iceberg)?
+            .transform(values.clone())
+            .map_err(from_iceberg)?,
     })
 }
 

@@ -1,16 +1,13 @@
 //! One Arrow type for each Iceberg type, and the way back.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef, TimeUnit};
 use iceberg::spec::{ListType, MapType, NestedField, NestedFieldRef, PrimitiveType, StructType, Type};
+use serac_core::types::{UTC, as_uuid, is_uuid, map_parts, map_type};
+use serac_core::{ErrorKind, Result};
 
-use crate::{ErrorKind, Result};
-
-pub const UTC: &str = "+00:00";
-const EXTENSION_KEY: &str = "ARROW:extension:name";
-const UUID_EXTENSION: &str = "arrow.uuid";
+use crate::error::Redacted;
 
 pub fn arrow_schema(fields: &[NestedFieldRef]) -> Result<SchemaRef> {
     Ok(Arc::new(Schema::new(arrow_fields(fields)?)))
@@ -38,12 +35,7 @@ pub fn arrow_type(iceberg: &Type) -> Result<DataType> {
     })
 }
 
-pub fn map_type(key: Field, value: Field) -> DataType {
-    let pair = vec![key.with_name("key").with_nullable(false), value.with_name("value")];
-    DataType::Map(Arc::new(Field::new_struct("entries", pair, false)), false)
-}
-
-pub fn arrow_primitive(primitive: &PrimitiveType) -> DataType {
+pub(crate) fn arrow_primitive(primitive: &PrimitiveType) -> DataType {
     match primitive {
         PrimitiveType::Boolean => DataType::Boolean,
         PrimitiveType::Int => DataType::Int32,
@@ -62,15 +54,6 @@ pub fn arrow_primitive(primitive: &PrimitiveType) -> DataType {
         PrimitiveType::Fixed(length) => DataType::FixedSizeBinary(*length as i32),
         PrimitiveType::Binary => DataType::Binary,
     }
-}
-
-pub fn as_uuid(field: Field) -> Field {
-    field.with_metadata(HashMap::from([(EXTENSION_KEY.to_string(), UUID_EXTENSION.to_string())]))
-}
-
-pub fn is_uuid(field: &Field) -> bool {
-    *field.data_type() == DataType::FixedSizeBinary(16)
-        && field.metadata().get(EXTENSION_KEY).is_some_and(|name| name == UUID_EXTENSION)
 }
 
 /// Hands out field ids that a table has not used.
@@ -116,13 +99,6 @@ pub fn iceberg_field(field: &Field, ids: &mut FieldIds) -> Result<NestedField> {
     Ok(NestedField::optional(id, field.name(), field_type))
 }
 
-pub fn map_parts(entries: &Field) -> Result<(&Field, &Field)> {
-    match entries.data_type() {
-        DataType::Struct(pair) if pair.len() == 2 => Ok((&pair[0], &pair[1])),
-        other => Err(ErrorKind::Unsupported.error(format!("a map with entries of type {other} is not supported"))),
-    }
-}
-
 fn iceberg_primitive(data_type: &DataType) -> Option<PrimitiveType> {
     use DataType::*;
     Some(match data_type {
@@ -160,7 +136,7 @@ pub fn children(parent: &Type) -> Vec<&NestedFieldRef> {
 }
 
 /// The field itself or a part of it, if it has a type whose values Serac cannot read.
-pub fn opaque_part(field: &NestedFieldRef) -> Option<&NestedFieldRef> {
+pub(crate) fn opaque_part(field: &NestedFieldRef) -> Option<&NestedFieldRef> {
     match &*field.field_type {
         Type::Variant(_) => Some(field),
         other => children(other).into_iter().find_map(opaque_part),

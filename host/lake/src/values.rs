@@ -11,9 +11,11 @@ use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{cast, concat, take};
 use arrow::datatypes::{DataType, Decimal128Type, FieldRef, Float32Type, Float64Type, Int32Type, Int64Type};
 use iceberg::spec::{Datum, Literal, NestedField, PrimitiveLiteral, PrimitiveType, Type};
+use serac_core::types::map_parts;
+use serac_core::{ErrorKind, Result};
 
-use crate::types::{arrow_primitive, arrow_type, map_parts};
-use crate::{ErrorKind, Result};
+use crate::error::Redacted;
+use crate::types::{arrow_primitive, arrow_type};
 
 /// An array of `values`. One that is not of the type becomes NULL.
 pub fn to_array(values: &[Option<PrimitiveLiteral>], primitive: &PrimitiveType) -> Result<ArrayRef> {
@@ -46,7 +48,7 @@ pub fn to_array(values: &[Option<PrimitiveLiteral>], primitive: &PrimitiveType) 
 }
 
 /// The values of an array whose type is the Arrow type of an Iceberg primitive. A UUID comes as its bytes.
-pub fn from_array(array: &dyn Array) -> Result<Vec<Option<PrimitiveLiteral>>> {
+pub(crate) fn from_array(array: &dyn Array) -> Result<Vec<Option<PrimitiveLiteral>>> {
     use PrimitiveLiteral as L;
     fn each<T>(values: impl IntoIterator<Item = Option<T>>, wrap: impl Fn(T) -> L) -> Vec<Option<L>> {
         values.into_iter().map(|value| value.map(&wrap)).collect()
@@ -156,7 +158,7 @@ pub fn member(column: &ArrayRef, path: &[usize]) -> Result<ArrayRef> {
 }
 
 /// Makes optional members NULL wherever their struct is, so that a member can be read without its parents.
-pub fn with_nulls_pushed_down(array: &StructArray, outer: Option<&NullBuffer>) -> Result<StructArray> {
+pub(crate) fn with_nulls_pushed_down(array: &StructArray, outer: Option<&NullBuffer>) -> Result<StructArray> {
     let nulls = NullBuffer::union(outer, array.nulls());
     if nulls.is_none() {
         return Ok(array.clone());

@@ -39,12 +39,14 @@ impl Actions {
         wire::refuse_options(&answer.options)?;
         let named_rows = named_rows(&answer, batch.matched.len())?;
         let mut claims = Claims::new(batch);
-        let (mut actions, mut rejected) = (Vec::new(), Vec::new());
+        let mut actions = Vec::new();
+        let mut rejected = Vec::new();
         let mut value_rows = 0;
         for (position, &kind) in (0u32..).zip(&answer.kinds) {
             let row = named_rows.get(position as usize).map_or(position, |bytes| u32::from_le_bytes(*bytes));
             claims.check_range(row)?;
-            let (copy, write) = (kind & kind::COPY != 0, kind & kind::WRITE != 0);
+            let copy = kind & kind::COPY != 0;
+            let write = kind & kind::WRITE != 0;
             let verb = match (kind & !(kind::COPY | kind::WRITE), copy || write) {
                 (kind::KEEP, false) => continue,
                 (kind::REJECT, false) => {
@@ -66,7 +68,8 @@ impl Actions {
         }
 
         if answer.reasons.len() != rejected.len() {
-            let (rows, reasons) = (rejected.len(), answer.reasons.len());
+            let rows = rejected.len();
+            let reasons = answer.reasons.len();
             return Err(Error::invalid_output(format!("it rejects {rows} rows and gives {reasons} reasons")));
         }
         let values = if value_rows == 0 && answer.values.is_empty() {
@@ -80,7 +83,8 @@ impl Actions {
 
 /// The row of each action; empty if the actions follow the batch's rows one for one.
 fn named_rows(answer: &wire::Actions, batch_rows: usize) -> Result<&[[u8; 4]]> {
-    let (actions, bytes) = (answer.kinds.len(), answer.rows.len());
+    let actions = answer.kinds.len();
+    let bytes = answer.rows.len();
     match answer.rows.as_chunks() {
         (rows, []) if rows.len() == actions => Ok(rows),
         ([], []) if actions == batch_rows => Ok(&[]),

@@ -6,11 +6,10 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use serac_core::compiled::entry_prefix;
 use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component as MachineCode;
-
-use crate::component::hex;
 
 const PRIVATE: u32 = 0o700;
 const WRITABLE_BY_OTHERS: u32 = 0o022;
@@ -26,7 +25,7 @@ impl DiskCache {
     pub(crate) fn new(folder: PathBuf, engine: &Engine) -> Self {
         let mut hasher = StableHasher(Sha256::new());
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        Self { folder, engine: engine.clone(), engine_key: hex(&hasher.finish().to_be_bytes()) }
+        Self { folder, engine: engine.clone(), engine_key: format!("{:016x}", hasher.finish()) }
     }
 
     /// `None` if the entry is missing, damaged, untrusted or of no use to this engine.
@@ -62,17 +61,7 @@ impl DiskCache {
     }
 
     fn entry_name(&self, digest: &str) -> String {
-        format!("{}-{}.compiled", digest.replace(':', "-"), self.engine_key)
-    }
-}
-
-/// Removes a component's machine code from a cache folder, whichever engine made it. What stays behind harms nothing.
-pub fn forget_compiled(folder: &Path, digest: &str) {
-    let prefix = format!("{}-", digest.replace(':', "-"));
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if entry.file_name().to_string_lossy().starts_with(&prefix) {
-            _ = fs::remove_file(entry.path());
-        }
+        format!("{}{}.compiled", entry_prefix(digest), self.engine_key)
     }
 }
 

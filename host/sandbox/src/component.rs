@@ -2,8 +2,6 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use sha2::{Digest, Sha256};
-
 use crate::{Error, Result};
 
 const BUILTINS: &[(&str, &[u8])] =
@@ -39,7 +37,7 @@ impl Component {
     }
 
     fn from_bytes(name: String, bytes: Cow<'static, [u8]>) -> Self {
-        let digest = format!("sha256:{}", hex(&Sha256::digest(&bytes)));
+        let digest = serac_core::digest(&bytes);
         Self(Arc::new(Contents { name, digest, bytes }))
     }
 
@@ -77,8 +75,4 @@ impl fmt::Debug for Component {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Component").field("name", &self.name()).field("digest", &self.digest()).finish()
     }
-}
-
-pub(crate) fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -24,7 +24,9 @@ const BACKTRACE_FRAMES: Option<NonZeroUsize> = NonZeroUsize::new(40);
 /// The stack's size has no effect on compiled code, so all of these engines can share it.
 pub(crate) fn new_engine(stack_bytes: usize) -> Result<Engine> {
     if !STACK_RANGE.contains(&stack_bytes) {
-        let (given, least, most) = (size(stack_bytes), size(*STACK_RANGE.start()), size(*STACK_RANGE.end()));
+        let given = size(stack_bytes);
+        let least = size(*STACK_RANGE.start());
+        let most = size(*STACK_RANGE.end());
         let message = format!("the stack limit is {given}; set the task's `limits.stack` between {least} and {most}");
         return Err(Error::new(ErrorKind::Limit, message));
     }

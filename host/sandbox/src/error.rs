@@ -22,6 +22,8 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// The key of the limit that was broken.
+    pub(crate) limit: Option<&'static str>,
 }
 
 impl Error {
@@ -30,7 +32,7 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), limit: None }
     }
 
     pub(crate) fn invalid_component(message: impl Into<String>) -> Self {

@@ -27,7 +27,9 @@ pub(crate) fn with_evidence(cause: Error, last_printed: &str, backtrace: Option<
     if !functions.is_empty() {
         let _ = write!(message, "\nIts backtrace, innermost first:\n  {}", functions.join("\n  "));
     }
-    Error::new(cause.kind(), message)
+    let mut error = Error::new(cause.kind(), message);
+    error.limit = cause.limit;
+    error
 }
 
 /// wasmtime demangles names only when it prints them, each as `N: ADDRESS - MODULE!NAME`.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use serac_core::spec::Limits;
 use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -11,8 +12,7 @@ use crate::limits::Breach;
 use crate::log::InstanceLog;
 use crate::memory::MemoryLimiter;
 use crate::random::{Seed, SeededRandom};
-use crate::wasi;
-use crate::{Error, Limits, Result, RunLog, TaskContext, Usage};
+use crate::{Error, Result, RunLog, TaskContext, Usage, wasi};
 
 /// Handles live in the host's memory. A task has use for a few: its output streams, and timers.
 const MAX_HANDLES: usize = 1024;

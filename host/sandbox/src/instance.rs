@@ -1,13 +1,15 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serac_core::spec::Limits;
+
 use crate::batch::PlannedColumns;
 use crate::guest_store::GuestStore;
 use crate::link::{LinkedTask, wrong_world};
 use crate::random::Seed;
 use crate::text::excerpt;
 use crate::usage::answer_bytes;
-use crate::{Actions, Component, Error, ErrorKind, Limits, Plan, Result, RunLog, TaskBatch, TaskContext, Usage, wire};
+use crate::{Actions, Component, Error, ErrorKind, Plan, Result, RunLog, TaskBatch, TaskContext, Usage, wire};
 
 /// A component that is ready to run, with the limits that its instances get.
 #[derive(Clone)]

@@ -36,14 +36,14 @@ mod tests;
 
 pub use actions::{Action, Actions, Verb};
 pub use batch::TaskBatch;
-pub use cache::forget_compiled;
+
 pub use compiler::serve_compilation;
 pub use component::Component;
 pub use context::TaskContext;
 pub use error::{Error, ErrorKind, Result};
 pub use inspect::Inspection;
 pub use instance::{CompiledTask, Instance};
-pub use limits::Limits;
+
 pub use log::{Account, RunLog};
 pub use plan::Plan;
 pub use precompiled::Precompiler;

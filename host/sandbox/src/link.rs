@@ -1,9 +1,12 @@
 //! Checks that compiled code is a task, and imports nothing that the host withholds.
 
+use wasmtime::Engine;
 use wasmtime::component::types::ComponentItem;
-use wasmtime::component::{Component as MachineCode, Linker};
+use wasmtime::component::{Component as MachineCode, HasSelf, Linker};
+use wasmtime_wasi::p2::bindings::random::{insecure, insecure_seed, random};
 
 use crate::guest_store::GuestState;
+use crate::random::SeededRandom;
 use crate::text::excerpt;
 use crate::{Error, Result, wire};
 
@@ -54,4 +57,14 @@ fn is_granted(import: &str) -> bool {
         Some((package, _)) => WASI_PACKAGES.contains(&package) && version.starts_with("0.2."),
         None => false,
     }
+}
+
+pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<GuestState>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    linker.allow_shadowing(true);
+    random::add_to_linker::<_, HasSelf<SeededRandom>>(&mut linker, GuestState::random)?;
+    insecure::add_to_linker::<_, HasSelf<SeededRandom>>(&mut linker, GuestState::random)?;
+    insecure_seed::add_to_linker::<_, HasSelf<SeededRandom>>(&mut linker, GuestState::random)?;
+    Ok(linker)
 }

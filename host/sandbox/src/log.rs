@@ -2,11 +2,13 @@
 
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
+use serac_core::lock;
+use serac_core::spec::Limits;
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
@@ -14,7 +16,7 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::limits::{Breach, size};
 use crate::text::{EXCERPT_BYTES, strip_escapes};
-use crate::{Limits, Result, RunUsage};
+use crate::{Result, RunUsage};
 
 /// The most that a guest may print in one write, and the longest line that is kept in one piece.
 const WRITE_BYTES: usize = 64 << 10;
@@ -57,7 +59,8 @@ impl RunLog {
     /// Counts what the run's instances on another machine did, and fails if the run is now over a limit.
     pub fn add(&self, other: &Account, limits: &Limits) -> Result<()> {
         self.append(&other.kept);
-        let (usage, more) = (&mut lock(&self.0).usage, other.usage);
+        let usage = &mut lock(&self.0).usage;
+        let more = other.usage;
         usage.peak_memory_bytes = usage.peak_memory_bytes.max(more.peak_memory_bytes);
         usage.longest_call = usage.longest_call.max(more.longest_call);
         usage.time += more.time;
@@ -195,11 +198,6 @@ impl AsyncWrite for InstanceLog {
     }
 }
 
-/// What this crate locks is still sound after a panic elsewhere.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -207,7 +205,8 @@ mod tests {
     #[test]
     fn lines_of_two_instances_do_not_mix() {
         let run = RunLog::new(&Limits::default());
-        let (first, second) = (InstanceLog::new(&run), InstanceLog::new(&run));
+        let first = InstanceLog::new(&run);
+        let second = InstanceLog::new(&run);
         first.print(b"one ");
         second.print(b"two\nthree");
         first.print(b"line\n");

@@ -51,7 +51,8 @@ struct Side<'a> {
 
 impl Side<'_> {
     fn column(&self, verb: &str, number: u32) -> Result<usize> {
-        let (side, count) = (self.name, self.schema.fields().len());
+        let side = self.name;
+        let count = self.schema.fields().len();
         if number as usize >= count {
             return Err(Error::invalid_output(format!(
                 "its plan {verb} {side} column number {number}, but the {side} has {count} columns"

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use serac_core::spec::Limits;
 use wasmtime::Engine;
 use wasmtime::component::Component as MachineCode;
 
 use crate::engine::config;
 use crate::text::excerpt;
-use crate::{Component, Error, ErrorKind, Limits, Result};
+use crate::{Component, Error, ErrorKind, Result};
 
 /// Each architecture's CPU baselines, with the default first, and the compiler's flag for each.
 const BASELINES: &[(&str, &str, Option<&str>)] = &[
@@ -28,7 +29,8 @@ impl Precompiler {
     /// `target` is a triple, such as `x86_64-unknown-linux-gnu`.
     #[allow(unsafe_code)]
     pub fn new(target: &str, cpu: Option<&str>) -> Result<Self> {
-        let (own, unsupported) = (std::env::consts::ARCH, |message| Error::new(ErrorKind::Unsupported, message));
+        let own = std::env::consts::ARCH;
+        let unsupported = |message| Error::new(ErrorKind::Unsupported, message);
         if target.split('-').next() != Some(own) {
             return Err(unsupported(format!(
                 "this Serac compiles only for the architecture {own}; for {target}, use a Serac of that architecture"

@@ -1,25 +1,26 @@
-use std::collections::HashMap;
 use std::fmt;
 use std::hash::Hash;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use serac_core::spec::Limits;
 use tokio::sync::OnceCell;
 use wasmtime::Engine;
 use wasmtime::component::Linker;
 
 use crate::cache::DiskCache;
-use crate::compiler::Compiler;
+use crate::compiler::{Compiler, off_thread};
 use crate::engine::{cannot_start, new_engine, start_epoch_timer};
 use crate::guest_store::GuestState;
 use crate::limits::Breach;
-use crate::link::{LinkedTask, link};
-use crate::log::lock;
-use crate::{CompiledTask, Component, Error, Limits, Result, precompiled, wasi};
+use crate::link::{LinkedTask, link, linker};
+use crate::{CompiledTask, Component, Result, precompiled};
 
 /// A server meets components and stack sizes without end. One that is forgotten comes back from the disk.
-const REMEMBERED_TASKS: usize = 64;
-const REMEMBERED_RUNTIMES: usize = 8;
+const REMEMBERED_TASKS: u64 = 64;
+const REMEMBERED_RUNTIMES: u64 = 8;
 
 /// Compiles components and remembers the results. Make one for a process; clones share it.
 #[derive(Clone)]
@@ -28,7 +29,7 @@ pub struct Sandbox {
     precompiled: Option<PathBuf>,
     compiler: Compiler,
     /// By stack size, which wasmtime fixes for a whole engine.
-    runtimes: Arc<Mutex<HashMap<usize, Arc<Runtime>>>>,
+    runtimes: Cache<usize, Arc<Runtime>>,
 }
 
 struct Runtime {
@@ -36,13 +37,18 @@ struct Runtime {
     linker: Linker<GuestState>,
     disk: Option<DiskCache>,
     /// By digest. Callers that want one component at the same time wait on its cell for a single compilation.
-    tasks: Mutex<HashMap<String, Arc<OnceCell<LinkedTask>>>>,
+    tasks: Cache<String, Arc<OnceCell<LinkedTask>>>,
 }
 
 impl Sandbox {
     /// Compiled code is kept in `cache_dir`, which is made private. If others can write to it, it is not used.
     pub fn new(cache_dir: Option<PathBuf>) -> Result<Self> {
-        Ok(Self { cache_dir, precompiled: None, compiler: Compiler::InProcess, runtimes: Arc::default() })
+        Ok(Self {
+            cache_dir,
+            precompiled: None,
+            compiler: Compiler::InProcess,
+            runtimes: most_recent(REMEMBERED_RUNTIMES),
+        })
     }
 
     /// Compiles in a child process, which can be held to the compile limits. With these arguments, `program` must
@@ -69,10 +75,9 @@ impl Sandbox {
             return Err(Breach::ComponentSize { limit: limits.component_bytes, size }.into());
         }
         component.check_header()?;
-        let runtime = remember(&self.runtimes, limits.stack_bytes, REMEMBERED_RUNTIMES, || {
-            Runtime::new(limits.stack_bytes, self.cache_dir.clone())
-        })?;
-        let cell = remember(&runtime.tasks, component.digest().to_owned(), REMEMBERED_TASKS, || Ok(OnceCell::new()))?;
+        let start = || Runtime::new(limits.stack_bytes, self.cache_dir.clone()).map(Arc::new);
+        let runtime = self.runtimes.try_get_with(limits.stack_bytes, start).map_err(Arc::unwrap_or_clone)?;
+        let cell = runtime.tasks.get_with_by_ref(component.digest(), Arc::default);
         cell.get_or_try_init(|| self.load_or_compile(&runtime, component, limits)).await.cloned()
     }
 
@@ -87,13 +92,15 @@ impl Sandbox {
         {
             return link(&runtime.linker, &code);
         }
-        let (shared, digest) = (Arc::clone(runtime), component.digest().to_owned());
+        let shared = Arc::clone(runtime);
+        let digest = component.digest().to_owned();
         if let Some(code) = off_thread(move || shared.disk.as_ref()?.load(&digest)).await? {
             return link(&runtime.linker, &code);
         }
         let code = self.compiler.compile(&runtime.engine, component, limits).await?;
         let task = link(&runtime.linker, &code)?;
-        let (shared, digest) = (Arc::clone(runtime), component.digest().to_owned());
+        let shared = Arc::clone(runtime);
+        let digest = component.digest().to_owned();
         // Without the entry the next run is slower, and no less right.
         let _ = off_thread(move || shared.disk.as_ref().map(|disk| disk.store(&digest, &code))).await;
         Ok(task)
@@ -103,10 +110,10 @@ impl Sandbox {
 impl Runtime {
     fn new(stack_bytes: usize, cache_dir: Option<PathBuf>) -> Result<Self> {
         let engine = new_engine(stack_bytes)?;
-        let linker = wasi::linker(&engine).map_err(cannot_start)?;
+        let linker = linker(&engine).map_err(cannot_start)?;
         start_epoch_timer(&engine)?;
         let disk = cache_dir.map(|folder| DiskCache::new(folder, &engine));
-        Ok(Self { engine, linker, disk, tasks: Mutex::default() })
+        Ok(Self { engine, linker, disk, tasks: most_recent(REMEMBERED_TASKS) })
     }
 }
 
@@ -116,24 +123,6 @@ impl fmt::Debug for Sandbox {
     }
 }
 
-fn remember<K: Eq + Hash, V>(
-    known: &Mutex<HashMap<K, Arc<V>>>,
-    key: K,
-    capacity: usize,
-    make: impl FnOnce() -> Result<V>,
-) -> Result<Arc<V>> {
-    let mut known = lock(known);
-    if let Some(value) = known.get(&key) {
-        return Ok(Arc::clone(value));
-    }
-    let value = Arc::new(make()?);
-    if known.len() >= capacity {
-        known.retain(|_, value| Arc::strong_count(value) > 1);
-    }
-    known.insert(key, Arc::clone(&value));
-    Ok(value)
-}
-
-pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Error::host(format!("the compiler stopped: {error}")))
+fn most_recent<K: Eq + Hash + Send + Sync + 'static, V: Clone + Send + Sync + 'static>(capacity: u64) -> Cache<K, V> {
+    Cache::builder().max_capacity(capacity).eviction_policy(EvictionPolicy::lru()).build()
 }

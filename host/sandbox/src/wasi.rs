@@ -2,24 +2,9 @@
 
 use std::time::Duration;
 
-use wasmtime::Engine;
-use wasmtime::component::{HasSelf, Linker};
-use wasmtime_wasi::p2::bindings::random::{insecure, insecure_seed, random};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx};
 
-use crate::guest_store::GuestState;
 use crate::log::InstanceLog;
-use crate::random::SeededRandom;
-
-pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<GuestState>> {
-    let mut linker = Linker::new(engine);
-    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-    linker.allow_shadowing(true);
-    random::add_to_linker::<_, HasSelf<SeededRandom>>(&mut linker, GuestState::random)?;
-    insecure::add_to_linker::<_, HasSelf<SeededRandom>>(&mut linker, GuestState::random)?;
-    insecure_seed::add_to_linker::<_, HasSelf<SeededRandom>>(&mut linker, GuestState::random)?;
-    Ok(linker)
-}
 
 pub(crate) fn context(run_timestamp_micros: i64, log: &InstanceLog) -> WasiCtx {
     // WASI's clock cannot show a time before 1970.

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serac_lake::ErrorKind;
-use serac_workload::Failure;
+use serac_core::report::Failure;
+use serac_core::{Audience, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -20,7 +20,7 @@ pub struct ApiError {
 impl ApiError {
     pub fn new(status: StatusCode, kind: ErrorKind, message: impl Into<String>) -> Self {
         let retryable = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
-        Self { status, error: Failure { kind, message: message.into(), retryable } }
+        Self { status, error: Failure { kind, message: message.into(), retryable, subject: Box::default() } }
     }
 
     pub fn malformed(message: impl Into<String>) -> Self {
@@ -82,19 +82,7 @@ impl From<Failure> for ApiError {
     }
 }
 
-impl From<serac_engine::Error> for ApiError {
-    fn from(error: serac_engine::Error) -> Self {
-        Failure::from(error).into()
-    }
-}
-
-impl From<serac_lake::Error> for ApiError {
-    fn from(error: serac_lake::Error) -> Self {
-        serac_engine::Error::from(error).into()
-    }
-}
-
-impl From<ApiError> for serac_engine::Error {
+impl From<ApiError> for serac_core::Error {
     fn from(error: ApiError) -> Self {
         error.error.into()
     }
@@ -133,5 +121,11 @@ impl IntoResponse for ApiError {
         let mut response = (self.status, Json(self)).into_response();
         response.headers_mut().extend(advice.map(|(name, value)| (name, HeaderValue::from_static(value))));
         response
+    }
+}
+
+impl From<serac_core::Error> for ApiError {
+    fn from(error: serac_core::Error) -> Self {
+        Failure::new(error, Audience::Api).into()
     }
 }

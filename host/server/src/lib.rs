@@ -14,6 +14,8 @@ mod serve;
 mod server;
 mod settings;
 mod store;
+#[cfg(test)]
+mod tests;
 mod worker;
 
 pub use api::Operator;
@@ -21,4 +23,11 @@ pub use model::{Run, SqlAnswer, Standings, TaskStanding, TaskValidation, Validat
 pub use serve::serve;
 pub use server::Options;
 pub use settings::DEFAULT_COMPUTE;
-pub use worker::{WORK_COMMAND, work};
+pub use worker::WORK_COMMAND;
+
+/// What a worker is told, what it answers, and the limits that it keeps.
+pub mod protocol {
+    pub use crate::limits::{MESSAGE_BYTES, REJECTS_SHOWN, REPORT_BYTES, RESULT_BYTES, RESULT_ROWS};
+    pub use crate::model::{Column, Position, Snapshot, TableDetail, TableRole, Time, Usage};
+    pub use crate::worker::protocol::{ComponentFile, Job, Order, Outcome, Reply, SqlJob, TaskJob};
+}

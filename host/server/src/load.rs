@@ -45,7 +45,7 @@ enum Kind {
 }
 
 /// Counts against its tenant until it is dropped.
-pub struct Hold {
+pub struct Permit {
     load: Arc<Load>,
     tenant: String,
     kind: Kind,
@@ -53,7 +53,8 @@ pub struct Hold {
 
 impl Load {
     fn with<T>(&self, tenant: &str, act: impl FnOnce(&mut Share) -> T) -> T {
-        let (mut shares, now) = (self.shares.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = Instant::now();
         let share = shares.entry(tenant.into()).or_insert(Share {
             at: now,
             debt: 0.0,
@@ -61,7 +62,8 @@ impl Load {
             workers: [0.0; 2],
             held: [0; 3],
         });
-        let (passed, at_work) = ((now - share.at).as_secs_f64(), share.held[Kind::Worker as usize] as f64);
+        let passed = (now - share.at).as_secs_f64();
+        let at_work = share.held[Kind::Worker as usize] as f64;
         for (average, memory) in share.workers.iter_mut().zip(MEMORY_SECONDS) {
             *average = at_work + (*average - at_work) * (-passed / memory).exp();
         }
@@ -69,16 +71,16 @@ impl Load {
         act(share)
     }
 
-    fn hold(self: &Arc<Self>, tenant: &str, kind: Kind, most: u64) -> Option<Hold> {
+    fn hold(self: &Arc<Self>, tenant: &str, kind: Kind, most: u64) -> Option<Permit> {
         let has_room = self.with(tenant, |share| {
             let has_room = share.held[kind as usize] < most;
             share.held[kind as usize] += u64::from(has_room);
             has_room
         });
-        has_room.then(|| Hold { load: self.clone(), tenant: tenant.into(), kind })
+        has_room.then(|| Permit { load: self.clone(), tenant: tenant.into(), kind })
     }
 
-    pub fn admit_request(self: &Arc<Self>, tenant: &Tenant) -> Result<Hold> {
+    pub fn admit_request(self: &Arc<Self>, tenant: &Tenant) -> Result<Permit> {
         let rate = tenant.quotas.requests_per_second;
         let is_within_rate = self.with(&tenant.name, |share| {
             let paid = (share.at - std::mem::replace(&mut share.paid_at, share.at)).as_secs_f64() * rate as f64;
@@ -96,7 +98,7 @@ impl Load {
     }
 
     /// A place for a request that needs a worker.
-    pub async fn admit_query(self: &Arc<Self>, tenant: &Tenant) -> Result<Hold> {
+    pub async fn admit_query(self: &Arc<Self>, tenant: &Tenant) -> Result<Permit> {
         let most = tenant.quotas.concurrent_queries;
         let turn = async {
             loop {
@@ -110,7 +112,7 @@ impl Load {
         tokio::time::timeout(QUERY_PATIENCE, turn).await.map_err(|_| ApiError::quota("concurrent_queries", most))
     }
 
-    pub fn count_worker(self: &Arc<Self>, tenant: &str) -> Option<Hold> {
+    pub fn count_worker(self: &Arc<Self>, tenant: &str) -> Option<Permit> {
         self.hold(tenant, Kind::Worker, u64::MAX)
     }
 
@@ -133,7 +135,7 @@ impl Load {
     }
 }
 
-impl Drop for Hold {
+impl Drop for Permit {
     fn drop(&mut self) {
         self.load.with(&self.tenant, |share| share.held[self.kind as usize] -= 1);
         if matches!(self.kind, Kind::Query) {

@@ -7,7 +7,7 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
-use serac_engine::{Cancellation, Error, Result};
+use serac_core::{Cancellation, Error, Result};
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
@@ -27,10 +27,11 @@ pub async fn serve(options: Options, address: &str, stop: &Cancellation) -> Resu
     let _alone = if server.store.is_shared { None } else { Some(lock_home(&server)?) };
     let cannot_listen = |error| Error::invalid(format!("cannot listen on {address}: {error}"));
     let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
-    let (tracker, connections) = (TaskTracker::new(), GracefulShutdown::new());
+    let tracker = TaskTracker::new();
+    let connections = GracefulShutdown::new();
     scheduler::start(&server, &tracker).await?;
-    let (service, bound) =
-        (TowerToHyperService::new(api::router(&server)), listener.local_addr().map_err(cannot_listen)?);
+    let service = TowerToHyperService::new(api::router(&server));
+    let bound = listener.local_addr().map_err(cannot_listen)?;
     tracing::info!(address = %bound, console = format!("http://{bound}/"), "listening");
     if server.store.read().await?.tenants(Window { after: "", limit: 1 }).await?.is_empty() {
         tracing::info!("there is no tenant yet; `serac tenant add NAME` makes one, and prints its token");

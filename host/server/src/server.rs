@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serac_engine::Result;
+use serac_core::Result;
+use serac_core::cluster::Access;
 use serac_lake::Config;
 use tokio::sync::{Notify, broadcast};
 use tokio_util::sync::CancellationToken;
 
 use crate::load::Load;
-use crate::settings::Settings;
+use crate::settings::ServerSettings;
 use crate::store::Store;
 
 /// How far a listener may fall behind. One that misses an event finds out at its next look at the database.
@@ -20,10 +21,12 @@ pub struct Options {
     pub config: Config,
     /// A PostgreSQL URL. Without it, SQLite in the home.
     pub database: Option<String>,
-    /// Calls [`work`](crate::work) when it is given [`WORK_COMMAND`](crate::WORK_COMMAND).
+    /// Acts as a worker when it is given [`WORK_COMMAND`](crate::WORK_COMMAND).
     pub program: PathBuf,
     /// Where compiled components are kept.
     pub compiled: PathBuf,
+    /// Fails if the program cannot use this cluster.
+    pub check_cluster: fn(&Access) -> Result<()>,
 }
 
 pub struct Server {
@@ -31,7 +34,7 @@ pub struct Server {
     pub cache_bytes: u64,
     pub program: PathBuf,
     pub compiled: PathBuf,
-    pub settings: Settings,
+    pub settings: ServerSettings,
     pub store: Store,
     pub load: Arc<Load>,
     pub events: Events,
@@ -51,9 +54,16 @@ pub struct Events {
 }
 
 impl Server {
-    pub async fn open(Options { config, database, program, compiled }: Options) -> Result<Arc<Self>> {
+    pub async fn open(Options { config, database, program, compiled, check_cluster }: Options) -> Result<Arc<Self>> {
+        let settings = ServerSettings::of(&config)?;
+        for pool in settings.compute.values() {
+            if let Some(cluster) = &pool.cluster {
+                check_cluster(cluster)
+                    .map_err(|error| error.context(format!("serac.toml, [compute.{}]", pool.name)))?;
+            }
+        }
         Ok(Arc::new(Self {
-            settings: Settings::of(&config)?,
+            settings,
             store: Store::open(&config.home, database.as_deref()).await?,
             home: config.home,
             cache_bytes: config.cache_bytes,

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use serac_cluster::Access;
-use serac_engine::{Error, Result};
+use serac_core::cluster::Access;
+use serac_core::{Error, Result, units};
 use serac_lake::Config;
-use serac_workload::units;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
@@ -18,7 +17,7 @@ pub const LEAST_MEMORY_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Settings {
+pub struct ServerSettings {
     /// For each workload.
     pub keep_runs: NonZeroUsize,
     #[serde(deserialize_with = "duration")]
@@ -61,7 +60,7 @@ struct ComputeSection {
     cluster: Option<String>,
 }
 
-impl Default for Settings {
+impl Default for ServerSettings {
     fn default() -> Self {
         Self {
             keep_runs: NonZeroUsize::MIN.saturating_add(999),
@@ -76,7 +75,7 @@ impl Default for Settings {
     }
 }
 
-impl Settings {
+impl ServerSettings {
     pub fn of(config: &Config) -> Result<Self> {
         let unfit =
             |section: &str, problem: String| Error::invalid(format!("serac.toml, [{section}]: {}", problem.trim_end()));
@@ -124,11 +123,8 @@ impl Compute {
     }
 }
 
-/// Fails if this binary cannot use a cluster.
 fn cluster_access(address: &str) -> Result<Access> {
-    let access = Access::from_environment(address.parse()?)?;
-    serac_cluster::connect(&access)?;
-    Ok(access)
+    Access::from_environment(address.parse()?)
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

@@ -63,7 +63,8 @@ fn folder_digest(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<u8
 }
 
 fn file_digest(path: &Path) -> io::Result<Vec<u8>> {
-    let (mut file, mut hasher) = (BufReader::new(File::open(path)?), Sha256::new());
+    let mut file = BufReader::new(File::open(path)?);
+    let mut hasher = Sha256::new();
     while let piece @ [_, ..] = file.fill_buf()? {
         hasher.update(piece);
         let length = piece.len();

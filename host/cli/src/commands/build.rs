@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use serac_engine::{Error, Result};
+use serac_core::{Error, Result};
 
 use crate::output::line;
 

@@ -4,10 +4,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use serac_engine::task::Logic;
-use serac_engine::{Error, Result};
+use serac_core::{Error, Result};
 use serac_sandbox::Precompiler;
-use serac_workload::{Place, Workload};
+use serac_task::{Location, Logic, Workload};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
@@ -63,9 +62,10 @@ impl Arguments {
         };
         let program =
             fs::read(&binary).map_err(|error| Error::invalid(format!("cannot read {}: {error}", binary.display())))?;
-        let (workload, text) = Workload::load(&Place::new(&self.file), home::engine(None)?.lake()).await?;
+        let (workload, text) = Workload::load(&Location::new(&self.file), home::engine(None)?.lake()).await?;
         let mut files = contents(&workload, &text, &compiler)?;
-        let (serac, cpu) = (env!("CARGO_PKG_VERSION").into(), compiler.cpu);
+        let serac = env!("CARGO_PKG_VERSION").into();
+        let cpu = compiler.cpu;
         let manifest =
             serde_json::json!(Manifest { version: FORMAT_VERSION, serac, target: target.clone(), cpu: cpu.into() });
         files.insert(MANIFEST.into(), format!("{manifest:#}\n").into());
@@ -78,13 +78,15 @@ impl Arguments {
 
 /// The spec, with each component pinned to its copy in the bundle, and the components with their machine code.
 fn contents(workload: &Workload, text: &str, compiler: &Precompiler) -> Result<Files> {
-    let (mut files, mut done) = (Files::new(), Vec::new());
+    let mut files = Files::new();
+    let mut done = Vec::new();
     let mut spec: toml::Table = text.parse().map_err(|error: toml::de::Error| Error::invalid(error.to_string()))?;
     let tasks = spec.get_mut("task").and_then(toml::Value::as_array_mut).into_iter().flatten();
     for written in tasks.filter_map(toml::Value::as_table_mut) {
         let task = workload.task(written.get("name").and_then(toml::Value::as_str))?;
         let Logic::Component(logic) = &task.task.logic else { continue };
-        let (component, digest) = (&logic.component, logic.component.digest());
+        let component = &logic.component;
+        let digest = logic.component.digest();
         if !done.contains(&digest) {
             let (name, code) = compiler.compile(component)?;
             files.insert(format!("{COMPILED}/{name}"), code);
@@ -133,7 +135,8 @@ fn write_folder(folder: &Path, files: &Files) -> io::Result<()> {
 }
 
 fn write_zip(path: &Path, files: &Files) -> io::Result<()> {
-    let (mut zip, options) = (ZipWriter::new(File::create(path)?), SimpleFileOptions::default());
+    let mut zip = ZipWriter::new(File::create(path)?);
+    let options = SimpleFileOptions::default();
     zip.add_directory(COMPILED, options.unix_permissions(0o755))?;
     for (name, content) in files {
         zip.start_file(name, options.compression_method(CompressionMethod::Deflated).unix_permissions(mode(name)))?;

@@ -2,9 +2,9 @@ use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use serac_cluster::{Access, Address, ExecutorOptions, SchedulerOptions, Secret};
-use serac_engine::{Error, Result};
-use serac_workload::units;
+use serac_cluster::{ExecutorOptions, SchedulerOptions};
+use serac_core::cluster::{Access, Address, Secret};
+use serac_core::{Error, Result, units};
 
 use crate::output::note;
 use crate::{home, signals};

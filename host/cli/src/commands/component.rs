@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use reqwest::Method;
-use serac_engine::Result;
+use serac_core::Result;
 use serde_json::{Value, json};
 
 use crate::client::{Client, Remote, escaped};
@@ -28,7 +28,7 @@ enum Action {
 }
 
 pub async fn upload(client: &Client, name: &str, file: &Path) -> Result<Value> {
-    let component = serac_workload::component(&file.to_string_lossy(), Path::new(""))?;
+    let component = serac_task::component(&file.to_string_lossy(), Path::new(""))?;
     client.send(Method::PUT, &format!("/components/{}", escaped(name)), None, component.bytes().into()).await
 }
 

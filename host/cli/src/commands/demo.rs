@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use serac_engine::task::RunOptions;
-use serac_engine::{Engine, Error, Result, Session};
-use serac_workload::Workload;
+use serac_core::{Error, Result};
+use serac_sql::{Engine, Session};
+use serac_task::{RunOptions, Workload};
 
 use super::sql::run_script;
 use crate::output::{Format, line};
@@ -30,7 +30,8 @@ INSERT INTO readings VALUES ('Icefall', 97, 3), ('North Col', 0, 0);";
 
 pub async fn run() -> Result<()> {
     let (engine, _scratch) = home::scratch()?;
-    let (mut session, workload) = (Session::new(&engine), Workload::parse(WORKLOAD, Path::new(""))?);
+    let mut session = Session::new(&engine);
+    let workload = Workload::parse(WORKLOAD, Path::new(""))?;
 
     tell(
         "Two Iceberg tables, in a scratch lake. Readings are appended to one; the other is to hold each station's latest.",
@@ -62,7 +63,7 @@ fn tell(words: &str, code: &str) -> Result<()> {
 async fn apply(engine: &Engine, workload: &Workload, session: &mut Session) -> Result<()> {
     for task in workload.run(engine, &RunOptions::default(), &mut ()).await.tasks {
         line(summary::task(&task, false))?;
-        task.error.map_or(Ok(()), |error| Err(Error::new(error.kind, error.message)))?;
+        task.error.map_or(Ok(()), |error| Err(Error::from(error)))?;
     }
     run_script(session, "SELECT * FROM stations ORDER BY station", Format::Table).await
 }

@@ -1,8 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use reqwest::Method;
-use serac_engine::Result;
-use serac_workload::{Place, Spec};
+use serac_core::Result;
+use serac_core::spec::Spec;
+use serac_task::Location;
 use serde_json::Value;
 
 use super::component::upload;
@@ -35,18 +36,16 @@ pub fn route_of(name_or_file: &Path) -> Result<String> {
 
 /// The name under which a component's file is uploaded. No uploaded name has a dot or a slash, so these mark a path.
 fn uploaded_name(written: &str) -> Option<String> {
-    let place = Place::new(written);
-    let stem = Path::new(place.location())
-        .file_stem()
-        .filter(|_| written.contains(['.', '/']))?
-        .to_string_lossy()
-        .to_lowercase();
+    let place = Location::new(written);
+    let stem =
+        Path::new(place.path()).file_stem().filter(|_| written.contains(['.', '/']))?.to_string_lossy().to_lowercase();
     Some(stem.replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-"))
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
-        let (client, (mut spec, route)) = (self.remote.required()?, read_spec(&self.file)?);
+        let client = self.remote.required()?;
+        let (mut spec, route) = read_spec(&self.file)?;
         let folder = self.file.parent().unwrap_or(Path::new(""));
         for component in spec["task"].as_array_mut().into_iter().flatten().filter_map(|task| task.get_mut("component"))
         {

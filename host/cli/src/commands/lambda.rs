@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
-use serac_engine::{Cancellation, Error, Result};
+use serac_core::{Cancellation, Error, Result};
 use serde::de::IgnoredAny;
 
 use crate::invocation::{Function, Invocation};

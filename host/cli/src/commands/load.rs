@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serac_engine::{Meter, Result, Session};
-use serac_workload::units;
+use serac_core::{Result, units};
+use serac_merge::Meter;
+use serac_sql::Session;
 
 use crate::output::note;
 use crate::progress::Progress;
@@ -29,11 +30,12 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 impl Arguments {
     pub async fn run(self) -> Result<()> {
         if std::env::var_os("SERAC_SERVER").is_some_and(|address| !address.is_empty()) {
-            return Err(serac_engine::Error::invalid(
+            return Err(serac_core::Error::invalid(
                 "SERAC_SERVER is set, and a server takes no files; unset it to load here",
             ));
         }
-        let (session, meter) = (Session::new(&home::engine(self.memory)?), Arc::<Meter>::default());
+        let session = Session::new(&home::engine(self.memory)?);
+        let meter = Arc::<Meter>::default();
         let progress = Progress::show(&self.table, &meter);
         let loaded = session.load(&self.table, &self.files, self.options, &meter).await;
         drop(progress);

@@ -12,6 +12,7 @@ mod new;
 mod reset;
 mod run;
 mod serve;
+mod shell;
 pub mod sql;
 mod status;
 mod tenant;
@@ -24,7 +25,7 @@ mod workload;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Subcommand};
-use serac_engine::Result;
+use serac_core::Result;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -106,7 +107,7 @@ impl Command {
             Self::Lambda(arguments) => arguments.run().await.map(|()| true),
             Self::Http(arguments) => arguments.run().await.map(|()| true),
             Self::Completions { shell } => completions(shell).map(|()| true),
-            Self::Work => serac_server::work(crate::home::compiler()?).await.map(|()| true),
+            Self::Work => serac_worker::work(crate::home::compiler()?).await.map(|()| true),
             Self::Compile => return Ok(serac_sandbox::serve_compilation()),
         };
         Ok(if has_passed? { ExitCode::SUCCESS } else { ExitCode::FAILURE })
@@ -117,8 +118,8 @@ fn completions(shell: clap_complete::Shell) -> Result<()> {
     // The generator would offer hidden commands too.
     let all = crate::Cli::command();
     let shown = all.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-    let (mut command, mut script) =
-        (clap::Command::new("serac").version(env!("CARGO_PKG_VERSION")).subcommands(shown), Vec::new());
+    let mut command = clap::Command::new("serac").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "serac", &mut script);
     crate::output::line(String::from_utf8_lossy(&script).trim_end()).map(drop)
 }

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use serac_author::Language;
-use serac_engine::{Error, Result};
+use serac_core::{Error, Result};
 
 use crate::output::note;
 

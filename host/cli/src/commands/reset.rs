@@ -1,10 +1,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serac_engine::Result;
-use serac_engine::task::Resume;
-use serac_lake::SnapshotId;
-use serac_workload::parse_resume;
+use serac_core::spec::{Resume, parse_resume};
+use serac_core::{Result, SnapshotId};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -56,6 +54,6 @@ impl Arguments {
                 Reset { task: task.name.clone(), snapshot }
             }
         };
-        line(format_args!("{task}: the next run goes on from {}", summary::place(snapshot))).map(drop)
+        line(format_args!("{task}: the next run goes on from {}", summary::position(snapshot))).map(drop)
     }
 }

@@ -1,7 +1,7 @@
-use serac_engine::Result;
+use serac_core::Result;
 
 use crate::client::Database;
-use crate::{home, signals};
+use crate::{home, logging, signals};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,12 +14,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
-        tracing_subscriber::fmt()
-            .json()
-            .flatten_event(true)
-            .with_target(false)
-            .with_writer(|| crate::output::Log)
-            .init();
+        logging::start_server_log();
         std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "internal error")));
         serac_server::serve(home::server(self.database.database)?, &self.listen, &signals::cancellation()?).await
     }

@@ -2,16 +2,19 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serac_engine::{Error, Meter, Outcome, Result, Session, Sql};
+use serac_core::{Error, Result, units};
+use serac_merge::Meter;
 use serac_server::SqlAnswer;
-use serac_workload::units;
+use serac_spark::Sql;
+use serac_sql::{Outcome, Session};
 use serde_json::json;
 
+use super::shell;
 use crate::client::{Client, Remote};
 use crate::output::{self, Format, note};
 use crate::placement::Placement;
 use crate::progress::Progress;
-use crate::{home, shell, summary};
+use crate::{home, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,7 +51,7 @@ fn piped_script() -> Result<String> {
     let mut bytes = Vec::new();
     let read = std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes);
     read.map_err(|error| Error::invalid(format!("cannot read standard input: {error}")))?;
-    Ok(serac_ingest::decode_text("standard input", bytes)?)
+    serac_ingest::decode_text("standard input", bytes)
 }
 
 impl Arguments {

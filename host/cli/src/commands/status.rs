@@ -2,9 +2,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serac_engine::{Meter, Result};
+use serac_core::{Result, units};
+use serac_merge::Meter;
 use serac_server::{Standings, TaskStanding};
-use serac_workload::units;
 use serde_json::json;
 
 use super::deploy::route_of;
@@ -32,7 +32,8 @@ impl Arguments {
             Some(client) => client.get::<Standings>(&format!("{}/status", route_of(&self.file)?)).await?.tasks,
             None => self.standings_here().await?,
         };
-        let (mut tasks, mut is_well) = (Vec::new(), true);
+        let mut tasks = Vec::new();
+        let mut is_well = true;
         for TaskStanding { name, source, error, .. } in standings {
             let is_late = source.zip(self.max_lag).is_some_and(|(source, max)| {
                 source.pending_snapshots > 0 && Duration::from_secs(source.lag_seconds) >= max
@@ -44,7 +45,7 @@ impl Arguments {
                 (_, Some(source)) => {
                     _ = line(format_args!(
                         "{name}: at {}; {}",
-                        summary::place(source.from_snapshot),
+                        summary::position(source.from_snapshot),
                         summary::backlog(source)
                     ))?
                 }
@@ -62,10 +63,11 @@ impl Arguments {
     }
 
     async fn standings_here(&self) -> Result<Vec<TaskStanding>> {
-        let ((workload, engine), mut standings) = (home::workload(&self.file).await?, Vec::new());
+        let (workload, engine) = home::workload(&self.file).await?;
+        let mut standings = Vec::new();
         for task in workload.tasks {
             let meter = Arc::<Meter>::default();
-            standings.push(TaskStanding::new(task.name, task.task.standing(&engine, &meter).await));
+            standings.push(TaskStanding::new(task.name, task.task.standing(&engine, &meter).await, engine.audience()));
             meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
         }
         Ok(standings)

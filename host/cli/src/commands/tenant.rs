@@ -1,9 +1,8 @@
 use std::path::PathBuf;
 
 use reqwest::Method;
-use serac_engine::{Error, Result};
+use serac_core::{Result, units};
 use serac_lake::Config;
-use serac_workload::units;
 use serde_json::{Map, Value, json};
 
 use crate::client::{OperatorAccess, escaped};
@@ -20,15 +19,15 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Make a tenant, and print an admin's token
-    Add(Settings),
+    Add(TenantOptions),
     /// Change a tenant's quotas or catalogs
-    Set(Settings),
+    Set(TenantOptions),
     /// Print a line of JSON for each tenant
     List,
 }
 
 #[derive(clap::Args)]
-struct Settings {
+struct TenantOptions {
     name: String,
     /// Such as concurrent_runs=4 or memory_bytes=512MB
     #[arg(long, value_name = "KEY=VALUE", value_parser = quota)]
@@ -47,13 +46,13 @@ fn quota(text: &str) -> Result<(String, u64), String> {
     Ok((key.into(), number))
 }
 
-impl Settings {
+impl TenantOptions {
     fn body(&self) -> Result<Value> {
         let mut body =
             json!({"quotas": self.quota.iter().map(|(key, value)| (key.clone(), json!(value))).collect::<Map<_, _>>()});
         if let Some(path) = &self.catalogs {
             let sections = Config::catalog_sections(&serac_ingest::read_text(path)?);
-            body["catalogs"] = json!(sections.map_err(|error| Error::from(error).context(path.display()))?);
+            body["catalogs"] = json!(sections.map_err(|error| error.context(path.display()))?);
         }
         Ok(body)
     }

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use serac_engine::{Error, Result};
+use serac_core::{Error, Result};
 
 use crate::cases::{self, Verdict};
 use crate::output::line;
@@ -15,8 +15,10 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
-        let (component, folder) = (self.task.build()?, self.task.dir.join("tests"));
-        let (cases, (engine, _scratch)) = (cases_in(&folder), home::scratch()?);
+        let component = self.task.build()?;
+        let folder = self.task.dir.join("tests");
+        let cases = cases_in(&folder);
+        let (engine, _scratch) = home::scratch()?;
         if cases.is_empty() {
             return Err(Error::invalid(format!("{} holds no NAME/case.toml and no NAME.batch", folder.display())));
         }
@@ -27,7 +29,7 @@ impl Arguments {
                 false => cases::replay(&engine, &component, case).await,
             };
             let Verdict { problems, remarks } =
-                outcome.unwrap_or_else(|error| Verdict { problems: vec![error.message], remarks: Vec::new() });
+                outcome.unwrap_or_else(|error| Verdict { problems: vec![error.to_string()], remarks: Vec::new() });
             failed += usize::from(!problems.is_empty());
             line(format_args!(
                 "{} {}",

@@ -1,4 +1,4 @@
-use serac_engine::Result;
+use serac_core::Result;
 
 use crate::client::OperatorAccess;
 use crate::output::line;

@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serac_engine::{Meter, Result};
+use serac_core::Result;
+use serac_core::report::Failure;
+use serac_core::spec::Schedule;
+use serac_merge::Meter;
 use serac_server::{TaskValidation, Validation};
-use serac_workload::Schedule;
 
 use super::deploy::read_spec;
 use crate::client::Remote;
@@ -25,13 +27,15 @@ impl Arguments {
             let validation: Validation = client.post(&format!("{route}/validate"), spec).await?;
             return validation.tasks.iter().try_for_each(print).map(|()| validation.valid);
         }
-        let ((workload, engine), mut is_valid) = (home::workload(&self.file).await?, true);
+        let (workload, engine) = home::workload(&self.file).await?;
+        let mut is_valid = true;
         if !matches!(workload.outline.schedule?, Schedule::Manual) {
             note("note: `serac run` starts a workload once, whatever its `schedule`");
         }
         for task in workload.tasks {
             let meter: Arc<Meter> = Arc::default();
-            let error = task.task.validate(&engine, &meter).await.err().map(Into::into);
+            let error =
+                task.task.validate(&engine, &meter).await.err().map(|error| Failure::new(error, engine.audience()));
             is_valid &= error.is_none();
             print(&TaskValidation { name: task.name, error, notices: meter.notices() })?;
         }

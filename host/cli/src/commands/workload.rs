@@ -1,4 +1,4 @@
-use serac_engine::Result;
+use serac_core::Result;
 use serde_json::{Value, json};
 
 use crate::client::{Remote, escaped};

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use std::fmt::{Display, Write as _};
 use std::io::{ErrorKind, IsTerminal, Write};
 
-use serac_engine::{Error, Result};
+use serac_core::{Error, Result};
 
 pub use self::rows::{Format, answer, rows};
 

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, RecordBatch, StringArray};
 use clap::ValueEnum;
 use futures::TryStreamExt;
-use serac_engine::{Error, Result, Rows, display};
+use serac_core::{Error, Result};
 use serac_server::SqlAnswer;
+use serac_spark::display;
+use serac_sql::Rows;
 use serde_json::value::RawValue;
 
 use super::table::Table;
@@ -69,8 +71,8 @@ pub async fn answer(answer: &SqlAnswer, format: Format) -> Result<()> {
     }
     let text = |value: &RawValue| serde_json::from_str(value.get()).unwrap_or_else(|_| Some(value.get().to_string()));
     let column =
-        |place: usize| Arc::new(values.iter().map(|row| text(row.get(place)?)).collect::<StringArray>()) as ArrayRef;
-    let columns = answer.columns.iter().enumerate().map(|(place, name)| (name, column(place), true));
+        |index: usize| Arc::new(values.iter().map(|row| text(row.get(index)?)).collect::<StringArray>()) as ArrayRef;
+    let columns = answer.columns.iter().enumerate().map(|(index, name)| (name, column(index), true));
     rows(RecordBatch::try_from_iter_with_nullable(columns)?.into(), format).await
 }
 
@@ -79,7 +81,7 @@ fn texts(batch: &RecordBatch) -> Result<Vec<StringArray>> {
         .columns()
         .iter()
         .zip(batch.schema_ref().fields())
-        .map(|(values, field)| display::text(values, field))
+        .map(|(values, field)| Ok(display::text(values, field)?))
         .collect()
 }
 

@@ -1,7 +1,7 @@
 //! Rows in a frame, drawn a page at a time. If a later page needs wider columns, it gets a heading of its own.
 
 use arrow::array::{Array, StringArray};
-use serac_engine::Result;
+use serac_core::Result;
 use unicode_width::UnicodeWidthStr;
 
 use super::{line, printable};

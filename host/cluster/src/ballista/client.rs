@@ -14,14 +14,16 @@ use ballista_core::serde::protobuf::{CancelJobParams, ExecuteQueryParams, GetJob
 use datafusion_proto::bytes::physical_plan_to_bytes_with_extension_codec;
 use futures::TryStreamExt;
 use reqwest::Method;
-use serac_engine::{Cluster, Error, Lease, Result};
+use serac_core::cluster::{Access, Secret};
+use serac_core::{Error, ErrorKind, Hint, Result};
+use serac_sql::Cluster;
 
 use super::guard::{Scheduler, presenting, scheduler_client, scheduler_endpoint};
 use super::http::{Http, unreachable};
 use super::lease::HeldLease;
 use super::plan::{Codec, RoundExec};
 use super::{EXECUTORS_ROUTE, MESSAGE_BYTES, PATIENCE, failed};
-use crate::{Access, Secret};
+use crate::job::{Coordinator, Lease, Transport};
 
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 
@@ -41,7 +43,8 @@ struct Submitted {
 impl Drop for Submitted {
     fn drop(&mut self) {
         if !self.has_ended {
-            let (mut scheduler, job_id) = (self.scheduler.clone(), std::mem::take(&mut self.id));
+            let mut scheduler = self.scheduler.clone();
+            let job_id = std::mem::take(&mut self.id);
             // A job that goes on wastes work, and commits nothing.
             tokio::spawn(async move { _ = scheduler.cancel_job(CancelJobParams { job_id }).await });
         }
@@ -50,7 +53,8 @@ impl Drop for Submitted {
 
 /// Nothing is sent until there is a job.
 pub fn connect(access: &Access) -> Result<Arc<dyn Cluster>> {
-    Ok(Arc::new(Client { access: access.clone(), http: Http::new(access)? }))
+    let client = Client { access: access.clone(), http: Http::new(access)? };
+    Ok(Arc::new(Coordinator::new(Arc::new(client))))
 }
 
 impl Client {
@@ -62,8 +66,11 @@ impl Client {
         let channel = scheduler_endpoint(&self.access)?.connect().await;
         let mut scheduler = scheduler_client(channel.map_err(|cause| self.unreachable(cause))?);
         let plan = Arc::new(RoundExec::new(order.into(), pieces as u32, None));
-        let query =
-            Some(Query::PhysicalPlan(physical_plan_to_bytes_with_extension_codec(plan, &Codec::default())?.into()));
+        let query = Some(Query::PhysicalPlan(
+            physical_plan_to_bytes_with_extension_codec(plan, &Codec::default())
+                .map_err(serac_spark::Error::from)?
+                .into(),
+        ));
         let request = ExecuteQueryParams { query, session_id: "serac".into(), ..ExecuteQueryParams::default() };
         match scheduler.execute_query(request).await.map_err(|cause| self.unreachable(cause))?.into_inner().result {
             Some(Submission::Success(job)) => Ok(Submitted { scheduler, id: job.job_id, has_ended: false }),
@@ -93,16 +100,19 @@ impl Client {
     }
 }
 
-/// The place of a piece, and its answers.
+/// The index of a piece, and its answers.
 async fn fetch(location: PartitionLocation, secret: &Secret) -> Result<(usize, Vec<String>)> {
     let lost = |cause: &dyn std::fmt::Display| failed("an executor did not give its answer", cause);
     let (executor, partition) = location.executor_meta.zip(location.partition_id).ok_or_else(|| lost(&"no address"))?;
-    let (piece, bytes) = (partition.partition_id as usize, MESSAGE_BYTES as usize);
+    let piece = partition.partition_id as usize;
+    let bytes = MESSAGE_BYTES as usize;
     let endpoint = Some(Arc::new(BallistaConfigGrpcEndpoint::new(presenting(secret))));
     let batches = async {
         let mut client =
             BallistaClient::try_new(&executor.host, executor.port as u16, bytes, false, endpoint, 1, 0, 0, 0).await?;
-        let (partition, file, is_sorted) = (partition.into(), location.file_id, location.is_sort_shuffle);
+        let partition = partition.into();
+        let file = location.file_id;
+        let is_sorted = location.is_sort_shuffle;
         let batches = client.fetch_partition(&executor.id, &partition, file, is_sorted, false).await?;
         Ok::<Vec<RecordBatch>, ballista_core::error::BallistaError>(batches.try_collect().await?)
     };
@@ -113,13 +123,13 @@ async fn fetch(location: PartitionLocation, secret: &Secret) -> Result<(usize, V
 }
 
 #[async_trait]
-impl Cluster for Client {
+impl Transport for Client {
     async fn executors(&self) -> Result<usize> {
         match self.http.text(self.http.request(Method::GET, EXECUTORS_ROUTE)).await?.parse() {
-            Ok(0) => Err(failed(
-                format!("the cluster at {} has no executor", self.access.scheduler),
-                "start one with `serac cluster executor`",
-            )),
+            Ok(0) => {
+                let message = format!("the cluster at {} has no executor", self.access.scheduler);
+                Err(Error::new(ErrorKind::Cluster, message).with_hint(Hint::StartExecutor))
+            }
             Ok(count) => Ok(count),
             Err(_) => Err(self.http.not_a_scheduler()),
         }

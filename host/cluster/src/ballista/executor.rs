@@ -13,7 +13,9 @@ use ballista_core::serde::protobuf::{
 };
 use ballista_executor::executor_process::{ExecutorProcessConfig, structure_executor_metadata};
 use ballista_executor::flight_service::BallistaFlightService;
-use serac_engine::{Engine, Executor, Result};
+use serac_core::Result;
+use serac_core::cluster::Access;
+use serac_sql::Engine;
 use tokio::runtime::Builder;
 use tonic::Code;
 use tonic::service::Routes;
@@ -23,7 +25,8 @@ use super::guard::{GuardedPort, Scheduler, refused_by, scheduler_client, schedul
 use super::performer::{Performer, STACK_BYTES};
 use super::tasks::Tasks;
 use super::{HEARTBEAT_SECONDS, MESSAGE_BYTES, failed};
-use crate::{Access, ExecutorOptions};
+use crate::ExecutorOptions;
+use crate::job::Executor;
 
 /// A piece uses all threads, and every further piece would search the target once more.
 const SLOTS: u32 = 1;

@@ -13,13 +13,13 @@ use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use ballista_core::extension::EndpointOverrideFn;
 use ballista_core::serde::protobuf::scheduler_grpc_client::SchedulerGrpcClient;
-use serac_engine::{Error, Result};
+use serac_core::cluster::{Access, Address, Secret};
+use serac_core::{Error, Result};
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 use tonic::transport::{Channel, Endpoint};
 
 use super::{MESSAGE_BYTES, PATIENCE, failed};
-use crate::{Access, Address, Secret};
 
 const PRODUCT: &str = "serac-cluster/";
 const GRPC_UNAUTHENTICATED: (&str, &str) = ("grpc-status", "16");
@@ -39,7 +39,7 @@ pub fn is_loopback(address: SocketAddr) -> bool {
 
 impl GuardedPort {
     pub async fn bind(address: SocketAddr, secret: &Secret) -> Result<Self> {
-        if secret.0.is_empty() && !is_loopback(address) {
+        if secret.expose().is_empty() && !is_loopback(address) {
             return Err(Error::invalid(format!(
                 "whoever reaches {address} could use the executors' storage; set {} to one value on every machine",
                 Secret::VARIABLE
@@ -64,14 +64,14 @@ impl GuardedPort {
 async fn check(State(secret): State<Secret>, request: Request, next: Next) -> Response {
     let agent = request.headers().get(header::USER_AGENT).and_then(|value| value.to_str().ok());
     let given = agent.and_then(|agent| agent.strip_prefix(PRODUCT)?.split(' ').next()).unwrap_or_default();
-    if !bool::from(given.as_bytes().ct_eq(secret.0.as_bytes())) {
+    if !bool::from(given.as_bytes().ct_eq(secret.expose().as_bytes())) {
         return (StatusCode::UNAUTHORIZED, [GRPC_UNAUTHENTICATED]).into_response();
     }
     next.run(request).await
 }
 
 pub fn user_agent(secret: &Secret) -> String {
-    format!("{PRODUCT}{}", secret.0)
+    format!("{PRODUCT}{}", secret.expose())
 }
 
 /// For the connections that Ballista opens.

@@ -1,11 +1,11 @@
 //! Calls to the routes that the scheduler has beside Ballista's.
 
 use reqwest::{Method, RequestBuilder, StatusCode, redirect};
-use serac_engine::{Error, Result};
+use serac_core::cluster::{Access, Address};
+use serac_core::{Error, Result};
 
 use super::guard::{refused_by, user_agent};
 use super::{PATIENCE, failed};
-use crate::{Access, Address};
 
 #[derive(Clone)]
 pub struct Http {

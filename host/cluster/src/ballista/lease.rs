@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use reqwest::Method;
-use serac_engine::{Lease, Result};
+use serac_core::Result;
 use tokio::task::AbortHandle;
 use uuid::Uuid;
 
 use super::http::Http;
 use super::{HEARTBEAT_SECONDS, LEASES_ROUTE};
+use crate::job::Lease;
 
 /// A commit waits for the lease's end, and the scheduler's next sweep would do as well.
 const LONGEST_END: Duration = Duration::from_secs(5);

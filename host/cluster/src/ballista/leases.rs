@@ -9,7 +9,7 @@ use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
 use axum::routing::put;
-use serac_engine::{Error, Result};
+use serac_core::{Error, Result};
 use serac_lake::Scratch;
 use serde::Deserialize;
 use uuid::Uuid;
@@ -44,7 +44,7 @@ impl Leases {
 
     pub async fn sweep(&self) -> Result<()> {
         self.renewed().retain(|_, last| last.elapsed() < self.term);
-        Ok(self.scratch.sweep(|lease| self.renewed().contains_key(&lease)).await?)
+        self.scratch.sweep(|lease| self.renewed().contains_key(&lease)).await
     }
 
     /// For the files of a coordinator that died, and of pieces that outlived their job.

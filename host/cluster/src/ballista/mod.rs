@@ -12,8 +12,7 @@ mod tasks;
 use std::fmt::Display;
 use std::time::Duration;
 
-use serac_engine::Error;
-use serac_lake::ErrorKind;
+use serac_core::{Error, ErrorKind};
 
 pub use self::client::connect;
 pub use self::executor::execute;

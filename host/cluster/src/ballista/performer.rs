@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use datafusion::common::exec_datafusion_err;
-use serac_engine::{Cancellation, Executor};
+use serac_core::Cancellation;
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+
+use crate::job::Executor;
 
 /// Planning recurses over a statement, here as deeply as on the coordinator.
 pub const STACK_BYTES: usize = 512 << 20;
@@ -35,9 +37,10 @@ impl Performer {
         of: usize,
     ) -> datafusion::error::Result<String> {
         (self.on_piece)(piece, of);
-        let (stop, (sender, answer)) = (Cancellation::default(), oneshot::channel());
+        let stop = Cancellation::default();
+        let (sender, answer) = oneshot::channel();
         let _guard = CancelOnDrop(stop.clone());
-        let work = move || _ = sender.send(self.runtime.block_on(self.executor.perform(&order, piece, &stop)));
+        let work = move || _ = sender.send(self.runtime.block_on(self.executor.run(&order, piece, &stop)));
         std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work)?;
         answer.await.map_err(|_| exec_datafusion_err!("a piece ended in an internal error"))
     }

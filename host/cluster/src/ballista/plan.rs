@@ -38,8 +38,8 @@ pub struct Codec {
 impl RoundExec {
     pub fn new(order: Arc<str>, pieces: u32, performer: Option<Arc<Performer>>) -> Self {
         let schema = Arc::new(Schema::new(vec![Field::new("answer", DataType::LargeUtf8, false)]));
-        let (columns, partitions) =
-            (EquivalenceProperties::new(schema), Partitioning::UnknownPartitioning(pieces as usize));
+        let columns = EquivalenceProperties::new(schema);
+        let partitions = Partitioning::UnknownPartitioning(pieces as usize);
         let properties = PlanProperties::new(columns, partitions, EmissionType::Final, Boundedness::Bounded).into();
         Self { order, pieces, performer, properties }
     }
@@ -76,7 +76,9 @@ impl ExecutionPlan for RoundExec {
 
     fn execute(&self, piece: usize, _: Arc<TaskContext>) -> Result<SendableRecordBatchStream> {
         let Some(performer) = self.performer.clone() else { return exec_err!("only an executor does a piece") };
-        let (order, pieces, schema) = (self.order.clone(), self.pieces as usize, self.schema());
+        let order = self.order.clone();
+        let pieces = self.pieces as usize;
+        let schema = self.schema();
         let answer = async move {
             let answer = performer.perform(order, piece, pieces).await?;
             Ok(RecordBatch::try_new(schema, vec![Arc::new(LargeStringArray::from(vec![answer]))])?)

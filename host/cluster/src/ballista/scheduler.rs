@@ -9,7 +9,7 @@ use ballista_scheduler::cluster::{BallistaCluster, ClusterState};
 use ballista_scheduler::config::{SchedulerConfig, TaskDistributionPolicy};
 use ballista_scheduler::scheduler_process::create_scheduler;
 use datafusion_proto::protobuf::{LogicalPlanNode, PhysicalPlanNode};
-use serac_engine::{Error, Result};
+use serac_core::{Error, Result};
 use serac_lake::{Lake, Scratch};
 use tonic::Request;
 use tonic::service::Routes;

@@ -22,7 +22,7 @@ use ballista_executor::executor::Executor;
 use datafusion::execution::TaskContext;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion_proto::bytes::physical_plan_from_bytes_with_extension_codec;
-use serac_engine::Cancellation;
+use serac_core::Cancellation;
 use tonic::{Request, Response, Status};
 
 use super::HEARTBEAT_SECONDS;

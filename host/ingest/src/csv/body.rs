@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 
+use serac_core::Result;
+
 use super::split::{Record, Splitter};
+use crate::Options;
 use crate::error::{Notices, Place};
-use crate::{Options, Result};
 
 pub(super) struct Body {
     pub splitter: Splitter,

@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 
+use serac_core::{Error, Result};
+
 use super::split::{Record, Splitter};
 use crate::error::{Place, quoted};
 use crate::input::Input;
 use crate::names::position;
-use crate::spelling::{is_null_word, is_number, is_number_or_date};
+use crate::notation::{is_null_word, is_number, is_number_or_date};
 use crate::text::Text;
-use crate::{Error, Result};
 
 const DELIMITERS: [u8; 4] = *b"\t,;|";
 const SAMPLE_RECORDS: usize = 100;
@@ -58,7 +59,8 @@ impl Layout {
             [best, ..] if best.fitting_records() == 0 => Self::with(input, b',', skip_lines),
             // Values seldom hold tabs, so a tab wins a tie.
             [best, next, ..] if best.fitting_records() == next.fitting_records() && best.delimiter != b'\t' => {
-                let (best, next) = (char::from(best.delimiter), char::from(next.delimiter));
+                let best = char::from(best.delimiter);
+                let next = char::from(next.delimiter);
                 Err(input.error(format!(
                     "both {best:?} and {next:?} could separate the fields; set delimiter={best} or delimiter={next}"
                 )))
@@ -69,7 +71,8 @@ impl Layout {
 
     fn with(input: &Input, delimiter: u8, skip_lines: usize) -> Result<Self> {
         let mut splitter = Splitter::open(input, delimiter, skip_lines)?;
-        let (mut sample, mut bytes) = (Vec::new(), 0);
+        let mut sample = Vec::new();
+        let mut bytes = 0;
         // An error only ends the sample: it may come from a wrong delimiter, and else the real read reports it.
         while let Ok(Some(record)) = splitter.next_filled() {
             bytes += record.text.len() + record.width();

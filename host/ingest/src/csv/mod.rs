@@ -6,14 +6,16 @@ mod split;
 
 use std::borrow::Cow;
 
+use serac_core::Result;
+
 use self::body::Body;
 use self::layout::Layout;
 use self::split::{Record, Splitter};
+use crate::Options;
 use crate::error::{Place, quoted};
 use crate::input::Input;
+use crate::notation::is_number;
 use crate::row::{Row, Rows, Value};
-use crate::spelling::is_number;
-use crate::{Options, Result};
 
 pub(crate) struct CsvRows {
     body: Body,
@@ -85,7 +87,8 @@ impl CsvRows {
                 (false, true) => "the file may be cut short; if the line is a footer, set skipFooter=1",
                 (false, false) => "give each row all its fields, empty or not",
             };
-            let (fields, delimiter) = (if found == 1 { "field" } else { "fields" }, char::from(self.delimiter));
+            let fields = if found == 1 { "field" } else { "fields" };
+            let delimiter = char::from(self.delimiter);
             return Err(place.error(format!("found {found} {fields} split at {delimiter:?}, not {expected}; {advice}")));
         }
         Ok(true)

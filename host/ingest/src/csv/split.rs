@@ -3,7 +3,8 @@
 //! The csv crate would do, but it accepts unclosed and misplaced quotes, which merge rows without a word,
 //! and it does not tell `""` from an empty field.
 
-use crate::Result;
+use serac_core::Result;
+
 use crate::input::Input;
 use crate::text::{MAX_ROW_BYTES, Text};
 
@@ -89,13 +90,18 @@ impl Splitter {
             return Ok(None);
         }
         let line = self.text.line;
-        let (mut bytes, mut ends) = (Vec::with_capacity(self.last_size.0), Vec::with_capacity(self.last_size.1));
-        let (mut start, mut quoted, mut only_spaces) = (0, false, true);
+        let mut bytes = Vec::with_capacity(self.last_size.0);
+        let mut ends = Vec::with_capacity(self.last_size.1);
+        let mut start = 0;
+        let mut quoted = false;
+        let mut only_spaces = true;
         loop {
             match self.text.next_byte()? {
                 Some(byte) if byte == self.delimiter => {
                     ends.push((bytes.len(), quoted));
-                    (start, quoted, only_spaces) = (bytes.len(), false, true);
+                    start = bytes.len();
+                    quoted = false;
+                    only_spaces = true;
                 }
                 end @ (None | Some(b'\n' | b'\r')) => {
                     if end == Some(b'\r') {

@@ -1,8 +1,8 @@
 //! Column types that Parquet files declare.
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Field, Fields};
+use serac_core::Result;
 
-use crate::Result;
 use crate::error::Place;
 use crate::names::position;
 

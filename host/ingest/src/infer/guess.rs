@@ -2,13 +2,15 @@
 
 use arrow::datatypes::{DataType, Field, TimeUnit};
 use chrono::Timelike;
+use serac_core::{Error, Result};
 
 use super::Shape;
 use super::numbers::Numbers;
 use crate::error::{Place, quoted};
+use crate::json;
+use crate::notation::{self, Moment, is_non_finite};
 use crate::row::Value;
-use crate::spelling::{self, Moment, Spelling, is_non_finite};
-use crate::{Error, Result, json};
+use crate::spelling::Spelling;
 
 #[derive(Default)]
 pub(super) struct Column {
@@ -134,7 +136,7 @@ impl Column {
 /// Without seconds, AM or PM, 10:30 may be a score or a duration.
 fn is_sure_time(text: &str) -> bool {
     (text.matches(':').count() == 2 || text.ends_with(['M', 'm']))
-        && spelling::time(text).is_some_and(|time| time.nanosecond().is_multiple_of(1000))
+        && notation::time(text).is_some_and(|time| time.nanosecond().is_multiple_of(1000))
 }
 
 impl Moments {

@@ -8,15 +8,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow::datatypes::{Fields, Schema, SchemaRef};
+use serac_core::{Error, Result};
 
 use self::guess::Column;
+use crate::Options;
 use crate::error::Place;
-use crate::input::{Format, Input};
+use crate::format::open_rows;
+use crate::input::Input;
 use crate::names::{Matcher, ignoring_case, position};
+use crate::options::Format;
 use crate::parquet::ParquetFile;
-use crate::row::{Entries, open_rows};
+use crate::row::Entries;
 use crate::spelling::Spelling;
-use crate::{Error, Options, Result};
 
 /// More names than this are data, such as identifiers used as JSON keys.
 const MAX_FIELDS: usize = 5000;
@@ -45,7 +48,7 @@ pub fn infer_schema(files: &[PathBuf], options: &Options) -> Result<SchemaRef> {
         }
     }
     match files.first() {
-        None => Err(Error("there are no files to take the table's columns from".to_owned())),
+        None => Err(Error::invalid("there are no files to take the table's columns from".to_owned())),
         Some(path) if table.names.is_empty() => {
             Err(Place::file(path).error("the file is empty, so it gives no columns for a new table"))
         }

@@ -2,8 +2,8 @@
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
 
+use crate::notation::Exact;
 use crate::scalars::survives_as_double;
-use crate::spelling::Exact;
 
 #[derive(Default)]
 pub(super) struct Numbers {

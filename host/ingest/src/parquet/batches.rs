@@ -12,14 +12,14 @@ use parquet::basic::{Encoding, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
+use serac_core::Result;
 
 use super::ParquetFile;
 use super::convert::items;
 use super::damage::{contained, damaged, decoded};
-use crate::Result;
 use crate::error::Place;
 use crate::input::Input;
-use crate::reader::{BATCH_BYTES, BATCH_ROWS, SLOT_BYTES};
+use crate::sizes::{BATCH_BYTES, BATCH_ROWS, SLOT_BYTES};
 
 /// One long value must not make a whole row group crawl.
 const FEWEST_DECODED_ROWS: usize = 8;

@@ -9,14 +9,15 @@ use arrow::compute::{is_null, nullif, take};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 use arrow::error::ArrowError;
 use arrow::row::{RowConverter, SortField};
+use serac_core::{Error, Result};
 
 use super::leaf;
 use super::schema::{Column, Kind};
+use crate::Defaults;
 use crate::columns::{MISSING, first_repeat};
 use crate::error::Place;
 use crate::names::Matcher;
 use crate::spelling::Spelling;
-use crate::{Defaults, Error, Result};
 
 /// Where the values of an array are in the file.
 pub(super) struct Origin<'a> {

@@ -5,8 +5,9 @@ use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
+use serac_core::{Error, Result};
+
 use crate::input::Input;
-use crate::{Error, Result};
 
 pub(super) fn damaged(input: &Input, reason: impl Display) -> Error {
     input.error(format!("the file is damaged or is not Parquet ({reason}); copy or export it again"))

@@ -7,15 +7,16 @@ use arrow::compute::cast;
 use arrow::datatypes::{DataType, Decimal128Type, Decimal256Type, FieldRef, Float64Type};
 use arrow::error::ArrowError;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
+use serac_core::Result;
 use uuid::Uuid;
 
 use super::convert::{Origin, mismatch};
 use super::schema::Leaf;
 use super::temporal;
+use crate::Defaults;
 use crate::columns::Column;
 use crate::row::Value;
 use crate::spelling::Spelling;
-use crate::{Defaults, Result};
 
 pub(super) fn convert(
     values: &ArrayRef,

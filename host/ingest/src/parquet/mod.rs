@@ -14,16 +14,17 @@ use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::{Field, Fields};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use serac_core::Result;
 
 use self::batches::Batches;
 use self::convert::{Origin, convert};
 use self::damage::{contained, decoded};
 use self::schema::Column;
+use crate::Defaults;
 use crate::error::Place;
 use crate::input::Input;
 use crate::names::Matcher;
 use crate::spelling::Spelling;
-use crate::{Defaults, Result};
 
 pub(crate) struct ParquetFile {
     input: Input,

@@ -11,10 +11,10 @@ use parquet::basic::{ConvertedType, LogicalType, Type as Physical};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type, TypePtr};
+use serac_core::Result;
 
 use super::calendar::{Calendar, Writer};
 use super::temporal;
-use crate::Result;
 use crate::error::Place;
 use crate::scalars::{EXTENSION_KEY, UUID_EXTENSION};
 

@@ -6,11 +6,11 @@ use arrow::array::{Array, ArrayRef, AsArray, Int64Array, StringArray};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, TimeUnit};
 use chrono::{DateTime, NaiveDateTime};
+use serac_core::Result;
 
 use super::calendar::Calendar;
 use super::convert::Origin;
 use super::schema::Leaf;
-use crate::Result;
 use crate::scalars::TOO_FINE;
 
 const SECOND: i128 = 1_000_000_000;

@@ -2,11 +2,14 @@
 
 use std::collections::HashMap;
 
-use super::{Convention, Readings, moment, number};
+use serac_core::Result;
+
 use crate::error::Place;
+use crate::format::open_rows;
 use crate::input::Input;
-use crate::row::{Value, open_rows};
-use crate::{Result, json};
+use crate::json;
+use crate::notation::{Convention, Readings, moment, number};
+use crate::row::Value;
 
 /// Bounds memory when JSON keys are data. A column beyond it has no evidence, so its doubts are refused.
 const MAX_COLUMNS: usize = 100_000;

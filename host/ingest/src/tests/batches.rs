@@ -6,7 +6,7 @@ use arrow::datatypes::DataType::{Int64, Utf8};
 use parquet::file::properties::WriterProperties;
 
 use super::{Load, csv, file, json, nullable, parquet_bytes};
-use crate::reader::BATCH_BYTES;
+use crate::sizes::BATCH_BYTES;
 use crate::{infer_schema, read};
 
 const LONG: usize = 1 << 20;

@@ -19,9 +19,10 @@ use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
+use serac_core::Result;
 use tempfile::TempDir;
 
-use crate::{Defaults, Options, Result, infer_schema, read};
+use crate::{Defaults, Options, infer_schema, read};
 
 struct Load {
     folder: TempDir,
@@ -100,7 +101,8 @@ impl Load {
 
     fn run(&self) -> Result<(Vec<RecordBatch>, Vec<String>)> {
         let table = self.table.clone().map_or_else(|| infer_schema(&self.files, &self.options), Ok)?;
-        let (mut batches, mut notices) = (Vec::new(), Vec::new());
+        let mut batches = Vec::new();
+        let mut notices = Vec::new();
         for path in &self.files {
             let mut reader = read(path, table.clone(), &self.defaults, &self.options)?;
             batches.extend(reader.by_ref().collect::<Result<Vec<_>>>()?);

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use iceberg::TableRequirement;
 use iceberg::spec::MAIN_BRANCH;
+use serac_core::{Error, TableName};
 
-use crate::{Error, Metadata, TableName, Update};
+use crate::{Metadata, Update};
 
 /// A state of a table, and the metadata file that holds it.
 #[derive(Clone, Debug)]

@@ -4,14 +4,15 @@ use std::path::Path;
 use std::sync::Once;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serac_core::{Error, ErrorKind, Result};
 use sqlx::any::AnyConnectOptions;
 use sqlx::{AnyConnection, Connection, Executor};
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 
 use super::postgres_uri;
 use crate::connect::REQUEST_TIMEOUT;
+use crate::error::Redacted;
 use crate::storage::sync_path;
-use crate::{Error, ErrorKind, Result};
 
 /// What differs between the two databases.
 #[derive(Debug)]
@@ -93,8 +94,8 @@ impl Database {
         let connection = match kept {
             Some(connection) => connection,
             None => {
-                let mut connection = in_time(AnyConnection::connect_with(&self.options)).await?;
-                in_time(connection.execute(self.dialect.on_connect)).await?;
+                let mut connection = in_time(AnyConnection::connect_with(&self.options)).await.map_err(from_sqlx)?;
+                in_time(connection.execute(self.dialect.on_connect)).await.map_err(from_sqlx)?;
                 connection
             }
         };
@@ -116,14 +117,6 @@ pub(super) fn is_refusal(error: &sqlx::Error) -> bool {
     error.as_database_error().and_then(|error| error.code()).is_some_and(|code| REFUSALS.contains(&&*code))
 }
 
-impl From<sqlx::Error> for Error {
-    fn from(error: sqlx::Error) -> Self {
-        let taken = error.as_database_error().is_some_and(|error| error.is_unique_violation());
-        let kind = if taken { ErrorKind::AlreadyExists } else { ErrorKind::Catalog };
-        kind.error(format!("the catalog's database failed: {error}"))
-    }
-}
-
 /// They would become a part of the file's name, and so make a second catalog.
 fn check_no_parameters(sqlite_path: &str) -> Result<()> {
     let file_name = sqlite_path.rsplit('/').next().unwrap_or_default();
@@ -141,4 +134,10 @@ fn create_folder_of(database: &Path) -> Result<()> {
             .map_err(|error| ErrorKind::Storage.error(format!("cannot create {}: {error}", folder.display())))?;
     }
     missing.iter().filter_map(|folder| folder.parent()).filter(|parent| parent.is_dir()).try_for_each(sync_path)
+}
+
+pub(super) fn from_sqlx(error: sqlx::Error) -> Error {
+    let taken = error.as_database_error().is_some_and(|error| error.is_unique_violation());
+    let kind = if taken { ErrorKind::AlreadyExists } else { ErrorKind::Catalog };
+    kind.error(format!("the catalog's database failed: {error}"))
 }

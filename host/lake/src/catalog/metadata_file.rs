@@ -3,24 +3,26 @@
 use std::collections::HashSet;
 use std::io::Read;
 
+use serac_core::{Error, ErrorKind, Result};
 use uuid::Uuid;
 
-use crate::maintenance::{AUTOMATIC_PROPERTY, GC_PROPERTY};
-use crate::table::metadata_folder;
-use crate::{Error, ErrorKind, Metadata, Result, Staging, Storage, TableChange};
+use crate::error::{Redacted, corrupt};
+use crate::metadata::folders::metadata_folder;
+use crate::properties::{AUTOMATIC_PROPERTY, GC_PROPERTY};
+use crate::secrets::hidden;
+use crate::{Metadata, Staging, Storage, TableChange};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub(crate) async fn read(storage: &Storage, location: &str) -> Result<Metadata> {
     let mut bytes = storage.read(location).await?;
-    let unreadable =
-        |error: Error| error.context(format!("{location} is not Iceberg table metadata that Serac can read"));
+    let unreadable = |error: Error| {
+        let location = hidden(location.into());
+        error.context(format!("{location} is not Iceberg table metadata that Serac can read")).with_file(location)
+    };
     if bytes.starts_with(&GZIP_MAGIC) {
         let mut plain = Vec::new();
-        flate2::read::MultiGzDecoder::new(&*bytes)
-            .read_to_end(&mut plain)
-            .map_err(Error::corrupt)
-            .map_err(unreadable)?;
+        flate2::read::MultiGzDecoder::new(&*bytes).read_to_end(&mut plain).map_err(corrupt).map_err(unreadable)?;
         bytes = plain.into();
     }
     Metadata::parse(&bytes).map_err(unreadable)

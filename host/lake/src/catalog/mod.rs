@@ -7,38 +7,23 @@ mod owners;
 mod postgres_uri;
 mod rest;
 mod sql;
+pub(crate) mod unfinished;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use serac_core::{ErrorKind, Result, TableName};
 
-pub use self::change::{CommitOutcome, Stored, TableChange};
 use self::rest::RestCatalog;
 use self::sql::SqlCatalog;
 use crate::connect::{Connections, Properties, TrafficCounter};
+use crate::error::Redacted;
 use crate::storage::STORAGE_KEYS;
-use crate::{ErrorKind, Metadata, Result, Storage};
+use crate::{Metadata, Storage};
 
-#[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize, ToSchema)]
-pub struct TableName {
-    pub catalog: String,
-    /// Levels are joined by dots.
-    pub namespace: String,
-    pub name: String,
-}
-
-impl fmt::Display for TableName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.catalog != crate::Lake::DEFAULT_CATALOG {
-            write!(f, "{}.", self.catalog)?;
-        }
-        write!(f, "{}.{}", self.namespace, self.name)
-    }
-}
+pub use self::change::{CommitOutcome, Stored, TableChange};
 
 pub(crate) async fn open(
     name: &str,
@@ -46,7 +31,8 @@ pub(crate) async fn open(
     storage: &Storage,
     traffic: &TrafficCounter,
 ) -> Result<Arc<dyn Catalog>> {
-    let (storage, connections) = (storage.within(properties.get("root"))?, Connections::new(properties, traffic));
+    let storage = storage.within(properties.get("root"))?;
+    let connections = Connections::new(properties, traffic);
     Ok(match checked_type(properties)? {
         Type::Sql => {
             let name = properties.get("catalog-name").unwrap_or(name);

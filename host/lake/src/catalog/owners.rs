@@ -5,14 +5,15 @@
 
 use std::path::{Path, PathBuf};
 
+use serac_core::{Result, TableName};
 use sqlx::Executor;
 
-use super::database::in_time;
+use super::database::{from_sqlx, in_time};
 use super::sql::SqlCatalog;
-use super::{Stored, TableChange, TableName, metadata_file};
-use crate::maintenance::GC_PROPERTY;
+use super::{Stored, TableChange, metadata_file};
+use crate::properties::GC_PROPERTY;
 use crate::storage::Location;
-use crate::{Metadata, Result, Update};
+use crate::{Metadata, Update};
 
 const CREATE_TABLE: &str = "
     CREATE TABLE IF NOT EXISTS serac_owners (
@@ -32,9 +33,9 @@ impl SqlCatalog {
 
     async fn set_owner(&self, table: &Metadata, owner: &str) -> Result<()> {
         if !self.has_owners().await? {
-            in_time(self.database.connection().await?.execute(CREATE_TABLE)).await?;
+            in_time(self.database.connection().await?.execute(CREATE_TABLE)).await.map_err(from_sqlx)?;
         }
-        Ok(self.change(SET_OWNER, &[&table.uuid().to_string(), owner]).await?.map(drop)?)
+        self.change(SET_OWNER, &[&table.uuid().to_string(), owner]).await?.map(drop).map_err(from_sqlx)
     }
 
     async fn has_owners(&self) -> Result<bool> {

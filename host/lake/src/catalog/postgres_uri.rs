@@ -1,9 +1,10 @@
 //! The parameters of a PostgreSQL address. sqlx passes over those that it does not know, which can mean an unverified
 //! server or another schema, so each is translated or refused here.
 
+use serac_core::{Error, ErrorKind, Result};
 use url::form_urlencoded::{Serializer, parse};
 
-use crate::{Error, ErrorKind, Result};
+use crate::error::Redacted;
 
 /// Those that sqlx honours as they are.
 const KEPT: &[&str] = &[

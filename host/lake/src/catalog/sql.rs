@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
+use serac_core::names::DEFAULT_NAMESPACE;
+use serac_core::{Error, ErrorKind, Result, TableName};
 use sqlx::{Any, Connection, Executor};
 
-use super::database::{Database, in_time, is_refusal};
-use super::{Catalog, CommitOutcome, Stored, TableChange, TableName, metadata_file};
+use super::database::{Database, from_sqlx, in_time, is_refusal};
+use super::{Catalog, CommitOutcome, Stored, TableChange, metadata_file};
 use crate::connect::Properties;
-use crate::{Error, ErrorKind, Lake, Metadata, Result, Staging, Storage};
+use crate::error::{Redacted, corrupt, is_missing_file};
+use crate::{Metadata, Staging, Storage};
 
 const CREATE_TABLES: &str = "
     CREATE TABLE IF NOT EXISTS iceberg_tables (
@@ -59,11 +62,14 @@ impl SqlCatalog {
 
     async fn set_up(&self) -> Result<()> {
         let mut connection = self.database.connection().await?;
-        let mut transaction = connection.begin_with(self.database.dialect.begin_alone).await?;
-        transaction.execute(CREATE_TABLES).await?;
+        let mut transaction = connection.begin_with(self.database.dialect.begin_alone).await.map_err(from_sqlx)?;
+        transaction.execute(CREATE_TABLES).await.map_err(from_sqlx)?;
         let add_default = format!("{ADD_NAMESPACE_PROPERTY} ON CONFLICT DO NOTHING");
-        transaction.execute(self.query(&add_default, Some(&[Lake::DEFAULT_NAMESPACE, "exists", "true"]))).await?;
-        Ok(transaction.commit().await?)
+        transaction
+            .execute(self.query(&add_default, Some(&[DEFAULT_NAMESPACE, "exists", "true"])))
+            .await
+            .map_err(from_sqlx)?;
+        transaction.commit().await.map_err(from_sqlx)
     }
 
     /// If there are values, the catalog's name comes before them.
@@ -78,8 +84,9 @@ impl SqlCatalog {
     }
 
     pub(super) async fn texts(&self, sql: &str, values: Option<&[&str]>) -> Result<Vec<String>> {
-        let rows = in_time(self.database.connection().await?.fetch_all(self.query(sql, values))).await?;
-        Ok(rows.iter().map(|row| sqlx::Row::try_get(row, 0)).collect::<sqlx::Result<_>>()?)
+        let rows =
+            in_time(self.database.connection().await?.fetch_all(self.query(sql, values))).await.map_err(from_sqlx)?;
+        rows.iter().map(|row| sqlx::Row::try_get(row, 0)).collect::<sqlx::Result<_>>().map_err(from_sqlx)
     }
 
     /// Whether a row changed. The outer failure is from before the statement was sent.
@@ -128,8 +135,8 @@ impl SqlCatalog {
         match self.change(&sql, &values).await? {
             Ok(true) => Ok(CommitOutcome::Committed),
             Ok(false) => Ok(CommitOutcome::Conflict),
-            Err(error) if is_refusal(&error) => Err(error.into()),
-            Err(error) => Ok(CommitOutcome::Unknown(error.into())),
+            Err(error) if is_refusal(&error) => Err(from_sqlx(error)),
+            Err(error) => Ok(CommitOutcome::Unknown(from_sqlx(error))),
         }
     }
 }
@@ -146,16 +153,19 @@ impl Catalog for SqlCatalog {
         let mut properties = properties.clone();
         properties.insert("exists".into(), "true".into());
         let mut connection = self.database.connection().await?;
-        let mut transaction = connection.begin_with(self.database.dialect.begin_alone).await?;
+        let mut transaction = connection.begin_with(self.database.dialect.begin_alone).await.map_err(from_sqlx)?;
         for (key, value) in &properties {
-            transaction.execute(self.query(ADD_NAMESPACE_PROPERTY, Some(&[namespace, key, value]))).await?;
+            transaction
+                .execute(self.query(ADD_NAMESPACE_PROPERTY, Some(&[namespace, key, value])))
+                .await
+                .map_err(from_sqlx)?;
         }
-        Ok(transaction.commit().await?)
+        Ok(transaction.commit().await.map_err(from_sqlx)?)
     }
 
     async fn drop_namespace(&self, namespace: &str) -> Result<()> {
         let sql = "DELETE FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2";
-        Ok(self.change(sql, &[namespace]).await?.map(drop)?)
+        Ok(self.change(sql, &[namespace]).await?.map(drop).map_err(from_sqlx)?)
     }
 
     async fn tables(&self, namespace: &str) -> Result<Vec<String>> {
@@ -185,9 +195,9 @@ impl Catalog for SqlCatalog {
         };
         let metadata = match metadata_file::read(&self.storage, &location).await {
             // Unless a newer file has taken its place, no retry will find it.
-            Err(error) if error.is_missing_file() => {
+            Err(error) if is_missing_file(&error) => {
                 let is_current = self.texts(&sql, Some(&[&name.namespace, &name.name])).await?.contains(&location);
-                return Err(if is_current { Error::corrupt(error) } else { error });
+                return Err(if is_current { corrupt(error) } else { error });
             }
             read => read?.into(),
         };
@@ -195,7 +205,8 @@ impl Catalog for SqlCatalog {
     }
 
     async fn commit(&self, change: &TableChange) -> Result<CommitOutcome> {
-        let (staging, base) = (Staging::new(&self.storage), change.base.as_ref().map(|base| base.location.as_str()));
+        let staging = Staging::new(&self.storage);
+        let base = change.base.as_ref().map(|base| base.location.as_str());
         let outcome = async {
             self.record_claim(change).await?;
             self.swap(&change.name, base, &metadata_file::write(&staging, change).await?).await
@@ -228,13 +239,17 @@ impl Catalog for SqlCatalog {
     async fn rename_table(&self, from: &TableName, to: &TableName) -> Result<()> {
         self.check_in_root(from).await?;
         let sql = format!("UPDATE iceberg_tables SET table_namespace = $4, table_name = $5 WHERE {THIS_TABLE}");
-        Ok(self.change(&sql, &[&from.namespace, &from.name, &to.namespace, &to.name]).await?.map(drop)?)
+        Ok(self
+            .change(&sql, &[&from.namespace, &from.name, &to.namespace, &to.name])
+            .await?
+            .map(drop)
+            .map_err(from_sqlx)?)
     }
 
     async fn drop_table(&self, name: &TableName, _: bool) -> Result<()> {
         self.check_in_root(name).await?;
         let sql = format!("DELETE FROM iceberg_tables WHERE {THIS_TABLE}");
-        Ok(self.change(&sql, &[&name.namespace, &name.name]).await?.map(drop)?)
+        Ok(self.change(&sql, &[&name.namespace, &name.name]).await?.map(drop).map_err(from_sqlx)?)
     }
 }
 

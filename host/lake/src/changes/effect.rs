@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use iceberg::spec::{DataContentType, ManifestContentType, ManifestFile, ManifestStatus, Operation, SnapshotRef};
+use serac_core::{Result, SnapshotId};
 
-use crate::manifest::Entry;
 use crate::scan::ScanFile;
-use crate::{Result, SnapshotId, Table, commit};
+use crate::{Entry, SnapshotIds, Table, commit};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum EffectKind {
@@ -36,7 +36,7 @@ fn rows(entries: &[Arc<Entry>]) -> u64 {
 }
 
 impl Effect {
-    pub fn added_files(&self) -> Vec<ScanFile> {
+    pub(crate) fn added_files(&self) -> Vec<ScanFile> {
         data(&self.added).cloned().map(ScanFile::without_deletes).collect()
     }
 
@@ -68,7 +68,8 @@ impl Effect {
     fn may_keep_all_rows(&self, has_deletes: bool) -> bool {
         let removes_deletes = data(&self.removed).count() < self.removed.len();
         let adds_deletes = data(&self.added).count() < self.added.len();
-        let (before, after) = (rows(&self.removed), rows(&self.added));
+        let before = rows(&self.removed);
+        let after = rows(&self.added);
         let keeps_count = after == before || (after < before && (has_deletes || removes_deletes));
         keeps_count && (removes_deletes || !adds_deletes)
     }
@@ -99,14 +100,13 @@ impl Table {
         manifests.retain(|manifest| manifest.added_snapshot_id == snapshot.snapshot_id());
         manifests.retain(|manifest| manifest.has_added_files() || manifest.has_deleted_files());
         let mut entries = self.entries(&manifests).await?.concat();
-        entries
-            .retain(|entry| entry.snapshot_id == SnapshotId::of(snapshot) && entry.status != ManifestStatus::Existing);
+        entries.retain(|entry| entry.snapshot_id == snapshot.id() && entry.status != ManifestStatus::Existing);
         Ok(entries.into_iter().partition(|entry| entry.is_live()))
     }
 
     /// The snapshot whose rows this one changed, if that is still there. A replacement of the table names no parent.
     pub(crate) fn predecessor(&self, snapshot: &SnapshotRef) -> Option<&SnapshotRef> {
-        if let Some(parent) = SnapshotId::parent_of(snapshot) {
+        if let Some(parent) = snapshot.parent_id() {
             return self.snapshot(parent);
         }
         let log = self.metadata().history();

@@ -9,17 +9,17 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use iceberg::spec::{ManifestStatus, SnapshotRef};
+use serac_core::{ErrorKind, Result};
+
+use self::part::Selection;
+use crate::error::Redacted;
+use crate::scan::ScanFile;
+use crate::{Entry, SnapshotIds, Table};
 
 pub use effect::{Effect, EffectKind};
 pub use part::Part;
 pub use range::{Bound, VersionRange};
 pub use record::ChangeRecord;
-pub(crate) use record::RECORD_KEY;
-
-use self::part::Selection;
-use crate::manifest::Entry;
-use crate::scan::ScanFile;
-use crate::{ErrorKind, Result, SnapshotId, Table};
 
 /// Makes Serac's own commits record which of their rows are updates.
 pub const FEED_PROPERTY: &str = "delta.enableChangeDataFeed";
@@ -43,10 +43,6 @@ impl ChangeType {
             Self::UpdatePostimage => "update_postimage",
             Self::Insert => "insert",
         }
-    }
-
-    pub fn adds_a_row(self) -> bool {
-        self >= Self::UpdatePostimage
     }
 }
 
@@ -90,7 +86,8 @@ fn leaving(from: &[ScanFile], to: &[ScanFile], change: ChangeType) -> Vec<Part> 
         counterparts.entry(&file.data.file.path).or_default().push(file);
     }
     let mut gone = Vec::new();
-    let (mut by_position, mut by_equality) = ((Vec::new(), Vec::new()), (Vec::new(), Vec::new()));
+    let mut by_position = (Vec::new(), Vec::new());
+    let mut by_equality = (Vec::new(), Vec::new());
     for file in from {
         let Some(other) = counterparts.get_mut(file.data.file.path.as_str()).and_then(Vec::pop) else {
             gone.push(file.clone());
@@ -117,7 +114,8 @@ impl Table {
             EffectKind::Appends => return Ok(Changes::inserts(snapshot, effect.added_files().into())),
             EffectKind::Deletes | EffectKind::Overwrites => {}
         }
-        let (before, after) = (self.files_before(snapshot).await?, self.files(Some(snapshot)).await?);
+        let before = self.files_before(snapshot).await?;
+        let after = self.files(Some(snapshot)).await?;
         match ChangeRecord::read(self, snapshot).await? {
             Some(record) => {
                 Ok(Changes { snapshot: snapshot.clone(), parts: record.parts(&before, &after)?, needs_pairing: false })
@@ -134,8 +132,8 @@ impl Table {
         let mut entries = self.entries(&self.manifests(snapshot).await?).await?.concat();
         entries.retain(|entry| match entry.status {
             ManifestStatus::Existing => true,
-            ManifestStatus::Added => entry.snapshot_id != SnapshotId::of(snapshot),
-            ManifestStatus::Deleted => entry.snapshot_id == SnapshotId::of(snapshot),
+            ManifestStatus::Added => entry.snapshot_id != snapshot.id(),
+            ManifestStatus::Deleted => entry.snapshot_id == snapshot.id(),
         });
         for removed in entries.iter().filter(|entry| !entry.is_live()) {
             if !self.storage().exists(&removed.file.path).await? {

@@ -1,14 +1,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use iceberg::spec::NestedFieldRef;
 use roaring::RoaringTreemap;
+use serac_core::Result;
 
 use super::ChangeType;
+use crate::Table;
 use crate::scan::{Filter, Rows, Scan, ScanFile, ScanStats, Slice};
-use crate::{Result, Table};
 
 /// Rows of some files that all changed in the same way.
 #[derive(Clone, Debug)]

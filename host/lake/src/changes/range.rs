@@ -1,7 +1,9 @@
 use chrono::{DateTime, SecondsFormat, Utc};
 use iceberg::spec::{FormatVersion, ManifestFile, SnapshotRef};
+use serac_core::{ErrorKind, Result};
 
-use crate::{ErrorKind, Result, Table, commit};
+use crate::error::Redacted;
+use crate::{Table, commit};
 
 /// An end of a range of commits. A version is a sequence number.
 #[derive(Clone, Copy, Debug)]
@@ -118,7 +120,7 @@ impl Table {
         Ok(self.manifests(snapshot).await?.iter().all(only_adds))
     }
 
-    pub fn check_has_versions(&self) -> Result<()> {
+    pub(crate) fn check_has_versions(&self) -> Result<()> {
         if self.metadata().format_version() == FormatVersion::V1 {
             let message =
                 format!("`{}` has format version 1, which numbers no commits; a change feed needs 2 or 3", self.name());

@@ -12,13 +12,14 @@ use std::collections::{BTreeMap, HashMap};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use iceberg::spec::{Snapshot, SnapshotRef};
 use roaring::RoaringTreemap;
+use serac_core::{ErrorKind, Result};
 
 use super::{ChangeType, Part};
-use crate::commit::{Publication, is_ours};
+use crate::Table;
+use crate::commit::{Publication, RECORD_KEY, is_ours};
+use crate::error::{Redacted, corrupt, is_missing_file};
 use crate::scan::ScanFile;
-use crate::{Error, ErrorKind, Result, Table};
 
-pub(crate) const RECORD_KEY: &str = "serac.changes";
 const MAGIC: &[u8] = b"SERAC-CHANGES";
 const VERSION: u8 = 1;
 
@@ -62,10 +63,10 @@ impl ChangeRecord {
     pub(super) async fn read(table: &Table, snapshot: &SnapshotRef) -> Result<Option<Self>> {
         let subject =
             format!("the record of which rows version {} of `{}` updated", snapshot.sequence_number(), table.name());
-        let damaged = || Error::corrupt(format!("{subject} is damaged"));
+        let damaged = || corrupt(format!("{subject} is damaged"));
         let bytes = match Self::location(snapshot) {
             Some(location) => match table.storage().read(location).await {
-                Err(error) if error.is_missing_file() => return Ok(None),
+                Err(error) if is_missing_file(&error) => return Ok(None),
                 read => read?.to_vec(),
             },
             None if !is_ours(snapshot) => return Ok(None),
@@ -103,9 +104,8 @@ impl ChangeRecord {
         let files: HashMap<_, _> = before.iter().chain(after).map(|file| (&file.data.file.path, file)).collect();
         let mut by_change: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for ((change, path), positions) in self.0 {
-            let file = files
-                .get(&path)
-                .ok_or_else(|| Error::corrupt(format!("a commit changed {path}, which it does not list")))?;
+            let file =
+                files.get(&path).ok_or_else(|| corrupt(format!("a commit changed {path}, which it does not list")))?;
             by_change.entry(change).or_default().push((*file, positions));
         }
         Ok(by_change.into_iter().map(|(change, rows)| Part::at(change, rows)).collect())

@@ -1,13 +1,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use iceberg::spec::{DataContentType, FormatVersion, ManifestContentType, ManifestFile, ManifestStatus, SnapshotRef};
+use serac_core::{ErrorKind, Result, SnapshotId};
 use uuid::Uuid;
 
-use super::{Publication, Purpose, merge_threshold};
-use crate::changes::RECORD_KEY;
-use crate::manifest::{ContentFile, Entry, Partitions, list, write_manifest};
-use crate::table::metadata_folder;
-use crate::{ErrorKind, Result, SnapshotId, Staging, Table};
+use super::{Publication, Purpose, RECORD_KEY, merge_threshold};
+use crate::error::Redacted;
+use crate::manifest::{Partitions, list, write_manifest};
+use crate::metadata::folders::metadata_folder;
+use crate::{ContentFile, Entry, Staging, Table};
 
 pub(super) struct ManifestList {
     pub location: String,

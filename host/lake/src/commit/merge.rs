@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use iceberg::spec::ManifestFile;
+use serac_core::Result;
 
 use super::manifests::kind_of_manifest;
-use crate::maintenance::AUTOMATIC_PROPERTY;
-use crate::{Result, Table};
+use crate::Table;
+use crate::properties::AUTOMATIC_PROPERTY;
 
 const DEFAULT_TARGET_BYTES: i64 = 8 << 20;
 
@@ -34,10 +35,12 @@ impl Table {
             *small.entry(kind_of_manifest(manifest)).or_default() += 1;
         }
         small.retain(|(_, spec_id), _| self.check_computable(*spec_id).is_ok());
+        let mut groups: Vec<Vec<_>> = Vec::new();
         // For each kind that is folded, its last group and that group's size.
-        let (mut groups, mut open): (Vec<Vec<_>>, BTreeMap<_, (usize, i64)>) = Default::default();
+        let mut open: BTreeMap<_, (usize, i64)> = BTreeMap::new();
         for manifest in manifests {
-            let (kind, length) = (kind_of_manifest(&manifest), manifest.manifest_length);
+            let kind = kind_of_manifest(&manifest);
+            let length = manifest.manifest_length;
             match open.get_mut(&kind).filter(|(_, size)| size.saturating_add(length) <= target) {
                 Some((group, size)) => {
                     *size += length;

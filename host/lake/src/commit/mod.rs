@@ -8,13 +8,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use iceberg::spec::FormatVersion;
+use serac_core::{ErrorKind, Result, SnapshotId};
 use serde_json::json;
+
+use crate::error::Redacted;
+use crate::timeline::{CLOCK_KEY, CLOCK_SKEW_MS};
+use crate::{CommitOutcome, ContentFile, Entry, Staging, Table};
 
 pub(crate) use self::merge::merge_threshold;
 pub(crate) use self::summary::is_ours;
-use crate::manifest::{ContentFile, Entry};
-use crate::timeline::{CLOCK_KEY, CLOCK_SKEW_MS};
-use crate::{CommitOutcome, ErrorKind, Result, SnapshotId, Staging, Table};
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub enum Purpose {
@@ -23,6 +25,9 @@ pub enum Purpose {
     RewriteFiles,
     FoldManifests,
 }
+
+/// In a manifest list's header, the record of a commit's updates.
+pub(crate) const RECORD_KEY: &str = "serac.changes";
 
 /// Everything that one snapshot changes.
 #[derive(Clone, Debug)]

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use iceberg::spec::{DataContentType, Operation, SnapshotRef, Summary};
 
 use super::{Publication, Purpose};
-use crate::manifest::ContentFile;
+use crate::ContentFile;
 
 /// A quantity: its keys for added, removed and total, and how much of it a file holds.
 type Measure = (&'static str, &'static str, Option<&'static str>, fn(&ContentFile) -> u64);

@@ -13,13 +13,16 @@ use aws_config::profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvi
 use aws_config::provider_config::ProviderConfig;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::{ProvideCredentials, SharedCredentialsProvider};
-use aws_smithy_http_client::tls::{Provider, rustls_provider::CryptoMode};
+use aws_smithy_http_client::tls::Provider;
+use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use object_store::aws::{AwsCredential, AwsCredentialProvider};
 use object_store::{CredentialProvider, StaticCredentialProvider};
+use serac_core::{ErrorKind, Result};
 use tokio::sync::Mutex;
 
 use super::{Properties, causes};
-use crate::{ErrorKind, Result, secrets};
+use crate::error::Redacted;
+use crate::secrets;
 
 const RENEWAL_MARGIN: Duration = Duration::from_secs(5 * 60);
 
@@ -45,7 +48,8 @@ impl Aws {
                 return Ok(Arc::new(StaticCredentialProvider::new(credential)));
             }
         }
-        let (profile, mut chains) = (profile(properties, groups).map(String::from), self.0.lock().await);
+        let profile = profile(properties, groups).map(String::from);
+        let mut chains = self.0.lock().await;
         if let Some(chain) = chains.get(&profile) {
             return Ok(chain.clone());
         }
@@ -55,7 +59,7 @@ impl Aws {
         Ok(chain)
     }
 
-    pub const DEFAULT_REGION: &str = "us-east-1";
+    pub(crate) const DEFAULT_REGION: &str = "us-east-1";
 
     pub async fn region(properties: &Properties, groups: &[&str]) -> Option<String> {
         if let Some(region) = groups.iter().find_map(|group| properties.get(&format!("{group}.region"))) {

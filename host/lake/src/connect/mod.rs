@@ -10,12 +10,14 @@ use std::time::Duration;
 use object_store::ClientOptions;
 use object_store::client::{HttpClient, HttpConnector};
 use reqwest::Certificate;
+use serac_core::{Error, ErrorKind, Result};
+
+use crate::error::Redacted;
 
 pub(crate) use self::aws::Aws;
 pub(crate) use self::properties::Properties;
-pub use self::traffic::Traffic;
+
 pub(crate) use self::traffic::TrafficCounter;
-use crate::{Error, ErrorKind, Result};
 
 /// For one request to a catalog or a store. It allows for a large range on a slow line.
 pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
@@ -42,7 +44,7 @@ impl Connections {
     }
 
     /// For requests to a store.
-    pub fn counted_http(&self) -> Result<HttpClient> {
+    pub(crate) fn counted_http(&self) -> Result<HttpClient> {
         Ok(self.traffic.watch(self.http()?))
     }
 

@@ -2,10 +2,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use percent_encoding::percent_decode_str;
+use serac_core::names::suggestion;
+use serac_core::{ErrorKind, Result};
 use serde::Deserialize;
 
-use crate::names::suggestion;
-use crate::{ErrorKind, Result, secrets};
+use crate::error::Redacted;
+use crate::secrets;
 
 /// Settings under Iceberg's usual keys, from the user or from a catalog.
 #[derive(Clone, Default, Deserialize, PartialEq)]
@@ -20,7 +22,7 @@ impl Properties {
     }
 
     /// For a look at settings that will not be used, and whose secrets need not be remembered.
-    pub fn from_keys(values: BTreeMap<String, String>) -> Self {
+    pub(crate) fn from_keys(values: BTreeMap<String, String>) -> Self {
         Self(values)
     }
 
@@ -28,7 +30,7 @@ impl Properties {
         self.0.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    pub fn first_of(&self, keys: &[&str]) -> Option<&str> {
+    pub(crate) fn first_of(&self, keys: &[&str]) -> Option<&str> {
         keys.iter().find_map(|key| self.get(key))
     }
 
@@ -47,7 +49,7 @@ impl Properties {
     }
 
     #[must_use]
-    pub fn overridden_by(&self, other: &Self) -> Self {
+    pub(crate) fn overridden_by(&self, other: &Self) -> Self {
         let mut merged = self.0.clone();
         // A session token belongs to its own keys.
         if other.get("s3.access-key-id").is_some() {
@@ -72,12 +74,12 @@ impl Properties {
     }
 
     /// Whether `s3.sse.key` is the name of a key, and not the key itself.
-    pub fn names_kms_key(&self) -> bool {
+    pub(crate) fn names_kms_key(&self) -> bool {
         self.get("s3.sse.type").is_some_and(|kind| kind.to_lowercase().ends_with("kms"))
     }
 
     /// A known key that ends with a dot stands for all that start with it.
-    pub fn check_known(&self, known: &[&str]) -> Result<()> {
+    pub(crate) fn check_known(&self, known: &[&str]) -> Result<()> {
         let is_known = |key: &str| known.iter().any(|k| if k.ends_with('.') { key.starts_with(k) } else { key == *k });
         match self.0.keys().find(|key| !is_known(key)) {
             Some(key) => Err(ErrorKind::InvalidInput.error(format!("unknown key `{key}`{}", suggestion(key, known)))),

@@ -1,34 +1,12 @@
 //! Counting the requests that go to object stores.
 
-use std::ops::Sub;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use http::Method;
 use http::header::CONTENT_LENGTH;
 use object_store::client::{HttpClient, HttpError, HttpRequest, HttpResponse, HttpService};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
-/// Each retry and each part of an upload is a request. The bytes are those of the bodies.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
-pub struct Traffic {
-    pub requests: u64,
-    pub bytes_read: u64,
-    pub bytes_written: u64,
-}
-
-impl Sub for Traffic {
-    type Output = Self;
-
-    fn sub(self, earlier: Self) -> Self {
-        Self {
-            requests: self.requests - earlier.requests,
-            bytes_read: self.bytes_read - earlier.bytes_read,
-            bytes_written: self.bytes_written - earlier.bytes_written,
-        }
-    }
-}
+use serac_core::report::Traffic;
 
 /// Clones count together.
 #[derive(Clone, Debug, Default)]

@@ -5,10 +5,12 @@ mod properties;
 use std::sync::Arc;
 
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType, Schema, StructType, Type};
+use serac_core::names::{Case, suggestion};
+use serac_core::{ErrorKind, Result};
 
-use crate::names::{Case, suggestion};
+use crate::Table;
+use crate::error::{Redacted, from_iceberg};
 use crate::types::{FieldIds, children, with_children};
-use crate::{ErrorKind, Result, Table};
 
 /// A table's columns while they are being edited.
 #[derive(Debug)]
@@ -71,8 +73,11 @@ impl SchemaEdit {
 
     /// The table with the edited schema, not yet committed.
     pub fn finish(self) -> Result<Table> {
-        let schema =
-            Schema::builder().with_fields(self.columns).with_identifier_field_ids(self.identifier_ids).build()?;
+        let schema = Schema::builder()
+            .with_fields(self.columns)
+            .with_identifier_field_ids(self.identifier_ids)
+            .build()
+            .map_err(from_iceberg)?;
         let metadata = self.table.metadata();
         let partitioned = metadata.default_partition_spec().fields().iter().map(|field| field.source_id);
         let sorted = metadata.default_sort_order().fields.iter().map(|field| field.source_id);
@@ -118,8 +123,8 @@ impl Table {
             field.field_type.is_primitive() && old.is_none_or(|old| old.field_type != field.field_type)
         };
         for field in schema.field_id_to_fields().values().filter(is_new) {
-            let alone = Schema::builder().with_fields([field.clone()]).build()?;
-            alone.check_format_compatibility(self.metadata().format_version())?;
+            let alone = Schema::builder().with_fields([field.clone()]).build().map_err(from_iceberg)?;
+            alone.check_format_compatibility(self.metadata().format_version()).map_err(from_iceberg)?;
         }
         Ok(())
     }
@@ -146,7 +151,9 @@ pub fn find_field(columns: &[NestedFieldRef], path: &[String], case: Case) -> Re
     for name in path {
         let names = || candidates.iter().map(|field| &field.name);
         let index = case.position(name, names()).ok_or_else(|| {
-            ErrorKind::NotFound.error(format!("there is no column `{}`{}", path.join("."), suggestion(name, names())))
+            ErrorKind::NotFound
+                .error(format!("there is no column `{}`{}", path.join("."), suggestion(name, names())))
+                .with_missing(name)
         })?;
         let field = candidates[index];
         candidates = children(&field.field_type);

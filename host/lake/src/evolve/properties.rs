@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use iceberg::spec::{NestedFieldRef, Schema};
+use serac_core::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::Table;
 use crate::scan::NAME_MAPPING;
 use crate::types::children;
-use crate::{Result, Table};
 
 /// Each is followed by a column's name.
 const COLUMN_PREFIXES: [&str; 5] = [

@@ -5,12 +5,13 @@ use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use iceberg::spec::{DataContentType, ManifestFile, SnapshotRef};
+use serac_core::Result;
 
-use super::AUTOMATIC_PROPERTY;
-use crate::manifest::{Entry, Partitions};
+use crate::manifest::Partitions;
+use crate::properties::AUTOMATIC_PROPERTY;
 use crate::scan::ScanFile;
 use crate::write::target_file_size;
-use crate::{Result, Table};
+use crate::{Entry, Table};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Thresholds {
@@ -60,43 +61,42 @@ impl Thresholds {
     fn choose(&self, files: &[ScanFile]) -> Vec<usize> {
         let partition = |file: &ScanFile| (file.data.file.spec_id, file.data.file.partition.clone());
         let mut small: HashMap<_, Vec<usize>> = HashMap::new();
-        for (place, file) in files.iter().enumerate().filter(|(_, file)| file.data.file.size < self.small_bytes) {
-            small.entry(partition(file)).or_default().push(place);
+        for (index, file) in files.iter().enumerate().filter(|(_, file)| file.data.file.size < self.small_bytes) {
+            small.entry(partition(file)).or_default().push(index);
         }
-        let crowded = small.into_values().filter(|places| places.len() as u64 >= self.small_files.max(2));
-        let folded: HashSet<_> = crowded.flat_map(|places| self.without_largest(places, files)).collect();
+        let crowded = small.into_values().filter(|indexes| indexes.len() as u64 >= self.small_files.max(2));
+        let folded: HashSet<_> = crowded.flat_map(|indexes| self.without_largest(indexes, files)).collect();
         let mut chosen: Vec<_> = (0..files.len()).collect();
-        chosen.retain(|place| folded.contains(place) || files[*place].deletes().count() as u64 >= self.delete_files);
+        chosen.retain(|index| folded.contains(index) || files[*index].deletes().count() as u64 >= self.delete_files);
         // A partition's files stay together, so that a budget does not leave one of each.
         let mut firsts = HashMap::new();
-        chosen.iter().for_each(|place| _ = firsts.entry(partition(&files[*place])).or_insert(*place));
-        chosen.sort_by_cached_key(|place| firsts[&partition(&files[*place])]);
+        chosen.iter().for_each(|index| _ = firsts.entry(partition(&files[*index])).or_insert(*index));
+        chosen.sort_by_cached_key(|index| firsts[&partition(&files[*index])]);
         let mut spent = 0u64;
-        chosen.retain(|place| {
+        chosen.retain(|index| {
             let has_room = spent < self.budget_bytes;
-            spent = spent.saturating_add(files[*place].data.file.size);
+            spent = spent.saturating_add(files[*index].data.file.size);
             has_room
         });
         chosen
     }
 
     /// Leaves what earlier folds made until its like has gathered, so that a row is rewritten only a few times.
-    fn without_largest(&self, mut places: Vec<usize>, files: &[ScanFile]) -> Vec<usize> {
-        let size = |place: &usize| files[*place].data.file.size;
-        places.sort_by_key(size);
+    fn without_largest(&self, mut indexes: Vec<usize>, files: &[ScanFile]) -> Vec<usize> {
+        let size = |index: &usize| files[*index].data.file.size;
+        indexes.sort_by_key(size);
         for _ in 0..self.spared_files {
-            let total: u64 = places.iter().map(size).sum();
-            places.pop_if(|largest| size(largest) > total / 2);
+            let total: u64 = indexes.iter().map(size).sum();
+            indexes.pop_if(|largest| size(largest) > total / 2);
         }
-        places
+        indexes
     }
 }
 
 /// A rewrite of one snapshot's files that changes no row.
 #[derive(Clone, Debug, Default)]
 pub struct Compaction {
-    /// Places among the snapshot's files.
-    pub files: Vec<usize>,
+    pub files: Vec<ScanFile>,
     pub bytes: u64,
     /// Delete files that will apply to nothing, other than those that go with their one data file.
     pub spent_deletes: Vec<Arc<Entry>>,
@@ -113,7 +113,8 @@ impl Table {
         if !thresholds.may_be_reached(snapshot) {
             return Ok(false);
         }
-        let (all, partitions) = (self.manifests(snapshot).await?, Partitions::of(near.iter().map(|entry| &entry.file)));
+        let all = self.manifests(snapshot).await?;
+        let partitions = Partitions::of(near.iter().map(|entry| &entry.file));
         let is_near =
             |manifest: &&ManifestFile| self.spans(manifest).is_empty() || partitions.may_be_in(manifest, self);
         let near: Vec<_> = all.iter().filter(is_near).cloned().collect();
@@ -126,7 +127,7 @@ impl Table {
         let files = self.with_deletes_attached(entries.clone())?;
         let chosen: HashSet<_> = thresholds.choose(&files).into_iter().collect();
         let (leaving, staying): (Vec<_>, Vec<_>) =
-            files.iter().enumerate().partition(|(place, _)| chosen.contains(place));
+            files.iter().enumerate().partition(|(index, _)| chosen.contains(index));
         let accounted = staying
             .iter()
             .flat_map(|(_, file)| file.deletes())
@@ -136,7 +137,7 @@ impl Table {
             entry.file.content != DataContentType::Data && !accounted.contains(&entry.file.identity())
         };
         Ok(Compaction {
-            files: leaving.iter().map(|(place, _)| *place).collect(),
+            files: leaving.iter().map(|(_, file)| (*file).clone()).collect(),
             bytes: leaving.iter().map(|(_, file)| file.data.file.size).sum(),
             spent_deletes: entries.iter().filter(is_spent).cloned().collect(),
         })

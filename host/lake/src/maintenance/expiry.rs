@@ -4,10 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::Utc;
 use iceberg::spec::{MAIN_BRANCH, SnapshotRef, SnapshotRetention};
+use serac_core::Result;
 
 use super::DAY_MS;
+use crate::Table;
 use crate::progress::Reader;
-use crate::{Result, Table};
 
 #[derive(Clone, Debug)]
 pub struct Retention {
@@ -63,7 +64,8 @@ impl Table {
     pub async fn expiry(&self, retention: &Retention, readers: &[Reader]) -> Result<Expiry> {
         self.check_owns_its_files().await?;
         let (mut kept, outlived) = self.retained(retention);
-        let (mut held, mut needed) = (Vec::new(), Vec::new());
+        let mut held = Vec::new();
+        let mut needed = Vec::new();
         for reader in readers {
             let unread = reader.unread(self);
             let is_young = |snapshot: &&&SnapshotRef| retention.age_ms(snapshot) <= retention.max_unread_age_ms;
@@ -95,7 +97,9 @@ impl Table {
 
     /// The snapshots that Iceberg's rules keep, and the references that are too old.
     fn retained(&self, retention: &Retention) -> (HashSet<i64>, Vec<String>) {
-        let (mut kept, mut referenced, mut outlived) = (HashSet::new(), HashSet::new(), Vec::new());
+        let mut kept = HashSet::new();
+        let mut referenced = HashSet::new();
+        let mut outlived = Vec::new();
         for (name, reference) in self.metadata().references() {
             let Some(head) = self.metadata().snapshot_by_id(reference.snapshot_id) else { continue };
             let (SnapshotRetention::Branch { max_ref_age_ms, .. } | SnapshotRetention::Tag { max_ref_age_ms }) =
@@ -113,7 +117,7 @@ impl Table {
                 let history = self.ancestry(Some(head)).enumerate();
                 kept.extend(
                     history
-                        .take_while(|(place, s)| *place < count || retention.time_ms(s) >= cutoff)
+                        .take_while(|(index, s)| *index < count || retention.time_ms(s) >= cutoff)
                         .map(|(_, s)| s.snapshot_id()),
                 );
                 referenced.extend(self.ancestry(Some(head)).map(|snapshot| snapshot.snapshot_id()));
@@ -130,11 +134,11 @@ impl Table {
     /// A task's last commit that stays, cut off from the head, would look as if it had been rolled back.
     fn keep_paths_to_markers(&self, kept: &mut HashSet<i64>) {
         let history: Vec<_> = self.ancestry(self.metadata().current_snapshot()).collect();
-        let places = self
+        let indexes = self
             .progress_keys()
             .into_iter()
             .filter_map(|key| history.iter().position(|s| s.summary().additional_properties.contains_key(&key)));
-        let oldest = places.filter(|place| kept.contains(&history[*place].snapshot_id())).max();
+        let oldest = indexes.filter(|index| kept.contains(&history[*index].snapshot_id())).max();
         kept.extend(history.iter().take(oldest.unwrap_or(0)).map(|snapshot| snapshot.snapshot_id()));
     }
 }

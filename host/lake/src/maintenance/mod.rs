@@ -10,11 +10,9 @@ mod reachable;
 pub use self::compaction::{Compaction, Thresholds};
 pub use self::expiry::{Expiry, Retention};
 pub use self::reachable::{FileKind, Reachable};
-use crate::{Result, Table};
+use serac_core::Result;
 
-/// Turns off all maintenance that the user did not ask for.
-pub const AUTOMATIC_PROPERTY: &str = "serac.maintenance.enabled";
-pub(crate) const GC_PROPERTY: &str = "gc.enabled";
+use crate::Table;
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 

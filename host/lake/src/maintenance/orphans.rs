@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use chrono::{DateTime, Utc};
+use serac_core::{ErrorKind, Result};
 
 use super::DAY_MS;
 use crate::catalog::metadata_file;
+use crate::error::{Redacted, is_missing_file};
+use crate::metadata::folders::{data_folder, metadata_folder};
 use crate::progress::StagedRejects;
 use crate::storage::Listed;
-use crate::table::{data_folder, metadata_folder};
-use crate::{ErrorKind, Metadata, Result, Table};
+use crate::{Metadata, Table};
 
 const MIN_AGE_PROPERTY: &str = "serac.orphans.min-age-ms";
 const DEFAULT_AGE_MS: i64 = 3 * DAY_MS;
@@ -33,7 +35,8 @@ impl Table {
 
     pub async fn orphans(&self, older_than: Option<DateTime<Utc>>) -> Result<Vec<String>> {
         self.check_owns_its_files().await?;
-        let (now, min_age) = (Utc::now().timestamp_millis(), self.min_orphan_age_ms()?);
+        let now = Utc::now().timestamp_millis();
+        let min_age = self.min_orphan_age_ms()?;
         let cutoff = older_than.map_or(now - DEFAULT_AGE_MS.max(min_age), |time| time.timestamp_millis());
         if cutoff > now - min_age {
             return Err(ErrorKind::InvalidInput.error(format!(
@@ -65,7 +68,8 @@ impl Table {
     /// The names of the files of each other table that has metadata among these, as one that was dropped may.
     async fn files_of_other_tables(&self, unnamed: &[Listed]) -> Result<HashSet<String>> {
         let doubt = "cannot tell which files are another table's that shares the folder";
-        let (mut names, mut newest) = (HashSet::new(), BTreeMap::new());
+        let mut names = HashSet::new();
+        let mut newest = BTreeMap::new();
         for Listed { location, .. } in unnamed.iter().filter(|file| file.location.contains(".metadata.json")) {
             let Some(other) = self.other_table(location).await.map_err(|error| error.context(doubt))? else { continue };
             names.insert(file_name(location).to_string());
@@ -95,7 +99,7 @@ impl Table {
                 "{metadata_location} is a later state of `{}` than the catalog's, so another catalog has the table too",
                 self.name()
             ))),
-            Err(error) if error.is_missing_file() => Ok(None),
+            Err(error) if is_missing_file(&error) => Ok(None),
             Err(error) => Err(error),
         }
     }

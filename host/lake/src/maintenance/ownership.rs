@@ -1,9 +1,12 @@
 //! Which files are a table's own, and so may be deleted for it.
 
-use super::GC_PROPERTY;
+use serac_core::{ErrorKind, Result};
+
+use crate::error::Redacted;
+use crate::metadata::folders::{data_folder, metadata_folder};
+use crate::properties::GC_PROPERTY;
 use crate::storage::Location;
-use crate::table::{data_folder, metadata_folder};
-use crate::{CommitOutcome, ErrorKind, Result, Table};
+use crate::{CommitOutcome, Table};
 
 /// A table format that can serve its files as an Iceberg table too.
 struct OtherFormat {

@@ -1,6 +1,8 @@
 //! Dropping a table together with its files.
 
-use crate::{Lake, Result, Table};
+use serac_core::Result;
+
+use crate::{Lake, Table};
 
 impl Table {
     /// Returns how many files could not be deleted.

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use iceberg::spec::{DataContentType, ManifestFile, SnapshotRef};
+use serac_core::Result;
 
+use crate::Table;
 use crate::changes::ChangeRecord;
 use crate::manifest::CONCURRENT_READS;
 use crate::storage::Location;
-use crate::{Result, Table};
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub enum FileKind {
@@ -77,7 +78,8 @@ impl Table {
 
     pub async fn reachable_from(&self, mut snapshots: Vec<SnapshotRef>) -> Result<Reachable> {
         snapshots.sort_by_key(|snapshot| snapshot.sequence_number());
-        let (mut files, metadata) = (Reachable::default(), self.metadata());
+        let mut files = Reachable::default();
+        let metadata = self.metadata();
         let read = |snapshot: SnapshotRef| async move { self.manifests(&snapshot).await.map(|list| (snapshot, list)) };
         let mut lists = stream::iter(snapshots).map(read).buffered(CONCURRENT_READS).boxed();
         while let Some((snapshot, mut manifests)) = lists.try_next().await? {

@@ -9,9 +9,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use apache_avro::types::Value;
 use apache_avro::{Codec, DeflateSettings, Schema, from_avro_datum, to_avro_datum};
+use serac_core::Result;
 use serde_json::Value as Json;
 
-use crate::{Error, Result};
+use crate::error::corrupt;
 
 const MAGIC: &[u8] = b"Obj\x01";
 const SYNC_LENGTH: usize = 16;
@@ -36,7 +37,7 @@ impl Schemas {
         if let Some(known) = recent().iter().find(|known| known.text == text) {
             return Ok(known.clone());
         }
-        let json: Json = serde_json::from_str(text).map_err(Error::corrupt)?;
+        let json: Json = serde_json::from_str(text).map_err(corrupt)?;
         let parsed = Arc::new(Self { plain: plain_schema(&json)?, text: text.into(), json });
         let mut recent = recent();
         recent.truncate(REMEMBERED_SCHEMAS - 1);
@@ -54,9 +55,9 @@ pub(super) struct Container {
 
 /// The header's entries. What follows them is left in `rest`.
 pub(super) fn header(rest: &mut &[u8]) -> Result<HashMap<String, Vec<u8>>> {
-    *rest = rest.strip_prefix(MAGIC).ok_or_else(|| Error::corrupt("it is not an Avro file"))?;
-    let Value::Map(entries) = from_avro_datum(&Schema::map(Schema::Bytes), rest, None)? else {
-        return Err(Error::corrupt("its Avro header is damaged"));
+    *rest = rest.strip_prefix(MAGIC).ok_or_else(|| corrupt("it is not an Avro file"))?;
+    let Value::Map(entries) = from_avro_datum(&Schema::map(Schema::Bytes), rest, None).map_err(corrupt)? else {
+        return Err(corrupt("its Avro header is damaged"));
     };
     let bytes = |(key, value)| if let Value::Bytes(bytes) = value { Some((key, bytes)) } else { None };
     Ok(entries.into_iter().filter_map(bytes).collect())
@@ -75,34 +76,35 @@ pub(super) fn read(mut rest: &[u8]) -> Result<Container> {
     let schema_text = text("avro.schema").unwrap_or_default();
     let stated_checksum = header.get(CHECKSUM_KEY);
     if stated_checksum.is_some_and(|stated| *stated != checksum(schema_text, rest).into_bytes()) {
-        return Err(Error::corrupt("it is cut short or damaged: its checksum does not match"));
+        return Err(corrupt("it is cut short or damaged: its checksum does not match"));
     }
     let schema = Schemas::parse(schema_text)?;
     let codec_name = text("avro.codec").unwrap_or("null");
-    let codec = Codec::from_str(codec_name).map_err(|_| Error::corrupt(format!("unknown codec `{codec_name}`")))?;
+    let codec = Codec::from_str(codec_name).map_err(|_| corrupt(format!("unknown codec `{codec_name}`")))?;
 
-    let truncated = || Error::corrupt("it is cut short or damaged");
+    let truncated = || corrupt("it is cut short or damaged");
     let sync = rest.split_off(..SYNC_LENGTH).ok_or_else(truncated)?;
     let mut records = Vec::new();
     let mut may_be_cut = stated_checksum.is_none();
     while !rest.is_empty() {
-        let mut length = || match from_avro_datum(&Schema::Long, &mut rest, None)? {
+        let mut length = || match from_avro_datum(&Schema::Long, &mut rest, None).map_err(corrupt)? {
             Value::Long(length) => usize::try_from(length).map_err(|_| truncated()),
             _ => Err(truncated()),
         };
-        let (count, size) = (length()?, length()?);
+        let count = length()?;
+        let size = length()?;
         let mut block = rest.split_off(..size).ok_or_else(truncated)?.to_vec();
         if rest.split_off(..SYNC_LENGTH) != Some(sync) {
             return Err(truncated());
         }
-        codec.decompress(&mut block)?;
+        codec.decompress(&mut block).map_err(corrupt)?;
         if count > block.len() {
             return Err(truncated());
         }
         may_be_cut = stated_checksum.is_none() && block.len() >= FULL_BLOCK_BYTES;
         let mut block = block.as_slice();
         for _ in 0..count {
-            records.push(from_avro_datum(&schema.plain, &mut block, None)?);
+            records.push(from_avro_datum(&schema.plain, &mut block, None).map_err(corrupt)?);
         }
     }
     Ok(Container { schema, records, may_be_cut })
@@ -113,16 +115,18 @@ pub(super) fn write(schema: &Json, records: Vec<Value>, metadata: &[(&str, Strin
     let count = records.len();
     let mut block = Vec::new();
     for record in records {
-        block.extend(to_avro_datum(&schema.plain, record)?);
+        block.extend(to_avro_datum(&schema.plain, record).map_err(corrupt)?);
     }
-    Codec::Deflate(DeflateSettings::default()).compress(&mut block)?;
+    Codec::Deflate(DeflateSettings::default()).compress(&mut block).map_err(corrupt)?;
 
     let sync: [u8; SYNC_LENGTH] = rand::random();
     let length = |length: usize| to_avro_datum(&Schema::Long, length as i64);
     let mut blocks = sync.to_vec();
     // Some readers stop at a block of no records.
     if count > 0 {
-        blocks.extend([&length(count)?[..], &length(block.len())?, &block, &sync].concat());
+        blocks.extend(
+            [&length(count).map_err(corrupt)?[..], &length(block.len()).map_err(corrupt)?, &block, &sync].concat(),
+        );
     }
     let own = [
         ("avro.schema", schema.text.clone()),
@@ -130,7 +134,7 @@ pub(super) fn write(schema: &Json, records: Vec<Value>, metadata: &[(&str, Strin
         (CHECKSUM_KEY, checksum(&schema.text, &blocks)),
     ];
     let header = metadata.iter().chain(&own).map(|(key, value)| (key.to_string(), Value::Bytes(value.clone().into())));
-    let header = to_avro_datum(&Schema::map(Schema::Bytes), Value::Map(header.collect()))?;
+    let header = to_avro_datum(&Schema::map(Schema::Bytes), Value::Map(header.collect())).map_err(corrupt)?;
     Ok([MAGIC, &header, &blocks].concat())
 }
 
@@ -151,7 +155,7 @@ fn plain_schema(schema: &Json) -> Result<Schema> {
     }
     let mut schema = schema.clone();
     strip(&mut schema);
-    Ok(Schema::parse(&schema)?)
+    Schema::parse(&schema).map_err(corrupt)
 }
 
 /// Escapes a name as Iceberg's Java library does.

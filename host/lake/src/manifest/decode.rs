@@ -4,11 +4,13 @@ use apache_avro::types::Value;
 use iceberg::spec::{
     DataContentType, ManifestFile, ManifestStatus, PartitionField, PrimitiveLiteral, PrimitiveType, Transform,
 };
+use serac_core::{Result, SnapshotId};
 use serde_json::Value as Json;
 
+use super::avro;
 use super::record::{Record, bytes, long, missing, unwrapped};
-use super::{ContentFile, Entry, avro};
-use crate::{Error, Result, SnapshotId, values};
+use crate::error::{corrupt, from_iceberg};
+use crate::{ContentFile, Entry, values};
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
 
@@ -18,13 +20,13 @@ pub(super) fn entries(
     partition: &[(PartitionField, PrimitiveType)],
 ) -> Result<Vec<Arc<Entry>>> {
     let container = avro::read(bytes)?;
-    let places = partition_places(&container.schema.json, partition)?;
+    let indexes = partition_indexes(&container.schema.json, partition)?;
     let mut next_row_id = manifest.first_row_id.map(|id| id as i64);
     let mut entries = Vec::with_capacity(container.records.len());
     for record in container.records {
         let mut record = Record::new(record)?;
-        let status = ManifestStatus::try_from(record.required_long("status")? as i32)?;
-        let mut file = content_file(Record::new(record.take("data_file"))?, &places, partition)?;
+        let status = ManifestStatus::try_from(record.required_long("status")? as i32).map_err(from_iceberg)?;
+        let mut file = content_file(Record::new(record.take("data_file"))?, &indexes, partition)?;
         file.spec_id = manifest.partition_spec_id;
         if let (Some(next), None, false) = (&mut next_row_id, file.first_row_id, status == ManifestStatus::Deleted) {
             file.first_row_id = Some(*next);
@@ -48,30 +50,30 @@ pub(super) fn entries(
     let live = entries.iter().filter(|entry| entry.is_live()).count() as u64;
     // A file that ends between two blocks is valid Avro.
     if counts.iter().flatten().map(|count| u64::from(*count)).sum::<u64>() > live {
-        return Err(Error::corrupt("it has fewer entries than the manifest list says"));
+        return Err(corrupt("it has fewer entries than the manifest list says"));
     }
     Ok(entries)
 }
 
 fn content_file(
     mut record: Record,
-    places: &[usize],
+    indexes: &[usize],
     partition: &[(PartitionField, PrimitiveType)],
 ) -> Result<ContentFile> {
     let stored = match record.take("partition") {
-        Value::Null if places.is_empty() => Vec::new(),
+        Value::Null if indexes.is_empty() => Vec::new(),
         stored => Record::new(stored)?.0,
     };
-    let partition = places.iter().zip(partition).map(|(place, (field, primitive))| {
-        let value = stored.get(*place).map_or(Value::Null, |(_, value)| unwrapped(value.clone()));
+    let partition = indexes.iter().zip(partition).map(|(index, (field, primitive))| {
+        let value = stored.get(*index).map_or(Value::Null, |(_, value)| unwrapped(value.clone()));
         match field.transform {
             Transform::Void => None,
             _ => partition_value(value, primitive),
         }
     });
-    let unsigned = |value: i64| u64::try_from(value).map_err(|_| Error::corrupt("a count is negative"));
+    let unsigned = |value: i64| u64::try_from(value).map_err(|_| corrupt("a count is negative"));
     Ok(ContentFile {
-        content: DataContentType::try_from(record.long("content").unwrap_or(0) as i32)?,
+        content: DataContentType::try_from(record.long("content").unwrap_or(0) as i32).map_err(from_iceberg)?,
         path: record.string("file_path").ok_or_else(|| missing("file_path"))?,
         format: record.string("file_format").ok_or_else(|| missing("file_format"))?.to_uppercase(),
         spec_id: 0,
@@ -96,7 +98,7 @@ fn content_file(
 }
 
 /// Where each of the spec's fields stands in the manifest's partition record.
-fn partition_places(schema: &Json, partition: &[(PartitionField, PrimitiveType)]) -> Result<Vec<usize>> {
+fn partition_indexes(schema: &Json, partition: &[(PartitionField, PrimitiveType)]) -> Result<Vec<usize>> {
     fn member<'a>(record: &'a Json, name: &str) -> Option<&'a Json> {
         let member = &record["fields"].as_array()?.iter().find(|field| field["name"] == name)?["type"];
         // Some writers make a record optional.
@@ -104,12 +106,12 @@ fn partition_places(schema: &Json, partition: &[(PartitionField, PrimitiveType)]
     }
     let stored = member(schema, "data_file").and_then(|file| member(file, "partition")?["fields"].as_array());
     let stored = stored.map_or(&[][..], Vec::as_slice);
-    let place = |(index, (field, _)): (usize, &(PartitionField, PrimitiveType))| {
+    let stored_index = |(index, (field, _)): (usize, &(PartitionField, PrimitiveType))| {
         let by_id = stored.iter().position(|stored| stored["field-id"] == field.field_id);
         // The earliest writers did not keep partition field ids stable.
         by_id.or((stored.len() == partition.len()).then_some(index)).ok_or_else(|| missing(&field.name))
     };
-    partition.iter().enumerate().map(place).collect()
+    partition.iter().enumerate().map(stored_index).collect()
 }
 
 /// The value in the field's present type, which may be wider than the one it was written in.

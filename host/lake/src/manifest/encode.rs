@@ -5,13 +5,15 @@ use iceberg::spec::{
     DataContentType, FieldSummary, FormatVersion, ManifestContentType, ManifestFile, ManifestStatus, PartitionField,
     PrimitiveLiteral, PrimitiveType, Type,
 };
+use serac_core::{ErrorKind, Result, SnapshotId};
 use serde_json::json;
 use uuid::Uuid;
 
 use super::record::{list, optional, record};
-use super::{ContentFile, Entry, avro, schema};
-use crate::table::metadata_folder;
-use crate::{ErrorKind, Result, SnapshotId, Staging, Table, values};
+use super::{avro, schema};
+use crate::error::{Redacted, from_iceberg};
+use crate::metadata::folders::metadata_folder;
+use crate::{ContentFile, Entry, Staging, Table, values};
 
 /// Writes entries that share one partition spec, and are all data or all deletes, for the table's next snapshot.
 pub(crate) async fn write_manifest(
@@ -22,7 +24,8 @@ pub(crate) async fn write_manifest(
 ) -> Result<ManifestFile> {
     let first = &entries.first().ok_or_else(|| ErrorKind::Internal.error("a manifest needs an entry"))?.file;
     let is_data = first.content == DataContentType::Data;
-    let (version, sequence_number) = (table.metadata().format_version(), table.metadata().next_sequence_number());
+    let version = table.metadata().format_version();
+    let sequence_number = table.metadata().next_sequence_number();
     let spec = table.partition_spec(first.spec_id)?;
     table.check_computable(first.spec_id)?;
     let partition = table.partition_columns(first.spec_id)?;
@@ -141,7 +144,7 @@ fn partition_value(value: &PrimitiveLiteral, primitive: &PrimitiveType) -> Resul
         (PrimitiveLiteral::Binary(v), PrimitiveType::Binary) => Value::Bytes(v.clone()),
         (PrimitiveLiteral::Binary(v), _) => Value::Fixed(v.len(), v.clone()),
         (PrimitiveLiteral::Int128(v), PrimitiveType::Decimal { precision, .. }) => {
-            let size = Type::decimal_required_bytes(*precision)? as usize;
+            let size = Type::decimal_required_bytes(*precision).map_err(from_iceberg)? as usize;
             if values::to_bytes(value).len() > size {
                 return Err(ErrorKind::BadValue.error(format!("a partition value does not fit {primitive}")));
             }

@@ -2,10 +2,11 @@
 
 use apache_avro::types::Value;
 use iceberg::spec::{FieldSummary, FormatVersion, ManifestContentType, ManifestFile, Snapshot};
+use serac_core::Result;
 
 use super::record::{Record, bytes, missing, optional, record};
 use super::{avro, schema};
-use crate::{Error, Result};
+use crate::error::corrupt;
 
 pub(super) fn decode(bytes: &[u8], snapshot: &Snapshot) -> Result<Vec<ManifestFile>> {
     let container = avro::read(bytes)?;
@@ -13,7 +14,7 @@ pub(super) fn decode(bytes: &[u8], snapshot: &Snapshot) -> Result<Vec<ManifestFi
     let manifests = manifests.collect::<Result<Vec<_>>>()?;
     // Some writers' totals are wrong, so they count only against a file that ends as a cut one would.
     if container.may_be_cut && !holds_totals(&manifests, snapshot) {
-        return Err(Error::corrupt("it is cut short: it has fewer files than its snapshot's summary says"));
+        return Err(corrupt("it is cut short: it has fewer files than its snapshot's summary says"));
     }
     Ok(manifests)
 }
@@ -51,7 +52,7 @@ fn manifest(mut record: Record) -> Result<ManifestFile> {
         manifest_path: record.string("manifest_path").ok_or_else(|| missing("manifest_path"))?,
         manifest_length: record.required_long("manifest_length")?,
         partition_spec_id: record.required_long("partition_spec_id")? as i32,
-        content: ManifestContentType::try_from(record.long("content").unwrap_or(0) as i32).map_err(Error::corrupt)?,
+        content: ManifestContentType::try_from(record.long("content").unwrap_or(0) as i32).map_err(corrupt)?,
         sequence_number: record.long("sequence_number").unwrap_or(0),
         min_sequence_number: record.long("min_sequence_number").unwrap_or(0),
         added_snapshot_id: record.long("added_snapshot_id").unwrap_or(0),

@@ -9,117 +9,25 @@ pub(crate) mod list;
 mod record;
 mod schema;
 mod summary;
-mod transfer;
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use iceberg::spec::{
-    DataContentType, ManifestFile, ManifestStatus, PartitionField, PrimitiveLiteral, PrimitiveType, Snapshot, Transform,
-};
-use serde::{Deserialize, Serialize};
+use iceberg::spec::{ManifestFile, PartitionField, PrimitiveType, Snapshot, Transform};
+use serac_core::{Error, ErrorKind, Result};
+
+use crate::cache::EntryName;
+use crate::entry::{Entries, Entry};
+use crate::error::{Redacted, corrupt, without_panic};
+use crate::{Table, transform};
 
 pub(crate) use encode::write_manifest;
 pub(crate) use summary::{Partitions, Span};
 
-use crate::cache::EntryName;
-use crate::error::without_panic;
-use crate::{Error, ErrorKind, Result, SnapshotId, Table, transform};
-
 pub(crate) const CONCURRENT_READS: usize = 16;
 /// A commit is judged beside its parent. A long history's lists would fill the memory.
 const REMEMBERED_LISTS: usize = 3;
-pub(crate) const PARQUET: &str = "PARQUET";
-pub(crate) const PUFFIN: &str = "PUFFIN";
-
-/// A value for each field of a partition spec.
-pub type Partition = Vec<Option<PrimitiveLiteral>>;
-
-/// A data file, a delete file, or one deletion vector. Its maps are keyed by field id.
-#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
-pub struct ContentFile {
-    pub content: DataContentType,
-    pub path: String,
-    pub format: String,
-    pub spec_id: i32,
-    #[serde(with = "transfer::partition")]
-    pub partition: Partition,
-    pub rows: u64,
-    pub size: u64,
-    pub column_sizes: BTreeMap<i32, i64>,
-    pub value_counts: BTreeMap<i32, i64>,
-    pub null_counts: BTreeMap<i32, i64>,
-    pub nan_counts: BTreeMap<i32, i64>,
-    pub lower_bounds: BTreeMap<i32, Vec<u8>>,
-    pub upper_bounds: BTreeMap<i32, Vec<u8>>,
-    pub key_metadata: Option<Vec<u8>>,
-    pub split_offsets: Vec<i64>,
-    pub equality_ids: Vec<i32>,
-    pub sort_order_id: Option<i32>,
-    pub first_row_id: Option<i64>,
-    pub referenced_data_file: Option<String>,
-    pub content_offset: Option<i64>,
-    pub content_size: Option<i64>,
-}
-
-impl ContentFile {
-    pub fn is_deletion_vector(&self) -> bool {
-        self.content == DataContentType::PositionDeletes && self.format == PUFFIN
-    }
-
-    /// Deletion vectors can share a path.
-    pub fn identity(&self) -> (&str, Option<i64>) {
-        (&self.path, self.content_offset)
-    }
-}
-
-/// A manifest's entry, with everything that it inherits filled in.
-#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
-pub struct Entry {
-    #[serde(with = "transfer::status")]
-    pub status: ManifestStatus,
-    pub snapshot_id: SnapshotId,
-    /// Decides which deletes apply.
-    pub sequence_number: i64,
-    pub file_sequence_number: Option<i64>,
-    pub file: ContentFile,
-}
-
-impl Entry {
-    pub fn is_live(&self) -> bool {
-        self.status != ManifestStatus::Deleted
-    }
-}
-
-pub type Entries = Arc<[Arc<Entry>]>;
-
-/// Manifests and their lists never change, so planning and committing share one reading of each.
-#[derive(Clone, Default)]
-pub(crate) struct ManifestCache(Arc<Mutex<Remembered>>);
-
-#[derive(Default)]
-struct Remembered {
-    manifests: HashMap<CacheKey, Entries>,
-    /// With their locations, the latest first.
-    lists: VecDeque<(String, Vec<ManifestFile>)>,
-}
-
-/// The path; the first row id, which an upgrade to v3 assigns; and the schema, which types partition values.
-type CacheKey = (String, Option<u64>, i32);
-
-impl ManifestCache {
-    fn lock(&self) -> MutexGuard<'_, Remembered> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl std::fmt::Debug for ManifestCache {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("ManifestCache")
-    }
-}
 
 impl Table {
     pub async fn manifests(&self, snapshot: &Snapshot) -> Result<Vec<ManifestFile>> {
@@ -128,7 +36,8 @@ impl Table {
         }
         let location = snapshot.manifest_list();
         if location.is_empty() {
-            let (id, name) = (snapshot.snapshot_id(), self.name());
+            let id = snapshot.snapshot_id();
+            let name = self.name();
             return Err(ErrorKind::Unsupported.error(format!("snapshot {id} of `{name}` has no manifest list")));
         }
         if let Some((_, list)) = self.manifest_cache.lock().lists.iter().find(|(known, _)| known == location) {
@@ -186,11 +95,13 @@ impl Table {
 
     /// A store's manifests are kept on this machine, so that a run fetches only those that are new.
     async fn fetch_manifest(&self, manifest: &ManifestFile) -> Result<Bytes> {
-        let (storage, path) = (self.storage(), &manifest.manifest_path);
+        let storage = self.storage();
+        let path = &manifest.manifest_path;
         let Some(cache) = storage.cache.as_ref().filter(|_| storage.is_remote(path)) else {
             return self.read_file(path).await;
         };
-        let (table, snapshot) = (self.metadata().uuid(), manifest.added_snapshot_id);
+        let table = self.metadata().uuid();
+        let snapshot = manifest.added_snapshot_id;
         let name = EntryName::new("manifest 1", &serde_json::json!([table, path, manifest.manifest_length, snapshot]));
         if let Some(bytes) = cache.get(&name) {
             return Ok(bytes);
@@ -234,5 +145,5 @@ impl Table {
 }
 
 fn unreadable(location: &str, error: Error) -> Error {
-    Error::corrupt(format!("cannot read {location}: {error}"))
+    corrupt(format!("cannot read {location}")).caused_by(error).with_file(location)
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use apache_avro::types::Value;
+use serac_core::{Error, Result};
 
-use crate::{Error, Result};
+use crate::error::corrupt;
 
 pub(super) struct Record(pub Vec<(String, Value)>);
 
@@ -12,7 +13,7 @@ impl Record {
     pub fn new(value: Value) -> Result<Self> {
         match value {
             Value::Record(fields) => Ok(Self(fields)),
-            _ => Err(Error::corrupt("it is not an Iceberg manifest")),
+            _ => Err(corrupt("it is not an Iceberg manifest")),
         }
     }
 
@@ -25,7 +26,7 @@ impl Record {
         long(self.take(name))
     }
 
-    pub fn required_long(&mut self, name: &str) -> Result<i64> {
+    pub(crate) fn required_long(&mut self, name: &str) -> Result<i64> {
         self.long(name).ok_or_else(|| missing(name))
     }
 
@@ -37,7 +38,7 @@ impl Record {
         if let Value::Array(items) = self.take(name) { items.into_iter() } else { Vec::new().into_iter() }
     }
 
-    pub fn by_field_id<T>(&mut self, name: &str, convert: fn(Value) -> Option<T>) -> BTreeMap<i32, T> {
+    pub(crate) fn by_field_id<T>(&mut self, name: &str, convert: fn(Value) -> Option<T>) -> BTreeMap<i32, T> {
         let pair = |item| {
             let mut pair = Record::new(item).ok()?;
             Some((pair.long("key")? as i32, convert(pair.take("value"))?))
@@ -63,7 +64,7 @@ pub(super) fn bytes(value: Value) -> Option<Vec<u8>> {
 }
 
 pub(super) fn missing(field: &str) -> Error {
-    Error::corrupt(format!("an entry has no `{field}`"))
+    corrupt(format!("an entry has no `{field}`"))
 }
 
 pub(super) fn record(fields: Vec<(&str, Value)>) -> Value {

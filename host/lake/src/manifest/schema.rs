@@ -1,10 +1,11 @@
 //! The Avro schemas of a manifest and a manifest list, with the field ids that the Iceberg specification gives.
 
 use iceberg::spec::{FormatVersion, PartitionField, PrimitiveType, Type};
+use serac_core::Result;
 use serde_json::{Value as Json, json};
 
 use super::avro::valid_name;
-use crate::Result;
+use crate::error::from_iceberg;
 
 pub(super) fn entry(partition: &[(PartitionField, PrimitiveType)], version: FormatVersion) -> Result<Json> {
     let partition = partition
@@ -115,7 +116,7 @@ fn primitive_type(primitive: &PrimitiveType, id: i32) -> Result<Json> {
         PrimitiveType::Uuid => json!({"type": "fixed", "name": name, "size": 16, "logicalType": "uuid"}),
         PrimitiveType::Fixed(size) => json!({"type": "fixed", "name": name, "size": size}),
         PrimitiveType::Decimal { precision, scale } => json!({
-            "type": "fixed", "name": name, "size": Type::decimal_required_bytes(*precision)?,
+            "type": "fixed", "name": name, "size": Type::decimal_required_bytes(*precision).map_err(from_iceberg)?,
             "logicalType": "decimal", "precision": precision, "scale": scale,
         }),
     })

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use iceberg::spec::{FieldSummary, ManifestFile, PartitionField, PrimitiveLiteral, PrimitiveType, Transform};
 
-use super::{ContentFile, Partition};
-use crate::{Table, values};
+use crate::entry::Partition;
+use crate::{ContentFile, Table, values};
 
 /// The values that a manifest's files have for one partition field.
 pub(crate) struct Span {
@@ -28,7 +28,7 @@ impl Span {
         Self { field, ends: ends.filter(|(lower, upper)| lower <= upper), may_hold_null }
     }
 
-    pub fn may_hold(&self, value: Option<&PrimitiveLiteral>) -> bool {
+    pub(crate) fn may_hold(&self, value: Option<&PrimitiveLiteral>) -> bool {
         match (value, &self.ends) {
             (None, _) => self.may_hold_null,
             (Some(value), Some((lower, upper))) if std::mem::discriminant(value) == std::mem::discriminant(lower) => {
@@ -47,7 +47,7 @@ impl<'a> Partitions<'a> {
         Self(files.map(|file| (file.spec_id, &file.partition)).collect())
     }
 
-    pub fn may_be_in(&self, manifest: &ManifestFile, table: &Table) -> bool {
+    pub(crate) fn may_be_in(&self, manifest: &ManifestFile, table: &Table) -> bool {
         let spans = table.spans(manifest);
         let fits =
             |partition: &Partition| spans.iter().zip(partition).all(|(span, value)| span.may_hold(value.as_ref()));
@@ -60,7 +60,7 @@ impl Table {
     pub(crate) fn spans(&self, manifest: &ManifestFile) -> Vec<Span> {
         let columns = self.partition_columns(manifest.partition_spec_id).unwrap_or_default();
         let summaries = manifest.partitions.as_ref().filter(|summaries| summaries.len() == columns.len());
-        let span = |(place, (field, primitive))| Span::new(field, &primitive, summaries.map(|all| &all[place]));
+        let span = |(index, (field, primitive))| Span::new(field, &primitive, summaries.map(|all| &all[index]));
         columns.into_iter().enumerate().map(span).collect()
     }
 }

@@ -6,13 +6,14 @@ use iceberg::spec::{
     FormatVersion, PartitionField, Schema, SnapshotReference, SnapshotRetention, SortOrder, TableProperties, Transform,
     UnboundPartitionField,
 };
+use serac_core::{ErrorKind, Result};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::read::absent;
 use super::update::LAST_ADDED;
 use super::{Metadata, Update, schema};
-use crate::{ErrorKind, Result};
+use crate::error::Redacted;
 
 /// Each method sees the table as it was before the edit, so one edit changes each thing at most once.
 pub struct MetadataEdit<'a> {
@@ -44,7 +45,8 @@ impl<'a> MetadataEdit<'a> {
     }
 
     pub fn upgrade_format_version(&mut self, format_version: FormatVersion) -> Result<()> {
-        let (from, to) = (self.metadata.format_version as u8, format_version as u8);
+        let from = self.metadata.format_version as u8;
+        let to = format_version as u8;
         if to < from {
             return Err(ErrorKind::InvalidInput.error(format!("cannot downgrade format version {from} to {to}")));
         }

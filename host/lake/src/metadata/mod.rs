@@ -5,6 +5,7 @@
 //! written back as it was.
 
 mod edit;
+pub(crate) mod folders;
 mod logs;
 mod read;
 mod schema;
@@ -112,7 +113,7 @@ impl Metadata {
         chrono::Utc::now().timestamp_millis().max(self.last_updated_ms).max(last_logged)
     }
 
-    pub fn current_schema(&self) -> &SchemaRef {
+    pub(crate) fn current_schema(&self) -> &SchemaRef {
         &self.current_schema
     }
 
@@ -177,7 +178,7 @@ impl Metadata {
     }
 
     /// The branches and tags.
-    pub fn references(&self) -> &BTreeMap<String, SnapshotReference> {
+    pub(crate) fn references(&self) -> &BTreeMap<String, SnapshotReference> {
         &self.references
     }
 
@@ -199,7 +200,7 @@ impl Metadata {
     }
 
     /// The table's earlier metadata files, oldest first.
-    pub fn metadata_log(&self) -> &[MetadataLog] {
+    pub(crate) fn metadata_log(&self) -> &[MetadataLog] {
         &self.metadata_log
     }
 

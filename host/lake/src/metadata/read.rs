@@ -7,13 +7,15 @@ use iceberg::spec::{
     FormatVersion, MAIN_BRANCH, Operation, PartitionSpecRef, Snapshot, SnapshotRef, SnapshotReference,
     SnapshotRetention, SortOrder, SortOrderRef, Summary, Transform,
 };
+use serac_core::{Error, ErrorKind, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-use super::{Metadata, Part, StoredSchema};
-use crate::{Error, ErrorKind, Result};
+use super::schema::StoredSchema;
+use super::{Metadata, Part};
+use crate::error::{Redacted, corrupt};
 
 const FIRST_PARTITION_ID: i32 = 1000;
 const NO_SNAPSHOT: i64 = -1;
@@ -24,11 +26,11 @@ struct Keys<'a>(BTreeMap<String, &'a RawValue>);
 impl<'a> Keys<'a> {
     fn optional<T: Deserialize<'a>>(&mut self, key: &str) -> Result<Option<T>> {
         let Some(json) = self.0.remove(key) else { return Ok(None) };
-        serde_json::from_str(json.get()).map_err(|error| Error::corrupt(format!("`{key}` is not valid: {error}")))
+        serde_json::from_str(json.get()).map_err(|error| corrupt(format!("`{key}` is not valid: {error}")))
     }
 
     fn required<T: Deserialize<'a>>(&mut self, key: &str) -> Result<T> {
-        self.optional(key)?.ok_or_else(|| Error::corrupt(format!("it has no `{key}`")))
+        self.optional(key)?.ok_or_else(|| corrupt(format!("it has no `{key}`")))
     }
 
     fn or_default<T: Default + Deserialize<'a>>(&mut self, key: &str) -> Result<T> {
@@ -38,7 +40,7 @@ impl<'a> Keys<'a> {
 
 impl Metadata {
     pub fn parse(json: &[u8]) -> Result<Self> {
-        let mut keys = Keys(serde_json::from_slice(json).map_err(Error::corrupt)?);
+        let mut keys = Keys(serde_json::from_slice(json).map_err(corrupt)?);
         let format_version = match keys.required("format-version")? {
             1 => FormatVersion::V1,
             2 => FormatVersion::V2,
@@ -106,7 +108,7 @@ impl<'de> Deserialize<'de> for Metadata {
 }
 
 pub(super) fn absent(what: &str, id: impl std::fmt::Display) -> Error {
-    Error::corrupt(format!("it refers to {what} {id}, and does not have it"))
+    corrupt(format!("it refers to {what} {id}, and does not have it"))
 }
 
 /// Some writers leave numbers and flags unquoted.
@@ -125,7 +127,7 @@ fn schemas(keys: &mut Keys) -> Result<(Vec<Arc<StoredSchema>>, i32)> {
     let current_id = keys.optional("current-schema-id")?;
     let all = keys.optional("schemas")?.unwrap_or(Vec::from_iter(only));
     let all = all.into_iter().map(|json| StoredSchema::read(json).map(Arc::new)).collect::<Result<Vec<_>>>()?;
-    let current_id = current_id.or(all.last().map(|last| last.id)).ok_or_else(|| Error::corrupt("it has no schema"))?;
+    let current_id = current_id.or(all.last().map(|last| last.id)).ok_or_else(|| corrupt("it has no schema"))?;
     Ok((all, current_id))
 }
 
@@ -170,7 +172,7 @@ fn has_known_transform(field: &serde_json::Map<String, Value>) -> bool {
 }
 
 fn with_transforms<T: DeserializeOwned>(mut json: Value, what: &str) -> Result<Part<Arc<T>>> {
-    let stored = to_raw_value(&json).map_err(Error::corrupt)?;
+    let stored = to_raw_value(&json).map_err(corrupt)?;
     for field in fields_of(&mut json) {
         if !has_known_transform(field) {
             field.insert("transform".into(), json!(Transform::Unknown));
@@ -178,7 +180,7 @@ fn with_transforms<T: DeserializeOwned>(mut json: Value, what: &str) -> Result<P
         let first_source = field.get("source-ids").map(|ids| ids[0].clone());
         field.entry("source-id").or_insert(first_source.unwrap_or_default());
     }
-    let meaning = T::deserialize(json).map_err(|error| Error::corrupt(format!("{what} is not valid: {error}")))?;
+    let meaning = T::deserialize(json).map_err(|error| corrupt(format!("{what} is not valid: {error}")))?;
     Ok(Part { json: stored.into(), meaning: Arc::new(meaning) })
 }
 
@@ -202,8 +204,8 @@ struct StoredSnapshot {
 }
 
 pub(super) fn snapshot(json: &RawValue) -> Result<Part<SnapshotRef>> {
-    let stored: StoredSnapshot = serde_json::from_str(json.get())
-        .map_err(|error| Error::corrupt(format!("a snapshot is not valid: {error}")))?;
+    let stored: StoredSnapshot =
+        serde_json::from_str(json.get()).map_err(|error| corrupt(format!("a snapshot is not valid: {error}")))?;
     let mut summary = texts(stored.summary.unwrap_or_default());
     // An overwrite promises the least.
     let operation = summary.remove("operation").and_then(|name| Operation::deserialize(Value::from(name)).ok());
@@ -227,13 +229,13 @@ fn references(
 ) -> Result<BTreeMap<String, SnapshotReference>> {
     let mut references = BTreeMap::new();
     for (name, json) in stored {
-        let invalid = |error| Error::corrupt(format!("the reference `{name}` is not valid: {error}"));
+        let invalid = |error| corrupt(format!("the reference `{name}` is not valid: {error}"));
         references.insert(name.clone(), SnapshotReference::deserialize(json).map_err(invalid)?);
     }
     if let Some(id) = keys.optional("current-snapshot-id")?.filter(|id| *id != NO_SNAPSHOT) {
         let implied = SnapshotReference::new(id, SnapshotRetention::branch(None, None, None));
         if references.entry(MAIN_BRANCH.into()).or_insert(implied).snapshot_id != id {
-            return Err(Error::corrupt("its `current-snapshot-id` is not the head of `main`"));
+            return Err(corrupt("its `current-snapshot-id` is not the head of `main`"));
         }
     }
     match references.values().find(|reference| !snapshots.contains_key(&reference.snapshot_id)) {

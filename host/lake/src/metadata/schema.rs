@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use iceberg::spec::{NestedField, PrimitiveType, Schema, SchemaRef, Type};
+use serac_core::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Error, Result};
+use crate::error::{corrupt, from_iceberg};
 
 const OPAQUE: &str = "variant";
 const INITIAL_DEFAULT: &str = "initial-default";
@@ -25,13 +26,13 @@ pub(super) struct StoredSchema {
 
 impl StoredSchema {
     pub fn read(mut json: Value) -> Result<Self> {
-        let object = json.as_object_mut().ok_or_else(|| Error::corrupt("a schema is not a JSON object"))?;
-        let id = i32::deserialize(&*object.entry("schema-id").or_insert(0.into())).map_err(Error::corrupt)?;
+        let object = json.as_object_mut().ok_or_else(|| corrupt("a schema is not a JSON object"))?;
+        let id = i32::deserialize(&*object.entry("schema-id").or_insert(0.into())).map_err(corrupt)?;
         let mut readable = json.clone();
         let mut opaque = HashMap::new();
         hide_in_children(&mut readable, &mut opaque);
         let meaning = Schema::deserialize(&readable).map(Arc::new);
-        let meaning = meaning.map_err(|_| Error::corrupt(format!("schema {id} {}", fault_of(&readable))));
+        let meaning = meaning.map_err(|_| corrupt(format!("schema {id} {}", fault_of(&readable))));
         Ok(Self { id, json, meaning, opaque })
     }
 
@@ -127,7 +128,7 @@ fn field_json(field: &NestedField, earlier: &StoredSchema) -> Result<Value> {
     for (key, default) in [(INITIAL_DEFAULT, &field.initial_default), (WRITE_DEFAULT, &field.write_default)] {
         match default {
             Some(value) if !object.contains_key(key) => {
-                object.insert(key.into(), value.clone().try_into_json(&field.field_type)?);
+                object.insert(key.into(), value.clone().try_into_json(&field.field_type).map_err(from_iceberg)?);
             }
             None if !earlier.opaque.contains_key(&field.id) => _ = object.remove(key),
             _ => {}

@@ -4,14 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use iceberg::spec::{FormatVersion, MAIN_BRANCH, SnapshotReference};
+use serac_core::Result;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
+use super::Metadata;
 use super::logs::{MetadataLog, SnapshotLog};
 use super::read::{self, absent};
-use super::{Metadata, StoredSchema};
-use crate::{Error, Result};
+use super::schema::StoredSchema;
+use crate::error::corrupt;
 
 /// Stands for the id of what an earlier step added. Java's library refuses it after a step that added nothing new.
 pub(super) const LAST_ADDED: i32 = -1;
@@ -169,10 +171,11 @@ impl Metadata {
     }
 
     fn add_snapshot(&mut self, json: &Value) -> Result<()> {
-        let snapshot = read::snapshot(&serde_json::value::to_raw_value(json).map_err(Error::corrupt)?)?;
-        let (id, number) = (snapshot.meaning.snapshot_id(), snapshot.meaning.sequence_number());
+        let snapshot = read::snapshot(&serde_json::value::to_raw_value(json).map_err(corrupt)?)?;
+        let id = snapshot.meaning.snapshot_id();
+        let number = snapshot.meaning.sequence_number();
         if number <= self.last_sequence_number {
-            return Err(Error::corrupt(format!("the sequence number {number} is taken")));
+            return Err(corrupt(format!("the sequence number {number} is taken")));
         }
         self.last_sequence_number = number;
         self.last_updated_ms = snapshot.meaning.timestamp_ms();

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use serac_core::report::Partial;
 use serde::{Deserialize, Serialize};
 
 use super::Position;
@@ -44,7 +45,8 @@ impl SnapshotRows {
     /// Each file that has some of these rows, with their positions in it.
     fn parts(&self, rows: Range<u64>) -> impl Iterator<Item = (&ScanFile, Range<u64>)> {
         self.files.iter().filter_map(move |(file, own)| {
-            let (start, end) = (rows.start.max(own.start), rows.end.min(own.end));
+            let start = rows.start.max(own.start);
+            let end = rows.end.min(own.end);
             (start < end).then(|| (file, start - own.start..end - own.start))
         })
     }
@@ -65,7 +67,8 @@ impl SnapshotRows {
     pub fn end_within(&self, start: u64, mut bytes: u64) -> u64 {
         let mut end = start;
         for (file, part) in self.parts(start..u64::MAX) {
-            let (rows, file) = (part.end - part.start, &file.data.file);
+            let rows = part.end - part.start;
+            let file = &file.data.file;
             match bytes.checked_sub(scaled(rows, file.size, file.rows)) {
                 Some(left) => (bytes, end) = (left, end + rows),
                 None => return (end + scaled(bytes, file.rows, file.size).min(rows)).max(start + 1),
@@ -77,4 +80,10 @@ impl SnapshotRows {
 
 fn scaled(amount: u64, times: u64, over: u64) -> u64 {
     u64::try_from(u128::from(amount) * u128::from(times) / u128::from(over.max(1))).unwrap_or(u64::MAX)
+}
+
+impl From<Cursor> for Partial {
+    fn from(Cursor { snapshot, rows, of_rows }: Cursor) -> Self {
+        Self { snapshot: snapshot.snapshot_id, rows, of_rows }
+    }
 }

@@ -1,12 +1,13 @@
 //! The order in which a first load's rows were committed. A compaction mixes it up, so the files that were appended
-//! are read in its place, for as long as the history has them.
+//! are read in its index, for as long as the history has them.
 
 use std::collections::HashSet;
 
-use super::Interval;
+use serac_core::{Result, SnapshotId};
+
+use super::SnapshotInterval;
 use crate::changes::EffectKind;
 use crate::scan::ScanFile;
-use crate::{Result, SnapshotId};
 
 #[derive(Debug)]
 pub struct OrderedFiles {
@@ -16,14 +17,15 @@ pub struct OrderedFiles {
     pub unordered: usize,
 }
 
-impl Interval {
+impl SnapshotInterval {
     /// The same rows as [`files_at_end`](Self::files_at_end) has, for an interval that is a first load.
     pub async fn files_in_commit_order(&self) -> Result<OrderedFiles> {
-        let (mut appends, mut base) = (Vec::new(), None);
-        for (place, snapshot) in self.snapshots().iter().enumerate().rev() {
+        let mut appends = Vec::new();
+        let mut base = None;
+        for (index, snapshot) in self.snapshots().iter().enumerate().rev() {
             let effect = self.source.effect(snapshot).await?;
             let keeps_rows = matches!(effect.kind, EffectKind::Appends | EffectKind::Nothing);
-            if !keeps_rows || (place == 0 && !self.source.begins_with(snapshot)) {
+            if !keeps_rows || (index == 0 && !self.source.begins_with(snapshot)) {
                 base = Some(snapshot);
                 break;
             }
@@ -47,14 +49,14 @@ impl Interval {
     /// Up to the last file that is not known to be as it was appended.
     async fn count_unordered(&self, files: &[ScanFile]) -> Result<usize> {
         let mut appends: HashSet<SnapshotId> = HashSet::new();
-        for (place, file) in files.iter().enumerate().rev() {
+        for (index, file) in files.iter().enumerate().rev() {
             let id = file.data.snapshot_id;
             match self.source.snapshot(id) {
                 _ if appends.contains(&id) => {}
                 Some(snapshot) if self.source.effect(snapshot).await?.kind == EffectKind::Appends => {
                     _ = appends.insert(id)
                 }
-                _ => return Ok(place + 1),
+                _ => return Ok(index + 1),
             }
         }
         Ok(0)

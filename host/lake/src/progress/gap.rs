@@ -1,10 +1,12 @@
 //! Whether a source's history leads, with nothing missing, from the last snapshot read to those that are left.
 
 use iceberg::spec::SnapshotRef;
+use serac_core::{Error, ErrorKind, Hint, Result, SnapshotId};
 
 use super::Position;
 use super::lineage::Lineage;
-use crate::{Error, ErrorKind, Result, Rule, SnapshotId, Table};
+use crate::error::Redacted;
+use crate::{Rule, SnapshotIds, Table};
 
 /// `oldest` is where the walk back from the head ended, and `confirmed` a snapshot that the user says follows `from`.
 pub(super) async fn check(
@@ -13,8 +15,9 @@ pub(super) async fn check(
     oldest: Option<&SnapshotRef>,
     confirmed: Option<SnapshotId>,
 ) -> Result<()> {
-    let (name, id) = (source.name(), from.snapshot_id);
-    if oldest.is_some_and(|oldest| SnapshotId::parent_of(oldest) == Some(id)) {
+    let name = source.name();
+    let id = from.snapshot_id;
+    if oldest.is_some_and(|oldest| oldest.parent_id() == Some(id)) {
         return Ok(());
     }
     let rolled_back = || {
@@ -29,7 +32,8 @@ pub(super) async fn check(
     if is_next_number && !Rule::SourceDescent.applies() {
         return Ok(());
     }
-    let (next, caveat) = (SnapshotId::of(oldest), source.history_caveat());
+    let next = oldest.id();
+    let caveat = source.history_caveat();
     // Some engines' expiry erases the parent's id.
     match Lineage::new(source).parent_id(oldest).await? {
         Some(parent) if parent == id => Ok(()),
@@ -38,8 +42,7 @@ pub(super) async fn check(
         None if is_next_number && source.holds_work_of(oldest, id).await? => Ok(()),
         None if is_next_number || from.sequence_number == 0 => Err(broken(format!(
             "nothing proves that snapshot {next} of `{name}` follows {id}, the last one read, which has expired{caveat}. \
-             The table may have been replaced or rolled back; if it was not, confirm that with `serac reset --to recorded`"
-        ))),
+             The table may have been replaced or rolled back")).with_hint(Hint::ConfirmSource)),
         _ => Err(broken(format!(
             "snapshots of `{name}` have expired before they were read{caveat}: the last one read is {id}, and the \
              oldest one left is {next}"
@@ -49,7 +52,7 @@ pub(super) async fn check(
 
 /// For a task that has seen the source empty, and nothing since.
 pub(super) fn check_is_first(source: &Table, oldest: &SnapshotRef, confirmed: Option<SnapshotId>) -> Result<()> {
-    let id = SnapshotId::of(oldest);
+    let id = oldest.id();
     let is_confirmed = confirmed == Some(id) && oldest.parent_snapshot_id().is_none();
     if is_confirmed || source.begins_with(oldest) {
         return Ok(());
@@ -63,7 +66,5 @@ pub(super) fn check_is_first(source: &Table, oldest: &SnapshotRef, confirmed: Op
 }
 
 pub(super) fn broken(cause: String) -> Error {
-    ErrorKind::Progress.error(format!(
-        "{cause}. Say where to go on from with `serac reset`; `--to all` applies every row again, so empty the target first"
-    ))
+    ErrorKind::Progress.error(cause).with_hint(Hint::ResetAfterGap)
 }

@@ -3,16 +3,19 @@
 use std::sync::Arc;
 
 use iceberg::spec::SnapshotRef;
+use serac_core::report::{Partial, SourceProgress};
+use serac_core::{Error, ErrorKind, Result, SnapshotId};
 use serde::{Deserialize, Serialize};
 
 use super::gap::{self, broken};
-use super::{Cursor, Marker, Position, SnapshotRows};
+use super::{Cursor, IcebergCheckpoint, Position, SnapshotRows};
 use crate::changes::{Changes, EffectKind};
+use crate::error::Redacted;
 use crate::scan::ScanFile;
-use crate::{Error, ErrorKind, Result, SnapshotId, Table, TableName};
+use crate::{SnapshotIds, Table};
 
 /// What to do about a snapshot that overwrites or deletes rows, when only appends are read.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 pub enum Rewrites {
     Fail,
     /// Passes over a commit that adds no row.
@@ -30,7 +33,7 @@ pub struct Appended {
 
 /// The snapshots `(from, to]` of one branch of a source. A first load is the whole source as it stands at `to`.
 #[derive(Clone, Debug)]
-pub struct Interval {
+pub struct SnapshotInterval {
     pub source: Table,
     pub branch: String,
     pub from: Option<Position>,
@@ -46,8 +49,7 @@ pub struct Interval {
 
 /// An interval apart from its table, to send to another machine.
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct PinnedInterval {
-    pub source: TableName,
+pub struct PinnedSnapshots {
     branch: String,
     from: Option<Position>,
     from_empty: bool,
@@ -55,11 +57,10 @@ pub struct PinnedInterval {
     snapshots: Vec<SnapshotId>,
 }
 
-impl PinnedInterval {
-    pub fn new(interval: &Interval) -> Self {
-        let snapshots = interval.snapshots().iter().map(|snapshot| SnapshotId::of(snapshot)).collect();
+impl PinnedSnapshots {
+    pub fn new(interval: &SnapshotInterval) -> Self {
+        let snapshots = interval.snapshots().iter().map(|snapshot| snapshot.id()).collect();
         Self {
-            source: interval.source.name().clone(),
             branch: interval.branch.clone(),
             from: interval.from,
             from_empty: interval.from_empty,
@@ -68,9 +69,9 @@ impl PinnedInterval {
         }
     }
 
-    pub fn of(&self, source: Table) -> Interval {
+    pub fn of(&self, source: Table) -> SnapshotInterval {
         let unread: Vec<_> = self.snapshots.iter().filter_map(|id| source.snapshot(*id)).cloned().collect();
-        Interval {
+        SnapshotInterval {
             source,
             branch: self.branch.clone(),
             from: self.from,
@@ -82,41 +83,41 @@ impl PinnedInterval {
     }
 }
 
-impl Interval {
-    /// Everything after a marker, which must be about this source and branch.
-    pub async fn after_marker(source: &Table, branch: &str, marker: &Marker) -> Result<Self> {
+impl SnapshotInterval {
+    /// Everything after a checkpoint, which must be about this source and branch.
+    pub async fn after_checkpoint(source: &Table, branch: &str, checkpoint: &IcebergCheckpoint) -> Result<Self> {
         let name = source.name();
-        Self::check_is_about(source, branch, marker)?;
-        let whole = Self { from_empty: marker.from_empty, ..Self::after(source, branch, marker.source)? };
-        if let Some(oldest) = whole.unread.first().filter(|_| marker.from_empty) {
-            gap::check_is_first(source, oldest, marker.confirmed_next)?;
+        Self::check_is_about(source, branch, checkpoint)?;
+        let whole = Self { from_empty: checkpoint.from_empty, ..Self::after(source, branch, checkpoint.position)? };
+        if let Some(oldest) = whole.unread.first().filter(|_| checkpoint.from_empty) {
+            gap::check_is_first(source, oldest, checkpoint.confirmed_next)?;
         }
-        if let Some(from) = marker.source
-            && source.head(branch)?.is_none_or(|head| SnapshotId::of(head) != from.snapshot_id)
+        if let Some(from) = checkpoint.position
+            && source.head(branch)?.is_none_or(|head| head.id() != from.snapshot_id)
         {
-            gap::check(source, from, whole.unread.first(), marker.confirmed_next).await?;
+            gap::check(source, from, whole.unread.first(), checkpoint.confirmed_next).await?;
         }
-        let Some(cursor) = marker.cursor else { return Ok(whole) };
-        let place = whole.unread.iter().position(|snapshot| Position::of(snapshot) == cursor.snapshot);
-        let place = place.filter(|place| *place == 0 || whole.is_first_load()).ok_or_else(|| {
+        let Some(cursor) = checkpoint.cursor else { return Ok(whole) };
+        let index = whole.unread.iter().position(|snapshot| Position::of(snapshot) == cursor.snapshot);
+        let index = index.filter(|index| *index == 0 || whole.is_first_load()).ok_or_else(|| {
             let id = cursor.snapshot.snapshot_id;
             broken(format!("snapshot {id} of `{name}` is partly applied, and has expired or been rolled back"))
         })?;
-        Ok(Self { cursor: Some(cursor), taken: place + 1, ..whole })
+        Ok(Self { cursor: Some(cursor), taken: index + 1, ..whole })
     }
 
-    pub fn check_is_about(source: &Table, branch: &str, marker: &Marker) -> Result<()> {
+    pub fn check_is_about(source: &Table, branch: &str, checkpoint: &IcebergCheckpoint) -> Result<()> {
         let name = source.name();
-        if marker.source_uuid != source.metadata().uuid() {
+        if checkpoint.uuid != source.metadata().uuid() {
             return Err(broken(format!(
                 "the task's progress is in another table than `{name}`: `track` names a new source, or the source was \
                  dropped and recreated"
             )));
         }
-        if marker.source_branch != branch {
+        if checkpoint.branch != branch {
             return Err(broken(format!(
                 "this task has been reading branch `{}` of `{name}`, not `{branch}`",
-                marker.source_branch
+                checkpoint.branch
             )));
         }
         Ok(())
@@ -124,7 +125,7 @@ impl Interval {
 
     /// `from` is taken to be in the branch's history.
     pub fn after(source: &Table, branch: &str, from: Option<Position>) -> Result<Self> {
-        let is_unread = |snapshot: &&SnapshotRef| Some(SnapshotId::of(snapshot)) != from.map(|from| from.snapshot_id);
+        let is_unread = |snapshot: &&SnapshotRef| Some(snapshot.id()) != from.map(|from| from.snapshot_id);
         let head = source.head(branch)?;
         let mut unread: Vec<_> = source.ancestry(head).take_while(is_unread).cloned().collect();
         unread.reverse();
@@ -145,21 +146,25 @@ impl Interval {
 
     /// Leaves later snapshots for another run. A first load has no earlier end to choose.
     #[must_use]
-    pub fn limited(self, max_snapshots: Option<usize>) -> Self {
-        let limit = max_snapshots.filter(|_| !self.is_first_load());
-        Self { taken: limit.map_or(self.taken, |limit| limit.min(self.taken)), ..self }
+    pub fn limited(self, max_snapshots: usize) -> Self {
+        if self.is_first_load() {
+            return self;
+        }
+        Self { taken: self.taken.min(max_snapshots), ..self }
     }
 
     /// The leading snapshots whose changes fit in `bytes`, if any do, and their size. The size of a first load or of a
     /// snapshot's remainder is that of its [`rows`](Self::rows).
     pub async fn fitting(&self, bytes: u64, reads_changes: bool) -> Result<(Self, u64)> {
-        let (mut taken, mut total) = (0, 0u64);
+        let mut taken = 0;
+        let mut total = 0u64;
         for snapshot in self.snapshots() {
             let with_it = total.saturating_add(self.size_of(snapshot, reads_changes).await?);
             if with_it > bytes {
                 break;
             }
-            (taken, total) = (taken + 1, with_it);
+            taken += 1;
+            total = with_it;
         }
         Ok((Self { taken, ..self.clone() }, total))
     }
@@ -199,17 +204,20 @@ impl Interval {
     /// The snapshots `(from, to]`, which must all come before this interval. Each end is a snapshot's id or
     /// its sequence number.
     pub fn earlier(&self, from: Option<i64>, to: i64) -> Result<Self> {
-        let (source, name, branch) = (&self.source, self.source.name(), &self.branch);
+        let source = &self.source;
+        let name = self.source.name();
+        let branch = &self.branch;
         let history: Vec<_> = source.ancestry(source.head(branch)?).map(|snapshot| Position::of(snapshot)).collect();
         // Counted back from the head.
-        let place = |number: i64| {
+        let index = |number: i64| {
             let found =
                 source.version(number).and_then(|end| history.iter().position(|known| *known == Position::of(end)));
             found.ok_or_else(|| {
                 ErrorKind::NotFound.error(format!("branch `{branch}` of `{name}` has no snapshot or version {number}, or its history back to there has expired"))
             })
         };
-        let (start, end) = (from.map(place).transpose()?, place(to)?);
+        let start = from.map(index).transpose()?;
+        let end = index(to)?;
         if end < self.unread.len() {
             return Err(ErrorKind::InvalidInput
                 .error(format!("the task has not yet applied {to} of `{name}`, so it cannot be replayed")));
@@ -249,15 +257,14 @@ impl Interval {
         if self.is_first_load() {
             return Ok(Appended { files: self.files_at_end().await?, skipped: Vec::new() });
         }
-        let (mut files, mut skipped) = (Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut skipped = Vec::new();
         for snapshot in self.snapshots() {
             let effect = self.source.effect(snapshot).await?;
             match (effect.kind, rewrites) {
                 (EffectKind::Appends, _) => files.extend(effect.added_files()),
                 (EffectKind::Nothing, _) | (EffectKind::Deletes, Rewrites::SkipDeletes | Rewrites::Skip) => {}
-                (EffectKind::Overwrites, Rewrites::Skip) => {
-                    skipped.push((SnapshotId::of(snapshot), effect.added_rows()))
-                }
+                (EffectKind::Overwrites, Rewrites::Skip) => skipped.push((snapshot.id(), effect.added_rows())),
                 (kind, _) => return Err(self.not_an_append(snapshot, kind)),
             }
         }
@@ -281,7 +288,8 @@ impl Interval {
     pub async fn changes(&self) -> Result<Vec<Changes>> {
         self.source.check_has_versions()?;
         if let Some(Cursor { snapshot, .. }) = self.cursor {
-            let (id, name) = (snapshot.snapshot_id, self.source.name());
+            let id = snapshot.snapshot_id;
+            let name = self.source.name();
             return Err(broken(format!(
                 "snapshot {id} of `{name}` is partly applied, and only reads = \"appends\" can finish it"
             )));
@@ -302,4 +310,19 @@ impl Interval {
 
 fn expired_as_broken(error: Error) -> Error {
     if error.kind == ErrorKind::NotFound { broken(error.message) } else { error }
+}
+
+impl SnapshotInterval {
+    /// Where its reader stands before it is applied, or after.
+    pub fn progress(&self, is_applied: bool) -> SourceProgress {
+        let unread: Vec<&SnapshotRef> = self.snapshots().iter().filter(|_| !is_applied).chain(self.pending()).collect();
+        let age = |oldest: &&SnapshotRef| self.source.age_on_branch_ms(&self.branch, oldest) as u64 / 1000;
+        SourceProgress {
+            from_snapshot: self.from.map(|from| from.snapshot_id),
+            to_snapshot: self.to().map(|to| to.snapshot_id),
+            pending_snapshots: unread.len(),
+            lag_seconds: unread.first().map_or(0, age),
+            partial: self.cursor.filter(|_| !is_applied).map(Partial::from),
+        }
+    }
 }

@@ -3,9 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use iceberg::spec::SnapshotRef;
+use serac_core::{ErrorKind, Result, SnapshotId};
 
 use crate::catalog::metadata_file;
-use crate::{ErrorKind, Metadata, Result, SnapshotId, Table};
+use crate::error::is_missing_file;
+use crate::{Metadata, SnapshotIds, Table};
 
 /// A table's snapshots, with those of its earlier metadata files, which are read as they are needed.
 pub(crate) struct Lineage<'a> {
@@ -19,20 +21,25 @@ pub(crate) struct Lineage<'a> {
 
 impl<'a> Lineage<'a> {
     pub fn new(table: &'a Table) -> Self {
-        let (snapshots, parents, unread, logged) = Default::default();
-        let mut lineage = Self { table, snapshots, parents, unread, logged };
+        let mut lineage = Self {
+            table,
+            snapshots: Default::default(),
+            parents: Default::default(),
+            unread: Default::default(),
+            logged: Default::default(),
+        };
         lineage.learn(table.metadata());
         lineage
     }
 
     /// `None` if it has no parent, or nothing says any more which it had.
     pub async fn parent_id(&mut self, child: &SnapshotRef) -> Result<Option<SnapshotId>> {
-        let id = SnapshotId::of(child);
+        let id = child.id();
         self.search(child, |known| known.parents.get(&id).copied()).await
     }
 
     pub async fn parent(&mut self, child: &SnapshotRef) -> Result<Option<SnapshotRef>> {
-        let id = SnapshotId::of(child);
+        let id = child.id();
         self.search(child, |known| known.snapshots.get(known.parents.get(&id)?).cloned()).await
     }
 
@@ -57,16 +64,16 @@ impl<'a> Lineage<'a> {
     async fn read(&self, location: &str) -> Result<Option<Metadata>> {
         match metadata_file::read(self.table.storage(), location).await {
             Ok(earlier) => Ok((earlier.uuid() == self.table.metadata().uuid()).then_some(earlier)),
-            Err(error) if error.kind == ErrorKind::Storage && !error.is_missing_file() => Err(error),
+            Err(error) if error.kind == ErrorKind::Storage && !is_missing_file(&error) => Err(error),
             Err(_) => Ok(None),
         }
     }
 
     fn learn(&mut self, metadata: &Metadata) {
         for snapshot in metadata.snapshots() {
-            let id = SnapshotId::of(snapshot);
+            let id = snapshot.id();
             self.snapshots.entry(id).or_insert_with(|| snapshot.clone());
-            self.parents.extend(SnapshotId::parent_of(snapshot).map(|parent| (id, parent)));
+            self.parents.extend(snapshot.parent_id().map(|parent| (id, parent)));
         }
         for entry in metadata.metadata_log() {
             if self.logged.insert(entry.metadata_file.clone()) {

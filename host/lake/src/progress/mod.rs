@@ -1,5 +1,6 @@
 //! How far a task has read its source. It is stored in the target, in the same commit as the task's rows.
 
+mod checkpoint;
 mod cursor;
 mod first_load;
 mod gap;
@@ -11,12 +12,12 @@ mod recall;
 mod rejects;
 mod start;
 
+pub use checkpoint::{Checkpoint, IcebergCheckpoint, Position};
 pub use cursor::{Cursor, SnapshotRows};
 pub use first_load::OrderedFiles;
-pub use interval::{Appended, Interval, PinnedInterval, Rewrites};
-pub use marker::{Marker, Position, TaskId};
+pub use interval::{Appended, PinnedSnapshots, Rewrites, SnapshotInterval};
+pub use marker::Marker;
 pub use reader::Reader;
-pub use recall::{Progress, Recollection};
-pub(crate) use rejects::REJECTS_SUFFIX;
+pub use recall::{Progress, RecalledProgress};
+
 pub use rejects::StagedRejects;
-pub use start::Start;

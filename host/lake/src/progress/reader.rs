@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 
 use iceberg::spec::SnapshotRef;
+use serac_core::names::Case;
+use serac_core::{ErrorKind, Result, SnapshotId, TableName, TaskId};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::Progress;
 use super::marker::KEY_PREFIX as PROGRESS_PREFIX;
-use super::{Progress, TaskId};
-use crate::names::Case;
-use crate::{ErrorKind, Lake, Result, SnapshotId, Table, TableName};
+use crate::error::Redacted;
+use crate::{Lake, SnapshotIds, Table};
 
 const KEY_PREFIX: &str = "serac.reader.";
 const FORMAT_VERSION: u32 = 1;
@@ -42,7 +44,7 @@ impl Reader {
             return all;
         };
         let history = source.ancestry(source.metadata().snapshot_for_ref(branch));
-        history.take_while(|snapshot| Some(SnapshotId::of(snapshot)) != self.last_read).collect()
+        history.take_while(|snapshot| Some(snapshot.id()) != self.last_read).collect()
     }
 }
 
@@ -100,8 +102,10 @@ impl Table {
             return Ok(None);
         }
         let last_read = match target.progress_at(&format!("{PROGRESS_PREFIX}{}", note.task)).await?.progress {
-            Progress::At(marker) if marker.source_uuid != self.metadata().uuid() => return Ok(None),
-            Progress::At(marker) => marker.source.map(|position| position.snapshot_id),
+            Progress::At(marker) => match marker.checkpoint_in(self.metadata().uuid()) {
+                Some(checkpoint) => checkpoint.position.map(|position| position.snapshot_id),
+                None => return Ok(None),
+            },
             Progress::NotStarted | Progress::Undone(_) => None,
             Progress::Unclear(error) => return Err(error),
         };

@@ -6,12 +6,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use iceberg::spec::SnapshotRef;
-use uuid::Uuid;
+use serac_core::{Error, ErrorKind, Hint, Result, SnapshotId, TaskId};
 
 use super::lineage::Lineage;
-use super::marker::{KEY_PREFIX, Property};
-use super::{Marker, TaskId};
-use crate::{Error, ErrorKind, Result, Rule, SnapshotId, Table};
+use super::marker::{KEY_PREFIX, Property, marker_key};
+use super::{Checkpoint, Marker};
+use crate::error::Redacted;
+use crate::{Rule, SnapshotIds, Table};
 
 /// Half of what a metadata log holds by default, so that the log still reaches the last proof.
 const MAX_COMMITS_SINCE_PROOF: usize = 50;
@@ -28,25 +29,25 @@ pub enum Progress {
 
 /// Progress, and what reading it turned up.
 #[derive(Debug)]
-pub struct Recollection {
+pub struct RecalledProgress {
     pub progress: Progress,
     /// The target with a property that says what the history shows now, before expiry can hide that.
     pub corrected: Option<Table>,
 }
 
 impl Table {
-    pub async fn progress(&self, task: &TaskId) -> Result<Recollection> {
-        self.progress_at(&task.key()).await
+    pub async fn progress(&self, task: &TaskId) -> Result<RecalledProgress> {
+        self.progress_at(&marker_key(task)).await
     }
 
     /// The progress, if this state's own snapshots show it.
     pub fn evident_progress(&self, task: &TaskId) -> Result<Option<Progress>> {
-        self.evident_at(&task.key())
+        self.evident_at(&marker_key(task))
     }
 
     /// The marker that the property names, proved or not.
     pub fn recorded_marker(&self, task: &TaskId) -> Result<Option<Marker>> {
-        Ok(self.stored_property(&task.key())?.map(|stored| stored.marker))
+        Ok(self.stored_property(&marker_key(task))?.map(|stored| stored.marker))
     }
 
     /// The names of the markers of every task that has written this table.
@@ -60,7 +61,7 @@ impl Table {
     pub async fn with_progress_anchored(&self) -> Result<Self> {
         let mut table = self.clone();
         for key in self.progress_keys() {
-            let Recollection { progress, corrected } = table.progress_at(&key).await?;
+            let RecalledProgress { progress, corrected } = table.progress_at(&key).await?;
             let head = table.metadata().current_snapshot();
             let is_at_head = head.is_some_and(|head| head.summary().additional_properties.contains_key(&key));
             let anchored = if is_at_head { corrected } else { table.anchored(&key, &progress)? };
@@ -69,7 +70,7 @@ impl Table {
         Ok(table)
     }
 
-    pub(super) async fn progress_at(&self, key: &str) -> Result<Recollection> {
+    pub(super) async fn progress_at(&self, key: &str) -> Result<RecalledProgress> {
         let (progress, is_recorded) = match self.evident_at(key)? {
             Some(progress) => {
                 let is_recorded = self.records(key, &progress);
@@ -78,7 +79,7 @@ impl Table {
             None => (Box::pin(self.traced(key)).await?, false),
         };
         let corrected = if is_recorded { None } else { self.anchored(key, &progress)? };
-        Ok(Recollection { progress, corrected })
+        Ok(RecalledProgress { progress, corrected })
     }
 
     fn main_line(&self) -> impl Iterator<Item = &SnapshotRef> {
@@ -102,12 +103,13 @@ impl Table {
         }
         let Some(stored) = self.stored_property(key)? else { return Ok(Some(Progress::NotStarted)) };
         let Some(oldest) = self.main_line().last() else { return Ok(None) };
-        Ok(self.judged_at(oldest, SnapshotId::parent_of(oldest), &stored))
+        Ok(self.judged_at(oldest, oldest.parent_id(), &stored))
     }
 
     /// What follows from an ancestor of the head, when neither it nor a later one has a marker.
     fn judged_at(&self, ancestor: &SnapshotRef, parent: Option<SnapshotId>, stored: &Property) -> Option<Progress> {
-        let (marker, published) = (stored.marker.clone().into(), stored.marker.published);
+        let marker = stored.marker.clone().into();
+        let published = stored.marker.published;
         if ancestor.sequence_number() == 1 {
             return Some(Progress::Undone(marker));
         }
@@ -116,9 +118,9 @@ impl Table {
         }
         let anchor = stored.anchor?;
         let is_covered = stored.undone || ancestor.sequence_number() > published.sequence_number;
-        let mut proved = self.ancestry(self.snapshot(anchor)).map(|snapshot| SnapshotId::of(snapshot));
-        let is_proved = [parent, Some(SnapshotId::of(ancestor))].contains(&Some(anchor))
-            || (is_covered && proved.any(|id| id == SnapshotId::of(ancestor)));
+        let mut proved = self.ancestry(self.snapshot(anchor)).map(|snapshot| snapshot.id());
+        let is_proved = [parent, Some(ancestor.id())].contains(&Some(anchor))
+            || (is_covered && proved.any(|id| id == ancestor.id()));
         is_proved.then_some(if stored.undone { Progress::Undone(marker) } else { Progress::At(marker) })
     }
 
@@ -126,7 +128,8 @@ impl Table {
     async fn traced(&self, key: &str) -> Result<Progress> {
         let Some(stored) = self.stored_property(key)? else { return Ok(Progress::NotStarted) };
         let Some(oldest) = self.main_line().last() else { return Ok(self.unclear(&stored)) };
-        let (mut lineage, mut ancestor) = (Lineage::new(self), oldest.clone());
+        let mut lineage = Lineage::new(self);
+        let mut ancestor = oldest.clone();
         loop {
             if let Some(progress) = self.judged_at(&ancestor, lineage.parent_id(&ancestor).await?, &stored) {
                 return Ok(progress);
@@ -148,18 +151,14 @@ impl Table {
     }
 
     fn unclear(&self, stored: &Property) -> Progress {
-        let read = stored
-            .marker
-            .source
-            .map_or("none of its source".into(), |source| format!("its source up to snapshot {}", source.snapshot_id));
+        let read: Vec<_> = stored.marker.sources.iter().map(Checkpoint::describe).collect();
+        let read = read.join(" and ");
         Progress::Unclear(ErrorKind::Progress.error(format!(
             "snapshot {} of `{}` recorded that this task has read {read}, and nothing proves that the table still \
-             descends from it: it was replaced or rolled back, or the evidence has expired{}. If the table still has \
-             those rows, confirm that with `serac reset --to recorded`. Otherwise say with `serac reset` where to go on from",
+             descends from it: it was replaced or rolled back, or the evidence has expired{}",
             stored.marker.published.snapshot_id,
             self.name(),
-            self.history_caveat()
-        )))
+            self.history_caveat())).with_table(self.name()).with_hint(Hint::ConfirmTarget))
     }
 
     /// Why a table may show no history although nobody expired any.
@@ -173,7 +172,7 @@ impl Table {
         let (Progress::At(marker) | Progress::Undone(marker)) = progress else { return true };
         let Ok(Some(stored)) = self.stored_property(key) else { return false };
         let proofs = [stored.anchor, Some(marker.published.snapshot_id)];
-        let since_proof = self.main_line().take_while(|snapshot| !proofs.contains(&Some(SnapshotId::of(snapshot))));
+        let since_proof = self.main_line().take_while(|snapshot| !proofs.contains(&Some(snapshot.id())));
         stored.marker == **marker
             && stored.undone == matches!(progress, Progress::Undone(_))
             && since_proof.count() <= MAX_COMMITS_SINCE_PROOF
@@ -191,13 +190,13 @@ impl Table {
     }
 
     /// The id of some other task that has applied the same source to this table.
-    pub fn other_reader_of(&self, source: Uuid, task: &TaskId) -> Result<Option<String>> {
+    pub fn other_reader(&self, task: &TaskId, is_in_source: impl Fn(&Checkpoint) -> bool) -> Result<Option<String>> {
         let summaries = self.main_line().map(|snapshot| &snapshot.summary().additional_properties);
-        let own = task.key();
+        let own = marker_key(task);
         for (key, json) in self.metadata().properties().iter().chain(summaries.flatten()) {
             let Some(other) = key.strip_prefix(KEY_PREFIX).filter(|_| *key != own) else { continue };
             let stored = Property::parse(json, key, self)?;
-            if stored.marker.source_uuid == source && !stored.undone {
+            if stored.marker.sources.iter().any(&is_in_source) && !stored.undone {
                 return Ok(Some(other.to_string()));
             }
         }

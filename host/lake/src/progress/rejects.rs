@@ -2,15 +2,16 @@
 //! later run can finish that commit, and the rejects table's own marker lets it happen only once.
 
 use iceberg::spec::MAIN_BRANCH;
+use serac_core::{ErrorKind, Result, SnapshotId, TableName, TaskId};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Marker, Progress, TaskId};
+use super::{Checkpoint, IcebergCheckpoint, Marker, Progress};
 use crate::commit::Publication;
-use crate::manifest::{ContentFile, PARQUET};
-use crate::{CommitOutcome, ErrorKind, Lake, Result, SnapshotId, Table, TableName};
-
-pub(crate) const REJECTS_SUFFIX: &str = "-rejects";
+use crate::entry::PARQUET;
+use crate::error::Redacted;
+use crate::write::REJECTS_SUFFIX;
+use crate::{CommitOutcome, ContentFile, Lake, Table};
 
 /// Data files that are written for a rejects table, and may not be in it yet.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -90,8 +91,10 @@ impl StagedRejects {
     ) -> Result<CommitOutcome> {
         // Tasks of one name, with different targets, may share a rejects table.
         let task = &TaskId { task: format!("{}@{}", task.task, target.metadata().uuid()), ..task.clone() };
-        let is_done =
-            |own: &Marker| own.source.is_some_and(|last| last.sequence_number >= marker.published.sequence_number);
+        let is_done = |own: &Marker| {
+            let last = own.checkpoint_in(target.metadata().uuid()).and_then(|checkpoint| checkpoint.position);
+            last.is_some_and(|last| last.sequence_number >= marker.published.sequence_number)
+        };
         match rejects.progress(task).await?.progress {
             Progress::At(own) if is_done(&own) => return Ok(CommitOutcome::Committed),
             Progress::Unclear(_) if rejects.recorded_marker(task)?.is_some_and(|own| is_done(&own)) => {
@@ -117,7 +120,8 @@ impl StagedRejects {
             ..ContentFile::default()
         }));
         let id = SnapshotId::random();
-        Marker::new(target, MAIN_BRANCH, Some(marker.published), rejects, id).add_to(&mut publication, task)?;
+        let checkpoint = IcebergCheckpoint::new(target, MAIN_BRANCH, Some(marker.published));
+        Marker::new(vec![Checkpoint::Iceberg(checkpoint)], rejects, id).add_to(&mut publication, task)?;
         rejects.publish(MAIN_BRANCH, id, &publication).await
     }
 }

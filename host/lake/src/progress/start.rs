@@ -2,33 +2,26 @@
 
 use chrono::{DateTime, Utc};
 use iceberg::spec::SnapshotRef;
+use serac_core::spec::Start;
+use serac_core::{ErrorKind, Result};
 
 use super::Position;
-use crate::{ErrorKind, Result, SnapshotId, Table};
+use crate::error::Redacted;
+use crate::{SnapshotIds, Table};
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Start {
-    /// With the whole source as it stands.
-    All,
-    /// After the source's present head.
-    Now,
-    AfterSnapshot(SnapshotId),
-    AfterTime(DateTime<Utc>),
-}
-
-impl Start {
+impl Table {
     /// The last snapshot that counts as read.
-    pub fn resolve(self, source: &Table, branch: &str) -> Result<Option<Position>> {
-        let head = source.head(branch)?;
-        let found = match self {
-            Self::All => None,
-            Self::Now => head,
-            Self::AfterSnapshot(id) => {
-                let found = source.ancestry(head).find(|snapshot| SnapshotId::of(snapshot) == id);
-                let missing = format!("snapshot {id} is not in the history of `{}`, branch `{branch}`", source.name());
+    pub fn position_at(&self, start: Start, branch: &str) -> Result<Option<Position>> {
+        let head = self.head(branch)?;
+        let found = match start {
+            Start::All => None,
+            Start::Now => head,
+            Start::AfterSnapshot(id) => {
+                let found = self.ancestry(head).find(|snapshot| snapshot.id() == id);
+                let missing = format!("snapshot {id} is not in the history of `{}`, branch `{branch}`", self.name());
                 Some(found.ok_or_else(|| ErrorKind::NotFound.error(missing))?)
             }
-            Self::AfterTime(time) => reached_by(source, branch, time)?,
+            Start::AfterTime(time) => reached_by(self, branch, time)?,
         };
         Ok(found.map(|snapshot| Position::of(snapshot)))
     }

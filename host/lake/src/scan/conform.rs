@@ -11,10 +11,12 @@ use arrow::compute::{CastOptions, cast, cast_with_options};
 use arrow::datatypes::{DataType, Field, FieldRef, Fields};
 use iceberg::spec::{Literal, MappedField, NameMapping, NestedField, NestedFieldRef, Type};
 use parquet::arrow::PARQUET_FIELD_ID_META_KEY as FIELD_ID;
+use serac_core::types::map_parts;
+use serac_core::{ErrorKind, Result};
 
-use crate::types::{arrow_type, map_parts};
-use crate::values::DefaultKind;
-use crate::{Error, ErrorKind, Result, values};
+use crate::error::{Redacted, corrupt};
+use crate::types::arrow_type;
+use crate::values::{self, DefaultKind};
 
 /// Values by field id.
 pub(super) type Constants = HashMap<i32, Option<Literal>>;
@@ -80,7 +82,7 @@ pub(super) fn members(
         None => {
             let value = constants.get(&field.id).unwrap_or(&field.initial_default).as_ref();
             if value.is_none() && field.required {
-                return Err(Error::corrupt(format!("the required column `{}` is missing", field.name)));
+                return Err(corrupt(format!("the required column `{}` is missing", field.name)));
             }
             values::repeated(value, field, rows, DefaultKind::Initial)
         }
@@ -109,8 +111,9 @@ fn conform(stored: &Field, array: &ArrayRef, wanted: &NestedField, constants: &C
             Arc::new(ListArray::try_new(element.clone(), offsets, elements, nulls)?)
         }
         (DataType::Map(stored, _), Type::Map(wanted), DataType::Map(entries, _)) => {
-            let (map, (stored_key, stored_value), (key, value)) =
-                (array.as_map(), map_parts(stored)?, map_parts(entries)?);
+            let map = array.as_map();
+            let (stored_key, stored_value) = map_parts(stored)?;
+            let (key, value) = map_parts(entries)?;
             let (offsets, used) = from_zero(map.offsets());
             let keys = conform(stored_key, &map.keys().slice(used.start, used.len()), &wanted.key_field, constants)?;
             let values =
@@ -123,7 +126,7 @@ fn conform(stored: &Field, array: &ArrayRef, wanted: &NestedField, constants: &C
             cast_with_options(array, to, &CastOptions { safe: false, ..CastOptions::default() })?
         }
         (from, field_type, _) => {
-            return Err(Error::corrupt(format!("column `{}` is {field_type}, but is stored as {from}", wanted.name)));
+            return Err(corrupt(format!("column `{}` is {field_type}, but is stored as {from}", wanted.name)));
         }
     })
 }

@@ -12,13 +12,15 @@ use arrow::row::{RowConverter, Rows, SortField};
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use iceberg::spec::{NestedField, NestedFieldRef, StructType, Type};
+use serac_core::Result;
 use tokio::sync::OnceCell;
 
 use super::parquet_file::{Batch, ParquetFile};
 use super::{Filter, KeyColumn, Scan, ScanFile, Slice};
-use crate::manifest::{Entry, Partition};
+use crate::entry::Partition;
+use crate::error::corrupt;
 use crate::types::{arrow_type, struct_path};
-use crate::{Error, Result, Table, values};
+use crate::{Entry, Table, values};
 
 /// What a key takes in a hash table, beside its own bytes.
 const BYTES_PER_KEY: usize = 80;
@@ -84,7 +86,8 @@ impl EqualityDeletes {
 
     async fn load(&self, scan: &Scan, ids: &[i32], group: &Group) -> Result<DeletedKeys> {
         let columns = KeyColumns::new(&scan.table, ids)?;
-        let (mut deleted_at, mut own_bytes) = (ahash::HashMap::default(), 0);
+        let mut deleted_at = ahash::HashMap::default();
+        let mut own_bytes = 0;
         for delete in group.files.values() {
             let mut batches = columns.read(scan, delete).await?;
             while let Some((_, arrays)) = batches.try_next().await? {
@@ -111,9 +114,11 @@ impl EqualityDeletes {
 
 /// `deletes` all apply to the slice's file.
 async fn apply_in_passes(scan: &Scan, slice: &mut Slice, columns: &KeyColumns, deletes: &[&Arc<Entry>]) -> Result<()> {
-    let (mut batches, mut is_done) = (slice.read_live(&columns.fields), false);
+    let mut batches = slice.read_live(&columns.fields);
+    let mut is_done = false;
     while !is_done {
-        let (mut held, mut bytes): (Vec<(Rows, Int64Array)>, usize) = Default::default();
+        let mut held: Vec<(Rows, Int64Array)> = Vec::new();
+        let mut bytes = 0;
         while !is_done && bytes < scan.table.storage().buffer_bytes() {
             let rows = batches.try_next().await?;
             is_done = rows.is_none();
@@ -175,13 +180,15 @@ struct KeyColumns {
 impl KeyColumns {
     fn new(table: &Table, ids: &[i32]) -> Result<Self> {
         if ids.is_empty() {
-            return Err(Error::corrupt(format!("an equality delete file of `{}` names no column", table.name())));
+            return Err(corrupt(format!("an equality delete file of `{}` names no column", table.name())));
         }
-        let (mut fields, mut depths, mut sort_fields) = (Vec::new(), Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut depths = Vec::new();
+        let mut sort_fields = Vec::new();
         for &id in ids {
             let mut schemas = table.schemas_newest_first().into_iter().map(|schema| schema.as_struct().fields());
             let (top, path) = schemas.find_map(|top| Some((top, struct_path(top, id)?))).ok_or_else(|| {
-                Error::corrupt(format!("an equality delete file of `{}` names the unknown field {id}", table.name()))
+                corrupt(format!("an equality delete file of `{}` names the unknown field {id}", table.name()))
             })?;
             fields.push(only_path(top, &path));
             depths.push(path.len() - 1);
@@ -193,7 +200,7 @@ impl KeyColumns {
     async fn read(&self, scan: &Scan, delete: &Arc<Entry>) -> Result<BoxStream<'static, Result<Batch>>> {
         let file = Arc::new(ParquetFile::open(scan, delete).await?);
         if let Some(absent) = self.fields.iter().find(|field| file.stored_column(field.id).is_none()) {
-            return Err(Error::corrupt(format!("{} lacks its key column `{}`", delete.file.path, absent.name)));
+            return Err(corrupt(format!("{} lacks its key column `{}`", delete.file.path, absent.name)));
         }
         Ok(file.read_all(self.fields.clone()))
     }

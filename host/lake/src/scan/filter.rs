@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 use iceberg::spec::{ManifestFile, NestedFieldRef};
+use serac_core::Result;
 
 use super::zones::{FileZones, ManifestZones};
 use super::{KeyColumn, KeyRows, KeySet, ScanFile};
-use crate::{Result, Table};
+use crate::Table;
 
 /// A test that every wanted row passes. It may keep more than is wanted, and never less.
 #[derive(Clone, Debug)]
@@ -65,7 +66,7 @@ impl Filter {
         self.required_keys().for_each(|keys| keys.prepare());
     }
 
-    /// The places in `files` of those that may hold a wanted row.
+    /// The indexes in `files` of those that may hold a wanted row.
     pub fn files(&self, table: &Table, files: &[ScanFile]) -> Result<Vec<usize>> {
         let keep = self.evaluate(&FileZones::new(table, files), &|keys| keys.keep_files(table, files))?;
         Ok((0..files.len()).filter(|index| keep[*index]).collect())

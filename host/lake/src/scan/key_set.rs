@@ -7,11 +7,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use arrow::array::{Array, ArrayRef, make_comparator};
 use arrow::compute::{SortOptions, sort};
 use iceberg::spec::{NestedFieldRef, PartitionField, PrimitiveLiteral, Transform};
+use serac_core::{Error, Result};
 
 use super::zones::{FileZones, ManifestZones};
 use super::{Bounds, ScanFile, Zones};
 use crate::manifest::Span;
-use crate::{Error, Result, Table, transform, values};
+use crate::{Table, transform, values};
 
 /// Trying every key on this many files costs less than sorting the keys.
 const FEW_FILES: usize = 16;
@@ -96,7 +97,8 @@ impl KeySet {
         let to_lower = make_comparator(&self.values, &bounds.lower, SortOptions::default())?;
         let to_upper = make_comparator(&self.values, &bounds.upper, SortOptions::default())?;
         let has_key = |zone: usize| {
-            let (has_lower, has_upper) = (bounds.lower.is_valid(zone), bounds.upper.is_valid(zone));
+            let has_lower = bounds.lower.is_valid(zone);
+            let has_upper = bounds.upper.is_valid(zone);
             let is_within = |key: usize| {
                 (!has_lower || to_lower(key, zone).is_ge())
                     && (!has_upper || to_upper(key, zone).is_le())
@@ -117,7 +119,8 @@ impl KeySet {
             if !bounds.may_hold_value[zone] {
                 return 0..0;
             }
-            let (has_lower, has_upper) = (bounds.lower.is_valid(zone), bounds.upper.is_valid(zone));
+            let has_lower = bounds.lower.is_valid(zone);
+            let has_upper = bounds.upper.is_valid(zone);
             let start = if has_lower { partition_point(count, |key| to_lower(key, zone).is_lt()) } else { 0 };
             start..if has_upper { partition_point(count, |key| to_upper(key, zone).is_le()).max(start) } else { count }
         };
@@ -157,7 +160,8 @@ impl KeySet {
 
 /// The first of `0..count` for which `before` is false.
 fn partition_point(count: usize, before: impl Fn(usize) -> bool) -> usize {
-    let (mut low, mut high) = (0, count);
+    let mut low = 0;
+    let mut high = count;
     while low < high {
         let middle = low + (high - low) / 2;
         if before(middle) { low = middle + 1 } else { high = middle }

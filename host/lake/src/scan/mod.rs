@@ -18,10 +18,16 @@ mod zones;
 
 use std::sync::Arc;
 
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use iceberg::spec::NameMapping;
 use roaring::RoaringTreemap;
+use serac_core::Result;
+
+use self::equality_deletes::EqualityDeletes;
+use self::opened::Handover;
+use self::position_deletes::PositionDeletes;
+use crate::Table;
 
 pub use filter::{Bounds, BoundsTest, Filter, Zones};
 pub use key_index::KeyRows;
@@ -30,12 +36,7 @@ pub use plan::ScanFile;
 pub use position_deletes::position_set;
 pub(crate) use position_deletes::{VECTOR_MAGIC, path_field, position_field};
 pub use slice::{Rows, Slice, lineage_fields};
-pub use stats::{ScanStats, Scanned};
-
-use self::equality_deletes::EqualityDeletes;
-use self::opened::Handover;
-use self::position_deletes::PositionDeletes;
-use crate::{Result, Table};
+pub use stats::ScanStats;
 
 /// Below this, opening a file twice costs more than a second core saves.
 const MIN_ROWS_PER_WORKER: u64 = 64 * 1024;
@@ -48,7 +49,7 @@ pub(crate) const NAME_MAPPING: &str = "schema.name-mapping.default";
 pub struct Scan {
     table: Table,
     files: Arc<[ScanFile]>,
-    /// The places in `files` of those that the filter keeps.
+    /// The indexes in `files` of those that the filter keeps.
     kept: Vec<usize>,
     /// Those in the kept files.
     rows: u64,
@@ -75,7 +76,7 @@ pub struct Share {
 }
 
 impl Share {
-    /// The place of its file.
+    /// The index of its file.
     pub fn file(&self) -> usize {
         self.file
     }
@@ -162,7 +163,8 @@ impl Scan {
         let Some(opened) = opened else { return Ok(stream::empty().boxed()) };
         let row_groups = opened.row_groups(share);
         let slices = stream::iter(row_groups).then(move |row_group| {
-            let (scan, opened) = (self.clone(), opened.clone());
+            let scan = self.clone();
+            let opened = opened.clone();
             async move { opened.slice(&scan, share, row_group).await }
         });
         Ok(slices.try_filter_map(|slice| std::future::ready(Ok(slice))).boxed())

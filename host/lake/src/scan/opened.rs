@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use roaring::RoaringTreemap;
+use serac_core::Result;
 use tokio::sync::Mutex;
 
 use super::key_index::{Found, KeyIndex};
 use super::parquet_file::ParquetFile;
 use super::slice::ranges_of;
 use super::{MIN_ROWS_PER_WORKER, Scan, ScanFile, Share, Slice, zones};
-use crate::Result;
 
 #[derive(Debug)]
 pub(super) struct Opened {
@@ -36,7 +36,8 @@ impl Handover {
     pub async fn take(&self, scan: &Scan, file: &ScanFile, workers: usize) -> Result<Option<Arc<Opened>>> {
         let (opened, waiting) = &mut *self.0.lock().await;
         if *waiting == 0 {
-            (*opened, *waiting) = (Opened::new(scan, file).await?.map(Arc::new), workers);
+            *opened = Opened::new(scan, file).await?.map(Arc::new);
+            *waiting = workers;
         }
         *waiting -= 1;
         Ok(if *waiting == 0 { opened.take() } else { opened.clone() })
@@ -115,7 +116,8 @@ impl Opened {
 
 /// A share's part of some rows of a row group.
 fn part_of(ranges: Vec<Range<u64>>, share: Share, row_group: usize) -> Vec<Range<u64>> {
-    let (start, end) = (ranges.first().map_or(0, |first| first.start), ranges.last().map_or(0, |last| last.end));
+    let start = ranges.first().map_or(0, |first| first.start);
+    let end = ranges.last().map_or(0, |last| last.end);
     if end - start < MIN_ROWS_PER_WORKER {
         return if share.owns(row_group) { ranges } else { Vec::new() };
     }

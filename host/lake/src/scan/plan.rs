@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD;
 use iceberg::spec::{DataContentType, SnapshotRef, Transform};
+use serac_core::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Filter;
-use crate::manifest::{ContentFile, Entry, Partition};
-use crate::{Error, Result, Table};
+use crate::entry::Partition;
+use crate::error::corrupt;
+use crate::{ContentFile, Entry, Table};
 
 /// A data file, with the deletes that apply to it.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -24,7 +26,7 @@ pub struct ScanFile {
 }
 
 impl ScanFile {
-    pub fn without_deletes(data: Arc<Entry>) -> Self {
+    pub(crate) fn without_deletes(data: Arc<Entry>) -> Self {
         Self { data, position_deletes: Vec::new(), equality_deletes: Vec::new(), window: None }
     }
 
@@ -50,6 +52,10 @@ impl Table {
         let Some(snapshot) = snapshot else { return Ok(Arc::default()) };
         let manifests = filter.manifests(self, self.manifests(snapshot).await?)?;
         self.with_deletes_attached(self.live_entries_of(&manifests).await?)
+    }
+
+    pub async fn has_data_files(&self) -> Result<bool> {
+        Ok(!self.files(self.metadata().current_snapshot()).await?.is_empty())
     }
 
     /// Reads ahead what [`files_for`](Self::files_for) needs whatever its filter.
@@ -95,7 +101,7 @@ impl<'a> DeleteIndex<'a> {
             match only_target(file) {
                 Some(path) => index.by_path.entry(path).or_default().push(delete),
                 None if file.is_deletion_vector() => {
-                    return Err(Error::corrupt(format!("a deletion vector in {} names no data file", file.path)));
+                    return Err(corrupt(format!("a deletion vector in {} names no data file", file.path)));
                 }
                 None if unpartitioned && file.content == DataContentType::EqualityDeletes => index.global.push(delete),
                 None => index.by_partition.entry((file.spec_id, &file.partition)).or_default().push(delete),
@@ -108,7 +114,8 @@ impl<'a> DeleteIndex<'a> {
         let path = data.file.path.as_bytes();
         let of_path = self.by_path.get(path).into_iter().flatten();
         let of_partition = self.by_partition.get(&(data.file.spec_id, &data.file.partition)).into_iter().flatten();
-        let (mut position_deletes, mut equality_deletes) = (Vec::new(), Vec::new());
+        let mut position_deletes = Vec::new();
+        let mut equality_deletes = Vec::new();
         for &delete in of_path.chain(of_partition).chain(&self.global) {
             if delete.file.content == DataContentType::EqualityDeletes {
                 if delete.sequence_number > data.sequence_number {
@@ -122,7 +129,7 @@ impl<'a> DeleteIndex<'a> {
         if position_deletes.iter().any(|delete| delete.file.is_deletion_vector()) {
             position_deletes.retain(|delete| delete.file.is_deletion_vector());
             if position_deletes.len() > 1 {
-                return Err(Error::corrupt(format!("{} has more than one deletion vector", data.file.path)));
+                return Err(corrupt(format!("{} has more than one deletion vector", data.file.path)));
             }
         }
         Ok(ScanFile { window: None, data, position_deletes, equality_deletes })

@@ -9,13 +9,14 @@ use futures::TryStreamExt;
 use iceberg::metadata_columns::{RESERVED_FIELD_ID_DELETE_FILE_PATH, RESERVED_FIELD_ID_DELETE_FILE_POS};
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType};
 use roaring::{RoaringBitmap, RoaringTreemap};
+use serac_core::Result;
 use tokio::sync::OnceCell;
 
 use super::parquet_file::ParquetFile;
 use super::plan::only_target;
 use super::{Scan, ScanFile};
-use crate::manifest::{ContentFile, Entry};
-use crate::{Error, Result};
+use crate::error::corrupt;
+use crate::{ContentFile, Entry};
 
 pub(crate) const VECTOR_MAGIC: [u8; 4] = [0xd1, 0xd3, 0x39, 0x64];
 
@@ -85,7 +86,7 @@ async fn read_shared(scan: &Scan, delete: &Arc<Entry>) -> Result<ByDataFile> {
 
 fn checked<'a>(column: &'a ArrayRef, delete: &Entry) -> Result<&'a ArrayRef> {
     if column.null_count() > 0 {
-        return Err(Error::corrupt(format!("the position delete file {} holds a NULL", delete.file.path)));
+        return Err(corrupt(format!("the position delete file {} holds a NULL", delete.file.path)));
     }
     Ok(column)
 }
@@ -101,9 +102,10 @@ pub fn position_set(positions: &[i64]) -> RoaringTreemap {
 }
 
 async fn read_vector(scan: &Scan, file: &ContentFile) -> Result<RoaringTreemap> {
-    let damaged = || Error::corrupt(format!("a deletion vector in {} is damaged", file.path));
+    let damaged = || corrupt(format!("a deletion vector in {} is damaged", file.path));
     let unsigned = |number: Option<i64>| number.and_then(|number| u64::try_from(number).ok()).ok_or_else(damaged);
-    let (offset, size) = (unsigned(file.content_offset)?, unsigned(file.content_size)?);
+    let offset = unsigned(file.content_offset)?;
+    let size = unsigned(file.content_size)?;
     let blob = scan.table.read_ranges(&file.path, std::slice::from_ref(&(offset..offset + size))).await?.concat();
     scan.stats.delete_bytes_read.add(size);
 

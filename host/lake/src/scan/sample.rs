@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use futures::future::try_join_all;
 use iceberg::spec::{NestedFieldRef, PrimitiveType};
+use serac_core::{Error, Result};
 
 use super::parquet_file::ParquetFile;
 use super::{Filter, Scan, ScanFile, ScanStats};
-use crate::{Error, Result, Table};
+use crate::Table;
 
 /// For each of two measures: the most rows, and the most stored bytes in a row.
 const SAMPLED_FILES: usize = 2;

@@ -15,12 +15,12 @@ use iceberg::metadata_columns::{
 };
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType};
 use roaring::RoaringTreemap;
+use serac_core::Result;
 
 use super::key_copy::KeyCopy;
 use super::parquet_file::ParquetFile;
 use super::{Scan, Share};
-use crate::Result;
-use crate::manifest::Entry;
+use crate::Entry;
 
 /// Decoding this many unwanted rows costs less than skipping them.
 const BRIDGED_ROWS: u64 = 24;
@@ -70,7 +70,8 @@ impl Slice {
         row_group: usize,
         ranges: Vec<Range<u64>>,
     ) -> Self {
-        let (first_row, key_copy) = (parquet.rows_of(row_group).start, KeyCopy::new(scan, &parquet, row_group));
+        let first_row = parquet.rows_of(row_group).start;
+        let key_copy = KeyCopy::new(scan, &parquet, row_group);
         Self { file, parquet, row_group, ranges, first_row, deleted: Arc::default(), cores, key_copy }
     }
 
@@ -84,7 +85,7 @@ impl Slice {
         self.parquet.row_bytes(self.row_group, fields).await
     }
 
-    /// The place of the slice's file among those that the scan was given.
+    /// The index of the slice's file among those that the scan was given.
     pub fn file(&self) -> usize {
         self.file
     }
@@ -139,7 +140,8 @@ impl Slice {
         if spans.len() == self.ranges.len() {
             return self.read_spans(&spans, fields);
         }
-        let (ranges, mut current) = (self.ranges.clone(), 0);
+        let ranges = self.ranges.clone();
+        let mut current = 0;
         let wanted = move |rows: Rows| {
             let is_wanted = |position: i64| {
                 current += usize::from(position as u64 >= ranges[current].end);
@@ -169,7 +171,8 @@ impl Slice {
     }
 
     fn read_spans(&self, spans: &[Range<u64>], fields: &Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Rows>> {
-        let (file, fields) = (self.parquet.clone(), fields.clone());
+        let file = self.parquet.clone();
+        let fields = fields.clone();
         let batches = match self.key_copy.as_ref().filter(|copy| copy.serves(spans, &fields)) {
             Some(copy) => copy.clone().read(spans.to_vec()),
             None => file.clone().read_on(self.cores, self.row_group, spans, fields.clone()),

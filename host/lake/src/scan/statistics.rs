@@ -10,11 +10,12 @@ use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use parquet::basic::Type as Physical;
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
+use serac_core::Result;
 
 use super::filter::has_usable_bounds;
 use super::parquet_file::{ParquetFile, no_pages};
 use super::{Bounds, KeySet};
-use crate::{Result, types, values};
+use crate::{types, values};
 
 /// With more keys than this, one of them passes a bloom filter by chance anyway.
 const MAX_BLOOM_PROBES: usize = 1000;
@@ -58,7 +59,7 @@ fn indexed_pages(
     let (converter, leaf, wanted) = converter(file, field)?;
     let starts: Vec<_> = offsets.page_locations().iter().map(|page| page.first_row_index as u64).collect();
     let rows = file.footer().row_group(row_group).num_rows() as u64;
-    // The converter looks for the column at its place among the leaves.
+    // The converter looks for the column at its index among the leaves.
     let index = &vec![std::iter::repeat_n(ColumnIndexMetaData::NONE, leaf).chain([index]).collect()];
     let offsets = &vec![std::iter::repeat_n(no_pages(), leaf).chain([offsets]).collect()];
     let sizes = starts.iter().zip(starts[1..].iter().chain([&rows])).map(|(start, end)| end - start);
@@ -73,7 +74,8 @@ fn indexed_pages(
 /// A zone for each of these row groups.
 pub(super) fn chunk_bounds(file: &ParquetFile, row_groups: Range<usize>, field: &NestedFieldRef) -> Option<Bounds> {
     let (converter, leaf, wanted) = converter(file, field)?;
-    let (groups, mut counts) = (&file.footer().row_groups()[row_groups], Vec::new());
+    let groups = &file.footer().row_groups()[row_groups];
+    let mut counts = Vec::new();
     for group in groups {
         let statistics = group.column(leaf).statistics();
         // Old writers compared bytes as signed numbers.

@@ -3,8 +3,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use serac_core::report::Scanned;
 
 /// Work that scans have done and avoided. It can be read while they run.
 #[derive(Debug, Default)]
@@ -27,26 +26,6 @@ pub struct ScanStats {
     indexing: Mutex<Stopwatch>,
     /// Bytes that are counted already, and need not be read again.
     pub(super) tails: super::parquet_file::Tails,
-}
-
-/// The totals of a statement's or a task's scans. The serialized form is stable.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, ToSchema)]
-#[serde(default)]
-pub struct Scanned {
-    /// Data files.
-    pub files: u64,
-    pub files_skipped: u64,
-    /// Pages of the columns that were wanted, in files that have a page index.
-    pub pages: u64,
-    pub pages_skipped: u64,
-    /// Rows that nothing could rule out.
-    pub rows: u64,
-    /// Of data files and delete files.
-    pub bytes: u64,
-    /// Of data files, other columns included.
-    pub bytes_skipped: u64,
-    /// Rows for which a key index was built.
-    pub rows_indexed: u64,
 }
 
 #[derive(Debug, Default)]

@@ -6,13 +6,14 @@ use std::ops::Range;
 use arrow::array::UInt32Array;
 use arrow::compute::take;
 use iceberg::spec::{NestedFieldRef, PrimitiveLiteral, PrimitiveType, Transform};
+use serac_core::Result;
 
 use super::filter::has_usable_bounds;
 use super::parquet_file::ParquetFile;
 use super::statistics::{Pages, chunk_bounds, pages, passes_bloom_filter};
 use super::{Bounds, Filter, ScanFile, Zones};
-use crate::manifest::{ContentFile, Span};
-use crate::{Result, Table, values};
+use crate::manifest::Span;
+use crate::{ContentFile, Table, values};
 
 /// For each manifest, the spans of its partition fields.
 pub(super) struct ManifestZones(pub Vec<Vec<Span>>);
@@ -62,7 +63,10 @@ impl Zones for FileZones<'_> {
 
     fn bounds(&self, field: &NestedFieldRef) -> Option<Bounds> {
         let primitive = field.field_type.as_primitive_type().filter(|_| has_usable_bounds(field))?;
-        let (mut lower, mut upper, mut may_hold_null, mut may_hold_value) = (vec![], vec![], vec![], vec![]);
+        let mut lower = vec![];
+        let mut upper = vec![];
+        let mut may_hold_null = vec![];
+        let mut may_hold_value = vec![];
         for file in self.files.iter().map(|file| &file.data.file) {
             if let Some(value) = self.identity_partition(file, field.id) {
                 lower.push(value.clone());
@@ -78,7 +82,8 @@ impl Zones for FileZones<'_> {
             may_hold_null.push(nulls != Some(0));
             may_hold_value.push(nulls != Some(file.rows as i64));
         }
-        let (lower, upper) = (values::to_array(&lower, primitive).ok()?, values::to_array(&upper, primitive).ok()?);
+        let lower = values::to_array(&lower, primitive).ok()?;
+        let upper = values::to_array(&upper, primitive).ok()?;
         Some(Bounds { lower, upper, may_hold_null, may_hold_value })
     }
 }
@@ -141,7 +146,8 @@ impl Zones for PageZones {
 /// The ranges of file positions, in one row group, that the filter cannot rule out.
 pub(super) async fn surviving_rows(file: &ParquetFile, row_group: usize, filter: &Filter) -> Result<Vec<Range<u64>>> {
     let group = file.rows_of(row_group);
-    let (mut fields, mut columns) = (filter.fields(), HashMap::new());
+    let mut fields = filter.fields();
+    let mut columns = HashMap::new();
     fields.sort_by_key(|field| field.id);
     fields.dedup_by_key(|field| field.id);
     for field in fields {

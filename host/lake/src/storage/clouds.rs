@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use object_store::gcp::{GcpCredential, GoogleCloudStorageBuilder};
 use object_store::{ObjectStore, RetryConfig, StaticCredentialProvider};
+use serac_core::{ErrorKind, Result};
 use url::Url;
 
 use super::location::{Bucket, Cloud};
 use super::{Grantor, azure, s3};
 use crate::connect::{Connections, Properties};
-use crate::{ErrorKind, Result};
+use crate::error::Redacted;
 
 pub(crate) const STORAGE_KEYS: &[&str] = &[
     "adls.account-key",
@@ -46,7 +47,8 @@ pub(super) async fn open(
     connections: &Connections,
     grantor: Option<&Arc<dyn Grantor>>,
 ) -> Result<Arc<dyn ObjectStore>> {
-    let (name, connections) = (&bucket.name, connections.clone());
+    let name = &bucket.name;
+    let connections = connections.clone();
     // A failed run is safe to repeat, so it does not wait for minutes.
     let retry = RetryConfig { max_retries: 6, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
     let store = match bucket.cloud {

@@ -11,9 +11,10 @@ use object_store::client::{
 };
 use object_store::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serac_core::{ErrorKind, Result};
 
 use super::Location;
-use crate::{ErrorKind, Result};
+use crate::error::Redacted;
 
 /// No bucket's name has it, and a key that has it gets an alias too, so the two are never confused.
 const ALIAS_PREFIX: &str = "_~";

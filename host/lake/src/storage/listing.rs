@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
+use serac_core::{ErrorKind, Result};
 use walkdir::WalkDir;
 
 use super::{Storage, failed};
-use crate::{ErrorKind, Result};
+use crate::error::{Redacted, at_location};
 
 pub(crate) struct Listed {
     pub location: String,
@@ -26,7 +27,7 @@ impl Storage {
         if self.check_may_list(folder).is_err() {
             return Ok(None);
         }
-        let root = place.path().map_err(|error| error.context(format!("cannot list {folder}")))?;
+        let root = place.path().map_err(|error| at_location(error, "cannot list", folder))?;
         let (store, _) = self.resolve(folder).await?;
         let mut objects = store.list(Some(&root)).try_filter(|object| std::future::ready(object.size > 0));
         let first = objects.try_next().await.map_err(|error| failed("list", folder, error))?;
@@ -35,7 +36,8 @@ impl Storage {
 
     /// Every file under `folder`, at any depth.
     pub(crate) async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
-        let (folder, place) = (folder.trim_end_matches('/'), self.locate(folder)?);
+        let place = self.locate(folder)?;
+        let folder = folder.trim_end_matches('/');
         if let Some(root) = place.on_disk() {
             let files = tokio::task::spawn_blocking(move || walk(&root)).await?;
             let files = files.map_err(|error| ErrorKind::Storage.error(format!("cannot list {folder}: {error}")))?;
@@ -44,7 +46,7 @@ impl Storage {
             };
             return Ok(files.into_iter().filter_map(named).collect());
         }
-        let unlistable = |error: crate::Error| error.context(format!("cannot list {folder}"));
+        let unlistable = |error: serac_core::Error| at_location(error, "cannot list", folder);
         self.check_may_list(folder).map_err(unlistable)?;
         // A listing takes no alias for a key.
         let root = place.path().map_err(unlistable)?;
@@ -62,7 +64,8 @@ impl Storage {
 
 /// object_store would follow links out of the folder, and hide the half-written files that a killed run leaves.
 fn walk(root: &Path) -> std::io::Result<Vec<(PathBuf, DateTime<Utc>)>> {
-    let (mut folders, mut files) = (vec![PathBuf::new()], Vec::new());
+    let mut folders = vec![PathBuf::new()];
+    let mut files = Vec::new();
     while let Some(folder) = folders.pop() {
         for entry in std::fs::read_dir(root.join(&folder))? {
             let entry = entry?;

@@ -4,8 +4,9 @@ use std::fmt;
 use std::path::PathBuf;
 
 use object_store::path::Path;
+use serac_core::{ErrorKind, Result};
 
-use crate::{ErrorKind, Result};
+use crate::error::Redacted;
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(super) enum Cloud {

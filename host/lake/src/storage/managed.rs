@@ -1,7 +1,10 @@
 //! Storage whose files are the catalog's to delete.
 
-use super::{Cloud, Storage};
-use crate::{ErrorKind, Result};
+use serac_core::{ErrorKind, Result};
+
+use super::Storage;
+use super::location::Cloud;
+use crate::error::Redacted;
 
 /// AWS keeps this ending for the buckets of S3 Tables.
 const TABLE_BUCKET_SUFFIX: &str = "--table-s3";

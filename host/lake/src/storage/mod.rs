@@ -9,7 +9,7 @@ mod location;
 mod managed;
 mod remote;
 mod s3;
-mod scratch;
+
 mod signer;
 mod staging;
 mod volume;
@@ -23,22 +23,22 @@ use futures::{StreamExt, stream};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
-
-pub(crate) use clouds::STORAGE_KEYS;
-pub(crate) use listing::Listed;
-pub(crate) use location::{Location, is_host_like};
-pub(crate) use remote::{Grant, Grantor};
-pub use scratch::Scratch;
-pub(crate) use signer::{Signature, is_signed_remotely};
-pub(crate) use staging::sync_path;
-pub use staging::{NewFile, Staging};
-pub use volume::Volume;
+use serac_core::{Error, ErrorKind, Result};
 
 use self::location::Cloud;
 use self::remote::Remote;
 use crate::cache::Cache;
 use crate::connect::{Connections, Properties, causes};
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Redacted, at_location, corrupt, missing_file};
+
+pub(crate) use clouds::STORAGE_KEYS;
+pub(crate) use listing::Listed;
+pub(crate) use location::{Location, is_host_like};
+pub(crate) use remote::{Grant, Grantor};
+pub(crate) use signer::{Signature, is_signed_remotely};
+pub(crate) use staging::sync_path;
+pub use staging::{NewFile, Staging};
+pub use volume::Volume;
 
 const CONCURRENT_DELETES: usize = 16;
 
@@ -183,7 +183,7 @@ impl Storage {
     }
 
     pub async fn delete(&self, location: &str) -> Result<()> {
-        self.check_may_delete(location).map_err(|error| error.context(format!("cannot delete {location}")))?;
+        self.check_may_delete(location).map_err(|error| at_location(error, "cannot delete", location))?;
         if let Some(path) = self.locate(location)?.on_disk() {
             let failure =
                 tokio::fs::remove_file(path).await.err().filter(|error| error.kind() != std::io::ErrorKind::NotFound);
@@ -236,17 +236,17 @@ impl Storage {
             }
             (Some(_), Buckets::AllIn(store)) => (store.clone(), place.path()),
         };
-        Ok((store, path.map_err(|error| error.context(format!("cannot reach {location}")))?))
+        Ok((store, path.map_err(|error| at_location(error, "cannot reach", location))?))
     }
 }
 
 fn too_short(location: &str) -> Error {
-    Error::corrupt(format!("{location} is shorter than the table's metadata says"))
+    corrupt(format!("{location} is shorter than the table's metadata says"))
 }
 
 fn unreadable(location: &str, error: &std::io::Error) -> Error {
     match error.kind() {
-        std::io::ErrorKind::NotFound => Error::missing_file(location),
+        std::io::ErrorKind::NotFound => missing_file(location),
         std::io::ErrorKind::UnexpectedEof => too_short(location),
         _ => ErrorKind::Storage.error(format!("cannot read {location}: {error}")),
     }
@@ -254,7 +254,7 @@ fn unreadable(location: &str, error: &std::io::Error) -> Error {
 
 fn failed(action: &str, location: &str, error: object_store::Error) -> Error {
     match error {
-        object_store::Error::NotFound { .. } => Error::missing_file(location),
+        object_store::Error::NotFound { .. } => missing_file(location),
         other => ErrorKind::Storage.error(format!("cannot {action} {location}: {}", causes(&other))),
     }
 }

@@ -8,12 +8,12 @@ use async_trait::async_trait;
 use chrono::Utc;
 use futures::FutureExt;
 use object_store::ObjectStore;
+use serac_core::Result;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::location::Bucket;
 use super::{Signature, clouds};
-use crate::Result;
 use crate::connect::{Connections, Properties};
 
 /// What a catalog says about reaching one table's files.
@@ -88,7 +88,7 @@ impl Remote {
         Self { properties, connections, ..Self::default() }
     }
 
-    pub fn granted(&self, grant: Grant, grantor: Arc<dyn Grantor>) -> Self {
+    pub(crate) fn granted(&self, grant: Grant, grantor: Arc<dyn Grantor>) -> Self {
         let grant = Arc::new(grant);
         Self {
             grantor: Some(grantor),

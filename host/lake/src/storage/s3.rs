@@ -8,13 +8,14 @@ use object_store::aws::{
 };
 use object_store::client::{HttpClient, HttpConnector};
 use object_store::{ClientOptions, StaticCredentialProvider};
+use serac_core::{ErrorKind, Result};
 
 use super::clouds::address;
 use super::exact_key::ExactKeys;
 use super::signer::{RemoteSigner, is_signed_remotely};
 use super::{Grantor, is_host_like};
 use crate::connect::{Aws, Connections, Properties};
-use crate::{ErrorKind, Result};
+use crate::error::Redacted;
 
 const GROUPS: &[&str] = &["s3", "client"];
 const ENCRYPTION_TYPE: &str = "s3.sse.type";

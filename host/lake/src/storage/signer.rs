@@ -9,13 +9,15 @@ use http::header::{CACHE_CONTROL, RANGE};
 use http::{HeaderName, HeaderValue, Method};
 use moka::sync::Cache;
 use object_store::client::{HttpClient, HttpError, HttpRequest, HttpResponse, HttpService};
+use serac_core::{ErrorKind, Result};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::Grantor;
 use super::exact_key::{deletion_body, unsendable};
 use crate::connect::Properties;
-use crate::{ErrorKind, Result, secrets};
+use crate::error::Redacted;
+use crate::secrets;
 
 /// Far less than the quarter of an hour for which S3 takes a signature.
 const REUSE_TIME: Duration = Duration::from_secs(30);

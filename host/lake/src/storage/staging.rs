@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::buffered::BufWriter;
+use serac_core::{Error, ErrorKind, Result};
 use tokio::io::AsyncWriteExt;
 
 use super::{CONCURRENT_DELETES, Storage};
 use crate::connect::causes;
-use crate::{Error, ErrorKind, Result};
+use crate::error::Redacted;
 
 /// Enough to let the file system put many syncs into one journal write.
 const CONCURRENT_SYNCS: usize = 16;

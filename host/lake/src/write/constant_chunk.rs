@@ -7,9 +7,10 @@ use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::statistics::Statistics;
 use parquet::file::writer::{SerializedPageWriter, SerializedRowGroupWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
+use serac_core::Result;
 
 use super::page_checksums::{self, push_varint};
-use crate::Result;
+use crate::error::from_parquet;
 
 /// Appends a required column as a dictionary of one entry, and a page with one run of it.
 pub(super) fn append(
@@ -33,9 +34,9 @@ pub(super) fn append(
         let length = page.buffer().len();
         SerializedPageWriter::new(&mut chunk).write_page(CompressedPage::new(page, length))
     };
-    write(dictionary)?;
-    let data_offset = write(data)?.offset;
-    let chunk = chunk.into_inner()?;
+    write(dictionary).map_err(from_parquet)?;
+    let data_offset = write(data).map_err(from_parquet)?.offset;
+    let chunk = chunk.into_inner().map_err(from_parquet)?;
 
     let metadata = ColumnChunkMetaData::builder(column)
         .set_encodings(vec![PLAIN, RLE, RLE_DICTIONARY])
@@ -45,7 +46,8 @@ pub(super) fn append(
         .set_dictionary_page_offset(Some(0))
         .set_data_page_offset(data_offset as i64)
         .set_statistics(Statistics::byte_array(Some(text.into()), Some(text.into()), None, Some(0), false))
-        .build()?;
+        .build()
+        .map_err(from_parquet)?;
     let closed = ColumnCloseResult {
         bytes_written: chunk.len() as u64,
         rows_written: rows.into(),

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
 use arrow::row::{RowConverter, SortField};
+use serac_core::Result;
 
 use super::parquet_file::ParquetWriter;
 use super::{Layout, metrics, parquet_schema};
-use crate::manifest::{ContentFile, Partition};
+use crate::entry::Partition;
 use crate::sizes::{BATCH_BYTES, runs_of};
 use crate::types::opaque_part;
-use crate::{Result, Staging, values};
+use crate::{ContentFile, Staging, values};
 
 const SAMPLE_ROWS: usize = 2048;
 
@@ -39,7 +40,7 @@ impl DataWriter {
 
     /// For files that wait, outside any snapshot, to be appended to a rejects table.
     pub fn of_rejects(layout: &Arc<Layout>, staging: &Staging) -> Self {
-        Self { suffix: crate::progress::REJECTS_SUFFIX, ..Self::new(layout, staging) }
+        Self { suffix: crate::write::REJECTS_SUFFIX, ..Self::new(layout, staging) }
     }
 
     /// `batch` has the layout's schema.
@@ -94,9 +95,9 @@ impl DataWriter {
     /// A column of a type that Serac cannot write is left out of the file, which makes it NULL.
     fn stored_part(&self, batch: &RecordBatch) -> Result<RecordBatch> {
         let mut stored = Vec::new();
-        for (place, (field, column)) in self.layout.fields.iter().zip(batch.columns()).enumerate() {
+        for (index, (field, column)) in self.layout.fields.iter().zip(batch.columns()).enumerate() {
             if opaque_part(field).is_none() {
-                stored.push(place);
+                stored.push(index);
             } else if column.logical_null_count() < column.len() {
                 self.layout.table.check_readable(std::slice::from_ref(field))?;
             }

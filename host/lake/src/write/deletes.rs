@@ -9,16 +9,18 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::{SerializedPageWriter, SerializedRowGroupWriter, TrackedWrite};
 use parquet::schema::types::ColumnDescPtr;
 use roaring::RoaringTreemap;
+use serac_core::{ErrorKind, Result};
 use serde_json::json;
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
 use super::parquet_file::ParquetWriter;
 use super::{Layout, constant_chunk, page_checksums, parquet_schema};
-use crate::manifest::{ContentFile, Entry, PUFFIN};
+use crate::entry::PUFFIN;
+use crate::error::{Redacted, from_parquet};
 use crate::scan::{VECTOR_MAGIC, path_field, position_field};
 use crate::types::arrow_schema;
-use crate::{ErrorKind, Result, Staging};
+use crate::{ContentFile, Entry, Staging};
 
 const PUFFIN_MAGIC: &[u8] = b"PFA1";
 const PAGE_ROWS: usize = 64 * 1024;
@@ -33,11 +35,13 @@ pub async fn write_deletes(
     deletes: Vec<(Arc<Entry>, RoaringTreemap)>,
 ) -> Result<Vec<ContentFile>> {
     let has_vectors = layout.table.metadata().format_version() >= FormatVersion::V3;
-    let (mut tasks, mut files) = (JoinSet::new(), Vec::new());
+    let mut tasks = JoinSet::new();
+    let mut files = Vec::new();
     let mut deletes = deletes.into_iter();
     loop {
         for (data, positions) in deletes.by_ref().take(CONCURRENT_FILES - tasks.len()) {
-            let (layout, staging) = (layout.clone(), staging.clone());
+            let layout = layout.clone();
+            let staging = staging.clone();
             if has_vectors {
                 tasks.spawn(write_vector(layout, staging, data, positions));
             } else {
@@ -78,7 +82,8 @@ async fn write_positions(
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_dictionary_enabled(false);
     let [path_column, position_column] = [0, 1].map(|leaf| descriptor.column(leaf));
-    let (schemas, of_positions) = ((arrow_schema(&fields)?, descriptor), Arc::new(properties.clone().build()));
+    let schemas = (arrow_schema(&fields)?, descriptor);
+    let of_positions = Arc::new(properties.clone().build());
     let of_file = properties.set_offset_index_disabled(true).build();
     let mut writer = ParquetWriter::create(&layout.table, &staging, "-deletes", schemas, of_file)?;
 
@@ -105,9 +110,9 @@ fn append_positions(
     let mut chunk = TrackedWrite::new(Vec::new());
     let pages = Box::new(SerializedPageWriter::new(&mut chunk));
     let mut writer = get_typed_column_writer::<Int64Type>(get_column_writer(column, properties, pages));
-    writer.write_batch(positions, None, None)?;
-    let closed = writer.close()?;
-    page_checksums::append(group, &chunk.into_inner()?, closed)
+    writer.write_batch(positions, None, None).map_err(from_parquet)?;
+    let closed = writer.close().map_err(from_parquet)?;
+    page_checksums::append(group, &chunk.into_inner().map_err(from_parquet)?, closed)
 }
 
 /// Each has a Puffin file of its own, since DuckDB can take one vector of a file for another.
@@ -130,7 +135,8 @@ async fn write_vector(
         "properties": {"referenced-data-file": data.file.path, "cardinality": positions.len().to_string()},
     }]});
     let footer = footer.to_string();
-    let (footer_size, no_flags) = ((footer.len() as u32).to_le_bytes(), [0; 4]);
+    let footer_size = (footer.len() as u32).to_le_bytes();
+    let no_flags = [0; 4];
     let bytes = [PUFFIN_MAGIC, &blob, PUFFIN_MAGIC, footer.as_bytes(), &footer_size, &no_flags, PUFFIN_MAGIC].concat();
     let file = ContentFile {
         path: layout.table.new_data_location(&format!("{}-deletes.puffin", Uuid::now_v7()))?,

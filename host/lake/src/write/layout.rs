@@ -4,17 +4,18 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::compute::SortOptions;
 use arrow::datatypes::SchemaRef;
 use iceberg::spec::{FormatVersion, NestedFieldRef, NullOrder, SortDirection, Transform};
+use serac_core::Result;
 
-use super::settings::Settings;
+use super::settings::WriteSettings;
 use crate::scan::lineage_fields;
 use crate::types::{arrow_schema, struct_path};
-use crate::{Result, Table, transform, values};
+use crate::{Table, transform, values};
 
 /// How a table's new data files are shaped. Making one checks that the table can be written safely.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub(super) table: Table,
-    pub(super) settings: Settings,
+    pub(super) settings: WriteSettings,
     /// The table's columns, then the two lineage columns if rows carry them.
     pub fields: Arc<[NestedFieldRef]>,
     pub schema: SchemaRef,
@@ -50,7 +51,7 @@ impl Table {
 }
 
 impl Layout {
-    /// `keeps_lineage` is for rows that already have a place in the table. It matters from format v3 on.
+    /// `keeps_lineage` is for rows that already have an index in the table. It matters from format v3 on.
     pub fn new(table: &Table, keeps_lineage: bool) -> Result<Arc<Self>> {
         table.check_writable()?;
         let metadata = table.metadata();
@@ -81,7 +82,7 @@ impl Layout {
         }
         Ok(Arc::new(Self {
             table: table.clone(),
-            settings: Settings::new(table)?,
+            settings: WriteSettings::new(table)?,
             schema: arrow_schema(&fields)?,
             fields: fields.into(),
             partition: partition.collect::<Result<_>>()?,

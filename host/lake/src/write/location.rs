@@ -2,8 +2,10 @@
 
 use iceberg::spec::{Datum, PrimitiveLiteral, Transform};
 use iceberg::transform::create_transform_function;
+use serac_core::{ErrorKind, Result};
 
-use crate::{ErrorKind, Result, Table};
+use crate::Table;
+use crate::error::{Redacted, from_iceberg};
 
 const HASH_BITS: usize = 20;
 
@@ -34,8 +36,8 @@ impl Table {
 
 /// The low bits of the name's Murmur3 hash, which are also its bucket, in the form `0101/0110/1001/10110010`.
 fn hash_folders(file_name: &str) -> Result<String> {
-    let transform = create_transform_function(&Transform::Bucket(1 << HASH_BITS))?;
-    let bucket = transform.transform_literal(&Datum::string(file_name))?;
+    let transform = create_transform_function(&Transform::Bucket(1 << HASH_BITS)).map_err(from_iceberg)?;
+    let bucket = transform.transform_literal(&Datum::string(file_name)).map_err(from_iceberg)?;
     let Some(PrimitiveLiteral::Int(hash)) = bucket.as_ref().map(Datum::literal) else {
         return Err(ErrorKind::Internal.error("a file's name has no hash"));
     };

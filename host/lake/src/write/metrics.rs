@@ -6,8 +6,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::settings::MetricsMode;
-use crate::manifest::ContentFile;
-use crate::values;
+use crate::{ContentFile, values};
 
 pub(super) fn describe(file: &mut ContentFile, footer: &ParquetMetaData, mode_of: impl Fn(i32) -> MetricsMode) {
     for (leaf, column) in footer.file_metadata().schema_descr().columns().iter().enumerate() {
@@ -80,7 +79,7 @@ fn lower_bound(value: &Value, length: usize) -> Vec<u8> {
     }
 }
 
-/// A cut value is raised in its last place that can rise. If none can, there is no short bound.
+/// A cut value is raised in its last index that can rise. If none can, there is no short bound.
 fn upper_bound(value: &Value, length: usize) -> Option<Vec<u8>> {
     fn raised<T>(mut prefix: Vec<T>, next: impl Fn(T) -> Option<T>) -> Option<Vec<T>> {
         loop {

@@ -16,3 +16,6 @@ pub use data::DataWriter;
 pub use deletes::write_deletes;
 pub use layout::{DerivedValue, Layout};
 pub use settings::{check_settings, target_file_size};
+
+/// Ends the names of a rejects table's data files.
+pub(crate) const REJECTS_SUFFIX: &str = "-rejects";

@@ -3,15 +3,16 @@
 use bytes::Bytes;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::file::writer::SerializedRowGroupWriter;
+use serac_core::{Error, ErrorKind, Result};
 
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Redacted, from_parquet};
 
 /// In Thrift's compact form: a 32-bit field whose id is one more than the last.
 const NEXT_I32_FIELD: u8 = 0x15;
 /// A field's first byte holds the step from the last id in its upper half.
 const ID_STEP: u8 = 0x10;
 
-/// Appends a column chunk, with a checksum in each page's header. The offsets in `closed` are places in `bytes`.
+/// Appends a column chunk, with a checksum in each page's header. The offsets in `closed` are indexes in `bytes`.
 ///
 /// A chunk with no offset index has one data page.
 pub(super) fn append(
@@ -20,7 +21,8 @@ pub(super) fn append(
     mut closed: ColumnCloseResult,
 ) -> Result<()> {
     let (start, length) = closed.metadata.byte_range();
-    let (data_start, end) = (closed.metadata.data_page_offset() as usize, (start + length) as usize);
+    let data_start = closed.metadata.data_page_offset() as usize;
+    let end = (start + length) as usize;
     let mut chunk = Vec::with_capacity(length as usize + length as usize / 64);
     let has_dictionary = closed.metadata.dictionary_page_offset().is_some();
     if has_dictionary {
@@ -30,9 +32,11 @@ pub(super) fn append(
     match &mut closed.offset_index {
         Some(index) => {
             for page in &mut index.page_locations {
-                let (from, to) = (page.offset as usize, chunk.len());
+                let from = page.offset as usize;
+                let to = chunk.len();
                 copy_page(&bytes[from..from + page.compressed_page_size as usize], &mut chunk)?;
-                (page.offset, page.compressed_page_size) = (to as i64, (chunk.len() - to) as i32);
+                page.offset = to as i64;
+                page.compressed_page_size = (chunk.len() - to) as i32;
             }
         }
         None => copy_page(&bytes[data_start..end], &mut chunk)?,
@@ -44,8 +48,9 @@ pub(super) fn append(
         .set_data_page_offset(data_offset)
         .set_total_compressed_size(chunk.len() as i64)
         .set_total_uncompressed_size(uncompressed_size)
-        .build()?;
-    Ok(group.append_column(&Bytes::from(chunk), closed)?)
+        .build()
+        .map_err(from_parquet)?;
+    group.append_column(&Bytes::from(chunk), closed).map_err(from_parquet)
 }
 
 /// A header begins with the page's type, its size and its stored size. The checksum is the fourth field.

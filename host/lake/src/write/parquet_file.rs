@@ -6,12 +6,14 @@ use parquet::file::metadata::ParquetMetaData;
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::SchemaDescriptor;
+use serac_core::Result;
 use uuid::Uuid;
 
 use super::row_group::RowGroup;
-use crate::manifest::{ContentFile, PARQUET};
+use crate::entry::PARQUET;
+use crate::error::from_parquet;
 use crate::storage::NewFile;
-use crate::{Result, Staging, Table, footer_checksums};
+use crate::{ContentFile, Staging, Table, footer_checksums};
 
 /// A Parquet file in a table's data folder, sent to storage a row group at a time.
 pub(super) struct ParquetWriter {
@@ -35,8 +37,10 @@ impl ParquetWriter {
             .with_parquet_schema(descriptor)
             .with_skip_arrow_metadata(true);
         let path = table.new_data_location(&format!("{}{suffix}.parquet", Uuid::now_v7()))?;
-        let (encoder, groups) =
-            ArrowWriter::try_new_with_options(Vec::new(), schema, options)?.into_serialized_writer()?;
+        let (encoder, groups) = ArrowWriter::try_new_with_options(Vec::new(), schema, options)
+            .map_err(from_parquet)?
+            .into_serialized_writer()
+            .map_err(from_parquet)?;
         Ok(Self { encoder, groups, open: None, output: staging.create(&path)?, path })
     }
 
@@ -64,20 +68,21 @@ impl ParquetWriter {
     }
 
     /// For a file whose columns are not written from batches.
-    pub async fn write_group(
+    pub(crate) async fn write_group(
         &mut self,
         fill: impl FnOnce(&mut SerializedRowGroupWriter<Vec<u8>>) -> Result<()>,
     ) -> Result<()> {
         {
-            let mut group = self.encoder.next_row_group()?;
+            let mut group = self.encoder.next_row_group().map_err(from_parquet)?;
             fill(&mut group)?;
-            group.close()?;
+            group.close().map_err(from_parquet)?;
         }
         self.output.write(std::mem::take(self.encoder.inner_mut())).await
     }
 
     fn new_group(&self, batch: &RecordBatch) -> Result<RowGroup> {
-        let writers = self.groups.create_column_writers(self.encoder.flushed_row_groups().len())?;
+        let writers =
+            self.groups.create_column_writers(self.encoder.flushed_row_groups().len()).map_err(from_parquet)?;
         Ok(RowGroup::new(&self.encoder, batch.schema_ref().fields(), writers))
     }
 
@@ -90,8 +95,9 @@ impl ParquetWriter {
         self.open.take().map(|group| group.append_to(&mut self.encoder)).transpose()?;
         let chunks = self.encoder.flushed_row_groups().len() * self.encoder.schema_descr().num_columns();
         self.encoder.append_key_value_metadata(footer_checksums::placeholder(chunks));
-        let footer = self.encoder.finish()?;
-        let (size, mut tail) = (self.encoder.bytes_written(), std::mem::take(self.encoder.inner_mut()));
+        let footer = self.encoder.finish().map_err(from_parquet)?;
+        let size = self.encoder.bytes_written();
+        let mut tail = std::mem::take(self.encoder.inner_mut());
         let tail_start = size - tail.len();
         footer_checksums::fill(&mut tail, tail_start, &footer)?;
         self.output.write(tail).await?;

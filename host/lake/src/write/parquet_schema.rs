@@ -6,11 +6,14 @@ use std::sync::Arc;
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType, Type};
 use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::schema::types::{SchemaDescriptor, Type as Node, TypePtr};
+use serac_core::{ErrorKind, Result};
 
-use crate::{ErrorKind, Result};
+use crate::error::{Redacted, from_iceberg, from_parquet};
 
 pub(super) fn descriptor(fields: &[NestedFieldRef]) -> Result<SchemaDescriptor> {
-    Ok(SchemaDescriptor::new(Arc::new(Node::group_type_builder("table").with_fields(members(fields)?).build()?)))
+    Ok(SchemaDescriptor::new(Arc::new(
+        Node::group_type_builder("table").with_fields(members(fields)?).build().map_err(from_parquet)?,
+    )))
 }
 
 fn members(fields: &[NestedFieldRef]) -> Result<Vec<TypePtr>> {
@@ -27,13 +30,18 @@ fn node(field: &NestedField, name: &str) -> Result<TypePtr> {
         Node::group_type_builder(name).with_repetition(Repetition::REPEATED).with_fields(children).build().map(Arc::new)
     };
     Ok(Arc::new(match &*field.field_type {
-        Type::Struct(inner) if !inner.fields().is_empty() => group(None, members(inner.fields())?)?,
-        Type::List(list) => {
-            group(Some(LogicalType::List), vec![repeated("list", vec![node(&list.element_field, "element")?])?])?
+        Type::Struct(inner) if !inner.fields().is_empty() => {
+            group(None, members(inner.fields())?).map_err(from_parquet)?
         }
+        Type::List(list) => group(
+            Some(LogicalType::List),
+            vec![repeated("list", vec![node(&list.element_field, "element")?]).map_err(from_parquet)?],
+        )
+        .map_err(from_parquet)?,
         Type::Map(map) => {
             let pair = vec![node(&map.key_field, "key")?, node(&map.value_field, "value")?];
-            group(Some(LogicalType::Map), vec![repeated("key_value", pair)?])?
+            group(Some(LogicalType::Map), vec![repeated("key_value", pair).map_err(from_parquet)?])
+                .map_err(from_parquet)?
         }
         Type::Primitive(primitive) => {
             let (physical, logical, length) = storage_of(primitive)?;
@@ -41,7 +49,12 @@ fn node(field: &NestedField, name: &str) -> Result<TypePtr> {
             if let PrimitiveType::Decimal { precision, scale } = primitive {
                 builder = builder.with_precision(*precision as i32).with_scale(*scale as i32);
             }
-            builder.with_length(length.unwrap_or(-1)).with_repetition(repetition).with_id(Some(field.id)).build()?
+            builder
+                .with_length(length.unwrap_or(-1))
+                .with_repetition(repetition)
+                .with_id(Some(field.id))
+                .build()
+                .map_err(from_parquet)?
         }
         other => return Err(ErrorKind::Unsupported.error(format!("cannot write `{name}`, of type {other}"))),
     }))
@@ -74,7 +87,11 @@ fn storage_of(primitive: &PrimitiveType) -> Result<(Physical, Option<LogicalType
             match precision {
                 ..=9 => (Physical::INT32, logical, None),
                 10..=18 => (Physical::INT64, logical, None),
-                _ => (Physical::FIXED_LEN_BYTE_ARRAY, logical, Some(Type::decimal_required_bytes(*precision)? as i32)),
+                _ => (
+                    Physical::FIXED_LEN_BYTE_ARRAY,
+                    logical,
+                    Some(Type::decimal_required_bytes(*precision).map_err(from_iceberg)? as i32),
+                ),
             }
         }
     })

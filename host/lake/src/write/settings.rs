@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use parquet::basic::{BrotliLevel, Compression, GzipLevel, ZstdLevel};
 use parquet::file::properties::{BloomFilterPosition, DEFAULT_CREATED_BY, WriterProperties, WriterPropertiesBuilder};
+use serac_core::Result;
 
+use crate::Table;
 use crate::footer_checksums::WRITER_SUFFIX;
-use crate::{Result, Table};
 
 const MIB: usize = 1 << 20;
 /// A row group is one worker's unit of a scan.
@@ -27,7 +28,7 @@ pub(super) enum MetricsMode {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(super) struct WriteSettings {
     pub target_file_size: usize,
     compression: Compression,
     row_group_bytes: usize,
@@ -48,13 +49,14 @@ pub fn target_file_size(table: &Table) -> Result<usize> {
 
 /// Fails on a property that would stop a write.
 pub fn check_settings(table: &Table) -> Result<()> {
-    Settings::new(table).map(drop)
+    WriteSettings::new(table).map(drop)
 }
 
-impl Settings {
+impl WriteSettings {
     pub fn new(table: &Table) -> Result<Self> {
         let size = |key, default| size_property(table, key, default);
-        let (mut bloom_filtered, mut column_metrics) = (HashSet::new(), HashMap::new());
+        let mut bloom_filtered = HashSet::new();
+        let mut column_metrics = HashMap::new();
         for key in table.metadata().properties().keys() {
             let column = |prefix: &str| table.schema().field_id_by_name(key.strip_prefix(prefix)?);
             if let Some(id) = column("write.parquet.bloom-filter-enabled.column.") {
@@ -75,7 +77,7 @@ impl Settings {
         })
     }
 
-    pub fn metrics_mode(&self, field_id: i32) -> MetricsMode {
+    pub(crate) fn metrics_mode(&self, field_id: i32) -> MetricsMode {
         self.column_metrics.get(&field_id).copied().unwrap_or(self.default_metrics)
     }
 

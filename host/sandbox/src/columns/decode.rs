@@ -13,7 +13,8 @@ const MICROS_PER_DAY: i64 = 86_400_000_000;
 
 /// `flat` must hold exactly `fields`, flattened in pre-order, with `rows` rows in each.
 pub(crate) fn decode_columns(flat: Vec<wire::Array>, fields: &[FieldRef], rows: usize) -> Result<Vec<ArrayRef>> {
-    let (given, needed) = (flat.len(), flattened_count(fields));
+    let given = flat.len();
+    let needed = flattened_count(fields);
     if given != needed {
         return Err(Error::invalid_output(format!("it gives {given} arrays where its columns need {needed}")));
     }
@@ -47,7 +48,8 @@ impl Place<'_> {
         }
 
         let data_type = self.field.data_type();
-        let (offsets, values) = (array.offsets, array.values);
+        let offsets = array.offsets;
+        let values = array.values;
         let (buffers, child_data) = match data_type {
             DataType::Utf8 | DataType::Binary => {
                 let end = self.last_offset(&offsets)?;

@@ -82,7 +82,9 @@ fn encode(array: &dyn Array, field: &Field, present: Option<&NullBuffer>, flat: 
 }
 
 fn wrong_type(array: &dyn Array, field: &Field) -> Error {
-    let (name, actual, expected) = (field.name(), array.data_type(), field.data_type());
+    let name = field.name();
+    let actual = array.data_type();
+    let expected = field.data_type();
     Error::host(format!("a batch holds `{name}` as {actual}, but the schema says {expected}"))
 }
 

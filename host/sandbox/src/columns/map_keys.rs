@@ -7,7 +7,8 @@ use super::types::value_width;
 
 pub(super) fn has_duplicate_key(maps: &MapArray) -> bool {
     let keys = maps.keys().to_data();
-    let (mut identities, mut spans) = (Vec::new(), Vec::new());
+    let mut identities = Vec::new();
+    let mut spans = Vec::new();
     maps.value_offsets().windows(2).enumerate().filter(|(row, _)| maps.is_valid(*row)).any(|(_, bounds)| {
         identities.clear();
         spans.clear();

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use serac_core::spec::Limits;
+
 use super::protocol::{Outcome, Request};
-use crate::Limits;
 use crate::engine::new_engine;
 use crate::resident::peak_memory_bytes;
 

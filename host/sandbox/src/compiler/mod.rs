@@ -7,17 +7,18 @@ mod protocol;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+use serac_core::spec::Limits;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use wasmtime::Engine;
 use wasmtime::component::Component as MachineCode;
 
-pub use self::child::serve_compilation;
 use self::protocol::{Outcome, Request};
 use crate::limits::Breach;
-use crate::sandbox::off_thread;
 use crate::text::excerpt;
-use crate::{Component, Error, Limits, Result};
+use crate::{Component, Error, Result};
+
+pub use self::child::serve_compilation;
 
 /// Room for a panic's message.
 const STDERR_BYTES: usize = 16 << 10;
@@ -37,12 +38,14 @@ impl Compiler {
         let work = async {
             match self {
                 Self::InProcess => {
-                    let (engine, component) = (engine.clone(), component.clone());
+                    let engine = engine.clone();
+                    let component = component.clone();
                     let code = off_thread(move || MachineCode::from_binary(&engine, component.bytes())).await?;
                     code.map_err(|error| does_not_compile(&format!("{error:#}")))
                 }
                 Self::Child { program, args } => {
-                    let (engine, code) = (engine.clone(), run_child(program, args, component, limits).await?);
+                    let engine = engine.clone();
+                    let code = run_child(program, args, component, limits).await?;
                     off_thread(move || load(&engine, &code)).await?
                 }
             }
@@ -111,4 +114,8 @@ fn load(engine: &Engine, code: &[u8]) -> Result<MachineCode> {
 
 fn does_not_compile(message: &str) -> Error {
     Error::invalid_component(format!("it does not compile: {}", excerpt(message)))
+}
+
+pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Error::host(format!("the compiler stopped: {error}")))
 }

@@ -127,7 +127,9 @@ impl Reader<'_> {
     }
 
     fn field(&mut self, nesting_left: usize) -> Option<Field> {
-        let (name, type_name, nullable) = (self.text()?, self.text()?, self.flag()?);
+        let name = self.text()?;
+        let type_name = self.text()?;
+        let nullable = self.flag()?;
         let children = self.list(|input| input.field(nesting_left.checked_sub(1)?))?;
         arrow_field(name, &type_name, nullable, children)
     }

@@ -84,7 +84,8 @@ fn random_actions_are_accepted_exactly_when_they_are_lawful() {
 
 #[test]
 fn the_fuzz_targets_checks_hold_on_seeded_bytes() {
-    let (mut with_values, mut refused) = (0, 0);
+    let mut with_values = 0;
+    let mut refused = 0;
     for seed in 0..10_000 {
         let mut bytes = [0; 512];
         StdRng::seed_from_u64(seed).fill(&mut bytes);

@@ -4,7 +4,6 @@ use arrow::array::BooleanArray;
 use sha2::{Digest, Sha256};
 
 use super::*;
-use crate::component::hex;
 
 /// The files that `scripts/build-guests` records, relative to `root`.
 fn collect_sources(root: &Path, path: String, found: &mut Vec<String>) {
@@ -24,7 +23,8 @@ fn the_committed_builtins_were_built_from_the_present_sources() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("wit/..").canonicalize().unwrap();
     let read = |file: &str| std::fs::read(root.join(file)).unwrap();
     for name in ["scd2", "upsert"] {
-        let (built, guest) = (format!("host/sandbox/builtins/{name}"), format!("guests/{name}"));
+        let built = format!("host/sandbox/builtins/{name}");
+        let guest = format!("guests/{name}");
         let own = [format!("{built}.wasm"), format!("{guest}/Cargo.toml"), format!("{guest}/src")];
         let mut files = Vec::new();
         for path in own.into_iter().chain(["wit".into(), "guest-sdk/src".into()]) {
@@ -32,7 +32,7 @@ fn the_committed_builtins_were_built_from_the_present_sources() {
         }
         files.sort();
         let hashes: String =
-            files.iter().map(|file| format!("{}  {file}\n", hex(&Sha256::digest(read(file))))).collect();
+            files.iter().map(|file| format!("{}  {file}\n", hex::encode(Sha256::digest(read(file))))).collect();
         assert!(
             hashes.into_bytes() == read(&format!("{built}.sha256")),
             "the sources of builtin:{name} have changed; run scripts/build-guests --builtins"
@@ -51,7 +51,8 @@ async fn upsert_reads_only_the_version_and_returns_no_values() {
     let mut fields = id_and_name();
     fields.push(Field::new("version", DataType::Int64, true));
     let context = context(fields, r#"{"version_column": "VERSION"}"#);
-    let (upsert, limits) = (Component::builtin("upsert").unwrap(), Limits::default());
+    let upsert = Component::builtin("upsert").unwrap();
+    let limits = Limits::default();
     let mut instance = open(&upsert, &context, &limits, &RunLog::new(&limits)).await.unwrap();
     let plan = Plan {
         source_columns: vec![2],
@@ -63,7 +64,8 @@ async fn upsert_reads_only_the_version_and_returns_no_values() {
     };
     assert_eq!(instance.plan(), &plan);
 
-    let (source, target) = (longs([2, 2, 2, 2]), longs([Some(1), Some(2), None, None]));
+    let source = longs([2, 2, 2, 2]);
+    let target = longs([Some(1), Some(2), None, None]);
     let answer = instance.apply(&batch(&[true, true, true, false], vec![source], vec![target])).await.unwrap();
     let copy = |row, verb| Action { row, verb, copy: true, value_row: None };
     let actions = vec![copy(0, Verb::Update), copy(2, Verb::Update), copy(3, Verb::Insert)];
@@ -79,7 +81,8 @@ async fn upsert_is_told_of_a_change_feed() {
     let mut fields = id_and_name();
     fields.push(Field::new("_change_type", DataType::Utf8, false));
     let context = TaskContext { reads_changes: true, ..context(fields, "{}") };
-    let (upsert, limits) = (Component::builtin("upsert").unwrap(), Limits::default());
+    let upsert = Component::builtin("upsert").unwrap();
+    let limits = Limits::default();
     let mut instance = open(&upsert, &context, &limits, &RunLog::new(&limits)).await.unwrap();
     let source = vec![strings(["delete", "delete"]), longs([1, 2])];
     let answer = instance.apply(&batch(&[false, true], source, vec![])).await.unwrap();
@@ -92,7 +95,8 @@ async fn scd2_joins_current_rows_only_and_makes_a_version_of_each_repeat() {
     let period =
         vec![long("at"), long("start_date"), long("end_date"), Field::new("is_current", DataType::Boolean, true)];
     let context = context([id_and_name(), period].concat(), r#"{"time_column": "at"}"#);
-    let (scd2, limits) = (Component::builtin("scd2").unwrap(), Limits::default());
+    let scd2 = Component::builtin("scd2").unwrap();
+    let limits = Limits::default();
     let mut instance = open(&scd2, &context, &limits, &RunLog::new(&limits)).await.unwrap();
     let flags = |flags: &[bool]| Arc::new(BooleanArray::from(flags.to_vec())) as ArrayRef;
     let plan = Plan {

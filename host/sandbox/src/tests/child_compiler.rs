@@ -21,7 +21,8 @@ async fn a_child_compiles_within_its_limits_and_the_cache_spares_it() {
     let cache = tempfile::tempdir().unwrap();
     let sandbox =
         Sandbox::new(Some(cache.path().into())).unwrap().with_compiler(std::env::current_exe().unwrap(), args);
-    let (upsert, limits) = (Component::builtin("upsert").unwrap(), Limits::default());
+    let upsert = Component::builtin("upsert").unwrap();
+    let limits = Limits::default();
 
     let outcome = sandbox.compile(&upsert, &Limits { compile_memory_bytes: 1 << 20, ..limits.clone() }).await;
     assert_fails(outcome, ErrorKind::Limit, "compiling it took more than the compile_memory limit of 1 MiB");

@@ -83,7 +83,8 @@ fn a_required_field_may_be_null_only_under_a_null_struct() {
     assert!(outer.is_null(1) && outer.as_struct().column(0).as_struct().column(0).as_boolean().value(0));
     assert_fails(decode(with_outer(0b10), &field, 2), ErrorKind::InvalidOutput, "`outer.inner.leaf` is required");
 
-    let (offsets, null) = (raw(1, &[], &[0, 1], &[]), raw(1, &[0], &[], &[0]));
+    let offsets = raw(1, &[], &[0, 1], &[]);
+    let null = raw(1, &[0], &[], &[0]);
     let list = Field::new_list("list", leaf.clone(), true);
     assert_fails(
         decode(vec![offsets.clone(), null.clone()], &list, 1),
@@ -160,10 +161,12 @@ fn damage(flat: &mut Vec<wire::Array>, random: &mut StdRng) {
 #[test]
 fn damaged_buffers_give_an_error_or_a_valid_array() {
     let fields: Vec<FieldRef> = all_fields().into_iter().map(Arc::new).collect();
-    let (mut accepted, mut refused) = (0, 0);
+    let mut accepted = 0;
+    let mut refused = 0;
     for seed in 0..5000 {
         let mut random = StdRng::seed_from_u64(seed);
-        let (field, rows) = (&fields[random.random_range(0..fields.len())], random.random_range(0..20));
+        let field = &fields[random.random_range(0..fields.len())];
+        let rows = random.random_range(0..20);
         let sound = random_array(field, rows, &mut random);
         let mut flat = encode(&sound, field);
         assert_eq!(&decode(flat.clone(), field, rows).unwrap(), &sound, "seed {seed}");

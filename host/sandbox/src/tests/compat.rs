@@ -26,7 +26,8 @@ async fn a_component_of_the_first_interface_version_still_runs() {
     assert_eq!(answer.actions, [Action { row: 1, verb: Verb::Update, copy: true, value_row: None }]);
     assert_eq!(answer.rejects, [(0, "n is negative: -1".into())]);
 
-    (rows.repeats, rows.target) = (Some(vec![false, true].into()), vec![longs([10, 10])]);
+    rows.repeats = Some(vec![false, true].into());
+    rows.target = vec![longs([10, 10])];
     assert_eq!(open_as("sum-repeats", numbers).await.apply(&rows).await.unwrap().values, [longs([13])]);
 
     let history = open_as("history", vec![Field::new("is_current", DataType::Boolean, false)]).await;

@@ -31,7 +31,9 @@ fn upsert_with(from: &[u8], to: &[u8]) -> Vec<u8> {
 #[tokio::test]
 async fn a_file_that_is_no_task_is_refused_with_its_name_and_the_reason() {
     let precompiled = wasmtime::Engine::default().precompile_component(COMPONENT_HEADER).unwrap();
-    let (bounded, shared, wide) = (1, 3, 5);
+    let bounded = 1;
+    let shared = 3;
+    let wide = 5;
     for (bytes, reason) in [
         (Vec::new(), "the file is empty"),
         (b"some text".to_vec(), "it is not WebAssembly"),
@@ -51,7 +53,8 @@ async fn a_file_that_is_no_task_is_refused_with_its_name_and_the_reason() {
 
 #[tokio::test]
 async fn exports_of_the_right_names_and_other_types_are_refused() {
-    let (component, limits) = (Component::new("other.wasm", upsert_with(b"reasons", b"seasons")), Limits::default());
+    let component = Component::new("other.wasm", upsert_with(b"reasons", b"seasons"));
+    let limits = Limits::default();
     let outcome = open(&component, &context(id_and_name(), "{}"), &limits, &RunLog::new(&limits)).await;
     assert_fails(outcome, ErrorKind::InvalidComponent, "component other.wasm: it does not implement the world");
 }

@@ -83,7 +83,9 @@ impl Choices<'_> {
 
     fn buffer(&mut self, mut sound: Vec<u8>) -> Vec<u8> {
         if self.flaw() {
-            let (start, removed, added) = (self.below(sound.len() + 1), self.below(9), self.below(9));
+            let start = self.below(sound.len() + 1);
+            let removed = self.below(9);
+            let added = self.below(9);
             let added: Vec<_> = (0..added).map(|_| self.byte()).collect();
             sound.splice(start..sound.len().min(start + removed), added);
         }
@@ -103,7 +105,8 @@ impl Choices<'_> {
             7 => DataType::Utf8,
             8 => DataType::List(self.field("element", depth - 1).into()),
             9 => {
-                let (key, value) = (self.field("key", depth - 1).with_nullable(false), self.field("value", depth - 1));
+                let key = self.field("key", depth - 1).with_nullable(false);
+                let value = self.field("value", depth - 1);
                 return Field::new_map(name, "key_value", key, value, false, nullable);
             }
             _ => DataType::Struct(vec![self.field("x", depth - 1), self.field("y", depth - 1)].into()),
@@ -148,7 +151,8 @@ impl Choices<'_> {
     fn arrays(&mut self, field: &Field, rows: usize, flat: &mut Vec<wire::Array>) {
         let has_nulls = if field.is_nullable() { self.below(2) == 1 } else { self.flaw() };
         let validity = (0..if has_nulls { rows.div_ceil(8) } else { 0 }).map(|_| self.byte()).collect();
-        let (mut offsets, mut inner) = (Vec::new(), rows);
+        let mut offsets = Vec::new();
+        let mut inner = rows;
         if matches!(field.data_type(), DataType::Utf8 | DataType::Binary | DataType::List(_) | DataType::Map(..)) {
             inner = 0;
             for row in 0..=rows {

@@ -12,7 +12,8 @@ fn small_memory() -> Limits {
 
 #[tokio::test]
 async fn memory_within_the_limit_is_granted_and_reported() {
-    let (limits, context) = (small_memory(), context(id_and_name(), &mode_by("allocate", 8)));
+    let limits = small_memory();
+    let context = context(id_and_name(), &mode_by("allocate", 8));
     let mut instance = open(&TEST_GUEST, &context, &limits, &RunLog::new(&limits)).await.unwrap();
     let opened = instance.usage();
     apply_two_rows(&mut instance).await.unwrap();
@@ -32,7 +33,8 @@ async fn memory_past_the_limit_fails_at_any_step() {
 
 #[tokio::test]
 async fn batches_and_answers_are_freed() {
-    let (limits, context) = (small_memory(), context(id_and_name(), &mode("echo")));
+    let limits = small_memory();
+    let context = context(id_and_name(), &mode("echo"));
     let mut instance = open(&TEST_GUEST, &context, &limits, &RunLog::new(&limits)).await.unwrap();
     let source = vec![longs([1]), strings([&"x".repeat(1 << 20)])];
     for _ in 0..32 {
@@ -88,7 +90,8 @@ async fn the_stack_limit_can_be_set_within_a_range() {
 #[tokio::test]
 async fn the_time_of_a_run_is_summed_over_its_instances() {
     let limits = Limits { run_time: Duration::from_millis(300), ..Limits::default() };
-    let (log, context) = (RunLog::new(&limits), context(id_and_name(), &mode_by("sleep-in-open", 110)));
+    let log = RunLog::new(&limits);
+    let context = context(id_and_name(), &mode_by("sleep-in-open", 110));
     let mut outcome = Ok(());
     for _ in 0..3 {
         outcome = open(&TEST_GUEST, &context, &limits, &log).await.map(drop);
@@ -101,7 +104,8 @@ async fn the_time_of_a_run_is_summed_over_its_instances() {
 async fn the_output_of_a_run_is_summed_over_its_instances_and_reported() {
     // Each answer has 2 kinds, 16 bytes of ids, 12 of offsets and 6 of text.
     let limits = Limits { run_output_bytes: 72, ..Limits::default() };
-    let (log, context) = (RunLog::new(&limits), context(id_and_name(), &mode("echo")));
+    let log = RunLog::new(&limits);
+    let context = context(id_and_name(), &mode("echo"));
     let apply = async || apply_two_rows(&mut open(&TEST_GUEST, &context, &limits, &log).await?).await;
     apply().await.unwrap();
     apply().await.unwrap();
@@ -121,7 +125,8 @@ async fn a_fan_out_is_charged_what_it_costs_the_host() {
 
 #[tokio::test]
 async fn the_largest_values_mean_no_limit() {
-    let (time, bytes) = (Duration::MAX, usize::MAX);
+    let time = Duration::MAX;
+    let bytes = usize::MAX;
     let limits = Limits {
         memory_bytes: bytes,
         call_time: time,

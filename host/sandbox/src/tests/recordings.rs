@@ -117,7 +117,8 @@ async fn a_damaged_recording_is_refused() {
 async fn damage_under_a_right_checksum_never_harms_the_host() {
     let (sound, _) = every_type(2).await;
     let mut random = StdRng::seed_from_u64(6);
-    let (mut replayed, mut refused) = (0, 0);
+    let mut replayed = 0;
+    let mut refused = 0;
     for _ in 0..500 {
         let mut bytes = sound[..sound.len() - 4].to_vec();
         let place = random.random_range(20..bytes.len());

@@ -52,7 +52,8 @@ pub(super) fn random_array(field: &Field, rows: usize, random: &mut StdRng) -> A
     let nulls = (field.is_nullable() && random.random_bool(0.8))
         .then(|| (0..rows).map(|_| random.random_bool(0.7)).collect::<NullBuffer>());
     let lengths: Vec<usize> = (0..rows).map(|_| random.random_range(0..4)).collect();
-    let (offsets, total) = (OffsetBuffer::from_lengths(lengths.iter().copied()), lengths.iter().sum());
+    let offsets = OffsetBuffer::from_lengths(lengths.iter().copied());
+    let total = lengths.iter().sum();
     let mut bytes = |count: usize| (0..count).map(|_| random.random()).collect::<Vec<u8>>();
     match field.data_type() {
         DataType::Boolean => Arc::new(BooleanArray::new(bytes(rows).iter().map(|byte| byte % 2 == 0).collect(), nulls)),

@@ -15,7 +15,8 @@ async fn a_guest_that_takes_repeats_sees_each_group() {
     let mut instance = open_test_guest(&context(id_and_n(), &mode("sum-repeats"))).await.unwrap();
     assert!(instance.plan().takes_repeats);
     // The target's 999s lie under unmatched rows, so the guest must not see them.
-    let (source, target) = (longs([1, 2, 4, 8, 16]), longs([100, 100, 200, 999, 999]));
+    let source = longs([1, 2, 4, 8, 16]);
+    let target = longs([100, 100, 200, 999, 999]);
     let mut rows = batch(&[true, true, true, false, false], vec![source], vec![target]);
     rows.repeats = Some(BooleanBuffer::from(vec![false, true, false, false, true]));
     let answer = instance.apply(&rows).await.unwrap();
@@ -74,11 +75,13 @@ async fn a_batch_that_does_not_fit_the_plan_is_the_hosts_fault() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn instances_of_one_task_run_in_separate_tokio_tasks() {
-    let (sandbox, limits) = (SANDBOX.clone(), Limits::default());
+    let sandbox = SANDBOX.clone();
+    let limits = Limits::default();
     let log = RunLog::new(&limits);
     let task = tokio::spawn(async move { sandbox.compile(&TEST_GUEST, &limits).await }).await.unwrap().unwrap();
     let workers = [(); 3].map(|()| {
-        let (task, log) = (task.clone(), log.clone());
+        let task = task.clone();
+        let log = log.clone();
         tokio::spawn(async move {
             apply_two_rows(&mut task.open(&context(id_and_name(), &mode("echo")), &log).await?).await
         })

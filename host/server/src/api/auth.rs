@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use serac_lake::ErrorKind;
+use serac_core::ErrorKind;
 
 use super::Shared;
 use super::extract::Drained;

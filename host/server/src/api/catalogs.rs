@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
-use serac_lake::TableName;
+use serac_core::TableName;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -12,7 +12,8 @@ use super::extract::{Path, Query};
 use super::page::{Named, Page, Paging};
 use super::{Routes, Shared};
 use crate::error::{ApiError, Result};
-use crate::model::{Snapshot, TableDetail, Watch};
+use crate::model::Watch;
+use crate::protocol::{Snapshot, TableDetail};
 use crate::worker::Job;
 
 pub fn routes() -> Routes {

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use futures::StreamExt;
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
-use serac_lake::ErrorKind;
+use serac_core::ErrorKind;
 use serde::de::DeserializeOwned;
 
 use crate::error::{ApiError, Result};
@@ -61,7 +61,8 @@ pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    let mut chunks = body.into_data_stream();
+    let mut bytes = Vec::new();
     let collect = async move {
         while let Some(chunk) = chunks.next().await {
             bytes.extend(chunk.map_err(|error| ApiError::malformed(format!("the body was cut short: {error}")))?);
@@ -101,7 +102,8 @@ impl Drop for Drained {
         if self.0.is_end_stream() {
             return;
         }
-        let (mut chunks, mut left) = (std::mem::take(&mut self.0).into_data_stream(), 2 * COMPONENT_BYTES);
+        let mut chunks = std::mem::take(&mut self.0).into_data_stream();
+        let mut left = 2 * COMPONENT_BYTES;
         tokio::spawn(tokio::time::timeout(HEADER_TIME, async move {
             while let Some(Ok(chunk)) = chunks.next().await
                 && chunk.len() <= left

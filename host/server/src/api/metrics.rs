@@ -73,8 +73,9 @@ fn add_usage(registry: &mut Registry, totals: &[DailyUsage]) {
     responses((status = 200, description = "OK", body = String, content_type = "application/openmetrics-text"))
 )]
 async fn metrics(caller: Caller, State(server): Shared) -> Result<([(HeaderName, &'static str); 1], String)> {
-    let (only, mut db, mut registry) =
-        (caller.subject(None)?, server.store.read().await?, Registry::with_prefix("serac"));
+    let only = caller.subject(None)?;
+    let mut db = server.store.read().await?;
+    let mut registry = Registry::with_prefix("serac");
     let totals = db.total_usage(only).await?;
     add_usage(&mut registry, &totals);
     let open: Family<_, Gauge> = family(&mut registry, "open_runs", "Runs that are queued or running");

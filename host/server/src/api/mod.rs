@@ -27,7 +27,7 @@ use axum::response::Response;
 use axum::{Extension, Router};
 use hyper::service::Service;
 use hyper_util::service::TowerToHyperService;
-use serac_lake::ErrorKind;
+use serac_core::ErrorKind;
 use utoipa_axum::router::OpenApiRouter;
 
 use self::auth::Caller;
@@ -70,12 +70,15 @@ pub fn router(server: &Arc<Server>) -> Router {
 }
 
 async fn log_and_harden(request: Request, next: Next) -> Response {
-    let (method, started) = (request.method().clone(), Instant::now());
+    let method = request.method().clone();
+    let started = Instant::now();
     let route = request.extensions().get::<MatchedPath>().map(|route| route.as_str().to_string());
     let mut response = next.run(request).await;
     if let Some(caller) = response.extensions().get::<Caller>() {
-        let (tenant, token) = (caller.tenant.as_ref().map(|tenant| tenant.name.as_str()), caller.token_id.as_str());
-        let (status, milliseconds) = (response.status().as_u16(), started.elapsed().as_millis() as u64);
+        let tenant = caller.tenant.as_ref().map(|tenant| tenant.name.as_str());
+        let token = caller.token_id.as_str();
+        let status = response.status().as_u16();
+        let milliseconds = started.elapsed().as_millis() as u64;
         tracing::info!(%method, route, status, milliseconds, tenant, token, "request");
     } else if response.status() == StatusCode::UNAUTHORIZED {
         tracing::info!(%method, route, status = 401, "request");
@@ -94,14 +97,14 @@ async fn log_and_harden(request: Request, next: Next) -> Response {
 pub struct Operator(TowerToHyperService<Router>);
 
 impl Operator {
-    pub async fn open(options: Options) -> serac_engine::Result<Self> {
+    pub async fn open(options: Options) -> serac_core::Result<Self> {
         let server = Server::open(options).await?;
         Ok(Self(TowerToHyperService::new(
             Router::from(guarded()).layer(Extension(Caller::operator())).with_state(server),
         )))
     }
 
-    pub async fn call(&self, request: axum::http::Request<Vec<u8>>) -> serac_engine::Result<(StatusCode, Bytes)> {
+    pub async fn call(&self, request: axum::http::Request<Vec<u8>>) -> serac_core::Result<(StatusCode, Bytes)> {
         let Ok(response) = self.0.call(request.map(Body::from)).await;
         let status = response.status();
         Ok((status, axum::body::to_bytes(response.into_body(), usize::MAX).await.map_err(ApiError::internal)?))

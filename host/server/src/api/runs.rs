@@ -3,8 +3,8 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use serac_engine::Error;
-use serac_workload::Status;
+use serac_core::Error;
+use serac_core::report::Status;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -13,8 +13,9 @@ use super::auth::{Reader, Writer};
 use super::extract::{Document, Path, Query};
 use super::page::{Page, Paging};
 use super::{Routes, Shared};
+use crate::SqlAnswer;
 use crate::error::{ApiError, Result};
-use crate::model::{Reference, Run, RunRequest, SqlAnswer, Tenant, Trigger, Workload};
+use crate::model::{Reference, Run, RunRequest, Tenant, Trigger, Workload};
 use crate::scheduler::Queue;
 use crate::server::{Server, next_change};
 use crate::store::RunFilter;
@@ -120,7 +121,8 @@ async fn check_request(queue: &mut Queue<'_>, workload: &Workload, request: &Run
 }
 
 async fn finished(server: &Server, tenant: &Tenant, id: &str) -> Result<Run> {
-    let (mut changes, halted) = (server.events.run_changed.subscribe(), &server.events.halted);
+    let mut changes = server.events.run_changed.subscribe();
+    let halted = &server.events.halted;
     loop {
         let is_last_look = halted.is_cancelled();
         let run = server.store.read().await?.run(&tenant.name, id).await?.run;

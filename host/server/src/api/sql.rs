@@ -7,9 +7,10 @@ use utoipa_axum::routes;
 use super::auth::{Caller, Reader};
 use super::extract::Document;
 use super::{Routes, Shared};
+use crate::SqlAnswer;
 use crate::error::{ApiError, Result};
 use crate::limits::{RESULT_ROWS, SQL_BYTES};
-use crate::model::{Role, SqlAnswer};
+use crate::model::Role;
 use crate::worker::{Job, SqlJob};
 
 pub fn routes() -> Routes {

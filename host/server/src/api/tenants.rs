@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serac_lake::{Claim, ErrorKind, Lake};
+use serac_core::ErrorKind;
+use serac_core::names::DEFAULT_CATALOG;
+use serac_lake::Claim;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -86,7 +88,7 @@ fn view(server: &Server, tenant: Tenant) -> Result<TenantView> {
 async fn save_apart_from_others(server: &Server, db: &mut Db, tenant: &Tenant) -> Result<()> {
     tenant.catalogs.keys().try_for_each(|name| check_name("catalog", name))?;
     let own = claims(server, tenant)?;
-    let is_own_folder = |name: &str| name == Lake::DEFAULT_CATALOG && tenant.has_own_folder_as_catalog();
+    let is_own_folder = |name: &str| name == DEFAULT_CATALOG && tenant.has_own_folder_as_catalog();
     for (name, claim) in &own {
         let overlaps = |folder: &std::path::PathBuf| {
             std::path::absolute(folder).is_ok_and(|path| claim.overlaps(&path.to_string_lossy()))

@@ -46,7 +46,8 @@ async fn list_usage(
     Query(Days { from, to }): Query<Days>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<DailyUsage>>> {
-    let (first, last) = (day(from.as_deref().unwrap_or("0000-01-01"))?, day(to.as_deref().unwrap_or("9999-12-31"))?);
+    let first = day(from.as_deref().unwrap_or("0000-01-01"))?;
+    let last = day(to.as_deref().unwrap_or("9999-12-31"))?;
     let tenant = caller.subject(tenant.as_deref())?;
     let days = server.store.read().await?.daily_usage(tenant, [&first, &last], paging.window()?).await?;
     Ok(Json(paging.page(days, |each| format!("{}/{}", each.day, each.tenant))))

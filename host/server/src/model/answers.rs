@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serac_engine::RowCounts;
-use serac_engine::task::{SourceProgress, Standing};
-use serac_lake::{SnapshotId, TableName};
-use serac_workload::Failure;
+use serac_core::report::{Failure, RowCounts, SourceProgress, Standing};
+use serac_core::{Audience, SnapshotId, TableName};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
@@ -59,17 +57,17 @@ pub struct TaskStanding {
 }
 
 impl TaskStanding {
-    pub fn new(name: String, found: serac_engine::Result<Option<Standing>>) -> Self {
+    pub fn new(name: String, found: serac_core::Result<Option<Standing>>, audience: Audience) -> Self {
         match found {
             Ok(Some(standing)) => Self {
                 name,
                 source: Some(standing.progress),
-                source_table: Some(standing.source),
+                source_table: standing.source,
                 target_table: Some(standing.target),
                 target_snapshot: standing.published,
                 error: None,
             },
-            other => Self { name, error: other.err().map(Into::into), ..Self::default() },
+            other => Self { name, error: other.err().map(|error| Failure::new(error, audience)), ..Self::default() },
         }
     }
 }

@@ -1,5 +1,4 @@
-use serac_engine::Error;
-use serac_lake::ErrorKind;
+use serac_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

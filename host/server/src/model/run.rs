@@ -1,6 +1,7 @@
 use std::num::NonZeroU32;
 
-use serac_workload::{Failure, Status, TaskReport, new_run_id};
+use serac_core::new_run_id;
+use serac_core::report::{Failure, Status, TaskReport};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

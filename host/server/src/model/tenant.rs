@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serac_lake::{CatalogKeys, Lake};
+use serac_core::names::DEFAULT_CATALOG;
+use serac_lake::CatalogKeys;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -100,12 +101,13 @@ impl Tenant {
     }
 
     pub fn has_own_folder_as_catalog(&self) -> bool {
-        !self.catalogs.contains_key(Lake::DEFAULT_CATALOG)
+        !self.catalogs.contains_key(DEFAULT_CATALOG)
     }
 
     pub fn all_catalogs(&self, home: &Path) -> Catalogs {
-        let (mut all, folder) = (self.catalogs.clone(), self.folder(home));
-        all.entry(Lake::DEFAULT_CATALOG.into()).or_insert_with(|| {
+        let mut all = self.catalogs.clone();
+        let folder = self.folder(home);
+        all.entry(DEFAULT_CATALOG.into()).or_insert_with(|| {
             CatalogKeys::from([
                 ("uri".into(), format!("sqlite:///{}/catalog.db", folder.display())),
                 ("warehouse".into(), format!("file://{}/warehouse", folder.display())),

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use serac_engine::task::SourceProgress;
-use serac_workload::{Outline, Schedule, Spec};
+use serac_core::report::SourceProgress;
+use serac_core::spec::{Outline, Schedule, Spec};
 use serde::{Deserialize, Serialize};
 
 use super::Time;

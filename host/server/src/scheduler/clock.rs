@@ -51,7 +51,8 @@ pub async fn record_owed_usage(server: &Server) {
 }
 
 pub(super) async fn keep_house(server: &Server) {
-    let (lease, mut last_answer) = (server.settings.lease, Instant::now());
+    let lease = server.settings.lease;
+    let mut last_answer = Instant::now();
     loop {
         let round = async {
             let mut db = server.store.lock(OPERATOR).await?;

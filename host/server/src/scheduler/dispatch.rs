@@ -27,7 +27,8 @@ pub(super) async fn run(server: Arc<Server>, tracker: TaskTracker) {
     let pools = server.settings.compute.values();
     let slots =
         pools.map(|pool| (pool.name.clone(), Semaphore::new(pool.slots.min(Semaphore::MAX_PERMITS)).into())).collect();
-    let (dispatcher, events) = (Dispatcher { server: server.clone(), tracker, slots }, &server.events);
+    let dispatcher = Dispatcher { server: server.clone(), tracker, slots };
+    let events = &server.events;
     while !events.draining.is_cancelled() {
         log_failure("start queued runs", dispatcher.fill_slots().await);
         let wait = tokio::time::timeout(LOOK_EVERY, events.queue_changed.notified());
@@ -68,8 +69,8 @@ impl Dispatcher {
             let busy = self.server.load.busy_seconds(&each.tenant) as u64;
             (running.get(&each.tenant).copied().unwrap_or(0), busy, each.id.clone())
         };
-        let (place, _) = waiting.iter().enumerate().min_by_key(|(_, each)| rank(each))?;
-        Some(waiting.swap_remove(place))
+        let (index, _) = waiting.iter().enumerate().min_by_key(|(_, each)| rank(each))?;
+        Some(waiting.swap_remove(index))
     }
 
     async fn start(&self, candidate: &Candidate) -> Result<Claimed> {
@@ -80,7 +81,8 @@ impl Dispatcher {
         let tenant = queue.tenant.clone();
         queue.commit().await?;
         if let Claimed::Run(stored) = &claimed {
-            let (server, stored) = (self.server.clone(), stored.clone());
+            let server = self.server.clone();
+            let stored = stored.clone();
             self.tracker.spawn(async move {
                 execute::run(&server, &tenant, &stored).await;
                 drop(slot);

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use serac_engine::task::WriteState;
-use serac_engine::{Cancellation, Error};
-use serac_lake::ErrorKind;
-use serac_workload::{Failure, Outline, Runner, Spec, Status, Step, TaskReport, conduct};
+use serac_core::report::{Failure, Status, TaskReport, WriteState};
+use serac_core::runner::{Runner, run_in_order};
+use serac_core::spec::{Outline, Spec, TaskOutline};
+use serac_core::{Audience, Cancellation, Error, ErrorKind};
 
 use super::{Queue, log_failure};
 use crate::error::Result;
@@ -30,7 +30,8 @@ struct Execution<'a> {
 }
 
 pub(super) async fn run(server: &Server, tenant: &Tenant, claimed: &StoredRun) {
-    let (id, cancellation) = (&claimed.run.id, Cancellation::default());
+    let id = &claimed.run.id;
+    let cancellation = Cancellation::default();
     tracing::info!(tenant = tenant.name, workload = claimed.run.workload, run = id, "a run started");
     if claimed.run.cancel_requested {
         cancellation.cancel();
@@ -53,7 +54,9 @@ pub(super) async fn run(server: &Server, tenant: &Tenant, claimed: &StoredRun) {
 
 /// Passes on a cancellation. Returns when the run is no longer this server's.
 async fn hold_lease(server: &Server, claimed: &StoredRun, cancellation: &Cancellation) {
-    let (id, lease, mut changes) = (&claimed.run.id, server.settings.lease, server.events.run_changed.subscribe());
+    let id = &claimed.run.id;
+    let lease = server.settings.lease;
+    let mut changes = server.events.run_changed.subscribe();
     loop {
         next_change(&mut changes, id, LOOK_EVERY.min(lease / 4)).await;
         let renew = async {
@@ -80,11 +83,11 @@ enum Change {
 impl Execution<'_> {
     async fn carry_out(&mut self, cancellation: &Cancellation) {
         let end = match self.outline() {
-            Ok(outline) => match conduct(&outline, &self.claimed.run.tasks, cancellation, self).await {
+            Ok(outline) => match run_in_order(&outline, &self.claimed.run.tasks, cancellation, self).await {
                 reports if reports.iter().any(|report| self.is_interrupted(report)) => Change::PutBack,
                 reports => Change::Finish(Status::of(&reports)),
             },
-            Err(error) => Change::Refuse(error.into()),
+            Err(error) => Change::Refuse(Failure::new(error, Audience::Api)),
         };
         self.record(end).await;
         if !self.claimed.run.dry_run {
@@ -99,9 +102,9 @@ impl Execution<'_> {
             && report.write_state != WriteState::Published
     }
 
-    fn outline(&self) -> serac_engine::Result<Outline> {
-        let (mut outline, longest) =
-            (Spec::from_json(&self.claimed.spec)?.outline()?, self.server.settings.run_timeout);
+    fn outline(&self) -> serac_core::Result<Outline> {
+        let mut outline = Spec::from_json(&self.claimed.spec)?.outline()?;
+        let longest = self.server.settings.run_timeout;
         if let Some(task) = &self.claimed.request.task {
             outline.narrow_to(Some(task))?;
         }
@@ -146,7 +149,7 @@ impl Execution<'_> {
         Ok(true)
     }
 
-    async fn job(&self, step: &Step, is_in_doubt: bool) -> Result<TaskJob> {
+    async fn job(&self, step: &TaskOutline, is_in_doubt: bool) -> Result<TaskJob> {
         let StoredRun { tenant, run, request, spec, .. } = self.claimed;
         let sandbox_time = self.server.store.read().await?.sandbox_time_left(self.tenant).await?;
         let component = match run.components.iter().find(|used| Some(&used.reference) == step.component.as_ref()) {
@@ -170,7 +173,12 @@ impl Execution<'_> {
         Ok(Worker { server: self.server, tenant: self.tenant, compute, time })
     }
 
-    async fn in_worker(&mut self, step: &Step, is_in_doubt: bool, stop: &Cancellation) -> Result<Ended<TaskReport>> {
+    async fn in_worker(
+        &mut self,
+        step: &TaskOutline,
+        is_in_doubt: bool,
+        stop: &Cancellation,
+    ) -> Result<Ended<TaskReport>> {
         let job = Job::Task(self.job(step, is_in_doubt).await?);
         // The run's timeout comes by way of `stop`.
         let (ended, usage) = self.worker(Duration::MAX)?.run(job, stop).await;
@@ -179,8 +187,9 @@ impl Execution<'_> {
     }
 
     /// The report of a commit whose worker did not live to tell of it.
-    async fn published(&mut self, step: &Step) -> Option<TaskReport> {
-        let (spec, run_id) = (self.claimed.spec.clone(), self.claimed.run.id.clone());
+    async fn published(&mut self, step: &TaskOutline) -> Option<TaskReport> {
+        let spec = self.claimed.spec.clone();
+        let run_id = self.claimed.run.id.clone();
         let job = Job::Published { spec, task: step.name.clone(), run_id };
         let (ended, usage) =
             self.worker(self.server.settings.query_timeout).ok()?.run(job, &Cancellation::default()).await;
@@ -190,7 +199,7 @@ impl Execution<'_> {
 }
 
 impl Runner for Execution<'_> {
-    async fn attempt(&mut self, step: &Step, is_in_doubt: bool, stop: &Cancellation) -> TaskReport {
+    async fn attempt(&mut self, step: &TaskOutline, is_in_doubt: bool, stop: &Cancellation) -> TaskReport {
         let verb = if is_in_doubt { "is looked for in its target, and goes on if that is safe" } else { "started" };
         let running = TaskReport::unstarted(step, Status::Running);
         self.record(Change::Task(running.into(), format!("Task `{}` {verb}", step.name))).await;
@@ -218,8 +227,8 @@ impl Runner for Execution<'_> {
 
     async fn finished(&mut self, report: &TaskReport) {
         if self.is_interrupted(report) {
-            let (waiting, message) =
-                (TaskReport { error: None, ..to_go_on(report) }, format!("Task `{}` waits for a server", report.name));
+            let waiting = TaskReport { error: None, ..to_go_on(report) };
+            let message = format!("Task `{}` waits for a server", report.name);
             return self.record(Change::Task(waiting.into(), message)).await;
         }
         let cause =

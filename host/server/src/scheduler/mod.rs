@@ -22,7 +22,8 @@ pub async fn start(server: &Arc<Server>, tracker: &TaskTracker) -> Result<()> {
         clock::take_over(server, i64::MAX).await?;
     }
     tracker.spawn(dispatch::run(server.clone(), tracker.clone()));
-    let (draining, server) = (server.events.draining.clone(), server.clone());
+    let draining = server.events.draining.clone();
+    let server = server.clone();
     tracker.spawn(draining.run_until_cancelled_owned(async move {
         tokio::join!(clock::start_due_runs(&server), clock::keep_house(&server), watch::run(&server))
     }));

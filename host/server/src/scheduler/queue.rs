@@ -1,6 +1,7 @@
 //! Each change of a run's status, made under its tenant's lock.
 
-use serac_workload::{Failure, Overlap, Status, TaskReport};
+use serac_core::report::{Failure, Status, TaskReport};
+use serac_core::spec::Overlap;
 
 use crate::error::{ApiError, Result};
 use crate::model::{Lag, Run, RunRequest, Tenant, Time, Trigger, Usage, Workload};
@@ -45,7 +46,8 @@ impl<'a> Queue<'a> {
         request: RunRequest,
         idempotency_key: Option<&str>,
     ) -> Result<Option<Run>> {
-        let (outline, tenant) = (workload.outline()?, self.tenant.name.clone());
+        let outline = workload.outline()?;
+        let tenant = self.tenant.name.clone();
         let run =
             Run::new(&workload.name, trigger, request.dry_run, outline.compute.as_deref().unwrap_or(DEFAULT_COMPUTE));
         let mut open = self.db.open_runs(&tenant, &workload.name).await?;
@@ -66,8 +68,8 @@ impl<'a> Queue<'a> {
                 }
             }
         }
-        let (queued, most) =
-            (self.db.workloads_with_runs(&tenant, Status::Queued).await?, self.tenant.quotas.queued_runs);
+        let queued = self.db.workloads_with_runs(&tenant, Status::Queued).await?;
+        let most = self.tenant.quotas.queued_runs;
         if reason_to_skip.is_none() && queued.len() as u64 >= most {
             match ApiError::quota("queued_runs", most) {
                 refusal if trigger == Trigger::Manual => return Err(refusal),
@@ -115,7 +117,8 @@ impl<'a> Queue<'a> {
             }
         }
         let claim = uuid::Uuid::new_v4().to_string();
-        (stored.run.status, stored.claim) = (Status::Running, Some(claim.clone()));
+        stored.run.status = Status::Running;
+        stored.claim = Some(claim.clone());
         self.db.save_run(&stored).await?;
         self.db.renew_lease(&stored.run.id, &claim, self.server.settings.lease).await?;
         Ok(Claimed::Run(stored.into()))
@@ -131,7 +134,9 @@ impl<'a> Queue<'a> {
         self.server.settings.compute(Some(&run.compute))?;
         run.components = self.db.resolve_components(tenant, &outline, &request.components).await?;
         run.tasks = outline.steps.iter().map(|step| TaskReport::unstarted(step, Status::Queued)).collect();
-        (run.revision, run.started_at, *spec) = (Some(workload.revision), Some(Time::now()), workload.spec);
+        run.revision = Some(workload.revision);
+        run.started_at = Some(Time::now());
+        *spec = workload.spec;
         run.note(format!("Started on compute `{}`, with revision {} of the workload", run.compute, workload.revision));
         Ok(())
     }
@@ -143,17 +148,21 @@ impl<'a> Queue<'a> {
 
     /// For a run whose server has stopped. Its finished tasks stand, and one that was running is in doubt.
     pub(super) async fn put_back(&mut self, mut stored: StoredRun) -> Result<()> {
-        (stored.run.status, stored.claim) = (Status::Queued, None);
+        stored.run.status = Status::Queued;
+        stored.claim = None;
         tracing::warn!(tenant = stored.tenant, run = stored.run.id, "a run is back in the queue");
         self.save(noted(stored, "Back in the queue, since its server stopped")).await.map(drop)
     }
 
     pub(super) async fn finish(&mut self, mut stored: StoredRun, status: Status) -> Result<Run> {
-        (stored.run.status, stored.run.finished_at, stored.claim) = (status, Some(Time::now()), None);
+        stored.run.status = status;
+        stored.run.finished_at = Some(Time::now());
+        stored.claim = None;
         let StoredRun { tenant, run, .. } = self.save(stored).await?;
         let count = |counted| u64::from(status == counted);
-        let (runs_succeeded, runs_failed, runs_cancelled) =
-            (count(Status::Succeeded), count(Status::Failed), count(Status::Cancelled));
+        let runs_succeeded = count(Status::Succeeded);
+        let runs_failed = count(Status::Failed);
+        let runs_cancelled = count(Status::Cancelled);
         self.db.add_usage(&tenant, &Usage { runs_succeeded, runs_failed, runs_cancelled, ..Usage::default() }).await?;
         self.db.forget_runs_beyond(&tenant, &run.workload, self.server.settings.keep_runs.get()).await?;
         self.record_lag(&run).await?;

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serac_engine::Cancellation;
+use serac_core::Cancellation;
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
 use super::{Queue, log_failure};
+use crate::Standings;
 use crate::error::{ApiError, Result};
-use crate::model::{Lag, RunRequest, Standings, Time, Trigger, Watch, Workload};
+use crate::model::{Lag, RunRequest, Time, Trigger, Watch, Workload};
 use crate::server::Server;
 use crate::worker::{Ended, Job, Worker};
 
@@ -24,8 +25,8 @@ const LOOK_TIME: Duration = Duration::from_secs(60);
 const REST: Duration = Duration::from_secs(5 * 60);
 
 pub(super) async fn run(server: &Arc<Server>) {
-    let (mut ticks, mut changes) =
-        (tokio::time::interval(server.settings.watch_every), server.events.tables_changed.subscribe());
+    let mut ticks = tokio::time::interval(server.settings.watch_every);
+    let mut changes = server.events.tables_changed.subscribe();
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut looks, mut under_way) = (JoinSet::new(), HashMap::<_, (String, Instant)>::new());
     // Tenants in the order of their turns, each with the most loosely watched workloads that are to be looked at.
@@ -54,7 +55,8 @@ pub(super) async fn run(server: &Arc<Server>) {
         while under_way.values().filter(|(_, since)| since.elapsed() < USUAL_LOOK_TIME).count() < TENANTS_AT_ONCE
             && let Some(next) = wanted.iter().position(|(tenant, _)| under_way.values().all(|(busy, _)| busy != tenant))
         {
-            let ((tenant, least), server) = (wanted.remove(next), server.clone());
+            let (tenant, least) = wanted.remove(next);
+            let server = server.clone();
             let name = tenant.clone();
             let task = looks.spawn(async move { log_failure("look at sources", look(&server, &tenant, least).await) });
             under_way.insert(task.id(), (name, Instant::now()));
@@ -68,7 +70,8 @@ async fn look(server: &Server, name: &str, least: Watch) -> Result<()> {
     if workloads.is_empty() {
         return Ok(());
     }
-    let (tenant, began) = (db.tenant(name).await?, Time::now());
+    let tenant = db.tenant(name).await?;
+    let began = Time::now();
     drop(db);
     let job = Job::Standings { specs: workloads.iter().map(|workload| workload.spec.clone()).collect() };
     let worker = Worker { server, tenant: &tenant, compute: server.settings.compute(None)?, time: LOOK_TIME };

@@ -1,6 +1,6 @@
 //! Uploaded components. Their bytes are here too, so that every server has them.
 
-use serac_workload::Outline;
+use serac_core::spec::Outline;
 use sqlx::{Row, query};
 
 use super::{Db, Window};

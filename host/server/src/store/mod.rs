@@ -18,16 +18,16 @@ use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serac_engine::Error;
-use serac_lake::ErrorKind;
+use serac_core::{Error, ErrorKind};
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
 use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Executor, Row, Transaction};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-pub use self::runs::{Candidate, RunFilter, StoredRun};
 use crate::error::Result;
+
+pub use self::runs::{Candidate, RunFilter, StoredRun};
 
 /// The lock for what is no one tenant's.
 pub const OPERATOR: &str = "";
@@ -59,7 +59,7 @@ enum Access {
 }
 
 impl Store {
-    pub async fn open(home: &Path, url: Option<&str>) -> serac_engine::Result<Self> {
+    pub async fn open(home: &Path, url: Option<&str>) -> serac_core::Result<Self> {
         sqlx::any::install_default_drivers();
         let store = match url {
             Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
@@ -86,7 +86,7 @@ impl Store {
         Ok(Db(Access::Reading(self.readers.acquire().await?)))
     }
 
-    /// Hold it briefly, and take no second one meanwhile.
+    /// Permit it briefly, and take no second one meanwhile.
     pub async fn lock(&self, tenant: &str) -> Result<Db> {
         let turn = self.turns.lock().unwrap_or_else(PoisonError::into_inner).entry(tenant.into()).or_default().clone();
         let _turn = turn.lock_owned().await;
@@ -115,7 +115,7 @@ fn sqlite_url(home: &Path) -> std::io::Result<String> {
     Ok(format!("sqlite:{}", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC)))
 }
 
-async fn connect(url: &str, connections: u32, set_up: &'static str) -> serac_engine::Result<AnyPool> {
+async fn connect(url: &str, connections: u32, set_up: &'static str) -> serac_core::Result<AnyPool> {
     let options = AnyPoolOptions::new().max_connections(connections).acquire_timeout(PATIENCE);
     let options =
         options.after_connect(move |connection, _| Box::pin(async move { connection.execute(set_up).await.map(drop) }));

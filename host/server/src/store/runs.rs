@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use serac_workload::Status;
+use serac_core::report::Status;
 use sqlx::{Row, query};
 
 use super::{Db, Window, document};
@@ -76,7 +76,9 @@ impl Db {
             "SELECT document, request, spec, COALESCE(claim, '') FROM serac_runs WHERE tenant = $1 AND {condition}"
         );
         let stored = |row| {
-            let (run, request, spec) = (document(row, 0)?, document(row, 1)?, document(row, 2)?);
+            let run = document(row, 0)?;
+            let request = document(row, 1)?;
+            let spec = document(row, 2)?;
             let claim = Some(row.try_get::<String, _>(3)?).filter(|claim| !claim.is_empty());
             Ok(StoredRun { tenant: tenant.into(), run, request, spec, claim })
         };
@@ -88,7 +90,7 @@ impl Db {
         let before = Some(window.after).filter(|id| !id.is_empty());
         let given = [("workload =", filter.workload), ("status =", filter.status.map(Status::name)), ("id <", before)];
         let given: Vec<_> = given.into_iter().filter_map(|(test, value)| Some((test, value?))).collect();
-        let tests: String = given.iter().zip(3..).map(|((test, _), place)| format!(" AND {test} ${place}")).collect();
+        let tests: String = given.iter().zip(3..).map(|((test, _), index)| format!(" AND {test} ${index}")).collect();
         let sql = format!("SELECT summary FROM serac_runs WHERE tenant = $1{tests} ORDER BY id DESC LIMIT $2");
         let select = query(&sql).bind(tenant).bind(window.limit);
         self.documents(given.iter().fold(select, |select, (_, value)| select.bind(*value))).await

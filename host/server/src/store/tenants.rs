@@ -7,13 +7,9 @@ use super::{Db, OPERATOR, Window};
 use crate::error::{ApiError, Result};
 use crate::model::{Role, Tenant, Time, Token};
 
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// A secret is 256 random bits, so a fast hash is as good as a slow one.
 fn hash(secret: &str) -> String {
-    hex(&Sha256::digest(secret))
+    hex::encode(Sha256::digest(secret))
 }
 
 impl Db {
@@ -37,7 +33,8 @@ impl Db {
 
     /// The token, and its secret.
     pub async fn add_token(&mut self, tenant: Option<&str>, role: Role, label: String) -> Result<(Token, String)> {
-        let (id, secret) = (hex(&rand::random::<[u8; 8]>()), format!("serac_{}", hex(&rand::random::<[u8; 32]>())));
+        let id = hex::encode(rand::random::<[u8; 8]>());
+        let secret = format!("serac_{}", hex::encode(rand::random::<[u8; 32]>()));
         let token = Token { id, tenant: tenant.map(String::from), role, label, created_at: Time::now() };
         let insert = query("INSERT INTO serac_tokens VALUES ($1, $2, $3, $4)").bind(&token.id);
         self.execute(insert.bind(tenant.unwrap_or(OPERATOR)).bind(hash(&secret)).bind(serde_json::to_string(&token)?))

@@ -8,7 +8,7 @@ use super::{Db, Window, document};
 use crate::error::Result;
 use crate::model::{DailyUsage, Tenant, Time, Usage};
 
-/// In place of a day, for all days together.
+/// In index of a day, for all days together.
 const TOTAL: &str = "total";
 
 impl Db {

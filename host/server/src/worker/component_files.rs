@@ -28,7 +28,8 @@ impl Server {
         digest: &str,
         content: impl AsRef<[u8]> + Send + 'static,
     ) -> Result<ComponentFile> {
-        let (folder, path) = (self.home.join("components"), self.component_path(digest));
+        let folder = self.home.join("components");
+        let path = self.component_path(digest);
         let file = ComponentFile { reference: reference.into(), digest: digest.into(), path: path.clone() };
         let write = move || {
             std::fs::create_dir_all(&folder)?;
@@ -45,7 +46,7 @@ impl Server {
     pub async fn forget_component_file(&self, digest: &str) -> Result<()> {
         if !self.store.read().await?.has_component_file(digest).await? {
             _ = std::fs::remove_file(self.component_path(digest));
-            serac_sandbox::forget_compiled(&self.compiled, digest);
+            serac_core::compiled::forget_compiled(&self.compiled, digest);
         }
         Ok(())
     }

@@ -5,11 +5,10 @@
 //! cannot take the server down, and never shares memory with another tenant's secrets.
 
 mod component_files;
-mod inside;
-mod process;
-mod protocol;
 
-pub use inside::work;
+mod process;
+pub mod protocol;
+
 pub use process::{Ended, Worker};
 pub use protocol::{ComponentFile, Job, SqlJob, TaskJob};
 

@@ -3,9 +3,8 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use serac_engine::{Cancellation, Error};
-use serac_lake::ErrorKind;
-use serac_workload::Failure;
+use serac_core::report::Failure;
+use serac_core::{Audience, Cancellation, Error, ErrorKind};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, Command};
@@ -14,7 +13,7 @@ use super::protocol::{Order, Outcome, Reply};
 use super::{Job, WORK_COMMAND};
 use crate::error::{ApiError, Result};
 use crate::limits::RESULT_BYTES;
-use crate::load::Hold;
+use crate::load::Permit;
 use crate::model::{Tenant, Usage};
 use crate::server::Server;
 use crate::settings::Compute;
@@ -69,16 +68,17 @@ impl Drop for Clock<'_> {
 impl Server {
     /// Work for a request, within the tenant's quota of queries.
     pub async fn query<T: DeserializeOwned>(&self, tenant: &Tenant, job: Job) -> Result<T> {
-        let place = self.load.admit_query(tenant).await?;
-        self.query_in(&place, tenant, job).await
+        let slot = self.load.admit_query(tenant).await?;
+        self.query_in(&slot, tenant, job).await
     }
 
-    pub async fn query_in<T: DeserializeOwned>(&self, _place: &Hold, tenant: &Tenant, job: Job) -> Result<T> {
+    pub async fn query_in<T: DeserializeOwned>(&self, _place: &Permit, tenant: &Tenant, job: Job) -> Result<T> {
         let (is_sql, may_write) = match &job {
             Job::Sql(job) => (true, job.may_write),
             other => (false, matches!(other, Job::Reset { .. })),
         };
-        let (compute, time) = (self.settings.compute(None)?, self.settings.query_timeout);
+        let compute = self.settings.compute(None)?;
+        let time = self.settings.query_timeout;
         let (ended, usage) = Worker { server: self, tenant, compute, time }.run(job, &Cancellation::default()).await;
         let count = async {
             let mut db = self.store.lock(&tenant.name).await?;
@@ -172,7 +172,7 @@ impl Worker<'_> {
         group.kill();
         _ = group.0.wait().await;
         Ok(Reply {
-            outcome: Outcome::CutOff { cause: cause.into(), may_have_committed: true },
+            outcome: Outcome::CutOff { cause: Failure::new(cause, Audience::Api), may_have_committed: true },
             usage: Usage::default(),
         })
     }
@@ -215,7 +215,8 @@ impl Worker<'_> {
 }
 
 async fn hear(output: impl AsyncRead + Unpin, errors: impl AsyncRead + Unpin) -> Result<Reply, Error> {
-    let (mut line, mut said) = (Vec::new(), Vec::new());
+    let mut line = Vec::new();
+    let mut said = Vec::new();
     _ = BufReader::new(output.take(REPLY_BYTES)).read_until(b'\n', &mut line).await;
     if let Ok(reply) = serde_json::from_slice(&line) {
         return Ok(reply);

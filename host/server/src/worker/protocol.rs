@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serac_lake::{SnapshotId, TableName};
-use serac_workload::Failure;
+use serac_core::report::Failure;
+use serac_core::{SnapshotId, TableName};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -19,7 +19,7 @@ pub struct Order {
     pub compiled: PathBuf,
     pub memory_bytes: u64,
     pub threads: usize,
-    pub cluster: Option<serac_cluster::Access>,
+    pub cluster: Option<serac_core::cluster::Access>,
     pub job: Job,
 }
 

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serac_engine::task::{Replay, RunOptions, WriteState};
-use serac_engine::{Engine, Error, Meter, Result};
-use serac_workload::{Observer, Report, Status, TaskReport, Workload, units};
+use serac_core::report::{Report, Status, TaskReport, WriteState};
+use serac_core::{Error, Result, units};
+use serac_merge::Meter;
+use serac_sql::Engine;
+use serac_task::{Observer, Replay, RunOptions, Workload};
 
 use crate::client::Remote;
 use crate::invocation::Invocation;

@@ -1,7 +1,8 @@
 use reqwest::Method;
-use serac_engine::{Cancellation, Error, Result};
+use serac_core::report::{Report, Status};
+use serac_core::{Cancellation, Error, Result};
 use serac_server::Run;
-use serac_workload::{Observer, Report, Status};
+use serac_task::Observer;
 use serde_json::json;
 
 use super::{Arguments, Printer};
@@ -17,7 +18,8 @@ impl Arguments {
             Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
         };
         while run.status.is_open() {
-            let (wait, cancel) = (format!("/runs/{}?wait=true", run.id), format!("/runs/{}/cancel", run.id));
+            let wait = format!("/runs/{}?wait=true", run.id);
+            let cancel = format!("/runs/{}/cancel", run.id);
             let next = tokio::select! {
                 next = client.get(&wait) => next,
                 () = cancellation.cancelled(), if !run.cancel_requested => client.post(&cancel, json!({})).await,
@@ -51,7 +53,7 @@ impl Arguments {
             return Err(Error::invalid(format!("{flag} is not for a run on a server")));
         }
         let body = json!({"dry_run": self.dry_run, "task": self.task, "max_snapshots": self.invocation.max_snapshots, "components": self.with});
-        let route = format!("{}/runs", route_of(self.invocation.place()?.location().as_ref())?);
+        let route = format!("{}/runs", route_of(self.invocation.location()?.path().as_ref())?);
         client.send(Method::POST, &route, self.idempotency_key.as_deref(), body.to_string().into()).await
     }
 }

@@ -6,13 +6,15 @@ use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, Method};
 use object_store::aws::AwsAuthorizer;
 use object_store::client::HttpRequest;
+use serac_core::{ErrorKind, Result};
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::http::{exchange, request, resolved};
 use crate::connect::{Aws, Connections, Properties};
+use crate::error::Redacted;
+use crate::secrets;
 use crate::storage::is_host_like;
-use crate::{ErrorKind, Result, secrets};
 
 const TOKEN_SERVER: &str = "oauth2-server-uri";
 /// The keys that decide which token is sent.
@@ -36,7 +38,7 @@ impl Auth {
     }
 
     /// Goes on with these settings, which are the user's together with the server's.
-    pub fn with_served(self, mut properties: Properties) -> Self {
+    pub(crate) fn with_served(self, mut properties: Properties) -> Self {
         let own = &self.properties;
         // The server must not send the user's secret elsewhere than the user said.
         if let Some(server) = own.get(TOKEN_SERVER)
@@ -65,7 +67,7 @@ impl Auth {
     }
 
     /// Drops a token that the catalog has refused. `false` if no other can be had.
-    pub async fn forget_token(&self) -> bool {
+    pub(crate) async fn forget_token(&self) -> bool {
         self.properties.get("credential").is_some() && self.token.lock().await.take().is_some()
     }
 

@@ -4,21 +4,23 @@ use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use http::{Method, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use serac_core::{ErrorKind, Result, TableName};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::auth::Auth;
-use super::http::{Answer, Silence, exchange, request, set_header};
+use super::http::{Answer, NoAnswer, exchange, request, set_header};
 use crate::connect::{Connections, Properties};
+use crate::error::Redacted;
 use crate::storage::is_signed_remotely;
-use crate::{ErrorKind, Result, TableName};
 
 const DELEGATION: &str = "x-iceberg-access-delegation";
-const MAX_TRIES: u32 = 4;
-const FIRST_PAUSE: Duration = Duration::from_millis(200);
+const BACKOFF: ExponentialBuilder =
+    ExponentialBuilder::new().with_min_delay(Duration::from_millis(150)).with_max_times(3).with_jitter();
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub(super) struct Client {
@@ -87,7 +89,7 @@ impl Client {
         encoded(&namespace.replace('.', &separator.decode_utf8_lossy()))
     }
 
-    pub fn table_route(&self, name: &TableName) -> Result<String> {
+    pub(crate) fn table_route(&self, name: &TableName) -> Result<String> {
         // A URL would lose such a part, and so mean the namespace.
         if matches!(name.name.as_str(), "" | "." | "..") {
             return Err(ErrorKind::InvalidInput.error(format!("a REST catalog cannot name the table `{name}`")));
@@ -109,7 +111,7 @@ impl Client {
 
     /// Asks for access to the storage of the table that comes back. Polaris refuses the whole request if it can lend
     /// none, so it is then sent without.
-    pub async fn send_for_access(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Answer> {
+    pub(crate) async fn send_for_access(&self, method: Method, route: &str, body: Option<&Value>) -> Result<Answer> {
         let user_decides = self.properties.under("header.").any(|(name, _)| name.eq_ignore_ascii_case(DELEGATION));
         if !user_decides && !self.undelegated().contains(route) {
             let wish = if is_signed_remotely(&self.properties)? { "remote-signing" } else { "vended-credentials" };
@@ -135,30 +137,31 @@ impl Client {
         route: &str,
         body: Option<&Value>,
         own_token: Option<&str>,
-    ) -> Result<Answer, Silence> {
+    ) -> Result<Answer, NoAnswer> {
         self.send_to(method, &self.url(route), body, Extras { token: own_token, ..Extras::default() }).await
     }
 
     /// A request that changes something is sent again only where the last one is known to have done nothing.
-    pub async fn send_to(
+    pub(crate) async fn send_to(
         &self,
         method: Method,
         url: &str,
         body: Option<&Value>,
         extras: Extras<'_>,
-    ) -> Result<Answer, Silence> {
+    ) -> Result<Answer, NoAnswer> {
         let is_read = method == Method::GET || extras.changes_nothing;
         let mut own_token = extras.token;
-        let (mut tries, mut has_new_token) = (0, false);
+        let mut pauses = BACKOFF.build();
+        let mut has_new_token = false;
         loop {
             let body = body.map(Value::to_string).unwrap_or_default();
-            let mut request = request(method.clone(), url, body, &self.properties).map_err(Silence::NeverSent)?;
+            let mut request = request(method.clone(), url, body, &self.properties).map_err(NoAnswer::NeverSent)?;
             for (name, value) in &extras.headers {
-                set_header(&mut request, name, value).map_err(Silence::NeverSent)?;
+                set_header(&mut request, name, value).map_err(NoAnswer::NeverSent)?;
             }
             let outcome = match self.auth.sign(&mut request, own_token).await {
                 Ok(()) => exchange(&self.connections, request).await,
-                Err(error) => Err(Silence::NeverSent(error)),
+                Err(error) => Err(NoAnswer::NeverSent(error)),
             };
             let may_pass = match outcome.as_ref().map(|answer| answer.status.as_u16()) {
                 Ok(401 | 419) if !has_new_token && (own_token.take().is_some() || self.auth.forget_token().await) => {
@@ -166,15 +169,14 @@ impl Client {
                     continue;
                 }
                 Ok(429) => true,
-                Ok(408 | 500 | 502..=504) | Err(Silence::MayHaveArrived(_)) => is_read,
-                Err(Silence::NeverSent(error)) => error.kind.retryable(),
+                Ok(408 | 500 | 502..=504) | Err(NoAnswer::MayHaveArrived(_)) => is_read,
+                Err(NoAnswer::NeverSent(error)) => error.kind.retryable(),
                 Ok(_) => false,
             };
-            tries += 1;
-            if !may_pass || tries == MAX_TRIES {
-                return outcome;
+            match pauses.next() {
+                Some(pause) if may_pass => tokio::time::sleep(pause).await,
+                _ => return outcome,
             }
-            tokio::time::sleep((FIRST_PAUSE * (1 << tries)).mul_f64(rand::random())).await;
         }
     }
 
@@ -186,7 +188,9 @@ impl Client {
 
     /// The items under `key` of every page. What does not exist has none.
     pub async fn list<T: DeserializeOwned>(&self, route: &str, key: &str) -> Result<Vec<T>> {
-        let (mut items, mut seen, mut page) = (Vec::new(), HashSet::new(), route.to_string());
+        let mut items = Vec::new();
+        let mut seen = HashSet::new();
+        let mut page = route.to_string();
         loop {
             let mut json: Value = match self.get(&page).await?.json() {
                 Err(error) if error.kind == ErrorKind::NotFound && route != "namespaces" => return Ok(items),

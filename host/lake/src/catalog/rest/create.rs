@@ -1,8 +1,9 @@
 //! The request with which a REST catalog makes a new table.
 
+use serac_core::TableName;
 use serde_json::{Value, json};
 
-use crate::{Metadata, TableName};
+use crate::Metadata;
 
 /// A staged table gets a location and credentials, and exists only once its first steps are committed.
 pub(super) fn request(name: &TableName, table: &Metadata, is_staged: bool) -> Value {

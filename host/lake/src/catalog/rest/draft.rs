@@ -1,10 +1,13 @@
 //! Preparing a new table, also where the catalog cannot stage one or chooses no location.
 
 use http::{Method, StatusCode};
+use serac_core::{ErrorKind, Result, TableName};
 
 use super::http::Answer;
 use super::{RestCatalog, create};
-use crate::{ErrorKind, Metadata, Result, Storage, TableName, placeholder};
+use crate::catalog::unfinished;
+use crate::error::Redacted;
+use crate::{Metadata, Storage};
 
 impl Answer {
     /// As Glue does, to a request that names none.
@@ -47,7 +50,7 @@ impl RestCatalog {
         if needs_location(&wanted) {
             wanted = wanted.at(&self.required_location(name).await?);
         }
-        let draft = if has_files { placeholder::marked(wanted)? } else { wanted };
+        let draft = if has_files { unfinished::marked(wanted)? } else { wanted };
         Ok((draft, self.storage.clone()))
     }
 

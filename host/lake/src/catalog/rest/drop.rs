@@ -1,10 +1,12 @@
 //! Dropping a table. Some catalogs never purge, some always do, and some ask for a further right.
 
 use http::{Method, StatusCode};
+use serac_core::{ErrorKind, Result, TableName};
 
 use super::RestCatalog;
 use super::http::Answer;
-use crate::{Catalog, ErrorKind, Result, TableName};
+use crate::Catalog;
+use crate::error::Redacted;
 
 impl RestCatalog {
     pub(super) async fn drop_keeping_files(&self, name: &TableName) -> Result<()> {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use http::{Method, StatusCode};
+use serac_core::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::client::{Client, Extras};
 use super::http::{Answer, resolved};
-use crate::Result;
 use crate::connect::Properties;
 use crate::storage::{Grant, Grantor, Signature};
 

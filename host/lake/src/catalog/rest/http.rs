@@ -4,12 +4,14 @@ use bytes::Bytes;
 use http::header::CACHE_CONTROL;
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use object_store::client::{HttpErrorKind, HttpRequest};
+use serac_core::{Error, ErrorKind, Result};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
 use crate::connect::{Connections, Properties, causes};
-use crate::{Error, ErrorKind, Result, secrets};
+use crate::error::Redacted;
+use crate::secrets;
 
 const MAX_QUOTED_CHARS: usize = 500;
 
@@ -20,14 +22,14 @@ pub(super) struct Answer {
 }
 
 /// A request that got no answer.
-pub(super) enum Silence {
+pub(super) enum NoAnswer {
     NeverSent(Error),
     MayHaveArrived(Error),
 }
 
-impl From<Silence> for Error {
-    fn from(silence: Silence) -> Self {
-        let (Silence::NeverSent(error) | Silence::MayHaveArrived(error)) = silence;
+impl From<NoAnswer> for Error {
+    fn from(no_answer: NoAnswer) -> Self {
+        let (NoAnswer::NeverSent(error) | NoAnswer::MayHaveArrived(error)) = no_answer;
         error
     }
 }
@@ -64,8 +66,9 @@ pub(super) fn resolved(server: &str, endpoint: &str) -> String {
     format!("{}/{}", server.trim_end_matches('/'), endpoint.trim_start_matches('/'))
 }
 
-pub(super) async fn exchange(connections: &Connections, request: HttpRequest) -> Result<Answer, Silence> {
-    let (client, server) = (connections.http().map_err(Silence::NeverSent)?, request.uri().authority().cloned());
+pub(super) async fn exchange(connections: &Connections, request: HttpRequest) -> Result<Answer, NoAnswer> {
+    let client = connections.http().map_err(NoAnswer::NeverSent)?;
+    let server = request.uri().authority().cloned();
     let answer = async {
         let (head, body) = client.execute(request).await?.into_parts();
         let is_cacheable = head.headers.get(CACHE_CONTROL).is_some_and(|value| value == "private");
@@ -75,9 +78,9 @@ pub(super) async fn exchange(connections: &Connections, request: HttpRequest) ->
         let server = server.as_ref().map_or("the server", |server| server.as_str());
         let failure = ErrorKind::Catalog.error(format!("no answer from {server}: {}", causes(&error)));
         if error.kind() == HttpErrorKind::Connect {
-            Silence::NeverSent(failure)
+            NoAnswer::NeverSent(failure)
         } else {
-            Silence::MayHaveArrived(failure)
+            NoAnswer::MayHaveArrived(failure)
         }
     })
 }
@@ -99,12 +102,12 @@ impl Answer {
     }
 
     /// Whether the server's message has this lower-case text. Catalogs tell many refusals apart by nothing else.
-    pub fn mentions(&self, text: &str) -> bool {
+    pub(crate) fn mentions(&self, text: &str) -> bool {
         self.message().to_lowercase().contains(text)
     }
 
     /// Whether the server says that the same commit may pass later.
-    pub fn is_failed_commit(&self) -> bool {
+    pub(crate) fn is_failed_commit(&self) -> bool {
         let json: Value = serde_json::from_slice(&self.body).unwrap_or_default();
         json["error"]["type"] == "CommitFailedException"
     }

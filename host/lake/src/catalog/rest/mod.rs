@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ::http::{Method, StatusCode};
 use async_trait::async_trait;
+use serac_core::{ErrorKind, Result, TableName};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -21,11 +22,12 @@ use serde_json::{Value, json};
 
 use self::client::Client;
 use self::grantor::TableGrantor;
-use self::http::{Answer, Silence};
-use super::{Catalog, CommitOutcome, Stored, TableChange, TableName, metadata_file};
+use self::http::{Answer, NoAnswer};
+use super::{Catalog, CommitOutcome, Stored, TableChange, metadata_file, unfinished};
 use crate::connect::{Connections, Properties};
+use crate::error::Redacted;
 use crate::storage::Grant;
-use crate::{ErrorKind, Metadata, Result, Storage, Update, placeholder};
+use crate::{Metadata, Storage, Update};
 
 pub(super) const KEYS: &[&str] = &[
     "audience",
@@ -149,9 +151,9 @@ impl RestCatalog {
         if change.updates.iter().any(has_landed) {
             return Ok(CommitOutcome::Committed);
         }
-        let mark = latest.as_ref().and_then(|latest| placeholder::mark_of(&latest.metadata));
-        if change.base.is_none() && mark.is_some() && mark != placeholder::mark_of(&change.next) {
-            return Err(ErrorKind::InvalidInput.error(placeholder::unfinished(&change.name)));
+        let mark = latest.as_ref().and_then(|latest| unfinished::mark_of(&latest.metadata));
+        if change.base.is_none() && mark.is_some() && mark != unfinished::mark_of(&change.next) {
+            return Err(ErrorKind::InvalidInput.error(unfinished::explanation(&change.name)));
         }
         if has_moved && !is_turned_away {
             return Ok(CommitOutcome::Conflict);
@@ -234,8 +236,8 @@ impl Catalog for RestCatalog {
         }
         let answer = match sent {
             Ok(answer) => answer,
-            Err(Silence::NeverSent(error)) => return Err(error),
-            Err(Silence::MayHaveArrived(cause)) => return Ok(CommitOutcome::Unknown(cause)),
+            Err(NoAnswer::NeverSent(error)) => return Err(error),
+            Err(NoAnswer::MayHaveArrived(cause)) => return Ok(CommitOutcome::Unknown(cause)),
         };
         match answer.status.as_u16() {
             // A login page says 200 too.

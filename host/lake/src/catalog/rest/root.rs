@@ -1,11 +1,12 @@
 //! Keeping a catalog with a root away from tables and namespaces outside it. The server would act on any name.
 
+use serac_core::{ErrorKind, Result, TableName};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::RestCatalog;
 use super::http::Answer;
-use crate::{ErrorKind, Result, TableName};
+use crate::error::Redacted;
 
 impl RestCatalog {
     pub(super) async fn check_table_in_root(&self, name: &TableName) -> Result<()> {

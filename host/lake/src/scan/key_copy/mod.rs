@@ -11,9 +11,10 @@ use std::sync::Arc;
 use arrow::array::{Array, AsArray, Int64Array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType, Int64Type};
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use iceberg::spec::{NestedFieldRef, PrimitiveType};
+use serac_core::{Error, Result};
 use serde_json::json;
 
 use self::packed::{FORMAT, Packed, Packer};
@@ -22,7 +23,6 @@ use super::key_index::identity;
 use super::parquet_file::{BATCH_ROWS, Batch, ParquetFile};
 use crate::cache::{Cache, EntryName};
 use crate::types::arrow_type;
-use crate::{Error, Result};
 
 /// A smaller row group is read quickly anyway, and a larger one's copy would take much memory.
 const GROUP_ROWS: Range<u64> = 32 * 1024..8 << 20;
@@ -41,7 +41,8 @@ pub(super) struct KeyCopy {
 impl KeyCopy {
     /// `None` unless the scan searches by one integer column, and a copy of it may help.
     pub fn new(scan: &Scan, file: &Arc<ParquetFile>, row_group: usize) -> Option<Self> {
-        let (cache, group) = (scan.table.storage().cache.clone()?, file.rows_of(row_group));
+        let cache = scan.table.storage().cache.clone()?;
+        let group = file.rows_of(row_group);
         let key @ [field] = scan.filter.required_rows()?.fields() else { return None };
         let suits = matches!(field.field_type.as_primitive_type()?, PrimitiveType::Int | PrimitiveType::Long)
             && file.entry.file.null_counts.get(&field.id).is_none_or(|nulls| *nulls == 0)
@@ -63,9 +64,11 @@ impl KeyCopy {
             let Some(packed) = self.load().await? else {
                 return Ok::<_, Error>(self.file.read(self.row_group, &ranges, [self.field].into()));
             };
-            let (first, stored) = (self.file.rows_of(self.row_group).start, arrow_type(&self.field.field_type)?);
+            let first = self.file.rows_of(self.row_group).start;
+            let stored = arrow_type(&self.field.field_type)?;
             let pieces = ranges.into_iter().flat_map(move |range| {
-                let (start, end) = ((range.start - first) as usize, (range.end - first) as usize);
+                let start = (range.start - first) as usize;
+                let end = (range.end - first) as usize;
                 (start..end).step_by(BATCH_ROWS).map(move |start| start..end.min(start + BATCH_ROWS))
             });
             let batch = move |rows: Range<usize>| {
@@ -83,7 +86,9 @@ impl KeyCopy {
         if let Some(packed) = self.cache.get(&self.name).and_then(|bytes| Packed::parse(&bytes, self.rows())) {
             return Ok(Some(packed));
         }
-        let (mut packer, mut rows, whole) = (Packer::default(), 0, [self.file.rows_of(self.row_group)]);
+        let mut packer = Packer::default();
+        let mut rows = 0;
+        let whole = [self.file.rows_of(self.row_group)];
         let mut batches = self.file.clone().read(self.row_group, &whole, [self.field.clone()].into());
         while let Some((count, columns)) = batches.try_next().await? {
             if columns[0].null_count() > 0 {

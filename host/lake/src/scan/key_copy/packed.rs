@@ -55,14 +55,16 @@ struct Block {
 impl Packed {
     /// `None` unless the bytes hold just this many values.
     pub fn parse(bytes: &Bytes, rows: usize) -> Option<Self> {
-        let (mut blocks, mut rest) = (Vec::new(), &bytes[..]);
+        let mut blocks = Vec::new();
+        let mut rest = &bytes[..];
         for first in (0..rows).step_by(BLOCK_ROWS) {
             let (start, after) = rest.split_first_chunk()?;
             let (step, after) = after.split_first_chunk()?;
             let (width, after) = after.split_first()?;
             let width = Some(usize::from(*width)).filter(|width| WIDTHS.contains(width))?;
             let (distances, after) = after.split_at_checked(width * BLOCK_ROWS.min(rows - first))?;
-            let (start, step) = (i64::from_le_bytes(*start), i64::from_le_bytes(*step));
+            let start = i64::from_le_bytes(*start);
+            let step = i64::from_le_bytes(*step);
             blocks.push(Block { start, step, width, distances: bytes.slice_ref(distances) });
             rest = after;
         }
@@ -73,7 +75,8 @@ impl Packed {
         let mut values = Vec::with_capacity(rows.len());
         while values.len() < rows.len() {
             let row = rows.start + values.len();
-            let (block, from) = (&self.0[row / BLOCK_ROWS], row % BLOCK_ROWS);
+            let block = &self.0[row / BLOCK_ROWS];
+            let from = row % BLOCK_ROWS;
             block.unpack(from..BLOCK_ROWS.min(from + rows.end - row), &mut values);
         }
         values
@@ -82,7 +85,8 @@ impl Packed {
 
 impl Block {
     fn unpack(&self, rows: Range<usize>, values: &mut Vec<i64>) {
-        let (first, distances) = (values.len(), &self.distances[rows.start * self.width..]);
+        let first = values.len();
+        let distances = &self.distances[rows.start * self.width..];
         values.extend(rows.map(|row| self.start.wrapping_add(self.step.wrapping_mul(row as i64))));
         let line = &mut values[first..];
         match self.width {
@@ -119,7 +123,8 @@ mod tests {
         let scattered = |bits| (0..3000i64).map(|row| row.wrapping_mul(0x1e37_79b9_7f4a_7c15) >> bits).collect();
         let all: Vec<Vec<i64>> = (0..64).map(scattered).chain([extremes, (0..2048).rev().collect(), vec![7]]).collect();
         for values in all {
-            let (count, unpacked) = (values.len(), Packed::parse(&packed(&values), values.len()).unwrap());
+            let count = values.len();
+            let unpacked = Packed::parse(&packed(&values), values.len()).unwrap();
             for rows in [0..count, count / 3..count / 2, count - 1..count] {
                 assert_eq!(unpacked.values(rows.clone()), values[rows]);
             }

@@ -2,9 +2,10 @@
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::DataType;
+use serac_core::{ErrorKind, Result};
 use twox_hash::XxHash64;
 
-use crate::{ErrorKind, Result};
+use crate::error::Redacted;
 
 /// For each row, a hash of its values in these primitive columns.
 pub(super) fn hashes(columns: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {

@@ -13,6 +13,7 @@ use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
 use futures::TryStreamExt;
 use iceberg::spec::{DataContentType, ManifestContentType, NestedFieldRef, SnapshotRef};
+use serac_core::{Error, Result};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -22,8 +23,7 @@ use super::filter::has_usable_bounds;
 use super::parquet_file::ParquetFile;
 use super::{Filter, KeyColumn, NAME_MAPPING, Scan, ScanStats};
 use crate::cache::{Cache, EntryName};
-use crate::manifest::Entry;
-use crate::{Error, Result, Table};
+use crate::{Entry, Table};
 
 const MIN_FILE_ROWS: u64 = 512;
 /// A search for more keys than a file has rows to this factor is quicker without its index.
@@ -116,7 +116,8 @@ pub(super) struct KeyIndex {
 
 impl KeyIndex {
     fn new(scan: &Scan, entry: &Entry, fields: &Arc<[NestedFieldRef]>, table_rows: u64) -> Option<Self> {
-        let (table, file) = (&scan.table, &entry.file);
+        let table = &scan.table;
+        let file = &entry.file;
         let cache = table.storage().cache.clone()?;
         if fields.is_empty() || file.rows < MIN_FILE_ROWS || file.rows > cache.max_bytes {
             return None;
@@ -136,7 +137,7 @@ impl KeyIndex {
     }
 
     /// `None` if an index would not help this scan.
-    pub fn for_search(scan: &Scan, entry: &Entry, keys: &KeyRows) -> Option<Self> {
+    pub(crate) fn for_search(scan: &Scan, entry: &Entry, keys: &KeyRows) -> Option<Self> {
         let count = keys.len as u64;
         let helps = count / MAX_KEYS_PER_FILE_ROW <= entry.file.rows && count <= scan.rows / MIN_ROWS_PER_KEY;
         helps.then(|| Self::new(scan, entry, &keys.fields, scan.rows)).flatten()
@@ -147,7 +148,9 @@ impl KeyIndex {
         let mut searches = Vec::new();
         for segment in &self.segments {
             let Some(file) = self.cache.open(&segment.name) else { return Ok(Found::NoIndex) };
-            let (cache, segment, keys) = (self.cache.clone(), segment.clone(), keys.clone());
+            let cache = self.cache.clone();
+            let segment = segment.clone();
+            let keys = keys.clone();
             searches.push(tokio::spawn(async move {
                 let most = (segment.len() / MIN_ROWS_PER_HIT).max(ALWAYS_LISTED_HITS);
                 keys.hashes().map(|hashes| match segment.search(&file, hashes) {
@@ -177,10 +180,13 @@ impl KeyIndex {
         if !self.may_build || !spread::is_scattered(file, &self.fields).await? {
             return Ok(false);
         }
-        let (_indexing, mut builds) = (self.stats.indexing(), JoinSet::new());
+        let _indexing = self.stats.indexing();
+        let mut builds = JoinSet::new();
         for segment in self.missing() {
-            let (cache, segment, file, fields) =
-                (self.cache.clone(), segment.clone(), file.clone(), self.fields.clone());
+            let cache = self.cache.clone();
+            let segment = segment.clone();
+            let file = file.clone();
+            let fields = self.fields.clone();
             builds.spawn(async move { build_segment(&cache, &segment, file, fields).await });
         }
         while let Some(rows) = builds.join_next().await {
@@ -244,7 +250,8 @@ impl Table {
             if builds.len() >= CONCURRENT_FILES {
                 builds.join_next().await.transpose()?.transpose()?;
             }
-            let (reader, entry) = (reader.clone(), entry.clone());
+            let reader = reader.clone();
+            let entry = entry.clone();
             builds.spawn(async move { index.build(&Arc::new(ParquetFile::open(&reader, &entry).await?)).await });
         }
         while builds.join_next().await.transpose()?.transpose()?.is_some() {}

@@ -57,7 +57,9 @@ impl Segment {
         hashes.iter_mut().zip(0..).for_each(|(hash, row)| *hash = *hash & !(MAX_ROWS - 1) | row);
         hashes.sort_unstable();
         let mut file = BufWriter::with_capacity(MAX_WINDOW_BYTES, file);
-        let (mut rest, mut block, mut directory) = (&hashes[..], Vec::new(), Vec::new());
+        let mut rest = &hashes[..];
+        let mut block = Vec::new();
+        let mut directory = Vec::new();
         for number in 0..1 << self.block_bits() {
             block.clear();
             while let Some((hash, later)) = rest.split_first().filter(|(hash, _)| self.split(**hash).0 == number) {
@@ -74,7 +76,9 @@ impl Segment {
 
     /// The positions whose key may have one of these ascending hashes. `None` if the file is damaged.
     pub fn search(&self, file: &File, hashes: &[u64]) -> Option<Vec<u64>> {
-        let (blocks, mut window, mut positions) = (self.blocks(file, hashes)?, Vec::new(), Vec::new());
+        let blocks = self.blocks(file, hashes)?;
+        let mut window = Vec::new();
+        let mut positions = Vec::new();
         let mut rest = &blocks[..];
         while let Some(start) = rest.first().map(|first| first.bytes.start) {
             let is_near = |pair: &&[Block]| {
@@ -108,9 +112,10 @@ impl Segment {
         let entries_end = self.len() as usize * ENTRY_BYTES;
         let mut directory = vec![0; 8 << self.block_bits()];
         file.read_exact_at(&mut directory, entries_end as u64).ok()?;
-        let word = |place: usize| u32::from_le_bytes(directory.as_chunks().0[place]);
+        let word = |index: usize| u32::from_le_bytes(directory.as_chunks().0[index]);
         let end_of = |number: usize| word(2 * number) as usize * ENTRY_BYTES;
-        let (mut blocks, mut reached) = (Vec::new(), 0);
+        let mut blocks = Vec::new();
+        let mut reached = 0;
         for wanted in hashes.chunk_by(|a, b| self.split(*a).0 == self.split(*b).0) {
             let number = self.split(wanted[0]).0;
             let bytes = number.checked_sub(1).map_or(0, end_of)..end_of(number);

@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{FieldRef, Fields, Schema};
-use futures::stream::BoxStream;
-use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use futures::stream::{self, BoxStream};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use iceberg::spec::{Literal, NestedFieldRef, Transform};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, RowSelection, RowSelectionPolicy};
 use parquet::arrow::async_reader::ParquetRecordBatchStream;
@@ -23,17 +23,20 @@ use parquet::bloom_filter::Sbbf;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataBuilder};
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
+use serac_core::{Error, ErrorKind, Result, panic_message};
 
 use self::page_index::PageIndex;
 use self::source::Source;
-pub(super) use self::source::Tails;
 use self::tally::Tally;
 use super::Scan;
 use super::conform::{self, Constants};
+use crate::Entry;
+use crate::entry::PARQUET;
+use crate::error::{Redacted, at_location, corrupt, from_parquet};
 use crate::footer_checksums::{self, ChunkPart};
-use crate::manifest::{Entry, PARQUET};
 use crate::sizes::{BATCH_BYTES, runs_of};
-use crate::{Error, ErrorKind, Result, panic_message};
+
+pub(super) use self::source::Tails;
 
 pub(super) const BATCH_ROWS: usize = 8192;
 
@@ -70,10 +73,7 @@ impl ParquetFile {
             first_rows.push(first_rows[first_rows.len() - 1].saturating_add(group.num_rows() as u64));
         }
         if first_rows.last() != Some(&file.rows) {
-            return Err(Error::corrupt(format!(
-                "{} does not have the {} rows that its manifest says",
-                file.path, file.rows
-            )));
+            return Err(corrupt(format!("{} does not have the {} rows that its manifest says", file.path, file.rows)));
         }
         let partition = scan.table.partition_spec(file.spec_id)?.fields().iter().zip(&file.partition);
         let constants = partition
@@ -81,13 +81,14 @@ impl ParquetFile {
             .map(|(field, value)| (field.source_id, value.clone().map(Literal::Primitive)))
             .collect();
         let stored = conform::identified(metadata.schema().fields(), scan.name_mapping.as_ref())
-            .map_err(|error| error.context(&file.path))?;
+            .map_err(|error| error.context(&file.path).with_file(&file.path))?;
         let page_index = PageIndex::new(metadata.metadata(), &source, file.size);
-        let (entry, tally) = (entry.clone(), Tally::default());
+        let entry = entry.clone();
+        let tally = Tally::default();
         Ok(Self { entry, source, metadata, options, page_index, stored, constants, first_rows, tally })
     }
 
-    pub fn leave_tail(&self) {
+    pub(crate) fn leave_tail(&self) {
         self.source.leave_tail();
     }
 
@@ -103,7 +104,7 @@ impl ParquetFile {
         self.stored.iter().find(|field| conform::id_of(field) == Some(id))
     }
 
-    pub fn row_group_count(&self) -> usize {
+    pub(crate) fn row_group_count(&self) -> usize {
         self.first_rows.len() - 1
     }
 
@@ -117,11 +118,11 @@ impl ParquetFile {
         !self.source.is_remote() && chunks.iter().all(|chunk| chunk.offset_index_offset().is_some())
     }
 
-    pub fn miscounted(&self) -> Error {
-        Error::corrupt(format!("the pages of {} do not hold the rows that its footer says", self.entry.file.path))
+    pub(crate) fn miscounted(&self) -> Error {
+        corrupt(format!("the pages of {} do not hold the rows that its footer says", self.entry.file.path))
     }
 
-    pub async fn bloom_filter(&self, row_group: usize, leaf: usize) -> Result<Option<Sbbf>> {
+    pub(crate) async fn bloom_filter(&self, row_group: usize, leaf: usize) -> Result<Option<Sbbf>> {
         contained(self.read_bloom_filter(row_group, leaf), &self.entry).await
     }
 
@@ -132,11 +133,11 @@ impl ParquetFile {
             // Older writers give no length, which the crate's reader finds out.
             let mut reader =
                 ParquetRecordBatchStreamBuilder::new_with_metadata(self.source.clone(), self.metadata.clone());
-            return Ok(reader.get_row_group_column_bloom_filter(row_group, leaf).await?);
+            return reader.get_row_group_column_bloom_filter(row_group, leaf).await.map_err(from_parquet);
         };
         let bytes = self.source.fetch_one(start as u64..(start as u64).saturating_add(length as u64)).await?;
         footer_checksums::check_part(footer, (row_group, leaf), ChunkPart::BloomFilter, &bytes)?;
-        Ok(Some(Sbbf::from_bytes(&bytes)?))
+        Ok(Some(Sbbf::from_bytes(&bytes).map_err(from_parquet)?))
     }
 
     /// The pages of a leaf column in a row group and their statistics, if the file lists them.
@@ -153,7 +154,7 @@ impl ParquetFile {
         contained(read, &self.entry).await
     }
 
-    pub fn read_all(self: Arc<Self>, fields: Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Batch>> {
+    pub(crate) fn read_all(self: Arc<Self>, fields: Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Batch>> {
         let groups = stream::iter(0..self.row_group_count());
         groups.flat_map(move |group| self.clone().read(group, &[self.rows_of(group)], fields.clone())).boxed()
     }
@@ -168,7 +169,7 @@ impl ParquetFile {
         self.read_on(1, row_group, ranges, fields)
     }
 
-    /// The places of the file's own columns that hold these fields.
+    /// The indexes of the file's own columns that hold these fields.
     fn roots(&self, fields: &[NestedFieldRef]) -> Vec<usize> {
         let wanted = |stored: &FieldRef| fields.iter().any(|field| Some(field.id) == conform::id_of(stored));
         (0..self.stored.len()).filter(|root| wanted(&self.stored[*root])).collect()
@@ -199,7 +200,7 @@ impl ParquetFile {
             file.source.table.check_readable(&in_file)?;
             file.decoder(row_group, &ranges, roots, batch_rows).await
         };
-        let batches = stream::once(decoder).map_ok(|batches| batches.map_err(Error::from)).try_flatten();
+        let batches = stream::once(decoder).map_ok(|batches| batches.map_err(from_parquet)).try_flatten();
         let cut = move |batch: RecordBatch| {
             let runs = runs_of(if needs_cutting { batch.columns() } else { &[] }, batch.num_rows(), BATCH_BYTES);
             stream::iter(runs).map(move |run| Ok::<_, Error>(batch.slice(run.start, run.len())))
@@ -221,8 +222,10 @@ impl ParquetFile {
         roots: Vec<usize>,
         batch_rows: Option<usize>,
     ) -> Result<ParquetRecordBatchStream<Source>> {
-        let (schema, group) = (self.metadata.parquet_schema(), self.rows_of(row_group));
-        let (leaves, mask) = (self.leaves(&roots), ProjectionMask::roots(schema, roots));
+        let schema = self.metadata.parquet_schema();
+        let group = self.rows_of(row_group);
+        let leaves = self.leaves(&roots);
+        let mask = ProjectionMask::roots(schema, roots);
         let relative = |position: u64| (position - group.start) as usize;
         let ranges: Vec<_> = ranges.iter().map(|range| relative(range.start)..relative(range.end)).collect();
 
@@ -240,7 +243,7 @@ impl ParquetFile {
             }
             footer = footer.set_offset_index(Some(vec![all]));
         }
-        let metadata = ArrowReaderMetadata::try_new(Arc::new(footer.build()), options)?;
+        let metadata = ArrowReaderMetadata::try_new(Arc::new(footer.build()), options).map_err(from_parquet)?;
         let mut builder = ParquetRecordBatchStreamBuilder::new_with_metadata(self.source.clone(), metadata)
             .with_projection(mask)
             .with_batch_size(batch_rows);
@@ -249,7 +252,7 @@ impl ParquetFile {
                 .with_row_selection(RowSelection::from_consecutive_ranges(ranges.into_iter(), relative(group.end)))
                 .with_row_selection_policy(RowSelectionPolicy::Selectors);
         }
-        Ok(builder.build()?)
+        builder.build().map_err(from_parquet)
     }
 }
 
@@ -264,10 +267,8 @@ async fn contained<T>(work: impl Future<Output = Result<T>>, entry: &Entry) -> R
 
 /// The parquet crate panics on some damaged files.
 fn contain<T>(outcome: std::thread::Result<Result<T>>, entry: &Entry) -> Result<T> {
-    match outcome.unwrap_or_else(|panic| Err(Error::corrupt(panic_message(&*panic)))) {
-        Err(error) if error.kind != ErrorKind::Storage => {
-            Err(error.context(format!("cannot read {}", entry.file.path)))
-        }
+    match outcome.unwrap_or_else(|panic| Err(corrupt(panic_message(&*panic)))) {
+        Err(error) if error.kind != ErrorKind::Storage => Err(at_location(error, "cannot read", &entry.file.path)),
         other => other,
     }
 }

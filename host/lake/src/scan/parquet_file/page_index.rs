@@ -14,10 +14,10 @@ use parquet::file::metadata::{
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
 use parquet::schema::types::{SchemaDescriptor, Type};
+use serac_core::Result;
 use tokio::sync::Mutex;
 
 use super::source::Source;
-use crate::Result;
 use crate::footer_checksums::{self, ChunkPart};
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -105,8 +105,8 @@ impl PageIndex {
         let ranges: Vec<_> = chunks.map(|chunk| half.range(chunk, self.file_size)).collect();
         let mut fetched = self.source.fetch(&ranges.iter().flatten().cloned().collect::<Vec<_>>()).await?.into_iter();
         let mut encoded = vec![Encoded::new(); leaves.len()];
-        for (range, place) in ranges.into_iter().zip((0..leaves.len()).cycle()) {
-            encoded[place].push(range.and_then(|range| Some((range, fetched.next()?))));
+        for (range, index) in ranges.into_iter().zip((0..leaves.len()).cycle()) {
+            encoded[index].push(range.and_then(|range| Some((range, fetched.next()?))));
         }
         Ok(encoded)
     }

@@ -12,10 +12,10 @@ use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
+use serac_core::Result;
 
-use crate::manifest::{ContentFile, Entry};
 use crate::scan::ScanStats;
-use crate::{Result, Table};
+use crate::{ContentFile, Entry, Table};
 
 /// Holds the footer of a large file, and all of a small one.
 const TAIL_BYTES: u64 = 64 * 1024;
@@ -56,7 +56,7 @@ impl Source {
     }
 
     /// Saves the next opening of this file a request.
-    pub fn leave_tail(&self) {
+    pub(crate) fn leave_tail(&self) {
         self.stats.tails.put(&self.entry.file, self.tail.clone());
     }
 
@@ -64,7 +64,7 @@ impl Source {
         Ok(self.fetch(&[range]).await?.pop().unwrap_or_default())
     }
 
-    pub fn is_data(&self) -> bool {
+    pub(crate) fn is_data(&self) -> bool {
         self.entry.file.content == DataContentType::Data
     }
 
@@ -74,7 +74,8 @@ impl Source {
 
     pub async fn fetch(&self, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let tail = self.entry.file.size - self.tail.len() as u64..self.entry.file.size;
-        let (mut pieces, mut piece_of) = (vec![tail], Vec::with_capacity(ranges.len()));
+        let mut pieces = vec![tail];
+        let mut piece_of = Vec::with_capacity(ranges.len());
         for range in ranges {
             if pieces[0].start <= range.start && range.end <= pieces[0].end {
                 piece_of.push(0);

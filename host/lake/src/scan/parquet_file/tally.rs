@@ -21,7 +21,8 @@ impl Tally {
             to.pages_given.add(starts().len() as u64);
             vec![false; starts().len()]
         });
-        let (mut rest, mut new) = (ranges.iter().peekable(), 0);
+        let mut rest = ranges.iter().peekable();
+        let mut new = 0;
         for ((start, end), was_read) in starts().zip(starts().skip(1).chain([usize::MAX])).zip(were_read) {
             while rest.next_if(|range| range.end <= start).is_some() {}
             if rest.peek().is_some_and(|range| range.start < end) {

@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use iceberg::spec::NestedFieldRef;
+use serac_core::{Error, Result};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use super::{Batch, ParquetFile, widths};
 use crate::scan::conform;
-use crate::{Error, Result};
 
 /// Less than this is not worth a task.
 const MIN_TEAM_BYTES: u64 = 256 << 10;
@@ -23,14 +23,14 @@ const BATCHES_AHEAD: usize = 4;
 /// Some columns, and the task that decodes them.
 struct Team {
     /// Among the fields that are read.
-    places: Vec<usize>,
+    indexes: Vec<usize>,
     batches: mpsc::Receiver<Result<Batch>>,
     task: JoinSet<()>,
 }
 
 impl ParquetFile {
     /// As [`read`](Self::read), on at most `cores`.
-    pub fn read_on(
+    pub(crate) fn read_on(
         self: Arc<Self>,
         cores: usize,
         row_group: usize,
@@ -57,9 +57,9 @@ impl ParquetFile {
         }
         let started = async move {
             let batch_rows = widths::batch_rows(self.row_bytes(row_group, &fields).await?);
-            let start = |places: Vec<usize>| {
-                let own = places.iter().map(|place| fields[*place].clone()).collect();
-                Team::start(places, self.clone().read_alone(row_group, ranges.clone(), own, Some(batch_rows)))
+            let start = |indexes: Vec<usize>| {
+                let own = indexes.iter().map(|index| fields[*index].clone()).collect();
+                Team::start(indexes, self.clone().read_alone(row_group, ranges.clone(), own, Some(batch_rows)))
             };
             let teams: Vec<_> = teams.into_iter().map(start).collect();
             let next = |(file, mut teams): (Arc<Self>, Vec<Team>)| async move {
@@ -72,7 +72,8 @@ impl ParquetFile {
 
     /// About how many bytes must be decoded for each field.
     fn costs(&self, row_group: usize, ranges: &[Range<u64>], fields: &[NestedFieldRef]) -> Vec<u64> {
-        let (group, schema) = (self.rows_of(row_group), self.metadata.parquet_schema());
+        let group = self.rows_of(row_group);
+        let schema = self.metadata.parquet_schema();
         let decoded: u64 = ranges.iter().map(|range| range.end - range.start + ROWS_PER_RANGE).sum();
         let share = (decoded as f64 / (group.end - group.start) as f64).min(1.0);
         let mut by_root = vec![0.0; schema.root_schema().get_fields().len()];
@@ -88,22 +89,24 @@ impl ParquetFile {
 
     /// The next batch of every team, as one.
     async fn joined(&self, teams: &mut [Team]) -> Result<Option<Batch>> {
-        let (mut counts, mut columns) = (Vec::new(), Vec::new());
+        let mut counts = Vec::new();
+        let mut columns = Vec::new();
         for team in teams {
             let batch = team.next().await?;
             counts.push(batch.as_ref().map(|(count, _)| *count));
-            columns.extend(team.places.iter().copied().zip(batch.unwrap_or_default().1));
+            columns.extend(team.indexes.iter().copied().zip(batch.unwrap_or_default().1));
         }
         counts.dedup();
         let [count] = counts[..] else { return Err(self.miscounted()) };
-        columns.sort_by_key(|(place, _)| *place);
+        columns.sort_by_key(|(index, _)| *index);
         Ok(count.map(|count| (count, columns.into_iter().map(|(_, column)| column).collect())))
     }
 }
 
 impl Team {
-    fn start(places: Vec<usize>, mut decoded: BoxStream<'static, Result<Batch>>) -> Self {
-        let ((sender, batches), mut task) = (mpsc::channel(BATCHES_AHEAD), JoinSet::new());
+    fn start(indexes: Vec<usize>, mut decoded: BoxStream<'static, Result<Batch>>) -> Self {
+        let (sender, batches) = mpsc::channel(BATCHES_AHEAD);
+        let mut task = JoinSet::new();
         task.spawn(async move {
             while let Some(batch) = decoded.next().await {
                 let has_failed = batch.is_err();
@@ -112,7 +115,7 @@ impl Team {
                 }
             }
         });
-        Self { places, batches, task }
+        Self { indexes, batches, task }
     }
 
     async fn next(&mut self) -> Result<Option<Batch>> {
@@ -124,16 +127,16 @@ impl Team {
     }
 }
 
-/// The places of these costs, in at most `cores` teams that have about as much to do.
+/// The indexes of these costs, in at most `cores` teams that have about as much to do.
 fn divided(costs: &[u64], cores: usize) -> Vec<Vec<usize>> {
     let total = costs.iter().copied().fold(0, u64::saturating_add);
     let mut teams = vec![(0u64, Vec::new()); cores.min(costs.len()).min((total / MIN_TEAM_BYTES) as usize)];
-    let mut places: Vec<_> = (0..costs.len()).collect();
-    places.sort_by_key(|place| Reverse(costs[*place]));
-    for place in places {
+    let mut indexes: Vec<_> = (0..costs.len()).collect();
+    indexes.sort_by_key(|index| Reverse(costs[*index]));
+    for index in indexes {
         if let Some((load, members)) = teams.iter_mut().min_by_key(|(load, _)| *load) {
-            *load = load.saturating_add(costs[place]);
-            members.push(place);
+            *load = load.saturating_add(costs[index]);
+            members.push(index);
         }
     }
     teams.into_iter().map(|(_, members)| members).filter(|members| !members.is_empty()).collect()

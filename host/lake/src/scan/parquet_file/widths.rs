@@ -9,9 +9,9 @@ use parquet::arrow::arrow_reader::ArrowReaderOptions;
 use parquet::basic::{Encoding, Type as Physical};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
+use serac_core::Result;
 
 use super::{BATCH_ROWS, ParquetFile, contained};
-use crate::Result;
 use crate::scan::conform;
 use crate::sizes::BATCH_BYTES;
 
@@ -34,7 +34,7 @@ impl ParquetFile {
     }
 
     /// In the row group where it is highest.
-    pub fn average_row_bytes(&self, fields: &[NestedFieldRef]) -> usize {
+    pub(crate) fn average_row_bytes(&self, fields: &[NestedFieldRef]) -> usize {
         let leaves = self.leaves(&self.roots(fields));
         (0..self.row_group_count()).map(|row_group| self.width(row_group, &leaves, None)).max().unwrap_or(0)
     }
@@ -42,8 +42,8 @@ impl ParquetFile {
     /// `offsets` has the pages of each of `leaves`.
     pub(super) fn width(&self, row_group: usize, leaves: &[usize], offsets: Option<&[OffsetIndexMetaData]>) -> usize {
         let rows = self.footer().row_group(row_group).num_rows().max(1) as u64;
-        let width = |(place, chunk): (usize, &ColumnChunkMetaData)| match offsets {
-            Some(offsets) if fixed_width(chunk).is_none() => heaviest_run(chunk, &offsets[place], rows),
+        let width = |(index, chunk): (usize, &ColumnChunkMetaData)| match offsets {
+            Some(offsets) if fixed_width(chunk).is_none() => heaviest_run(chunk, &offsets[index], rows),
             _ => decoded_bytes(chunk) / rows,
         };
         self.chunks(row_group, leaves).enumerate().map(width).fold(0, u64::saturating_add) as usize
@@ -122,17 +122,21 @@ fn decoded_bytes(chunk: &ColumnChunkMetaData) -> u64 {
 
 /// The bytes in a row of the heaviest run of pages. A page that does not say its size has its share of the chunk's.
 fn heaviest_run(chunk: &ColumnChunkMetaData, offsets: &OffsetIndexMetaData, rows: u64) -> u64 {
-    let (pages, total) = (offsets.page_locations(), decoded_bytes(chunk));
-    let (mut heaviest, mut run_start, mut run_bytes) = (total / rows, 0, 0u64);
-    for (place, page) in pages.iter().enumerate() {
+    let pages = offsets.page_locations();
+    let total = decoded_bytes(chunk);
+    let mut heaviest = total / rows;
+    let mut run_start = 0;
+    let mut run_bytes = 0u64;
+    for (index, page) in pages.iter().enumerate() {
         let share = f64::from(page.compressed_page_size) / chunk.compressed_size().max(1) as f64;
-        let stated = offsets.unencoded_byte_array_data_bytes().and_then(|sizes| sizes.get(place));
+        let stated = offsets.unencoded_byte_array_data_bytes().and_then(|sizes| sizes.get(index));
         run_bytes =
             run_bytes.saturating_add(stated.map_or((total as f64 * share) as u64, |size| (*size).max(0) as u64));
-        let end = pages.get(place + 1).map_or(rows, |next| next.first_row_index as u64);
+        let end = pages.get(index + 1).map_or(rows, |next| next.first_row_index as u64);
         if end - run_start >= RUN_ROWS || end == rows {
             heaviest = heaviest.max(run_bytes / (end - run_start).max(RUN_ROWS));
-            (run_start, run_bytes) = (end, 0);
+            run_start = end;
+            run_bytes = 0;
         }
     }
     heaviest

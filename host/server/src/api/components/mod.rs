@@ -45,7 +45,8 @@ struct Promotion {
 
 impl From<Component> for ComponentView {
     fn from(component: Component) -> Self {
-        let (promoted, previous) = (component.promoted(), component.previous());
+        let promoted = component.promoted();
+        let previous = component.previous();
         Self { name: component.name, promoted, previous, versions: component.versions.into_iter().rev().collect() }
     }
 }

@@ -10,7 +10,7 @@ use crate::api::auth::Writer;
 use crate::api::extract::{self, Path};
 use crate::error::{ApiError, Result};
 use crate::limits::COMPONENT_BYTES;
-use crate::load::Hold;
+use crate::load::Permit;
 use crate::model::{Component, Tenant, Time, Version, check_name};
 use crate::server::Server;
 use crate::store::{Db, Window};
@@ -31,8 +31,15 @@ struct Wasm(#[expect(dead_code, reason = "it only describes a body")] Vec<u8>);
 
 type Answer = (StatusCode, Json<Uploaded>);
 
+struct Upload {
+    name: String,
+    digest: String,
+    content: Bytes,
+}
+
 fn answer(status: StatusCode, component: &Component, version: &Version) -> Answer {
-    let (name, digest) = (component.name.clone(), version.digest.clone());
+    let name = component.name.clone();
+    let digest = version.digest.clone();
     (
         status,
         Json(Uploaded {
@@ -57,18 +64,18 @@ pub async fn upload_component(
 ) -> Result<Answer> {
     // The place comes before the body, so that it bounds what a tenant's uploads hold in memory too.
     check_name("component", &name)?;
-    let place = server.load.admit_query(&tenant).await?;
+    let slot = server.load.admit_query(&tenant).await?;
     let content = extract::read(body, COMPONENT_BYTES).await?;
-    let hash = move || serac_sandbox::Component::new(name, content);
+    let hash = move || Upload { name, digest: serac_core::digest(&content), content: content.into() };
     let upload = tokio::task::spawn_blocking(hash).await.map_err(ApiError::internal)?;
     if let Some(known) = known_or_allowed(&mut server.store.read().await?, &tenant, &upload).await? {
         return Ok(known);
     }
     // It goes on if the client hangs up, so that the file is either accepted or removed.
     let finish = async move {
-        let added = add(&server, &tenant, &place, &upload).await;
+        let added = add(&server, &tenant, &slot, &upload).await;
         if added.is_err() {
-            server.forget_component_file(upload.digest()).await?;
+            server.forget_component_file(&upload.digest).await?;
         }
         added
     };
@@ -76,12 +83,12 @@ pub async fn upload_component(
 }
 
 /// The version that these bytes are already. Otherwise it fails unless there is room for them.
-async fn known_or_allowed(db: &mut Db, tenant: &Tenant, upload: &serac_sandbox::Component) -> Result<Option<Answer>> {
+async fn known_or_allowed(db: &mut Db, tenant: &Tenant, upload: &Upload) -> Result<Option<Answer>> {
     let all = db.components(&tenant.name, Window::ALL).await?;
     let versions =
         || all.iter().flat_map(|component| component.versions.iter().map(move |version| (component, version)));
     if let Some((component, version)) =
-        versions().find(|(each, version)| each.name == upload.name() && version.digest == upload.digest())
+        versions().find(|(each, version)| each.name == upload.name && version.digest == upload.digest)
     {
         return Ok(Some(answer(StatusCode::OK, component, version)));
     }
@@ -89,27 +96,26 @@ async fn known_or_allowed(db: &mut Db, tenant: &Tenant, upload: &serac_sandbox::
     if versions().count() as u64 >= quotas.component_versions {
         return Err(ApiError::quota("component_versions", quotas.component_versions));
     }
-    if versions().map(|(_, version)| version.bytes).sum::<u64>() + upload.bytes().len() as u64 > quotas.component_bytes
+    if versions().map(|(_, version)| version.bytes).sum::<u64>() + upload.content.len() as u64 > quotas.component_bytes
     {
         return Err(ApiError::quota("component_bytes", quotas.component_bytes));
     }
     Ok(None)
 }
 
-async fn add(server: &Server, tenant: &Tenant, place: &Hold, upload: &serac_sandbox::Component) -> Result<Answer> {
-    let file =
-        server.write_component_file(upload.name(), upload.digest(), Bytes::copy_from_slice(upload.bytes())).await?;
-    let interface_version = server.query_in(place, tenant, Job::Compile(file)).await?;
+async fn add(server: &Server, tenant: &Tenant, slot: &Permit, upload: &Upload) -> Result<Answer> {
+    let file = server.write_component_file(&upload.name, &upload.digest, upload.content.clone()).await?;
+    let interface_version = server.query_in(slot, tenant, Job::Compile(file)).await?;
     let mut db = server.store.lock(&tenant.name).await?;
     if let Some(known) = known_or_allowed(&mut db, tenant, upload).await? {
         return Ok(known);
     }
-    let mut component = db.component_or_new(&tenant.name, upload.name()).await?;
+    let mut component = db.component_or_new(&tenant.name, &upload.name).await?;
     component.last_version += 1;
     let version = Version {
         version: component.last_version,
-        digest: upload.digest().into(),
-        bytes: upload.bytes().len() as u64,
+        digest: upload.digest.clone(),
+        bytes: upload.content.len() as u64,
         interface_version,
         created_at: Time::now(),
     };
@@ -117,7 +123,7 @@ async fn add(server: &Server, tenant: &Tenant, place: &Hold, upload: &serac_sand
         component.promote(version.version);
     }
     component.versions.push(version.clone());
-    db.add_component_file(&tenant.name, upload.digest(), upload.bytes()).await?;
+    db.add_component_file(&tenant.name, &upload.digest, &upload.content).await?;
     db.save_component(&tenant.name, &component).await?;
     db.commit().await.map(|()| answer(StatusCode::CREATED, &component, &version))
 }

@@ -4,19 +4,21 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serac_workload::{Failure, Outline, Spec};
+use serac_core::report::Failure;
+use serac_core::spec::{Outline, Spec};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::IntoParams;
 
 use super::WorkloadView;
 use super::sent::{Sent, bytes_in_memory};
+use crate::Validation;
 use crate::api::Shared;
 use crate::api::auth::Writer;
 use crate::api::extract::{Path, Query};
 use crate::error::{ApiError, Result};
 use crate::limits::SPEC_BYTES_OF_A_TENANT;
-use crate::model::{Tenant, Time, Validation, Watch, Workload};
+use crate::model::{Tenant, Time, Watch, Workload};
 use crate::server::Server;
 use crate::store::Window;
 use crate::worker::Job;
@@ -28,14 +30,14 @@ pub struct Condition {
     if_revision: Option<u64>,
 }
 
-async fn validate(server: &Server, tenant: &Tenant, Sent { spec, outline, place }: &Sent) -> Result<Validation> {
+async fn validate(server: &Server, tenant: &Tenant, Sent { spec, outline, slot }: &Sent) -> Result<Validation> {
     let used = server.store.read().await?.resolve_components(&tenant.name, outline, &[]).await?;
     let mut components = Vec::new();
     for each in &used {
         components.push(server.component_file(&tenant.name, each).await?);
     }
     let sandbox_time = server.store.read().await?.sandbox_time_left(tenant).await?;
-    server.query_in(place, tenant, Job::Validate { spec: spec.clone(), components, sandbox_time }).await
+    server.query_in(slot, tenant, Job::Validate { spec: spec.clone(), components, sandbox_time }).await
 }
 
 /// Check a spec against the tables, and store nothing
@@ -67,7 +69,8 @@ pub async fn put_workload(
     body: Body,
 ) -> Result<(StatusCode, Json<WorkloadView>)> {
     let sent = Sent::receive(&server, &tenant, &name, body).await?;
-    let (validation, Sent { spec, outline, .. }) = (validate(&server, &tenant, &sent).await?, sent);
+    let validation = validate(&server, &tenant, &sent).await?;
+    let Sent { spec, outline, .. } = sent;
     if let Some((task, error)) = validation.tasks.into_iter().find_map(|task| Some((task.name, task.error?))) {
         return Err(Failure { message: format!("task `{task}`: {}", error.message), ..error }.into());
     }
@@ -103,7 +106,8 @@ fn check_place(
     others: &[Workload],
     if_revision: Option<u64>,
 ) -> Result<()> {
-    let (name, revision) = (&outline.name, earlier.map_or(0, |earlier| earlier.revision));
+    let name = &outline.name;
+    let revision = earlier.map_or(0, |earlier| earlier.revision);
     match if_revision.filter(|expected| *expected != revision) {
         Some(0) => return Err(ApiError::conflict(format!("there is already a workload `{name}`"))),
         Some(expected) => {

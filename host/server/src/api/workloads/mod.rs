@@ -4,8 +4,9 @@ mod sent;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serac_lake::SnapshotId;
-use serac_workload::{Spec, Status};
+use serac_core::SnapshotId;
+use serac_core::report::Status;
+use serac_core::spec::Spec;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -14,8 +15,9 @@ use super::auth::{Reader, Writer};
 use super::extract::{Document, Path, Query};
 use super::page::{Page, Paging};
 use super::{Routes, Shared};
+use crate::Standings;
 use crate::error::{ApiError, Result};
-use crate::model::{Lag, Standings, Tenant, Time, Workload};
+use crate::model::{Lag, Tenant, Time, Workload};
 use crate::scheduler::Queue;
 use crate::server::Server;
 use crate::store::Db;
@@ -98,7 +100,8 @@ async fn list_workloads(
     State(server): Shared,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<WorkloadView>>> {
-    let (mut db, mut views) = (server.store.read().await?, Vec::new());
+    let mut db = server.store.read().await?;
+    let mut views = Vec::new();
     for workload in db.workloads(&tenant.name, paging.window()?).await? {
         views.push(WorkloadView::of(&mut db, &tenant, workload).await?);
     }

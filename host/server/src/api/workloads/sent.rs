@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use serac_engine::Error;
-use serac_workload::{Outline, Schedule, Spec};
+use serac_core::Error;
+use serac_core::spec::{Outline, Schedule, Spec};
 use serde_json::Value;
 
 use crate::api::extract;
 use crate::error::{ApiError, Result};
 use crate::limits::{DOCUMENT_BYTES, SPEC_DEPTH, SPEC_VALUES, SQL_BYTES, TASK_NAME_BYTES, TASKS};
-use crate::load::Hold;
+use crate::load::Permit;
 use crate::model::{Tenant, check_workload_name};
 use crate::server::Server;
 
@@ -22,16 +22,18 @@ pub struct Sent {
     pub spec: Value,
     pub outline: Outline,
     /// Reading a large spec is work too, so it has a query's place from the start.
-    pub place: Hold,
+    pub slot: Permit,
 }
 
 impl Sent {
     pub async fn receive(server: &Arc<Server>, tenant: &Tenant, name: &str, body: Body) -> Result<Self> {
-        let place = server.load.admit_query(tenant).await?;
-        let (server, name, bytes) = (server.clone(), name.to_string(), extract::read(body, DOCUMENT_BYTES).await?);
+        let slot = server.load.admit_query(tenant).await?;
+        let server = server.clone();
+        let name = name.to_string();
+        let bytes = extract::read(body, DOCUMENT_BYTES).await?;
         let read = move || {
             let spec = parse(&bytes)?;
-            Ok(Self { outline: outline(&server, &name, &spec)?, spec, place })
+            Ok(Self { outline: outline(&server, &name, &spec)?, spec, slot })
         };
         tokio::task::spawn_blocking(read).await.map_err(ApiError::internal)?
     }

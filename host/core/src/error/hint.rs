@@ -1,0 +1,85 @@
+//! Ways out of an error that a person takes differently on a command line and through the API.
+
+/// Who reads a message.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub enum Audience {
+    #[default]
+    CommandLine,
+    Api,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq, serde::Deserialize, serde::Serialize)]
+pub enum Hint {
+    /// Only a reset moves or repairs a task's progress.
+    Reset,
+    /// The source's history has a gap.
+    ResetAfterGap,
+    /// The source's history may have a gap.
+    ConfirmSource,
+    /// The target may have lost the task's rows.
+    ConfirmTarget,
+    /// The target no longer says where the task began.
+    ResetStart,
+    /// The target is a copy that has rows and no progress.
+    ResetCopy,
+    /// A reset would apply rows a second time.
+    ConfirmReset,
+    MoreMemory,
+    FewerSnapshots,
+    DryRun,
+    NameTask,
+    OtherScratchFolder,
+    StartExecutor,
+}
+
+impl Hint {
+    /// The words that follow a message, with the punctuation that joins them to it.
+    pub fn words(self, audience: Audience) -> String {
+        let either = |on_command_line, in_api| match audience {
+            Audience::CommandLine => on_command_line,
+            Audience::Api => in_api,
+        };
+        let reset = either("`serac reset`", "a reset of the task");
+        let reset_to_recorded = either("`serac reset --to recorded`", "a reset to `recorded`");
+        let to_all = either("`--to all`", "a reset to `all`");
+        match self {
+            Self::Reset => format!("; use {reset}"),
+            Self::ResetAfterGap => format!(
+                ". Say where to go on from with {reset}; {to_all} applies every row again, so empty the target first"
+            ),
+            Self::ConfirmSource => {
+                let otherwise = Self::ResetAfterGap.words(audience);
+                format!("; if it was not, confirm that with {reset_to_recorded}{otherwise}")
+            }
+            Self::ConfirmTarget => format!(
+                ". If the table still has those rows, confirm that with {reset_to_recorded}. \
+                 Otherwise say with {reset} where to go on from"
+            ),
+            Self::ResetStart => {
+                let choices = either(
+                    "`serac reset --to after_snapshot=ID`, or `--to now`",
+                    "a reset to `after_snapshot=ID`, or to `now`",
+                );
+                format!(". Say where to go on from with {choices} to skip all so far")
+            }
+            Self::ResetCopy => {
+                format!(". Say where to go on from with {reset}; {to_all} would apply again whatever was copied")
+            }
+            Self::ConfirmReset => {
+                format!(". Empty the target first, or {}", either("confirm with --yes", "set `confirm`"))
+            }
+            Self::MoreMemory => either("; raise the limit with --memory", "; choose compute with more memory").into(),
+            Self::FewerSnapshots => either("; use --max-snapshots", "; set `max_snapshots`").into(),
+            Self::DryRun => {
+                format!("; to see what it would do, {}", either("run it with --dry-run", "start a dry run"))
+            }
+            Self::NameTask => either("; name one of the tasks with --task", "; name one of the tasks in `task`").into(),
+            Self::OtherScratchFolder => {
+                either("; give the scheduler another --scratch", "; the operator must move that folder").into()
+            }
+            Self::StartExecutor => {
+                either("; start one with `serac cluster executor`", "; the operator must start one").into()
+            }
+        }
+    }
+}

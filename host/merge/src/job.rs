@@ -1,0 +1,166 @@
+//! A write, as data.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
+use serac_ingest::Options;
+use serac_lake::Staging;
+use serac_lake::changes::FEED_PROPERTY;
+use serac_lake::scan::Filter;
+use serac_lake::spec::NestedFieldRef;
+use serac_lake::write::Layout;
+use serac_spark::{Error, Result};
+
+use crate::decide::{Decider, Repeats};
+use crate::write::{Mode, Output, Rejects, Replaces};
+use crate::{Context, Formula, Join, Target, TargetFiles};
+
+/// A write that is planned against one state of its target. Nothing has been changed yet.
+pub struct Job {
+    pub target: Target,
+    /// At most one of them removes rows.
+    pub steps: Vec<Step>,
+    pub replaces: Replaces,
+    pub rejects: Option<Rejects>,
+    /// Whether a query of the job reads the target.
+    pub reads_target: bool,
+    /// Whether a struct may lack members that its column has.
+    pub evolves_schema: bool,
+    /// Where the steps run, if not in this process.
+    pub remote: Option<Arc<dyn Remote>>,
+}
+
+pub enum Step {
+    Append(Append),
+    Load(LoadFiles),
+    Edit(Edit),
+    Merge(Box<Merge>),
+    /// Writes the live rows of these files anew.
+    Rewrite {
+        files: TargetFiles,
+        file_bytes: usize,
+    },
+}
+
+pub struct Append {
+    pub query: LogicalPlan,
+    pub decider: Arc<dyn Decider>,
+}
+
+pub struct LoadFiles {
+    pub files: Arc<[PathBuf]>,
+    pub options: Options,
+}
+
+pub struct Edit {
+    /// What the query scans.
+    pub files: TargetFiles,
+    /// Gives each row's file and position. For an update, its old columns follow, and then the new values.
+    pub query: LogicalPlan,
+    /// Where each new value goes. A delete has none.
+    pub assigned: Arc<[Vec<usize>]>,
+}
+
+#[derive(Clone)]
+pub struct Merge {
+    pub source: LogicalPlan,
+    /// The target's columns, as the formulas and the decider know them.
+    pub target_fields: Arc<[NestedFieldRef]>,
+    pub join: Join,
+    /// The order of a key's source rows, before their commit order.
+    pub order: Vec<Formula>,
+    /// Keeps the target rows that may change although no source row matches them.
+    pub lone_targets: Option<Filter>,
+    pub decider: Arc<dyn Decider>,
+    /// Whether the way out of a repeated key is the task's `latest`.
+    pub offers_latest: bool,
+}
+
+#[async_trait]
+pub trait Remote: Send + Sync {
+    /// The files for the commit go in `staging`.
+    async fn run(&self, job: &Job, context: &Context, staging: &Staging, is_dry: bool) -> Result<Output>;
+}
+
+impl Job {
+    pub fn new(target: Target, steps: Vec<Step>) -> Self {
+        Self {
+            target,
+            steps,
+            replaces: Replaces::Nothing,
+            rejects: None,
+            reads_target: false,
+            evolves_schema: false,
+            remote: None,
+        }
+    }
+
+    /// Refuses a table that cannot be written safely. No file is made before this has passed.
+    pub fn layout(&self) -> Result<Arc<Layout>> {
+        let Target { table, branch, .. } = &self.target;
+        table.head(branch)?;
+        if !table.is_branch(branch) {
+            let message = format!("`{branch}` is a tag of `{}`, and a tag cannot be written", table.name());
+            return Err(Error::invalid(message).with_table(table.name()));
+        }
+        table.parsed_property::<bool>(FEED_PROPERTY)?;
+        let removes_rows = self.steps.iter().any(|step| !matches!(step, Step::Append(_) | Step::Load(_)));
+        let layout = Layout::new(table, removes_rows)?;
+        Ok(match self.steps[..] {
+            [Step::Rewrite { file_bytes, .. }] => layout.with_file_bytes(file_bytes),
+            _ => layout,
+        })
+    }
+
+    /// How rows are removed, if any step removes some.
+    pub fn mode(&self) -> Result<Option<Mode>> {
+        for step in &self.steps {
+            let operation = match step {
+                Step::Append(_) | Step::Load(_) => continue,
+                Step::Rewrite { .. } => return Ok(Some(Mode::CopyOnWrite)),
+                Step::Merge(_) => "merge",
+                Step::Edit(edit) if edit.assigned.is_empty() => "delete",
+                Step::Edit(_) => "update",
+            };
+            return Mode::of(&self.target.table, operation).map(Some);
+        }
+        Ok(None)
+    }
+}
+
+impl Append {
+    pub(crate) fn source_columns(&self) -> Vec<usize> {
+        self.decider.source_columns().into_iter().collect()
+    }
+
+    /// The query, with only the columns that are used.
+    pub fn rows(&self) -> Result<LogicalPlan> {
+        select(&self.query, &self.source_columns())
+    }
+}
+
+impl Merge {
+    pub fn source_columns(&self) -> Vec<usize> {
+        let inputs = self.join.formulas().chain(&self.order).flat_map(|formula| &formula.inputs);
+        let used: BTreeSet<_> =
+            inputs.filter_map(|input| input.source()).chain(self.decider.source_columns()).collect();
+        used.into_iter().collect()
+    }
+
+    pub fn source_context(&self, context: &Context) -> Context {
+        if self.decider.repeats() == Repeats::Grouped { context.in_order() } else { context.clone() }
+    }
+
+    /// The source's query, with only the columns that are used.
+    pub fn rows(&self) -> Result<LogicalPlan> {
+        select(&self.source, &self.source_columns())
+    }
+}
+
+/// The plan's columns with these numbers.
+fn select(plan: &LogicalPlan, columns: &[usize]) -> Result<LogicalPlan> {
+    Ok(LogicalPlanBuilder::from(plan.clone()).select(columns.iter().copied())?.build()?)
+}

@@ -1,0 +1,111 @@
+//! Shortening a table's history, and deleting the files that nothing leads to.
+
+use chrono::{DateTime, Utc};
+use serac_core::{ErrorKind, Hint, SnapshotId};
+use serac_lake::maintenance::{Expiry, Reachable, Retention};
+use serac_lake::progress::Reader;
+use serac_lake::spec::MAIN_BRANCH;
+use serac_lake::{SnapshotIds, Table};
+use serac_spark::{Error, Result};
+
+use crate::{Committer, Context};
+
+/// Returns the files that it deleted.
+pub async fn expire_snapshots(
+    context: &Context,
+    table: &Table,
+    older_than: Option<DateTime<Utc>>,
+    retain_last: Option<usize>,
+) -> Result<Reachable> {
+    let committer = &Committer::default();
+    let attempt = |table: Table| async move {
+        let mut retention = Retention::of(&table)?;
+        retention.older_than_ms = older_than.map_or(retention.older_than_ms, |time| time.timestamp_millis());
+        retention.min_snapshots = retain_last.unwrap_or(retention.min_snapshots);
+        let readers = table.readers(&context.lake).await;
+        let expiry = table.expiry(&retention, &readers).await?;
+        if !expiry.expired.is_empty() {
+            // A damaged head needs the older snapshots, to be rolled back to.
+            table.reachable_from(table.metadata().current_snapshot().into_iter().cloned().collect()).await?;
+        }
+        Ok(committer.commit_metadata(&expiry.table).await?.map(|()| (table, expiry, readers)))
+    };
+    let (table, expiry, readers) = committer.retry_on(table, attempt).await?;
+    report(context, &expiry, &readers);
+    if let Err(reason) = table.storage().check_may_delete(table.metadata().location()) {
+        let count = expiry.expired.len();
+        context.meter.notice(format!("{count} snapshots have expired, and no file was deleted: {reason}"));
+        return Ok(Reachable::default());
+    }
+    let advice = "the snapshots have expired, but files of theirs are left for `remove_orphan_files`";
+    delete_files(&table, expiry).await.map_err(|error| error.context(advice))
+}
+
+/// What stays is read from the catalog again: a branch or a tag may have come since the expiry was planned.
+async fn delete_files(before: &Table, expiry: Expiry) -> Result<Reachable> {
+    if expiry.expired.is_empty() {
+        return Ok(Reachable::default());
+    }
+    let released = before.reachable_from(expiry.expired).await?.owned_by(before);
+    let unneeded = released.without(&before.latest().await?.reachable().await?);
+    delete(before, unneeded.locations().map(String::from).collect()).await.map(|()| unneeded)
+}
+
+async fn delete(table: &Table, locations: Vec<String>) -> Result<()> {
+    let failures = table.storage().delete_all(locations).await;
+    failures.first().map_or(Ok(()), |first| {
+        Err(Error::from(first.clone()).context(format!("{} files were not deleted", failures.len())))
+    })
+}
+
+fn report(context: &Context, expiry: &Expiry, readers: &[Reader]) {
+    for (task, count) in &expiry.held {
+        context.meter.notice(
+            match readers.iter().find(|reader| reader.task == *task).and_then(|reader| reader.doubt.as_ref()) {
+                None => format!("{count} snapshots are kept for the task `{task}`, which has unread commits"),
+                Some(doubt) => format!(
+                    "{count} snapshots are kept for a task whose progress cannot be found ({doubt}); \
+                 if it is gone for good, unset the table property `{task}`"
+                ),
+            },
+        );
+    }
+    for task in &expiry.overtaken {
+        let notice = format!(
+            "snapshots that the task `{task}` has not read were older than `serac.readers.max-age-ms`, and have expired"
+        );
+        context.notice_with_hint(&notice, Hint::Reset);
+    }
+}
+
+pub async fn remove_orphans(table: &Table, older_than: Option<DateTime<Utc>>, is_dry: bool) -> Result<Vec<String>> {
+    if !is_dry {
+        table
+            .storage()
+            .check_may_delete(table.metadata().location())
+            .map_err(|error| error.context("cannot remove orphan files"))?;
+    }
+    let orphans = table.orphans(older_than).await?;
+    if !is_dry {
+        delete(table, orphans.clone()).await?;
+    }
+    Ok(orphans)
+}
+
+/// Returns the head before and after.
+pub async fn roll_back(table: &Table, version: i64) -> Result<[SnapshotId; 2]> {
+    let committer = &Committer::default();
+    let attempt = |table: Table| async move {
+        let history: Vec<_> = table.ancestry(table.head(MAIN_BRANCH)?).map(|snapshot| snapshot.id()).collect();
+        let Some(to) = table.version(version).map(|snapshot| snapshot.id()).filter(|id| history.contains(id)) else {
+            let name = table.name();
+            let message =
+                format!("cannot roll `{name}` back to {version}: no ancestor of its head has that id or version");
+            return Err(Error::new(ErrorKind::NotFound, message).with_table(name));
+        };
+        let moved = table.changed(|table| table.move_branch(MAIN_BRANCH, to.0))?;
+        let committed = committer.commit_metadata(&moved.with_progress_anchored().await?).await?;
+        Ok(committed.map(|()| [history[0], to]))
+    };
+    committer.retry_on(table, attempt).await
+}

@@ -1,0 +1,142 @@
+//! The source rows of a merge. The query runs once, and its result is kept: in memory, or on disk by key.
+
+mod spill;
+mod staged;
+
+use std::sync::Arc;
+
+use arrow::array::{Array, RecordBatch};
+use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
+use datafusion::logical_expr::LogicalPlan;
+use futures::TryStreamExt;
+use serac_core::Hint;
+use serac_lake::sizes::total_bytes;
+use serac_spark::Result;
+use tokio::sync::Mutex;
+
+use crate::Context;
+use crate::formula::Input;
+use crate::index::INDEX_BYTES_PER_ROW;
+use crate::join::Key;
+use crate::parallel::in_parallel;
+
+pub use self::spill::{BUCKETS, Size, Spill, by_key, decoded, parts};
+pub use self::staged::{Staged, joined};
+
+/// The share of the memory limit that the rows may take at once. Sorts and writers need the rest.
+const MEMORY_DIVISOR: usize = 3;
+/// The keys of the rows that are held are joined into arrays, and text has 32-bit offsets.
+const MAX_KEY_BYTES: usize = 1 << 30;
+
+pub enum Collected {
+    Whole(Staged),
+    /// Each part fits in memory, and holds all the rows of its keys, in the order in which they came.
+    Parts(Box<dyn Iterator<Item = Result<Staged>> + Send>),
+}
+
+struct Collector {
+    columns: Vec<usize>,
+    keys: Vec<Key>,
+    budget: usize,
+    /// The batches of each of the query's streams.
+    held: Vec<Vec<RecordBatch>>,
+    rows: usize,
+    key_bytes: usize,
+    memory: MemoryReservation,
+    spill: Option<Spill>,
+}
+
+/// What source rows may take at once.
+pub fn budget(context: &Context) -> usize {
+    context.memory_limit().map_or(usize::MAX, |limit| limit / MEMORY_DIVISOR)
+}
+
+pub fn reservation(context: &Context) -> MemoryReservation {
+    MemoryConsumer::new("the merge's source rows").register(context.memory_pool())
+}
+
+/// A batch may be a small slice of large buffers.
+pub fn bytes_of(batch: &RecordBatch) -> Result<usize> {
+    Ok(batch.columns().iter().map(|column| column.to_data().get_slice_memory_size()).sum::<Result<usize, _>>()?)
+}
+
+impl Collected {
+    /// The query gives the source columns that have these numbers.
+    #[tracing::instrument(level = "debug", name = "source_rows", skip_all)]
+    pub async fn new(context: &Context, query: &LogicalPlan, columns: Vec<usize>, keys: &[Key]) -> Result<Self> {
+        let streams = context.streams(query).await?;
+        let budget = if keys.is_empty() { usize::MAX } else { budget(context) };
+        let collector = Arc::new(Mutex::new(Collector {
+            columns,
+            keys: keys.to_vec(),
+            budget,
+            held: vec![Vec::new(); streams.len()],
+            rows: 0,
+            key_bytes: 0,
+            memory: reservation(context),
+            spill: None,
+        }));
+        let collect = streams.into_iter().enumerate().map(|(index, mut stream)| {
+            let collector = collector.clone();
+            async move {
+                while let Some(batch) = stream.try_next().await? {
+                    collector.lock().await.add(index, batch)?;
+                }
+                Ok(())
+            }
+        });
+        in_parallel(collect.collect()).await?;
+        let mut collector = collector.lock().await;
+        collector.finish(context)
+    }
+}
+
+impl Collector {
+    fn add(&mut self, stream: usize, batch: RecordBatch) -> Result<()> {
+        self.memory.try_grow(bytes_of(&batch)?)?;
+        self.rows += batch.num_rows();
+        let is_key = |column: usize| self.keys.iter().any(|key| key.source.inputs.contains(&Input::Source(column)));
+        let keys = self.columns.iter().zip(batch.columns()).filter(|(column, _)| is_key(**column));
+        self.key_bytes += total_bytes(&keys.map(|(_, values)| values.clone()).collect::<Vec<_>>());
+        if self.key_bytes > MAX_KEY_BYTES {
+            self.budget = self.budget.min(MAX_KEY_BYTES);
+        }
+        self.held[stream].push(batch);
+        if self.memory.size() + self.rows * INDEX_BYTES_PER_ROW > self.budget { self.write_out() } else { Ok(()) }
+    }
+
+    fn take_held(&mut self) -> Vec<RecordBatch> {
+        self.rows = 0;
+        self.held.iter_mut().flat_map(std::mem::take).collect()
+    }
+
+    fn write_out(&mut self) -> Result<()> {
+        let mut spill = self.spill.take().map_or_else(Spill::new, Ok)?;
+        by_key(&self.take_held(), &self.columns, &self.keys, &mut spill)?;
+        self.memory.free();
+        self.spill = Some(spill);
+        Ok(())
+    }
+
+    fn finish(&mut self, context: &Context) -> Result<Collected> {
+        let batches = self.take_held();
+        let columns = self.columns.clone();
+        let Some(mut spill) = self.spill.take() else {
+            return Staged::new(columns, batches, self.memory.take()).map(Collected::Whole);
+        };
+        by_key(&batches, &columns, &self.keys, &mut spill)?;
+        self.memory.free();
+        let parts = parts(&spill.sizes, 0..BUCKETS, self.budget);
+        let memory = self.memory.new_empty();
+        let searches = parts.len();
+        let notice = format!(
+            "the merge's source passed the memory limit and went to the temporary folder, so the target is searched {searches} times"
+        );
+        context.notice_with_hint(&notice, Hint::MoreMemory);
+        Ok(Collected::Parts(Box::new(parts.into_iter().map(move |(buckets, size)| {
+            let memory = memory.new_empty();
+            memory.try_grow(size.bytes)?;
+            Staged::new(columns.clone(), spill.read(buckets)?, memory)
+        }))))
+    }
+}

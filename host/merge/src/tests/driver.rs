@@ -1,0 +1,48 @@
+use serac_core::ErrorKind;
+use serac_core::report::RowCounts;
+use serac_lake::Staging;
+
+use super::{Fixture, Row};
+use crate::Side;
+use crate::run::write_with;
+use crate::write::Removal;
+
+const ALL_SIDES: [Side; 3] = [Side::Matched, Side::SourceOnly, Side::TargetOnly];
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_part_and_several_give_the_same_table() {
+    let old: Vec<Row> = (0..3000).map(|id| (id, 0)).collect();
+    let new: Vec<Row> = (1000..31_000).map(|id| (id, id * 2)).collect();
+    for (memory_bytes, spills) in [(1 << 30, false), (2 << 20, true)] {
+        let fixture = Fixture::new(memory_bytes, &old).await;
+        let counts = fixture.merge(&new, &ALL_SIDES).await.unwrap();
+        assert_eq!(counts, RowCounts { read: 30_000, inserted: 28_000, updated: 2000, deleted: 1000, rejected: 0 });
+        assert_eq!(fixture.rows().await, new);
+        assert_eq!(fixture.context.meter.notices().len(), usize::from(spills));
+    }
+}
+
+#[tokio::test]
+async fn a_repeated_key_is_an_error_about_that_key() {
+    let fixture = Fixture::new(1 << 30, &[(1, 0), (2, 0)]).await;
+    let error = fixture.merge(&[(1, 5), (2, 5), (2, 6)], &ALL_SIDES).await.unwrap_err();
+    assert_eq!(error.kind, ErrorKind::RepeatedKey);
+    assert_eq!(error.details.subject.row_key.as_deref(), Some("id = 2"));
+    assert_eq!(fixture.rows().await, [(1, 0), (2, 0)]);
+}
+
+#[tokio::test]
+async fn ids_from_two_lists_of_files_are_never_mixed() {
+    let fixture = Fixture::new(1 << 30, &[(1, 0), (2, 0)]).await;
+    let job = fixture.job(&[], &ALL_SIDES).await;
+    let staging = Staging::new(job.target.table.storage());
+    let target = &job.target;
+    let removed = write_with(&job, &fixture.context, &staging, false, |sink| async move {
+        for position in [0, 1] {
+            let file = target.files().await?.scanned(0)?;
+            sink.for_worker(0).remove(&file, &[position], Removal::Delete)?;
+        }
+        Ok(())
+    });
+    assert_eq!(removed.await.err().unwrap().kind, ErrorKind::Internal);
+}

@@ -1,0 +1,188 @@
+//! The change feed: each commit's changed rows, with what happened to them and when.
+
+mod pairing;
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, AsArray, Int64Array, RecordBatch, RecordBatchOptions, StringArray, TimestampMicrosecondArray,
+    UInt8Array,
+};
+use arrow::datatypes::SchemaRef;
+use datafusion::catalog::Session;
+use datafusion::common::DFSchema;
+use datafusion::execution::TaskContext;
+use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::expr_rewriter::unnormalize_col;
+use datafusion::physical_plan::ExecutionPlan;
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use serac_core::types::UTC;
+use serac_lake::Table;
+use serac_lake::changes::{ChangeType, Changes, Part};
+use serac_lake::scan::Filter;
+use serac_lake::spec::{NestedFieldRef, PrimitiveType, Snapshot};
+use serac_lake::types::arrow_schema;
+use serac_spark::{Error, Result};
+
+use self::pairing::Pairing;
+use super::provider::{FILE_ID, IcebergProvider, POSITION_ID, computed, stored};
+use super::pruning;
+use crate::Leaf;
+use crate::leaf::Batches;
+
+pub const CHANGE_TYPE: &str = "_change_type";
+pub const COMMIT_VERSION: &str = "_commit_version";
+const CHANGE_TYPE_ID: i32 = -3;
+const COMMIT_VERSION_ID: i32 = -4;
+const COMMIT_TIMESTAMP_ID: i32 = -5;
+
+/// The columns that a feed has after the table's.
+pub fn fields() -> [NestedFieldRef; 3] {
+    [
+        computed(CHANGE_TYPE_ID, CHANGE_TYPE, PrimitiveType::String),
+        computed(COMMIT_VERSION_ID, COMMIT_VERSION, PrimitiveType::Long),
+        computed(COMMIT_TIMESTAMP_ID, "_commit_timestamp", PrimitiveType::Timestamptz),
+    ]
+}
+
+/// Some rows of one commit.
+struct Changed {
+    columns: Vec<ArrayRef>,
+    positions: Int64Array,
+    /// Places in [`ChangeType::ALL`].
+    types: UInt8Array,
+}
+
+#[derive(Debug)]
+struct Feed {
+    provider: IcebergProvider,
+    commits: Vec<Changes>,
+    wanted: Arc<[NestedFieldRef]>,
+    schema: SchemaRef,
+    filter: Filter,
+    pairing: Arc<Pairing>,
+    /// What is left of the filter where rows are paired: one that drops half of a pair would change the other's type.
+    pairing_filter: Filter,
+    workers: usize,
+}
+
+pub(super) fn plan(
+    provider: &IcebergProvider,
+    commits: &[Changes],
+    wanted: Arc<[NestedFieldRef]>,
+    filters: &[Expr],
+    state: &dyn Session,
+) -> Result<Arc<dyn ExecutionPlan>> {
+    let columns = stored(&provider.fields);
+    let pairing = Arc::new(Pairing::new(&provider.table, &columns)?);
+    let feed = Arc::new(Feed {
+        provider: provider.clone(),
+        commits: commits_passing(commits, filters, &provider.fields, state)?,
+        schema: arrow_schema(&wanted)?,
+        wanted,
+        filter: pruning::filter(filters, &columns, state)?,
+        pairing_filter: pruning::filter(filters, &pairing.shared_by_pairs(), state)?,
+        pairing,
+        workers: state.config().target_partitions(),
+    });
+    let files: usize = feed.commits.iter().flat_map(|commit| &commit.parts).map(|part| part.files.len()).sum();
+    let label = format!("Changes of {}: {} commits, {files} files", provider.table.name(), feed.commits.len());
+    Ok(Leaf::plan(label, feed.schema.clone(), (feed.workers, None), move |worker, context| {
+        let feed = feed.clone();
+        stream::iter(0..feed.commits.len())
+            .flat_map(move |commit| feed.clone().commit(commit, worker, &context))
+            .boxed()
+    }))
+}
+
+/// Leaves out the commits, and the parts of commits, that a condition on the feed's own columns rules out.
+fn commits_passing(
+    commits: &[Changes],
+    filters: &[Expr],
+    all: &[NestedFieldRef],
+    state: &dyn Session,
+) -> Result<Vec<Changes>> {
+    let own: Vec<_> = all.iter().filter(|field| field.id <= CHANGE_TYPE_ID).cloned().collect();
+    let is_own =
+        |filter: &&Expr| filter.column_refs().iter().all(|column| own.iter().any(|field| field.name == column.name));
+    let condition = filters.iter().filter(is_own).filter(|filter| !filter.is_volatile()).cloned().reduce(Expr::and);
+    let Some(condition) = condition else { return Ok(commits.to_vec()) };
+    let schema = arrow_schema(&own)?;
+    let condition = state.create_physical_expr(unnormalize_col(condition), &DFSchema::try_from(schema.clone())?)?;
+    let mut passing = Vec::new();
+    for commit in commits {
+        let each_type = Changed { columns: Vec::new(), positions: vec![0; 4].into(), types: vec![0, 1, 2, 3].into() };
+        let passes = condition.evaluate(&each_type.batch(&commit.snapshot, &own, &schema)?)?.into_array(4)?;
+        let passes =
+            |change: ChangeType| passes.is_valid(change as usize) && passes.as_boolean().value(change as usize);
+        let mut commit = commit.clone();
+        commit.parts.retain(|part| {
+            if commit.needs_pairing { ChangeType::ALL.into_iter().any(passes) } else { passes(part.change) }
+        });
+        passing.extend((!commit.parts.is_empty()).then_some(commit));
+    }
+    Ok(passing)
+}
+
+impl Feed {
+    fn commit(self: Arc<Self>, index: usize, worker: usize, context: &Arc<TaskContext>) -> Batches {
+        let commit = &self.commits[index];
+        // Workers take turns at being first, since the first gets all of a small commit.
+        let turn = (worker + index) % self.workers;
+        let rows = match commit.needs_pairing {
+            false => self.read(&commit.parts, stored(&self.wanted), &self.filter, (turn, self.workers)),
+            true if turn > 0 => stream::empty().boxed(),
+            true => {
+                let unpaired = self.read(&commit.parts, self.pairing.fields.clone(), &self.pairing_filter, (0, 1));
+                self.pairing.pair(unpaired, &stored(&self.wanted), context)
+            }
+        };
+        rows.map(move |rows| rows?.batch(&self.commits[index].snapshot, &self.wanted, &self.schema)).boxed()
+    }
+
+    fn read(
+        &self,
+        parts: &[Part],
+        fields: Arc<[NestedFieldRef]>,
+        filter: &Filter,
+        share: (usize, usize),
+    ) -> BoxStream<'static, Result<Changed>> {
+        let provider = self.provider.clone();
+        let filter = filter.clone();
+        let open = move |part: Part| {
+            let provider = provider.clone();
+            let fields = fields.clone();
+            let filter = filter.clone();
+            async move {
+                let rows = part.read(&provider.table, &fields, &filter, share, &provider.stats).await?;
+                Ok::<_, serac_core::Error>(rows.map_ok(move |rows| Changed {
+                    types: UInt8Array::from_value(part.change as u8, rows.positions.len()),
+                    columns: rows.columns,
+                    positions: rows.positions,
+                }))
+            }
+        };
+        stream::iter(Vec::from(parts)).then(open).try_flatten().map_err(Error::from).boxed()
+    }
+}
+
+impl Changed {
+    fn batch(self, commit: &Snapshot, wanted: &[NestedFieldRef], schema: &SchemaRef) -> Result<RecordBatch> {
+        let rows = self.positions.len();
+        let mut stored = self.columns.into_iter();
+        let names = || self.types.values().iter().map(|change| ChangeType::ALL[usize::from(*change)].name());
+        let micros = Table::clock_time_ms(commit).saturating_mul(1000);
+        let column = |field: &NestedFieldRef| -> Option<ArrayRef> {
+            Some(match field.id {
+                CHANGE_TYPE_ID => Arc::new(StringArray::from_iter_values(names())),
+                COMMIT_VERSION_ID | FILE_ID => Arc::new(Int64Array::from_value(commit.sequence_number(), rows)),
+                COMMIT_TIMESTAMP_ID => Arc::new(TimestampMicrosecondArray::from_value(micros, rows).with_timezone(UTC)),
+                POSITION_ID => Arc::new(self.positions.clone()),
+                _ => stored.next()?,
+            })
+        };
+        let options = RecordBatchOptions::new().with_row_count(Some(rows));
+        Ok(RecordBatch::try_new_with_options(schema.clone(), wanted.iter().filter_map(column).collect(), &options)?)
+    }
+}

@@ -1,0 +1,145 @@
+use std::fmt::Debug;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use datafusion::catalog::TableProvider;
+use serac_core::report::SourceProgress;
+use serac_core::spec::Start;
+use serac_lake::Table;
+use serac_lake::progress::Checkpoint;
+use serac_lake::scan::ScanStats;
+use serac_spark::{Result, Spelling};
+
+use crate::PinnedInterval;
+
+pub type Provider = Arc<dyn TableProvider>;
+
+/// The column that holds the index of a row's file among those that are read.
+pub const FILE: &str = "__file";
+/// The column that holds the index of a row in its file.
+pub const POSITION: &str = "__position";
+
+/// One state of what a task tracks. It is pinned, so a retry reads the same rows.
+#[async_trait]
+pub trait Source: Debug + Send + Sync {
+    fn name(&self) -> String;
+
+    /// The catalog's table that the source is, if it is one.
+    fn table(&self) -> Option<&Table>;
+
+    /// Whether the checkpoint is in this source, on any branch.
+    fn holds(&self, checkpoint: &Checkpoint) -> bool;
+
+    /// Fails unless a task can go on from the checkpoint here, as far as names and ids show.
+    fn check_identity(&self, checkpoint: &Checkpoint) -> Result<()>;
+
+    /// All that a task with no checkpoint has to read.
+    fn starting_at(&self, start: Start) -> Result<Arc<dyn Interval>>;
+
+    /// All that follows a checkpoint. It fails unless the source's history proves that nothing is missing.
+    async fn after(&self, checkpoint: &Checkpoint) -> Result<Arc<dyn Interval>>;
+
+    /// The same, where the user vouches for what the history neither proves nor disproves.
+    async fn after_confirmed(&self, checkpoint: &Checkpoint) -> Result<Arc<dyn Interval>>;
+
+    /// The age at which others may remove a commit, whether or not it was read.
+    fn retention(&self) -> Result<Duration>;
+}
+
+/// What a source has between two checkpoints. A first load is all that it holds at the second.
+#[async_trait]
+pub trait Interval: Debug + Send + Sync {
+    fn source(&self) -> &dyn Source;
+
+    fn start(&self) -> Checkpoint;
+
+    fn end(&self) -> Checkpoint;
+
+    fn progress_before(&self) -> SourceProgress;
+
+    fn progress_after(&self) -> SourceProgress;
+
+    /// How many of the source's commits it reaches into.
+    fn commits(&self) -> usize;
+
+    fn is_first_load(&self) -> bool;
+
+    /// Whether it is what is left of a commit or a first load that is partly applied.
+    fn is_remainder(&self) -> bool;
+
+    /// Whether its rows are changes, each with its type, and not just new rows.
+    fn has_change_types(&self) -> bool;
+
+    /// For a message, if it is one commit or a first load.
+    fn describe(&self) -> String;
+
+    /// Its leading commits. A first load stays whole.
+    fn limited(&self, max_commits: usize) -> Arc<dyn Interval>;
+
+    /// The leading commits that fit in `max_bytes`, which may be none, and their size.
+    async fn leading(&self, max_bytes: u64) -> Result<(Arc<dyn Interval>, u64)>;
+
+    async fn first_commit_bytes(&self) -> Result<u64>;
+
+    /// Cuts one commit's new rows, or a first load, if they do not fit in `max_bytes`.
+    async fn divide(&self, max_bytes: u64, max_part_rows: u64) -> Result<Division>;
+
+    /// An interval that lies before this one, by the source's own numbers for its ends.
+    fn earlier(&self, from: Option<i64>, to: i64) -> Result<Arc<dyn Interval>>;
+
+    async fn has_rows(&self) -> Result<bool>;
+
+    /// Whether the source may hold other rows at its end than at its start.
+    async fn changes_rows(&self) -> Result<bool>;
+
+    /// What the user should know of the rows that it leaves out.
+    async fn notice(&self) -> Result<Option<String>>;
+
+    async fn rows(&self, reader: &mut Reader<'_>) -> Result<Provider>;
+
+    async fn rows_in_order(&self, reader: &mut Reader<'_>) -> Result<OrderedRows>;
+
+    async fn rows_with_addresses(&self, reader: &mut Reader<'_>, ties: TieRule) -> Result<AddressedRows>;
+
+    /// All that the source holds at its end.
+    async fn all_rows_at_end(&self, reader: &mut Reader<'_>) -> Result<Provider>;
+
+    fn pinned(&self) -> PinnedInterval;
+}
+
+/// The statement that rows are for.
+pub struct Reader<'a> {
+    pub spelling: &'a mut Spelling,
+    pub stats: &'a Arc<ScanStats>,
+}
+
+pub enum Division {
+    Whole { bytes: u64 },
+    Cut { part: Arc<dyn Interval>, rest: Arc<dyn Interval>, part_bytes: u64, whole_bytes: u64, is_cut_by_rows: bool },
+}
+
+pub struct OrderedRows {
+    /// In the order of their commits, as far as that is known.
+    pub rows: Provider,
+    /// The source's rows whose order is lost.
+    pub unordered: Option<Provider>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct TieRule {
+    /// Whether a tie goes to the earliest commit, not the latest.
+    pub keeps_earliest: bool,
+    /// Whether rewritten files are taken to hold their rows in commit order.
+    pub trusts_file_order: bool,
+}
+
+pub struct AddressedRows {
+    /// With [`FILE`] and [`POSITION`]. The row with the later address wins a tie.
+    pub rows: Provider,
+    /// The files whose rows' addresses say nothing of their order.
+    pub unordered: Range<usize>,
+    /// If the rows lack the columns of a change: the version and the time, in microseconds, at which all are inserted.
+    pub inserted_at: Option<(i64, i64)>,
+}

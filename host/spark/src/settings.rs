@@ -1,0 +1,141 @@
+//! What `USE` and `SET` change.
+
+use std::collections::BTreeMap;
+
+use serac_core::ErrorKind;
+use serac_core::names::{Case, DEFAULT_CATALOG, DEFAULT_NAMESPACE, suggestion};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+const CASE_SENSITIVE: &str = "spark.sql.caseSensitive";
+const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
+const AUTO_MERGE: &str = "spark.databricks.delta.schema.autoMerge.enabled";
+const FEED_BY_DEFAULT: &str = "spark.databricks.delta.properties.defaults.enableChangeDataFeed";
+
+/// Keys that can change results, each with the values that Serac has. The first is the default.
+const CHOICES: &[(&str, &[&str])] = &[
+    (CASE_SENSITIVE, &["false", "true"]),
+    (OVERWRITE_MODE, &["static", "dynamic"]),
+    (AUTO_MERGE, &["false", "true"]),
+    (FEED_BY_DEFAULT, &["false", "true"]),
+    ("spark.sql.ansi.enabled", &["true"]),
+    ("spark.sql.storeAssignmentPolicy", &["ansi"]),
+    ("spark.sql.session.timeZone", &["utc", "etc/utc", "gmt", "z", "+00:00"]),
+];
+
+/// Keys, or their beginnings, that only tune how another engine runs.
+const TUNING: &[&str] = &[
+    "spark.databricks.adaptive.",
+    "spark.databricks.delta.autoCompact.",
+    "spark.databricks.delta.merge.enableLowShuffle",
+    "spark.databricks.delta.merge.lowShuffle.",
+    "spark.databricks.delta.merge.repartitionBeforeWrite.",
+    "spark.databricks.delta.optimize.",
+    "spark.databricks.delta.optimizeWrite.",
+    "spark.databricks.delta.properties.defaults.autoOptimize.",
+    "spark.databricks.io.cache.",
+    "spark.databricks.optimizer.",
+    "spark.databricks.photon.",
+    "spark.default.parallelism",
+    "spark.driver.",
+    "spark.dynamicAllocation.",
+    "spark.executor.",
+    "spark.memory.",
+    "spark.shuffle.",
+    "spark.sql.adaptive.",
+    "spark.sql.autoBroadcastJoinThreshold",
+    "spark.sql.broadcastTimeout",
+    "spark.sql.cbo.",
+    "spark.sql.codegen.",
+    "spark.sql.files.maxPartitionBytes",
+    "spark.sql.files.maxRecordsPerFile",
+    "spark.sql.iceberg.planning.",
+    "spark.sql.iceberg.vectorization.",
+    "spark.sql.join.",
+    "spark.sql.optimizer.",
+    "spark.sql.parquet.enableVectorizedReader",
+    "spark.sql.parquet.filterPushdown",
+    "spark.sql.shuffle.",
+    "spark.sql.sources.v2.bucketing.",
+];
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Settings {
+    pub catalog: String,
+    pub namespace: String,
+    chosen: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum SetOutcome {
+    Changed,
+    OnlyTunesSpark,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::starting_in(None, None)
+    }
+}
+
+impl Settings {
+    pub fn starting_in(catalog: Option<String>, namespace: Option<String>) -> Self {
+        Self {
+            catalog: catalog.unwrap_or(DEFAULT_CATALOG.into()),
+            namespace: namespace.unwrap_or(DEFAULT_NAMESPACE.into()),
+            chosen: BTreeMap::new(),
+        }
+    }
+
+    pub fn case(&self) -> Case {
+        if self.is(CASE_SENSITIVE, "true") { Case::Sensitive } else { Case::Insensitive }
+    }
+
+    pub fn set_case_sensitive(&mut self) {
+        self.chosen.insert(CASE_SENSITIVE.into(), "true".into());
+    }
+
+    pub fn overwrites_dynamically(&self) -> bool {
+        self.is(OVERWRITE_MODE, "dynamic")
+    }
+
+    pub fn evolves_schemas(&self) -> bool {
+        self.is(AUTO_MERGE, "true")
+    }
+
+    pub fn gives_new_tables_a_feed(&self) -> bool {
+        self.is(FEED_BY_DEFAULT, "true")
+    }
+
+    fn is(&self, key: &str, value: &str) -> bool {
+        self.chosen.get(key).is_some_and(|chosen| chosen == value)
+    }
+
+    pub fn get(&self, key: &str) -> Result<(&'static str, &str)> {
+        let (key, values) = choice(key)?;
+        Ok((key, self.chosen.get(key).map_or(values[0], String::as_str)))
+    }
+
+    pub fn set(&mut self, key: &str, value: &str) -> Result<SetOutcome> {
+        if TUNING.iter().any(|tuning| key.to_lowercase().starts_with(&tuning.to_lowercase())) {
+            return Ok(SetOutcome::OnlyTunesSpark);
+        }
+        let (key, values) = choice(key)?;
+        let known = values.iter().find(|known| known.eq_ignore_ascii_case(value));
+        let refusal =
+            || Error::unsupported(format!("`{key}` = `{value}`")).advise(format!("use {}", values.join(" or ")));
+        self.chosen.insert(key.into(), known.ok_or_else(refusal)?.to_string());
+        Ok(SetOutcome::Changed)
+    }
+}
+
+fn choice(key: &str) -> Result<(&'static str, &'static [&'static str])> {
+    CHOICES.iter().copied().find(|(known, _)| known.eq_ignore_ascii_case(key)).ok_or_else(|| {
+        let near = suggestion(key, CHOICES.iter().map(|(known, _)| known));
+        Error::new(
+            ErrorKind::Unsupported,
+            format!("the setting `{key}` is not supported, and might change results{near}"),
+        )
+    })
+}

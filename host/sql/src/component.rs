@@ -1,0 +1,28 @@
+use serac_core::spec::{Limits, NewColumns};
+use serac_sandbox::Component;
+use serac_spark::Sql;
+use serde::{Deserialize, Serialize};
+
+/// A task's logic, where that is a component.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct ComponentLogic<C = Component> {
+    pub component: C,
+    pub limits: Limits,
+    pub target: String,
+    /// A query. Without it, the source is the tracked table.
+    pub source: Option<Sql>,
+    /// Key columns. With none, the task is a transform.
+    pub on: Vec<String>,
+    pub order_by: Vec<String>,
+    pub config: serde_json::Value,
+    pub new_columns: NewColumns,
+    pub rejects: Option<String>,
+    pub max_rejects: Option<u64>,
+}
+
+impl<C: Clone> ComponentLogic<C> {
+    pub fn with<D>(&self, component: D) -> ComponentLogic<D> {
+        let Self { limits, target, source, on, order_by, config, new_columns, rejects, max_rejects, .. } = self.clone();
+        ComponentLogic { component, limits, target, source, on, order_by, config, new_columns, rejects, max_rejects }
+    }
+}

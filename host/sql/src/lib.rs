@@ -1,0 +1,25 @@
+//! Statements: binding their names to tables, planning their writes, and running them.
+//!
+//! A [`Session`] runs statements one after another. A task plans its logic with a [`Binder`] of its own.
+
+mod binder;
+mod cluster;
+mod component;
+mod divisible;
+mod engine;
+mod outcome;
+pub mod planner;
+mod scope;
+mod session;
+mod statements;
+mod tracked;
+
+pub use binder::Binder;
+pub use cluster::{Cluster, PlannedFrom, PlannedLogic};
+pub use component::ComponentLogic;
+pub use divisible::obstacle_to_division;
+pub use engine::{Engine, EngineOptions};
+pub use outcome::{Outcome, Rows};
+pub use scope::Scope;
+pub use session::Session;
+pub use tracked::{Latest, Selection, Tracked};

@@ -1,0 +1,229 @@
+//! A component's task: a merge on its key columns, or without them a transform.
+
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::common::{DFSchema, ScalarValue};
+use datafusion::logical_expr::{Expr, LogicalPlan, Operator, binary_expr, lit};
+use serac_core::ErrorKind;
+use serac_core::names::{Case, suggestion};
+use serac_core::spec::NewColumns;
+use serac_lake::changes::ChangeType;
+use serac_lake::types::{FieldIds, arrow_field, arrow_schema, iceberg_field};
+use serac_merge::{
+    Append, ComponentDecider, Formula, Guest, Input, Job, Join, Merge, Sides, Step, Target, loses_nothing,
+};
+use serac_sandbox::{Plan, TaskContext};
+use serac_source::iceberg::feed;
+use serac_spark::ast::Statement;
+use serac_spark::{Error, Result, Sql, type_name};
+
+use super::checked;
+use super::columns::Columns;
+use super::evolve::evolved;
+use crate::ComponentLogic;
+use crate::binder::Binder;
+
+#[tracing::instrument(level = "debug", skip_all, fields(component = logic.component.name()))]
+pub async fn plan(
+    binder: &mut Binder,
+    mut target: Target,
+    logic: &ComponentLogic,
+    source: &Sql,
+    guest: &Guest,
+    run_id: &str,
+) -> Result<Job> {
+    let scope = binder.scope.clone();
+    let query = source_query(binder, source).await.map_err(|error| source.point_at(error).context("`source`"))?;
+    let opener = Opener { binder, logic, guest, run_id, query: &query, source: seen_schema(binder, &query)? };
+    let mut decider = opener.open(&target).await?;
+
+    let new = opener.new_columns(&target, &decider.plan);
+    let evolves_schema = logic.new_columns == NewColumns::Add;
+    if evolves_schema {
+        let copied = decider.plan.copied_columns.iter().map(|(from, _)| opener.source.field(*from).clone());
+        let shared = copied.filter(|field| is_column(&target, field.name(), scope.case));
+        let wanted: Vec<_> = new.into_iter().chain(shared).collect();
+        target = evolved(target, &wanted, scope.case)?;
+        if target.is_altered {
+            decider = opener.open(&target).await?;
+        }
+    } else if let (Some(field), NewColumns::Fail) = (new.first(), logic.new_columns) {
+        return Err(Error::invalid(format!(
+            "the source has a column `{}` that `{}` lacks; set the task's `new_columns` to \"add\" or \"ignore\"",
+            field.name(),
+            target.table.name()
+        )));
+    }
+
+    let columns = Columns::new(&target.table, scope.case, evolves_schema);
+    let copies: Vec<_> =
+        decider.plan.copied_columns.iter().map(|(from, to)| ([*to], &query.schema().fields()[*from])).collect();
+    columns.check(copies.iter().map(|(path, field)| (&path[..], *field)))?;
+    let keys = opener.keys(&target)?;
+    let step = if keys.is_empty() {
+        Step::Append(Append { query, decider: Arc::new(decider) })
+    } else {
+        Step::Merge(Box::new(merge(binder, &columns, logic, query, &keys, decider)?))
+    };
+    checked(binder, Job { evolves_schema, ..Job::new(target, vec![step]) })
+}
+
+async fn source_query(binder: &mut Binder, sql: &Sql) -> Result<LogicalPlan> {
+    match binder.bind(sql).await? {
+        Statement::Query(query) => binder.analyzer.query(*query),
+        _ => Err(Error::invalid("it must be a query")),
+    }
+}
+
+/// The query's columns under their written names, and in Iceberg's types where they have one.
+fn seen_schema(binder: &Binder, query: &LogicalPlan) -> Result<SchemaRef> {
+    let mut fields: Vec<Field> = Vec::new();
+    for field in query.schema().fields() {
+        let named = field.as_ref().clone().with_name(binder.analyzer.heading(field.name())).with_nullable(true);
+        if fields.iter().any(|earlier| binder.scope.case.same(earlier.name(), named.name())) {
+            return Err(Error::invalid(format!("`source` has two columns named `{}`", named.name())));
+        }
+        fields.push(
+            iceberg_field(&named, &mut FieldIds::default()).and_then(|field| arrow_field(&field)).unwrap_or(named),
+        );
+    }
+    Ok(Arc::new(Schema::new(fields)))
+}
+
+fn is_column(target: &Target, name: &str, case: Case) -> bool {
+    target.table.schema().as_struct().fields().iter().any(|column| case.same(&column.name, name))
+}
+
+struct Opener<'a> {
+    binder: &'a Binder,
+    logic: &'a ComponentLogic,
+    guest: &'a Guest,
+    run_id: &'a str,
+    query: &'a LogicalPlan,
+    source: SchemaRef,
+}
+
+impl Opener<'_> {
+    async fn open(&self, target: &Target) -> Result<ComponentDecider> {
+        let scope = &self.binder.scope;
+        let context = TaskContext {
+            source: self.source.clone(),
+            target: arrow_schema(target.table.schema().as_struct().fields())?,
+            keys: self.keys(target)?,
+            config: self.logic.config.to_string(),
+            run_id: self.run_id.into(),
+            run_timestamp_micros: scope.now.timestamp_micros(),
+            case_sensitive: scope.case == Case::Sensitive,
+            reads_changes: self.binder.tracked.as_ref().is_some_and(|tracked| tracked.interval.has_change_types()),
+        };
+        let source = self.query.schema().inner().clone();
+        ComponentDecider::open(self.guest, context, source, self.logic.rejects.is_some(), scope.workers).await
+    }
+
+    fn keys(&self, target: &Target) -> Result<Vec<(usize, usize)>> {
+        let source: Vec<_> = self.source.fields().iter().map(|field| field.name()).collect();
+        let own: Vec<_> = target.table.schema().as_struct().fields().iter().map(|field| &field.name).collect();
+        let index = |key: &String, names: &[&String], side: &str| {
+            let missing = || format!("`on` names `{key}`, and the {side} has no such column{}", suggestion(key, names));
+            self.binder
+                .scope
+                .case
+                .position(key, names)
+                .ok_or_else(|| Error::new(ErrorKind::NotFound, missing()).with_missing(key))
+        };
+        self.logic.on.iter().map(|key| Ok((index(key, &source, "source")?, index(key, &own, "target")?))).collect()
+    }
+
+    /// The source columns that would be lost: the component copies rows, and neither reads these nor has a place for them.
+    fn new_columns(&self, target: &Target, plan: &Plan) -> Vec<Field> {
+        let case = self.binder.scope.case;
+        let is_used = |column: usize| {
+            plan.source_columns.contains(&column) || plan.copied_columns.iter().any(|(from, _)| *from == column)
+        };
+        let is_known =
+            |name: &str| is_column(target, name, case) || feed::fields().iter().any(|own| case.same(&own.name, name));
+        let fields = self.source.fields().iter().enumerate().filter(|_| !plan.copied_columns.is_empty());
+        fields
+            .filter(|(column, field)| !is_used(*column) && !is_known(field.name()))
+            .map(|(_, field)| field.as_ref().clone())
+            .collect()
+    }
+}
+
+fn merge(
+    binder: &mut Binder,
+    columns: &Columns,
+    logic: &ComponentLogic,
+    source: LogicalPlan,
+    keys: &[(usize, usize)],
+    decider: ComponentDecider,
+) -> Result<Merge> {
+    let scope = binder.scope.clone();
+    let sides =
+        Sides::new(source.schema(), &DFSchema::try_from_qualified_schema("__target", &*arrow_schema(columns.all())?)?)?;
+    for (from, to) in keys {
+        check_key(source.schema().field(*from), &columns.field(&[*to])?)?;
+    }
+    let mut conditions: Vec<_> =
+        keys.iter().map(|(from, to)| sides.column(Input::Target(*to)).eq(sides.column(Input::Source(*from)))).collect();
+    for (column, value) in &decider.plan.target_filters {
+        let value = lit(ScalarValue::try_from_array(value, 0)?);
+        conditions.push(binary_expr(sides.column(Input::Target(*column)), Operator::IsNotDistinctFrom, value));
+    }
+    let join = Join::new(conditions.into_iter().fold(lit(true), Expr::and), &sides, columns.all(), &scope)
+        .map_err(|error| error.context("`on`"))?;
+    if join.residual.is_some() {
+        return Err(Error::invalid("`on` names a column whose types in the source and the target cannot be compared"));
+    }
+    let order = order(binder, logic, &source, &sides).map_err(|error| error.context("`order_by`"))?;
+    let order = if decider.plan.takes_repeats { order } else { Vec::new() };
+    let target_fields = columns.all().into();
+    let decider = Arc::new(decider);
+    Ok(Merge {
+        source,
+        target_fields,
+        join,
+        order,
+        lone_targets: None,
+        decider,
+        offers_latest: binder.reads_interval(),
+    })
+}
+
+/// A key that changes when it is stored would never find its row again, and would be inserted by every run.
+fn check_key(source: &Field, target: &Field) -> Result<()> {
+    use DataType::*;
+    let is_kept = match (source.data_type(), target.data_type()) {
+        (Null, _) | (Float32, Float64) | (Date32, Timestamp(..)) => true,
+        (Timestamp(from, _), Timestamp(to, _)) => from <= to,
+        (from, to) => from.equals_datatype(to) || loses_nothing(from, to) || (from.is_nested() && to.is_nested()),
+    };
+    let name = target.name();
+    let from = type_name(source);
+    let to = type_name(target);
+    let unfit = || {
+        Error::invalid(format!(
+            "`on` names `{name}`, which is {from} in the source and {to} in the target; CAST it in the task's `source`"
+        ))
+    };
+    if is_kept { Ok(()) } else { Err(unfit()) }
+}
+
+/// `order_by`, and then a change feed's own order, which a query may have disturbed.
+fn order(binder: &mut Binder, logic: &ComponentLogic, source: &LogicalPlan, sides: &Sides) -> Result<Vec<Formula>> {
+    let schema = Sides::new(source.schema(), &DFSchema::empty())?.schema;
+    let mut order = Vec::new();
+    for text in &logic.order_by {
+        let bound = binder.analyzer.bind_expression(text)?;
+        order.push(binder.analyzer.expression(bound, &schema)?);
+    }
+    let column = |name: &str| {
+        binder.scope.case.position(name, schema.fields().iter().map(|field| field.name())).map(Input::Source)
+    };
+    if let (Some(version), Some(change)) = (column(feed::COMMIT_VERSION), column(feed::CHANGE_TYPE)) {
+        let adding = [ChangeType::Insert, ChangeType::UpdatePostimage].map(|change| lit(change.name()));
+        order.extend([sides.column(version), sides.column(change).in_list(adding.into(), false)]);
+    }
+    order.into_iter().map(|expr| sides.formula(expr, &binder.scope)).collect()
+}

@@ -1,0 +1,167 @@
+//! `CREATE TABLE`, with or without `OR REPLACE` and a query.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow::datatypes::{DataType, Field, TimeUnit};
+use serac_core::{ErrorKind, Hint, TableName};
+use serac_lake::changes::FEED_PROPERTY;
+use serac_lake::evolve::{check_distinct, with_ids_of};
+use serac_lake::spec::{FormatVersion, MAIN_BRANCH, NestedFieldRef, Schema, UnboundPartitionSpec};
+use serac_lake::types::FieldIds;
+use serac_lake::{Table, TableDefinition, from_iceberg};
+use serac_merge::{Job, Replaces, Target};
+use serac_spark::ast::{Column, CreateTable, SortTerm, WriteAction};
+use serac_spark::{Error, Result, Sql};
+
+use super::columns::Columns;
+use super::definition::{check_properties, column, partition_field, properties, sort_order};
+use super::{insert, write_of};
+use crate::binder::Binder;
+use crate::scope::Scope;
+
+/// `create` is as the statement spells it.
+pub(super) async fn plan(
+    binder: &mut Binder,
+    sql: &Sql,
+    name: &[String],
+    mut create: CreateTable,
+) -> Result<Option<Job>> {
+    let scope = binder.scope.clone();
+    let existing = match scope.table(name).await {
+        Ok(_) if create.if_not_exists => return Ok(None),
+        Ok(table) if create.or_replace => Some(table),
+        Ok(table) => {
+            return Err(Error::new(ErrorKind::AlreadyExists, format!("table `{}` already exists", table.name())));
+        }
+        Err(error) if error.kind == ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    match create.provider.as_deref() {
+        None | Some("iceberg") => {}
+        Some("delta") => scope.meter.notice("USING DELTA makes an Iceberg table here"),
+        Some(other) => return Err(Error::unsupported(format!("USING {other}")).advise("Serac makes Iceberg tables")),
+    }
+    let query = match write_of(binder.bind(sql).await?)?.action {
+        WriteAction::Create(CreateTable { query: Some(query), .. }) => Some(binder.analyzer.query(*query)?),
+        _ => None,
+    };
+    if let Some(query) = &query {
+        if !create.columns.is_empty() {
+            return Err(Error::invalid("give a table columns or a query, but not both"));
+        }
+        let fields = query
+            .schema()
+            .fields()
+            .iter()
+            .map(|field| field.as_ref().clone().with_name(binder.analyzer.heading(field.name())));
+        create.columns = fields.map(|field| plain_column(field.with_nullable(true))).collect();
+    }
+    let (table, replaces) = match existing {
+        Some(table) => (replacement(&scope, &table, &create)?, Replaces::Everything),
+        None => (drafted(&scope, name, &create, query.is_some()).await?, Replaces::Nothing),
+    };
+    let columns = Columns::new(&table, scope.case, false);
+    let all: Vec<_> = (0..columns.all().len()).collect();
+    let steps = query.map(|query| insert::append(binder, &columns, query, &all, Vec::new())).transpose()?;
+    let target = Target { table, branch: MAIN_BRANCH.into(), is_altered: true };
+    Ok(Some(Job { replaces, ..Job::new(target, steps.into_iter().collect()) }))
+}
+
+/// A table of these columns, which comes into being with its first commit.
+pub async fn draft(scope: &Scope, name: &[String], fields: Vec<Field>, has_files: bool) -> Result<Table> {
+    let mut create = CreateTable::default();
+    if fields.iter().any(|field| has_nanoseconds(field.data_type())) {
+        scope.meter.notice("the new table has format version 3, since some timestamps need nanoseconds");
+        create.properties.push(("format-version".into(), "3".into()));
+    }
+    create.columns = fields.into_iter().map(plain_column).collect();
+    drafted(scope, name, &create, has_files).await
+}
+
+fn has_nanoseconds(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Timestamp(unit, _) => *unit == TimeUnit::Nanosecond,
+        DataType::Struct(members) => members.iter().any(|member| has_nanoseconds(member.data_type())),
+        DataType::List(inner) | DataType::Map(inner, _) => has_nanoseconds(inner.data_type()),
+        _ => false,
+    }
+}
+
+fn plain_column(field: Field) -> Column {
+    Column { parent: Vec::new(), field, comment: None, position: None }
+}
+
+async fn drafted(scope: &Scope, name: &[String], create: &CreateTable, has_files: bool) -> Result<Table> {
+    let name = scope.table_name(name)?;
+    let name = TableName { namespace: scope.lake.namespace_of(&name, scope.case).await?, ..name };
+    let mut ids = FieldIds::default();
+    let fields = create.columns.iter().map(|definition| column(definition, &mut ids)).collect::<Result<_>>()?;
+    let table =
+        Table::draft(&scope.lake, &name, definition(scope, create, fields, FormatVersion::V2)?, has_files).await?;
+    check_properties(&table).map(|()| table)
+}
+
+/// The table keeps its history, and a column that keeps its name keeps its id, if its old files can still be read.
+fn replacement(scope: &Scope, table: &Table, create: &CreateTable) -> Result<Table> {
+    table.check_writable()?;
+    if table.metadata().properties().keys().any(|key| key.starts_with("serac.progress.")) {
+        let notice = format!("the tasks that write `{}` keep their progress, unless you start them over", table.name());
+        scope.notice_with_hint(&notice, Hint::Reset);
+    }
+    let mut ids = FieldIds::after(table.metadata().last_column_id());
+    let field = |definition: &Column| {
+        let new = column(definition, &mut ids)?;
+        let columns = table.schema().as_struct().fields();
+        let old = scope.case.position(&new.name, columns.iter().map(|old| &old.name)).map(|index| &columns[index]);
+        Ok(Arc::new(with_ids_of(&new, old, scope.case)?))
+    };
+    let fields = create.columns.iter().map(field).collect::<Result<_>>()?;
+    let new = definition(scope, create, fields, table.metadata().format_version())?;
+    if new.location.as_ref().is_some_and(|location| location != table.metadata().location()) {
+        return Err(Error::unsupported("giving a replaced table another LOCATION"));
+    }
+    let upgraded = table.changed(|table| table.upgrade_format_version(new.format_version))?;
+    let replaced = upgraded.with_schema(&new.schema)?.changed(|table| {
+        table.set_partition_spec(&new.schema, new.partition_spec.fields().to_vec())?;
+        table.set_sort_order(new.sort_order)?;
+        table.set_properties(new.properties)
+    })?;
+    check_properties(&replaced).map(|()| replaced)
+}
+
+fn definition(
+    scope: &Scope,
+    create: &CreateTable,
+    fields: Vec<NestedFieldRef>,
+    format: FormatVersion,
+) -> Result<TableDefinition> {
+    if fields.is_empty() {
+        return Err(Error::invalid("a table needs columns, or a query that gives them"));
+    }
+    check_distinct(&fields, scope.case)?;
+    let schema = Schema::builder().with_fields(fields).build().map_err(from_iceberg)?;
+    let partition = create.partitioned_by.iter().map(|term| partition_field(&schema, term, None, scope.case));
+    let partition_spec = UnboundPartitionSpec::builder()
+        .add_partition_fields(partition.collect::<Result<Vec<_>>>()?)
+        .map_err(from_iceberg)?
+        .build();
+    let order: Vec<_> = create
+        .clustered_by
+        .iter()
+        .map(|term| SortTerm { term: term.clone(), descending: false, nulls_first: true })
+        .collect();
+    let (own, format_version) = properties(&create.properties)?;
+    let feed = scope.settings.gives_new_tables_a_feed().then(|| (FEED_PROPERTY.to_string(), "true".to_string()));
+    let properties: HashMap<_, _> = feed.into_iter().chain(own).collect();
+    let sort_order = sort_order(&schema, &order, scope.case)?;
+    let location = create.location.clone();
+    Ok(TableDefinition {
+        schema,
+        partition_spec,
+        sort_order,
+        format_version: format_version.unwrap_or(format),
+        location,
+        properties,
+    })
+}

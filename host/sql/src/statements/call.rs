@@ -1,0 +1,146 @@
+//! `CALL`, with the names, arguments and result columns of Spark's procedures for Iceberg.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use serac_core::ErrorKind;
+use serac_core::names::{Case, suggestion};
+use serac_lake::maintenance::{FileKind, Thresholds};
+use serac_lake::spec::DataContentType;
+use serac_lake::{CommitOutcome, Table};
+use serac_merge::maintenance;
+use serac_spark::{Error, Result, Sql};
+use sqlparser::ast::Expr;
+
+use super::arguments::Arguments;
+use super::catalog::free_name;
+use super::show::text_rows;
+use crate::Outcome;
+use crate::scope::Scope;
+
+#[derive(Clone, Copy)]
+enum Procedure {
+    Register,
+    RewriteFiles,
+    RewriteManifests,
+    Expire,
+    RemoveOrphans,
+    RollBack,
+}
+
+const PROCEDURES: [(&str, Procedure, &[&str]); 6] = [
+    ("system.register_table", Procedure::Register, &["table", "metadata_file"]),
+    ("system.rewrite_data_files", Procedure::RewriteFiles, &["table", "strategy", "sort_order", "options"]),
+    ("system.rewrite_manifests", Procedure::RewriteManifests, &["table"]),
+    ("system.expire_snapshots", Procedure::Expire, &["table", "older_than", "retain_last"]),
+    ("system.remove_orphan_files", Procedure::RemoveOrphans, &["table", "older_than", "location", "dry_run"]),
+    ("system.rollback_to_snapshot", Procedure::RollBack, &["table", "snapshot_id"]),
+];
+
+pub(super) async fn run(scope: &Scope, name: &[String], given: Vec<(Option<String>, Expr)>) -> Result<Outcome> {
+    let mut scope = scope.clone();
+    let local = match name.split_first().and_then(|(first, rest)| Some((scope.catalog(first)?, rest))) {
+        Some((catalog, rest)) => {
+            scope.settings.catalog = catalog;
+            rest.join(".")
+        }
+        None => name.join("."),
+    };
+    let Some((_, procedure, parameters)) =
+        PROCEDURES.into_iter().find(|(known, ..)| known.eq_ignore_ascii_case(&local))
+    else {
+        let near = suggestion(&local, PROCEDURES.map(|(known, ..)| known));
+        let message = format!("the procedure `{}` is not supported{near}", name.join("."));
+        return Err(Error::new(ErrorKind::Unsupported, message));
+    };
+    let scope = &scope;
+    let arguments = Arguments::new(scope, parameters, given)?;
+    // These hold their places for the arguments after them.
+    for unsupported in ["sort_order", "location"] {
+        if arguments.optional::<String>(unsupported)?.is_some() {
+            return Err(Error::unsupported(format!("the argument `{unsupported}`")));
+        }
+    }
+    let name = Sql::table_name(&arguments.required::<String>("table")?);
+    let table = || scope.table(&name);
+    match procedure {
+        Procedure::Register => register(scope, &name, arguments.required("metadata_file")?).await,
+        Procedure::RewriteFiles => rewrite_files(scope, table().await?, &arguments).await,
+        Procedure::RewriteManifests => {
+            let done = maintenance::rewrite_manifests(scope, &table().await?).await?;
+            numbers([("rewritten_manifests_count", done.removed as i64), ("added_manifests_count", done.added as i64)])
+        }
+        Procedure::Expire => expire(scope, table().await?, &arguments).await,
+        Procedure::RemoveOrphans => {
+            let is_dry = arguments.optional("dry_run")?.unwrap_or(false);
+            let orphans = maintenance::remove_orphans(&table().await?, arguments.time("older_than")?, is_dry).await?;
+            text_rows(["orphan_file_location"], orphans.into_iter().map(|location| [location]).collect())
+                .map(Outcome::Rows)
+        }
+        Procedure::RollBack => {
+            let [previous, current] =
+                maintenance::roll_back(&table().await?, arguments.required("snapshot_id")?).await?;
+            numbers([("previous_snapshot_id", previous.0), ("current_snapshot_id", current.0)])
+        }
+    }
+}
+
+fn numbers<const N: usize>(columns: [(&str, i64); N]) -> Result<Outcome> {
+    let columns = columns.map(|(name, number)| (name, Arc::new(Int64Array::from(vec![number])) as ArrayRef));
+    Ok(Outcome::Rows(RecordBatch::try_from_iter(columns)?.into()))
+}
+
+async fn register(scope: &Scope, name: &[String], file: String) -> Result<Outcome> {
+    let name = free_name(scope, scope.table_name(name)?, None).await?;
+    let file = if file.contains(':') || !scope.lake.config().reaches_host_files() {
+        file
+    } else {
+        std::path::absolute(&file).map_or(file, |path| path.display().to_string())
+    };
+    scope.lake.catalog(&name.catalog).await?.register_table(&name, &file).await?;
+    let marked = async { scope.lake.load_table(&name, Case::Sensitive).await?.mark_as_shared().await };
+    if !matches!(marked.await, Ok(CommitOutcome::Committed)) {
+        scope.meter.notice(format!(
+            "`{name}` could not be marked as shared; if another name or catalog has it too, set `gc.enabled` to false"
+        ));
+    }
+    Ok(Outcome::Done)
+}
+
+async fn rewrite_files(scope: &Scope, table: Table, arguments: &Arguments) -> Result<Outcome> {
+    // Either way, files are written in the table's own order.
+    if let Some(other) = arguments
+        .optional::<String>("strategy")?
+        .filter(|name| !["binpack", "sort"].contains(&name.to_lowercase().as_str()))
+    {
+        return Err(Error::unsupported(format!("the strategy `{other}`")));
+    }
+    let options = arguments.options("options", &["min-input-files", "rewrite-all", "target-file-size-bytes"])?;
+    let file_bytes = options.optional::<NonZeroUsize>("target-file-size-bytes")?.map(usize::from);
+    let mut thresholds = Thresholds::on_request(&table, file_bytes)?;
+    thresholds.small_files = options.optional("min-input-files")?.map_or(thresholds.small_files, NonZeroU64::get);
+    if options.optional("rewrite-all")? == Some(true) {
+        thresholds.delete_files = 0;
+    }
+    let done = maintenance::rewrite_files(scope, &table, &thresholds, file_bytes).await?;
+    numbers([
+        ("rewritten_data_files_count", done.removed as i64),
+        ("added_data_files_count", done.added as i64),
+        ("rewritten_bytes_count", done.bytes as i64),
+    ])
+}
+
+async fn expire(scope: &Scope, table: Table, arguments: &Arguments) -> Result<Outcome> {
+    let retain_last = arguments.optional::<NonZeroUsize>("retain_last")?.map(usize::from);
+    let deleted = maintenance::expire_snapshots(scope, &table, arguments.time("older_than")?, retain_last).await?;
+    let kinds = [
+        ("deleted_data_files_count", FileKind::Content(DataContentType::Data)),
+        ("deleted_position_delete_files_count", FileKind::Content(DataContentType::PositionDeletes)),
+        ("deleted_equality_delete_files_count", FileKind::Content(DataContentType::EqualityDeletes)),
+        ("deleted_manifest_files_count", FileKind::Manifest),
+        ("deleted_manifest_lists_count", FileKind::ManifestList),
+        ("deleted_statistics_files_count", FileKind::Statistics),
+    ];
+    numbers(kinds.map(|(name, kind)| (name, deleted.count(kind) as i64)))
+}

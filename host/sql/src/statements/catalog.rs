@@ -1,0 +1,95 @@
+//! Statements about namespaces, and about which tables they hold.
+
+use serac_core::names::DEFAULT_NAMESPACE;
+use serac_core::{ErrorKind, TableName};
+use serac_spark::ast::Properties;
+use serac_spark::{Error, Result};
+
+use crate::scope::Scope;
+
+/// `None` in place of the error that says that something does not exist.
+fn if_found<T>(result: Result<T, serac_core::Error>, may_be_missing: bool) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind == ErrorKind::NotFound && may_be_missing => Ok(None),
+        other => Ok(Some(other?)),
+    }
+}
+
+/// The catalog and the namespace that `USE` selects.
+pub(super) async fn to_use(scope: &Scope, name: &[String]) -> Result<(String, String)> {
+    if let [only] = name
+        && let Some(catalog) = scope.catalog(only)
+    {
+        return Ok((catalog, DEFAULT_NAMESPACE.into()));
+    }
+    let (catalog, namespace) = scope.namespace(name);
+    let namespace = scope.lake.find_namespace(&catalog, &namespace, scope.case).await?;
+    Ok((catalog, namespace))
+}
+
+pub(super) async fn create_namespace(
+    scope: &Scope,
+    name: &[String],
+    if_not_exists: bool,
+    properties: Properties,
+) -> Result<()> {
+    let (catalog, namespace) = scope.namespace(name);
+    let created = match if_found(scope.lake.find_namespace(&catalog, &namespace, scope.case).await, true)? {
+        Some(existing) => Err(Error::new(ErrorKind::AlreadyExists, format!("namespace `{existing}` already exists"))),
+        None => Ok(scope
+            .lake
+            .catalog(&catalog)
+            .await?
+            .create_namespace(&namespace, &properties.into_iter().collect())
+            .await?),
+    };
+    match created {
+        Err(error) if error.kind == ErrorKind::AlreadyExists && if_not_exists => Ok(()),
+        other => Ok(other?),
+    }
+}
+
+pub(super) async fn drop_namespace(scope: &Scope, name: &[String], if_exists: bool, cascade: bool) -> Result<()> {
+    let (catalog_name, namespace) = scope.namespace(name);
+    let Some(namespace) = if_found(scope.lake.find_namespace(&catalog_name, &namespace, scope.case).await, if_exists)?
+    else {
+        return Ok(());
+    };
+    let catalog = scope.lake.catalog(&catalog_name).await?;
+    let tables = catalog.tables(&namespace).await?;
+    if let Some(table) = tables.first().filter(|_| !cascade) {
+        return Err(Error::invalid(format!(
+            "namespace `{namespace}` still holds table `{table}`; drop its tables first, or add CASCADE"
+        )));
+    }
+    for name in tables {
+        catalog
+            .drop_table(&TableName { catalog: catalog_name.clone(), namespace: namespace.clone(), name }, false)
+            .await?;
+    }
+    Ok(catalog.drop_namespace(&namespace).await?)
+}
+
+pub(super) async fn drop_table(scope: &Scope, parts: &[String], if_exists: bool, purge: bool) -> Result<()> {
+    let Some(name) = if_found(scope.lake.find_table(&scope.table_name(parts)?, scope.case).await, if_exists)? else {
+        return Ok(());
+    };
+    if !purge {
+        let dropped = scope.lake.catalog(&name.catalog).await?.drop_table(&name, false).await;
+        return if_found(dropped, if_exists).map(drop);
+    }
+    let left = scope.lake.load_table_or_placeholder(&name, scope.case).await?.purge(&scope.lake).await?;
+    if left > 0 {
+        scope.meter.notice(format!("{left} files of `{name}` could not be deleted"));
+    }
+    Ok(())
+}
+
+/// A name that no table but `own` has, with its namespace as the catalog spells it.
+pub(super) async fn free_name(scope: &Scope, name: TableName, own: Option<&TableName>) -> Result<TableName> {
+    let namespace = scope.lake.namespace_of(&name, scope.case).await?;
+    match if_found(scope.lake.find_listed_table(&name, scope.case).await, true)?.filter(|taken| Some(taken) != own) {
+        Some(taken) => Err(Error::new(ErrorKind::AlreadyExists, format!("table `{taken}` already exists"))),
+        None => Ok(TableName { namespace, ..name }),
+    }
+}

@@ -1,0 +1,61 @@
+//! Running each kind of statement.
+
+mod alter;
+mod alter_columns;
+mod analyze;
+mod arguments;
+mod call;
+mod catalog;
+mod explain;
+mod query;
+mod show;
+mod write;
+
+pub use self::write::load;
+
+use serac_spark::ast::{Statement, WriteAction};
+use serac_spark::{Error, Result, SetOutcome, Settings, Sql};
+
+use crate::Outcome;
+use crate::scope::Scope;
+
+#[tracing::instrument(level = "debug", name = "statement", skip_all)]
+pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Result<Outcome> {
+    match sql.statement()? {
+        Statement::Query(_) => return query::run(scope, sql).await.map(Outcome::Rows),
+        Statement::Explain(inner, analyze) => {
+            return Box::pin(explain::run(scope, sql, &inner, analyze)).await.map(Outcome::Rows);
+        }
+        Statement::Show(what) => return show::run(scope, what).await.map(Outcome::Rows),
+        Statement::Write(statement) => {
+            let counts = write::write(scope, sql).await?;
+            let has_rows = !matches!(statement.action, WriteAction::Create(create) if create.query.is_none());
+            return Ok(counts.filter(|_| has_rows).map_or(Outcome::Done, Outcome::Changed));
+        }
+        Statement::Set { key, value: None } => {
+            let (key, value) = settings.get(&key)?;
+            return show::text_rows(["key", "value"], vec![[key.into(), value.into()]]).map(Outcome::Rows);
+        }
+        Statement::Set { key, value: Some(value) } => {
+            if settings.set(&key, &value)? == SetOutcome::OnlyTunesSpark {
+                scope.meter.notice(format!("`{key}` tunes Spark, and has no effect here"));
+            }
+        }
+        Statement::UseCatalog(name) => {
+            settings.catalog = scope.catalog(&name).ok_or_else(|| {
+                Error::invalid(format!("no catalog `{name}` is configured{}", scope.lake.config().origin()))
+            })?;
+        }
+        Statement::Use(name) => (settings.catalog, settings.namespace) = catalog::to_use(scope, &name).await?,
+        Statement::CreateNamespace { name, if_not_exists, properties } => {
+            catalog::create_namespace(scope, &name, if_not_exists, properties).await?
+        }
+        Statement::DropNamespace { name, if_exists, cascade } => {
+            catalog::drop_namespace(scope, &name, if_exists, cascade).await?
+        }
+        Statement::DropTable { name, if_exists, purge } => catalog::drop_table(scope, &name, if_exists, purge).await?,
+        Statement::AlterTable { name, change } => alter::run(scope, &name, &change).await?,
+        Statement::Call { procedure, arguments } => return Box::pin(call::run(scope, &procedure, arguments)).await,
+    }
+    Ok(Outcome::Done)
+}

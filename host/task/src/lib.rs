@@ -1,0 +1,18 @@
+//! A [`Task`] applies what is new in its source to its target, exactly once. A [`Workload`] is a file of tasks.
+
+mod bounds;
+mod outcome;
+mod plan;
+mod portion;
+mod progress;
+mod receipt;
+mod rejects;
+mod reset;
+mod round;
+mod run;
+mod task;
+mod workload;
+
+pub use bounds::Deadline;
+pub use task::{Logic, Replay, RunOptions, Task};
+pub use workload::{Location, Observer, Supplies, Workload, WorkloadTask, component, limit_use};

@@ -1,0 +1,165 @@
+//! Where a task stands in its source.
+
+use std::sync::Arc;
+
+use serac_core::report::Standing;
+use serac_core::spec::Start;
+use serac_core::{ErrorKind, Hint};
+use serac_lake::progress::{Checkpoint, Marker, Progress};
+use serac_lake::spec::MAIN_BRANCH;
+use serac_lake::{Rule, Table};
+use serac_merge::{Committer, Meter, Target};
+use serac_source::iceberg::IcebergSource;
+use serac_source::{Interval, Source};
+use serac_spark::ast::WriteAction;
+use serac_spark::{Error, Result, Sql};
+use serac_sql::{Binder, Engine, Scope, planner};
+
+use crate::task::Track;
+use crate::{Logic, Task};
+
+impl Task {
+    /// How far the task has read, if it tracks a source.
+    pub async fn standing(&self, engine: &Engine, meter: &Arc<Meter>) -> serac_core::Result<Option<Standing>> {
+        let Some(track) = &self.track else { return Ok(None) };
+        let scope = self.scope(engine, meter);
+        let target = self.target(&mut Binder::new(&scope)).await?.table;
+        let marker = track.marker(target.progress(&self.id).await?.progress)?;
+        let unread = self.unread(&scope, track, &target, marker.as_ref()).await?;
+        let source = unread.source();
+        let progress = unread.progress_before();
+        let kept_seconds = source.retention()?.as_secs();
+        if marker.is_some() && progress.pending_snapshots > 0 && progress.lag_seconds >= kept_seconds / 4 * 3 {
+            meter.notice(format!(
+                "the oldest commit of `{}` that `{}` has not read is {} s old, \
+                 and another engine may expire it at {kept_seconds} s",
+                source.name(),
+                self.id,
+                progress.lag_seconds
+            ));
+        }
+        Ok(Some(Standing {
+            source: source.table().map(|table| table.name().clone()),
+            progress,
+            target: target.name().clone(),
+            published: marker.map(|marker| marker.published.snapshot_id),
+        }))
+    }
+
+    /// Loads and pins the target. That comes before the source, so that progress is never ahead of the source as loaded.
+    pub(crate) async fn target(&self, binder: &mut Binder) -> Result<Target> {
+        let name = match &self.logic {
+            Logic::Component(logic) => Sql::table_name(&logic.target),
+            Logic::Sql(sql) => {
+                let write = planner::write_of(sql.statement()?)?;
+                if self.track.is_some() && !matches!(write.action, WriteAction::Merge(_) | WriteAction::Insert(_)) {
+                    return Err(Error::invalid("the `sql` of a task that tracks a table must be a MERGE or an INSERT"));
+                }
+                write.table
+            }
+        };
+        let (table, branch) = binder.target(&name).await?;
+        if branch != MAIN_BRANCH && self.track.is_some() {
+            return Err(Error::unsupported("keeping a task's progress on a branch other than `main`"));
+        }
+        Ok(Target { table, branch, is_altered: false })
+    }
+
+    /// All that the task has yet to read.
+    pub(crate) async fn unread(
+        &self,
+        scope: &Scope,
+        track: &Track,
+        target: &Table,
+        marker: Option<&Marker>,
+    ) -> Result<Arc<dyn Interval>> {
+        let source = track.open(scope, target).await?;
+        if let Some(marker) = marker {
+            return source.after(only_checkpoint(marker)?).await;
+        }
+        self.check_not_renamed(track, &*source, target)?;
+        self.check_not_rebuilt(&*source, target).await?;
+        source.starting_at(track.start.unwrap_or(Start::All))
+    }
+
+    /// A renamed task must not apply the source a second time unasked.
+    pub(crate) fn check_not_renamed(&self, track: &Track, source: &dyn Source, target: &Table) -> Result<()> {
+        if track.start.is_some() {
+            return Ok(());
+        }
+        let Some(other) = target.other_reader(&self.id, |checkpoint| source.holds(checkpoint))? else { return Ok(()) };
+        let message = format!(
+            "`{}` already holds rows of `{}`, from the task `{other}`. If that is this task under another name, set `id` \
+             to the old name. Otherwise say where to begin, with `start` in `track`: \"all\" or \"now\"",
+            target.name(),
+            source.name()
+        );
+        Err(Error::new(ErrorKind::Progress, message).with_table(target.name()))
+    }
+
+    /// A copy of the target has its rows, and not its progress.
+    async fn check_not_rebuilt(&self, source: &dyn Source, target: &Table) -> Result<()> {
+        let has_namesake = source.table().is_some_and(|source| source.was_read_into_namesake(&self.id, target));
+        if !has_namesake || target.recorded_marker(&self.id)?.is_some() || !target.has_data_files().await? {
+            return Ok(());
+        }
+        let message = format!(
+            "this task has written to an earlier table named `{}`, and the one that has the name now has rows and no \
+             progress",
+            target.name()
+        );
+        Err(Error::new(ErrorKind::Progress, message).with_table(target.name()).with_hint(Hint::ResetCopy))
+    }
+
+    /// Leaves a note for the source's expiry. The source may be read-only to us, so the run goes on without it.
+    pub(crate) async fn leave_reader_note(&self, scope: &Scope, track: &Track, source: &dyn Source, target: &Table) {
+        let Some(source) = source.table() else { return };
+        let committer = &Committer::default();
+        let attempt = |source: Table| async move {
+            committer.commit_metadata(&source.with_reader(&self.id, &track.branch, target)?).await
+        };
+        if let Err(error) = committer.retry_on(source, attempt).await {
+            scope.meter.notice(format!(
+                "`{}` has no note that this task reads it, so its expiry will not wait for the task, and a rebuilt \
+                 target would get its rows again: {error}",
+                source.name()
+            ));
+        }
+    }
+}
+
+impl Track {
+    /// The marker to go on from. `None` means that the task begins where `start` says.
+    pub(crate) fn marker(&self, progress: Progress) -> Result<Option<Marker>> {
+        match progress {
+            Progress::At(marker) => Ok(Some(*marker)),
+            Progress::Undone(_) if self.start == Some(Start::Now) && Rule::SettledStart.applies() => {
+                let message = "the target was rolled back to before this task's first run, \
+                               which had settled what start = \"now\" means";
+                Err(Error::new(ErrorKind::Progress, message).with_hint(Hint::ResetStart))
+            }
+            Progress::NotStarted | Progress::Undone(_) => Ok(None),
+            Progress::Unclear(error) => Err(error.into()),
+        }
+    }
+
+    /// Loads and pins the source.
+    pub(crate) async fn open(&self, scope: &Scope, target: &Table) -> Result<Box<dyn Source>> {
+        let table = scope.table(&Sql::table_name(&self.table)).await.map_err(|error| error.context("`track`"))?;
+        if table.metadata().uuid() == target.metadata().uuid() {
+            return Err(Error::invalid(format!("a task cannot track its own target, `{}`", target.name())));
+        }
+        Ok(Box::new(IcebergSource { table, branch: self.branch.clone(), reads: self.reads, rewrites: self.rewrites }))
+    }
+}
+
+/// A task tracks one source.
+pub(crate) fn only_checkpoint(marker: &Marker) -> Result<&Checkpoint> {
+    match &marker.sources[..] {
+        [only] => Ok(only),
+        all => {
+            let message = format!("the task tracks one source, and its progress is in {}", all.len());
+            Err(Error::new(ErrorKind::Progress, message).with_hint(Hint::Reset))
+        }
+    }
+}

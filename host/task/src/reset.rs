@@ -1,0 +1,87 @@
+//! Moving a task's progress on purpose.
+
+use std::sync::Arc;
+
+use serac_core::spec::{Resume, Start};
+use serac_core::{ErrorKind, Hint, SnapshotId};
+use serac_lake::Table;
+use serac_lake::progress::{Marker, Progress};
+use serac_merge::{Committer, Meter, Written};
+use serac_source::{Interval, Source};
+use serac_spark::{Error, Result};
+use serac_sql::{Binder, Engine};
+
+use crate::progress::only_checkpoint;
+use crate::{Task, rejects};
+
+impl Task {
+    /// Changes no row. Returns the last source snapshot that now counts as read.
+    ///
+    /// Applying all of the source to a target that has rows needs `is_confirmed`.
+    #[tracing::instrument(level = "debug", skip_all, fields(task = %self.id))]
+    pub async fn reset(
+        &self,
+        engine: &Engine,
+        to: Resume,
+        is_confirmed: bool,
+        meter: &Arc<Meter>,
+    ) -> serac_core::Result<Option<SnapshotId>> {
+        let untracked = || Error::invalid("the task tracks no table, so it has no progress");
+        let track = self.track.as_ref().ok_or_else(untracked)?;
+        let scope = self.scope(engine, meter);
+        let committer = Committer::default();
+        let attempt = || async {
+            let target = self.target(&mut Binder::new(&scope)).await?;
+            let last = self.last_marker(&target.table, to).await?;
+            if let Some(marker) = &last {
+                rejects::finish(&scope, &self.id, &target.table, marker).await?;
+            }
+            let source = track.open(&scope, &target.table).await?;
+            let unread = match (to, last) {
+                (Resume::At(start), _) => starting_at(&*source, &target.table, start, is_confirmed).await?,
+                (Resume::Recorded, Some(marker)) => source.after_confirmed(only_checkpoint(&marker)?).await?,
+                (Resume::Recorded, None) => {
+                    return Err(Error::invalid("the target holds no progress of this task to confirm"));
+                }
+            };
+            self.leave_reader_note(&scope, track, &*source, &target.table).await;
+            let stamp = |written: &mut Written, snapshot| {
+                let marker = Marker::new(vec![unread.start()], &written.target.table, snapshot);
+                Ok(marker.add_to(&mut written.publication, &self.id)?)
+            };
+            let published = committer.publish(&scope, Written::nothing(target), stamp, |_| Ok(false)).await?;
+            Ok(published.map(|_| unread.progress_before().from_snapshot))
+        };
+        Ok(committer.retry(attempt).await?)
+    }
+
+    async fn last_marker(&self, target: &Table, to: Resume) -> Result<Option<Marker>> {
+        match target.progress(&self.id).await.map(|recalled| recalled.progress) {
+            Ok(Progress::At(marker)) => Ok(Some(*marker)),
+            Ok(Progress::Unclear(_)) if to == Resume::Recorded => Ok(target.recorded_marker(&self.id)?),
+            // Progress that cannot be read is what a reset repairs.
+            Err(error) if error.kind != ErrorKind::Progress => Err(error.into()),
+            _ => Ok(None),
+        }
+    }
+}
+
+async fn starting_at(
+    source: &dyn Source,
+    target: &Table,
+    start: Start,
+    is_confirmed: bool,
+) -> Result<Arc<dyn Interval>> {
+    let unread = source.starting_at(start)?;
+    let reads_all = unread.is_first_load() && unread.commits() > 0;
+    if reads_all && !is_confirmed && target.has_data_files().await? {
+        let message = format!(
+            "`{}` has rows, and the next run would apply all of `{}` to it, which doubles them unless the task's logic \
+             replaces rows by key",
+            target.name(),
+            source.name()
+        );
+        return Err(Error::invalid(message).with_hint(Hint::ConfirmReset));
+    }
+    Ok(unread)
+}

@@ -1,0 +1,76 @@
+//! A task, and the options of one run of it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serac_core::spec::{Reads, Start};
+use serac_core::{Cancellation, TaskId};
+use serac_lake::progress::Rewrites;
+use serac_merge::Meter;
+use serac_spark::{Settings, Sql};
+use serac_sql::{ComponentLogic, Engine, Scope, Selection};
+
+use crate::Deadline;
+
+#[derive(Clone, Debug)]
+pub struct Task {
+    pub id: TaskId,
+    pub catalog: Option<String>,
+    pub namespace: Option<String>,
+    pub case_sensitive: bool,
+    /// Without it, each run reads its tables whole.
+    pub track: Option<Track>,
+    pub logic: Logic,
+    /// Recorded with each commit.
+    pub spec_hash: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Track {
+    pub table: String,
+    pub branch: String,
+    pub reads: Reads,
+    pub rewrites: Rewrites,
+    pub start: Option<Start>,
+    pub selection: Selection,
+    /// For logic whose result would depend on which commits share a round.
+    pub takes_commits_singly: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Logic {
+    Sql(Sql),
+    Component(Box<ComponentLogic>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    pub run_id: String,
+    pub max_snapshots: Option<usize>,
+    /// Of the source's data files.
+    pub max_bytes: Option<u64>,
+    pub deadline: Option<Deadline>,
+    pub is_dry: bool,
+    /// Where to save a batch on which a component fails.
+    pub save_batch: Option<PathBuf>,
+    pub replay: Option<Replay>,
+    pub cancellation: Cancellation,
+}
+
+/// Source snapshots `(from, to]` to apply again, each by its id or its sequence number. With no `from`, the whole source
+/// as it stood at `to`.
+#[derive(Clone, Copy, Debug)]
+pub struct Replay {
+    pub from: Option<i64>,
+    pub to: i64,
+}
+
+impl Task {
+    pub(crate) fn scope(&self, engine: &Engine, meter: &Arc<Meter>) -> Scope {
+        let mut settings = Settings::starting_in(self.catalog.clone(), self.namespace.clone());
+        if self.case_sensitive {
+            settings.set_case_sensitive();
+        }
+        Scope::new(engine, &settings, meter)
+    }
+}

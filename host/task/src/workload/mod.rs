@@ -1,0 +1,109 @@
+//! A workload whose tasks are ready to run.
+
+mod builtins;
+mod location;
+mod report;
+mod run;
+mod task_spec;
+
+pub use self::location::Location;
+pub use self::report::limit_use;
+pub use self::run::Observer;
+pub use self::task_spec::Supplies;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serac_core::spec::{Outline, Spec};
+use serac_core::{Error, ErrorKind, Result};
+use serac_lake::Lake;
+use serac_sandbox::Component;
+
+use crate::task::Task;
+
+const BUILTIN: &str = "builtin:";
+
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub outline: Outline,
+    /// One for each of the outline's steps, in their order.
+    pub tasks: Vec<WorkloadTask>,
+}
+
+#[derive(Clone, Debug)]
+pub struct WorkloadTask {
+    pub name: String,
+    pub task: Task,
+}
+
+/// A built-in component, or the one at a path from `folder`.
+pub fn component(written: &str, folder: &Path) -> Result<Component> {
+    if let Some(builtin) = written.strip_prefix(BUILTIN) {
+        return Ok(Component::builtin(builtin)?);
+    }
+    let location = Location::new(written);
+    Ok(Component::new(location.path(), location.clone().in_folder(folder).read_here()?))
+}
+
+impl Workload {
+    /// Reads the spec, and the components that it names. The spec's text comes with it.
+    pub async fn load(location: &Location, lake: &Lake) -> Result<(Self, String)> {
+        let text = location.read_text(lake).await?;
+        let workload = async {
+            let spec = Spec::from_toml(&text)?;
+            let mut fetched = HashMap::new();
+            for written in spec.task.iter().filter_map(|task| task.step().component) {
+                if !written.starts_with(BUILTIN) && !fetched.contains_key(&written) {
+                    let bytes = location.sibling(&written).read(lake).await;
+                    fetched.insert(
+                        written.clone(),
+                        bytes.map(|bytes| Component::new(Location::new(&written).path(), bytes)),
+                    );
+                }
+            }
+            let find =
+                |written: &str| fetched.get(written).cloned().unwrap_or_else(|| component(written, Path::new("")));
+            Self::new(spec, &Supplies { component: &find, ceilings: None })
+        };
+        Ok((workload.await.map_err(|error| error.context(location))?, text))
+    }
+
+    /// Components' paths start from `folder`.
+    pub fn parse(text: &str, folder: &Path) -> Result<Self> {
+        Self::new(Spec::from_toml(text)?, &Supplies { component: &|name| component(name, folder), ceilings: None })
+    }
+
+    pub fn new(spec: Spec, supplies: &Supplies) -> Result<Self> {
+        let outline = spec.outline()?;
+        let mut tasks = Vec::new();
+        for task in spec.task {
+            let context = format!("task `{}`", task.name);
+            tasks.push(task_spec::build(task, &outline.id, supplies).map_err(|error| error.context(&context))?);
+        }
+        tasks.sort_by_cached_key(|task| outline.steps.iter().position(|step| step.name == task.name));
+        Ok(Self { outline, tasks })
+    }
+
+    /// The task with this name, or with no name the only one.
+    pub fn task(&self, name: Option<&str>) -> Result<&WorkloadTask> {
+        let name = &self.outline.step(name)?.name;
+        let task = self.tasks.iter().find(|task| task.name == *name);
+        task.ok_or_else(|| Error::new(ErrorKind::Internal, format!("task `{name}` was not built")))
+    }
+
+    /// For `starter`, which may start it any number of times.
+    pub fn check_repeatable(&self, starter: &str) -> Result<()> {
+        match self.outline.steps.iter().find(|step| !step.is_tracking) {
+            Some(step) => {
+                Err(Error::invalid(format!("{starter} would repeat task `{}`, since it has no `track`", step.name)))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Leaves out every other task.
+    pub fn narrow_to(&mut self, name: Option<&str>) -> Result<()> {
+        self.tasks = vec![self.task(name)?.clone()];
+        self.outline.narrow_to(name)
+    }
+}

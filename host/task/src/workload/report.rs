@@ -1,0 +1,75 @@
+//! From what a task did to its report.
+
+use std::time::Duration;
+
+use serac_core::report::{ComponentReport, Failure, LimitUse, Status, TaskReport, Traffic};
+use serac_core::spec::Limits;
+use serac_core::{Audience, Cancellation};
+use serac_merge::Meter;
+use serac_sandbox::RunUsage;
+
+use super::WorkloadTask;
+use crate::outcome::TaskRun;
+use crate::task::Logic;
+
+pub(crate) fn task_report(
+    task: &WorkloadTask,
+    run: TaskRun,
+    meter: &Meter,
+    cancellation: &Cancellation,
+    audience: Audience,
+) -> TaskReport {
+    let component = match (&task.task.logic, run.guest) {
+        (Logic::Component(logic), Some((log, usage))) => Some(ComponentReport {
+            digest: logic.component.digest().into(),
+            log,
+            limits: limit_use(&usage, &logic.limits),
+        }),
+        _ => None,
+    };
+    TaskReport {
+        name: task.name.clone(),
+        status: match &run.error {
+            None => Status::Succeeded,
+            Some(_) if cancellation.is_cancelled() => Status::Cancelled,
+            Some(_) => Status::Failed,
+        },
+        write_state: run.write_state,
+        source: run.source,
+        lag_at_start_seconds: run.lag_at_start_seconds,
+        rows: run.rows,
+        attempts: 1,
+        error: run.error.map(|error| Failure::new(error, audience)),
+        snapshot: run.snapshot,
+        notices: meter.notices(),
+        milliseconds: meter.timings().into_iter().map(|(stage, time)| (stage, time.as_millis() as u64)).collect(),
+        scanned: meter.scans.totals(),
+        object_store: Traffic::default(),
+        cluster: meter.cluster(),
+        component,
+        preview: run.preview,
+    }
+}
+
+pub fn limit_use(usage: &RunUsage, limits: &Limits) -> Vec<LimitUse> {
+    let bytes = |name: &str, used: usize, limit: usize| LimitUse {
+        name: name.into(),
+        used: used as u64,
+        limit: limit as u64,
+        unit: "bytes".into(),
+    };
+    let time = |name: &str, used: Duration, limit: Duration| LimitUse {
+        name: name.into(),
+        used: used.as_millis() as u64,
+        limit: limit.as_millis() as u64,
+        unit: "ms".into(),
+    };
+    vec![
+        bytes("memory", usage.peak_memory_bytes, limits.memory_bytes),
+        time("call_time", usage.longest_call, limits.call_time),
+        time("run_time", usage.time, limits.run_time),
+        bytes("output", usage.largest_output_bytes, limits.output_bytes),
+        bytes("run_output", usage.output_bytes, limits.run_output_bytes),
+        bytes("log", usage.log_bytes, limits.log_bytes),
+    ]
+}

@@ -1,0 +1,37 @@
+//! The server stores a report, and writes it again at each step of its run, so a tenant must not decide its size.
+
+use serac_core::report::{Failure, TaskReport};
+use serac_server::protocol::{MESSAGE_BYTES, REPORT_BYTES};
+use serde_json::value::RawValue;
+
+const NOTICES: usize = 10;
+const NOTICE_BYTES: usize = 1 << 10;
+const PREVIEW_ROW_BYTES: usize = 4 << 10;
+
+/// Keeps the beginning and the end.
+fn text(text: &mut String, most: usize) {
+    if text.len() > most {
+        text.replace_range(
+            text.floor_char_boundary(most / 2)..text.ceil_char_boundary(text.len() - most / 2),
+            " [...] ",
+        );
+    }
+}
+
+pub fn failure(failure: &mut Failure) {
+    text(&mut failure.message, MESSAGE_BYTES);
+}
+
+/// For one of so many tasks.
+pub fn report(report: &mut TaskReport, tasks: usize) {
+    let share = REPORT_BYTES / tasks.max(1) / 2;
+    report.error.iter_mut().for_each(failure);
+    report.component.iter_mut().for_each(|component| text(&mut component.log, share));
+    report.notices.truncate(NOTICES);
+    report.notices.iter_mut().for_each(|notice| text(notice, NOTICE_BYTES));
+    let most = PREVIEW_ROW_BYTES.min(share / report.preview.len().max(1));
+    for shown in report.preview.iter_mut().filter(|shown| shown.row.get().len() > most) {
+        let note = format!(r#"{{"left_out":"a row of {} bytes"}}"#, shown.row.get().len());
+        shown.row = RawValue::from_string(note).unwrap_or_default();
+    }
+}
