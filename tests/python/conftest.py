@@ -14,6 +14,19 @@ from support.lake import Lake  # noqa: E402
 from support.serving import Server, serving  # noqa: E402
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: run by `scripts/test --all` alone")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share a process. So do all that need Spark or a browser, which are slow to start."""
+    for item in items:
+        folder = item.path.parent
+        together = folder if folder.name in ("java", "console") else item.path
+        item.add_marker(pytest.mark.xdist_group(together.stem))
+
+
 def pytest_sessionstart():
     if not shutil.which(os.environ.get("SERAC", "")):
         raise pytest.UsageError("set SERAC to the path of the serac binary, such as target/debug/serac")

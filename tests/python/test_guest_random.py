@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 DRAWING = """
 import random
 import uuid
@@ -50,6 +52,7 @@ def test_each_round_of_each_task_has_its_own_numbers(lake, guest):
     assert len(set(first + second)) == len(first) + len(second) > len(first)
 
 
+@pytest.mark.slow
 def test_python_tasks_of_one_run_draw_different_keys(lake):
     lake.call("new", "drawing", "--lang", "python")
     (lake.folder / "drawing/task.py").write_text(DRAWING)

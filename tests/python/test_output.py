@@ -133,6 +133,7 @@ def test_nested_values_are_right_in_every_slice_of_a_batch(lake):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
+@pytest.mark.slow
 def test_a_table_is_printed_in_bounded_memory(lake):
     rows = 300_000
     query = f"SELECT id, concat(id, repeat('x', 1000)) AS v FROM range({rows})"

@@ -5,6 +5,8 @@ from uuid import uuid4
 import pytest
 from spread import AFTER, BEFORE, TASK, UPSERT, on_one_machine, stock
 
+pytestmark = pytest.mark.slow
+
 
 def test_no_row_passes_through_the_coordinator(lake, s3, both_work):
     stock(lake, mode="copy-on-write")

@@ -6,7 +6,7 @@ import re
 import pytest
 from spread import stock, strays
 
-pytestmark = pytest.mark.usefixtures("both_work")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("both_work")]
 
 
 def test_rejects_of_all_executors_count_together(lake, guest_task):

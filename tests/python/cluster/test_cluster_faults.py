@@ -9,6 +9,8 @@ import pytest
 from spread import AFTER, BEFORE, TASK, UPSERT, on_one_machine, stock, strays
 from support.servers import PATIENCE_SECONDS, dead_end, wait_until
 
+pytestmark = pytest.mark.slow
+
 IMPATIENT = "--executor-timeout=8s"
 # What an executor has just written when it is stopped.
 MOMENTS = {"source": ".scratch", "rows": ".parquet", "deletes": "-deletes.parquet"}

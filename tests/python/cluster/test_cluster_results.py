@@ -8,7 +8,7 @@ from spread import AFTER, TASK, UPSERT, delete_files, on_one_machine, stock, str
 from support.seeds import seeds
 from test_differential import check_random_write, create_in_both
 
-pytestmark = pytest.mark.usefixtures("both_work")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("both_work")]
 
 
 @pytest.mark.parametrize("seed", seeds(6))

@@ -10,6 +10,8 @@ from support.cluster import cluster
 from support.lake import Lake
 from support.servers import HOST
 
+pytestmark = pytest.mark.slow
+
 PRIVATE = "only-the-source-has-this"
 
 

@@ -12,6 +12,8 @@ from spread import BEFORE, TASK, stock
 from support.cluster import SECRET
 from support.servers import HOST, PATIENCE_SECONDS, free_ports
 
+pytestmark = pytest.mark.slow
+
 ROUTES = [
     "/serac/executors",
     "/serac/leases/00000000-0000-0000-0000-000000000000",

@@ -13,6 +13,7 @@ from .turns.turn import Engine
 STORAGE = [(2, "merge-on-read"), (3, "copy-on-write"), (3, "merge-on-read"), (2, "copy-on-write")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(2))
 def test_spark_and_serac_take_turns(lake, spark, seed):
     chance = random.Random(seed)

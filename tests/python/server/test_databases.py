@@ -29,8 +29,10 @@ def test_the_main_flow_and_a_restart(make_server, database):
     server.start()
     assert [client.items(path) for path in lists] == before
     client.put_workload("Ünder way", shop.component_task("logic"), schedule="on-change", status=200)
+    # A new revision starts a run of its own, which must not take the change.
+    client.finished(eventually(lambda: client.runs("Ünder way")[1:], "the revision's first run")[0])
     client.sql(shop.payment((2, 21), (3, 30)))
-    run = eventually(lambda: client.runs("Ünder way")[1:], "a run on the change")[0]
+    run = eventually(lambda: client.runs("Ünder way")[2:], "a run on the change")[0]
     assert only_task(client.finished(run))["rows"] == shop.counts(read=2, inserted=1, updated=1)
     assert balances(client) == [(1, 10), (2, 21), (3, 30)]
     assert (server.home / "server.db").exists() == (database is None)

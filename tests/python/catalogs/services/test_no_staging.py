@@ -56,6 +56,7 @@ def test_a_task_creates_its_table(lake):
     assert lake.pyiceberg_rows() == [(1,)]
 
 
+@pytest.mark.slow
 def test_a_cluster_creates_a_table(lake, binary, compiled, tmp_path):
     with cluster(binary, tmp_path / "cluster", compiled) as started:
         executor = started.add_executor({key: value for key, value in lake.keys.items() if key.startswith("s3.")})

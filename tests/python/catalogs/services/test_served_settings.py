@@ -42,6 +42,7 @@ def test_every_file_is_encrypted_as_served(lake, s3, serve, keys, expected):
     assert encryption_of_writes(s3) == {expected}
 
 
+@pytest.mark.slow
 def test_an_executor_encrypts_as_served(lake, s3, rest, binary, compiled, tmp_path):
     serve_with_tables(rest, {"config": KMS})
     keys = {key: value for key, value in lake.keys.items() if key.startswith("s3.")} | {"s3.endpoint": s3.uri}

@@ -1,4 +1,4 @@
-"""Java's Iceberg library, in Trino, reads what Serac writes, and Serac what it writes. Run by scripts/check-trino."""
+"""Java's Iceberg library, in Trino, reads what Serac writes, and Serac what it writes."""
 
 from uuid import uuid4
 
@@ -17,6 +17,8 @@ from support.upkeep import (
     set_properties,
     stored_files,
 )
+
+pytestmark = pytest.mark.slow
 
 DATABASE = "trino"
 LAYOUTS = {"flat": "", "partitioned": "PARTITIONED BY (bucket(3, id), v)"}
