@@ -9,7 +9,7 @@ mod ballista;
 #[cfg(feature = "ballista")]
 mod job;
 mod options;
-#[cfg(not(feature = "ballista"))]
+#[cfg_attr(feature = "ballista", expect(dead_code, reason = "compiled so that the one pass of clippy sees it"))]
 mod refusal;
 
 #[cfg(feature = "ballista")]
