@@ -1,6 +1,6 @@
 //! Runs the sqllogictest files in `tests`. Their queries read only `VALUES` and `range`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -59,8 +59,9 @@ impl AsyncDB for Dialect {
     async fn shutdown(&mut self) {}
 }
 
-fn folder() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
+/// Cargo runs tests in their crate's folder. A path that is compiled in goes stale if clones share a build folder.
+fn folder() -> &'static Path {
+    Path::new("tests")
 }
 
 async fn run_file(name: &str) {

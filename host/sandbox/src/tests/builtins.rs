@@ -20,7 +20,7 @@ fn collect_sources(root: &Path, path: String, found: &mut Vec<String>) {
 
 #[test]
 fn the_committed_builtins_were_built_from_the_present_sources() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("wit/..").canonicalize().unwrap();
+    let root = Path::new("wit/..").canonicalize().unwrap();
     let read = |file: &str| std::fs::read(root.join(file)).unwrap();
     for name in ["scd2", "upsert"] {
         let built = format!("host/sandbox/builtins/{name}");
