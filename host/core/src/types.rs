@@ -9,6 +9,9 @@ use crate::{Error, Result};
 
 pub const UTC: &str = "+00:00";
 
+/// In a field's metadata, the comment that a struct's member was given.
+pub const COMMENT_KEY: &str = "comment";
+
 const EXTENSION_KEY: &str = "ARROW:extension:name";
 
 const UUID_EXTENSION: &str = "arrow.uuid";

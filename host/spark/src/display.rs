@@ -2,108 +2,85 @@
 
 use std::fmt::Write;
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringArray, StructArray};
-use arrow::compute::{CastOptions, cast, cast_with_options};
-use arrow::datatypes::{DataType, Field};
-use arrow::util::display::{ArrayFormatter, FormatOptions};
-use serac_core::types::{is_uuid, map_parts};
+use arrow::array::{Array, ArrayRef, RecordBatch, StringArray};
+use arrow::datatypes::Field;
 
 use crate::Result;
-use crate::semantics::cast::{cast as spark_cast, has_own_text};
+use crate::cast::text::shown;
+use crate::time::text::{clock_text, date_text};
+use crate::time::{SECOND, Zone, split};
+use crate::types::Type;
+use crate::value::{Reader, Value};
+
+/// In the metadata of a result's field, the session's time zone.
+pub(crate) const ZONE_KEY: &str = "serac.zone";
+
+fn type_of(values: &ArrayRef, field: &Field) -> Result<Type> {
+    Type::of(&field.clone().with_data_type(values.data_type().clone()))
+}
 
 /// Each value as `CAST(... AS STRING)` gives it, but bytes in hexadecimal and nested values as JSON.
 pub fn text(values: &ArrayRef, field: &Field) -> Result<StringArray> {
-    if values.data_type().is_nested() {
-        let texts = json(values, field)?.into_iter().enumerate();
-        return Ok(texts.map(|(row, text)| values.is_valid(row).then_some(text)).collect());
-    }
-    if has_own_text(field) || values.data_type().is_string() {
-        return Ok(spark_cast(values, field, &Field::new("", DataType::Utf8, true), false)?.as_string().clone());
-    }
-    let formatter = ArrayFormatter::try_new(values, &FormatOptions::new())?;
-    let nulls = values.logical_nulls();
-    let prefix = if values.data_type().is_binary() && !is_uuid(field) { "0x" } else { "" };
-    let cell = |row| match &nulls {
-        Some(nulls) if nulls.is_null(row) => Ok(None),
-        _ => Ok(Some(format!("{prefix}{}", formatter.value(row).try_to_string()?))),
-    };
-    (0..values.len()).map(cell).collect()
+    let data_type = type_of(values, field)?;
+    let zone = field.metadata().get(ZONE_KEY).and_then(|name| Zone::parse(name)).unwrap_or_default();
+    let reader = Reader::new(values)?;
+    let cell = |value: &Value<'_>| if data_type.is_nested() { json(value, &data_type) } else { shown(value, &data_type, zone) };
+    Ok((0..values.len()).map(|row| reader.get(row).present().map(cell)).collect())
 }
 
 /// An object for each row, with every column in order.
 pub fn json_rows(batch: &RecordBatch) -> Result<Vec<String>> {
-    let rows: ArrayRef = std::sync::Arc::new(StructArray::from(batch.clone()));
-    json(&rows, &Field::new("", rows.data_type().clone(), false))
+    let names: Vec<_> = batch.schema_ref().fields().iter().map(|field| string(field.name()) + ":").collect();
+    Ok(joined(batch, &names)?.into_iter().map(|cells| format!("{{{cells}}}")).collect())
 }
 
 /// An array for each row.
 pub fn json_arrays(batch: &RecordBatch) -> Result<Vec<String>> {
-    let columns = batch.columns().iter().zip(batch.schema_ref().fields()).map(|(values, field)| json(values, field));
-    let columns = columns.collect::<Result<Vec<_>>>()?;
-    let row = |row: usize| format!("[{}]", columns.iter().map(|column| &*column[row]).collect::<Vec<_>>().join(","));
-    Ok((0..batch.num_rows()).map(row).collect())
+    Ok(joined(batch, &vec![String::new(); batch.num_columns()])?.into_iter().map(|cells| format!("[{cells}]")).collect())
 }
 
-fn json(values: &ArrayRef, field: &Field) -> Result<Vec<String>> {
-    let rows = 0..values.len();
-    let range =
-        |offsets: &[i32], row: usize| (offsets[row] - offsets[0]) as usize..(offsets[row + 1] - offsets[0]) as usize;
-    let mut texts: Vec<String> = match values.data_type() {
-        DataType::Struct(members) => {
-            let mut objects = vec![String::from("{"); values.len()];
-            for (index, (member, column)) in members.iter().zip(values.as_struct().columns()).enumerate() {
-                let comma = if index == 0 { "" } else { "," };
-                let name = string(member.name());
-                for (object, value) in objects.iter_mut().zip(json(column, member)?) {
-                    _ = write!(object, "{comma}{name}:{value}");
-                }
-            }
-            objects.into_iter().map(|object| object + "}").collect()
+fn joined(batch: &RecordBatch, prefixes: &[String]) -> Result<Vec<String>> {
+    let mut rows = vec![String::new(); batch.num_rows()];
+    for (index, (values, field)) in batch.columns().iter().zip(batch.schema_ref().fields()).enumerate() {
+        let data_type = type_of(values, field)?;
+        let reader = Reader::new(values)?;
+        for (row, text) in rows.iter_mut().enumerate() {
+            _ = write!(text, "{}{}{}", if index == 0 { "" } else { "," }, prefixes[index], json(&reader.get(row), &data_type));
         }
-        DataType::LargeList(element) | DataType::FixedSizeList(element, _) => {
-            json(&cast(values, &DataType::List(element.clone()))?, field)?
-        }
-        DataType::List(element) => {
-            let list = values.as_list::<i32>();
-            let elements = json(&used(list.values(), list.value_offsets()), element)?;
-            rows.map(|row| format!("[{}]", elements[range(list.value_offsets(), row)].join(","))).collect()
-        }
-        DataType::Map(entries, _) => {
-            let map = values.as_map();
-            let (key, value) = map_parts(entries)?;
-            let keys = text(&used(map.keys(), map.value_offsets()), key)?;
-            let pairs = keys.iter().zip(json(&used(map.values(), map.value_offsets()), value)?);
-            let pairs: Vec<_> =
-                pairs.map(|(key, value)| format!("{}:{value}", string(key.unwrap_or_default()))).collect();
-            rows.map(|row| format!("{{{}}}", pairs[range(map.value_offsets(), row)].join(","))).collect()
-        }
-        DataType::Timestamp(..) => {
-            let iso =
-                cast_with_options(values, &DataType::Utf8, &CastOptions { safe: false, ..CastOptions::default() })?;
-            iso.as_string::<i32>().iter().map(|time| string(time.unwrap_or_default())).collect()
-        }
-        other if other.is_nested() => return Err(crate::Error::unsupported(format!("showing values of type {other}"))),
-        other => {
-            let is_bare = other.is_numeric() || *other == DataType::Boolean;
-            let cell = |text: &str| match text {
-                "NaN" | "Infinity" | "-Infinity" => string(text),
-                _ if is_bare => text.to_string(),
-                _ => string(text),
-            };
-            text(values, field)?.iter().map(|text| cell(text.unwrap_or_default())).collect()
-        }
-    };
-    if let Some(nulls) = values.logical_nulls() {
-        texts.iter_mut().zip(&nulls).filter(|(_, valid)| !valid).for_each(|(text, _)| *text = "null".into());
     }
-    Ok(texts)
+    Ok(rows)
 }
 
-/// A slice of lists or maps still holds the elements of the rows around it.
-fn used(elements: &ArrayRef, offsets: &[i32]) -> ArrayRef {
-    let start = offsets.first().map_or(0, |offset| *offset as usize);
-    let end = offsets.last().map_or(0, |offset| *offset as usize);
-    elements.slice(start, end - start)
+fn json(value: &Value<'_>, data_type: &Type) -> String {
+    let plain = |value: &Value<'_>, data_type: &Type| shown(value, data_type, Zone::UTC);
+    let object = |entries: Vec<(String, String)>| {
+        format!("{{{}}}", entries.iter().map(|(key, value)| format!("{}:{value}", string(key))).collect::<Vec<_>>().join(","))
+    };
+    match (value, data_type) {
+        (Value::Null, _) => "null".into(),
+        (Value::List(items), Type::Array(element)) => {
+            format!("[{}]", items.iter().map(|item| json(item, element)).collect::<Vec<_>>().join(","))
+        }
+        (Value::List(items), _) => {
+            object(items.iter().zip(data_type.members()).map(|(item, own)| (own.name.clone(), json(item, &own.data_type))).collect())
+        }
+        (Value::Map(entries), Type::Map(key_type, value_type)) => {
+            let key = |key| if key_type.is_nested() { json(key, key_type) } else { plain(key, key_type) };
+            object(entries.iter().map(|(own, value)| (key(own), json(value, value_type))).collect())
+        }
+        (Value::Integer(ticks), _) if data_type.is_timestamp() => string(&iso(*ticks, data_type)),
+        _ if *data_type == Type::Boolean || (data_type.is_numeric() && value.float().is_finite()) => plain(value, data_type),
+        _ => string(&plain(value, data_type)),
+    }
+}
+
+/// An instant is in UTC, whatever the session's zone.
+fn iso(ticks: i64, data_type: &Type) -> String {
+    let per_micro = if data_type.has_nanoseconds() { 1000 } else { 1 };
+    let (days, time) = split(ticks.div_euclid(per_micro));
+    let nanos = format!(".{:09}", time % SECOND * 1000 + ticks.rem_euclid(per_micro));
+    let fraction = nanos.trim_end_matches("000").trim_end_matches('.');
+    format!("{}T{}{fraction}{}", date_text(days), clock_text(time), if data_type.is_zoned() { "Z" } else { "" })
 }
 
 fn string(text: &str) -> String {

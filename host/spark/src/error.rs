@@ -5,9 +5,25 @@ use std::ops::{Deref, DerefMut};
 
 use arrow::error::ArrowError;
 use serac_core::{ErrorKind, Hint};
-use sqlparser::tokenizer::Location;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A place in a statement's text. Both numbers count from 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Location {
+    pub line: u64,
+    pub column: u64,
+}
+
+impl Location {
+    /// The place that follows a text which begins here.
+    pub(crate) fn after(self, text: &str) -> Self {
+        match text.rsplit_once('\n') {
+            Some((_, last)) => Self { line: self.line + text.matches('\n').count() as u64, column: 1 }.after(last),
+            None => Self { column: self.column + text.chars().count() as u64, ..self },
+        }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Error(pub serac_core::Error);

@@ -1,28 +1,44 @@
-//! Spark's SQL dialect, on DataFusion.
+//! Spark's SQL dialect, on DataFusion's operators.
 //!
-//! `syntax` reads text into statements. The [`Analyzer`] turns their queries into DataFusion's plans, and `semantics`
-//! gives those plans Spark's meaning. Tables come from the caller, as DataFusion's providers.
+//! `syntax` reads text into statements. The [`Analyzer`] settles their names and types, by the signatures in `functions`
+//! and `aggregates`, and makes a [`Plan`]. `physical` turns that into operators. Tables come from the caller.
 
+mod aggregates;
 mod analyzer;
-mod column_names;
+pub mod ast {
+    //! Statements as they were written.
+    pub use crate::syntax::ast::*;
+}
+mod cast;
 pub mod display;
 mod error;
+pub mod expr;
 mod foreign_errors;
-mod optimizer;
-mod range;
-mod semantics;
+mod functions;
+mod lookup;
+mod number;
+mod physical;
+pub mod plan;
+mod relation;
 mod settings;
 mod state;
 mod syntax;
-#[cfg(test)]
-mod tests;
+mod time;
+mod types;
+mod value;
 
-pub use analyzer::{Analyzer, Factor, Spelling, Survey, Version, integer_of, own_name, text_of, time_of};
-pub use error::{Error, Result};
-pub use semantics::assign::Assignment;
-pub use semantics::cast::cast;
-pub use semantics::{as_condition, normalised, settle};
-pub use settings::{SetOutcome, Settings};
-pub use state::session_state;
-pub use syntax::types::{quoted, type_name};
-pub use syntax::{Sql, ast, is_complete};
+pub use aggregates::Aggregate;
+pub use analyzer::{Analyzer, Constant, Found, Request, function_groups};
+pub use cast::{Assignment, loses_nothing};
+pub use error::{Error, Location, Result};
+pub use expr::{Column, Expr};
+pub use lookup::lookup;
+pub use physical::{Batches, Node};
+pub use plan::Plan;
+pub use relation::{Output, Relation};
+pub use settings::{Saved, SetOutcome, Settings, View, ViewColumn};
+pub use state::{configured, task_context};
+pub use syntax::{Parsed, Sql, Variables, is_complete};
+pub use time::Zone;
+pub use types::{Type, quoted, type_name};
+pub use value::{Reader, Value};

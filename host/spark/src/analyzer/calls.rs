@@ -1,232 +1,215 @@
-//! Calls of Spark's functions, as calls of those that the planner has.
+//! Calls: which kind of function a name is, and what may be written around each kind.
 
-use chrono::{DateTime, Utc};
 use serac_core::ErrorKind;
 use serac_core::names::suggestion;
-use sqlparser::ast::{
-    AccessExpr, BinaryOperator, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments,
-    Ident, NullTreatment, ObjectName, Spanned, Subscript, UnaryOperator, Value, ValueWithSpan,
-};
 
-use super::Spelling;
-use super::survey::plain_arguments;
-use crate::semantics::functions::{FUNCTIONS, NATIVE_PREFIX};
-use crate::semantics::{AS_TEXT, MEAN, NAMED_CAST, macros};
+use super::scope::Clause;
+use super::{Analyzer, generators, windows};
+use crate::aggregates::{self, Aggregate, Modifiers};
+use crate::expr::{Column, Expr, Kind};
+use crate::functions::{self, Call, GROUPS, HIGHER_ORDER, LambdaCall};
+use crate::relation::Output;
+use crate::syntax::ast::{self, Form};
+use crate::syntax::parse_schema;
+use crate::types::Type;
 use crate::{Error, Result};
 
-/// The name of the column or member that an expression is, if it is one.
-pub fn own_name(expr: &Expr) -> Option<String> {
-    match expr {
-        Expr::Identifier(name) | Expr::Named { name, .. } => Some(name.value.clone()),
-        Expr::CompoundIdentifier(parts) => Some(parts.last()?.value.clone()),
-        Expr::CompoundFieldAccess { access_chain, .. } => match access_chain.last()? {
-            AccessExpr::Dot(member) => own_name(member),
-            AccessExpr::Subscript(_) => None,
-        },
-        _ => None,
+/// Each casts its argument to the type of its name.
+const CASTS: &str = "boolean tinyint smallint int bigint float double decimal string binary date time timestamp";
+const MASK_PARAMETERS: [&str; 5] = ["str", "upperChar", "lowerChar", "digitChar", "otherChar"];
+
+/// The built-in functions and operators, in groups with headings.
+pub fn function_groups() -> Vec<(&'static str, Vec<&'static str>)> {
+    fn names(lists: impl IntoIterator<Item = &'static str>) -> Vec<&'static str> {
+        let mut names: Vec<_> = lists.into_iter().flat_map(|list| list.split(' ')).collect();
+        names.sort_unstable();
+        names
     }
+    let scalars = GROUPS.iter().map(|(heading, files)| (*heading, names(files.iter().copied().flatten().map(|(own, _)| *own))));
+    let aggregates = aggregates::FUNCTIONS.iter().copied().flatten().map(|(own, _)| *own);
+    let others = [
+        ("Casts", names([CASTS, "cast try_cast"])),
+        ("With a lambda", names(HIGHER_ORDER.iter().map(|(own, _)| *own))),
+        ("Aggregates", names(aggregates.chain(["grouping grouping_id"]))),
+        ("Windows", names([windows::NAMES])),
+        ("Generators", names([generators::NAMES])),
+    ];
+    scalars.chain(others).collect()
 }
 
-pub(super) fn rewrite(expr: &mut Expr, spelling: &mut Spelling, now: DateTime<Utc>) -> Result<()> {
-    match expr {
-        Expr::Function(function) => {
-            if let Some(expansion) = rewrite_call(function, spelling, now)? {
-                *expr = expansion;
-            }
-        }
-        Expr::RLike { negated, expr: text, pattern, .. } => {
-            let found = call("rlike", vec![(**text).clone(), (**pattern).clone()]);
-            *expr = if *negated { Expr::UnaryOp { op: UnaryOperator::Not, expr: Box::new(found) } } else { found };
-        }
-        Expr::BinaryOp { left, op: BinaryOperator::MyIntegerDivide, right } => {
-            *expr = call("div", vec![(**left).clone(), (**right).clone()])
-        }
-        Expr::Cast { data_type, kind, .. } => {
-            let name = Expr::value(Value::SingleQuotedString(format!("{kind:?} {data_type}")));
-            *expr = call(NAMED_CAST, vec![expr.clone(), name]);
-        }
-        Expr::Substring { expr: text, .. } => **text = call(AS_TEXT, vec![(**text).clone()]),
-        // In a window's frame, DataFusion takes only the quoted form.
-        Expr::Interval(interval) => {
-            if let Expr::Value(ValueWithSpan { value, .. }) = &mut *interval.value
-                && let Value::Number(number, _) = value
-            {
-                *value = Value::SingleQuotedString(number.clone());
-            }
-        }
-        Expr::UnaryOp { op: op @ UnaryOperator::BangNot, .. } => *op = UnaryOperator::Not,
-        Expr::Struct { values, fields } if fields.is_empty() => {
-            let members = values.iter().enumerate().flat_map(|(number, value)| {
-                let name = own_name(value).unwrap_or_else(|| spelling.spell(&format!("col{}", number + 1)));
-                let value = if let Expr::Named { expr, .. } = value { expr } else { value };
-                [Expr::value(Value::SingleQuotedString(name)), value.clone()]
-            });
-            *expr = call("named_struct", members.collect());
-        }
-        Expr::CompoundFieldAccess { root, access_chain } => {
-            let mut is_name = matches!(**root, Expr::Identifier(_) | Expr::CompoundIdentifier(_));
-            for access in access_chain {
-                is_name &= matches!(access, AccessExpr::Dot(_));
-                match access {
-                    // DataFusion would take a string in brackets for a member's name.
-                    AccessExpr::Subscript(Subscript::Index { index: key @ Expr::Value(_) }) => {
-                        *key = Expr::Nested(Box::new(key.clone()))
-                    }
-                    // Past a plain name, it knows a member only by a string.
-                    AccessExpr::Dot(member) if !is_name => {
-                        *member = own_name(member)
-                            .map_or(member.clone(), |name| Expr::value(Value::SingleQuotedString(name)));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        Expr::InSubquery { expr, .. } if matches!(**expr, Expr::Tuple(_)) => {
-            return Err(Error::unsupported("IN (subquery) on several columns").advise("use EXISTS"));
-        }
-        Expr::Collate { .. } => return Err(Error::unsupported("COLLATE")),
-        Expr::AtTimeZone { .. } => return Err(Error::unsupported("AT TIME ZONE")),
-        Expr::SimilarTo { .. } => return Err(Error::unsupported("SIMILAR TO").advise("use RLIKE")),
-        Expr::Value(value) if matches!(value.value, Value::Placeholder(_)) => {
-            return Err(Error::unsupported(format!("the parameter `{value}`")));
-        }
-        _ => {}
-    }
-    Ok(())
-}
-
-fn rewrite_call(function: &mut Function, spelling: &mut Spelling, now: DateTime<Utc>) -> Result<Option<Expr>> {
-    let written = function.name.0.iter().filter_map(|part| Some(part.as_ident()?.value.to_lowercase()));
-    let name = written.collect::<Vec<_>>().join(".");
-    let at = function.name.span().start;
-    member_names(function).for_each(|key| *key = spelling.spell(key));
-    let arguments = match &function.args {
-        FunctionArguments::List(list) => &list.args[..],
-        FunctionArguments::None => &[],
-        FunctionArguments::Subquery(_) => {
-            return Err(Error::unsupported(format!("a query as the argument of `{name}`")));
-        }
-    };
-    if macros::names().any(|known| known == name) {
-        let expansion = macros::expand(&name, &plain_arguments(arguments)?, now)?;
-        // The cast that many macros come to needs a name too.
-        let named = |expansion: Expr| match expansion {
-            Expr::Nested(inner) if matches!(*inner, Expr::Cast { .. }) => {
-                call(NAMED_CAST, vec![*inner, Expr::value(Value::SingleQuotedString(name.clone()))])
-            }
-            other => other,
+/// The argument for each parameter, if it is given: by position, or as `name => value`.
+pub(super) fn in_order<'a>(function: &str, parameters: &[&str], written: &'a [ast::Expr]) -> Result<Vec<Option<&'a ast::Expr>>> {
+    let mut given = vec![None; parameters.len()];
+    for (position, argument) in written.iter().enumerate() {
+        let (index, value) = match &argument.form {
+            Form::Named(name, value) => (parameters.iter().position(|own| own.eq_ignore_ascii_case(name)), &**value),
+            _ => (Some(position), argument),
         };
-        return expansion.map(|expansion| with_clauses_of(function, &name, expansion).map(named)).transpose();
+        match index.and_then(|index| given.get_mut(index)) {
+            Some(slot @ None) => *slot = Some(value),
+            _ => return Err(Error::invalid(format!("`{function}` takes ({}), each once", parameters.join(", "))).at(argument.at)),
+        }
     }
-    if !FUNCTIONS.has(&name) || name.starts_with(NATIVE_PREFIX) {
-        let message = format!("the function `{name}` is not supported{}", suggestion(&name, FUNCTIONS.names()));
-        return Err(Error::new(ErrorKind::Unsupported, message).at(at));
-    }
-    let pairs = if name == "map" { plain_arguments(arguments)? } else { Vec::new() };
-    check_clauses(function, &name)?;
-    // DataFusion's own `make_map` fails where the keys are constant and the values are not.
-    if !pairs.is_empty() && pairs.len().is_multiple_of(2) {
-        let side = |first: usize| call("array", pairs.iter().skip(first).step_by(2).cloned().collect());
-        return Ok(Some(call("map_from_arrays", vec![side(0), side(1)])));
-    }
-    function.name = ObjectName::from(vec![Ident::new(if name == "map" { "make_map" } else { &name })]);
-    if matches!(name.as_str(), "dense_rank" | "ntile" | "rank" | "row_number") {
-        return macros::expand("int", &[Expr::Function(function.clone())], now);
-    }
-    let mean = || {
-        call(NAMED_CAST, vec![Expr::Function(function.clone()), Expr::value(Value::SingleQuotedString(MEAN.into()))])
-    };
-    Ok(matches!(name.as_str(), "avg" | "mean").then(mean))
+    Ok(given)
 }
 
-/// Refuses the clauses and arguments that DataFusion would pass over, or puts them in a form that it knows.
-fn check_clauses(function: &mut Function, name: &str) -> Result<()> {
-    let FunctionArguments::List(list) = &mut function.args else { return Ok(()) };
-    let has_clauses = list.duplicate_treatment.is_some()
-        || !list.clauses.is_empty()
-        || function.filter.is_some()
-        || function.null_treatment.is_some();
-    if FUNCTIONS.scalars.contains_key(name) && (has_clauses || function.over.is_some()) {
-        return Err(Error::invalid(format!(
-            "`{name}` is no aggregate, and takes no DISTINCT, FILTER, OVER or IGNORE NULLS"
-        )));
-    }
-    if name != "count"
-        && list.args.iter().any(|argument| !matches!(argument, FunctionArg::Unnamed(FunctionArgExpr::Expr(_))))
-    {
-        return Err(Error::unsupported(format!("`*` or a named argument in `{name}`")));
-    }
-    let most_arguments = match name {
-        "first" | "first_value" | "last" | "last_value" | "any_value" => {
-            if let [
-                _,
-                FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(ValueWithSpan {
-                    value: Value::Boolean(ignores),
-                    ..
-                }))),
-            ] = list.args[..]
-            {
-                function.null_treatment = ignores.then_some(NullTreatment::IgnoreNulls);
-                list.args.pop();
+impl Analyzer {
+    pub(super) fn written_call(&mut self, call: &ast::Call) -> Result<Expr> {
+        let name = call.name.as_str();
+        let routine = self.routine(name);
+        if let Some(over) = &call.over {
+            return self.window(call, over);
+        }
+        if routine.is_none() && aggregates::find(name).is_some() {
+            let aggregate = self.aggregate(call)?;
+            return self.register_aggregate(aggregate);
+        }
+        let value = match (name, routine) {
+            (_, Some(routine)) => self.call_routine(&routine, &call.arguments)?,
+            ("grouping" | "grouping_id", _) => self.grouping(call)?,
+            ("struct", _) => self.structure(&call.arguments)?,
+            ("arrays_zip", _) => self.arrays_zip(&call.arguments)?,
+            ("mask", _) => self.mask(&call.arguments)?,
+            _ if CASTS.split(' ').any(|own| own == name) => match &self.arguments(&call.arguments)?[..] {
+                [value] => self.explicit_cast(value, &parse_schema(name)?, false)?,
+                _ => return Err(Error::invalid(format!("`{name}` takes one argument"))),
+            },
+            _ if functions::exists(name) => {
+                let arguments = self.arguments(&call.arguments)?;
+                self.call(name, arguments)?
             }
-            1
+            _ => self.higher_order(call)?,
+        };
+        if call.is_distinct || call.filter.is_some() || call.ignores_nulls.is_some() || !call.within_group.is_empty() {
+            return Err(Error::invalid(format!("`{name}` is no aggregate, so it takes no DISTINCT, FILTER or the like")));
         }
-        "nth_value" => 2,
-        "lag" | "lead" => 3,
-        _ => usize::MAX,
-    };
-    if list.args.len() > most_arguments {
-        return Err(Error::unsupported(format!("`{name}` with these {} arguments", list.args.len())));
+        Ok(value)
     }
-    Ok(())
-}
 
-/// The names that a call of `named_struct` gives its members.
-pub(super) fn member_names(function: &mut Function) -> impl Iterator<Item = &mut String> {
-    let arguments = match &mut function.args {
-        FunctionArguments::List(list) if function.name.to_string().eq_ignore_ascii_case("named_struct") => {
-            &mut list.args[..]
+    pub(super) fn unknown_function(&self, name: &str) -> Error {
+        let groups = function_groups();
+        let known = groups.iter().flat_map(|(_, names)| names.iter().copied()).chain(self.settings.functions.keys().map(String::as_str));
+        match groups.iter().find(|(_, names)| names.contains(&name)).map(|(heading, _)| *heading) {
+            Some("Windows") => Error::invalid(format!("`{name}` needs OVER")),
+            Some("Generators") => Error::invalid(format!("`{name}` must be a whole item of a select list, or stand in FROM")),
+            Some(_) => Error::invalid(format!("`{name}` cannot stand here")),
+            None => Error::new(ErrorKind::Unsupported, format!("the function `{name}` is not supported{}", suggestion(name, known))),
         }
-        _ => &mut [],
-    };
-    arguments.iter_mut().step_by(2).filter_map(|key| match key {
-        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(ValueWithSpan {
-            value: Value::SingleQuotedString(name),
-            ..
-        }))) => Some(name),
-        _ => None,
-    })
-}
-
-/// Moves a call's `OVER` and `FILTER` to the aggregate that it stands for.
-fn with_clauses_of(written: &Function, name: &str, mut expansion: Expr) -> Result<Expr> {
-    let is_plain = |list: &FunctionArgumentList| list.duplicate_treatment.is_none() && list.clauses.is_empty();
-    let has_modifiers = matches!(&written.args, FunctionArguments::List(list) if !is_plain(list))
-        || written.null_treatment.is_some()
-        || !written.within_group.is_empty();
-    if !has_modifiers && written.over.is_none() && written.filter.is_none() {
-        return Ok(expansion);
     }
-    if let (Expr::Nested(inner), false) = (&mut expansion, has_modifiers)
-        && let Expr::Function(aggregate @ Function { filter: None, .. }) = &mut **inner
-    {
-        aggregate.over = written.over.clone();
-        aggregate.filter = written.filter.clone();
-        return Ok(expansion);
-    }
-    Err(Error::unsupported(format!("`{name}` with DISTINCT, FILTER, OVER or a like clause")))
-}
 
-fn call(name: &str, arguments: Vec<Expr>) -> Expr {
-    let args = arguments.into_iter().map(|value| FunctionArg::Unnamed(FunctionArgExpr::Expr(value))).collect();
-    Expr::Function(Function {
-        name: ObjectName::from(vec![Ident::with_quote('`', name)]),
-        uses_odbc_syntax: false,
-        parameters: FunctionArguments::None,
-        args: FunctionArguments::List(FunctionArgumentList { duplicate_treatment: None, args, clauses: Vec::new() }),
-        filter: None,
-        null_treatment: None,
-        over: None,
-        within_group: Vec::new(),
-    })
+    /// Its members have the names of the columns that it is given.
+    fn arrays_zip(&mut self, written: &[ast::Expr]) -> Result<Expr> {
+        let (names, arguments): (Vec<_>, Vec<_>) = self.named_arguments(written)?.into_iter().unzip();
+        let zipped = self.call("arrays_zip", arguments)?;
+        let numbered = zipped.data_type().element();
+        let members = numbered.members().iter().zip(names).map(|(own, name)| (name.unwrap_or(own.name.clone()), own.data_type.clone()));
+        self.cast(&zipped, &Type::array(Type::structure(members)))
+    }
+
+    fn mask(&mut self, written: &[ast::Expr]) -> Result<Expr> {
+        let defaults = [None, Some(Expr::text("X")), Some(Expr::text("x")), Some(Expr::text("n")), Some(Expr::null(Type::String))];
+        let mut arguments = Vec::new();
+        for (given, default) in in_order("mask", &MASK_PARAMETERS, written)?.into_iter().zip(defaults) {
+            let value = given.map(|value| self.expression(value)).transpose()?.or(default);
+            arguments.push(value.ok_or_else(|| Error::invalid("`mask` needs its text"))?);
+        }
+        self.call("mask", arguments)
+    }
+
+    fn higher_order(&mut self, call: &ast::Call) -> Result<Expr> {
+        let mut known = HIGHER_ORDER.iter().filter_map(|(names, build)| Some((names.split(' ').find(|own| *own == call.name)?, build)));
+        let (name, build) = known.next().ok_or_else(|| self.unknown_function(&call.name))?;
+        let count = if matches!(name, "zip_with" | "map_zip_with" | "aggregate" | "reduce") { 2 } else { 1 };
+        let (values, lambdas) = call.arguments.split_at(count.min(call.arguments.len()));
+        let environment = self.environment.clone();
+        let call = Call { name, arguments: self.each(values)?, environment: &environment };
+        build(LambdaCall { call, lambdas: lambdas.len(), bind: &mut |number, types| self.lambda(&lambdas[number], types) })
+    }
+
+    fn lambda(&mut self, written: &ast::Expr, types: &[Type]) -> Result<Expr> {
+        // Spark takes any expression for a lambda that ignores what it is given.
+        let (names, body) = match &written.form {
+            Form::Lambda(names, body) => (names.clone(), &**body),
+            _ => (vec![String::new(); types.len()], written),
+        };
+        if names.len() > types.len() {
+            return Err(Error::invalid(format!("this lambda can have at most {} parameters", types.len())).at(written.at));
+        }
+        let columns: Vec<_> = names.iter().zip(types).map(|(name, own)| Column::new(name, own.clone())).collect();
+        let outer = self.scope.parameters.len();
+        self.scope.parameters.extend(columns.iter().map(Output::of));
+        let body = self.expression(body);
+        self.scope.parameters.truncate(outer);
+        body.map(|body| Expr::new(Kind::Lambda(columns), vec![body.clone()], body.data_type().clone()))
+    }
+
+    /// With the names that an aggregate's arguments have.
+    fn inside_aggregate<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let clause = std::mem::replace(&mut self.scope.clause, Clause::Other("inside an aggregate"));
+        let input = vec![if self.scope.input.is_empty() { self.scope.layers.first().cloned().unwrap_or_default() } else { self.scope.input.clone() }];
+        let layers = std::mem::replace(&mut self.scope.layers, input);
+        let result = work(self);
+        self.scope.enter(clause, layers);
+        result
+    }
+
+    pub(super) fn aggregate(&mut self, call: &ast::Call) -> Result<Aggregate> {
+        self.inside_aggregate(|analyzer| analyzer.aggregate_as_written(call))
+    }
+
+    pub(super) fn aggregate_as_written(&mut self, call: &ast::Call) -> Result<Aggregate> {
+        let (name, build) = aggregates::find(&call.name).ok_or_else(|| self.unknown_function(&call.name))?;
+        let arguments = match &call.arguments[..] {
+            [ast::Expr { form: Form::Star { of, except }, .. }] if name == "count" && !call.is_distinct && except.is_empty() => {
+                if !of.is_empty() {
+                    return Err(Error::invalid("write count(*), or name the columns that must not be NULL"));
+                }
+                vec![Expr::int(1)]
+            }
+            written => self.arguments(written)?,
+        };
+        let order = self.sort_keys(&call.within_group)?.into_iter().map(|key| (key.value, key.descending, key.nulls_first));
+        let mut modifiers = Modifiers { ignores_nulls: call.ignores_nulls, order: order.collect() };
+        let is_by_others = modifiers.order.iter().any(|(key, ..)| Some(key) != arguments.first());
+        let aggregate = build(Call { name, arguments, environment: &self.environment }, &mut modifiers)?;
+        if modifiers.ignores_nulls == Some(true) || !modifiers.order.is_empty() || (call.is_distinct && is_by_others) {
+            return Err(Error::invalid(format!("`{name}` takes no such WITHIN GROUP or IGNORE NULLS")));
+        }
+        if aggregate.arguments.iter().any(Expr::is_volatile) {
+            return Err(Error::invalid(format!("`{name}` cannot take a random value; compute it in a subquery")));
+        }
+        let filter = call.filter.as_ref().map(|filter| self.boolean(filter)).transpose()?;
+        Ok(Aggregate { filter, is_distinct: call.is_distinct, ..aggregate })
+    }
+
+    /// An aggregate that reads only an outer query's columns is that query's.
+    fn register_aggregate(&mut self, aggregate: Aggregate) -> Result<Expr> {
+        let read: Vec<_> = aggregate.expressions().flat_map(Expr::columns).collect();
+        if self.scope.parameters.iter().any(|parameter| read.contains(&&parameter.column)) {
+            return Err(Error::invalid("an aggregate cannot take a lambda's parameter"));
+        }
+        let mut scopes = [&mut self.scope].into_iter().chain(self.outer_scopes.iter_mut().rev());
+        let owner = scopes.find(|scope| read.is_empty() || read.iter().any(|column| scope.has(column)));
+        let scope = owner.ok_or_else(|| Error::invalid("an aggregate cannot take another"))?;
+        if let Clause::Other(place) = scope.clause {
+            return Err(Error::invalid(format!("the aggregate `{}` cannot stand {place}", aggregate.name)));
+        }
+        if let Some((column, _)) = scope.aggregates.iter().find(|(_, known)| *known == aggregate) {
+            return Ok(column.expr());
+        }
+        let column = Column::new(format!("{aggregate:?}"), aggregate.fold.result.clone());
+        scope.aggregates.push((column.clone(), aggregate));
+        Ok(column.expr())
+    }
+
+    fn grouping(&mut self, call: &ast::Call) -> Result<Expr> {
+        let is_id = call.name == "grouping_id";
+        if matches!(self.scope.clause, Clause::Other(_)) || (!is_id && call.arguments.len() != 1) {
+            return Err(Error::invalid(format!("`{}` needs keys of grouping sets, and cannot stand here", call.name)));
+        }
+        let keys = self.inside_aggregate(|analyzer| analyzer.each(&call.arguments))?;
+        let column = Column::new(&call.name, if is_id { Type::BigInt } else { Type::TinyInt });
+        self.scope.groupings.push((column.clone(), keys));
+        Ok(column.expr())
+    }
 }

@@ -1,12 +1,10 @@
-//! Spark's SQL, from text to statements. sqlparser reads queries and expressions; the outline of every other
-//! statement is read here, so that each clause is either understood or refused.
+//! Spark's SQL, from text to statements. Each clause that is read here has a meaning in the analyzer, and all others
+//! are refused.
 
 pub mod ast;
-mod dialect;
+mod lexer;
 mod parser;
 mod text;
-mod tokens;
-pub mod types;
 
-pub use parser::select_all;
-pub use text::{Sql, is_complete};
+pub use self::parser::Parsed;
+pub use self::text::{Sql, Variables, is_complete, parse_schema};

@@ -1,43 +1,58 @@
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use serac_core::ErrorKind;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use sqlparser::ast::Expr;
-use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Location, Token, TokenWithSpan};
 
-use super::ast::{Name, Statement};
-use super::dialect::SparkDialect;
-use super::{parser, tokens};
+use super::ast::{Expr, Name, Query, Statement};
+use super::lexer::{Kind, Token, tokenize};
+use super::parser::{self, Parsed, Parser};
+use crate::error::Location;
+use crate::types::Type;
 use crate::{Error, Result};
 
-/// Planning recurses over a chain such as `a + b + c`, which the parser's own depth limit does not count.
-const MAX_OPERATORS_IN_A_ROW: usize = 4000;
 const EXCERPT_WIDTH: usize = 100;
+
+/// The values of `:name`, by name.
+pub type Variables = Arc<BTreeMap<String, String>>;
 
 /// One statement, expression or name, tokenized, with the text that it came from.
 #[derive(Clone, Debug)]
 pub struct Sql {
-    source: Arc<str>,
-    tokens: Vec<TokenWithSpan>,
+    pub(super) source: Arc<str>,
+    pub(super) tokens: Arc<[Token]>,
+    pub(super) variables: Variables,
 }
 
 /// Whether `text` ends with a `;` that is not inside a string or a comment.
 pub fn is_complete(text: &str) -> bool {
-    tokens::tokenize(text).is_ok_and(|tokens| tokens.last().is_none_or(|last| last.token == Token::SemiColon))
+    tokenize(text).is_ok_and(|tokens| tokens.last().is_none_or(|last| last.kind == Kind::Symbol(";")))
+}
+
+/// A type, or a list of columns such as `id INT, name STRING`.
+pub fn parse_schema(text: &str) -> Result<Type> {
+    let sql = Sql::single(text)?;
+    let field = sql.read(|parser| parser::data_type(parser, "")).or_else(|_| sql.read(parser::columns_as_struct));
+    Type::of(&field.map_err(|error| sql.point_at(error))?.tree)
 }
 
 impl Sql {
     /// The statements of a script.
     pub fn split(script: &str) -> Result<Vec<Self>> {
-        let source: Arc<str> = script.trim_start_matches('\u{feff}').into();
-        let tokens = tokens::tokenize(&source).map_err(|error| {
-            let error = Error::invalid(format!("syntax error: {}", error.message)).at(error.location);
-            Self { source: source.clone(), tokens: Vec::new() }.point_at(error)
-        })?;
-        let statements = tokens.split(|token| token.token == Token::SemiColon).filter(|tokens| !tokens.is_empty());
-        Ok(statements.map(|tokens| Self { source: source.clone(), tokens: tokens.into() }).collect())
+        let whole = Self::whole(script.trim_start_matches('\u{feff}'))?;
+        let statements = whole.tokens.split(|token| token.kind == Kind::Symbol(";")).filter(|tokens| !tokens.is_empty());
+        Ok(statements.map(|tokens| whole.part(tokens)).collect())
+    }
+
+    fn whole(text: &str) -> Result<Self> {
+        let empty = Self { source: text.into(), tokens: Arc::default(), variables: Arc::default() };
+        tokenize(text).map(|tokens| empty.part(&tokens)).map_err(|error| empty.point_at(error))
+    }
+
+    pub(super) fn part(&self, tokens: &[Token]) -> Self {
+        Self { tokens: tokens.into(), ..self.clone() }
     }
 
     pub fn single(text: &str) -> Result<Self> {
@@ -45,6 +60,20 @@ impl Sql {
             Ok([one]) => Ok(one),
             Err(all) => Err(Error::invalid(format!("expected one statement or expression, found {}", all.len()))),
         }
+    }
+
+    #[must_use]
+    pub fn with_variables(self, variables: &Variables) -> Self {
+        Self { variables: variables.clone(), ..self }
+    }
+
+    /// As it was written.
+    pub fn text(&self) -> &str {
+        &self.source[self.bytes()]
+    }
+
+    fn bytes(&self) -> Range<usize> {
+        self.tokens.first().zip(self.tokens.last()).map_or(0..0, |(first, last)| first.bytes.start..last.bytes.end)
     }
 
     /// Fails if the text is not a statement that Serac knows. Nothing is looked up.
@@ -56,11 +85,16 @@ impl Sql {
     pub fn only_reads(&self) -> Result<bool> {
         Ok(match self.statement().map_err(|error| self.point_at(error))? {
             Statement::Explain(inner, _) => matches!(*inner, Statement::Query(_)),
+            Statement::CreateView(view) => view.is_temporary,
             Statement::Query(_)
             | Statement::Show(_)
             | Statement::Use(_)
             | Statement::UseCatalog(_)
-            | Statement::Set { .. } => true,
+            | Statement::Set { .. }
+            | Statement::Reset(_)
+            | Statement::Tuning(_)
+            | Statement::CreateFunction(_)
+            | Statement::DropFunction { .. } => true,
             _ => false,
         })
     }
@@ -70,17 +104,25 @@ impl Sql {
     }
 
     pub fn statement(&self) -> Result<Statement> {
-        self.parse(parser::statement)
+        Ok(self.parse()?.tree)
     }
 
-    pub(crate) fn expression(&self) -> Result<Expr> {
-        self.parse(|parser| Ok(parser.parse_expr()?))
+    pub fn parse(&self) -> Result<Parsed<Statement>> {
+        self.read(parser::statement)
+    }
+
+    pub fn query(&self) -> Result<Parsed<Query>> {
+        self.read(parser::query)
+    }
+
+    pub fn expression(&self) -> Result<Parsed<Expr>> {
+        self.read(parser::expression)
     }
 
     /// The parts of a table's name that is given outside a statement, where it need not be quoted.
     pub fn table_name(text: &str) -> Name {
-        let parsed = Self::single(text).and_then(|sql| sql.parse(parser::name)).ok().filter(|_| text.contains('`'));
-        parsed.unwrap_or_else(|| text.split('.').map(String::from).collect())
+        let parsed = Self::single(text).and_then(|sql| sql.read(parser::name)).ok().filter(|_| text.contains('`'));
+        parsed.map_or_else(|| text.split('.').map(String::from).collect(), |parsed| parsed.tree)
     }
 
     /// A table's name that is given outside a statement, as it must be written in one.
@@ -88,51 +130,17 @@ impl Sql {
         Self::table_name(text).iter().map(|part| format!("`{}`", part.replace('`', "``"))).collect::<Vec<_>>().join(".")
     }
 
-    fn parse<T>(&self, read: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
-        self.check_chain_length()?;
-        let mut parser = Parser::new(&SparkDialect).with_tokens_with_locations(self.tokens.clone());
-        let parsed = read(&mut parser)?;
-        match parser.peek_token() {
-            end if end.token == Token::EOF => Ok(parsed),
-            extra => Ok(parser.expected("the end of the statement", extra)?),
-        }
-    }
-
-    fn check_chain_length(&self) -> Result<()> {
-        let mut chains = vec![0];
-        for token in &self.tokens {
-            match (&token.token, chains.last_mut()) {
-                (Token::LParen, _) => chains.push(0),
-                (Token::RParen, _) => _ = chains.pop(),
-                (Token::Comma, Some(chain)) => *chain = 0,
-                (Token::Word(word), _) if word.keyword == sqlparser::keywords::Keyword::NoKeyword => {}
-                (Token::Number(..) | Token::SingleQuotedString(_) | Token::Period, _) | (_, None) => {}
-                (_, Some(chain)) => *chain += 1,
-            }
-            if chains.iter().sum::<usize>() > MAX_OPERATORS_IN_A_ROW {
-                let message = "the statement chains too many operators; use IN, VALUES or a join";
-                return Err(Error::new(ErrorKind::Limit, message).at(token.span.start));
-            }
-        }
-        Ok(())
-    }
-
-    /// The same text with its words, quoted or not, spelt otherwise.
-    pub(crate) fn respelt(&self, mut spell: impl FnMut(&str) -> String) -> Self {
-        let mut respelt = self.clone();
-        for token in &mut respelt.tokens {
-            if let Token::Word(word) = &mut token.token {
-                word.value = spell(&word.value);
-            }
-        }
-        respelt
+    pub(super) fn read<T>(&self, read: impl FnOnce(&mut Parser<'_>) -> Result<T>) -> Result<Parsed<T>> {
+        let mut parser = Parser::new(self);
+        let tree = read(&mut parser)?;
+        parser.finish(tree)
     }
 
     /// Adds the line that an error is about, with a mark under the place.
     pub fn point_at(&self, mut error: Error) -> Error {
         let given = error.details.location.take().filter(|(line, _)| *line > 0);
-        let given = given.map(|(line, column)| Location::new(line, column));
-        if let Some(at) = given.or_else(|| self.find_missing_name(&error)) {
+        let given = given.map(|(line, column)| Location { line, column });
+        if let (Some(at), None) = (given.or_else(|| self.find_missing_name(&error)), &error.details.excerpt) {
             error.details.excerpt = self.excerpt(at);
         }
         error
@@ -152,49 +160,23 @@ impl Sql {
     /// Where the name that was not found first stands.
     fn find_missing_name(&self, error: &Error) -> Option<Location> {
         let name = error.details.missing.as_ref().filter(|_| error.kind == ErrorKind::NotFound)?;
-        let is_name =
-            |token: &&TokenWithSpan| matches!(&token.token, Token::Word(w) if w.value.eq_ignore_ascii_case(name));
-        self.tokens.iter().find(is_name).map(|token| token.span.start)
-    }
-}
-
-impl Sql {
-    fn start(&self) -> Option<(u64, u64)> {
-        self.tokens.first().map(|first| (first.span.start.line, first.span.start.column))
+        let is_name = |token: &&Token| matches!(&token.kind, Kind::Word(own) | Kind::Quoted(own) if own.eq_ignore_ascii_case(name));
+        self.tokens.iter().find(is_name).map(|token| token.at)
     }
 }
 
 /// The whole script goes along, so that an error points at the same line.
 impl Serialize for Sql {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (&*self.source, self.start()).serialize(serializer)
+        (&*self.source, self.bytes(), &self.variables).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Sql {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (script, start): (String, _) = Deserialize::deserialize(deserializer)?;
-        let found = Self::split(&script).map_err(D::Error::custom)?.into_iter().find(|sql| sql.start() == start);
-        found.ok_or_else(|| D::Error::custom("no statement starts there"))
-    }
-}
-
-impl From<ParserError> for Error {
-    fn from(error: ParserError) -> Self {
-        let text = match error {
-            ParserError::TokenizerError(text) | ParserError::ParserError(text) => text,
-            ParserError::RecursionLimitExceeded => {
-                return Error::new(ErrorKind::Limit, "the statement is nested too deeply");
-            }
-        };
-        let (message, span) = text.rsplit_once(" at Line: ").unwrap_or((&text, ""));
-        let message = message
-            .replace("Expected: ", "expected ")
-            .replace("found: EOF", "found the end")
-            .replace("found: ", "found ");
-        let mut error = Error::invalid(format!("syntax error: {message}"));
-        let numbers = span.split_once(", Column: ");
-        error.details.location = numbers.and_then(|(line, column)| line.parse().ok().zip(column.parse().ok()));
-        error
+        let (script, bytes, variables): (String, Range<usize>, Variables) = Deserialize::deserialize(deserializer)?;
+        let whole = Self::whole(&script).map_err(D::Error::custom)?;
+        let tokens: Vec<_> = whole.tokens.iter().filter(|token| bytes.contains(&token.bytes.start)).cloned().collect();
+        Ok(whole.part(&tokens).with_variables(&variables))
     }
 }

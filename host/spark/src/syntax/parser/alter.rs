@@ -1,18 +1,18 @@
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::Token;
 
+use super::Parser;
+use super::expression::{direction, expression};
+use super::types::data_type;
 use super::create::{column, position, term};
-use super::words::{Words, identifier, list, loose_list, name, number, properties, property_key, string};
+use super::words::{identifier, list, loose_list, name, number, properties, property_key, string};
 use crate::Result;
 use crate::syntax::ast::{Alteration, ColumnChange, Reference, SortTerm, Statement, Term};
-use crate::syntax::types;
 
 /// What follows `ALTER TABLE`.
-pub(super) fn statement(parser: &mut Parser) -> Result<Statement> {
+pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
     Ok(Statement::AlterTable { name: name(parser)?, change: alteration(parser)? })
 }
 
-fn alteration(parser: &mut Parser) -> Result<Alteration> {
+fn alteration(parser: &mut Parser<'_>) -> Result<Alteration> {
     Ok(if parser.words("RENAME TO") {
         Alteration::Rename(name(parser)?)
     } else if parser.words("SET TBLPROPERTIES") {
@@ -41,10 +41,11 @@ fn alteration(parser: &mut Parser) -> Result<Alteration> {
         let drop = Some(term(parser)?);
         parser.require("WITH")?;
         Alteration::PartitionField { drop, add: Some(named_term(parser)?) }
-    } else if parser.any_of(&["WRITE UNORDERED", "CLUSTER BY NONE"]).is_some() {
-        Alteration::WriteOrder(Vec::new())
-    } else if parser.any_of(WRITE_ORDER).is_some() {
-        Alteration::WriteOrder(loose_list(parser, sort_term)?)
+    } else if parser.words("CLUSTER BY") {
+        let order = if parser.words("NONE") { Vec::new() } else { loose_list(parser, sort_term)? };
+        Alteration::WriteOrder { order, distribution: None }
+    } else if parser.words("WRITE") {
+        write_order(parser)?
     } else if let Some(phrase) = parser.any_of(&["DROP BRANCH", "DROP TAG"]) {
         let is_branch = phrase == "DROP BRANCH";
         let if_exists = parser.words("IF EXISTS");
@@ -52,24 +53,33 @@ fn alteration(parser: &mut Parser) -> Result<Alteration> {
     } else if let Some(verb) = parser.any_of(&["CREATE OR REPLACE", "CREATE", "REPLACE"]) {
         Alteration::SetReference(reference(parser, verb)?)
     } else {
-        let verb = parser.any_of(&["ADD", "DROP", "SET", "WRITE"]).map(|verb| format!(" {verb}"));
+        let verb = parser.any_of(&["ADD", "DROP", "SET"]).map(|verb| format!(" {verb}"));
         return Err(parser.refuse(&format!("ALTER TABLE ...{}", verb.unwrap_or_default())));
     })
 }
 
-/// Serac always groups rows by partition and sorts within each, so these all mean the same.
-const WRITE_ORDER: &[&str] = &[
-    "WRITE ORDERED BY",
-    "WRITE LOCALLY ORDERED BY",
-    "WRITE DISTRIBUTED BY PARTITION LOCALLY ORDERED BY",
-    "CLUSTER BY",
-];
+/// What follows `WRITE`. Serac always groups rows by partition, so the distribution is for other engines.
+fn write_order(parser: &mut Parser<'_>) -> Result<Alteration> {
+    const BY_PARTITION: &str = "DISTRIBUTED BY PARTITION";
+    let is_distributed = parser.words(BY_PARTITION);
+    let (order, distribution) = match parser.any_of(&["UNORDERED", "LOCALLY ORDERED BY", "ORDERED BY"]) {
+        Some("UNORDERED") => (Vec::new(), Some("none")),
+        Some(phrase) => (loose_list(parser, sort_term)?, (phrase == "ORDERED BY").then_some("range")),
+        // As in Spark, this alone also drops the order.
+        None if is_distributed => (Vec::new(), None),
+        None => return Err(parser.refuse("ALTER TABLE ... WRITE")),
+    };
+    let is_distributed = is_distributed || parser.words(BY_PARTITION);
+    Ok(Alteration::WriteOrder { order, distribution: if is_distributed { Some("hash") } else { distribution } })
+}
 
-fn column_change(parser: &mut Parser) -> Result<ColumnChange> {
+fn column_change(parser: &mut Parser<'_>) -> Result<ColumnChange> {
     Ok(if parser.words("TYPE") {
-        ColumnChange::Type(types::field("", &parser.parse_data_type()?)?)
+        ColumnChange::Type(data_type(parser, "")?)
     } else if parser.words("COMMENT") {
         ColumnChange::Comment(string(parser)?)
+    } else if parser.at("SET DEFAULT") || parser.words("DROP DEFAULT") {
+        ColumnChange::Default(parser.after("SET DEFAULT", expression)?)
     } else if let Some(phrase) = parser.any_of(&["SET NOT NULL", "DROP NOT NULL"]) {
         ColumnChange::Required(phrase == "SET NOT NULL")
     } else {
@@ -77,19 +87,17 @@ fn column_change(parser: &mut Parser) -> Result<ColumnChange> {
     })
 }
 
-fn named_term(parser: &mut Parser) -> Result<(Term, Option<String>)> {
+fn named_term(parser: &mut Parser<'_>) -> Result<(Term, Option<String>)> {
     Ok((term(parser)?, parser.words("AS").then(|| identifier(parser)).transpose()?))
 }
 
-fn sort_term(parser: &mut Parser) -> Result<SortTerm> {
+fn sort_term(parser: &mut Parser<'_>) -> Result<SortTerm> {
     let term = term(parser)?;
-    let descending = parser.any_of(&["ASC", "DESC"]) == Some("DESC");
-    let nulls_first =
-        parser.any_of(&["NULLS FIRST", "NULLS LAST"]).map_or(!descending, |phrase| phrase == "NULLS FIRST");
+    let (descending, nulls_first) = direction(parser);
     Ok(SortTerm { term, descending, nulls_first })
 }
 
-fn reference(parser: &mut Parser, verb: &str) -> Result<Reference> {
+fn reference(parser: &mut Parser<'_>, verb: &str) -> Result<Reference> {
     let kind = parser.any_of(&["BRANCH", "TAG"]).ok_or_else(|| parser.refuse(&format!("ALTER TABLE ... {verb}")))?;
     let mut reference = Reference {
         is_branch: kind == "BRANCH",
@@ -102,23 +110,22 @@ fn reference(parser: &mut Parser, verb: &str) -> Result<Reference> {
     reference.snapshot_id = parser.words("AS OF VERSION").then(|| number(parser)).transpose()?;
     reference.max_ref_age_ms = parser.words("RETAIN").then(|| milliseconds(parser)).transpose()?;
     if reference.is_branch && parser.words("WITH SNAPSHOT RETENTION") {
-        if matches!(&parser.peek_nth_token_ref(1).token, Token::Word(word) if word.value.eq_ignore_ascii_case("SNAPSHOTS"))
-        {
+        if parser.is_ahead(1, "SNAPSHOTS") {
             reference.min_snapshots = Some(number(parser)?);
-            parser.advance_token();
+            parser.advance();
         }
-        reference.max_snapshot_age_ms = (!parser.at_token(&Token::EOF)).then(|| milliseconds(parser)).transpose()?;
+        reference.max_snapshot_age_ms = (!parser.is_done()).then(|| milliseconds(parser)).transpose()?;
     }
     Ok(reference)
 }
 
-fn milliseconds(parser: &mut Parser) -> Result<i64> {
+fn milliseconds(parser: &mut Parser<'_>) -> Result<i64> {
     let count: u32 = number(parser)?;
     let minutes = match parser.any_of(&["DAYS", "HOURS", "MINUTES"]) {
         Some("DAYS") => 24 * 60,
         Some("HOURS") => 60,
         Some(_) => 1,
-        None => parser.expected("DAYS, HOURS or MINUTES", parser.peek_token())?,
+        None => return Err(parser.expected("DAYS, HOURS or MINUTES")),
     };
     Ok(i64::from(count) * minutes * 60_000)
 }

@@ -1,42 +1,57 @@
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::Token;
 
-use super::words::{Words, identifier, list, name, number, properties, string};
-use super::{NAMESPACE, namespace_properties};
-use crate::syntax::ast::{Column, ColumnPosition, CreateTable, Statement, Term, Transform, Write, WriteAction};
-use crate::syntax::types;
+use super::words::{identifier, list, name, number, properties, string};
+use super::dml::write;
+use super::expression::expression;
+use super::query::query;
+use super::types::data_type;
+use super::{NAMESPACE, Parser, namespace_properties, routines};
+use crate::syntax::ast::{Column, ColumnPosition, CreateTable, Statement, Term, Transform, WriteAction};
+use crate::syntax::lexer::Kind;
 use crate::{Error, Result};
 
 /// What follows `CREATE`.
-pub(super) fn statement(parser: &mut Parser) -> Result<Statement> {
+pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
     if parser.any_of(NAMESPACE).is_some() {
         let if_not_exists = parser.words("IF NOT EXISTS");
         let name = name(parser)?;
         return Ok(Statement::CreateNamespace { name, if_not_exists, properties: namespace_properties(parser)? });
     }
     let or_replace = parser.words("OR REPLACE");
+    let is_temporary = parser.any_of(&["TEMPORARY", "TEMP"]).is_some();
+    if parser.words("VIEW") {
+        return routines::view(parser, is_temporary, or_replace).map(Statement::CreateView);
+    }
+    if is_temporary && parser.words("FUNCTION") {
+        return routines::function(parser, or_replace).map(Statement::CreateFunction);
+    }
+    if parser.at("FUNCTION") {
+        return Err(Error::unsupported("a function that is stored in a catalog").advise("add TEMPORARY").at(parser.here()));
+    }
+    if is_temporary {
+        return Err(parser.refuse("CREATE TEMPORARY"));
+    }
     if !parser.words("TABLE") {
         return Err(parser.refuse("CREATE"));
     }
     let mut create =
         CreateTable { or_replace, if_not_exists: !or_replace && parser.words("IF NOT EXISTS"), ..Default::default() };
     let table = name(parser)?;
-    if parser.at_token(&Token::LParen) {
+    if parser.at("(") {
         create.columns = list(parser, |parser| column(parser, false))?;
     }
-    while !parser.at_token(&Token::EOF) && create.query.is_none() {
+    while !parser.is_done() && create.query.is_none() {
         clause(parser, &mut create)?;
     }
-    Ok(Statement::Write(Box::new(Write { table, alias: None, action: WriteAction::Create(create) })))
+    Ok(Statement::Write(Box::new(write(table, None, WriteAction::Create(create)))))
 }
 
-fn clause(parser: &mut Parser, create: &mut CreateTable) -> Result<()> {
+fn clause(parser: &mut Parser<'_>, create: &mut CreateTable) -> Result<()> {
     if parser.words("USING") {
         create.provider = Some(identifier(parser)?.to_lowercase());
     } else if parser.words("PARTITIONED BY") {
         let terms = list(parser, |parser| {
             // Hive's form declares the column here.
-            if !matches!(parser.peek_nth_token_ref(1).token, Token::Word(_)) {
+            if !parser.is_name_ahead(1) {
                 return term(parser);
             }
             let column = column(parser, false)?;
@@ -54,7 +69,7 @@ fn clause(parser: &mut Parser, create: &mut CreateTable) -> Result<()> {
     } else if parser.words("TBLPROPERTIES") {
         create.properties.extend(properties(parser)?);
     } else if parser.words("AS") || parser.at("SELECT") || parser.at("WITH") {
-        create.query = Some(parser.parse_query()?);
+        create.query = Some(query(parser)?.into());
     } else {
         return Err(parser.refuse("CREATE TABLE ..."));
     }
@@ -62,21 +77,23 @@ fn clause(parser: &mut Parser, create: &mut CreateTable) -> Result<()> {
 }
 
 /// A column definition. One that is `added` to a table may be nested, and may say where it goes.
-pub(super) fn column(parser: &mut Parser, added: bool) -> Result<Column> {
+pub(super) fn column(parser: &mut Parser<'_>, added: bool) -> Result<Column> {
     if ["PRIMARY KEY", "FOREIGN KEY", "CONSTRAINT"].iter().any(|constraint| parser.at(constraint)) {
         return Err(parser.refuse("the table constraint"));
     }
     let mut parent = if added { name(parser)? } else { vec![identifier(parser)?] };
-    let field = types::field(&parent.pop().unwrap_or_default(), &parser.parse_data_type()?)?;
-    let mut column = Column { parent, field, comment: None, position: None };
+    let field = data_type(parser, &parent.pop().unwrap_or_default())?;
+    let mut column = Column { parent, field, comment: None, default: None, position: None };
     loop {
         if parser.words("NOT NULL") {
             column.field.set_nullable(false);
         } else if parser.words("COMMENT") {
             column.comment = Some(string(parser)?);
+        } else if parser.words("DEFAULT") {
+            column.default = Some(expression(parser)?);
         } else if added && let Some(position) = position(parser)? {
             column.position = Some(position);
-        } else if matches!(parser.peek_token_ref().token, Token::Word(_)) {
+        } else if parser.is_name_ahead(0) {
             return Err(parser.refuse("the column option"));
         } else {
             return Ok(column);
@@ -84,7 +101,7 @@ pub(super) fn column(parser: &mut Parser, added: bool) -> Result<Column> {
     }
 }
 
-pub(super) fn position(parser: &mut Parser) -> Result<Option<ColumnPosition>> {
+pub(super) fn position(parser: &mut Parser<'_>) -> Result<Option<ColumnPosition>> {
     Ok(match parser.any_of(&["FIRST", "AFTER"]) {
         Some("FIRST") => Some(ColumnPosition::First),
         Some(_) => Some(ColumnPosition::After(identifier(parser)?)),
@@ -92,8 +109,8 @@ pub(super) fn position(parser: &mut Parser) -> Result<Option<ColumnPosition>> {
     })
 }
 
-pub(super) fn term(parser: &mut Parser) -> Result<Term> {
-    if parser.peek_nth_token_ref(1).token != Token::LParen {
+pub(super) fn term(parser: &mut Parser<'_>) -> Result<Term> {
+    if !parser.is_ahead(1, "(") {
         return Ok(Term { column: name(parser)?, transform: Transform::Identity });
     }
     let unknown = parser.refuse("the transform");
@@ -101,8 +118,8 @@ pub(super) fn term(parser: &mut Parser) -> Result<Term> {
     let mut columns = Vec::new();
     let mut widths = Vec::new();
     list(parser, |parser| {
-        match parser.peek_token_ref().token {
-            Token::Number(..) => widths.push(number::<u32>(parser)?),
+        match parser.peek(0) {
+            Kind::Number(..) => widths.push(number::<u32>(parser)?),
             _ => columns.push(name(parser)?),
         }
         Ok(())

@@ -1,19 +1,33 @@
 mod alter;
+mod call;
 mod create;
+mod cursor;
 mod dml;
+mod expression;
+mod grouping;
+mod literal;
+mod query;
+mod relation;
+mod routines;
+mod types;
 mod words;
 
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::Token;
-
-use self::words::{Words, identifier, list, properties, property_key, string};
-use super::ast::{Analyze, Name, Show, Statement};
-use crate::Result;
-
-pub use self::dml::select_all;
+pub use self::cursor::{Parsed, Parser};
+pub(super) use self::expression::expression;
+pub(super) use self::query::query;
+pub(super) use self::types::{columns_as_struct, data_type};
 pub(super) use self::words::name;
+use self::words::{at_parameter, at_string, identifier, list, number, properties, property_key, string};
+use super::ast::{Analyze, Name, Show, Statement};
+use super::lexer::Kind;
+use crate::Result;
+use crate::types::quoted;
 
-pub(super) fn statement(parser: &mut Parser) -> Result<Statement> {
+const VERBS: &[&str] =
+    &["CREATE", "REPLACE", "DROP", "ALTER", "SHOW", "DESCRIBE", "DESC", "USE", "SET", "RESET", "CALL", "OPTIMIZE", "VACUUM"];
+const TUNING: &[&str] = &["CACHE TABLE", "CACHE LAZY TABLE", "UNCACHE TABLE", "REFRESH TABLE", "ANALYZE TABLE"];
+
+pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
     if parser.words("EXPLAIN") {
         let analyze = Analyze(parser.words("ANALYZE"));
         parser.any_of(&["EXTENDED", "FORMATTED"]);
@@ -25,8 +39,11 @@ pub(super) fn statement(parser: &mut Parser) -> Result<Statement> {
     if let Some(statement) = dml::statement(parser)? {
         return Ok(statement);
     }
+    if let Some(phrase) = parser.any_of(TUNING) {
+        return tuning(parser, phrase);
+    }
     let is_replace = parser.at("REPLACE TABLE");
-    match parser.any_of(&["CREATE", "REPLACE", "DROP", "ALTER", "SHOW", "DESCRIBE", "DESC", "USE", "SET", "CALL"]) {
+    match parser.any_of(VERBS) {
         Some("CREATE") => create::statement(parser),
         Some("REPLACE") if is_replace => Err(parser.refuse("REPLACE").advise("use CREATE OR REPLACE TABLE")),
         Some("DROP") => drop(parser),
@@ -35,13 +52,16 @@ pub(super) fn statement(parser: &mut Parser) -> Result<Statement> {
         Some("DESCRIBE" | "DESC") => describe(parser),
         Some("USE") if parser.words("CATALOG") => Ok(Statement::UseCatalog(identifier(parser)?)),
         Some("USE") => {
-            if parser.peek_nth_token_ref(1).token != Token::EOF {
+            if parser.is_name_ahead(1) {
                 parser.any_of(NAMESPACE);
             }
             Ok(Statement::Use(name(parser)?))
         }
         Some("SET") => set(parser),
+        Some("RESET") => Ok(Statement::Reset((!parser.is_done()).then(|| property_key(parser)).transpose()?)),
         Some("CALL") => call(parser),
+        Some("OPTIMIZE") => optimize(parser),
+        Some("VACUUM") => vacuum(parser),
         Some(verb) => Err(parser.refuse(verb)),
         None => Err(parser.refuse("a statement that begins with")),
     }
@@ -49,10 +69,14 @@ pub(super) fn statement(parser: &mut Parser) -> Result<Statement> {
 
 const NAMESPACE: &[&str] = &["NAMESPACE", "SCHEMA", "DATABASE"];
 
-fn drop(parser: &mut Parser) -> Result<Statement> {
+fn drop(parser: &mut Parser<'_>) -> Result<Statement> {
     if parser.words("TABLE") {
         let if_exists = parser.words("IF EXISTS");
         Ok(Statement::DropTable { if_exists, name: name(parser)?, purge: parser.words("PURGE") })
+    } else if parser.words("VIEW") {
+        Ok(Statement::DropView { if_exists: parser.words("IF EXISTS"), name: name(parser)? })
+    } else if parser.any_of(&["TEMPORARY FUNCTION", "TEMP FUNCTION"]).is_some() {
+        Ok(Statement::DropFunction { if_exists: parser.words("IF EXISTS"), name: identifier(parser)?.to_lowercase() })
     } else if parser.any_of(NAMESPACE).is_some() {
         let if_exists = parser.words("IF EXISTS");
         let name = name(parser)?;
@@ -66,10 +90,10 @@ fn drop(parser: &mut Parser) -> Result<Statement> {
     }
 }
 
-fn show(parser: &mut Parser) -> Result<Show> {
-    fn scope(parser: &mut Parser) -> Result<(Option<Name>, Option<String>)> {
+fn show(parser: &mut Parser<'_>) -> Result<Show> {
+    fn scope(parser: &mut Parser<'_>) -> Result<(Option<Name>, Option<String>)> {
         let within = parser.any_of(&["IN", "FROM"]).map(|_| name(parser)).transpose()?;
-        let has_pattern = parser.words("LIKE") || matches!(parser.peek_token_ref().token, Token::SingleQuotedString(_));
+        let has_pattern = parser.words("LIKE") || at_string(parser);
         Ok((within, has_pattern.then(|| string(parser)).transpose()?))
     }
     Ok(if parser.words("CATALOGS") {
@@ -82,9 +106,14 @@ fn show(parser: &mut Parser) -> Result<Show> {
     } else if parser.words("TABLES") {
         let (namespace, pattern) = scope(parser)?;
         Show::Tables { namespace, pattern }
+    } else if parser.words("VIEWS") {
+        let (namespace, pattern) = scope(parser)?;
+        Show::Views { namespace, pattern }
+    } else if parser.words("FUNCTIONS") {
+        Show::Functions { pattern: scope(parser)?.1 }
     } else if parser.words("TBLPROPERTIES") {
         let table = name(parser)?;
-        let keys = if parser.at_token(&Token::LParen) { list(parser, property_key)? } else { Vec::new() };
+        let keys = if parser.at("(") { list(parser, property_key)? } else { Vec::new() };
         Show::Properties { table, key: keys.into_iter().next() }
     } else if parser.any_of(&["COLUMNS IN", "COLUMNS FROM"]).is_some() {
         Show::Columns(name(parser)?)
@@ -95,44 +124,79 @@ fn show(parser: &mut Parser) -> Result<Show> {
     })
 }
 
-fn describe(parser: &mut Parser) -> Result<Statement> {
-    let names_a_kind = matches!(parser.peek_nth_token_ref(1).token, Token::Word(_));
+fn describe(parser: &mut Parser<'_>) -> Result<Statement> {
+    let names_a_kind = parser.is_name_ahead(1);
     if names_a_kind && parser.at("HISTORY") {
         return Err(parser.refuse("DESCRIBE").advise("query the table's `history` or `snapshots` metadata table"));
+    }
+    if (names_a_kind && parser.is_any_ahead(0, &["FUNCTION", "QUERY", "DETAIL", "NAMESPACE", "SCHEMA", "DATABASE"])) || parser.at("SELECT") {
+        return Err(parser.refuse("DESCRIBE"));
     }
     parser.words("TABLE");
     let extended = parser.any_of(&["EXTENDED", "FORMATTED"]).is_some();
     Ok(Statement::Show(Show::Describe { table: name(parser)?, extended }))
 }
 
-fn set(parser: &mut Parser) -> Result<Statement> {
-    if parser.words("TIME ZONE") {
-        return Ok(Statement::Set { key: "spark.sql.session.timeZone".into(), value: Some(string(parser)?) });
+fn set(parser: &mut Parser<'_>) -> Result<Statement> {
+    if parser.at("TIME ZONE") && !parser.is_any_ahead(2, &["LOCAL", "INTERVAL"]) {
+        return Ok(Statement::Set { key: "spark.sql.session.timeZone".into(), value: parser.after("TIME ZONE", string)? });
     }
-    let key = property_key(parser)?;
-    let mut value = parser.consume_token(&Token::Eq).then(String::new);
-    // Spark takes the rest of the statement as it stands, as in `128MB` or `Etc/UTC`.
-    while let (Some(value), false) = (&mut value, parser.at_token(&Token::EOF)) {
-        match parser.next_token().token {
-            Token::SingleQuotedString(text) => value.push_str(&text),
-            other => value.push_str(&other.to_string()),
-        }
+    if parser.words("TIME ZONE") || (parser.is_any_ahead(0, &["VAR", "VARIABLE"]) && !parser.is_ahead(1, "=")) {
+        return Err(parser.refuse("SET ..."));
     }
-    Ok(Statement::Set { key, value })
+    Ok(Statement::Set { key: property_key(parser)?, value: parser.after("=", setting)? })
 }
 
-fn call(parser: &mut Parser) -> Result<Statement> {
+/// Spark takes the rest of the statement as it stands, as in `128MB` or `Etc/UTC`.
+fn setting(parser: &mut Parser<'_>) -> Result<String> {
+    if at_parameter(parser) || matches!(parser.peek(0), Kind::Text(_)) {
+        return string(parser);
+    }
+    let rest = parser.sql.part(&parser.sql.tokens[parser.index..]);
+    parser.index = parser.sql.tokens.len();
+    Ok(rest.text().trim_matches('`').into())
+}
+
+fn call(parser: &mut Parser<'_>) -> Result<Statement> {
     let procedure = name(parser)?;
-    let argument = |parser: &mut Parser| {
-        let is_named = parser.peek_nth_token_ref(1).token == Token::RArrow;
-        let name = is_named.then(|| identifier(parser)).transpose()?;
-        _ = parser.consume_token(&Token::RArrow);
-        Ok((name, parser.parse_expr()?))
+    let argument = |parser: &mut Parser<'_>| {
+        let name = parser.is_ahead(1, "=>").then(|| identifier(parser)).transpose()?;
+        parser.words("=>");
+        Ok((name, expression(parser)?))
     };
     Ok(Statement::Call { procedure, arguments: list(parser, argument)? })
 }
 
-fn namespace_properties(parser: &mut Parser) -> Result<Vec<(String, String)>> {
+/// Delta's spelling of `rewrite_data_files`.
+fn optimize(parser: &mut Parser<'_>) -> Result<Statement> {
+    let at = parser.here();
+    let table = name(parser)?.iter().map(|part| quoted(part)).collect::<Vec<_>>().join(".");
+    if !parser.is_done() {
+        return Err(parser.refuse("OPTIMIZE ...").advise("files are rewritten in the order that WRITE ORDERED BY sets"));
+    }
+    let arguments = vec![(None, expression::text(table, at))];
+    Ok(Statement::Call { procedure: vec!["system".into(), "rewrite_data_files".into()], arguments })
+}
+
+fn vacuum(parser: &mut Parser<'_>) -> Result<Statement> {
+    let table = name(parser)?;
+    let retain_hours = parser.after("RETAIN", number)?;
+    if retain_hours.is_some() {
+        parser.require("HOURS")?;
+    }
+    Ok(Statement::Vacuum { table, retain_hours, is_dry: parser.words("DRY RUN") })
+}
+
+fn tuning(parser: &mut Parser<'_>, phrase: &'static str) -> Result<Statement> {
+    parser.words("IF EXISTS");
+    name(parser)?;
+    if phrase == "ANALYZE TABLE" {
+        parser.index = parser.sql.tokens.len();
+    }
+    if parser.is_done() { Ok(Statement::Tuning(phrase)) } else { Err(parser.refuse(&format!("{phrase} ..."))) }
+}
+
+fn namespace_properties(parser: &mut Parser<'_>) -> Result<Vec<(String, String)>> {
     let mut all = Vec::new();
     loop {
         if parser.words("COMMENT") {

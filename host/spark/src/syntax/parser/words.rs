@@ -1,151 +1,168 @@
 //! The small pieces that statements are made of.
 
-use serac_core::ErrorKind;
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::Token;
+use serac_core::names::suggestion;
 
+use super::Parser;
+use crate::syntax::Sql;
 use crate::syntax::ast::{Name, Properties};
+use crate::syntax::lexer::Kind;
 use crate::{Error, Result};
 
-/// Matches phrases by their text, since many of Spark's words are not sqlparser's keywords.
-pub(super) trait Words {
-    fn at(&self, phrase: &str) -> bool;
-
-    fn at_token(&self, token: &Token) -> bool;
-
-    /// Takes the phrase if it is next.
-    fn words(&mut self, phrase: &str) -> bool;
-
-    fn any_of<'a>(&mut self, phrases: &[&'a str]) -> Option<&'a str> {
-        phrases.iter().copied().find(|phrase| self.words(phrase))
+pub fn name(parser: &mut Parser<'_>) -> Result<Name> {
+    let mut parts = name_part(parser)?;
+    while parser.at(".") && parser.is_name_ahead(1) {
+        parser.advance();
+        parts.extend(name_part(parser)?);
     }
-
-    fn require(&mut self, phrase: &str) -> Result<()>;
-
-    /// The error for a form that Serac does not have: `prefix`, and then the next word.
-    fn refuse(&self, prefix: &str) -> Error;
+    Ok(parts)
 }
 
-impl Words for Parser<'_> {
-    fn at(&self, phrase: &str) -> bool {
-        phrase.split(' ').enumerate().all(|(index, wanted)| match &self.peek_nth_token_ref(index).token {
-            Token::Word(word) => word.quote_style.is_none() && word.value.eq_ignore_ascii_case(wanted),
-            _ => false,
-        })
-    }
+pub(super) fn identifier(parser: &mut Parser<'_>) -> Result<String> {
+    let at = parser.here();
+    let [only] = name_part(parser)?.try_into().map_err(|_| Error::invalid("this name cannot have a dot").at(at))?;
+    Ok(only)
+}
 
-    fn at_token(&self, token: &Token) -> bool {
-        self.peek_token_ref().token == *token
+fn name_part(parser: &mut Parser<'_>) -> Result<Name> {
+    let at = parser.here();
+    if parser.words("IDENTIFIER (") {
+        let text = constant_text(parser)?;
+        parser.require(")")?;
+        return written_name(&text).ok_or_else(|| Error::invalid(format!("IDENTIFIER needs a name, and '{text}' is none")).at(at));
     }
-
-    fn words(&mut self, phrase: &str) -> bool {
-        let found = self.at(phrase);
-        if found {
-            phrase.split(' ').for_each(|_| self.advance_token());
+    match parser.peek(0).clone() {
+        Kind::Word(word) | Kind::Quoted(word) if !word.is_empty() => {
+            parser.advance();
+            Ok(vec![word])
         }
-        found
-    }
-
-    fn require(&mut self, phrase: &str) -> Result<()> {
-        if self.words(phrase) { Ok(()) } else { Ok(self.expected(phrase, self.peek_token())?) }
-    }
-
-    fn refuse(&self, prefix: &str) -> Error {
-        let next = self.peek_token_ref();
-        match next.token {
-            Token::EOF => Error::invalid(format!("syntax error: the statement ends after {prefix}")),
-            _ => {
-                let message = format!("{prefix} {} is not supported", next.token.to_string().to_uppercase());
-                Error::new(ErrorKind::Unsupported, message).at(next.span.start)
-            }
-        }
+        _ => Err(parser.expected("a name")),
     }
 }
 
-pub(super) fn identifier(parser: &mut Parser) -> Result<String> {
-    let token = parser.next_token();
-    match &token.token {
-        Token::Word(word) if !word.value.is_empty() => Ok(word.value.clone()),
-        _ => Ok(parser.expected("a name", token)?),
+/// Nothing but words and dots, so a parameter's value can be no other part of a statement.
+fn written_name(text: &str) -> Option<Name> {
+    let sql = Sql::single(text).ok().filter(|sql| sql.text() == text.trim())?;
+    let part = |tokens: &[crate::syntax::lexer::Token]| match tokens {
+        [only] if let Kind::Word(word) | Kind::Quoted(word) = &only.kind => Some(word.clone()).filter(|word| !word.is_empty()),
+        _ => None,
+    };
+    sql.tokens.split(|token| token.kind == Kind::Symbol(".")).map(part).collect()
+}
+
+/// Strings and parameters, joined by `||` or `concat`.
+fn constant_text(parser: &mut Parser<'_>) -> Result<String> {
+    let piece = |parser: &mut Parser<'_>| match parser.words("CONCAT") {
+        true => parser.nested(|parser| Ok(list(parser, constant_text)?.concat())),
+        false if at_string(parser) => string(parser),
+        false => Err(parser.refuse("in IDENTIFIER,").advise("use strings, parameters and ||")),
+    };
+    Ok(separated(parser, "||", piece)?.concat())
+}
+
+pub(super) fn at_parameter(parser: &Parser<'_>) -> bool {
+    parser.at(":") && parser.is_name_ahead(1)
+}
+
+/// The value of a `:name`.
+pub(super) fn parameter(parser: &mut Parser<'_>) -> Result<String> {
+    let at = parser.here();
+    parser.require(":")?;
+    let name = identifier(parser)?;
+    parser.named.has_parameters = true;
+    let variables = &parser.sql.variables;
+    let missing = || Error::invalid(format!("the parameter `:{name}` has no value{}", suggestion(&name, variables.keys()))).at(at);
+    variables.get(&name).cloned().ok_or_else(missing)
+}
+
+pub(super) fn at_string(parser: &Parser<'_>) -> bool {
+    matches!(parser.peek(0), Kind::Text(_)) || at_parameter(parser)
+}
+
+/// A parameter, or strings that follow one another.
+pub(super) fn string(parser: &mut Parser<'_>) -> Result<String> {
+    if at_parameter(parser) {
+        return parameter(parser);
     }
-}
-
-pub(in crate::syntax) fn name(parser: &mut Parser) -> Result<Name> {
-    separated(parser, &Token::Period, identifier)
-}
-
-pub(super) fn string(parser: &mut Parser) -> Result<String> {
-    let token = parser.next_token();
-    match token.token {
-        Token::SingleQuotedString(text) => Ok(text),
-        _ => Ok(parser.expected("a string in quotes", token)?),
+    let mut pieces = Vec::new();
+    while let Kind::Text(text) = parser.peek(0) {
+        pieces.push(text.clone());
+        parser.advance();
     }
+    if pieces.is_empty() { Err(parser.expected("a string in quotes")) } else { Ok(pieces.concat()) }
 }
 
-pub(super) fn number<T: std::str::FromStr>(parser: &mut Parser) -> Result<T> {
-    let token = parser.next_token();
-    match &token.token {
-        Token::Number(digits, _) if let Ok(number) = digits.parse() => Ok(number),
-        _ => Ok(parser.expected("a whole number", token)?),
-    }
+pub(super) fn number<T: std::str::FromStr>(parser: &mut Parser<'_>) -> Result<T> {
+    let wrong = parser.expected("a whole number");
+    let digits = match at_parameter(parser) {
+        true => parameter(parser)?,
+        false => parser.advance().to_string(),
+    };
+    digits.parse().map_err(|_| wrong)
 }
 
-pub(super) fn separated<T>(
-    parser: &mut Parser,
-    by: &Token,
-    mut item: impl FnMut(&mut Parser) -> Result<T>,
+pub(super) fn separated<'a, T>(
+    parser: &mut Parser<'a>,
+    by: &str,
+    mut item: impl FnMut(&mut Parser<'a>) -> Result<T>,
 ) -> Result<Vec<T>> {
     let mut items = vec![item(parser)?];
-    while parser.consume_token(by) {
+    while parser.words(by) {
         items.push(item(parser)?);
     }
     Ok(items)
 }
 
+pub(super) fn parenthesized<'a, T>(parser: &mut Parser<'a>, inner: impl FnOnce(&mut Parser<'a>) -> Result<T>) -> Result<T> {
+    parser.require("(")?;
+    let inner = inner(parser)?;
+    parser.require(")").map(|()| inner)
+}
+
 /// Items between parentheses.
-pub(super) fn list<T>(parser: &mut Parser, item: impl FnMut(&mut Parser) -> Result<T>) -> Result<Vec<T>> {
-    parser.expect_token(&Token::LParen)?;
-    let items = separated(parser, &Token::Comma, item)?;
-    parser.expect_token(&Token::RParen)?;
-    Ok(items)
+pub(super) fn list<'a, T>(parser: &mut Parser<'a>, item: impl FnMut(&mut Parser<'a>) -> Result<T>) -> Result<Vec<T>> {
+    parenthesized(parser, |parser| separated(parser, ",", item))
+}
+
+pub(super) fn list_or_none<'a, T>(parser: &mut Parser<'a>, item: impl FnMut(&mut Parser<'a>) -> Result<T>) -> Result<Vec<T>> {
+    if parser.words("( )") { Ok(Vec::new()) } else { list(parser, item) }
 }
 
 /// Items, with or without parentheses around them.
-pub(super) fn loose_list<T>(parser: &mut Parser, item: impl FnMut(&mut Parser) -> Result<T>) -> Result<Vec<T>> {
-    if parser.at_token(&Token::LParen) { list(parser, item) } else { separated(parser, &Token::Comma, item) }
+pub(super) fn loose_list<'a, T>(parser: &mut Parser<'a>, item: impl FnMut(&mut Parser<'a>) -> Result<T>) -> Result<Vec<T>> {
+    if parser.at("(") { list(parser, item) } else { separated(parser, ",", item) }
+}
+
+/// One item, or several between parentheses.
+pub(super) fn one_or_list<'a, T>(parser: &mut Parser<'a>, mut item: impl FnMut(&mut Parser<'a>) -> Result<T>) -> Result<Vec<T>> {
+    if parser.at("(") { list(parser, item) } else { Ok(vec![item(parser)?]) }
 }
 
 /// A quoted key, or an unquoted one such as `write.target-file-size-bytes`.
-pub(super) fn property_key(parser: &mut Parser) -> Result<String> {
-    if matches!(parser.peek_token_ref().token, Token::SingleQuotedString(_)) {
-        return string(parser);
+pub(super) fn property_key(parser: &mut Parser<'_>) -> Result<String> {
+    if let Kind::Text(key) = parser.peek(0).clone() {
+        parser.advance();
+        return Ok(key);
     }
     let mut key = identifier(parser)?;
-    while parser.at_token(&Token::Period) || parser.at_token(&Token::Minus) {
-        key += &parser.next_token().to_string();
+    while let Some(separator) = parser.any_of(&[".", "-"]) {
+        key += separator;
         key += &identifier(parser)?;
     }
     Ok(key)
 }
 
-pub(super) fn property_value(parser: &mut Parser) -> Result<String> {
+fn property_value(parser: &mut Parser<'_>) -> Result<String> {
     if let Some(truth) = parser.any_of(&["true", "false"]) {
         return Ok(truth.into());
     }
-    let sign = if parser.consume_token(&Token::Minus) { "-" } else { "" };
-    match parser.peek_token().token {
-        Token::Number(digits, _) => {
-            parser.advance_token();
-            Ok(format!("{sign}{digits}"))
-        }
-        _ => string(parser),
-    }
+    let sign = parser.any_of(&["-"]).unwrap_or_default();
+    if matches!(parser.peek(0), Kind::Number(..)) { Ok(format!("{sign}{}", parser.advance())) } else { string(parser) }
 }
 
-pub(super) fn properties(parser: &mut Parser) -> Result<Properties> {
+pub(super) fn properties(parser: &mut Parser<'_>) -> Result<Properties> {
     list(parser, |parser| {
         let key = property_key(parser)?;
-        _ = parser.consume_token(&Token::Eq);
+        parser.words("=");
         Ok((key, property_value(parser)?))
     })
 }

@@ -1,0 +1,4 @@
+//! Decimals and floats, as Java rounds, reads and writes them.
+
+pub mod decimal;
+pub mod float;

@@ -1,0 +1,64 @@
+//! `CREATE VIEW` and `CREATE FUNCTION`.
+
+use super::Parser;
+use super::expression::expression;
+use super::query::{is_query_ahead, query};
+use super::types::{data_type, member};
+use super::words::{identifier, list, list_or_none, name, properties, string};
+use crate::syntax::ast::{CreateFunction, CreateView, Expr, Form, Returns};
+use crate::{Error, Result};
+
+const CHARACTERISTICS: &[&str] =
+    &["LANGUAGE SQL", "NOT DETERMINISTIC", "DETERMINISTIC", "CONTAINS SQL", "READS SQL DATA", "SQL SECURITY INVOKER"];
+
+/// What follows `VIEW`.
+pub(super) fn view(parser: &mut Parser<'_>, is_temporary: bool, or_replace: bool) -> Result<CreateView> {
+    let if_not_exists = !or_replace && parser.words("IF NOT EXISTS");
+    let at = parser.here();
+    let name = name(parser)?;
+    if is_temporary && name.len() > 1 {
+        return Err(Error::invalid("a temporary view is in no namespace").at(at));
+    }
+    let column = |parser: &mut Parser<'_>| Ok((identifier(parser)?, parser.after("COMMENT", string)?));
+    let columns = if parser.at("(") { list(parser, column)? } else { Vec::new() };
+    let mut own = Vec::new();
+    while !parser.words("AS") {
+        match parser.any_of(&["COMMENT", "TBLPROPERTIES"]) {
+            Some("COMMENT") => own.push(("comment".into(), string(parser)?)),
+            Some(_) => own.extend(properties(parser)?),
+            None => return Err(parser.refuse("CREATE VIEW ...")),
+        }
+    }
+    let start = parser.index;
+    query(parser)?;
+    let query = parser.sql.part(&parser.sql.tokens[start..parser.index]);
+    Ok(CreateView { name, is_temporary, or_replace, if_not_exists, columns, properties: own, query })
+}
+
+/// What follows `TEMPORARY FUNCTION`.
+pub(super) fn function(parser: &mut Parser<'_>, or_replace: bool) -> Result<CreateFunction> {
+    let if_not_exists = !or_replace && parser.words("IF NOT EXISTS");
+    let name = identifier(parser)?.to_lowercase();
+    if parser.at("AS") {
+        return Err(Error::unsupported("a function that is a Java class").at(parser.here()));
+    }
+    let parameter = |parser: &mut Parser<'_>| {
+        let parameter = (member(parser)?, parser.after("DEFAULT", expression)?);
+        parser.after("COMMENT", string).map(|_| parameter)
+    };
+    let parameters = list_or_none(parser, parameter)?;
+    let returns = match parser.words("RETURNS TABLE") {
+        true => Returns::Table(if parser.at("(") { list(parser, member)? } else { Vec::new() }),
+        false => Returns::Value(parser.after("RETURNS", |parser| data_type(parser, ""))?),
+    };
+    while !parser.words("RETURN") {
+        if parser.any_of(CHARACTERISTICS).is_none() && parser.after("COMMENT", string)?.is_none() {
+            return Err(parser.refuse("CREATE FUNCTION ..."));
+        }
+    }
+    let body = match is_query_ahead(parser, 0) {
+        true => Expr { at: parser.here(), form: Form::Subquery(query(parser)?.into()) },
+        false => expression(parser)?,
+    };
+    Ok(CreateFunction { name, or_replace, if_not_exists, parameters, returns, body })
+}
