@@ -24,7 +24,9 @@ pub fn text(values: &ArrayRef, field: &Field) -> Result<StringArray> {
     let data_type = type_of(values, field)?;
     let zone = field.metadata().get(ZONE_KEY).and_then(|name| Zone::parse(name)).unwrap_or_default();
     let reader = Reader::new(values)?;
-    let cell = |value: &Value<'_>| if data_type.is_nested() { json(value, &data_type) } else { shown(value, &data_type, zone) };
+    let cell = |value: &Value<'_>| {
+        if data_type.is_nested() { json(value, &data_type) } else { shown(value, &data_type, zone) }
+    };
     Ok((0..values.len()).map(|row| reader.get(row).present().map(cell)).collect())
 }
 
@@ -36,7 +38,10 @@ pub fn json_rows(batch: &RecordBatch) -> Result<Vec<String>> {
 
 /// An array for each row.
 pub fn json_arrays(batch: &RecordBatch) -> Result<Vec<String>> {
-    Ok(joined(batch, &vec![String::new(); batch.num_columns()])?.into_iter().map(|cells| format!("[{cells}]")).collect())
+    Ok(joined(batch, &vec![String::new(); batch.num_columns()])?
+        .into_iter()
+        .map(|cells| format!("[{cells}]"))
+        .collect())
 }
 
 fn joined(batch: &RecordBatch, prefixes: &[String]) -> Result<Vec<String>> {
@@ -45,7 +50,13 @@ fn joined(batch: &RecordBatch, prefixes: &[String]) -> Result<Vec<String>> {
         let data_type = type_of(values, field)?;
         let reader = Reader::new(values)?;
         for (row, text) in rows.iter_mut().enumerate() {
-            _ = write!(text, "{}{}{}", if index == 0 { "" } else { "," }, prefixes[index], json(&reader.get(row), &data_type));
+            _ = write!(
+                text,
+                "{}{}{}",
+                if index == 0 { "" } else { "," },
+                prefixes[index],
+                json(&reader.get(row), &data_type)
+            );
         }
     }
     Ok(rows)
@@ -54,22 +65,31 @@ fn joined(batch: &RecordBatch, prefixes: &[String]) -> Result<Vec<String>> {
 fn json(value: &Value<'_>, data_type: &Type) -> String {
     let plain = |value: &Value<'_>, data_type: &Type| shown(value, data_type, Zone::UTC);
     let object = |entries: Vec<(String, String)>| {
-        format!("{{{}}}", entries.iter().map(|(key, value)| format!("{}:{value}", string(key))).collect::<Vec<_>>().join(","))
+        format!(
+            "{{{}}}",
+            entries.iter().map(|(key, value)| format!("{}:{value}", string(key))).collect::<Vec<_>>().join(",")
+        )
     };
     match (value, data_type) {
         (Value::Null, _) => "null".into(),
         (Value::List(items), Type::Array(element)) => {
             format!("[{}]", items.iter().map(|item| json(item, element)).collect::<Vec<_>>().join(","))
         }
-        (Value::List(items), _) => {
-            object(items.iter().zip(data_type.members()).map(|(item, own)| (own.name.clone(), json(item, &own.data_type))).collect())
-        }
+        (Value::List(items), _) => object(
+            items
+                .iter()
+                .zip(data_type.members())
+                .map(|(item, own)| (own.name.clone(), json(item, &own.data_type)))
+                .collect(),
+        ),
         (Value::Map(entries), Type::Map(key_type, value_type)) => {
             let key = |key| if key_type.is_nested() { json(key, key_type) } else { plain(key, key_type) };
             object(entries.iter().map(|(own, value)| (key(own), json(value, value_type))).collect())
         }
         (Value::Integer(ticks), _) if data_type.is_timestamp() => string(&iso(*ticks, data_type)),
-        _ if *data_type == Type::Boolean || (data_type.is_numeric() && value.float().is_finite()) => plain(value, data_type),
+        _ if *data_type == Type::Boolean || (data_type.is_numeric() && value.float().is_finite()) => {
+            plain(value, data_type)
+        }
         _ => string(&plain(value, data_type)),
     }
 }

@@ -39,7 +39,14 @@ pub struct Output {
 impl Output {
     pub fn new(name: &str, column: Column) -> Self {
         let lower_case = name.to_lowercase().into();
-        Self { column, name: name.into(), lower_case, heading: name.into(), qualifier: Arc::default(), is_hidden: false }
+        Self {
+            column,
+            name: name.into(),
+            lower_case,
+            heading: name.into(),
+            qualifier: Arc::default(),
+            is_hidden: false,
+        }
     }
 
     pub fn of(column: &Column) -> Self {
@@ -82,7 +89,10 @@ impl Relation {
     /// The same rows in new columns, so that they can be joined with these.
     #[must_use]
     pub fn fresh(&self) -> Self {
-        let outputs: Vec<_> = self.visible().map(|own| Output { column: Column::new(&*own.name, own.column.data_type().clone()), ..own.clone() }).collect();
+        let outputs: Vec<_> = self
+            .visible()
+            .map(|own| Output { column: Column::new(&*own.name, own.column.data_type().clone()), ..own.clone() })
+            .collect();
         let copies = outputs.iter().zip(self.visible()).map(|(new, old)| (new.column.clone(), old.expr()));
         Self { plan: self.plan.project(copies), outputs }
     }

@@ -142,7 +142,12 @@ impl Settings {
     }
 
     pub fn save(&self, sql: Sql) -> Saved {
-        Saved { sql, catalog: self.catalog.clone(), namespace: self.namespace.clone(), zone: Some(self.zone().to_string()) }
+        Saved {
+            sql,
+            catalog: self.catalog.clone(),
+            namespace: self.namespace.clone(),
+            zone: Some(self.zone().to_string()),
+        }
     }
 
     /// Adds a temporary view.
@@ -204,7 +209,14 @@ impl Settings {
     }
 }
 
-fn add<T>(all: &mut BTreeMap<String, T>, kind: &str, name: String, new: T, or_replace: bool, if_not_exists: bool) -> Result<()> {
+fn add<T>(
+    all: &mut BTreeMap<String, T>,
+    kind: &str,
+    name: String,
+    new: T,
+    or_replace: bool,
+    if_not_exists: bool,
+) -> Result<()> {
     if or_replace || !all.contains_key(&name.to_lowercase()) {
         all.insert(name.to_lowercase(), new);
     } else if !if_not_exists {

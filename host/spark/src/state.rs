@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
+use datafusion::execution::TaskContext;
 use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::runtime_env::RuntimeEnv;
-use datafusion::execution::TaskContext;
 use datafusion::prelude::SessionConfig;
 
 /// How much of a thread's memory each row of a batch is allowed.

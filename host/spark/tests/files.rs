@@ -19,7 +19,9 @@ fn cell(text: Option<String>) -> String {
     match text.as_deref() {
         None => "NULL".into(),
         Some("") => "(empty)".into(),
-        Some(text) => text.chars().map(|c| if c.is_whitespace() || c.is_control() { visible(c) } else { c.into() }).collect(),
+        Some(text) => {
+            text.chars().map(|c| if c.is_whitespace() || c.is_control() { visible(c) } else { c.into() }).collect()
+        }
     }
 }
 

@@ -42,7 +42,8 @@ fn keeping(types: Vec<Type>, prefers: impl Fn(&State, &[Value<'_>]) -> bool + Cl
         Ok(())
     };
     let add_other = add.clone();
-    let merge = move |state: &mut State, other: &Value<'_>| other.present().map_or(Ok(()), |row| add_other(state, row.list()));
+    let merge =
+        move |state: &mut State, other: &Value<'_>| other.present().map_or(Ok(()), |row| add_other(state, row.list()));
     let result = types[0].clone();
     let state = Type::structure(types.into_iter().enumerate().map(|(index, own)| (index.to_string(), own)));
     Fold::new(state, Value::Null, add, merge).finishing(result, |state| Ok(state.list().first().cloned().into()))
@@ -53,7 +54,8 @@ fn extreme_by(call: Call<'_>, is_max: bool) -> Result<Aggregate> {
     let key = call.type_of(1);
     let call = call.takes(&[Any, Any])?.ordering(&key)?;
     let prefers = move |state: &State, row: &[Value<'_>]| {
-        !row[1].is_null() && state.list().get(1).is_none_or(|best| if is_max { row[1] >= *best } else { row[1] <= *best })
+        !row[1].is_null()
+            && state.list().get(1).is_none_or(|best| if is_max { row[1] >= *best } else { row[1] <= *best })
     };
     keeping(vec![call.type_of(0), key], prefers).depending(Order::Plainly).of(call)
 }

@@ -92,7 +92,9 @@ impl Aggregate {
             };
             all.sort_by(|a, b| {
                 let keys = a[count..].iter().zip(&b[count..]).zip(&directions);
-                keys.fold(std::cmp::Ordering::Equal, |so_far, (pair, direction)| so_far.then_with(|| order(pair, *direction)))
+                keys.fold(std::cmp::Ordering::Equal, |so_far, (pair, direction)| {
+                    so_far.then_with(|| order(pair, *direction))
+                })
             });
             inner.over(all.into_iter().map(|row| &row[..count]))
         };

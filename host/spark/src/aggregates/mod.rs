@@ -75,11 +75,22 @@ impl Fold {
         merge: impl Fn(&mut State, &Value<'_>) -> Result<()> + Send + Sync + 'static,
     ) -> Self {
         let finish = Arc::new(|state: &State| Ok(state.clone()));
-        Self { result: state.clone(), state, initial, add: Arc::new(add), merge: Arc::new(merge), finish, order: Order::NotAtAll }
+        Self {
+            result: state.clone(),
+            state,
+            initial,
+            add: Arc::new(add),
+            merge: Arc::new(merge),
+            finish,
+            order: Order::NotAtAll,
+        }
     }
 
     /// Its state is a value of the kind that it is given, and NULLs are passed over.
-    fn combining(state: Type, combine: impl Fn(&mut State, &Value<'_>) -> Result<()> + Clone + Send + Sync + 'static) -> Self {
+    fn combining(
+        state: Type,
+        combine: impl Fn(&mut State, &Value<'_>) -> Result<()> + Clone + Send + Sync + 'static,
+    ) -> Self {
         let merge = move |state: &mut State, other: &Value<'_>| match other {
             Value::Null => Ok(()),
             _ if state.is_null() => {

@@ -13,7 +13,9 @@ pub const FUNCTIONS: &[Definition] = &[
     ("var_samp variance", |call, _| of_one(call, |it| (it.n > 1.0).then(|| it.m2 / (it.n - 1.0)))),
     ("stddev_pop", |call, _| of_one(call, |it| Some((it.m2 / it.n).sqrt()))),
     ("stddev_samp stddev std", |call, _| of_one(call, |it| (it.n > 1.0).then(|| (it.m2 / (it.n - 1.0)).sqrt()))),
-    ("skewness", |call, _| of_one(call, |it| (it.m2 != 0.0).then(|| it.n.sqrt() * it.m3 / (it.m2 * it.m2 * it.m2).sqrt()))),
+    ("skewness", |call, _| {
+        of_one(call, |it| (it.m2 != 0.0).then(|| it.n.sqrt() * it.m3 / (it.m2 * it.m2 * it.m2).sqrt()))
+    }),
     ("kurtosis", |call, _| of_one(call, |it| (it.m2 != 0.0).then(|| it.n * it.m4 / (it.m2 * it.m2) - 3.0))),
     ("covar_pop", |call, _| of_two(call, |y, _, yx| Some(yx / y.n))),
     ("covar_samp", |call, _| of_two(call, |y, _, yx| (y.n > 1.0).then(|| yx / (y.n - 1.0)))),
@@ -56,7 +58,13 @@ impl Moments {
         let m2 = self.m2 + delta * (delta - share);
         let m3 = self.m3 - 3.0 * share * m2 + delta * (delta * delta - share * share);
         let fourth = delta * (delta * (delta * delta) - share * (share * share));
-        Self { n, mean: self.mean + share, m2, m3, m4: self.m4 - 4.0 * share * m3 - 6.0 * (share * share) * m2 + fourth }
+        Self {
+            n,
+            mean: self.mean + share,
+            m2,
+            m3,
+            m4: self.m4 - 4.0 * share * m3 - 6.0 * (share * share) * m2 + fourth,
+        }
     }
 
     fn merge(self, other: Self) -> Self {
@@ -78,7 +86,13 @@ struct Pair(Moments, Moments, f64);
 impl Pair {
     fn read(state: &Value<'_>) -> Self {
         let at = |index: usize| state.list().get(index).map_or(0.0, Value::float);
-        let from = |first| Moments { n: at(first), mean: at(first + 1), m2: at(first + 2), m3: at(first + 3), m4: at(first + 4) };
+        let from = |first| Moments {
+            n: at(first),
+            mean: at(first + 1),
+            m2: at(first + 2),
+            m3: at(first + 3),
+            m4: at(first + 4),
+        };
         Self(from(0), from(5), at(10))
     }
 

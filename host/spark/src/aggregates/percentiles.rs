@@ -20,7 +20,8 @@ pub const FUNCTIONS: &[Definition] = &[
     ("percentile_cont", |call, modifiers| within_group(call, modifiers, Method::Between)),
     ("percentile_disc", |call, modifiers| within_group(call, modifiers, Method::Discrete)),
     ("percentile_approx approx_percentile", |call, _| {
-        let mut call = call.takes_some(2, &[OneOf(&[Numeric, Date, AnyTimestamp, YearMonth, DayTime]), Any, Integral])?;
+        let mut call =
+            call.takes_some(2, &[OneOf(&[Numeric, Date, AnyTimestamp, YearMonth, DayTime]), Any, Integral])?;
         if call.len() == 3 && !(1..=i32::MAX.into()).contains(&call.constant(2)?.integer()) {
             return Err(call.invalid("needs an accuracy above 0"));
         }
@@ -51,7 +52,8 @@ fn percentile(call: Call<'_>, method: Method, descends: bool) -> Result<Aggregat
     let is_list = Array.accepts(&call.type_of(1));
     let call = if is_list { call.casting(1, &Type::array(Type::Double)) } else { call.converting(1, Double)? };
     let given = call.constant(1)?;
-    let shares: Vec<_> = if is_list { given.list() } else { std::slice::from_ref(&given) }.iter().map(Value::float).collect();
+    let shares: Vec<_> =
+        if is_list { given.list() } else { std::slice::from_ref(&given) }.iter().map(Value::float).collect();
     if given.is_null() || shares.iter().any(|share| !(0.0..=1.0).contains(share)) {
         return Err(call.invalid("needs percentages from 0 to 1"));
     }
@@ -94,8 +96,11 @@ fn ranked(state: &State, descends: bool) -> Result<Vec<(&State, i64)>> {
 
 fn at(ranked: &[(&State, i64)], share: f64, method: Method, own: &Type) -> State {
     let total = ranked.last().map_or(0, |(_, total)| *total) as f64;
-    let value = |index: f64| ranked[ranked.partition_point(|(_, count)| *count as f64 <= index).min(ranked.len() - 1)].0;
-    let number = |value: &State| if own.is_floating() { value.float() } else { decimal::to_double(value.unscaled(), own.scale()) };
+    let value =
+        |index: f64| ranked[ranked.partition_point(|(_, count)| *count as f64 <= index).min(ranked.len() - 1)].0;
+    let number = |value: &State| {
+        if own.is_floating() { value.float() } else { decimal::to_double(value.unscaled(), own.scale()) }
+    };
     let position = if method == Method::Between { (total - 1.0) * share } else { (total * share).ceil() - 1.0 };
     let [lower, higher] = [position.floor(), position.ceil()];
     let found = match value(lower) {

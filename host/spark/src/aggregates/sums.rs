@@ -2,7 +2,7 @@
 
 use super::{Aggregate, Definition, Fold, Order, State, parts};
 use crate::expr::Expr;
-use crate::functions::{Call, decimal_operation, divide_span, xxhash64, Operator};
+use crate::functions::{Call, Operator, decimal_operation, divide_span, xxhash64};
 use crate::number::decimal;
 use crate::types::Type;
 use crate::types::coercion::Want::{self, *};
@@ -36,7 +36,10 @@ pub const FUNCTIONS: &[Definition] = &[
         if call.name == "regr_avgx" {
             call.arguments.reverse();
         }
-        let value = Expr::case([(call.arguments[1].is_null().negated(), call.arguments[0].clone())], Expr::null(call.type_of(0)));
+        let value = Expr::case(
+            [(call.arguments[1].is_null().negated(), call.arguments[0].clone())],
+            Expr::null(call.type_of(0)),
+        );
         mean(call.other("avg", vec![value]))
     }),
     ("approx_count_distinct", |call, _| estimate_distinct(call.takes_some(1, &[Any, Double])?)),
@@ -57,7 +60,9 @@ fn float_sum() -> Fold {
         *state = (state.float() + other.float()).into();
         Ok(())
     };
-    Fold::combining(Type::Double, add).finishing(Type::Double, |sum| Ok(sum.present().map(|sum| sum.float() + 0.0).into())).depending(Order::ByRounding)
+    Fold::combining(Type::Double, add)
+        .finishing(Type::Double, |sum| Ok(sum.present().map(|sum| sum.float() + 0.0).into()))
+        .depending(Order::ByRounding)
 }
 
 pub(super) fn whole_sum() -> Fold {
@@ -91,7 +96,12 @@ fn totals(sum_type: Type) -> Fold {
         add(state, &other.list()[0], other.list()[1].integer());
         Ok(())
     };
-    Fold::new(Type::structure([("sum", sum_type), ("count", Type::BigInt)]), Value::List(vec![zero, Value::Integer(0)]), add_row, merge)
+    Fold::new(
+        Type::structure([("sum", sum_type), ("count", Type::BigInt)]),
+        Value::List(vec![zero, Value::Integer(0)]),
+        add_row,
+        merge,
+    )
 }
 
 /// `finish` gets a sum and a count above 0, and gives `None` for an overflow.

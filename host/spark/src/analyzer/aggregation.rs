@@ -50,7 +50,12 @@ impl Analyzer {
     fn has_aggregate(&self, value: &Expr) -> bool {
         let reached = self.scope.definitions.reached(value.columns(), |_| false);
         let windows = self.scope.definitions.windows();
-        let aggregates = self.scope.aggregates.iter().map(|(column, _)| column).chain(self.scope.groupings.iter().map(|(column, _)| column));
+        let aggregates = self
+            .scope
+            .aggregates
+            .iter()
+            .map(|(column, _)| column)
+            .chain(self.scope.groupings.iter().map(|(column, _)| column));
         aggregates.chain(windows.iter().filter_map(Expr::as_column)).any(|column| reached.contains(column))
     }
 
@@ -77,22 +82,32 @@ impl Analyzer {
                 return Err(Error::invalid("a key of GROUP BY cannot be an aggregate or a window function").at(key.at));
             }
             let own = |part: &Expr| list.outputs.iter().find(|output| Some(&output.column) == part.as_column());
-            indexes.push(keys.index_of(value.replaced(&mut |part| own(part).map(|output| self.spelt_out(output))), text));
+            indexes
+                .push(keys.index_of(value.replaced(&mut |part| own(part).map(|output| self.spelt_out(output))), text));
         }
         if grouping.sets.is_some() && keys.values.len() > 62 {
             return Err(Error::limit("grouping_keys", "grouping sets can have at most 62 keys"));
         }
         let left_out = |set: &Vec<usize>| {
-            (0..keys.values.len()).filter(|key| !set.iter().any(|own| indexes[*own] == *key)).map(|key| keys.bit(key)).sum()
+            (0..keys.values.len())
+                .filter(|key| !set.iter().any(|own| indexes[*own] == *key))
+                .map(|key| keys.bit(key))
+                .sum()
         };
         keys.sets = grouping.sets.as_ref().map(|sets| sets.iter().map(left_out).collect());
         Ok(keys)
     }
 
     /// Groups the plan by the keys, with the scope's aggregates. `above` are the expressions that read its result.
-    pub(super) fn group<'a>(&mut self, plan: &Plan, keys: &Keys, above: impl Iterator<Item = &'a mut Expr>) -> Result<Plan> {
+    pub(super) fn group<'a>(
+        &mut self,
+        plan: &Plan,
+        keys: &Keys,
+        above: impl Iterator<Item = &'a mut Expr>,
+    ) -> Result<Plan> {
         let calls = std::mem::take(&mut self.scope.aggregates);
-        let read: Vec<_> = keys.values.iter().chain(calls.iter().flat_map(|(_, call)| call.expressions())).cloned().collect();
+        let read: Vec<_> =
+            keys.values.iter().chain(calls.iter().flat_map(|(_, call)| call.expressions())).cloned().collect();
         let (input, calls) = in_order(self.provide(plan, &read)?, calls);
         let column_of = |key: &Expr| {
             let own = key.as_column().filter(|column| plan.has(column));
@@ -111,7 +126,14 @@ impl Analyzer {
     }
 
     /// Each row is repeated for each set, with NULL for the keys that the set leaves out.
-    fn group_by_sets(&mut self, input: &Plan, keys: &Keys, sets: &[i64], defined: &[(Column, Expr)], calls: Vec<(Column, Aggregate)>) -> Result<Plan> {
+    fn group_by_sets(
+        &mut self,
+        input: &Plan,
+        keys: &Keys,
+        sets: &[i64],
+        defined: &[(Column, Expr)],
+        calls: Vec<(Column, Aggregate)>,
+    ) -> Result<Plan> {
         let position = Column::new("__position", Type::Int);
         let set = Column::new("__set", Type::BigInt);
         let array = Expr::literal(sets.iter().copied().collect::<Value<'_>>(), Type::array(Type::BigInt));
@@ -119,18 +141,25 @@ impl Analyzer {
         let repeat = Generator { array, has_position: true, spreads: false, is_outer: false };
         let repeated = input.extend(computed.clone()).generate(repeat, vec![position.clone(), set.clone()]);
         let is_left_out = |index: usize| {
-            Expr::by_row("grouping", vec![set.expr(), Expr::bigint(keys.bit(index))], Type::TinyInt, Nulls::Strict, |row| {
-                Ok(i64::from(row[0].integer() & row[1].integer() != 0).into())
-            })
+            Expr::by_row(
+                "grouping",
+                vec![set.expr(), Expr::bigint(keys.bit(index))],
+                Type::TinyInt,
+                Nulls::Strict,
+                |row| Ok(i64::from(row[0].integer() & row[1].integer() != 0).into()),
+            )
         };
         let mut all_keys = vec![kept(&position), kept(&set)];
         for (index, ((column, _), (value, _))) in defined.iter().zip(&computed).enumerate() {
             let is_kept = is_left_out(index).equals(&Expr::literal(0i64, Type::TinyInt));
-            all_keys.push((column.clone(), Expr::case([(is_kept, value.expr())], Expr::null(column.data_type().clone()))));
+            all_keys
+                .push((column.clone(), Expr::case([(is_kept, value.expr())], Expr::null(column.data_type().clone()))));
         }
         for (column, arguments) in std::mem::take(&mut self.scope.groupings) {
             let value = match &arguments[..] {
-                [key] if *column.data_type() == Type::TinyInt => keys.values.iter().position(|own| own == key).map(is_left_out),
+                [key] if *column.data_type() == Type::TinyInt => {
+                    keys.values.iter().position(|own| own == key).map(is_left_out)
+                }
                 given => (given.is_empty() || given == keys.values).then(|| set.expr()),
             };
             let unfit = || Error::invalid(format!("the arguments of `{}` must be the keys of GROUP BY", column.name()));
@@ -148,5 +177,11 @@ pub(super) fn in_order(input: Plan, calls: Vec<(Column, Aggregate)>) -> (Plan, V
     }
     let (input, keys) = input.with_order();
     let keys: Vec<_> = keys.into_iter().map(|key| (key.value, key.descending, key.nulls_first)).collect();
-    (input, calls.into_iter().map(|(column, call)| (column, if depends(&call) { call.sorted_by(keys.clone()) } else { call })).collect())
+    (
+        input,
+        calls
+            .into_iter()
+            .map(|(column, call)| (column, if depends(&call) { call.sorted_by(keys.clone()) } else { call }))
+            .collect(),
+    )
 }

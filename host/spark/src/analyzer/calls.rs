@@ -25,7 +25,8 @@ pub fn function_groups() -> Vec<(&'static str, Vec<&'static str>)> {
         names.sort_unstable();
         names
     }
-    let scalars = GROUPS.iter().map(|(heading, files)| (*heading, names(files.iter().copied().flatten().map(|(own, _)| *own))));
+    let scalars =
+        GROUPS.iter().map(|(heading, files)| (*heading, names(files.iter().copied().flatten().map(|(own, _)| *own))));
     let aggregates = aggregates::FUNCTIONS.iter().copied().flatten().map(|(own, _)| *own);
     let others = [
         ("Casts", names([CASTS, "cast try_cast"])),
@@ -38,7 +39,11 @@ pub fn function_groups() -> Vec<(&'static str, Vec<&'static str>)> {
 }
 
 /// The argument for each parameter, if it is given: by position, or as `name => value`.
-pub(super) fn in_order<'a>(function: &str, parameters: &[&str], written: &'a [ast::Expr]) -> Result<Vec<Option<&'a ast::Expr>>> {
+pub(super) fn in_order<'a>(
+    function: &str,
+    parameters: &[&str],
+    written: &'a [ast::Expr],
+) -> Result<Vec<Option<&'a ast::Expr>>> {
     let mut given = vec![None; parameters.len()];
     for (position, argument) in written.iter().enumerate() {
         let (index, value) = match &argument.form {
@@ -47,7 +52,10 @@ pub(super) fn in_order<'a>(function: &str, parameters: &[&str], written: &'a [as
         };
         match index.and_then(|index| given.get_mut(index)) {
             Some(slot @ None) => *slot = Some(value),
-            _ => return Err(Error::invalid(format!("`{function}` takes ({}), each once", parameters.join(", "))).at(argument.at)),
+            _ => {
+                return Err(Error::invalid(format!("`{function}` takes ({}), each once", parameters.join(", ")))
+                    .at(argument.at));
+            }
         }
     }
     Ok(given)
@@ -81,19 +89,29 @@ impl Analyzer {
             _ => self.higher_order(call)?,
         };
         if call.is_distinct || call.filter.is_some() || call.ignores_nulls.is_some() || !call.within_group.is_empty() {
-            return Err(Error::invalid(format!("`{name}` is no aggregate, so it takes no DISTINCT, FILTER or the like")));
+            return Err(Error::invalid(format!(
+                "`{name}` is no aggregate, so it takes no DISTINCT, FILTER or the like"
+            )));
         }
         Ok(value)
     }
 
     pub(super) fn unknown_function(&self, name: &str) -> Error {
         let groups = function_groups();
-        let known = groups.iter().flat_map(|(_, names)| names.iter().copied()).chain(self.settings.functions.keys().map(String::as_str));
+        let known = groups
+            .iter()
+            .flat_map(|(_, names)| names.iter().copied())
+            .chain(self.settings.functions.keys().map(String::as_str));
         match groups.iter().find(|(_, names)| names.contains(&name)).map(|(heading, _)| *heading) {
             Some("Windows") => Error::invalid(format!("`{name}` needs OVER")),
-            Some("Generators") => Error::invalid(format!("`{name}` must be a whole item of a select list, or stand in FROM")),
+            Some("Generators") => {
+                Error::invalid(format!("`{name}` must be a whole item of a select list, or stand in FROM"))
+            }
             Some(_) => Error::invalid(format!("`{name}` cannot stand here")),
-            None => Error::new(ErrorKind::Unsupported, format!("the function `{name}` is not supported{}", suggestion(name, known))),
+            None => Error::new(
+                ErrorKind::Unsupported,
+                format!("the function `{name}` is not supported{}", suggestion(name, known)),
+            ),
         }
     }
 
@@ -102,12 +120,17 @@ impl Analyzer {
         let (names, arguments): (Vec<_>, Vec<_>) = self.named_arguments(written)?.into_iter().unzip();
         let zipped = self.call("arrays_zip", arguments)?;
         let numbered = zipped.data_type().element();
-        let members = numbered.members().iter().zip(names).map(|(own, name)| (name.unwrap_or(own.name.clone()), own.data_type.clone()));
+        let members = numbered
+            .members()
+            .iter()
+            .zip(names)
+            .map(|(own, name)| (name.unwrap_or(own.name.clone()), own.data_type.clone()));
         self.cast(&zipped, &Type::array(Type::structure(members)))
     }
 
     fn mask(&mut self, written: &[ast::Expr]) -> Result<Expr> {
-        let defaults = [None, Some(Expr::text("X")), Some(Expr::text("x")), Some(Expr::text("n")), Some(Expr::null(Type::String))];
+        let defaults =
+            [None, Some(Expr::text("X")), Some(Expr::text("x")), Some(Expr::text("n")), Some(Expr::null(Type::String))];
         let mut arguments = Vec::new();
         for (given, default) in in_order("mask", &MASK_PARAMETERS, written)?.into_iter().zip(defaults) {
             let value = given.map(|value| self.expression(value)).transpose()?.or(default);
@@ -117,13 +140,19 @@ impl Analyzer {
     }
 
     fn higher_order(&mut self, call: &ast::Call) -> Result<Expr> {
-        let mut known = HIGHER_ORDER.iter().filter_map(|(names, build)| Some((names.split(' ').find(|own| *own == call.name)?, build)));
+        let mut known = HIGHER_ORDER
+            .iter()
+            .filter_map(|(names, build)| Some((names.split(' ').find(|own| *own == call.name)?, build)));
         let (name, build) = known.next().ok_or_else(|| self.unknown_function(&call.name))?;
         let count = if matches!(name, "zip_with" | "map_zip_with" | "aggregate" | "reduce") { 2 } else { 1 };
         let (values, lambdas) = call.arguments.split_at(count.min(call.arguments.len()));
         let environment = self.environment.clone();
         let call = Call { name, arguments: self.each(values)?, environment: &environment };
-        build(LambdaCall { call, lambdas: lambdas.len(), bind: &mut |number, types| self.lambda(&lambdas[number], types) })
+        build(LambdaCall {
+            call,
+            lambdas: lambdas.len(),
+            bind: &mut |number, types| self.lambda(&lambdas[number], types),
+        })
     }
 
     fn lambda(&mut self, written: &ast::Expr, types: &[Type]) -> Result<Expr> {
@@ -133,7 +162,9 @@ impl Analyzer {
             _ => (vec![String::new(); types.len()], written),
         };
         if names.len() > types.len() {
-            return Err(Error::invalid(format!("this lambda can have at most {} parameters", types.len())).at(written.at));
+            return Err(
+                Error::invalid(format!("this lambda can have at most {} parameters", types.len())).at(written.at)
+            );
         }
         let columns: Vec<_> = names.iter().zip(types).map(|(name, own)| Column::new(name, own.clone())).collect();
         let outer = self.scope.parameters.len();
@@ -146,7 +177,11 @@ impl Analyzer {
     /// With the names that an aggregate's arguments have.
     fn inside_aggregate<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let clause = std::mem::replace(&mut self.scope.clause, Clause::Other("inside an aggregate"));
-        let input = vec![if self.scope.input.is_empty() { self.scope.layers.first().cloned().unwrap_or_default() } else { self.scope.input.clone() }];
+        let input = vec![if self.scope.input.is_empty() {
+            self.scope.layers.first().cloned().unwrap_or_default()
+        } else {
+            self.scope.input.clone()
+        }];
         let layers = std::mem::replace(&mut self.scope.layers, input);
         let result = work(self);
         self.scope.enter(clause, layers);
@@ -160,7 +195,9 @@ impl Analyzer {
     pub(super) fn aggregate_as_written(&mut self, call: &ast::Call) -> Result<Aggregate> {
         let (name, build) = aggregates::find(&call.name).ok_or_else(|| self.unknown_function(&call.name))?;
         let arguments = match &call.arguments[..] {
-            [ast::Expr { form: Form::Star { of, except }, .. }] if name == "count" && !call.is_distinct && except.is_empty() => {
+            [ast::Expr { form: Form::Star { of, except }, .. }]
+                if name == "count" && !call.is_distinct && except.is_empty() =>
+            {
                 if !of.is_empty() {
                     return Err(Error::invalid("write count(*), or name the columns that must not be NULL"));
                 }
@@ -168,7 +205,8 @@ impl Analyzer {
             }
             written => self.arguments(written)?,
         };
-        let order = self.sort_keys(&call.within_group)?.into_iter().map(|key| (key.value, key.descending, key.nulls_first));
+        let order =
+            self.sort_keys(&call.within_group)?.into_iter().map(|key| (key.value, key.descending, key.nulls_first));
         let mut modifiers = Modifiers { ignores_nulls: call.ignores_nulls, order: order.collect() };
         let is_by_others = modifiers.order.iter().any(|(key, ..)| Some(key) != arguments.first());
         let aggregate = build(Call { name, arguments, environment: &self.environment }, &mut modifiers)?;

@@ -36,7 +36,8 @@ impl Analyzer {
     pub(super) fn common_table(&self, name: &[String]) -> Result<Option<Relation>> {
         let is_named = |table: &&CommonTable| matches!(name, [only] if self.environment.case.same(&table.name, only));
         let Some(table) = self.common_tables.iter().rfind(is_named) else { return Ok(None) };
-        let early = || Error::invalid(format!("`{}` can read itself only after the last UNION ALL of its query", table.name));
+        let early =
+            || Error::invalid(format!("`{}` can read itself only after the last UNION ALL of its query", table.name));
         table.rows.as_ref().map(|rows| Some(rows.fresh())).ok_or_else(early)
     }
 
@@ -57,7 +58,11 @@ impl Analyzer {
                 }
                 (first, earlier, last)
             }
-            Body::Relation(inner) if is_bare && inner.steps.is_empty() && let ast::Source::Query(inner) = &inner.source => {
+            Body::Relation(inner)
+                if is_bare
+                    && inner.steps.is_empty()
+                    && let ast::Source::Query(inner) = &inner.source =>
+            {
                 self.with(&query.with)?;
                 return self.recursion(table, inner, own);
             }
@@ -69,7 +74,8 @@ impl Analyzer {
         let marker = Column::new("__recursion", Type::Null);
         let copies = || start.columns().iter().map(Column::fresh).collect();
         let previous = Plan::new(Operator::Previous { marker: marker.clone() }, Vec::new(), copies());
-        self.common_tables[own].rows = Some(Relation::from(previous).qualified(std::slice::from_ref(&table.alias.name)));
+        self.common_tables[own].rows =
+            Some(Relation::from(previous).qualified(std::slice::from_ref(&table.alias.name)));
         let step = self.body(last)?;
         if !step.plan.outer().contains(&marker) {
             return self.union(vec![start, step]);
@@ -78,7 +84,12 @@ impl Analyzer {
         let mut values = Vec::new();
         for (column, next) in start.columns().iter().zip(self.alike(&start, &step)?) {
             if common(column.data_type(), next.data_type(), Widening::Text).is_none() {
-                return Err(Error::invalid(format!("`{}` starts as {}, and goes on as {}", column.name(), column.data_type(), next.data_type())));
+                return Err(Error::invalid(format!(
+                    "`{}` starts as {}, and goes on as {}",
+                    column.name(),
+                    column.data_type(),
+                    next.data_type()
+                )));
             }
             values.push((column.fresh(), self.cast(&next.expr(), column.data_type())?));
         }

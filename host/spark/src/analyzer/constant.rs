@@ -43,7 +43,10 @@ impl Constant {
     /// Of a map.
     pub fn entries(&self) -> impl Iterator<Item = [Self; 2]> {
         let part = |value: &Value<'static>, data_type| Self { value: value.clone(), data_type, zone: self.zone };
-        self.value.entries().iter().map(move |(key, value)| [part(key, self.data_type.key()), part(value, self.data_type.element())])
+        self.value
+            .entries()
+            .iter()
+            .map(move |(key, value)| [part(key, self.data_type.key()), part(value, self.data_type.element())])
     }
 
     /// An array of one.
@@ -70,14 +73,21 @@ impl Analyzer {
     /// The same, where NULL is no answer.
     pub fn argument(&mut self, written: &ast::Expr) -> Result<Constant> {
         let constant = self.constant(written)?;
-        if constant.value.is_null() { Err(Error::invalid("this argument cannot be NULL").at(written.at)) } else { Ok(constant) }
+        if constant.value.is_null() {
+            Err(Error::invalid("this argument cannot be NULL").at(written.at))
+        } else {
+            Ok(constant)
+        }
     }
 
     /// A number of rows.
     pub(super) fn count(&mut self, written: &ast::Expr) -> Result<usize> {
         let constant = self.argument(written)?;
         let is_whole = constant.data_type.is_integral() || matches!(written.form, ast::Form::Parameter(_));
-        let count = is_whole.then(|| constant.integer()).transpose()?.filter(|count| (0..=i32::MAX.into()).contains(count));
-        count.map(|count| count as usize).ok_or_else(|| Error::invalid("this must be an INT that is not negative").at(written.at))
+        let count =
+            is_whole.then(|| constant.integer()).transpose()?.filter(|count| (0..=i32::MAX.into()).contains(count));
+        count
+            .map(|count| count as usize)
+            .ok_or_else(|| Error::invalid("this must be an INT that is not negative").at(written.at))
     }
 }

@@ -70,7 +70,11 @@ impl Definitions {
     }
 
     pub fn windows(&self) -> Vec<Expr> {
-        self.0.iter().filter(|(_, own)| matches!(own, Definition::Window { .. })).map(|(column, _)| column.expr()).collect()
+        self.0
+            .iter()
+            .filter(|(_, own)| matches!(own, Definition::Window { .. }))
+            .map(|(column, _)| column.expr())
+            .collect()
     }
 
     /// The columns that these read, directly or not, and themselves. It does not look behind those that `has`.
@@ -121,7 +125,8 @@ impl Definitions {
         let mut ready = Vec::new();
         let mut waiting = Vec::new();
         for term in condition.conjuncts() {
-            let goes_first = is_ready(&term) && (waiting.is_empty() || !term.can_fail() || term.as_equality().is_some());
+            let goes_first =
+                is_ready(&term) && (waiting.is_empty() || !term.can_fail() || term.as_equality().is_some());
             if goes_first { ready.push(term) } else { waiting.push(term) }
         }
         waiting.into_iter().try_fold(plan.filter(ready), |plan, term| {
@@ -150,12 +155,16 @@ fn add(mut plan: Plan, definitions: Vec<(Column, &Definition)>) -> Result<Plan> 
                 plan = joined;
                 values.push((column, value));
             }
-            Definition::Window { partition, order, call } => match windows.iter_mut().find(|(over, _)| *over == (partition, order)) {
-                Some((_, calls)) => calls.push((column, call.clone())),
-                None => windows.push(((partition, order), vec![(column, call.clone())])),
-            },
+            Definition::Window { partition, order, call } => {
+                match windows.iter_mut().find(|(over, _)| *over == (partition, order)) {
+                    Some((_, calls)) => calls.push((column, call.clone())),
+                    None => windows.push(((partition, order), vec![(column, call.clone())])),
+                }
+            }
         }
     }
-    let with_window = |plan: Plan, ((partition, order), calls): ((&Vec<_>, &Vec<_>), _)| plan.window(partition.clone(), order.clone(), calls);
+    let with_window = |plan: Plan, ((partition, order), calls): ((&Vec<_>, &Vec<_>), _)| {
+        plan.window(partition.clone(), order.clone(), calls)
+    };
     Ok(windows.into_iter().fold(plan, with_window).extend(values))
 }

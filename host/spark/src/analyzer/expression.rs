@@ -29,7 +29,9 @@ impl Analyzer {
             Form::Typed(own, text) => self.typed(own, text),
             Form::Parameter(value) => Ok(Expr::text(value)),
             Form::Name(parts) => self.name(parts),
-            Form::Default => self.name(&["default".into()]).map_err(|_| Error::invalid("DEFAULT must be a column's whole value")),
+            Form::Default => {
+                self.name(&["default".into()]).map_err(|_| Error::invalid("DEFAULT must be a column's whole value"))
+            }
             Form::Operator("struct", members) => self.structure(members),
             Form::Operator(name, operands) => {
                 let operands = self.arguments(operands)?;
@@ -48,13 +50,19 @@ impl Analyzer {
                 }
                 self.call("when", branches)
             }),
-            Form::Subscript(value, key) => functions::subscript(self.expression(value)?, self.expression(key)?, &self.environment),
+            Form::Subscript(value, key) => {
+                functions::subscript(self.expression(value)?, self.expression(key)?, &self.environment)
+            }
             Form::Path(value, steps) => {
                 let arguments = vec![self.expression(value)?];
-                functions::json_path(Call { name: "json_path", arguments, environment: &self.environment }, steps.clone())
+                functions::json_path(
+                    Call { name: "json_path", arguments, environment: &self.environment },
+                    steps.clone(),
+                )
             }
             Form::Quantified { operator, is_all, value, patterns } => self.expression(value)?.bound(|value| {
-                let tests = self.each(patterns)?.into_iter().map(|pattern| self.call(operator, vec![value.clone(), pattern]));
+                let tests =
+                    self.each(patterns)?.into_iter().map(|pattern| self.call(operator, vec![value.clone(), pattern]));
                 let tests = tests.collect::<Result<Vec<_>>>()?;
                 Ok(if *is_all { Expr::all(tests) } else { Expr::any(tests) })
             }),
@@ -92,7 +100,9 @@ impl Analyzer {
     }
 
     pub(super) fn structure(&mut self, members: &[ast::Expr]) -> Result<Expr> {
-        let named = |(index, (name, value)): (usize, (Option<String>, Expr))| (name.unwrap_or(format!("col{}", index + 1)), value);
+        let named = |(index, (name, value)): (usize, (Option<String>, Expr))| {
+            (name.unwrap_or(format!("col{}", index + 1)), value)
+        };
         Ok(functions::structure(self.named_arguments(members)?.into_iter().enumerate().map(named).collect()))
     }
 

@@ -24,7 +24,12 @@ pub(super) fn as_generator(value: &ast::Expr) -> Option<&ast::Call> {
 
 impl Analyzer {
     /// Its columns have the `aliases`, or with none their usual names.
-    pub(super) fn generator(&mut self, name: &str, written: &[ast::Expr], aliases: &[String]) -> Result<(Generator, Vec<Column>)> {
+    pub(super) fn generator(
+        &mut self,
+        name: &str,
+        written: &[ast::Expr],
+        aliases: &[String],
+    ) -> Result<(Generator, Vec<Column>)> {
         let base = name.trim_end_matches("_outer");
         let (array, spreads) = match base {
             "stack" => (self.stack(written)?, true),
@@ -34,7 +39,8 @@ impl Analyzer {
             }
             _ => {
                 let given = in_order(name, &[if base == "inline" { "input" } else { "collection" }], written)?;
-                let value = self.expression(given[0].ok_or_else(|| Error::invalid(format!("`{name}` needs an argument")))?)?;
+                let value =
+                    self.expression(given[0].ok_or_else(|| Error::invalid(format!("`{name}` needs an argument")))?)?;
                 match (base, value.data_type()) {
                     ("inline", Type::Array(element)) if matches!(**element, Type::Struct(_)) => (value, true),
                     ("explode" | "posexplode", Type::Array(_)) => (value, false),
@@ -47,25 +53,40 @@ impl Analyzer {
         let has_position = base == "posexplode";
         let mut columns = Vec::from_iter(has_position.then(|| ("pos".to_string(), Type::Int)));
         match spreads {
-            true => columns.extend(element.members().iter().map(|member| (member.name.clone(), member.data_type.clone()))),
+            true => {
+                columns.extend(element.members().iter().map(|member| (member.name.clone(), member.data_type.clone())))
+            }
             false => columns.push(("col".into(), element)),
         }
         if !aliases.is_empty() && aliases.len() != columns.len() {
-            return Err(Error::invalid(format!("`{name}` gives {} columns, and {} are named", columns.len(), aliases.len())));
+            return Err(Error::invalid(format!(
+                "`{name}` gives {} columns, and {} are named",
+                columns.len(),
+                aliases.len()
+            )));
         }
-        let column = |(index, (own, data_type)): (usize, (String, Type))| Column::new(aliases.get(index).unwrap_or(&own), data_type);
-        Ok((Generator { array, has_position, spreads, is_outer: base != name }, columns.into_iter().enumerate().map(column).collect()))
+        let column = |(index, (own, data_type)): (usize, (String, Type))| {
+            Column::new(aliases.get(index).unwrap_or(&own), data_type)
+        };
+        Ok((
+            Generator { array, has_position, spreads, is_outer: base != name },
+            columns.into_iter().enumerate().map(column).collect(),
+        ))
     }
 
     fn stack(&mut self, written: &[ast::Expr]) -> Result<Expr> {
         let unfit = |problem: &str| Error::invalid(format!("`stack` {problem}"));
-        let (count, values) = written.split_first().filter(|(_, values)| !values.is_empty()).ok_or_else(|| unfit("needs values"))?;
-        let rows = Some(self.count(count)?).filter(|rows| (1..=100_000).contains(rows)).ok_or_else(|| unfit("needs a number of rows"))?;
+        let (count, values) =
+            written.split_first().filter(|(_, values)| !values.is_empty()).ok_or_else(|| unfit("needs values"))?;
+        let rows = Some(self.count(count)?)
+            .filter(|rows| (1..=100_000).contains(rows))
+            .ok_or_else(|| unfit("needs a number of rows"))?;
         let values = self.arguments(values)?;
         let width = values.len().div_ceil(rows);
         let mut types = Vec::new();
         for column in 0..width {
-            let own = || values.iter().skip(column).step_by(width).map(Expr::data_type).filter(|own| **own != Type::Null);
+            let own =
+                || values.iter().skip(column).step_by(width).map(Expr::data_type).filter(|own| **own != Type::Null);
             let shared = common_of(own(), Widening::Tightest).filter(|shared| own().all(|one| one == shared));
             types.push(shared.ok_or_else(|| unfit("needs the values of each column to have one type"))?);
         }
@@ -73,6 +94,9 @@ impl Analyzer {
             let value = values.get(row * width + column).cloned().unwrap_or(Expr::null(Type::Null));
             (format!("col{column}"), value.cast(&types[column], self.environment.zone))
         };
-        self.call("array", (0..rows).map(|row| functions::structure((0..width).map(|column| cell(row, column)).collect())).collect())
+        self.call(
+            "array",
+            (0..rows).map(|row| functions::structure((0..width).map(|column| cell(row, column)).collect())).collect(),
+        )
     }
 }

@@ -31,13 +31,17 @@ impl Analyzer {
             Criteria::On(condition) => self.boolean(condition)?,
             Criteria::Using(names) => return self.join_using(&left, &right, kind, names),
             Criteria::Natural => {
-                let is_shared = |own: &&Output| right.visible().any(|other| self.environment.case.same(&own.name, &other.name));
+                let is_shared =
+                    |own: &&Output| right.visible().any(|other| self.environment.case.same(&own.name, &other.name));
                 let names: Vec<_> = left.visible().filter(is_shared).map(|own| own.name.to_string()).collect();
                 return self.join_using(&left, &right, kind, &names);
             }
         };
         let plan = self.join_plans(left.plan, right.plan, kind, &condition)?;
-        Ok(Relation { plan, outputs: if matches!(kind, JoinKind::Semi | JoinKind::Anti) { left.outputs } else { both } })
+        Ok(Relation {
+            plan,
+            outputs: if matches!(kind, JoinKind::Semi | JoinKind::Anti) { left.outputs } else { both },
+        })
     }
 
     /// A subquery in the condition is computed on the side that it reads.
@@ -57,7 +61,9 @@ impl Analyzer {
             if reads_both { after.push(term) } else { on.push(term) }
         }
         if !after.is_empty() && kind != JoinKind::Inner {
-            return Err(Error::unsupported("a subquery that reads both sides of an outer, semi or anti join, in its ON,"));
+            return Err(Error::unsupported(
+                "a subquery that reads both sides of an outer, semi or anti join, in its ON,",
+            ));
         }
         let joined = match generated_directly(&left, &right).filter(|_| kind == JoinKind::Inner) {
             Some(generated) => generated.filter(on),
@@ -71,12 +77,14 @@ impl Analyzer {
         let mut pairs = Vec::new();
         for name in names {
             let key_of = |side: &Relation, which: &str| {
-                let found = find(&side.outputs, std::slice::from_ref(name), self.environment.case)?.map(|(own, _)| own.clone());
+                let found =
+                    find(&side.outputs, std::slice::from_ref(name), self.environment.case)?.map(|(own, _)| own.clone());
                 found.ok_or_else(|| Error::invalid(format!("the {which} side of the join has no column `{name}`")))
             };
             pairs.push([key_of(left, "left")?, key_of(right, "right")?]);
         }
-        let equalities = pairs.iter().map(|[a, b]| self.call("=", vec![a.expr(), b.expr()])).collect::<Result<Vec<_>>>()?;
+        let equalities =
+            pairs.iter().map(|[a, b]| self.call("=", vec![a.expr(), b.expr()])).collect::<Result<Vec<_>>>()?;
         let mut plan = left.plan.join_laterally(&right.plan, kind, Expr::all(equalities))?;
         let mut outputs = Vec::new();
         for [a, b] in &pairs {
@@ -95,7 +103,10 @@ impl Analyzer {
         for output in sides.into_iter().flat_map(|side| &side.outputs) {
             let is_output = |key: &Output| key.column == output.column && key.name == output.name && !output.is_hidden;
             if !outputs[..pairs.len()].iter().any(is_output) {
-                outputs.push(Output { is_hidden: output.is_hidden || pairs.iter().flatten().any(is_output), ..output.clone() });
+                outputs.push(Output {
+                    is_hidden: output.is_hidden || pairs.iter().flatten().any(is_output),
+                    ..output.clone()
+                });
             }
         }
         Ok(Relation { plan, outputs })
@@ -105,7 +116,9 @@ impl Analyzer {
 /// `LATERAL explode(...)` needs no join: the generator can take the left rows themselves.
 fn generated_directly(left: &Plan, right: &Plan) -> Option<Plan> {
     match (right.operator(), right.inputs()) {
-        (Operator::Generate(generator), [input]) if input.columns().is_empty() && matches!(input.operator(), Operator::Values(_)) => {
+        (Operator::Generate(generator), [input])
+            if input.columns().is_empty() && matches!(input.operator(), Operator::Values(_)) =>
+        {
             Some(left.generate(generator.clone(), right.own_columns().into()))
         }
         (Operator::Project(values), [input]) => {

@@ -121,7 +121,8 @@ impl Analyzer {
         let value = self.expression(condition)?;
         match value.data_type() {
             Type::Boolean | Type::Null => self.cast(&value, &Type::Boolean),
-            other => Err(Error::invalid(format!("a condition must be a boolean, and this one has type {other}")).at(condition.at)),
+            other => Err(Error::invalid(format!("a condition must be a boolean, and this one has type {other}"))
+                .at(condition.at)),
         }
     }
 

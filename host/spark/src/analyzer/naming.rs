@@ -21,7 +21,13 @@ pub(super) fn written(value: &Expr) -> String {
     text
 }
 
-fn write_all<'a>(open: &str, values: impl IntoIterator<Item = &'a Expr>, separator: &str, close: &str, text: &mut String) {
+fn write_all<'a>(
+    open: &str,
+    values: impl IntoIterator<Item = &'a Expr>,
+    separator: &str,
+    close: &str,
+    text: &mut String,
+) {
     *text += open;
     for (index, value) in values.into_iter().enumerate() {
         *text += if index == 0 { "" } else { separator };
@@ -51,13 +57,19 @@ fn write(value: &Expr, text: &mut String) {
         Form::Case { subject, branches } => {
             write_all("CASE", None, "", "", text);
             subject.iter().for_each(|subject| write_all(" ", [&**subject], "", "", text));
-            branches.chunks(2).for_each(|pair| write_all(if pair.len() == 2 { " WHEN " } else { " ELSE " }, pair, " THEN ", "", text));
+            branches.chunks(2).for_each(|pair| {
+                write_all(if pair.len() == 2 { " WHEN " } else { " ELSE " }, pair, " THEN ", "", text)
+            });
             *text += " END";
         }
         Form::Subscript(whole, key) => write_all("", [&**whole, key], "[", "]", text),
         Form::Path(whole, steps) => write_all("", [&**whole], "", &format!(":{steps:?}"), text),
-        Form::Quantified { is_all, value, .. } => write_all(if *is_all { "likeall(" } else { "likeany(" }, [&**value], "", ")", text),
-        Form::Lambda(parameters, body) => write_all(&format!("({}) -> ", parameters.join(", ")), [&**body], "", "", text),
+        Form::Quantified { is_all, value, .. } => {
+            write_all(if *is_all { "likeall(" } else { "likeany(" }, [&**value], "", ")", text)
+        }
+        Form::Lambda(parameters, body) => {
+            write_all(&format!("({}) -> ", parameters.join(", ")), [&**body], "", "", text)
+        }
         Form::Aliased(value, _) | Form::Named(_, value) => write(value, text),
         Form::Subquery(_) => *text += "scalarsubquery()",
         Form::Exists(_) => *text += "exists()",
@@ -84,7 +96,13 @@ fn write_operator(name: &str, operands: &[Expr], text: &mut String) {
 }
 
 fn write_call(call: &Call, text: &mut String) {
-    write_all(&format!("{}({}", call.name, if call.is_distinct { "DISTINCT " } else { "" }), &call.arguments, ", ", ")", text);
+    write_all(
+        &format!("{}({}", call.name, if call.is_distinct { "DISTINCT " } else { "" }),
+        &call.arguments,
+        ", ",
+        ")",
+        text,
+    );
     call.filter.iter().for_each(|filter| write_all(" FILTER (WHERE ", [filter], "", ")", text));
     if call.over.is_some() {
         *text += " OVER (...)";

@@ -22,20 +22,29 @@ fn others<'a>(rows: &Relation, values: impl Iterator<Item = &'a Expr>) -> Vec<Ou
 }
 
 impl Analyzer {
-    pub(super) fn pivot(&mut self, rows: &Relation, aggregates: &[ast::Item], columns: &[ast::Expr], labels: &[ast::Item]) -> Result<Relation> {
+    pub(super) fn pivot(
+        &mut self,
+        rows: &Relation,
+        aggregates: &[ast::Item],
+        columns: &[ast::Expr],
+        labels: &[ast::Item],
+    ) -> Result<Relation> {
         self.scope.input = rows.outputs.clone();
         self.scope.enter(Clause::Having, vec![rows.outputs.clone()]);
         let subject = if let [only] = columns { self.expression(only)? } else { self.structure(columns)? };
         let results = aggregates.iter().map(|item| self.expression(&item.value)).collect::<Result<Vec<_>>>()?;
         let calls = std::mem::take(&mut self.scope.aggregates);
-        let is_aggregate = |result: &Expr| !result.columns().is_empty() && result.columns().iter().all(|read| calls.iter().any(|(own, _)| own == read));
+        let is_aggregate = |result: &Expr| {
+            !result.columns().is_empty() && result.columns().iter().all(|read| calls.iter().any(|(own, _)| own == read))
+        };
         if !results.iter().all(is_aggregate) || !subject.data_type().is_orderable() {
             return Err(Error::invalid("PIVOT needs aggregates, and columns that can be compared"));
         }
         let mut outputs = others(rows, calls.iter().flat_map(|(_, call)| call.expressions()).chain([&subject]));
         let keys: Vec<_> = outputs.iter().map(|output| kept(&output.column)).collect();
         // For these types Spark aggregates only the pairs that occur, so even a count is NULL for the others.
-        let is_sparse = results.iter().all(|result| result.data_type().is_numeric() || *result.data_type() == Type::Boolean);
+        let is_sparse =
+            results.iter().all(|result| result.data_type().is_numeric() || *result.data_type() == Type::Boolean);
         let mut all_calls = Vec::new();
         let mut values = keys.clone();
         for label in labels {
@@ -50,12 +59,23 @@ impl Analyzer {
             };
             let replaced: HashMap<_, _> = calls.iter().map(|(column, call)| (column.clone(), filtered(call))).collect();
             let occurs = filtered(&Aggregate::count()).compare(Comparison::Greater, &Expr::bigint(0));
-            let label = label.aliases.first().cloned().unwrap_or(if constant.value.is_null() { "null".into() } else { constant.text()? });
+            let label = label.aliases.first().cloned().unwrap_or(if constant.value.is_null() {
+                "null".into()
+            } else {
+                constant.text()?
+            });
             for (item, result) in aggregates.iter().zip(&results) {
                 let suffix = item.aliases.first().cloned().unwrap_or_else(|| written(&item.value));
-                let column = Column::new(if aggregates.len() == 1 { label.clone() } else { format!("{label}_{suffix}") }, result.data_type().clone());
+                let column = Column::new(
+                    if aggregates.len() == 1 { label.clone() } else { format!("{label}_{suffix}") },
+                    result.data_type().clone(),
+                );
                 let value = result.substituted(&replaced);
-                let value = if is_sparse { Expr::case([(occurs.clone(), value)], Expr::null(column.data_type().clone())) } else { value };
+                let value = if is_sparse {
+                    Expr::case([(occurs.clone(), value)], Expr::null(column.data_type().clone()))
+                } else {
+                    value
+                };
                 outputs.push(Output::of(&column));
                 values.push((column, value));
             }
@@ -73,15 +93,24 @@ impl Analyzer {
         let mut columns = vec![Column::new(&unpivot.label_name, Type::String)];
         for (index, name) in unpivot.value_names.iter().enumerate() {
             let shared = common_of(groups.iter().map(|group| group[index].data_type()), Widening::Decimals);
-            columns.push(Column::new(name, shared.ok_or_else(|| Error::invalid(format!("the columns for `{name}` have no type in common")))?));
+            columns.push(Column::new(
+                name,
+                shared.ok_or_else(|| Error::invalid(format!("the columns for `{name}` have no type in common")))?,
+            ));
         }
         let row = |(group, (written, label)): (&Vec<Expr>, &(Vec<ast::Expr>, Option<String>))| {
             let label = label.clone().unwrap_or_else(|| written.iter().map(name_of).collect::<Vec<_>>().join("_"));
             let values = [Expr::text(label)].into_iter().chain(group.iter().cloned()).zip(&columns);
-            structure(values.map(|(value, own)| (own.name().into(), value.cast(own.data_type(), self.environment.zone))).collect())
+            structure(
+                values
+                    .map(|(value, own)| (own.name().into(), value.cast(own.data_type(), self.environment.zone)))
+                    .collect(),
+            )
         };
         let array = self.call("array", groups.iter().zip(&unpivot.groups).map(row).collect())?;
-        let plan = rows.plan.generate(Generator { array, has_position: false, spreads: true, is_outer: false }, columns.clone());
+        let plan = rows
+            .plan
+            .generate(Generator { array, has_position: false, spreads: true, is_outer: false }, columns.clone());
         let has_value = Expr::any(columns[1..].iter().map(|column| column.expr().is_null().negated()));
         let outputs = others(rows, groups.iter().flatten()).into_iter().chain(columns.iter().map(Output::of)).collect();
         Ok(Relation { plan: plan.filter((!unpivot.keeps_nulls).then_some(has_value)), outputs })

@@ -67,7 +67,9 @@ impl Analyzer {
     /// Whether it is the word `ALL`, and no column has that name.
     pub(super) fn is_all(&self, value: &ast::Expr) -> Result<bool> {
         match &value.form {
-            Form::Name(parts) if parts.len() == 1 && parts[0].eq_ignore_ascii_case("all") => Ok(self.find(parts)?.is_none()),
+            Form::Name(parts) if parts.len() == 1 && parts[0].eq_ignore_ascii_case("all") => {
+                Ok(self.find(parts)?.is_none())
+            }
             _ => Ok(false),
         }
     }

@@ -34,25 +34,40 @@ impl Analyzer {
             Step::Alias(alias) => self.aliased(rows, alias),
             Step::Limit(count) => Ok(Relation { plan: rows.plan.limit(0, Some(self.count(count)?)), ..rows }),
             Step::Join(join) => self.scoped(|analyzer| analyzer.join(rows, join)),
-            Step::Pivot { aggregates, columns, values } => self.scoped(|analyzer| analyzer.pivot(&rows, aggregates, columns, values)),
+            Step::Pivot { aggregates, columns, values } => {
+                self.scoped(|analyzer| analyzer.pivot(&rows, aggregates, columns, values))
+            }
             Step::Unpivot(unpivot) => self.scoped(|analyzer| analyzer.unpivot(&rows, unpivot)),
             Step::LateralView { generator, is_outer, alias } => {
-                let call = as_generator(generator).ok_or_else(|| Error::invalid("LATERAL VIEW needs a generator, such as explode").at(generator.at))?;
+                let call = as_generator(generator).ok_or_else(|| {
+                    Error::invalid("LATERAL VIEW needs a generator, such as explode").at(generator.at)
+                })?;
                 let generated = self.generated(&rows, &call.name, &call.arguments, *is_outer, &alias.columns);
-                let generated = generated.map_err(|error| error.at(generator.at))?.qualified(std::slice::from_ref(&alias.name));
+                let generated =
+                    generated.map_err(|error| error.at(generator.at))?.qualified(std::slice::from_ref(&alias.name));
                 Ok(Relation { plan: generated.plan, outputs: [rows.outputs, generated.outputs].concat() })
             }
         }
     }
 
     /// Its plan has the rows' columns too, and its outputs are only the generator's.
-    pub(super) fn generated(&mut self, rows: &Relation, name: &str, arguments: &[ast::Expr], is_outer: bool, aliases: &[String]) -> Result<Relation> {
+    pub(super) fn generated(
+        &mut self,
+        rows: &Relation,
+        name: &str,
+        arguments: &[ast::Expr],
+        is_outer: bool,
+        aliases: &[String],
+    ) -> Result<Relation> {
         self.scoped(|analyzer| {
             analyzer.scope.enter(Clause::Other("in a generator's arguments"), vec![rows.outputs.clone()]);
             let (generator, columns) = analyzer.generator(name, arguments, aliases)?;
             let input = analyzer.provide(&rows.plan, std::slice::from_ref(&generator.array))?;
             let outputs = columns.iter().map(Output::of).collect();
-            Ok(Relation { plan: input.generate(Generator { is_outer: generator.is_outer || is_outer, ..generator }, columns), outputs })
+            Ok(Relation {
+                plan: input.generate(Generator { is_outer: generator.is_outer || is_outer, ..generator }, columns),
+                outputs,
+            })
         })
     }
 
@@ -62,7 +77,12 @@ impl Analyzer {
             return Ok(rows);
         }
         if alias.columns.len() != rows.outputs.len() {
-            return Err(Error::invalid(format!("`{}` names {} columns, and has {}", alias.name, alias.columns.len(), rows.outputs.len())));
+            return Err(Error::invalid(format!(
+                "`{}` names {} columns, and has {}",
+                alias.name,
+                alias.columns.len(),
+                rows.outputs.len()
+            )));
         }
         for (output, name) in rows.outputs.iter_mut().zip(&alias.columns) {
             *output = Output { qualifier: output.qualifier.clone(), ..Output::new(name, output.column.clone()) };
@@ -79,7 +99,9 @@ impl Analyzer {
         }
         let name = reference.name.join(".").to_lowercase();
         let Some(arguments) = &reference.arguments else {
-            return self.common_table(&reference.name)?.ok_or_else(|| Error::invalid(format!("the table `{name}` cannot be read here")));
+            return self
+                .common_table(&reference.name)?
+                .ok_or_else(|| Error::invalid(format!("the table `{name}` cannot be read here")));
         };
         match self.routine(&name) {
             Some(routine) => self.call_table_routine(&routine, arguments),
@@ -90,12 +112,15 @@ impl Analyzer {
     }
 
     fn range(&mut self, arguments: &[ast::Expr]) -> Result<Relation> {
-        let numbers = arguments.iter().map(|argument| self.argument(argument)?.integer()).collect::<Result<Vec<_>>>()?;
+        let numbers =
+            arguments.iter().map(|argument| self.argument(argument)?.integer()).collect::<Result<Vec<_>>>()?;
         let operator = match numbers[..] {
             [end] => Operator::Range { start: 0, end, step: 1 },
             [start, end] => Operator::Range { start, end, step: 1 },
             [start, end, step] | [start, end, step, _] if step != 0 => Operator::Range { start, end, step },
-            _ => return Err(Error::invalid("write range(end) or range(start, end[, step]), with a step that is not 0")),
+            _ => {
+                return Err(Error::invalid("write range(end) or range(start, end[, step]), with a step that is not 0"));
+            }
         };
         Ok(Plan::new(operator, Vec::new(), vec![Column::new("id", Type::BigInt)]).into())
     }
@@ -104,26 +129,36 @@ impl Analyzer {
         let rows = written.iter().map(|row| self.cells(row)).collect::<Result<Vec<_>>>()?;
         let width = rows[0].len();
         if let Some((row, cells)) = written.iter().zip(&rows).find(|(_, cells)| cells.len() != width) {
-            return Err(Error::invalid(format!("this row has {} values, and the first has {width}", cells.len())).at(row.at));
+            return Err(
+                Error::invalid(format!("this row has {} values, and the first has {width}", cells.len())).at(row.at)
+            );
         }
         let mut columns = Vec::new();
         for index in 0..width {
             let shared = common_of(rows.iter().map(|cells| cells[index].data_type()), Widening::Decimals);
-            let unlike = || Error::invalid(format!("the values of column {} have no type in common; add a CAST", index + 1));
+            let unlike =
+                || Error::invalid(format!("the values of column {} have no type in common; add a CAST", index + 1));
             columns.push(Column::new(format!("col{}", index + 1), shared.ok_or_else(unlike)?));
         }
         let zone = self.environment.zone;
-        let converted = |cells: &Vec<Expr>| cells.iter().zip(&columns).map(|(cell, own)| cell.cast(own.data_type(), zone)).collect::<Vec<_>>();
+        let converted = |cells: &Vec<Expr>| {
+            cells.iter().zip(&columns).map(|(cell, own)| cell.cast(own.data_type(), zone)).collect::<Vec<_>>()
+        };
         let rows: Vec<_> = rows.iter().map(converted).collect();
         if !rows.iter().flatten().all(Expr::is_constant) {
             let inputs = rows.into_iter().map(|cells| Ok((self.provide(&Plan::one_row()?, &cells)?, cells)));
             return Ok(Plan::union(inputs.collect::<Result<Vec<_>>>()?, columns).into());
         }
         let array = |(index, column): (usize, &Column)| {
-            Builder::collect(column.data_type(), rows.iter().map(|cells| cells[index].constant()).collect::<Result<Vec<_>>>()?)
+            Builder::collect(
+                column.data_type(),
+                rows.iter().map(|cells| cells[index].constant()).collect::<Result<Vec<_>>>()?,
+            )
         };
         let arrays = columns.iter().enumerate().map(array).collect::<Result<_>>()?;
-        let schema = arrow::datatypes::Schema::new(columns.iter().map(|own| own.data_type().field(own.name())).collect::<Vec<_>>());
+        let schema = arrow::datatypes::Schema::new(
+            columns.iter().map(|own| own.data_type().field(own.name())).collect::<Vec<_>>(),
+        );
         Ok(Plan::values(RecordBatch::try_new(schema.into(), arrays)?)?.into())
     }
 

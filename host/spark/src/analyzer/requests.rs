@@ -86,15 +86,28 @@ impl Analyzer {
     }
 
     #[recursive::recursive]
-    fn load_within<T>(&mut self, parsed: &Parsed<T>, within: Option<Arc<Saved>>, is_in_stored_view: bool) -> Result<()> {
-        let pending = |reference: &Arc<TableReference>| Pending { reference: reference.clone(), within: within.clone(), is_in_stored_view };
+    fn load_within<T>(
+        &mut self,
+        parsed: &Parsed<T>,
+        within: Option<Arc<Saved>>,
+        is_in_stored_view: bool,
+    ) -> Result<()> {
+        let pending = |reference: &Arc<TableReference>| Pending {
+            reference: reference.clone(),
+            within: within.clone(),
+            is_in_stored_view,
+        };
         self.tables.pending.extend(parsed.tables.iter().map(pending));
         for name in parsed.functions.iter().filter(|_| !is_in_stored_view) {
-            let Some(saved) = self.settings.functions.get(name).filter(|_| !self.tables.routines.contains_key(name)).cloned() else {
+            let Some(saved) =
+                self.settings.functions.get(name).filter(|_| !self.tables.routines.contains_key(name)).cloned()
+            else {
                 continue;
             };
             let Parsed { tree, tables, functions, has_parameters } = saved.sql.parse()?;
-            let Statement::CreateFunction(definition) = tree else { return Err(Error::internal("a function has no definition")) };
+            let Statement::CreateFunction(definition) = tree else {
+                return Err(Error::internal("a function has no definition"));
+            };
             self.tables.routines.insert(name.clone(), Arc::new(Routine { saved: saved.clone(), definition }));
             self.load_within(&Parsed { tree: (), tables, functions, has_parameters }, Some(saved.into()), false)?;
         }
@@ -111,7 +124,9 @@ impl Analyzer {
             let TableReference { name, arguments, namesakes, .. } = &*pending.reference;
             let own_name = name.join(".").to_lowercase();
             let is_own = match arguments {
-                Some(_) => own_name == "range" || generators::exists(&own_name) || self.tables.routines.contains_key(&own_name),
+                Some(_) => {
+                    own_name == "range" || generators::exists(&own_name) || self.tables.routines.contains_key(&own_name)
+                }
                 None => self.environment.case.position(&name.join("."), namesakes).is_some(),
             };
             let may_be_temporary = name.len() == 1 && arguments.is_none() && !pending.is_in_stored_view;

@@ -29,24 +29,40 @@ impl Analyzer {
     fn bind_arguments(&mut self, definition: &CreateFunction, written: &[ast::Expr]) -> Result<Bindings> {
         let names: Vec<_> = definition.parameters.iter().map(|(field, _)| field.name().as_str()).collect();
         let mut bindings = Vec::new();
-        for ((field, default), given) in definition.parameters.iter().zip(super::calls::in_order(&definition.name, &names, written)?) {
+        for ((field, default), given) in
+            definition.parameters.iter().zip(super::calls::in_order(&definition.name, &names, written)?)
+        {
             let missing = || Error::invalid(format!("`{}` needs its argument `{}`", definition.name, field.name()));
             let value = self.expression(given.or(default.as_ref()).ok_or_else(missing)?)?;
             let own = Type::of(field)?;
             let from = value.data_type();
-            if !is_storable(from, &own) && *from != Type::String && !(from.is_nested() && own.is_nested()) && !from.is_span() {
-                return Err(Error::invalid(format!("`{}` needs `{}` to be {own}, and it is {from}", definition.name, field.name())));
+            if !is_storable(from, &own)
+                && *from != Type::String
+                && !(from.is_nested() && own.is_nested())
+                && !from.is_span()
+            {
+                return Err(Error::invalid(format!(
+                    "`{}` needs `{}` to be {own}, and it is {from}",
+                    definition.name,
+                    field.name()
+                )));
             }
             bindings.push((Column::new(field.name(), own.clone()), self.cast(&value, &own)?));
         }
         Ok(bindings)
     }
 
-    fn in_routine<T>(&mut self, routine: &Routine, bindings: &Bindings, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn in_routine<T>(
+        &mut self,
+        routine: &Routine,
+        bindings: &Bindings,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let name = format!("function `{}`", routine.definition.name);
         self.within(name.clone(), &routine.saved, |analyzer| {
             let qualifier: Arc<[String]> = [routine.definition.name.clone()].into();
-            let parameters = bindings.iter().map(|(column, _)| Output { qualifier: qualifier.clone(), ..Output::of(column) });
+            let parameters =
+                bindings.iter().map(|(column, _)| Output { qualifier: qualifier.clone(), ..Output::of(column) });
             analyzer.scope.enter(Clause::Other("in a function's body"), vec![parameters.collect()]);
             work(analyzer).map_err(|error| routine.saved.sql.point_at(error).context(name))
         })
@@ -74,7 +90,9 @@ impl Analyzer {
         }
         // A subquery can read only columns, so each argument becomes one.
         self.scope.definitions.extend(definitions);
-        bindings.into_iter().for_each(|(parameter, value)| self.scope.definitions.insert(parameter, Definition::Value(value)));
+        bindings
+            .into_iter()
+            .for_each(|(parameter, value)| self.scope.definitions.insert(parameter, Definition::Value(value)));
         Ok(body)
     }
 
@@ -86,7 +104,9 @@ impl Analyzer {
     }
 
     fn table_body(&mut self, routine: &Routine, bindings: Bindings) -> Result<Relation> {
-        let (Returns::Table(fields), Form::Subquery(query)) = (&routine.definition.returns, &routine.definition.body.form) else {
+        let (Returns::Table(fields), Form::Subquery(query)) =
+            (&routine.definition.returns, &routine.definition.body.form)
+        else {
             return Err(Error::invalid(format!("`{}` gives no table", routine.definition.name)));
         };
         let rows = self.in_routine(routine, &bindings, |analyzer| {
@@ -105,7 +125,11 @@ impl Analyzer {
             return Ok(rows);
         }
         if fields.len() != given.len() {
-            return Err(Error::invalid(format!("it declares {} columns, and its query has {}", fields.len(), given.len())));
+            return Err(Error::invalid(format!(
+                "it declares {} columns, and its query has {}",
+                fields.len(),
+                given.len()
+            )));
         }
         let column = |(field, given): (&Field, &Column)| {
             let own = Type::of(field)?;
@@ -122,7 +146,9 @@ impl Analyzer {
     /// Fails if a function that is loaded could never be called.
     pub fn check_function(&mut self, name: &str) -> Result<()> {
         let routine = self.routine(name).ok_or_else(|| Error::internal("a function is not loaded"))?;
-        let unknown = |(field, _): &(Field, _)| Type::of(field).map(|own| (Column::new(field.name(), own.clone()), Expr::null(own)));
+        let unknown = |(field, _): &(Field, _)| {
+            Type::of(field).map(|own| (Column::new(field.name(), own.clone()), Expr::null(own)))
+        };
         let bindings = routine.definition.parameters.iter().map(unknown).collect::<Result<_>>()?;
         match routine.definition.returns {
             Returns::Value(_) => self.scalar_body(&routine, bindings).map(drop),

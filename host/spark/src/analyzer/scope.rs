@@ -66,7 +66,8 @@ impl Output {
     }
 
     pub(super) fn is_of(&self, qualifier: &[String], case: Case) -> bool {
-        qualifier.len() <= self.qualifier.len() && qualifier.iter().rev().zip(self.qualifier.iter().rev()).all(|(a, b)| case.same(a, b))
+        qualifier.len() <= self.qualifier.len()
+            && qualifier.iter().rev().zip(self.qualifier.iter().rev()).all(|(a, b)| case.same(a, b))
     }
 
     fn full_name(&self) -> String {
@@ -78,13 +79,16 @@ impl Output {
 pub(super) fn find<'a>(outputs: &'a [Output], parts: &[String], case: Case) -> Result<Option<(&'a Output, usize)>> {
     for (length, name) in parts.iter().enumerate().rev() {
         let lower_case = name.to_lowercase();
-        let named = outputs.iter().filter(|output| output.is_named(name, &lower_case, case) && output.is_of(&parts[..length], case));
+        let named = outputs
+            .iter()
+            .filter(|output| output.is_named(name, &lower_case, case) && output.is_of(&parts[..length], case));
         let mut found: Vec<_> = named.filter(|output| !output.is_hidden || length > 0).collect();
         found.sort_by_key(|output| output.is_hidden);
         let Some(first) = found.first() else { continue };
         if found.iter().any(|other| other.column != first.column && other.is_hidden == first.is_hidden) {
             let is_in_one_table = found.iter().all(|other| other.qualifier == first.qualifier);
-            let advice = if is_in_one_table { "its query has two of that name" } else { "put its table's name before it" };
+            let advice =
+                if is_in_one_table { "its query has two of that name" } else { "put its table's name before it" };
             let name = [&parts[..length], &[first.heading.to_string()]].concat().join(".");
             return Err(Error::invalid(format!("the column `{name}` is ambiguous; {advice}")));
         }
@@ -116,12 +120,15 @@ impl Analyzer {
     fn unknown(&self, parts: &[String]) -> Result<Expr> {
         let whole = parts.join(".");
         // These functions need no parentheses.
-        if ["current_date", "current_timestamp", "current_time", "current_user"].contains(&whole.to_lowercase().as_str()) {
+        if ["current_date", "current_timestamp", "current_time", "current_user"]
+            .contains(&whole.to_lowercase().as_str())
+        {
             return self.call(&whole.to_lowercase(), Vec::new());
         }
         let case = self.environment.case;
         let (name, qualifier) = parts.split_last().map_or((&whole, parts), |split| split);
-        let mut known: Vec<_> = self.layers().flatten().filter(|output| !output.name.starts_with("__") && !output.is_hidden).collect();
+        let mut known: Vec<_> =
+            self.layers().flatten().filter(|output| !output.name.starts_with("__") && !output.is_hidden).collect();
         let elsewhere = known.iter().find(|output| case.same(&output.name, name)).map(|output| output.full_name());
         if known.iter().any(|output| output.is_of(qualifier, case)) {
             known.retain(|output| output.is_of(qualifier, case));

@@ -56,20 +56,35 @@ impl Analyzer {
             let others = having.iter_mut().chain(&mut qualify).chain(order.iter_mut().map(|key| &mut key.value));
             plan = self.group(&plan, &keys, others.chain(list.generators.iter_mut().map(|(own, _)| &mut own.array)))?;
         } else if !self.scope.aggregates.is_empty() || !self.scope.groupings.is_empty() {
-            return Err(Error::invalid("this aggregate needs a query that has GROUP BY, or aggregates in its select list"));
+            return Err(Error::invalid(
+                "this aggregate needs a query that has GROUP BY, or aggregates in its select list",
+            ));
         }
         let plan = having.map_or(Ok(plan.clone()), |condition| self.filter(&plan, &condition))?;
         let plan = self.finish_select(plan, &list, qualify, order, select.is_distinct)?;
         if let Some(loose) = input.outputs.iter().find(|output| plan.outer().contains(&output.column)) {
             let message = format!("`{}` must be in GROUP BY, or inside an aggregate", loose.name);
-            return Err(if is_grouped { Error::invalid(message) } else { Error::invalid(format!("`{}` must be in the select list", loose.name)) });
+            return Err(if is_grouped {
+                Error::invalid(message)
+            } else {
+                Error::invalid(format!("`{}` must be in the select list", loose.name))
+            });
         }
         Ok(Relation { plan, outputs: list.outputs })
     }
 
-    fn finish_select(&self, mut plan: Plan, list: &SelectList<'_>, qualify: Option<Expr>, order: Vec<SortKey>, is_distinct: bool) -> Result<Plan> {
+    fn finish_select(
+        &self,
+        mut plan: Plan,
+        list: &SelectList<'_>,
+        qualify: Option<Expr>,
+        order: Vec<SortKey>,
+        is_distinct: bool,
+    ) -> Result<Plan> {
         for (generator, columns) in &list.generators {
-            plan = self.provide(&plan, std::slice::from_ref(&generator.array))?.generate(generator.clone(), columns.clone());
+            plan = self
+                .provide(&plan, std::slice::from_ref(&generator.array))?
+                .generate(generator.clone(), columns.clone());
         }
         plan = self.provide(&plan, &self.scope.definitions.windows())?;
         if let Some(condition) = qualify {
@@ -92,7 +107,8 @@ impl Analyzer {
         // The second layer has the aliases so far.
         self.scope.enter(Clause::Select, vec![input.outputs.clone(), Vec::new()]);
         for ast::Item { value, aliases } in items {
-            let outputs = self.select_item(value, aliases, &input.plan, &mut list).map_err(|error| error.at(value.at))?;
+            let outputs =
+                self.select_item(value, aliases, &input.plan, &mut list).map_err(|error| error.at(value.at))?;
             if !aliases.is_empty() {
                 self.scope.layers[1].extend(outputs.iter().cloned());
             }
@@ -106,7 +122,13 @@ impl Analyzer {
         Ok(list)
     }
 
-    fn select_item(&mut self, value: &ast::Expr, aliases: &[String], input: &Plan, list: &mut SelectList<'_>) -> Result<Vec<Output>> {
+    fn select_item(
+        &mut self,
+        value: &ast::Expr,
+        aliases: &[String],
+        input: &Plan,
+        list: &mut SelectList<'_>,
+    ) -> Result<Vec<Output>> {
         if let Some(call) = as_generator(value).filter(|call| self.routine(&call.name).is_none()) {
             let (generator, columns) = self.generator(&call.name, &call.arguments, aliases)?;
             let outputs = columns.iter().map(Output::of).collect();
@@ -129,7 +151,10 @@ impl Analyzer {
                 vec![(output, computed)]
             }
         };
-        Ok(named.into_iter().map(|(output, value)| Output { column: self.column_for(&output.name, value, input), ..output }).collect())
+        Ok(named
+            .into_iter()
+            .map(|(output, value)| Output { column: self.column_for(&output.name, value, input), ..output })
+            .collect())
     }
 
     /// An input's column stays itself, so that it is the same one under either name.
@@ -143,7 +168,12 @@ impl Analyzer {
     }
 
     /// A name is the input's if that is a key, and otherwise the select list's.
-    fn having(&mut self, condition: &ast::Expr, list: &SelectList<'_>, keys: &super::aggregation::Keys) -> Result<Expr> {
+    fn having(
+        &mut self,
+        condition: &ast::Expr,
+        list: &SelectList<'_>,
+        keys: &super::aggregation::Keys,
+    ) -> Result<Expr> {
         let input = self.scope.input.clone();
         let is_key = |output: &&Output| keys.values.iter().any(|key| key.as_column() == Some(&output.column));
         let is_hidden_by_alias = |output: &Output| {
@@ -153,7 +183,8 @@ impl Analyzer {
         if input.iter().any(is_hidden_by_alias) {
             self.scope.written_keys = keys.written.clone();
         }
-        self.scope.enter(Clause::Having, vec![input.iter().filter(is_key).cloned().collect(), list.outputs.clone(), input]);
+        self.scope
+            .enter(Clause::Having, vec![input.iter().filter(is_key).cloned().collect(), list.outputs.clone(), input]);
         let condition = self.boolean(condition)?;
         let windows = self.scope.definitions.windows();
         let reached = self.scope.definitions.reached(condition.columns(), |_| false);
@@ -163,7 +194,12 @@ impl Analyzer {
         Ok(condition)
     }
 
-    fn select_order(&mut self, items: &[ast::SortItem], list: &SelectList<'_>, is_distinct: bool) -> Result<Vec<SortKey>> {
+    fn select_order(
+        &mut self,
+        items: &[ast::SortItem],
+        list: &SelectList<'_>,
+        is_distinct: bool,
+    ) -> Result<Vec<SortKey>> {
         self.scope.enter(Clause::Select, vec![list.outputs.clone(), self.scope.input.clone()]);
         let keys = self.order(items, &list.outputs)?;
         if !is_distinct {
@@ -171,7 +207,10 @@ impl Analyzer {
         }
         // Only the outputs are left by then.
         let output_for = |value: &Expr| {
-            list.outputs.iter().find(|output| self.scope.definitions.value_of(&output.column) == Some(value)).map(Output::expr)
+            list.outputs
+                .iter()
+                .find(|output| self.scope.definitions.value_of(&output.column) == Some(value))
+                .map(Output::expr)
         };
         Ok(keys.iter().map(|key| key.mapped(&mut |value| value.replaced(&mut |part| output_for(part)))).collect())
     }

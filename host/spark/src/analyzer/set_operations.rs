@@ -50,15 +50,25 @@ impl Analyzer {
     pub(super) fn alike(&self, left: &Relation, right: &Relation) -> Result<Vec<Column>> {
         match (left.visible().count(), right.columns()) {
             (count, columns) if count == columns.len() => Ok(columns),
-            (count, columns) => Err(Error::invalid(format!("one side of a set operation has {count} columns, and the other {}", columns.len()))),
+            (count, columns) => Err(Error::invalid(format!(
+                "one side of a set operation has {count} columns, and the other {}",
+                columns.len()
+            ))),
         }
     }
 
     fn common_types(&self, left: &Relation, right: &Relation) -> Result<Vec<Type>> {
         let shared = |(a, b): (&Column, Column)| {
             let own = a.data_type();
-            let shared = common(own, b.data_type(), Widening::Text).or_else(|| own.has_shape_of(b.data_type()).then(|| own.clone()));
-            shared.ok_or_else(|| Error::invalid(format!("`{}` is {own} on one side of a set operation, and {} on the other", a.name(), b.data_type())))
+            let shared = common(own, b.data_type(), Widening::Text)
+                .or_else(|| own.has_shape_of(b.data_type()).then(|| own.clone()));
+            shared.ok_or_else(|| {
+                Error::invalid(format!(
+                    "`{}` is {own} on one side of a set operation, and {} on the other",
+                    a.name(),
+                    b.data_type()
+                ))
+            })
         };
         left.columns().iter().zip(self.alike(left, right)?).map(shared).collect()
     }
@@ -79,7 +89,9 @@ impl Analyzer {
         let [first, second, ..] = &inputs[..] else { return Ok(inputs.remove(0)) };
         let types = self.common_types(first, second)?;
         let named = self.converted(first, &types)?;
-        let values = |input: &Relation| input.visible().zip(&types).map(|(own, to)| self.cast(&own.expr(), to)).collect::<Result<Vec<_>>>();
+        let values = |input: &Relation| {
+            input.visible().zip(&types).map(|(own, to)| self.cast(&own.expr(), to)).collect::<Result<Vec<_>>>()
+        };
         let inputs = inputs.iter().map(|input| Ok((input.plan.clone(), values(input)?))).collect::<Result<Vec<_>>>()?;
         Ok(Relation { plan: Plan::union(inputs, named.columns()), ..named })
     }

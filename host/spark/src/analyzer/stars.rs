@@ -17,7 +17,8 @@ impl Analyzer {
         let mut all = self.columns_of(of)?;
         let outputs: Vec<_> = all.iter().map(|(output, _)| output.clone()).collect();
         for name in except {
-            let missing = || Error::new(ErrorKind::NotFound, format!("`*` has no column `{}` to leave out", name.join(".")));
+            let missing =
+                || Error::new(ErrorKind::NotFound, format!("`*` has no column `{}` to leave out", name.join(".")));
             let (found, length) = find(&outputs, name, self.environment.case)?.ok_or_else(missing)?;
             let index = all.iter().position(|(own, _)| own.column == found.column).ok_or_else(missing)?;
             match &name[length..] {
@@ -33,11 +34,16 @@ impl Analyzer {
         // The select list's own aliases are no part of it.
         let scopes = [&self.scope].into_iter().chain(self.outer_scopes.iter().rev());
         for layer in scopes.filter_map(|scope| scope.layers.first()) {
-            let is_wanted = |output: &&Output| output.is_of(qualifier, case) && !(output.is_hidden && qualifier.is_empty());
-            let mut found: Vec<_> = layer.iter().filter(is_wanted).filter(|output| !output.name.starts_with("__")).collect();
+            let is_wanted =
+                |output: &&Output| output.is_of(qualifier, case) && !(output.is_hidden && qualifier.is_empty());
+            let mut found: Vec<_> =
+                layer.iter().filter(is_wanted).filter(|output| !output.name.starts_with("__")).collect();
             found.sort_by_key(|output| !output.is_hidden);
             if !found.is_empty() {
-                return Ok(found.into_iter().map(|output| (Output { is_hidden: false, ..output.clone() }, output.expr())).collect());
+                return Ok(found
+                    .into_iter()
+                    .map(|output| (Output { is_hidden: false, ..output.clone() }, output.expr()))
+                    .collect());
             }
         }
         if qualifier.is_empty() {
@@ -47,7 +53,9 @@ impl Analyzer {
         let Type::Struct(members) = whole.data_type() else {
             return Err(Error::invalid(format!("`{}` is neither a table nor a struct", qualifier.join("."))));
         };
-        let named = |(index, own): (usize, &crate::types::Member)| (Output::of(&Column::new(&own.name, own.data_type.clone())), member(&whole, index));
+        let named = |(index, own): (usize, &crate::types::Member)| {
+            (Output::of(&Column::new(&own.name, own.data_type.clone())), member(&whole, index))
+        };
         Ok(members.iter().enumerate().map(named).collect())
     }
 
@@ -55,9 +63,11 @@ impl Analyzer {
     fn without(&self, whole: &Expr, path: &[String]) -> Result<Expr> {
         let members = whole.data_type().members();
         let missing = || Error::new(ErrorKind::NotFound, format!("{} has no member `{}`", whole.data_type(), path[0]));
-        let index = self.environment.case.position(&path[0], members.iter().map(|own| &own.name)).ok_or_else(missing)?;
+        let index =
+            self.environment.case.position(&path[0], members.iter().map(|own| &own.name)).ok_or_else(missing)?;
         whole.bound(|whole| {
-            let mut kept: Vec<_> = members.iter().enumerate().map(|(index, own)| (own.name.clone(), member(whole, index))).collect();
+            let mut kept: Vec<_> =
+                members.iter().enumerate().map(|(index, own)| (own.name.clone(), member(whole, index))).collect();
             match &path[1..] {
                 [] => _ = kept.remove(index),
                 deeper => kept[index].1 = self.without(&kept[index].1, deeper)?,

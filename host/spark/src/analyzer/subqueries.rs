@@ -34,14 +34,19 @@ impl Analyzer {
 
     pub(super) fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Expr> {
         let rows = self.query(query)?.fresh();
-        let [only] = &rows.columns()[..] else { return Err(Error::invalid("a subquery that is used as a value must have one column")) };
+        let [only] = &rows.columns()[..] else {
+            return Err(Error::invalid("a subquery that is used as a value must have one column"));
+        };
         Ok(self.define_subquery(rows.plan, Test::Scalar(only.clone()), query))
     }
 
     pub(super) fn exists(&mut self, query: &ast::Query) -> Result<Expr> {
         let mut plan = self.query(query)?.plan;
         // These change nothing about whether there is a row.
-        while matches!(plan.operator(), Operator::Project(_) | Operator::Sort(_) | Operator::Limit { skip: 0, fetch: Some(1..) }) {
+        while matches!(
+            plan.operator(),
+            Operator::Project(_) | Operator::Sort(_) | Operator::Limit { skip: 0, fetch: Some(1..) }
+        ) {
             plan = plan.inputs()[0].clone();
         }
         Ok(self.define_subquery(plan.renamed(&[]), Test::Exists, query))
@@ -55,12 +60,17 @@ impl Analyzer {
             _ => vec![self.expression(value)?],
         };
         if values.len() != columns.len() {
-            return Err(Error::invalid(format!("IN compares {} values with a subquery of {} columns", values.len(), columns.len())));
+            return Err(Error::invalid(format!(
+                "IN compares {} values with a subquery of {} columns",
+                values.len(),
+                columns.len()
+            )));
         }
         let mut pairs = Vec::new();
         for (value, column) in values.into_iter().zip(columns) {
             let shared = common(value.data_type(), column.data_type(), Widening::Text).filter(Type::is_nested);
-            let operands = [value, column.expr()].map(|operand| shared.as_ref().map_or(Ok(operand.clone()), |to| self.cast(&operand, to)));
+            let operands = [value, column.expr()]
+                .map(|operand| shared.as_ref().map_or(Ok(operand.clone()), |to| self.cast(&operand, to)));
             let [value, member] = operands;
             // The outer value gets a column, since it is used more than once.
             let own = Column::new("__value", value.clone()?.data_type().clone());
@@ -79,7 +89,8 @@ fn all_equal(pairs: &[(Expr, Expr)]) -> Expr {
 /// The plan with one more column, which says whether a row has a match.
 fn marked(plan: &Plan, rows: &Plan, condition: Expr) -> Result<(Plan, Expr)> {
     let needs_one = condition.conjuncts().is_empty() && rows.outer().is_empty();
-    let joined = plan.join_laterally(&if needs_one { rows.limit(0, Some(1)) } else { rows.clone() }, JoinKind::Mark, condition)?;
+    let joined =
+        plan.join_laterally(&if needs_one { rows.limit(0, Some(1)) } else { rows.clone() }, JoinKind::Mark, condition)?;
     let mark = joined.own_columns().first().map(Column::expr).ok_or_else(|| Error::internal("a join has no mark"))?;
     Ok((joined, mark))
 }
@@ -87,7 +98,10 @@ fn marked(plan: &Plan, rows: &Plan, condition: Expr) -> Result<(Plan, Expr)> {
 impl Subquery {
     pub fn mapped(&self, change: &mut dyn FnMut(&Expr) -> Expr) -> Self {
         let Test::In(pairs) = &self.test else { return self.clone() };
-        Self { plan: self.plan.clone(), test: Test::In(pairs.iter().map(|(value, member)| (change(value), member.clone())).collect()) }
+        Self {
+            plan: self.plan.clone(),
+            test: Test::In(pairs.iter().map(|(value, member)| (change(value), member.clone())).collect()),
+        }
     }
 
     /// Where it is a whole condition, NULL is as good as false, and one join may do.
@@ -112,11 +126,20 @@ impl Subquery {
             Test::Scalar(value) => {
                 let first = value.fresh();
                 let count = Column::new("__count", Type::BigInt);
-                let total = self.plan.aggregate(Vec::new(), vec![(first.clone(), Aggregate::first(value.expr())), (count.clone(), Aggregate::count())]);
-                let only = Expr::by_row("only_row", vec![first.expr(), count.expr()], value.data_type().clone(), Nulls::Seen, |row| match row[1].integer() {
-                    ..=1 => Ok(row[0].clone()),
-                    rows => Err(Error::bad_value(format!("a subquery that is used as a value has {rows} rows"))),
-                });
+                let total = self.plan.aggregate(
+                    Vec::new(),
+                    vec![(first.clone(), Aggregate::first(value.expr())), (count.clone(), Aggregate::count())],
+                );
+                let only = Expr::by_row(
+                    "only_row",
+                    vec![first.expr(), count.expr()],
+                    value.data_type().clone(),
+                    Nulls::Seen,
+                    |row| match row[1].integer() {
+                        ..=1 => Ok(row[0].clone()),
+                        rows => Err(Error::bad_value(format!("a subquery that is used as a value has {rows} rows"))),
+                    },
+                );
                 Ok((plan.join_laterally(&total, JoinKind::Left, Expr::boolean(true))?, only))
             }
         }
@@ -134,6 +157,9 @@ impl Subquery {
             }
             _ => marked(&plan, &rows, all_equal(pairs).compare(Comparison::Same, &Expr::null(Type::Boolean)))?,
         };
-        Ok((plan, Expr::case([(matches, Expr::boolean(true)), (is_unknown, Expr::null(Type::Boolean))], Expr::boolean(false))))
+        Ok((
+            plan,
+            Expr::case([(matches, Expr::boolean(true)), (is_unknown, Expr::null(Type::Boolean))], Expr::boolean(false)),
+        ))
     }
 }

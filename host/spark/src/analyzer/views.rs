@@ -29,12 +29,20 @@ fn widens(from: &Type, to: &Type) -> bool {
     if from.is_nested() && crate::cast::can_cast(from, to) && to.is_nested() {
         return from.parts().iter().zip(to.parts()).all(|(from, to)| widens(from, to));
     }
-    *from == Type::Null || loses_nothing(from, to) || (matches!(from, Type::Uuid) && *to == Type::String) || matches!((from, to), (Type::Fixed(_), Type::Binary))
+    *from == Type::Null
+        || loses_nothing(from, to)
+        || (matches!(from, Type::Uuid) && *to == Type::String)
+        || matches!((from, to), (Type::Fixed(_), Type::Binary))
 }
 
 impl Analyzer {
     /// Works on the text of a view or a function, which sees nothing of the statement that uses it.
-    pub(super) fn within<T>(&mut self, name: String, saved: &Saved, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(super) fn within<T>(
+        &mut self,
+        name: String,
+        saved: &Saved,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         if self.expanding.contains(&name) {
             return Err(Error::invalid(format!("{name} uses itself")));
         }
@@ -84,7 +92,9 @@ impl Analyzer {
         };
         let changed = |problem: String| Error::invalid(problem).advise("replace the view");
         let sources = match view.columns.iter().map(by_name).collect::<Option<Vec<_>>>() {
-            Some(named) if view.columns.iter().all(|column| column.source.is_some()) || given.len() != named.len() => named,
+            Some(named) if view.columns.iter().all(|column| column.source.is_some()) || given.len() != named.len() => {
+                named
+            }
             _ if given.len() == view.columns.len() => given,
             _ => return Err(changed("its query no longer has the view's columns".into())),
         };
@@ -93,7 +103,10 @@ impl Analyzer {
             let stored = parse_schema(&own.data_type)?;
             let present = source.column.data_type();
             if !widens(present, &stored) {
-                return Err(changed(format!("`{}` was {stored} when the view was made, and is {present} now", own.name)));
+                return Err(changed(format!(
+                    "`{}` was {stored} when the view was made, and is {present} now",
+                    own.name
+                )));
             }
             columns.push((Column::new(&own.name, stored.clone()), self.cast(&source.expr(), &stored)?));
         }
@@ -102,12 +115,17 @@ impl Analyzer {
 
     /// The view that a statement makes of its query's rows.
     pub fn define_view(&self, name: Vec<String>, create: &CreateView, rows: &Relation) -> Result<View> {
-        if self.tables.analyzed_views.keys().any(|used| used.join(".").to_lowercase() == name.join(".").to_lowercase()) {
+        if self.tables.analyzed_views.keys().any(|used| used.join(".").to_lowercase() == name.join(".").to_lowercase())
+        {
             return Err(Error::invalid(format!("view `{}` would use itself", name.join("."))));
         }
         let outputs: Vec<&Output> = rows.visible().collect();
         if !create.columns.is_empty() && create.columns.len() != outputs.len() {
-            return Err(Error::invalid(format!("the view names {} columns, and its query has {}", create.columns.len(), outputs.len())));
+            return Err(Error::invalid(format!(
+                "the view names {} columns, and its query has {}",
+                create.columns.len(),
+                outputs.len()
+            )));
         }
         let mut columns: Vec<ViewColumn> = Vec::new();
         for (index, output) in outputs.into_iter().enumerate() {
@@ -115,7 +133,11 @@ impl Analyzer {
             if columns.iter().any(|earlier| self.environment.case.same(&earlier.name, &name)) {
                 return Err(Error::invalid(format!("the view has two columns named `{name}`")));
             }
-            columns.push(ViewColumn { name, source: Some(output.name.to_string()), data_type: output.column.data_type().to_string() });
+            columns.push(ViewColumn {
+                name,
+                source: Some(output.name.to_string()),
+                data_type: output.column.data_type().to_string(),
+            });
         }
         Ok(View { name, query: self.settings.save(create.query.clone()), columns })
     }

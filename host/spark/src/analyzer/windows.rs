@@ -26,7 +26,11 @@ impl Analyzer {
         let window = match over {
             Over::Window(window) => window,
             Over::Named(name) => {
-                let known = self.scope.windows.iter().find(|(own, _)| self.environment.case.same(own, name) && depth < MAX_NAMED_WINDOWS);
+                let known = self
+                    .scope
+                    .windows
+                    .iter()
+                    .find(|(own, _)| self.environment.case.same(own, name) && depth < MAX_NAMED_WINDOWS);
                 let (_, named) = known.ok_or_else(|| Error::invalid(format!("there is no window `{name}`")))?.clone();
                 return self.window_by_name(call, &named, depth + 1);
             }
@@ -64,11 +68,14 @@ impl Analyzer {
         if !NAMES.split(' ').any(|own| own == name) {
             let aggregate = self.aggregate_as_written(call)?;
             let is_last = name.starts_with("last");
-            let is_plain_pick = (is_last || name.starts_with("first")) && aggregate.filter.is_none() && !aggregate.is_distinct;
+            let is_plain_pick =
+                (is_last || name.starts_with("first")) && aggregate.filter.is_none() && !aggregate.is_distinct;
             return Ok(match &aggregate.arguments[..] {
-                [value, ignores_nulls] if is_plain_pick => {
-                    WindowFunction::Nth { value: value.clone(), position: if is_last { -1 } else { 1 }, ignores_nulls: ignores_nulls.constant()?.is_true() }
-                }
+                [value, ignores_nulls] if is_plain_pick => WindowFunction::Nth {
+                    value: value.clone(),
+                    position: if is_last { -1 } else { 1 },
+                    ignores_nulls: ignores_nulls.constant()?.is_true(),
+                },
                 _ => WindowFunction::Aggregate(aggregate),
             });
         }
@@ -76,20 +83,34 @@ impl Analyzer {
         let ignores_nulls = call.ignores_nulls.unwrap_or(false);
         let whole = |value: &Expr, least: i64| {
             let is_whole = value.is_constant() && value.data_type().is_integral();
-            let number = is_whole.then(|| value.constant()).transpose()?.filter(|number| !number.is_null()).map(|number| number.integer());
-            let unfit = || Error::invalid(format!("`{name}` needs a constant INT{}", if least > 0 { " above 0" } else { "" }));
+            let number = is_whole
+                .then(|| value.constant())
+                .transpose()?
+                .filter(|number| !number.is_null())
+                .map(|number| number.integer());
+            let unfit =
+                || Error::invalid(format!("`{name}` needs a constant INT{}", if least > 0 { " above 0" } else { "" }));
             number.filter(|number| (least..=i32::MAX.into()).contains(number)).ok_or_else(unfit)
         };
         Ok(match (name, &arguments[..]) {
             _ if call.is_distinct || call.filter.is_some() || !call.within_group.is_empty() => {
-                return Err(Error::invalid(format!("`{name}` is no aggregate, so it takes no DISTINCT, FILTER or the like")));
+                return Err(Error::invalid(format!(
+                    "`{name}` is no aggregate, so it takes no DISTINCT, FILTER or the like"
+                )));
             }
             ("lag" | "lead", [value, rest @ ..]) if rest.len() <= 2 => {
                 let rows = rest.first().map_or(Ok(1), |rows| whole(rows, i32::MIN.into()))?;
                 let default = self.cast(rest.get(1).unwrap_or(&Expr::null(Type::Null)), value.data_type())?;
-                WindowFunction::Shift { value: value.clone(), default, rows: if name == "lag" { -rows } else { rows }, ignores_nulls }
+                WindowFunction::Shift {
+                    value: value.clone(),
+                    default,
+                    rows: if name == "lag" { -rows } else { rows },
+                    ignores_nulls,
+                }
             }
-            ("nth_value", [value, position]) => WindowFunction::Nth { value: value.clone(), position: whole(position, 1)?, ignores_nulls },
+            ("nth_value", [value, position]) => {
+                WindowFunction::Nth { value: value.clone(), position: whole(position, 1)?, ignores_nulls }
+            }
             _ if ignores_nulls => return Err(Error::invalid(format!("`{name}` takes no IGNORE NULLS"))),
             ("row_number", []) => WindowFunction::RowNumber,
             ("rank", _) => WindowFunction::Rank,
@@ -137,7 +158,9 @@ impl Analyzer {
             }
             return Ok((Bound::Rows(rows), Some(ahead)));
         }
-        let [key] = order else { return Err(Error::invalid("a RANGE with a distance needs a window that is ordered by one value")) };
+        let [key] = order else {
+            return Err(Error::invalid("a RANGE with a distance needs a window that is ordered by one value"));
+        };
         let own = key.value.data_type();
         let ahead = match own {
             _ if own.is_numeric() || own.is_span() => self.cast(&ahead, own)?,
@@ -148,7 +171,8 @@ impl Analyzer {
         };
         let limit = self.call(if key.descending { "-" } else { "+" }, vec![key.value.clone(), ahead.clone()])?;
         let pair = comparable(&key.value, &limit, self.environment.zone).filter(|_| *own != Type::String);
-        let [key, limit] = pair.ok_or_else(|| Error::invalid(format!("a RANGE cannot be over values of type {own}")))?;
+        let [key, limit] =
+            pair.ok_or_else(|| Error::invalid(format!("a RANGE cannot be over values of type {own}")))?;
         Ok((Bound::Value { key, limit }, Some(ahead)))
     }
 }

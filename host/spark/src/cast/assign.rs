@@ -47,7 +47,9 @@ impl Assignment {
                 };
                 target.iter().zip(indexes).map(member).collect::<Result<_>>()?
             }
-            (DataType::List(source), DataType::List(target)) => vec![self.convert(&parts_of(values)?[0], source, target)?],
+            (DataType::List(source), DataType::List(target)) => {
+                vec![self.convert(&parts_of(values)?[0], source, target)?]
+            }
             (DataType::Map(source, _), DataType::Map(target, _)) => {
                 let given = parts_of(values)?;
                 let (from_key, from_value) = map_parts(source)?;

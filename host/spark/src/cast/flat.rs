@@ -23,7 +23,9 @@ pub fn convert<'a>(value: &'a Value<'a>, from: &Type, to: &Type, zone: Zone) -> 
         (_, Type::Boolean) => Some((value.unscaled() != 0 || value.float() != 0.0).into()),
         _ if from.is_date_or_timestamp() && to.is_date_or_timestamp() => moment(value.integer(), from, to, zone),
         (_, Type::Timestamp | Type::TimestampNs) => from_seconds(value, from, to),
-        (Type::Timestamp | Type::TimestampNs | Type::Time, _) => to_seconds(micros_of(value.integer(), from).0, from, to),
+        (Type::Timestamp | Type::TimestampNs | Type::Time, _) => {
+            to_seconds(micros_of(value.integer(), from).0, from, to)
+        }
         (_, Type::YearMonth(_, last) | Type::DayTime(_, last)) => to_span(value, from, to, *last),
         (Type::DayTime(_, Unit::Second), Type::Decimal(..)) => number(value, &Type::Decimal(38, 6), to),
         (Type::YearMonth(_, last) | Type::DayTime(_, last), _) => {
@@ -46,7 +48,9 @@ fn number(value: &Value<'_>, from: &Type, to: &Type) -> Option<Value<'static>> {
     match (value, to) {
         (Value::Float(number), Type::Double) => Some((*number).into()),
         (Value::Float(number), Type::Float) => Some(f64::from(*number as f32).into()),
-        (Value::Float(number), Type::Decimal(..)) => exact(decimal::from_double(*number, to.scale(), Rounding::HalfUp)?, to),
+        (Value::Float(number), Type::Decimal(..)) => {
+            exact(decimal::from_double(*number, to.scale(), Rounding::HalfUp)?, to)
+        }
         // The greatest long is no double, so Java takes the double above it for that long.
         (Value::Float(number), _) => {
             (number.abs() <= i64::MAX as f64).then_some(i128::from(*number as i64)).and_then(|number| whole(number, to))
@@ -56,7 +60,9 @@ fn number(value: &Value<'_>, from: &Type, to: &Type) -> Option<Value<'static>> {
             let nearest: f32 = format!("{}e-{}", value.unscaled(), from.scale()).parse().ok()?;
             Some(f64::from(nearest).into())
         }
-        (_, Type::Decimal(..)) => exact(decimal::rescale(value.unscaled(), from.scale(), to.scale(), Rounding::HalfUp)?, to),
+        (_, Type::Decimal(..)) => {
+            exact(decimal::rescale(value.unscaled(), from.scale(), to.scale(), Rounding::HalfUp)?, to)
+        }
         _ => whole(decimal::rescale(value.unscaled(), from.scale(), 0, Rounding::Down)?, to),
     }
 }

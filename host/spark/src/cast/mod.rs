@@ -168,14 +168,17 @@ pub fn member_of(structs: &ArrayRef, index: usize) -> Result<ArrayRef> {
 pub fn with_parts(like: &ArrayRef, data_type: &DataType, mut parts: Vec<ArrayRef>) -> Result<ArrayRef> {
     let nulls = like.nulls().cloned();
     let offsets = || OffsetBuffer::from_lengths(lengths(like));
-    let members = |field: &Field| if let DataType::Struct(members) = field.data_type() { members.clone() } else { [].into() };
+    let members =
+        |field: &Field| if let DataType::Struct(members) = field.data_type() { members.clone() } else { [].into() };
     Ok(match data_type {
         DataType::List(element) => Arc::new(ListArray::try_new(element.clone(), offsets(), parts.remove(0), nulls)?),
         DataType::Map(entries, _) => {
             let pairs = StructArray::try_new(members(entries), parts, None)?;
             Arc::new(MapArray::try_new(entries.clone(), offsets(), pairs, nulls, false)?)
         }
-        DataType::Struct(fields) => Arc::new(StructArray::try_new_with_length(fields.clone(), parts, nulls, like.len())?),
+        DataType::Struct(fields) => {
+            Arc::new(StructArray::try_new_with_length(fields.clone(), parts, nulls, like.len())?)
+        }
         other => return Err(Error::internal(format!("{other} has no parts"))),
     })
 }

@@ -71,7 +71,9 @@ impl Expr {
             Kind::Cast(cast) => {
                 cast.apply(&first()?, children[0].data_type(), self.data_type()).map_err(|error| self.blamed(error))?
             }
-            Kind::Compare(comparison) => compare(*comparison, &self.arguments(*comparison != Comparison::Same, rows)?, rows.len)?,
+            Kind::Compare(comparison) => {
+                compare(*comparison, &self.arguments(*comparison != Comparison::Same, rows)?, rows.len)?
+            }
             Kind::And | Kind::Or => Arc::new(self.connect(rows)?),
             Kind::Not => Arc::new(not(first()?.as_boolean())?),
             Kind::IsNull => Arc::new(is_null(&first()?)?),
@@ -119,7 +121,8 @@ impl Expr {
         for term in &self.children()[1..] {
             let decided = if is_and { truths(&not(&whole)?) } else { truths(&whole) };
             let values = term.evaluate_where(&!&decided, rows)?;
-            whole = if is_and { and_kleene(&whole, values.as_boolean())? } else { or_kleene(&whole, values.as_boolean())? };
+            whole =
+                if is_and { and_kleene(&whole, values.as_boolean())? } else { or_kleene(&whole, values.as_boolean())? };
         }
         Ok(whole)
     }

@@ -88,7 +88,8 @@ impl Function {
     }
 
     pub fn of_rows(name: &'static str, result: Type, nulls: Nulls, kernel: Box<OfRow<'static>>) -> Self {
-        let function = Self::of_arrays(name, move |arguments, rows| row_by_row(arguments, rows, &result, nulls, &*kernel));
+        let function =
+            Self::of_arrays(name, move |arguments, rows| row_by_row(arguments, rows, &result, nulls, &*kernel));
         Self { is_strict: nulls != Nulls::Seen, ..function }
     }
 
@@ -134,7 +135,9 @@ pub(super) fn row_by_row(
             continue;
         }
         match kernel(&row).and_then(|value| builder.push(&value)) {
-            Err(error) if nulls == Nulls::OnFailure && error.kind == ErrorKind::BadValue => builder.push(&Value::Null)?,
+            Err(error) if nulls == Nulls::OnFailure && error.kind == ErrorKind::BadValue => {
+                builder.push(&Value::Null)?
+            }
             outcome => outcome?,
         }
     }

@@ -17,9 +17,19 @@ pub enum Restriction {
     All(Vec<Self>),
     Any(Vec<Self>),
     /// The values have the column's type.
-    Among { column: usize, values: ArrayRef, null_matches: bool },
-    Null { column: usize, is_null: bool },
-    Range { column: usize, test: RangeTest },
+    Among {
+        column: usize,
+        values: ArrayRef,
+        null_matches: bool,
+    },
+    Null {
+        column: usize,
+        is_null: bool,
+    },
+    Range {
+        column: usize,
+        test: RangeTest,
+    },
 }
 
 /// A comparison of a column, or of a cast of it that keeps its order, with a constant.
@@ -102,7 +112,10 @@ fn of_test(truth: bool, test: &Expr, columns: &[Column]) -> Option<Restriction> 
             let literal = |value: &Value<'static>| Expr::literal(value.clone(), operand.data_type().clone());
             let present = || constants.0.iter().filter_map(Value::present);
             let lowest = compared(operand, Comparison::GreaterOrEqual, &literal(present().min()?))?;
-            Some(Restriction::All(vec![lowest, compared(operand, Comparison::LessOrEqual, &literal(present().max()?))?]))
+            Some(Restriction::All(vec![
+                lowest,
+                compared(operand, Comparison::LessOrEqual, &literal(present().max()?))?,
+            ]))
         }),
         (Kind::Call(function), [operand, pattern, rest @ ..]) if truth && rest.is_empty() && pattern.is_constant() => {
             let pattern = pattern.constant().ok().filter(|_| *operand.data_type() == Type::String)?;
@@ -111,7 +124,8 @@ fn of_test(truth: bool, test: &Expr, columns: &[Column]) -> Option<Restriction> 
                 "startswith" => pattern.text(),
                 _ => return None,
             };
-            let (last, start) = prefix.chars().next_back().map(|last| (last, &prefix[..prefix.len() - last.len_utf8()]))?;
+            let (last, start) =
+                prefix.chars().next_back().map(|last| (last, &prefix[..prefix.len() - last.len_utf8()]))?;
             let beyond = format!("{start}{}", char::from_u32(last as u32 + 1)?);
             let from = compared(operand, Comparison::GreaterOrEqual, &Expr::text(prefix))?;
             Some(Restriction::All(vec![from, compared(operand, Comparison::Less, &Expr::text(beyond))?]))

@@ -71,7 +71,11 @@ impl<'a> Rows<'a> {
 }
 
 /// After a batch has failed on some value: the first row that fails by itself, and how.
-pub fn first_failure(error: &Error, rows: usize, attempt: impl Fn(Range<usize>) -> Result<()>) -> Option<(usize, Error)> {
+pub fn first_failure(
+    error: &Error,
+    rows: usize,
+    attempt: impl Fn(Range<usize>) -> Result<()>,
+) -> Option<(usize, Error)> {
     let mut range = (error.kind == ErrorKind::BadValue && rows > 0).then_some(0..rows)?;
     while range.len() > 1 {
         let middle = range.start + range.len() / 2;

@@ -180,7 +180,9 @@ pub fn decimal_operation(operator: Operator, s1: i32, s2: i32, scale: i32) -> im
         Operator::Divide | Operator::Quotient => (ten_to(scale + s2 - s1), ten_to(s1 - s2 - scale), i256::ONE),
         _ => (ten_to(shared - s1), ten_to(shared - s2), ten_to(shared - scale)),
     };
-    let scaled = |digits, factor| if factor == i256::ONE { Some(i256::from_i128(digits)) } else { i256::from_i128(digits).checked_mul(factor) };
+    let scaled = |digits, factor| {
+        if factor == i256::ONE { Some(i256::from_i128(digits)) } else { i256::from_i128(digits).checked_mul(factor) }
+    };
     move |a, b| {
         if b == 0 && !matches!(operator, Operator::Add | Operator::Subtract | Operator::Multiply) {
             return Err(by_zero());

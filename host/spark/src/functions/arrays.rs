@@ -29,12 +29,15 @@ pub const FUNCTIONS: &[Definition] = &[
     ("get", |call| {
         let call = call.takes(&[Array, Int])?;
         let result = call.type_of(0).element();
-        call.gives(result, |row| Ok(usize::try_from(row[1].integer()).ok().and_then(|at| row[0].list().get(at)).cloned().into()))
+        call.gives(result, |row| {
+            Ok(usize::try_from(row[1].integer()).ok().and_then(|at| row[0].list().get(at)).cloned().into())
+        })
     }),
     ("array_contains", |call| {
         searching(call)?.gives(Type::Boolean, |row| {
             let items = row[0].list();
-            Ok(if items.contains(&row[1]) { Some(true) } else { (!items.contains(&Value::Null)).then_some(false) }.into())
+            Ok(if items.contains(&row[1]) { Some(true) } else { (!items.contains(&Value::Null)).then_some(false) }
+                .into())
         })
     }),
     ("array_position", |call| {
@@ -63,7 +66,9 @@ pub const FUNCTIONS: &[Definition] = &[
             Ok((overlaps || !is_unknown).then_some(overlaps).into())
         })
     }),
-    ("array_min", |call| element(call, |row| Ok(row[0].list().iter().filter_map(Value::present).min().cloned().into()))),
+    ("array_min", |call| {
+        element(call, |row| Ok(row[0].list().iter().filter_map(Value::present).min().cloned().into()))
+    }),
     ("array_max", |call| element(call, |row| Ok(row[0].list().iter().rev().max().cloned().into()))),
     ("sort_array", |call| {
         let call = ordered(call.counted(1..=2)?.requiring(0, Array)?.requiring(1, Boolean)?)?;
@@ -82,7 +87,8 @@ pub const FUNCTIONS: &[Definition] = &[
     ("slice", |call| {
         same_type(call.takes(&[Array, Int, Int])?, |row| {
             let start = index_of(row[1].integer(), row[0].list().len())?;
-            let count = usize::try_from(row[2].integer()).map_err(|_| Error::bad_value("a slice's length is negative"))?;
+            let count =
+                usize::try_from(row[2].integer()).map_err(|_| Error::bad_value("a slice's length is negative"))?;
             Ok(row[0].list().iter().skip(start.unwrap_or(usize::MAX)).take(count).cloned().collect())
         })
     }),
@@ -91,7 +97,9 @@ pub const FUNCTIONS: &[Definition] = &[
         let (Type::Array(_), inner @ Type::Array(_)) = (call.type_of(0), call.type_of(0).element()) else {
             return Err(call.mismatch());
         };
-        call.gives(inner, |row| Ok(if row[0].list().contains(&Value::Null) { Value::Null } else { chained(row[0].list()) }))
+        call.gives(inner, |row| {
+            Ok(if row[0].list().contains(&Value::Null) { Value::Null } else { chained(row[0].list()) })
+        })
     }),
     ("array_repeat", |call| {
         let call = call.takes(&[Any, Int])?;
@@ -109,7 +117,8 @@ pub const FUNCTIONS: &[Definition] = &[
             return Err(call.mismatch());
         }
         call.casting(0, &Type::array(Type::String)).gives(Type::String, |row| {
-            let parts: Vec<_> = row[0].list().iter().filter_map(|item| item.present().or(row.get(2))).map(Value::text).collect();
+            let parts: Vec<_> =
+                row[0].list().iter().filter_map(|item| item.present().or(row.get(2))).map(Value::text).collect();
             check_bytes(parts.iter().map(|part| (part.len() + row[1].text().len()) as i128).sum())?;
             Ok(parts.join(row[1].text()).into())
         })
@@ -159,7 +168,8 @@ fn searching(call: Call<'_>) -> Result<Call<'_>> {
 }
 
 fn pair(call: Call<'_>) -> Result<Call<'_>> {
-    let (call, _) = call.counted(2..=2)?.requiring(0, Array)?.requiring(1, Array)?.unifying(0..2, Widening::Tightest)?;
+    let (call, _) =
+        call.counted(2..=2)?.requiring(0, Array)?.requiring(1, Array)?.unifying(0..2, Widening::Tightest)?;
     ordered(call)
 }
 
@@ -207,7 +217,11 @@ fn insert(mut call: Call<'_>, position: Option<i64>) -> Result<Expr> {
         check_elements(position.abs().into())?;
         let index = position.unsigned_abs() as usize - 1;
         let mut items = items.clone();
-        let turn = |items: &mut Vec<_>| if *position < 0 { items.reverse() };
+        let turn = |items: &mut Vec<_>| {
+            if *position < 0 {
+                items.reverse()
+            }
+        };
         turn(&mut items);
         items.resize(items.len().max(index), Value::Null);
         items.insert(index, row[2].clone());
@@ -223,7 +237,9 @@ fn zip(call: Call<'_>) -> Result<Expr> {
     let result = Type::array(Type::structure(call.arguments.iter().enumerate().map(member)));
     call.gives(result, |row| {
         let length = row.iter().map(|array| array.list().len()).max().unwrap_or(0);
-        Ok((0..length).map(|index| row.iter().map(|array| array.list().get(index).cloned()).collect::<Value<'_>>()).collect())
+        Ok((0..length)
+            .map(|index| row.iter().map(|array| array.list().get(index).cloned()).collect::<Value<'_>>())
+            .collect())
     })
 }
 

@@ -36,8 +36,9 @@ pub const FUNCTIONS: &[Definition] = &[
     }),
     ("bin", |call| call.takes(&[BigInt])?.gives(Type::String, |row| Ok(format!("{:b}", row[0].integer()).into()))),
     ("conv", |call| {
-        call.takes(&[Text, Int, Int])?
-            .gives(Type::String, |row| convert_base(row[0].text().trim_matches(' '), row[1].integer(), row[2].integer()))
+        call.takes(&[Text, Int, Int])?.gives(Type::String, |row| {
+            convert_base(row[0].text().trim_matches(' '), row[1].integer(), row[2].integer())
+        })
     }),
 ];
 
@@ -83,7 +84,8 @@ fn convert_base(text: &str, from: i64, to: i64) -> Result<Value<'static>> {
     }
     let base = to.unsigned_abs();
     let quotients = std::iter::successors(Some(number), |rest| Some(rest / base).filter(|rest| *rest > 0));
-    let mut written: Vec<_> = quotients.filter_map(|rest| char::from_digit((rest % base) as u32, base as u32)).collect();
+    let mut written: Vec<_> =
+        quotients.filter_map(|rest| char::from_digit((rest % base) as u32, base as u32)).collect();
     written.extend((is_negative && to < 0).then_some('-'));
     Ok(written.into_iter().rev().collect::<String>().to_uppercase().into())
 }

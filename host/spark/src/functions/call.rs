@@ -100,7 +100,12 @@ impl Call<'_> {
     }
 
     fn unfit(&self, index: usize, want: Want) -> Error {
-        self.invalid(format!("needs argument {} to be {}, and it is {}", index + 1, want.describe(), self.type_of(index)))
+        self.invalid(format!(
+            "needs argument {} to be {}, and it is {}",
+            index + 1,
+            want.describe(),
+            self.type_of(index)
+        ))
     }
 
     pub fn casting(mut self, index: usize, to: &Type) -> Self {
@@ -118,7 +123,11 @@ impl Call<'_> {
     }
 
     pub fn ordering(self, data_type: &Type) -> Result<Self> {
-        if data_type.is_orderable() { Ok(self) } else { Err(self.invalid(format!("cannot compare values of type {data_type}"))) }
+        if data_type.is_orderable() {
+            Ok(self)
+        } else {
+            Err(self.invalid(format!("cannot compare values of type {data_type}")))
+        }
     }
 
     /// Supplies the argument at this index, if it is the first that is left out.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Call, Definition, Environment};
+use crate::Result;
 use crate::expr::{Comparison, Constants, Expr, Kind, Nulls};
 use crate::number::decimal::digit_count;
 use crate::time::Zone;
@@ -10,7 +11,6 @@ use crate::types::Type;
 use crate::types::coercion::Want::*;
 use crate::types::coercion::{Widening, common, common_of};
 use crate::value::Value;
-use crate::Result;
 
 pub const FUNCTIONS: &[Definition] = &[
     ("= ==", |call| compare(call, Comparison::Equal)),
@@ -75,7 +75,8 @@ fn in_nanoseconds(time: &Expr, fine: &Type, zone: Zone) -> Expr {
 
 fn compare(call: Call<'_>, comparison: Comparison) -> Result<Expr> {
     let call = call.counted(2..=2)?;
-    let [left, right] = comparable(&call.arguments[0], &call.arguments[1], call.zone()).ok_or_else(|| call.mismatch())?;
+    let [left, right] =
+        comparable(&call.arguments[0], &call.arguments[1], call.zone()).ok_or_else(|| call.mismatch())?;
     call.ordering(left.data_type())?;
     Ok(left.compare(comparison, &right))
 }
@@ -98,7 +99,9 @@ fn is_among(call: Call<'_>) -> Result<Expr> {
     let call = call.ordering(&shared)?;
     let Environment { zone, .. } = *call.environment;
     let convert = |operand: &Expr| match shared.has_nanoseconds() {
-        true if call.arguments.iter().any(|own| !own.data_type().has_nanoseconds()) => in_nanoseconds(operand, &shared, zone),
+        true if call.arguments.iter().any(|own| !own.data_type().has_nanoseconds()) => {
+            in_nanoseconds(operand, &shared, zone)
+        }
         _ => operand.cast(&shared, zone),
     };
     let value = convert(&call.arguments[0]);

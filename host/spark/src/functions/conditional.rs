@@ -68,8 +68,11 @@ fn not_nan(call: Call<'_>) -> Result<Expr> {
 }
 
 fn raise(message: Expr) -> Expr {
-    let fail = Function::of_rows("raise_error", Type::Null, Nulls::Seen, Box::new(|row| -> Result<Value<'_>> {
-        Err(Error::bad_value(row[0].present().map_or("null", Value::text)))
-    }));
+    let fail = Function::of_rows(
+        "raise_error",
+        Type::Null,
+        Nulls::Seen,
+        Box::new(|row| -> Result<Value<'_>> { Err(Error::bad_value(row[0].present().map_or("null", Value::text))) }),
+    );
     fail.call(vec![message], Type::Null)
 }

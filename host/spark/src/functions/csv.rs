@@ -18,7 +18,8 @@ pub const FUNCTIONS: &[Definition] = &[
         let options = Options::of(&call, 2, OPTIONS, Purpose::Parse)?;
         call.gives(schema.clone(), move |row| {
             let cells = cells(row[0].text(), separator(&options))?;
-            let values: Vec<_> = cells.iter().zip(schema.parts()).map(|(cell, own)| read(cell, own, &options)).collect();
+            let values: Vec<_> =
+                cells.iter().zip(schema.parts()).map(|(cell, own)| read(cell, own, &options)).collect();
             let is_whole = cells.len() == schema.members().len() && values.iter().all(Option::is_some);
             let record = values.into_iter().collect();
             if is_whole { Ok(record) } else { options.malformed(row[0].text(), record, &schema) }
@@ -33,7 +34,14 @@ pub const FUNCTIONS: &[Definition] = &[
                 Value::Null => Ok(options.get("nullvalue").unwrap_or_default().into()),
                 _ => Ok(written(crate::time::text::trimmed(&options.write(value, own)?), separator(&options))),
             };
-            Ok(row[0].list().iter().zip(schema.parts()).map(cell).collect::<Result<Vec<_>>>()?.join(separator(&options)).into())
+            Ok(row[0]
+                .list()
+                .iter()
+                .zip(schema.parts())
+                .map(cell)
+                .collect::<Result<Vec<_>>>()?
+                .join(separator(&options))
+                .into())
         })
     }),
 ];
@@ -58,7 +66,11 @@ fn cells(line: &str, separator: &str) -> Result<Vec<String>> {
     loop {
         let (cell, after) = match rest.strip_prefix('"') {
             Some(quoted) => {
-                let end = quoted.match_indices('"').map(|(at, _)| at).find(|at| !quoted[..*at].ends_with('\\')).ok_or_else(refuse)?;
+                let end = quoted
+                    .match_indices('"')
+                    .map(|(at, _)| at)
+                    .find(|at| !quoted[..*at].ends_with('\\'))
+                    .ok_or_else(refuse)?;
                 let cell = Some(quoted[..end].replace("\\\"", "\"")).filter(|cell| !cell.contains('\\'));
                 (cell.ok_or_else(refuse)?, &quoted[end + 1..])
             }

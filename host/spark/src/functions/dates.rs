@@ -43,13 +43,19 @@ pub const FUNCTIONS: &[Definition] = &[
     ("next_day", |call| {
         call.takes(&[Date, Text])?.gives(Type::Date, |row| {
             let name = row[1].text();
-            let is_named = |long: &&str| [&long[..2], &long[..3], long].iter().any(|own| own.eq_ignore_ascii_case(name));
-            let wanted = WEEKDAYS.iter().position(is_named).ok_or_else(|| Error::bad_value(format!("'{name}' is no day of the week")))?;
+            let is_named =
+                |long: &&str| [&long[..2], &long[..3], long].iter().any(|own| own.eq_ignore_ascii_case(name));
+            let wanted = WEEKDAYS
+                .iter()
+                .position(is_named)
+                .ok_or_else(|| Error::bad_value(format!("'{name}' is no day of the week")))?;
             let next = row[0].integer() + 1;
             Ok((next + (wanted as i64 - weekday(next)).rem_euclid(7)).into())
         })
     }),
-    ("trunc", |call| call.takes(&[Date, Text])?.gives(Type::Date, |row| Ok(truncated(row[0].integer(), row[1].text()).into()))),
+    ("trunc", |call| {
+        call.takes(&[Date, Text])?.gives(Type::Date, |row| Ok(truncated(row[0].integer(), row[1].text()).into()))
+    }),
     ("make_date", |call| call.takes(&[Int; 3])?.gives(Type::Date, |row| Ok(date_of(row)?.into()))),
 ];
 

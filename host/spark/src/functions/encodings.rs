@@ -16,7 +16,9 @@ const BYTES: Want = OneOf(&[Text, Binary]);
 
 pub(super) const BASE64: GeneralPurpose = GeneralPurpose::new(
     &base64::alphabet::STANDARD,
-    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true).with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    GeneralPurposeConfig::new()
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
 pub const FUNCTIONS: &[Definition] = &[
@@ -41,18 +43,24 @@ pub const FUNCTIONS: &[Definition] = &[
         let call = call.takes_some(1, &[Text, Text])?.defaulting(1, Expr::text("hex"));
         let format = call.constant(1)?.text().to_ascii_lowercase();
         call.gives(Type::Binary, move |row| match (format.as_str(), row[0].text()) {
-            ("hex", text) => from_hex(text).map(Value::from).ok_or_else(|| Error::bad_value(format!("'{text}' is not hexadecimal"))),
+            ("hex", text) => {
+                from_hex(text).map(Value::from).ok_or_else(|| Error::bad_value(format!("'{text}' is not hexadecimal")))
+            }
             ("base64", text) => from_base64(text, |c| !c.is_ascii_whitespace()),
             ("utf-8" | "utf8", text) => Ok(text.as_bytes().into()),
             _ => Err(Error::bad_value(format!("'{format}' is no format; use hex, base64 or utf-8"))),
         })
     }),
-    ("encode", |call| call.takes(&[Text, Text])?.gives(Type::Binary, |row| Ok(encode(row[0].text(), row[1].text())?.into()))),
+    ("encode", |call| {
+        call.takes(&[Text, Text])?.gives(Type::Binary, |row| Ok(encode(row[0].text(), row[1].text())?.into()))
+    }),
     ("decode", |call| match call.len() {
         2 => call.takes(&[Binary, Text])?.gives(Type::String, |row| Ok(decode(row[0].bytes(), row[1].text())?.into())),
         _ => look_up(call.counted(3..)?),
     }),
-    ("is_valid_utf8", |call| call.takes(&[BYTES])?.gives(Type::Boolean, |row| Ok(str::from_utf8(row[0].bytes()).is_ok().into()))),
+    ("is_valid_utf8", |call| {
+        call.takes(&[BYTES])?.gives(Type::Boolean, |row| Ok(str::from_utf8(row[0].bytes()).is_ok().into()))
+    }),
     ("make_valid_utf8", |call| {
         call.takes(&[BYTES])?.gives(Type::String, |row| Ok(Value::Text(String::from_utf8_lossy(row[0].bytes()))))
     }),

@@ -28,7 +28,9 @@ pub const FUNCTIONS: &[Definition] = &[
             })
         })
     }),
-    ("crc32", |call| call.takes(&[Binary])?.gives(Type::BigInt, |row| Ok(i64::from(crc32fast::hash(row[0].bytes())).into()))),
+    ("crc32", |call| {
+        call.takes(&[Binary])?.gives(Type::BigInt, |row| Ok(i64::from(crc32fast::hash(row[0].bytes())).into()))
+    }),
     ("hash", |call| chained(call, Type::Int, murmur)),
     ("xxhash64", |call| chained(call, Type::BigInt, XxHash64::oneshot)),
 ];
@@ -71,12 +73,17 @@ fn mixed(seed: u64, value: &Value<'_>, data_type: &Type, mix: Mix) -> u64 {
             mix(seed, &digits.to_be_bytes()[spare_bits as usize / 8..])
         }
         // Spark has a UUID as text.
-        (Value::Bytes(bytes), Type::Uuid) => mix(seed, uuid::Uuid::from_slice(bytes).unwrap_or_default().to_string().as_bytes()),
-        (Value::Text(_) | Value::Bytes(_), _) => mix(seed, value.bytes()),
-        (Value::Interval(interval), _) => mix(mix(seed, &interval.micros.to_le_bytes()), &interval.months.to_le_bytes()),
-        (Value::List(items), _) => {
-            items.iter().zip(data_type.parts().into_iter().cycle()).fold(seed, |seed, (item, own)| mixed(seed, item, own, mix))
+        (Value::Bytes(bytes), Type::Uuid) => {
+            mix(seed, uuid::Uuid::from_slice(bytes).unwrap_or_default().to_string().as_bytes())
         }
+        (Value::Text(_) | Value::Bytes(_), _) => mix(seed, value.bytes()),
+        (Value::Interval(interval), _) => {
+            mix(mix(seed, &interval.micros.to_le_bytes()), &interval.months.to_le_bytes())
+        }
+        (Value::List(items), _) => items
+            .iter()
+            .zip(data_type.parts().into_iter().cycle())
+            .fold(seed, |seed, (item, own)| mixed(seed, item, own, mix)),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Functions that make intervals, and take them apart.
 
-use super::timestamps::{SECONDS, with_seconds};
 use super::time_arithmetic::as_interval;
+use super::timestamps::{SECONDS, with_seconds};
 use super::{Call, Definition};
 use crate::Result;
 use crate::expr::Expr;
@@ -42,7 +42,8 @@ pub(super) fn extract(call: Call<'_>) -> Result<Expr> {
         Type::YearMonth(first, last) | Type::DayTime(first, last) => (first..=last).contains(unit),
         _ => true,
     };
-    let unit = Unit::named(call.name).filter(is_within).ok_or_else(|| call.invalid(format!("is no part of an {own}")))?;
+    let unit =
+        Unit::named(call.name).filter(is_within).ok_or_else(|| call.invalid(format!("is no part of an {own}")))?;
     let result = match unit {
         Unit::Year | Unit::Day => Type::Int,
         Unit::Second => SECONDS,

@@ -36,12 +36,15 @@ pub const HIGHER_ORDER: &[(&str, Build)] = &[
     ("filter", |it| {
         let (call, lambda) = of_elements(it, 2)?;
         let result = call.type_of(0);
-        each(call, condition(lambda)?, result, elements, |all| Ok(kept(all).map(|mut given| given.swap_remove(0)).collect()))
+        each(call, condition(lambda)?, result, elements, |all| {
+            Ok(kept(all).map(|mut given| given.swap_remove(0)).collect())
+        })
     }),
     ("exists", |it| quantify(it, true)),
     ("forall", |it| quantify(it, false)),
     ("zip_with", |it| {
-        let (call, lambda) = single(it, &[Array, Array], 2, |call| vec![call.type_of(0).element(), call.type_of(1).element()])?;
+        let (call, lambda) =
+            single(it, &[Array, Array], 2, |call| vec![call.type_of(0).element(), call.type_of(1).element()])?;
         let result = Type::array(lambda.data_type().clone());
         let pairs: Spread = |row| {
             let length = row[0].list().len().max(row[1].list().len());
@@ -136,7 +139,11 @@ fn by_key(all: Outcomes<'_>) -> Result<Value<'_>> {
 }
 
 /// The lambda's value for each of `uses`: the row that it is used in, and what it is given.
-fn apply<'a>(lambda: &Expr, rows: &Rows<'_>, uses: impl Iterator<Item = (usize, &'a Parameters<'a>)> + Clone) -> Result<ArrayRef> {
+fn apply<'a>(
+    lambda: &Expr,
+    rows: &Rows<'_>,
+    uses: impl Iterator<Item = (usize, &'a Parameters<'a>)> + Clone,
+) -> Result<ArrayRef> {
     let Kind::Lambda(columns) = lambda.kind() else { return Err(Error::internal("a lambda is missing")) };
     let mut given = Vec::new();
     for (index, column) in columns.iter().enumerate() {
@@ -199,7 +206,8 @@ fn quantify(it: LambdaCall<'_>, decisive: bool) -> Result<Expr> {
 
 fn zip_maps(it: LambdaCall<'_>) -> Result<Expr> {
     let mut call = it.call.requiring(0, Map)?.requiring(1, Map)?;
-    let key = common(&call.type_of(0).key(), &call.type_of(1).key(), Widening::Decimals).ok_or_else(|| call.mismatch())?;
+    let key =
+        common(&call.type_of(0).key(), &call.type_of(1).key(), Widening::Decimals).ok_or_else(|| call.mismatch())?;
     for index in 0..2 {
         let map = Type::map(key.clone(), call.type_of(index).element());
         call = call.casting(index, &map);
@@ -238,7 +246,8 @@ fn reduce(it: LambdaCall<'_>) -> Result<Expr> {
     let result = lambdas.get(1).map_or(state, |finish| finish.data_type().clone());
     call_lazily(it.call, lambdas, result, |arguments, lambdas, rows, result| {
         let arrays: Vec<_> = (0..rows.len).map(|row| arguments[0].get(row)).collect();
-        let mut states: Vec<Parameters<'_>> = (0..rows.len).map(|row| vec![arguments[1].get(row), Value::Null]).collect();
+        let mut states: Vec<Parameters<'_>> =
+            (0..rows.len).map(|row| vec![arguments[1].get(row), Value::Null]).collect();
         let present: Vec<_> = (0..rows.len).filter(|row| !arrays[*row].is_null()).collect();
         let advance = |lambda: &Expr, open: &[usize], states: &mut Vec<Parameters<'_>>| -> Result<()> {
             let results = apply(lambda, rows, open.iter().map(|row| (*row, &states[*row])))?;
@@ -253,7 +262,10 @@ fn reduce(it: LambdaCall<'_>) -> Result<Expr> {
             advance(&lambdas[0], &open, &mut states)?;
         }
         lambdas[1..].iter().try_for_each(|finish| advance(finish, &present, &mut states))?;
-        Builder::collect(result, arrays.iter().zip(&states).map(|(array, state)| array.present().map_or(array, |_| &state[0])))
+        Builder::collect(
+            result,
+            arrays.iter().zip(&states).map(|(array, state)| array.present().map_or(array, |_| &state[0])),
+        )
     })
 }
 
@@ -285,7 +297,10 @@ fn sort(it: LambdaCall<'_>) -> Result<Expr> {
 }
 
 /// The standard library's sort may panic if the order is not consistent, and a user's need not be.
-fn merge_sort<'a>(items: &[Value<'a>], precedes: &dyn Fn(&Value<'_>, &Value<'_>) -> Result<bool>) -> Result<Vec<Value<'a>>> {
+fn merge_sort<'a>(
+    items: &[Value<'a>],
+    precedes: &dyn Fn(&Value<'_>, &Value<'_>) -> Result<bool>,
+) -> Result<Vec<Value<'a>>> {
     if items.len() < 2 {
         return Ok(items.into());
     }

@@ -3,11 +3,11 @@
 use std::f64::consts::{E, LN_2, PI};
 
 use super::{Call, Definition};
+use crate::Result;
 use crate::expr::Expr;
 use crate::types::Type;
 use crate::types::coercion::Want::*;
 use crate::value::Value;
-use crate::Result;
 
 pub const FUNCTIONS: &[Definition] = &[
     ("e", |call| call.takes(&[]).map(|_| Expr::literal(E, Type::Double))),
@@ -43,7 +43,9 @@ pub const FUNCTIONS: &[Definition] = &[
         _ => binary(call, |base, x| (!(base <= 0.0 || x <= 0.0)).then(|| libm::log(x) / libm::log(base))),
     }),
     // C gives 1 for these, and Java gives NaN.
-    ("pow power", |call| binary(call, |x, y| Some(if x.abs() == 1.0 && !y.is_finite() { f64::NAN } else { libm::pow(x, y) }))),
+    ("pow power", |call| {
+        binary(call, |x, y| Some(if x.abs() == 1.0 && !y.is_finite() { f64::NAN } else { libm::pow(x, y) }))
+    }),
     ("atan2", |call| binary(call, |y, x| Some(libm::atan2(y + 0.0, x + 0.0)))),
     ("hypot", |call| binary(call, |x, y| Some(libm::hypot(x, y)))),
     ("sign signum", |call| {
@@ -84,7 +86,8 @@ fn width_bucket(call: Call<'_>) -> Result<Expr> {
     call.takes(&[kind, kind, kind, BigInt])?.gives(Type::BigInt, |row| {
         let [value, first, last] = [0, 1, 2].map(|index| as_double(&row[index]));
         let count = row[3].integer();
-        if count <= 0 || count == i64::MAX || value.is_nan() || first == last || !first.is_finite() || !last.is_finite() {
+        if count <= 0 || count == i64::MAX || value.is_nan() || first == last || !first.is_finite() || !last.is_finite()
+        {
             return Ok(Value::Null);
         }
         let direction = (last - first).signum();

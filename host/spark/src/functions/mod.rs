@@ -52,7 +52,13 @@ pub const GROUPS: &[(&str, &[&[Definition]])] = &[
     ("Encodings and hashes", &[encodings::FUNCTIONS, hashes::FUNCTIONS, urls::FUNCTIONS]),
     (
         "Dates and times",
-        &[dates::FUNCTIONS, timestamps::FUNCTIONS, time_formats::FUNCTIONS, time_arithmetic::FUNCTIONS, intervals::FUNCTIONS],
+        &[
+            dates::FUNCTIONS,
+            timestamps::FUNCTIONS,
+            time_formats::FUNCTIONS,
+            time_arithmetic::FUNCTIONS,
+            intervals::FUNCTIONS,
+        ],
     ),
     ("Arrays, maps and structs", &[arrays::FUNCTIONS, maps::FUNCTIONS, structs::FUNCTIONS]),
     ("JSON and CSV", &[json::FUNCTIONS, csv::FUNCTIONS]),

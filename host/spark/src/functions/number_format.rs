@@ -15,7 +15,8 @@ pub const FUNCTIONS: &[Definition] = &[
         let Some(format) = Format::of(&call)? else { return Ok(Expr::null(Type::Decimal(10, 0))) };
         let scale = format.fraction.len() as i32;
         call.gives(Type::decimal(format.digit_count() as i32 + scale, scale), move |row| {
-            let unfit = || Error::bad_value(format!("'{}' is no number of the format '{}'", row[0].text(), row[1].text()));
+            let unfit =
+                || Error::bad_value(format!("'{}' is no number of the format '{}'", row[0].text(), row[1].text()));
             format.parse(row[0].text()).map(Value::Decimal).ok_or_else(unfit)
         })
     }),
@@ -81,7 +82,9 @@ impl Format {
         let text = text.to_ascii_uppercase().replace('G', ",").replace('D', ".");
         let mut rest = text.as_str();
         let sign = |rest: &mut &str| {
-            [("S", Sign::Either), ("MI", Sign::Minus), ("PR", Sign::Brackets)].into_iter().find(|(word, _)| take(rest, word))
+            [("S", Sign::Either), ("MI", Sign::Minus), ("PR", Sign::Brackets)]
+                .into_iter()
+                .find(|(word, _)| take(rest, word))
         };
         let format = Self {
             sign_before: sign(&mut rest).map(|(_, sign)| sign),
@@ -144,7 +147,13 @@ impl Format {
             Some(Sign::Either | Sign::Minus) if digits < 0 => "-",
             Some(Sign::Either) => "+",
             Some(Sign::Minus) => " ",
-            Some(Sign::Brackets) => if digits < 0 { ">" } else { "  " },
+            Some(Sign::Brackets) => {
+                if digits < 0 {
+                    ">"
+                } else {
+                    "  "
+                }
+            }
             None => "",
         };
         let mut text = String::from(if self.sign_after == Some(Sign::Brackets) && digits < 0 { "<" } else { "" });
@@ -154,7 +163,8 @@ impl Format {
         let mut given = padded.chars().map(shown);
         for (index, group) in self.whole.split(',').enumerate() {
             let comma = if text.ends_with(|c: char| c.is_ascii_digit()) { ',' } else { ' ' };
-            let own = given.by_ref().take(group.len()).map(|c| if c == ' ' && group.starts_with('0') { '0' } else { c });
+            let own =
+                given.by_ref().take(group.len()).map(|c| if c == ' ' && group.starts_with('0') { '0' } else { c });
             for c in (index > 0).then_some(comma).into_iter().chain(own) {
                 // A sign stays beside the digits.
                 text.insert(if c == ' ' { text.trim_end_matches(['+', '-', '<']).len() } else { text.len() }, c);

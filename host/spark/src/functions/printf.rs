@@ -64,13 +64,20 @@ impl<'a> Specifier<'a> {
             ('s', Value::Integer(number)) => cut(&number.to_string()),
             ('s', Value::Decimal(digits)) => cut(&decimal::to_java_text(*digits, data_type.scale())),
             ('s', _) => cut(text::of(value, data_type, Zone::UTC)?.text()),
-            ('d', Value::Integer(number)) if self.precision.is_none() => self.signed(*number < 0, &number.unsigned_abs().to_string()),
+            ('d', Value::Integer(number)) if self.precision.is_none() => {
+                self.signed(*number < 0, &number.unsigned_abs().to_string())
+            }
             ('x', Value::Integer(_)) => self.signed(false, &format!("{unsigned:x}")),
             ('o', Value::Integer(_)) => self.signed(false, &format!("{unsigned:o}")),
             ('c', Value::Integer(code)) if let Some(c) = u32::try_from(*code).ok().and_then(char::from_u32) => c.into(),
             ('f' | 'e', Value::Float(number)) if !number.is_finite() => crate::number::float::to_text(*number),
             ('f' | 'e', Value::Float(_) | Value::Decimal(_)) => self.fraction(&written(value, data_type)),
-            _ => return Err(Error::bad_value(format!("`%{}` cannot write a value of type {data_type}", self.conversion))),
+            _ => {
+                return Err(Error::bad_value(format!(
+                    "`%{}` cannot write a value of type {data_type}",
+                    self.conversion
+                )));
+            }
         };
         let body = if self.conversion.is_ascii_uppercase() { body.to_uppercase() } else { body };
         let padding = " ".repeat(self.width.saturating_sub(body.encode_utf16().count()));
@@ -83,15 +90,20 @@ impl<'a> Specifier<'a> {
             return self.signed(number.is_negative, &fixed(number, precision, Rounding::HalfUp));
         }
         let mut exponent = if number.digits.is_empty() { 0 } else { number.digits.len() as i32 - 1 - number.scale };
-        let mantissa = |exponent| Written { is_negative: false, digits: number.digits.clone(), scale: number.scale + exponent };
+        let mantissa =
+            |exponent| Written { is_negative: false, digits: number.digits.clone(), scale: number.scale + exponent };
         exponent += i32::from(fixed(&mantissa(exponent), precision, Rounding::HalfUp).starts_with("10"));
-        self.signed(number.is_negative, &format!("{}e{exponent:+03}", fixed(&mantissa(exponent), precision, Rounding::HalfUp)))
+        self.signed(
+            number.is_negative,
+            &format!("{}e{exponent:+03}", fixed(&mantissa(exponent), precision, Rounding::HalfUp)),
+        )
     }
 
     fn signed(&self, is_negative: bool, digits: &str) -> String {
         let digits = if self.flags.contains(',') { grouped(digits, 3) } else { digits.into() };
         let sign = if is_negative { Some('-') } else { ['+', ' '].into_iter().find(|sign| self.flags.contains(*sign)) };
-        let zeros = if self.flags.contains('0') { self.width.saturating_sub(digits.len() + sign.iter().len()) } else { 0 };
+        let zeros =
+            if self.flags.contains('0') { self.width.saturating_sub(digits.len() + sign.iter().len()) } else { 0 };
         sign.into_iter().chain(std::iter::repeat_n('0', zeros)).chain(digits.chars()).collect()
     }
 }
@@ -126,8 +138,12 @@ fn grouped(number: &str, size: usize) -> String {
 fn format_string(call: Call<'_>) -> Result<Expr> {
     let call = call.takes_many(1, &[Text, Any])?;
     let types: Vec<_> = call.arguments.iter().map(|argument| argument.data_type().clone()).collect();
-    if let Some(other) = types.iter().find(|own| own.is_nested() || matches!(own, Type::Binary | Type::Fixed(_) | Type::Time)) {
-        return Err(Error::unsupported(format!("`{}` of a value of type {other}", call.name)).advise("CAST it to STRING"));
+    if let Some(other) =
+        types.iter().find(|own| own.is_nested() || matches!(own, Type::Binary | Type::Fixed(_) | Type::Time))
+    {
+        return Err(
+            Error::unsupported(format!("`{}` of a value of type {other}", call.name)).advise("CAST it to STRING")
+        );
     }
     call.gives_for_all(Type::String, move |row| {
         let Some(format) = row[0].present().map(Value::text) else { return Ok(Value::Null) };
@@ -164,7 +180,8 @@ fn format_number(call: Call<'_>) -> Result<Expr> {
         };
         let (whole, fraction) = pattern.split_once('.').unwrap_or((&pattern, ""));
         let optional = fraction.trim_start_matches('0');
-        if !whole.replace(',', "").trim_start_matches('#').chars().all(|c| c == '0') || optional.contains(|c| c != '#') {
+        if !whole.replace(',', "").trim_start_matches('#').chars().all(|c| c == '0') || optional.contains(|c| c != '#')
+        {
             return Err(Error::unsupported(format!("the pattern '{pattern}' in `format_number`")));
         }
         let number = written(&row[0], &own);
@@ -172,7 +189,9 @@ fn format_number(call: Call<'_>) -> Result<Expr> {
             Value::Float(number) if number.is_nan() => return Ok("NaN".into()),
             Value::Float(number) if number.is_infinite() => return Ok(if number < 0.0 { "-∞" } else { "∞" }.into()),
             // A double that reads as a half is a little above or below it.
-            Value::Float(exact) if number.scale > fraction.len() as i32 => format!("{:.*}", fraction.len(), exact.abs()),
+            Value::Float(exact) if number.scale > fraction.len() as i32 => {
+                format!("{:.*}", fraction.len(), exact.abs())
+            }
             _ => fixed(&number, fraction.len(), Rounding::HalfEven),
         };
         let spare = text.chars().rev().take(optional.len()).take_while(|c| *c == '0').count();

@@ -35,7 +35,11 @@ fn round(call: Call<'_>, rounding: Rounding) -> Result<Expr> {
         }
         let rounded = rescale(row[0].unscaled(), own.scale(), kept, rounding);
         let rounded = rounded.and_then(|short| rescale(short, kept, result.scale(), rounding)).ok_or_else(overflow)?;
-        Ok(if own.is_decimal() { Value::Decimal(rounded) } else { i64::try_from(rounded).map_err(|_| overflow())?.into() })
+        Ok(if own.is_decimal() {
+            Value::Decimal(rounded)
+        } else {
+            i64::try_from(rounded).map_err(|_| overflow())?.into()
+        })
     })
 }
 

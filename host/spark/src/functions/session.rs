@@ -67,7 +67,9 @@ fn now(call: Call<'_>, result: &Type) -> Result<Expr> {
 /// What a seed gives in Spark depends on how its rows are partitioned.
 fn unseeded<'a>(call: Call<'a>, wants: &[Want]) -> Result<Call<'a>> {
     if call.len() == wants.len() + 1 {
-        return Err(Error::unsupported(format!("`{}` with a seed", call.name)).advise("for values that repeat, hash a key"));
+        return Err(
+            Error::unsupported(format!("`{}` with a seed", call.name)).advise("for values that repeat, hash a key")
+        );
     }
     call.takes(wants)
 }

@@ -44,7 +44,9 @@ pub const FUNCTIONS: &[Definition] = &[
     }),
     ("overlay", overlay),
     ("substring_index", |call| {
-        same_type(call.takes(&[Text, Text, Int])?, |row| Ok(before_nth(row[0].text(), row[1].text(), row[2].integer()).into()))
+        same_type(call.takes(&[Text, Text, Int])?, |row| {
+            Ok(before_nth(row[0].text(), row[1].text(), row[2].integer()).into())
+        })
     }),
     ("split_part", |call| same_type(call.takes(&[Text, Text, Int])?, split_part)),
     ("trim ltrim rtrim", |mut call| {
@@ -78,7 +80,9 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("mask", mask),
-    ("instr", |call| call.takes(&[Text, Text])?.gives(Type::Int, |row| Ok(position(row[0].text(), row[1].text(), 1).into()))),
+    ("instr", |call| {
+        call.takes(&[Text, Text])?.gives(Type::Int, |row| Ok(position(row[0].text(), row[1].text(), 1).into()))
+    }),
     ("locate position", |call| {
         call.takes_some(2, &[Text, Text, Int])?.defaulting(2, Expr::int(1)).gives_for_all(Type::Int, |row| match row {
             [_, _, Value::Null] => Ok(Value::Integer(0)),
@@ -91,10 +95,15 @@ pub const FUNCTIONS: &[Definition] = &[
             Ok(row[1].text().split(',').position(|item| item == row[0].text()).map_or(0, |index| index + 1).into())
         })
     }),
-    ("contains", |call| test(call, |row| match row {
-        [Value::Text(text), part] => text.contains(part.text()),
-        _ => row[1].bytes().is_empty() || row[0].bytes().windows(row[1].bytes().len()).any(|part| part == row[1].bytes()),
-    })),
+    ("contains", |call| {
+        test(call, |row| match row {
+            [Value::Text(text), part] => text.contains(part.text()),
+            _ => {
+                row[1].bytes().is_empty()
+                    || row[0].bytes().windows(row[1].bytes().len()).any(|part| part == row[1].bytes())
+            }
+        })
+    }),
     ("startswith", |call| test(call, |row| row[0].bytes().starts_with(row[1].bytes()))),
     ("endswith", |call| test(call, |row| row[0].bytes().ends_with(row[1].bytes()))),
     ("elt", elt),
@@ -181,7 +190,9 @@ fn concat_with_separator(call: Call<'_>) -> Result<Expr> {
         };
     }
     call.gives_for_all(Type::String, |row| {
-        let parts = row[1..].iter().flat_map(|part| if let Value::List(items) = part { items } else { std::slice::from_ref(part) });
+        let parts = row[1..]
+            .iter()
+            .flat_map(|part| if let Value::List(items) = part { items } else { std::slice::from_ref(part) });
         let parts: Vec<_> = parts.filter_map(Value::present).map(Value::text).collect();
         check_bytes(parts.len() as i128 * row[0].text().len() as i128)?;
         Ok(row[0].present().map(|separator| parts.join(separator.text())).into())
@@ -277,7 +288,9 @@ fn elt(call: Call<'_>) -> Result<Expr> {
 
 fn mask(call: Call<'_>) -> Result<Expr> {
     let mut call = call.takes_some(1, &[Text; 5])?;
-    for (index, default) in [(1, Expr::text("X")), (2, Expr::text("x")), (3, Expr::text("n")), (4, Expr::null(Type::String))] {
+    for (index, default) in
+        [(1, Expr::text("X")), (2, Expr::text("x")), (3, Expr::text("n")), (4, Expr::null(Type::String))]
+    {
         call = call.defaulting(index, default);
         if call.constant(index)?.present().is_some_and(|mask| length(mask) != 1) {
             return Err(call.invalid(format!("needs argument {} to be one character", index + 1)));
@@ -307,9 +320,11 @@ fn capitalised(text: &str) -> String {
 fn soundex(text: &str) -> String {
     // A vowel is 0, and parts equal codes. `H` and `W` are 7, and do not.
     const CODES: &[u8; 26] = b"01230127022455012623017202";
-    let code = |byte: u8| if byte.is_ascii_alphabetic() { CODES[usize::from(byte.to_ascii_uppercase() - b'A')] } else { b'0' };
+    let code =
+        |byte: u8| if byte.is_ascii_alphabetic() { CODES[usize::from(byte.to_ascii_uppercase() - b'A')] } else { b'0' };
     let Some(first) = text.bytes().next().filter(u8::is_ascii_alphabetic) else { return text.into() };
-    let mut codes: Vec<_> = [code(first)].into_iter().chain(text.bytes().skip(1).map(code).filter(|code| *code != b'7')).collect();
+    let mut codes: Vec<_> =
+        [code(first)].into_iter().chain(text.bytes().skip(1).map(code).filter(|code| *code != b'7')).collect();
     codes.dedup();
     let digits = codes.into_iter().skip(1).filter(|code| *code != b'0').chain([b'0'; 3]);
     [first.to_ascii_uppercase()].into_iter().chain(digits).take(4).map(char::from).collect()

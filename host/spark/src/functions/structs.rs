@@ -92,7 +92,11 @@ pub fn subscript(value: Expr, key: Expr, environment: &Environment) -> Result<Ex
             value_of_key(call.casting(1, key))
         }
         Type::Map(key, _) if call.type_of(1) == Type::String && key.is_atomic() => value_of_key(call.casting(1, key)),
-        other => Err(Error::invalid(format!("`{}` has type {other}, and so has no part {}", value.abridged(), call.arguments[1].abridged()))),
+        other => Err(Error::invalid(format!(
+            "`{}` has type {other}, and so has no part {}",
+            value.abridged(),
+            call.arguments[1].abridged()
+        ))),
     }
 }
 
@@ -113,7 +117,9 @@ fn member_index(call: &Call<'_>, parent: &Type) -> Result<usize> {
 
 fn value_of_key(call: Call<'_>) -> Result<Expr> {
     let result = call.type_of(0).element();
-    call.gives(result, |row| Ok(row[0].entries().iter().find(|(key, _)| *key == row[1]).map(|(_, value)| value.clone()).into()))
+    call.gives(result, |row| {
+        Ok(row[0].entries().iter().find(|(key, _)| *key == row[1]).map(|(_, value)| value.clone()).into())
+    })
 }
 
 fn outside(row: &[Value<'_>]) -> Error {

@@ -64,7 +64,11 @@ pub(super) fn as_interval(value: &Value<'_>, data_type: &Type) -> Interval {
 
 pub(super) fn times(step: Interval, count: i64) -> Result<Interval> {
     let part = |own: i32| in_range(i64::from(own).checked_mul(count).and_then(|product| product.try_into().ok()));
-    Ok(Interval { months: part(step.months)?, days: part(step.days)?, micros: in_range(step.micros.checked_mul(count))? })
+    Ok(Interval {
+        months: part(step.months)?,
+        days: part(step.days)?,
+        micros: in_range(step.micros.checked_mul(count))?,
+    })
 }
 
 fn step_of(call: &Call<'_>) -> Result<Interval> {
@@ -128,11 +132,14 @@ pub(super) fn operate(mut call: Call<'_>, operator: Operator) -> Result<Expr> {
     let shared = common(&left, &right, Widening::Tightest);
     match (operator, shared) {
         (Operator::Multiply | Operator::Divide, _) if is_interval(&left) => scaled(call, operator),
-        (Operator::Quotient, Some(span)) if span.is_span() => call
-            .casting(0, &span)
-            .casting(1, &span)
-            .gives(Type::BigInt, |row| Ok(integers(Operator::Quotient, row[0].integer(), row[1].integer(), &Type::BigInt)?.into())),
-        (Operator::Add | Operator::Subtract, Some(shared)) if is_interval(&shared) => of_intervals(call, operator, shared),
+        (Operator::Quotient, Some(span)) if span.is_span() => {
+            call.casting(0, &span).casting(1, &span).gives(Type::BigInt, |row| {
+                Ok(integers(Operator::Quotient, row[0].integer(), row[1].integer(), &Type::BigInt)?.into())
+            })
+        }
+        (Operator::Add | Operator::Subtract, Some(shared)) if is_interval(&shared) => {
+            of_intervals(call, operator, shared)
+        }
         (Operator::Add, _) if right == Type::Null => moved(call.casting(1, &Type::DAY_TO_SECOND), operator),
         (Operator::Add | Operator::Subtract, _) if is_interval(&right) => moved(call, operator),
         (Operator::Add | Operator::Subtract, _) if left == Type::Date && right.is_integral() => {
@@ -162,7 +169,9 @@ fn moved(call: Call<'_>, operator: Operator) -> Result<Expr> {
     let is_of_months = matches!(step_type, Type::YearMonth(..));
     let session = call.zone();
     let own = match call.type_of(0) {
-        Type::String if !is_of_months => return Ok(moved(call.casting(0, &Type::Timestamp), operator)?.cast(&Type::String, session)),
+        Type::String if !is_of_months => {
+            return Ok(moved(call.casting(0, &Type::Timestamp), operator)?.cast(&Type::String, session));
+        }
         Type::Date if matches!(step_type, Type::DayTime(_, last) if last != Unit::Day) => Type::Timestamp,
         Type::Time if matches!(step_type, Type::DayTime(..)) => Type::Time,
         own if own.is_date_or_timestamp() => own,
@@ -180,7 +189,8 @@ fn moved(call: Call<'_>, operator: Operator) -> Result<Expr> {
             Type::Date => add_months(start, interval.months.into())? + i64::from(interval.days),
             Type::Time => in_range(start.checked_add(step.integer()).filter(|time| (0..DAY).contains(time)))?,
             Type::TimestampNs | Type::TimestampNtzNs => {
-                let nanos = i128::from(add(start.div_euclid(1000), interval, zone)?) * 1000 + i128::from(start.rem_euclid(1000));
+                let nanos = i128::from(add(start.div_euclid(1000), interval, zone)?) * 1000
+                    + i128::from(start.rem_euclid(1000));
                 in_range(nanos.try_into().ok())?
             }
             _ => add(start, interval, zone)?,
@@ -225,7 +235,8 @@ fn scaled(call: Call<'_>, operator: Operator) -> Result<Expr> {
             return Err(by_zero());
         }
         let apply = |part: i64| if operator == Operator::Divide { part as f64 / factor } else { part as f64 * factor };
-        let whole = |number: f64| in_range((number >= i64::MIN as f64 && number < i64::MAX as f64).then_some(number as i64));
+        let whole =
+            |number: f64| in_range((number >= i64::MIN as f64 && number < i64::MAX as f64).then_some(number as i64));
         let Value::Interval(Interval { months, days, micros }) = row[0] else {
             return Ok(whole(apply(row[0].integer()).round())?.into());
         };

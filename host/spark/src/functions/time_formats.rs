@@ -12,7 +12,9 @@ const DEFAULT_PATTERN: &str = "yyyy-MM-dd HH:mm:ss";
 
 pub const FUNCTIONS: &[Definition] = &[
     ("date_format", |call| format(call.takes(&[Timestamp, Text])?, 1)),
-    ("from_unixtime", |call| format(call.takes_some(1, &[BigInt, Text])?.defaulting(1, Expr::text(DEFAULT_PATTERN)), SECOND)),
+    ("from_unixtime", |call| {
+        format(call.takes_some(1, &[BigInt, Text])?.defaulting(1, Expr::text(DEFAULT_PATTERN)), SECOND)
+    }),
     ("to_timestamp to_timestamp_ltz try_to_timestamp", |call| parse(call, Type::Timestamp)),
     ("to_timestamp_ntz", |call| parse(call, Type::TimestampNtz)),
     ("to_date try_to_date", |call| parse(call, Type::Date)),

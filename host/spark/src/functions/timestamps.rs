@@ -25,7 +25,9 @@ pub const FUNCTIONS: &[Definition] = &[
             let unit = row[0].text().to_ascii_lowercase();
             let day = zone.date_of(instant);
             Ok(match (clock_unit(&unit), unit.as_str()) {
-                (Some(size), _) => Some(zone.shifted(instant, |local| in_range(local.checked_sub(local.rem_euclid(size))))?),
+                (Some(size), _) => {
+                    Some(zone.shifted(instant, |local| in_range(local.checked_sub(local.rem_euclid(size))))?)
+                }
                 (_, "day" | "dd") => Some(zone.start_of(day)?),
                 _ => truncated(day, &unit).map(|day| zone.start_of(day)).transpose()?,
             }
@@ -55,10 +57,12 @@ pub const FUNCTIONS: &[Definition] = &[
     ("make_timestamp make_timestamp_ltz try_make_timestamp try_make_timestamp_ltz", |call| make(call, Type::Timestamp)),
     ("make_timestamp_ntz try_make_timestamp_ntz", |call| make(call, Type::TimestampNtz)),
     ("make_time", |call| {
-        with_seconds(call.takes(&[Int, Int, Any])?, 2, 16)?.gives(Type::Time, |row| Ok(time_of(row, MINUTE - 1)?.into()))
+        with_seconds(call.takes(&[Int, Int, Any])?, 2, 16)?
+            .gives(Type::Time, |row| Ok(time_of(row, MINUTE - 1)?.into()))
     }),
     ("time_trunc", |call| {
-        call.takes(&[Text, Time])?.gives(Type::Time, |row| Ok((row[1].integer() - row[1].integer() % unit_of(&row[0])?).into()))
+        call.takes(&[Text, Time])?
+            .gives(Type::Time, |row| Ok((row[1].integer() - row[1].integer() % unit_of(&row[0])?).into()))
     }),
     ("time_diff", |call| {
         call.takes(&[Text, Time, Time])?
@@ -167,7 +171,8 @@ fn make(call: Call<'_>, result: Type) -> Result<Expr> {
             let call = call.takes_some(required, &[Date, Time, Text][..2 + zones])?;
             call.defaulting(1, Expr::literal(0i64, Type::Time)).defaulting(2, zone)
         }
-        _ => with_seconds(call.takes_some(6, &[Int, Int, Int, Int, Int, Any, Text][..6 + zones])?, 5, 16)?.defaulting(6, zone),
+        _ => with_seconds(call.takes_some(6, &[Int, Int, Int, Int, Int, Any, Text][..6 + zones])?, 5, 16)?
+            .defaulting(6, zone),
     };
     let zone = call.compiled(call.len() - 1, Zone::named)?;
     call.gives(result, move |row| {

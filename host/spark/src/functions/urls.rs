@@ -11,12 +11,15 @@ const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'
 
 pub const FUNCTIONS: &[Definition] = &[
     ("url_encode", |call| {
-        call.takes(&[Text])?
-            .gives(Type::String, |row| Ok(utf8_percent_encode(row[0].text(), ENCODED).to_string().replace(' ', "+").into()))
+        call.takes(&[Text])?.gives(Type::String, |row| {
+            Ok(utf8_percent_encode(row[0].text(), ENCODED).to_string().replace(' ', "+").into())
+        })
     }),
     ("url_decode try_url_decode", |call| {
         call.takes(&[Text])?.gives(Type::String, |row| match row[0].text() {
-            text if has_whole_escapes(text) => Ok(percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned().into()),
+            text if has_whole_escapes(text) => {
+                Ok(percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned().into())
+            }
             text => Err(Error::bad_value(format!("in '{text}', a `%` lacks its two digits"))),
         })
     }),
@@ -87,7 +90,8 @@ impl<'a> Url<'a> {
     fn server(&self) -> Option<(Option<&'a str>, &'a str)> {
         let authority = self.authority?;
         let (user, address) = authority.split_once('@').map_or((None, authority), |(user, rest)| (Some(user), rest));
-        let end = if address.starts_with('[') { address.find(']')? + 1 } else { address.find(':').unwrap_or(address.len()) };
+        let end =
+            if address.starts_with('[') { address.find(']')? + 1 } else { address.find(':').unwrap_or(address.len()) };
         let (host, port) = address.split_at(end);
         let labels: Vec<_> = host.strip_suffix('.').unwrap_or(host).split('.').collect();
         let is_label = |label: &&str| {
@@ -95,7 +99,8 @@ impl<'a> Url<'a> {
             is_plain && !label.is_empty() && !label.starts_with('-') && !label.ends_with('-')
         };
         let ends_with_word = labels.len() == 1 || labels.last()?.starts_with(|c: char| c.is_ascii_alphabetic());
-        let is_address = host.starts_with('[') || (labels.len() == 4 && labels.iter().all(|label| label.parse::<u8>().is_ok()));
+        let is_address =
+            host.starts_with('[') || (labels.len() == 4 && labels.iter().all(|label| label.parse::<u8>().is_ok()));
         let has_port = port.is_empty() || port.strip_prefix(':')?.bytes().all(|byte| byte.is_ascii_digit());
         (has_port && (is_address || (labels.iter().all(is_label) && ends_with_word))).then_some((user, host))
     }
@@ -109,7 +114,11 @@ impl<'a> Url<'a> {
             "PATH" => self.path,
             "QUERY" => self.query,
             "REF" => self.fragment,
-            "FILE" => return Some(self.query.map_or(self.path?.into(), |query| format!("{}?{query}", self.path.unwrap_or_default()))),
+            "FILE" => {
+                return Some(
+                    self.query.map_or(self.path?.into(), |query| format!("{}?{query}", self.path.unwrap_or_default())),
+                );
+            }
             _ => None,
         };
         part.map(String::from)

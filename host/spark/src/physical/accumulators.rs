@@ -116,7 +116,11 @@ impl Groups {
             row.iter_mut().zip(&readers).for_each(|(value, reader)| *value = reader.get(index));
             let length = state.list().len();
             let before = measure(state, length);
-            if are_states { (fold.merge)(state, &row[0])? } else { (fold.add)(state, &row)? }
+            if are_states {
+                (fold.merge)(state, &row[0])?
+            } else {
+                (fold.add)(state, &row)?
+            }
             self.bytes = (self.bytes + measure(state, length)).saturating_sub(before);
             // A set has dropped its duplicates.
             if let (true, Some(last)) = (grows, state.list().last()) {
@@ -171,12 +175,24 @@ impl Accumulator for Groups {
 }
 
 impl GroupsAccumulator for Groups {
-    fn update_batch(&mut self, values: &[ArrayRef], groups: &[usize], filter: Option<&BooleanArray>, count: usize) -> DfResult<()> {
+    fn update_batch(
+        &mut self,
+        values: &[ArrayRef],
+        groups: &[usize],
+        filter: Option<&BooleanArray>,
+        count: usize,
+    ) -> DfResult<()> {
         self.grow(count);
         Ok(self.add(values, false, |row| is_kept(filter, row).then(|| groups[row]))?)
     }
 
-    fn merge_batch(&mut self, states: &[ArrayRef], groups: &[usize], filter: Option<&BooleanArray>, count: usize) -> DfResult<()> {
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        groups: &[usize],
+        filter: Option<&BooleanArray>,
+        count: usize,
+    ) -> DfResult<()> {
         self.grow(count);
         Ok(self.add(states, true, |row| is_kept(filter, row).then(|| groups[row]))?)
     }

@@ -16,10 +16,11 @@ use crate::plan::{Plan, kept};
 
 /// A call's arguments, which are spared the rows that its filter leaves out.
 pub(super) fn arguments(call: &Aggregate) -> Vec<Expr> {
-    let shielded = |argument: &Expr| match call.filter.as_ref().filter(|filter| argument.can_fail() && !filter.is_volatile()) {
-        Some(filter) => Expr::case([(filter.clone(), argument.clone())], Expr::null(argument.data_type().clone())),
-        None => argument.clone(),
-    };
+    let shielded =
+        |argument: &Expr| match call.filter.as_ref().filter(|filter| argument.can_fail() && !filter.is_volatile()) {
+            Some(filter) => Expr::case([(filter.clone(), argument.clone())], Expr::null(argument.data_type().clone())),
+            None => argument.clone(),
+        };
     if call.arguments.is_empty() { vec![Expr::boolean(true)] } else { call.arguments.iter().map(shielded).collect() }
 }
 
@@ -30,14 +31,21 @@ fn in_two_steps(input: &Plan, keys: &[(Column, Expr)], calls: &[(Column, Aggrega
         return None;
     }
     let columns: Vec<_> = values.iter().map(|value| Column::new(value.abridged(), value.data_type().clone())).collect();
-    let distinct = input.aggregate(keys.iter().cloned().chain(columns.iter().cloned().zip(values.clone())).collect(), Vec::new());
+    let distinct =
+        input.aggregate(keys.iter().cloned().chain(columns.iter().cloned().zip(values.clone())).collect(), Vec::new());
     let plain = |call: &Aggregate| Aggregate { arguments: super::exprs(&columns), is_distinct: false, ..call.clone() };
     let calls = calls.iter().map(|(column, call)| (column.clone(), plain(call))).collect();
     Some(distinct.aggregate(keys.iter().map(|(column, _)| kept(column)).collect(), calls))
 }
 
 impl Lowering {
-    pub(super) fn aggregate(&mut self, plan: &Plan, keys: &[Expr], calls: &[Aggregate], needed: &Needed) -> Result<Lowered> {
+    pub(super) fn aggregate(
+        &mut self,
+        plan: &Plan,
+        keys: &[Expr],
+        calls: &[Aggregate],
+        needed: &Needed,
+    ) -> Result<Lowered> {
         let own = plan.own_columns().iter().cloned();
         let keys: Vec<_> = own.clone().zip(keys.iter().cloned()).collect();
         let calls = own.skip(keys.len()).zip(calls.iter().cloned());
@@ -68,7 +76,11 @@ impl Lowering {
         }
         let rows = if key_places.is_empty() { 1 } else { input.rows.div_ceil(2) };
         let lowered = Lowered::new(self.group(input.computing(values.all), &key_places, &call_places)?, &columns, rows);
-        let layout = lowered.layout.iter().filter(|(column, _)| plan.has(column)).map(|(column, place)| (column.clone(), *place));
+        let layout = lowered
+            .layout
+            .iter()
+            .filter(|(column, _)| plan.has(column))
+            .map(|(column, place)| (column.clone(), *place));
         Ok(Lowered { layout: Arc::new(layout.collect()), ..lowered })
     }
 
@@ -81,7 +93,8 @@ impl Lowering {
             let is_plain_count = call.name == "count" && !call.is_distinct && places.len() == 1;
             let function = if is_plain_count { count_udaf() } else { as_udaf(call.name, call.whole_fold()) };
             let arguments = places.iter().map(|place| column_at(&input, *place)).collect();
-            let builder = AggregateExprBuilder::new(function, arguments).schema(schema.clone()).alias(format!("{call:?}"));
+            let builder =
+                AggregateExprBuilder::new(function, arguments).schema(schema.clone()).alias(format!("{call:?}"));
             functions.push(Arc::new(builder.build()?));
         }
         let filters: Vec<_> = calls.iter().map(|(.., filter)| filter.map(|place| column_at(&input, place))).collect();

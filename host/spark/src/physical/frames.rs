@@ -29,7 +29,10 @@ struct Place {
 
 impl Partitions<'_> {
     fn array(&self, argument: &Expr) -> Result<&ArrayRef> {
-        argument.as_column().and_then(|column| self.arguments.get(column)).ok_or_else(|| Error::internal("an argument is missing"))
+        argument
+            .as_column()
+            .and_then(|column| self.arguments.get(column))
+            .ok_or_else(|| Error::internal("an argument is missing"))
     }
 
     fn reader(&self, argument: &Expr) -> Result<Reader<'_>> {
@@ -47,7 +50,12 @@ impl Partitions<'_> {
             }
             dense_rank += 1;
             let partition = partition.clone();
-            (ends[0]..ends[1]).map(move |row| Place { row, partition: partition.clone(), peers: ends[0]..ends[1], dense_rank })
+            (ends[0]..ends[1]).map(move |row| Place {
+                row,
+                partition: partition.clone(),
+                peers: ends[0]..ends[1],
+                dense_rank,
+            })
         })
     }
 
@@ -59,15 +67,19 @@ impl Partitions<'_> {
 
     fn ends(&self, bound: &Bound, is_end: bool) -> Result<Vec<usize>> {
         let of = |range: &Range<usize>| if is_end { range.end } else { range.start };
-        let readers = if let Bound::Value { key, limit } = bound { Some([self.reader(key)?, self.reader(limit)?]) } else { None };
+        let readers =
+            if let Bound::Value { key, limit } = bound { Some([self.reader(key)?, self.reader(limit)?]) } else { None };
         let mut passed = 0;
         let end = |Place { row, partition, peers, .. }: Place| match (bound, &readers, self.order) {
             (Bound::Unbounded, ..) => of(&partition),
-            (Bound::Rows(ahead), ..) => (row as i64 + ahead + i64::from(is_end)).clamp(partition.start as i64, partition.end as i64) as usize,
+            (Bound::Rows(ahead), ..) => {
+                (row as i64 + ahead + i64::from(is_end)).clamp(partition.start as i64, partition.end as i64) as usize
+            }
             (_, Some([keys, limits]), Some(order)) => {
                 let limit = limits.get(row);
                 let precedes = |key: Value<'_>| {
-                    let is_reversed = if key.is_null() || limit.is_null() { !order.nulls_first } else { order.descending };
+                    let is_reversed =
+                        if key.is_null() || limit.is_null() { !order.nulls_first } else { order.descending };
                     let place = if is_reversed { limit.cmp(&key) } else { key.cmp(&limit) };
                     place.is_lt() || (is_end && place.is_eq())
                 };
@@ -98,8 +110,11 @@ pub(super) fn compute(call: &WindowCall, rows: &Partitions<'_>) -> Result<ArrayR
             let defaults = rows.reader(default)?;
             let shifted = |Place { row, partition, .. }: Place| {
                 let own = counted.partition_point(|other| *other < row || (*ahead > 0 && *other == row)) as i64;
-                let found = usize::try_from(own + ahead - i64::from(*ahead > 0)).ok().and_then(|index| counted.get(index));
-                found.filter(|other| partition.contains(other)).map_or_else(|| defaults.get(row), |other| values.get(*other))
+                let found =
+                    usize::try_from(own + ahead - i64::from(*ahead > 0)).ok().and_then(|index| counted.get(index));
+                found
+                    .filter(|other| partition.contains(other))
+                    .map_or_else(|| defaults.get(row), |other| values.get(*other))
             };
             Builder::collect(&result, rows.places().map(shifted))
         }
@@ -107,7 +122,8 @@ pub(super) fn compute(call: &WindowCall, rows: &Partitions<'_>) -> Result<ArrayR
             let counted = rows.counted(value, *ignores_nulls)?;
             let values = rows.reader(value)?;
             let nth = |frame: Range<usize>| {
-                let within = &counted[counted.partition_point(|row| *row < frame.start)..counted.partition_point(|row| *row < frame.end)];
+                let within = &counted[counted.partition_point(|row| *row < frame.start)
+                    ..counted.partition_point(|row| *row < frame.end)];
                 let found = if *position < 0 { within.last() } else { within.get(*position as usize - 1) };
                 Value::from(found.map(|row| values.get(*row)))
             };
@@ -151,7 +167,11 @@ fn aggregated(aggregate: &Aggregate, call: &WindowCall, rows: &Partitions<'_>) -
     let mut result = None;
     let mut arguments = Vec::new();
     for frame in frames {
-        let grows = if is_backward { frame.end == covered.end } else { frame.start == covered.start && frame.end >= covered.end };
+        let grows = if is_backward {
+            frame.end == covered.end
+        } else {
+            frame.start == covered.start && frame.end >= covered.end
+        };
         if !grows {
             state = fold.initial.clone();
             covered = if is_backward { frame.end..frame.end } else { frame.start..frame.start };

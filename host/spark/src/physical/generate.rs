@@ -30,7 +30,8 @@ impl Lowering {
             let size = context.session_config().batch_size();
             let generator = generator.clone();
             let schema = schema.clone();
-            let pieces = move |batch| Ok::<_, Error>(stream::iter(expand(batch?, generator.clone(), schema.clone(), size)?));
+            let pieces =
+                move |batch| Ok::<_, Error>(stream::iter(expand(batch?, generator.clone(), schema.clone(), size)?));
             batches.map(pieces).try_flatten().boxed()
         });
         Ok(Lowered::new(exec, &columns, input.rows.saturating_mul(4)))
@@ -56,11 +57,13 @@ fn expand(
     let mut all = lengths(&arrays).collect::<Vec<_>>().into_iter().enumerate().flat_map(positions);
     let piece = move |made: Vec<(usize, Option<i32>)>| {
         let rows = UInt32Array::from_iter_values(made.iter().map(|(row, _)| *row as u32));
-        let mut columns = batch.columns().iter().map(|column| take(column, &rows, None)).collect::<Result<Vec<_>, _>>()?;
+        let mut columns =
+            batch.columns().iter().map(|column| take(column, &rows, None)).collect::<Result<Vec<_>, _>>()?;
         if generator.has_position {
             columns.push(Arc::new(made.iter().map(|(_, position)| *position).collect::<Int32Array>()) as ArrayRef);
         }
-        let indexes: Int32Array = made.iter().map(|(row, position)| Some(list.value_offsets()[*row] + (*position)?)).collect();
+        let indexes: Int32Array =
+            made.iter().map(|(row, position)| Some(list.value_offsets()[*row] + (*position)?)).collect();
         let elements = match list.values().is_empty() {
             true => arrow::array::new_null_array(list.values().data_type(), made.len()),
             false => take(list.values(), &indexes, None)?,
@@ -68,5 +71,7 @@ fn expand(
         columns.extend(if generator.spreads { parts_of(&elements)? } else { vec![elements] });
         batch_of(&schema, columns, made.len())
     };
-    Ok(std::iter::from_fn(move || Some(all.by_ref().take(size).collect::<Vec<_>>()).filter(|made| !made.is_empty()).map(&piece)))
+    Ok(std::iter::from_fn(move || {
+        Some(all.by_ref().take(size).collect::<Vec<_>>()).filter(|made| !made.is_empty()).map(&piece)
+    }))
 }

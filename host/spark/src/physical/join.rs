@@ -61,11 +61,28 @@ impl Lowering {
         Ok(Lowered::new(self.join_sides(held, streamed, join_type, filter, projection)?, kept, rows))
     }
 
-    fn join_sides(&self, held: Side, streamed: Side, kind: JoinType, filter: Option<JoinFilter>, projection: Vec<usize>) -> Result<Exec> {
+    fn join_sides(
+        &self,
+        held: Side,
+        streamed: Side,
+        kind: JoinType,
+        filter: Option<JoinFilter>,
+        projection: Vec<usize>,
+    ) -> Result<Exec> {
         if held.keys.is_empty() {
-            return Ok(Arc::new(NestedLoopJoinExec::try_new(gathered(held.exec), streamed.exec, filter, &kind, Some(projection))?));
+            return Ok(Arc::new(NestedLoopJoinExec::try_new(
+                gathered(held.exec),
+                streamed.exec,
+                filter,
+                &kind,
+                Some(projection),
+            )?));
         }
-        let on = held.keys.iter().zip(&streamed.keys).map(|(a, b)| (column_at(&held.exec, *a), column_at(&streamed.exec, *b)));
+        let on = held
+            .keys
+            .iter()
+            .zip(&streamed.keys)
+            .map(|(a, b)| (column_at(&held.exec, *a), column_at(&streamed.exec, *b)));
         let on = on.collect();
         let is_spread = streams(&held.exec).max(streams(&streamed.exec)) > 1 && self.streams > 1;
         let (left, right, mode) = if is_spread && held.rows >= self.max_collected_rows {
@@ -111,7 +128,9 @@ fn join_type(kind: JoinKind) -> JoinType {
 
 /// The column at each place of a join's output, before its projection.
 fn places(held: &Side, streamed: &Side, kind: JoinType, mark: Option<&Column>) -> Vec<Option<Column>> {
-    let of = |side: &Side| (0..side.exec.schema().fields().len()).map(|place| side.columns.get(place).cloned()).collect::<Vec<_>>();
+    let of = |side: &Side| {
+        (0..side.exec.schema().fields().len()).map(|place| side.columns.get(place).cloned()).collect::<Vec<_>>()
+    };
     match kind {
         JoinType::LeftSemi | JoinType::LeftAnti | JoinType::LeftMark => [of(held), vec![mark.cloned()]].concat(),
         JoinType::RightSemi | JoinType::RightAnti | JoinType::RightMark => [of(streamed), vec![mark.cloned()]].concat(),
@@ -121,7 +140,9 @@ fn places(held: &Side, streamed: &Side, kind: JoinType, mark: Option<&Column>) -
 
 fn pair_filter(condition: Expr, held: &Side, streamed: &Side) -> JoinFilter {
     let find = |column: &Column| {
-        let within = |own: &Side, side| own.columns.iter().position(|known| known == column).map(|index| ColumnIndex { index, side });
+        let within = |own: &Side, side| {
+            own.columns.iter().position(|known| known == column).map(|index| ColumnIndex { index, side })
+        };
         within(held, JoinSide::Left).or_else(|| within(streamed, JoinSide::Right))
     };
     let indexes = condition.columns().iter().filter_map(find).collect();

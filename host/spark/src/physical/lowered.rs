@@ -37,7 +37,11 @@ pub(super) fn schema_of(values: &[Expr]) -> SchemaRef {
 }
 
 pub(super) fn batch_of(schema: &SchemaRef, columns: Vec<ArrayRef>, rows: usize) -> Result<RecordBatch> {
-    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?)
+    Ok(RecordBatch::try_new_with_options(
+        schema.clone(),
+        columns,
+        &RecordBatchOptions::new().with_row_count(Some(rows)),
+    )?)
 }
 
 fn rows_of<'a>(batch: &RecordBatch, layout: &HashMap<Column, usize>) -> Rows<'a> {
@@ -57,7 +61,9 @@ impl Lowered {
             let size = context.session_config().batch_size();
             let schema = schema.clone();
             let pieces = batches.clone().into_iter().flat_map(move |batch| {
-                (0..batch.num_rows()).step_by(size).map(move |start| batch.slice(start, size.min(batch.num_rows() - start)))
+                (0..batch.num_rows())
+                    .step_by(size)
+                    .map(move |start| batch.slice(start, size.min(batch.num_rows() - start)))
             });
             stream::iter(pieces.map(move |piece| batch_of(&schema, piece.columns().into(), piece.num_rows()))).boxed()
         });
@@ -113,7 +119,8 @@ impl Lowered {
         let filter = Arc::new(move |batch: RecordBatch| {
             let holds = rows_of(&batch, &layout).naming_the_row(|rows| condition.holds(rows))?;
             let columns = places.iter().map(|place| batch.column(*place).clone()).collect();
-            let kept = filter_record_batch(&batch_of(&own, columns, batch.num_rows())?, &BooleanArray::new(holds, None))?;
+            let kept =
+                filter_record_batch(&batch_of(&own, columns, batch.num_rows())?, &BooleanArray::new(holds, None))?;
             Ok((kept.num_rows() > 0).then_some(kept))
         });
         let exec = Node::pipe(label, self.exec.clone(), schema, move |batches, _| {

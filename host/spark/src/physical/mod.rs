@@ -82,7 +82,8 @@ impl Lowering {
 
     fn lower_operator(&mut self, plan: &Plan, kept: Vec<Column>, fetch: Option<usize>) -> Result<Lowered> {
         let needed: Needed = kept.iter().cloned().collect();
-        let numbers: Vec<_> = (0..plan.columns().len()).filter(|number| needed.contains(&plan.columns()[*number])).collect();
+        let numbers: Vec<_> =
+            (0..plan.columns().len()).filter(|number| needed.contains(&plan.columns()[*number])).collect();
         match plan.operator() {
             Operator::Scan { table, conditions } => {
                 let exec = table.scan(&numbers, &Restriction::of(conditions, plan.columns()), self.streams)?;
@@ -96,9 +97,9 @@ impl Lowering {
                 let input = self.lower(&plan.inputs()[0], &with_columns_of(&Needed::new(), &values), fetch)?;
                 Ok(input.defining(&kept, values))
             }
-            Operator::Filter(condition) => {
-                Ok(self.lower(&plan.inputs()[0], &with_columns_of(&needed, [condition]), None)?.filter(condition, &kept))
-            }
+            Operator::Filter(condition) => Ok(self
+                .lower(&plan.inputs()[0], &with_columns_of(&needed, [condition]), None)?
+                .filter(condition, &kept)),
             Operator::Sort(keys) => self.sort(&plan.inputs()[0], keys, &kept, fetch),
             Operator::Limit { skip, fetch } => {
                 let most = fetch.map(|rows| rows.saturating_add(*skip));
@@ -107,7 +108,10 @@ impl Lowering {
                     input.exec = Arc::new(LocalLimitExec::new(input.exec, most));
                     input.rows = input.rows.min(most);
                 }
-                Ok(Lowered { exec: Arc::new(GlobalLimitExec::new(lowered::gathered(input.exec), *skip, *fetch)), ..input })
+                Ok(Lowered {
+                    exec: Arc::new(GlobalLimitExec::new(lowered::gathered(input.exec), *skip, *fetch)),
+                    ..input
+                })
             }
             Operator::Union => self.union(plan, &numbers, &kept),
             Operator::Join { kind, condition } => self.join(plan, *kind, condition, &kept),

@@ -48,7 +48,8 @@ impl Node {
     fn new(label: String, inputs: Vec<Exec>, schema: SchemaRef, streams: usize, open: Arc<Open>) -> Self {
         let order = EquivalenceProperties::new(schema);
         let partitioning = Partitioning::UnknownPartitioning(streams);
-        let properties = Arc::new(PlanProperties::new(order, partitioning, EmissionType::Incremental, Boundedness::Bounded));
+        let properties =
+            Arc::new(PlanProperties::new(order, partitioning, EmissionType::Incremental, Boundedness::Bounded));
         Self { label, inputs, rows: None, is_whole: false, properties, metrics: ExecutionPlanMetricsSet::new(), open }
     }
 
@@ -91,7 +92,9 @@ impl Node {
         change: impl Fn(Batches, &TaskContext) -> Batches + Send + Sync + 'static,
     ) -> Exec {
         let streams = input.output_partitioning().partition_count();
-        let open = move |inputs: &[Exec], index, context: Arc<TaskContext>| change(read(&inputs[0], index, &context), &context);
+        let open = move |inputs: &[Exec], index, context: Arc<TaskContext>| {
+            change(read(&inputs[0], index, &context), &context)
+        };
         Arc::new(Self::new(label, vec![input], schema, streams, Arc::new(open)))
     }
 

@@ -41,13 +41,19 @@ impl Kept {
             batches: Vec::new(),
             memory: MemoryConsumer::new("the rows of a common table").register(context.memory_pool()),
         };
-        let budget = if let MemoryLimit::Finite(limit) = context.memory_pool().memory_limit() { limit / MEMORY_DIVISOR } else { usize::MAX };
+        let budget = if let MemoryLimit::Finite(limit) = context.memory_pool().memory_limit() {
+            limit / MEMORY_DIVISOR
+        } else {
+            usize::MAX
+        };
         let mut batches = read(&input, 0, &context);
         while let Some(batch) = batches.try_next().await? {
             let fits = kept.memory.try_grow(bytes_of(&batch)?).is_ok() && kept.memory.size() <= budget;
             kept.batches.push(batch);
             if !fits {
-                kept.files.extend(kept.spills.spill_record_batch_and_finish(&std::mem::take(&mut kept.batches), "a common table")?);
+                kept.files.extend(
+                    kept.spills.spill_record_batch_and_finish(&std::mem::take(&mut kept.batches), "a common table")?,
+                );
                 kept.memory.free();
             }
         }
@@ -80,7 +86,11 @@ impl Lowering {
         });
         let place = |label: &str, shown: Vec<Exec>| {
             let open = open.clone();
-            Lowered::new(Node::whole(label.into(), shown, input.schema(), move |context| open(context)), plan.columns(), rows)
+            Lowered::new(
+                Node::whole(label.into(), shown, input.schema(), move |context| open(context)),
+                plan.columns(),
+                rows,
+            )
         };
         self.shared.insert(plan.identity(), place("Rows that are kept elsewhere", Vec::new()));
         Ok(place("Kept for several readers", vec![input.clone()]))
@@ -89,12 +99,14 @@ impl Lowering {
     pub(super) fn recursion(&mut self, plan: &Plan, marker: &Column, max_levels: usize) -> Result<Lowered> {
         let (first, _) = self.all_of(&plan.inputs()[0], plan.columns())?;
         let (step, _) = self.all_of(&plan.inputs()[1], plan.columns())?;
-        let levels = Levels { lowering: self.clone(), plan: plan.clone(), marker: marker.clone(), max_levels, level: 0 };
+        let levels =
+            Levels { lowering: self.clone(), plan: plan.clone(), marker: marker.clone(), max_levels, level: 0 };
         let exec = Node::whole("Recursion".into(), vec![first.clone(), step], first.schema(), move |context| {
             let next = |(mut levels, exec, context): (Levels, Option<Exec>, Arc<TaskContext>)| async move {
                 let Some(exec) = exec else { return Ok::<_, Error>(None) };
                 let memory = MemoryConsumer::new("a level of a recursive query").register(context.memory_pool());
-                let counted = read(&exec, 0, &context).map(|batch| batch.and_then(|batch| Ok(memory.try_grow(bytes_of(&batch)?).map(|()| batch)?)));
+                let counted = read(&exec, 0, &context)
+                    .map(|batch| batch.and_then(|batch| Ok(memory.try_grow(bytes_of(&batch)?).map(|()| batch)?)));
                 let batches: Vec<_> = counted.try_collect().await?;
                 let following = levels.after(&batches)?;
                 Ok(Some((stream::iter(batches).map(Ok), (levels, following, context))))

@@ -47,15 +47,24 @@ struct Progress {
 }
 
 impl Lowering {
-    pub(super) fn window(&mut self, plan: &Plan, partition: &[Expr], order: &[SortKey], calls: &[WindowCall], needed: &Needed) -> Result<Lowered> {
+    pub(super) fn window(
+        &mut self,
+        plan: &Plan,
+        partition: &[Expr],
+        order: &[SortKey],
+        calls: &[WindowCall],
+        needed: &Needed,
+    ) -> Result<Lowered> {
         let below = &plan.inputs()[0];
-        let (own, calls): (Vec<_>, Vec<_>) = plan.own_columns().iter().cloned().zip(calls).filter(|(column, _)| needed.contains(column)).unzip();
+        let (own, calls): (Vec<_>, Vec<_>) =
+            plan.own_columns().iter().cloned().zip(calls).filter(|(column, _)| needed.contains(column)).unzip();
         if calls.is_empty() {
             return self.lower(below, needed, None);
         }
         let passed: Vec<_> = below.columns().iter().filter(|column| needed.contains(column)).cloned().collect();
         let mut values = Values::new(exprs(&passed));
-        let by_partition: Vec<_> = partition.iter().map(|key| (values.key(key), SortKey::ascending(key.clone()))).collect();
+        let by_partition: Vec<_> =
+            partition.iter().map(|key| (values.key(key), SortKey::ascending(key.clone()))).collect();
         let order: Vec<_> = order.iter().map(|key| (values.key(&key.value), key.clone())).collect();
         let mut arguments = Vec::new();
         let mut as_argument = |value: &Expr| {
@@ -77,12 +86,17 @@ impl Lowering {
         let label = format!("Window: {}", own.iter().map(Column::name).collect::<Vec<_>>().join(", "));
         let columns = [&passed[..], &own].concat();
         let schema = schema_of(&exprs(&columns));
-        let window = Arc::new(Window { width: passed.len(), partition, order, calls, arguments, schema: schema.clone() });
+        let window =
+            Arc::new(Window { width: passed.len(), partition, order, calls, arguments, schema: schema.clone() });
         let exec = Node::pipe(label, exec, schema, move |batches, context| {
             let memory = MemoryConsumer::new("a partition of a window").register(context.memory_pool());
-            let mut progress = Progress { window: window.clone(), last_row: None, counts: [0; 3], held: Vec::new(), memory };
+            let mut progress =
+                Progress { window: window.clone(), last_row: None, counts: [0; 3], held: Vec::new(), memory };
             let with_end = batches.map_ok(Some).chain(stream::iter([Ok(None)]));
-            with_end.map(move |batch| Ok::<_, Error>(stream::iter(progress.take(batch?)?).map(Ok))).try_flatten().boxed()
+            with_end
+                .map(move |batch| Ok::<_, Error>(stream::iter(progress.take(batch?)?).map(Ok)))
+                .try_flatten()
+                .boxed()
         });
         Ok(Lowered::new(exec, &columns, input.rows))
     }
@@ -95,7 +109,11 @@ fn counter(function: &WindowFunction) -> Option<usize> {
 impl Marked {
     fn slice(&self, start: usize, end: usize) -> Self {
         let length = end - start;
-        Self { batch: self.batch.slice(start, length), partitions: self.partitions.slice(start, length), peers: self.peers.slice(start, length) }
+        Self {
+            batch: self.batch.slice(start, length),
+            partitions: self.partitions.slice(start, length),
+            peers: self.peers.slice(start, length),
+        }
     }
 }
 
@@ -107,7 +125,8 @@ impl Progress {
             Some(batch) if batch.num_rows() == 0 => return Ok(Vec::new()),
             Some(batch) => self.mark(batch)?,
         };
-        if let Some(counters) = self.window.calls.iter().map(|call| counter(&call.function)).collect::<Option<Vec<_>>>() {
+        if let Some(counters) = self.window.calls.iter().map(|call| counter(&call.function)).collect::<Option<Vec<_>>>()
+        {
             return self.number(&marked, &counters).map(|batch| vec![batch]);
         }
         let mut finished = Vec::new();
@@ -140,11 +159,14 @@ impl Progress {
         let mut all = Vec::with_capacity(marked.batch.num_rows());
         for (starts_partition, starts_peers) in marked.partitions.iter().zip(&marked.peers) {
             let [number, rank, dense] = if starts_partition { [0; 3] } else { self.counts };
-            let number = number.checked_add(1).ok_or_else(|| Error::bad_value("overflow: a row's number does not fit int"))?;
+            let number =
+                number.checked_add(1).ok_or_else(|| Error::bad_value("overflow: a row's number does not fit int"))?;
             self.counts = if starts_peers { [number, number, dense + 1] } else { [number, rank, dense] };
             all.push(self.counts);
         }
-        let column = |counter: &usize| Arc::new(Int32Array::from_iter_values(all.iter().map(|counts| counts[*counter]))) as ArrayRef;
+        let column = |counter: &usize| {
+            Arc::new(Int32Array::from_iter_values(all.iter().map(|counts| counts[*counter]))) as ArrayRef
+        };
         self.window.with(&marked.batch, counters.iter().map(column))
     }
 
@@ -159,7 +181,12 @@ impl Progress {
             Ok((column.clone(), concat(&parts)?))
         };
         let starts = |marks: fn(&Marked) -> &BooleanBuffer| {
-            held.iter().flat_map(marks).chain([true]).enumerate().filter_map(|(row, starts)| starts.then_some(row)).collect()
+            held.iter()
+                .flat_map(marks)
+                .chain([true])
+                .enumerate()
+                .filter_map(|(row, starts)| starts.then_some(row))
+                .collect()
         };
         let partitions = Partitions {
             arguments: self.window.arguments.iter().map(whole).collect::<Result<_>>()?,

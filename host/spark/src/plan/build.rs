@@ -49,7 +49,11 @@ impl Plan {
 
     /// Its columns, and these.
     pub fn extend(&self, definitions: Vec<(Column, Expr)>) -> Self {
-        if definitions.is_empty() { self.clone() } else { self.project(self.columns().iter().map(kept).chain(definitions)) }
+        if definitions.is_empty() {
+            self.clone()
+        } else {
+            self.project(self.columns().iter().map(kept).chain(definitions))
+        }
     }
 
     /// Only these columns, each under a new identity.
@@ -108,7 +112,8 @@ impl Plan {
 
     /// Each input comes with a value for each of the columns.
     pub fn union(inputs: impl IntoIterator<Item = (Self, Vec<Expr>)>, columns: Vec<Column>) -> Self {
-        let lined_up = |(input, values): (Self, Vec<Expr>)| input.project(columns.iter().map(Column::fresh).zip(values));
+        let lined_up =
+            |(input, values): (Self, Vec<Expr>)| input.project(columns.iter().map(Column::fresh).zip(values));
         Self::new(Operator::Union, inputs.into_iter().map(lined_up).collect(), columns)
     }
 

@@ -42,7 +42,9 @@ impl Plan {
         let calls = match right.operator() {
             Operator::Project(values) => {
                 let own = right.own_columns().iter().cloned().zip(values.iter().cloned());
-                return Ok(self.join_total(&right.inputs()[0], correlated)?.map(|joined| joined.project(left_columns.chain(own))));
+                return Ok(self
+                    .join_total(&right.inputs()[0], correlated)?
+                    .map(|joined| joined.project(left_columns.chain(own))));
             }
             Operator::Values(rows) if rows.num_rows() == 1 && rows.num_columns() == 0 => return Ok(Some(self.clone())),
             Operator::Aggregate { keys, calls } if keys.is_empty() => calls,
@@ -50,7 +52,8 @@ impl Plan {
         };
         let Some(Lifted { plan, conditions }) = lift_past_aggregate(right, correlated, true) else { return Ok(None) };
         let found = Column::new("__found", Type::Boolean);
-        let joined = self.join(&plan.extend(vec![(found.clone(), Expr::boolean(true))]), JoinKind::Left, Expr::all(conditions));
+        let joined =
+            self.join(&plan.extend(vec![(found.clone(), Expr::boolean(true))]), JoinKind::Left, Expr::all(conditions));
         let mut columns: Vec<_> = left_columns.collect();
         for (column, call) in right.own_columns().iter().zip(calls) {
             columns.push((column.clone(), Expr::case([(found.expr(), column.expr())], call.of_nothing()?)));
@@ -92,9 +95,11 @@ fn lift(plan: &Plan, correlated: &BTreeSet<Column>) -> Option<Lifted> {
         }
         Operator::Project(values) if is_plain => {
             let Lifted { plan: input, conditions } = first()?;
-            let needed: BTreeSet<_> = conditions.iter().flat_map(Expr::columns).filter(|column| input.has(column)).collect();
+            let needed: BTreeSet<_> =
+                conditions.iter().flat_map(Expr::columns).filter(|column| input.has(column)).collect();
             let copies: Vec<_> = needed.iter().map(|column| (column.fresh(), column.expr())).collect();
-            let moved: HashMap<_, _> = needed.into_iter().cloned().zip(copies.iter().map(|(copy, _)| copy.expr())).collect();
+            let moved: HashMap<_, _> =
+                needed.into_iter().cloned().zip(copies.iter().map(|(copy, _)| copy.expr())).collect();
             let own = plan.own_columns().iter().cloned().zip(values.iter().cloned());
             let conditions = conditions.iter().map(|condition| condition.substituted(&moved)).collect();
             Some(Lifted { plan: input.project(own.chain(copies)), conditions })
@@ -104,7 +109,10 @@ fn lift(plan: &Plan, correlated: &BTreeSet<Column>) -> Option<Lifted> {
             let left = first()?;
             let right = lift(&plan.inputs()[1], correlated)?;
             let mut conditions = [left.conditions, right.conditions].concat();
-            Some(Lifted { plan: left.plan.join(&right.plan, JoinKind::Inner, divided(condition, &mut conditions)), conditions })
+            Some(Lifted {
+                plan: left.plan.join(&right.plan, JoinKind::Inner, divided(condition, &mut conditions)),
+                conditions,
+            })
         }
         Operator::Join { kind: JoinKind::Right | JoinKind::Full, .. } => None,
         Operator::Join { .. } | Operator::Generate(_) if is_plain => {
@@ -129,10 +137,15 @@ fn lift_past_aggregate(plan: &Plan, correlated: &BTreeSet<Column>, may_be_total:
     let mut all_keys: Vec<_> = plan.own_columns().iter().cloned().zip(keys.iter().cloned()).collect();
     for condition in conditions.iter_mut().filter(|condition| !is_outer(condition)) {
         let (a, b, null_matches) = condition.as_equality()?;
-        let (inner, outer) = [(a, b), (b, a)].into_iter().find(|(inner, outer)| input.has_all_of(inner) && is_outer(outer))?;
+        let (inner, outer) =
+            [(a, b), (b, a)].into_iter().find(|(inner, outer)| input.has_all_of(inner) && is_outer(outer))?;
         let key = Column::new("__key", inner.data_type().clone());
         all_keys.push((key.clone(), inner.clone()));
-        *condition = if null_matches { key.expr().compare(crate::expr::Comparison::Same, outer) } else { key.expr().equals(outer) };
+        *condition = if null_matches {
+            key.expr().compare(crate::expr::Comparison::Same, outer)
+        } else {
+            key.expr().equals(outer)
+        };
     }
     let calls = plan.own_columns()[keys.len()..].iter().cloned().zip(calls.iter().cloned());
     Some(Lifted { plan: input.aggregate(all_keys, calls.collect()), conditions })

@@ -68,7 +68,9 @@ impl Domain {
         match plan.operator() {
             Operator::Join { kind, .. } => return self.push_join(plan, *kind),
             Operator::Union => return self.push_union(plan),
-            Operator::Recursion { .. } => return Err(Error::unsupported("a recursive query that reads an outer one's columns")),
+            Operator::Recursion { .. } => {
+                return Err(Error::unsupported("a recursive query that reads an outer one's columns"));
+            }
             _ => {}
         }
         let Bound { plan: input, values } = self.push(&plan.inputs()[0])?;
@@ -91,9 +93,13 @@ impl Domain {
                 let number = Column::new("__number", Type::Int);
                 let call = (number.clone(), WindowCall::new(WindowFunction::RowNumber));
                 let (input, order) = input.with_order();
-                let within = |comparison, rows: usize| number.expr().compare(comparison, &Expr::int(rows.min(i32::MAX as usize) as i64));
+                let within = |comparison, rows: usize| {
+                    number.expr().compare(comparison, &Expr::int(rows.min(i32::MAX as usize) as i64))
+                };
                 let last = fetch.map(|rows| within(Comparison::LessOrEqual, skip + rows));
-                input.window(exprs(&values), order, vec![call]).filter(last.into_iter().chain([within(Comparison::Greater, skip)]))
+                input
+                    .window(exprs(&values), order, vec![call])
+                    .filter(last.into_iter().chain([within(Comparison::Greater, skip)]))
             }
             operator => Plan::new(operator, vec![input], own.collect()),
         };
@@ -102,7 +108,9 @@ impl Domain {
 
     /// A total has a row for each value, also for one that no row has.
     fn with_empty_totals(&self, total: &Plan, grouped: &Bound) -> Result<Bound> {
-        let Operator::Aggregate { calls, .. } = total.operator() else { return Err(Error::internal("a total is missing")) };
+        let Operator::Aggregate { calls, .. } = total.operator() else {
+            return Err(Error::internal("a total is missing"));
+        };
         let all = self.all_values();
         let found = Column::new("__found", Type::Boolean);
         let marked = grouped.plan.extend(vec![(found.clone(), Expr::boolean(true))]);
@@ -141,7 +149,8 @@ impl Domain {
         if kind != JoinKind::Full {
             return Ok(Bound { plan, values });
         }
-        let either: Vec<_> = values.iter().zip(&other.values).map(|(a, b)| (a.fresh(), a.expr().or_else(&b.expr()))).collect();
+        let either: Vec<_> =
+            values.iter().zip(&other.values).map(|(a, b)| (a.fresh(), a.expr().or_else(&b.expr()))).collect();
         Ok(Bound { values: either.iter().map(|(column, _)| column.clone()).collect(), plan: plan.extend(either) })
     }
 }

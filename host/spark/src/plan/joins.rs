@@ -29,7 +29,8 @@ impl PushDown {
         let implied = implied(&for_main, &on).into_iter().filter(|condition| fits(1 - main, condition));
         let (mut for_other, on): (Vec<_>, Vec<_>) = on.into_iter().partition(|condition| fits(1 - main, condition));
         for_other.extend(implied);
-        let mut inputs = vec![self.push(&join.inputs()[main], for_main), self.push(&join.inputs()[1 - main], for_other)];
+        let mut inputs =
+            vec![self.push(&join.inputs()[main], for_main), self.push(&join.inputs()[1 - main], for_other)];
         inputs.rotate_left(main);
         Plan::new(Operator::Join { kind, condition: Expr::all(on) }, inputs, join.own_columns().into()).filter(staying)
     }
@@ -47,7 +48,9 @@ impl PushDown {
         let mut tables: Vec<_> = tables.iter().map(pushed).collect();
         let mut joined = tables.remove(0);
         while !tables.is_empty() {
-            let spans = |table: &Plan, condition: &Expr| condition.columns().iter().all(|column| joined.has(column) || table.has(column));
+            let spans = |table: &Plan, condition: &Expr| {
+                condition.columns().iter().all(|column| joined.has(column) || table.has(column))
+            };
             let has_key = |table: &Plan| conditions.iter().any(|own| own.as_equality().is_some() && spans(table, own));
             let next = tables.remove(tables.iter().position(has_key).unwrap_or(0));
             let on: Vec<_> = conditions.extract_if(.., |own| !own.is_volatile() && spans(&next, own)).collect();
@@ -83,7 +86,9 @@ fn needs_a_row_of(side: &Plan, condition: &Expr) -> bool {
 fn implied(conditions: &[Expr], equalities: &[Expr]) -> Vec<Expr> {
     let mut twins: HashMap<_, Vec<&Expr>> = HashMap::new();
     for (a, b, _) in equalities.iter().filter_map(Expr::as_equality) {
-        if let (Some(first), Some(second), false) = (a.as_column(), b.as_column(), a.data_type().contains(&crate::Type::is_floating)) {
+        if let (Some(first), Some(second), false) =
+            (a.as_column(), b.as_column(), a.data_type().contains(&crate::Type::is_floating))
+        {
             twins.entry(first).or_default().push(b);
             twins.entry(second).or_default().push(a);
         }
@@ -102,8 +107,11 @@ fn implied(conditions: &[Expr], equalities: &[Expr]) -> Vec<Expr> {
 /// Adds the equalities that every side of an `OR` has, since they can be keys.
 fn factored(conditions: Vec<Expr>) -> Vec<Expr> {
     let with_shared = |condition: Expr| {
-        let sides: Vec<_> = condition.children().iter().filter(|_| *condition.kind() == Kind::Or).map(Expr::conjuncts).collect();
-        let is_shared = |term: &&Expr| term.as_equality().is_some() && !term.can_fail() && sides.iter().all(|side| side.contains(term));
+        let sides: Vec<_> =
+            condition.children().iter().filter(|_| *condition.kind() == Kind::Or).map(Expr::conjuncts).collect();
+        let is_shared = |term: &&Expr| {
+            term.as_equality().is_some() && !term.can_fail() && sides.iter().all(|side| side.contains(term))
+        };
         sides.first().into_iter().flatten().filter(is_shared).cloned().chain([condition]).collect::<Vec<_>>()
     };
     conditions.into_iter().flat_map(with_shared).collect()

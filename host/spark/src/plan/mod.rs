@@ -54,26 +54,51 @@ struct Node {
 #[derive(Clone, Debug)]
 pub enum Operator {
     /// The conditions only let it skip rows.
-    Scan { table: Arc<dyn Table>, conditions: Vec<Expr> },
+    Scan {
+        table: Arc<dyn Table>,
+        conditions: Vec<Expr>,
+    },
     Values(RecordBatch),
-    Range { start: i64, end: i64, step: i64 },
+    Range {
+        start: i64,
+        end: i64,
+        step: i64,
+    },
     Project(Vec<Expr>),
     Filter(Expr),
-    Join { kind: JoinKind, condition: Expr },
+    Join {
+        kind: JoinKind,
+        condition: Expr,
+    },
     /// Its columns are the keys, and then the calls.
-    Aggregate { keys: Vec<Expr>, calls: Vec<Aggregate> },
-    Window { partition: Vec<Expr>, order: Vec<SortKey>, calls: Vec<WindowCall> },
+    Aggregate {
+        keys: Vec<Expr>,
+        calls: Vec<Aggregate>,
+    },
+    Window {
+        partition: Vec<Expr>,
+        order: Vec<SortKey>,
+        calls: Vec<WindowCall>,
+    },
     Generate(Generator),
     Sort(Vec<SortKey>),
-    Limit { skip: usize, fetch: Option<usize> },
+    Limit {
+        skip: usize,
+        fetch: Option<usize>,
+    },
     /// Its inputs' columns go by position.
     Union,
     /// Its input may stand in several places, and gives the same rows in each.
     Shared,
     /// Its first input, and then its second again and again, until that gives no row.
-    Recursion { marker: Column, max_levels: usize },
+    Recursion {
+        marker: Column,
+        max_levels: usize,
+    },
     /// What the recursion with this marker gave last.
-    Previous { marker: Column },
+    Previous {
+        marker: Column,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -171,7 +196,8 @@ impl Plan {
         };
         let columns: Vec<_> = passed.iter().flat_map(Self::columns).chain(&own).cloned().collect();
         let expressions = operator.expressions();
-        let read = expressions.iter().flat_map(Expr::columns).filter(|column| !inputs.iter().any(|input| input.has(column)));
+        let read =
+            expressions.iter().flat_map(Expr::columns).filter(|column| !inputs.iter().any(|input| input.has(column)));
         let mut outer: BTreeSet<_> = inputs.iter().flat_map(Self::outer).chain(read).cloned().collect();
         match &operator {
             Operator::Previous { marker } => _ = outer.insert(marker.clone()),
@@ -262,13 +288,17 @@ impl Plan {
 
     pub fn is_sorted(&self) -> bool {
         use Operator::*;
-        let keeps_order = |operator: &Operator| matches!(operator, Project(_) | Filter(_) | Limit { .. } | Generate(_) | Shared);
+        let keeps_order =
+            |operator: &Operator| matches!(operator, Project(_) | Filter(_) | Limit { .. } | Generate(_) | Shared);
         matches!(self.below(keeps_order).operator(), Sort(_))
     }
 
     pub fn has_at_most_one_row(&self) -> bool {
         use Operator::*;
-        match self.below(|operator| matches!(operator, Project(_) | Filter(_) | Sort(_) | Window { .. } | Shared)).operator() {
+        match self
+            .below(|operator| matches!(operator, Project(_) | Filter(_) | Sort(_) | Window { .. } | Shared))
+            .operator()
+        {
             Values(rows) => rows.num_rows() <= 1,
             Aggregate { keys, .. } => keys.is_empty(),
             Limit { fetch, .. } => fetch.is_some_and(|rows| rows <= 1),

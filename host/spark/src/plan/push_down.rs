@@ -34,7 +34,8 @@ fn divide(conditions: Vec<Expr>, moved: impl Fn(&Expr) -> Option<Expr>) -> (Vec<
 
 /// The condition in terms of the values, if it reads only columns that have one.
 fn through(condition: &Expr, values: &HashMap<Column, Expr>) -> Option<Expr> {
-    let moved = condition.columns().iter().all(|column| values.contains_key(column)).then(|| condition.substituted(values))?;
+    let moved =
+        condition.columns().iter().all(|column| values.contains_key(column)).then(|| condition.substituted(values))?;
     (moved.size() <= condition.size().max(MAX_GROWN_SIZE)).then_some(moved)
 }
 
@@ -89,8 +90,10 @@ impl PushDown {
     fn push_project(&mut self, plan: &Plan, computed: &[Expr], conditions: Vec<Expr>) -> Plan {
         let mut values: HashMap<_, _> = plan.own_columns().iter().cloned().zip(computed.iter().cloned()).collect();
         let is_cheap = |value: &Expr| !value.is_volatile() && (value.size() <= 2 || value.is_constant());
-        let reads_cheap = |condition: &Expr| condition.columns().iter().all(|column| values.get(column).is_some_and(is_cheap));
-        let (below, staying) = divide(conditions, |condition| through(condition, &values).filter(|_| reads_cheap(condition)));
+        let reads_cheap =
+            |condition: &Expr| condition.columns().iter().all(|column| values.get(column).is_some_and(is_cheap));
+        let (below, staying) =
+            divide(conditions, |condition| through(condition, &values).filter(|_| reads_cheap(condition)));
         let mut input = self.push(&plan.inputs()[0], below);
         for condition in staying {
             let mut early = Vec::new();

@@ -20,9 +20,18 @@ pub enum WindowFunction {
     CumeDist,
     Ntile(i64),
     /// The value so many rows ahead.
-    Shift { value: Expr, default: Expr, rows: i64, ignores_nulls: bool },
+    Shift {
+        value: Expr,
+        default: Expr,
+        rows: i64,
+        ignores_nulls: bool,
+    },
     /// The frame's value at a position, which counts from 1, or from -1 at the end.
-    Nth { value: Expr, position: i64, ignores_nulls: bool },
+    Nth {
+        value: Expr,
+        position: i64,
+        ignores_nulls: bool,
+    },
     Aggregate(Aggregate),
 }
 
@@ -34,7 +43,10 @@ pub enum Bound {
     /// The rows that tie with this one.
     Peers,
     /// Where the rows' `key` passes this row's `limit`.
-    Value { key: Expr, limit: Expr },
+    Value {
+        key: Expr,
+        limit: Expr,
+    },
 }
 
 impl WindowCall {
@@ -55,7 +67,9 @@ impl WindowCall {
     pub fn mapped(&self, change: &mut dyn FnMut(&Expr) -> Expr) -> Self {
         let mut call = self.clone();
         match &mut call.function {
-            WindowFunction::Shift { value, default, .. } => [value, default].into_iter().for_each(|expr| *expr = change(expr)),
+            WindowFunction::Shift { value, default, .. } => {
+                [value, default].into_iter().for_each(|expr| *expr = change(expr))
+            }
             WindowFunction::Nth { value, .. } => *value = change(value),
             WindowFunction::Aggregate(aggregate) => *aggregate = aggregate.mapped(change),
             _ => {}

@@ -42,7 +42,8 @@ impl Sql {
     /// The statements of a script.
     pub fn split(script: &str) -> Result<Vec<Self>> {
         let whole = Self::whole(script.trim_start_matches('\u{feff}'))?;
-        let statements = whole.tokens.split(|token| token.kind == Kind::Symbol(";")).filter(|tokens| !tokens.is_empty());
+        let statements =
+            whole.tokens.split(|token| token.kind == Kind::Symbol(";")).filter(|tokens| !tokens.is_empty());
         Ok(statements.map(|tokens| whole.part(tokens)).collect())
     }
 

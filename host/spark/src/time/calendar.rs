@@ -118,7 +118,10 @@ mod tests {
         for days in (-800_000..3_000_000).step_by(97) {
             let known = NaiveDate::from_epoch_days(days).unwrap();
             let date = Date::of(days.into());
-            assert_eq!((date.year, date.month, date.day), (known.year().into(), known.month().into(), known.day().into()));
+            assert_eq!(
+                (date.year, date.month, date.day),
+                (known.year().into(), known.month().into(), known.day().into())
+            );
             assert_eq!(date.days(), i64::from(days));
             assert_eq!(week_of_year(days.into()), (known.iso_week().year().into(), known.iso_week().week().into()));
         }

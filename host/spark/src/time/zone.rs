@@ -110,7 +110,8 @@ fn rule_at(region: Tz, instant: i64) -> <Tz as TimeZone>::Offset {
     let (days, time) = split(instant);
     let date = Date::of(days);
     let is_alike = |other: &Date| {
-        other.is_in_leap_year() == date.is_in_leap_year() && weekday(other.start_of_year()) == weekday(date.start_of_year())
+        other.is_in_leap_year() == date.is_in_leap_year()
+            && weekday(other.start_of_year()) == weekday(date.start_of_year())
     };
     let listed = match date.year {
         ..=LAST_LISTED_YEAR => Some(date),

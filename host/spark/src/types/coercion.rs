@@ -189,5 +189,8 @@ pub fn is_storable(from: &Type, to: &Type) -> bool {
         || (from.is_numeric() && to.is_numeric())
         || (!from.is_nested() && *to == Type::String)
         || (from.is_date_or_timestamp() && to.is_date_or_timestamp())
-        || matches!((from, to), (Type::Binary | Type::Fixed(_) | Type::Uuid, Type::Binary | Type::Fixed(_) | Type::Uuid))
+        || matches!(
+            (from, to),
+            (Type::Binary | Type::Fixed(_) | Type::Uuid, Type::Binary | Type::Fixed(_) | Type::Uuid)
+        )
 }

@@ -131,7 +131,10 @@ impl Builder {
 
     fn push_offset(&mut self, offset: usize, most: usize) -> Result<()> {
         if offset > most {
-            return Err(Error::limit("batch_bytes", "the values that are computed for one batch of rows are too large"));
+            return Err(Error::limit(
+                "batch_bytes",
+                "the values that are computed for one batch of rows are too large",
+            ));
         }
         self.values.push(offset as i32);
         Ok(())

@@ -44,7 +44,9 @@ impl Session {
         let mut analyzer = Analyzer::new(&self.settings, chrono::Utc::now());
         load(&mut analyzer)?;
         match analyzer.next_request()? {
-            Some(request) => Err(Error::unsupported(format!("the table `{}`, with no catalog,", request.name.join(".")))),
+            Some(request) => {
+                Err(Error::unsupported(format!("the table `{}`, with no catalog,", request.name.join("."))))
+            }
             None => Ok(analyzer),
         }
     }
@@ -69,7 +71,10 @@ impl Session {
         let column = Column::new("", data_type.clone());
         let texts: ArrayRef = match data_type {
             Type::Binary => Arc::new(display::text(values, &data_type.field(""))?),
-            _ => column.expr().cast(&Type::String, self.settings.zone()).evaluate(&Rows::new(values.len(), [(column, values.clone())]))?,
+            _ => column
+                .expr()
+                .cast(&Type::String, self.settings.zone())
+                .evaluate(&Rows::new(values.len(), [(column, values.clone())]))?,
         };
         Ok(texts.as_string::<i32>().iter().map(|text| text.map(String::from)).collect())
     }

@@ -21,7 +21,9 @@ fn type_of(json: &Json<'_>, all_text: bool) -> Type {
         Json::Null => Type::Null,
         Json::Text(text) if text.is_empty() => Type::Null,
         Json::Array(items) => Type::array(items.iter().map(|item| type_of(item, all_text)).fold(Type::Null, merged)),
-        Json::Object(entries) => structure(entries.iter().map(|(key, value)| (key.to_string(), type_of(value, all_text)))),
+        Json::Object(entries) => {
+            structure(entries.iter().map(|(key, value)| (key.to_string(), type_of(value, all_text))))
+        }
         _ if all_text => Type::String,
         Json::Text(_) => Type::String,
         Json::Boolean(_) => Type::Boolean,
@@ -60,7 +62,8 @@ fn written(data_type: &Type) -> Option<String> {
         Type::Array(element) => Some(format!("ARRAY<{}>", written(element)?)),
         Type::Struct(members) => {
             let named = members.iter().filter(|member| !member.name.is_empty());
-            let shown = named.filter_map(|member| Some(format!("{}: {}", quoted(&member.name), written(&member.data_type)?)));
+            let shown =
+                named.filter_map(|member| Some(format!("{}: {}", quoted(&member.name), written(&member.data_type)?)));
             let shown: Vec<_> = shown.collect();
             (!shown.is_empty()).then(|| format!("STRUCT<{}>", shown.join(", ")))
         }

@@ -19,8 +19,13 @@ use crate::value::Value;
 
 /// For the functions that take a part of a text, and give it as text.
 const PICKING: Leniency = Leniency { special_numbers: false, control_characters: true, leading_zeros: false };
-const READING_OPTIONS: &[&str] =
-    &["allownumericleadingzeros", "allowunquotedcontrolchars", "allownonnumericnumbers", "multiline", "primitivesasstring"];
+const READING_OPTIONS: &[&str] = &[
+    "allownumericleadingzeros",
+    "allowunquotedcontrolchars",
+    "allownonnumericnumbers",
+    "multiline",
+    "primitivesasstring",
+];
 
 pub const FUNCTIONS: &[Definition] = &[
     ("get_json_object", |call| {
@@ -97,7 +102,8 @@ pub fn json_members(call: Call<'_>) -> Result<Expr> {
     let call = (0..count).try_fold(call.counted(2..)?, |call, index| call.requiring(index, Text))?;
     let members = Type::structure((0..count - 1).map(|index| (format!("c{index}"), Type::String)));
     call.gives_for_all(Type::array(members), |row| {
-        let entries = if let Some(Json::Object(entries)) = Json::parse(row[0].text(), PICKING) { entries } else { Vec::new() };
+        let entries =
+            if let Some(Json::Object(entries)) = Json::parse(row[0].text(), PICKING) { entries } else { Vec::new() };
         let value_of = |key: &Value<'_>| {
             let key = key.present()?.text();
             entries.iter().rev().filter(|(own, _)| own == key).find_map(|(_, value)| unquoted(value))

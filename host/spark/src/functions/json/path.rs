@@ -47,7 +47,8 @@ pub fn select(json: &Json<'_>, steps: &[Step]) -> Option<String> {
 
 #[recursive::recursive]
 fn find(json: &Json<'_>, steps: &[Step], style: Style) -> Vec<String> {
-    let in_each = |items: &[Json<'_>], steps, style| items.iter().flat_map(|item| find(item, steps, style)).collect::<Vec<_>>();
+    let in_each =
+        |items: &[Json<'_>], steps, style| items.iter().flat_map(|item| find(item, steps, style)).collect::<Vec<_>>();
     let listed = |found: Vec<String>| if found.is_empty() { found } else { vec![format!("[{}]", found.join(","))] };
     match (json, steps) {
         (Json::Text(text), []) if style == Style::Raw => vec![text.to_string()],
@@ -82,9 +83,13 @@ pub fn json_path(call: Call<'_>, steps: Vec<Step>) -> Result<Expr> {
 fn follow<'a>(json: Json<'a>, steps: &[Step]) -> Json<'a> {
     let Some((step, rest)) = steps.split_first() else { return json };
     let found = match (json, step) {
-        (Json::Array(items), Step::Each) => return Json::Array(items.into_iter().map(|item| follow(item, rest)).collect()),
+        (Json::Array(items), Step::Each) => {
+            return Json::Array(items.into_iter().map(|item| follow(item, rest)).collect());
+        }
         (Json::Array(items), Step::Index(index)) => items.into_iter().nth(*index),
-        (Json::Object(entries), Step::Key(name)) => entries.into_iter().find(|(key, _)| key == name).map(|(_, value)| value),
+        (Json::Object(entries), Step::Key(name)) => {
+            entries.into_iter().find(|(key, _)| key == name).map(|(_, value)| value)
+        }
         (Json::Object(entries), Step::Name(name)) => {
             let index = serac_core::names::Case::Insensitive.position(name, entries.iter().map(|(key, _)| key));
             index.and_then(|index| entries.into_iter().nth(index)).map(|(_, value)| value)

@@ -22,7 +22,9 @@ pub fn record<'a>(text: &'a str, schema: &Type, options: &Options, allows: Lenie
         return Ok(Value::Null);
     }
     let json = match (Json::parse(text, allows), schema) {
-        (Some(object @ Json::Object(_)), Type::Array(element)) if !element.members().is_empty() => Some(Json::Array(vec![object])),
+        (Some(object @ Json::Object(_)), Type::Array(element)) if !element.members().is_empty() => {
+            Some(Json::Array(vec![object]))
+        }
         (json, _) => json.filter(|json| *json != Json::Null),
     };
     let mut reading = Reading { options, is_whole: true };
@@ -41,16 +43,23 @@ impl Reading<'_> {
             (Json::Boolean(truth), Type::Boolean) => Some((*truth).into()),
             (Json::Whole(seconds), Type::Timestamp) => Some(seconds.parse::<i64>().ok()?.checked_mul(SECOND)?.into()),
             // Java reads a byte with or without a sign.
-            (Json::Whole(digits), Type::TinyInt) if let Ok(byte) = digits.parse::<u8>() => Some(i64::from(byte as i8).into()),
+            (Json::Whole(digits), Type::TinyInt) if let Ok(byte) = digits.parse::<u8>() => {
+                Some(i64::from(byte as i8).into())
+            }
             (Json::Whole(digits) | Json::Fraction(digits), _) if data_type.is_numeric() => cast(digits),
             (Json::Text(text), Type::Float | Type::Double) if is_special(text) => cast(text),
             (Json::Text(text), Type::Decimal(..)) if text.trim() == text => cast(&text.replace(',', "")),
-            (Json::Text(text), Type::Binary) if text.len().is_multiple_of(4) => BASE64.decode(&**text).ok().map(Value::from),
+            (Json::Text(text), Type::Binary) if text.len().is_multiple_of(4) => {
+                BASE64.decode(&**text).ok().map(Value::from)
+            }
             (Json::Text(_), Type::Boolean | Type::Binary) => None,
-            (Json::Text(text), _) if !data_type.is_numeric() && !data_type.is_nested() => self.options.read(text, data_type),
+            (Json::Text(text), _) if !data_type.is_numeric() && !data_type.is_nested() => {
+                self.options.read(text, data_type)
+            }
             (Json::Array(items), Type::Array(element)) => items.iter().map(|item| self.value(item, element)).collect(),
             (Json::Object(entries), Type::Map(_, element)) => {
-                let entries = entries.iter().map(|(key, value)| Some((key.to_string().into(), self.value(value, element)?)));
+                let entries =
+                    entries.iter().map(|(key, value)| Some((key.to_string().into(), self.value(value, element)?)));
                 entries.collect::<Option<_>>().map(Value::Map)
             }
             (Json::Object(entries), Type::Struct(members)) => {

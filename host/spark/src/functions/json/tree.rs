@@ -61,7 +61,8 @@ impl<'a> Parser<'a> {
         } else if self.take("[") {
             self.items("]", |parser| parser.value(depth + 1)).map(Json::Array)
         } else if self.take("{") {
-            let entry = |parser: &mut Self| Some((parser.text().filter(|_| parser.take(":"))?, parser.value(depth + 1)?));
+            let entry =
+                |parser: &mut Self| Some((parser.text().filter(|_| parser.take(":"))?, parser.value(depth + 1)?));
             self.items("}", entry).map(Json::Object)
         } else if self.rest.starts_with(['"', '\'']) {
             self.text().map(Json::Text)

@@ -39,7 +39,9 @@ pub fn value(given: &Value<'_>, data_type: &Type, options: &Options, out: &mut S
         (Value::List(items), _) => {
             out.push('{');
             let keeps_nulls = options.is("ignorenullfields", false);
-            for (item, member) in items.iter().zip(data_type.members()).filter(|(item, _)| keeps_nulls || !item.is_null()) {
+            for (item, member) in
+                items.iter().zip(data_type.members()).filter(|(item, _)| keeps_nulls || !item.is_null())
+            {
                 entry(&member.name, item, &member.data_type, out)?;
             }
             out.push('}');

@@ -144,7 +144,11 @@ impl Translator<'_> {
     }
 
     fn literal(&self, c: char) -> String {
-        if self.flags.ignores_case && c.is_alphabetic() { self.folded(format!("[{}]", self.range(c, c))) } else { escaped(c) }
+        if self.flags.ignores_case && c.is_alphabetic() {
+            self.folded(format!("[{}]", self.range(c, c)))
+        } else {
+            escaped(c)
+        }
     }
 
     /// By default Java ignores the case of ASCII's letters alone.
@@ -176,7 +180,8 @@ impl Translator<'_> {
 
     fn name(&mut self) -> Result<String> {
         let name = self.until('>')?;
-        let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(|c| c.is_ascii_alphanumeric());
+        let is_name =
+            name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(|c| c.is_ascii_alphanumeric());
         if is_name { Ok(name) } else { Err(self.invalid("a group's name has only letters and digits")) }
     }
 
@@ -288,7 +293,9 @@ impl Translator<'_> {
             _ if (is_posix && self.flags.unicode_classes) || (is_cased && self.flags.ignores_case) => {}
             _ if is_posix => return Ok(format!("[:{}:]", name.to_lowercase())),
             Some(script) if script.chars().all(|c| c.is_ascii_alphabetic()) => return Ok(format!(r"\p{{{script}}}")),
-            None if name.len() <= 2 && name.chars().all(|c| c.is_ascii_alphabetic()) => return Ok(format!(r"\p{{{name}}}")),
+            None if name.len() <= 2 && name.chars().all(|c| c.is_ascii_alphabetic()) => {
+                return Ok(format!(r"\p{{{name}}}"));
+            }
             _ => {}
         }
         Err(self.refuse(&format!("the property `{name}`")))

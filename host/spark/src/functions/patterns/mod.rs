@@ -116,7 +116,8 @@ fn like_pattern(pattern: &str, escape: char) -> Result<String> {
                 continue;
             }
         };
-        let misplaced = || Error::bad_value(format!("in the pattern '{pattern}', `{escape}` must stand before `%`, `_` or itself"));
+        let misplaced =
+            || Error::bad_value(format!("in the pattern '{pattern}', `{escape}` must stand before `%`, `_` or itself"));
         let literal = literal.ok_or_else(misplaced)?;
         translated.extend(['%', '_', '\\'].contains(&literal).then_some('\\'));
         translated.push(literal);
@@ -135,7 +136,10 @@ fn like(call: Call<'_>) -> Result<Expr> {
     call.gives_arrays(Type::Boolean, move |arguments, _| {
         let texts = &arguments[0];
         if texts.array.null_count() == texts.array.len() {
-            return Ok(arrow::array::new_null_array(&Type::Boolean.arrow(), texts.array.len().max(arguments[1].array.len())));
+            return Ok(arrow::array::new_null_array(
+                &Type::Boolean.arrow(),
+                texts.array.len().max(arguments[1].array.len()),
+            ));
         }
         let patterns = arguments[1].array.as_string::<i32>().iter();
         let patterns = patterns.map(|pattern| pattern.map(|pattern| like_pattern(pattern, escape)).transpose());

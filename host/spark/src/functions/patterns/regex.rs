@@ -97,7 +97,8 @@ impl<'a> Match<'a> {
 
     /// Appends a replacement, in which `$1` and `${name}` are groups, and a backslash escapes.
     pub fn expand(&self, replacement: &str, text: &mut String) -> Result<()> {
-        let invalid = || Error::bad_value(format!("'{replacement}' is no valid replacement; write `\\$` for a dollar sign"));
+        let invalid =
+            || Error::bad_value(format!("'{replacement}' is no valid replacement; write `\\$` for a dollar sign"));
         let mut chars = replacement.chars().peekable();
         while let Some(c) = chars.next() {
             match c {
@@ -109,7 +110,11 @@ impl<'a> Match<'a> {
                 '$' => {
                     let mut number = chars.next().and_then(|c| c.to_digit(10)).ok_or_else(invalid)?;
                     let longer = |number: u32, c: &char| c.to_digit(10).map(|digit| number * 10 + digit);
-                    while let Some(next) = chars.peek().and_then(|c| longer(number, c)).filter(|next| (*next as usize) < self.captures.len()) {
+                    while let Some(next) = chars
+                        .peek()
+                        .and_then(|c| longer(number, c))
+                        .filter(|next| (*next as usize) < self.captures.len())
+                    {
                         number = next;
                         chars.next();
                     }

@@ -21,19 +21,34 @@ pub enum Form {
     /// `DEFAULT`, in the place of a column's value.
     Default,
     Name(Name),
-    Star { of: Name, except: Vec<Name> },
+    Star {
+        of: Name,
+        except: Vec<Name>,
+    },
     /// A built-in function that has syntax of its own.
     Operator(&'static str, Vec<Expr>),
     Call(Box<Call>),
-    Cast { value: Box<Expr>, to: Type, is_try: bool },
+    Cast {
+        value: Box<Expr>,
+        to: Type,
+        is_try: bool,
+    },
     /// Conditions and results in turn, and maybe one more result. With a `subject`, the conditions are its values.
-    Case { subject: Option<Box<Expr>>, branches: Vec<Expr> },
+    Case {
+        subject: Option<Box<Expr>>,
+        branches: Vec<Expr>,
+    },
     /// `value[key]`, or `value.key`.
     Subscript(Box<Expr>, Box<Expr>),
     /// `value:path`
     Path(Box<Expr>, Vec<PathStep>),
     /// `value LIKE ANY (patterns)`, or `ALL`.
-    Quantified { operator: &'static str, is_all: bool, value: Box<Expr>, patterns: Vec<Expr> },
+    Quantified {
+        operator: &'static str,
+        is_all: bool,
+        value: Box<Expr>,
+        patterns: Vec<Expr>,
+    },
     Lambda(Vec<String>, Box<Expr>),
     /// `value AS name`, in a struct.
     Aliased(Box<Expr>, String),

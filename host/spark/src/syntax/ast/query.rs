@@ -101,8 +101,16 @@ pub enum Source {
 pub enum Step {
     Alias(Alias),
     Join(Box<Join>),
-    LateralView { generator: Expr, is_outer: bool, alias: Alias },
-    Pivot { aggregates: Vec<Item>, columns: Vec<Expr>, values: Vec<Item> },
+    LateralView {
+        generator: Expr,
+        is_outer: bool,
+        alias: Alias,
+    },
+    Pivot {
+        aggregates: Vec<Item>,
+        columns: Vec<Expr>,
+        values: Vec<Item>,
+    },
     Unpivot(Unpivot),
     /// `TABLESAMPLE (n ROWS)`
     Limit(Expr),
@@ -164,7 +172,8 @@ pub struct Unpivot {
 impl Query {
     /// Its rows, if it is no more than `VALUES`.
     pub fn as_values(&self) -> Option<&[Expr]> {
-        let is_plain = self.order.is_empty() && self.limit.is_none() && self.offset.is_none() && self.with.tables.is_empty();
+        let is_plain =
+            self.order.is_empty() && self.limit.is_none() && self.offset.is_none() && self.with.tables.is_empty();
         let Body::Relation(relation) = &self.body else { return None };
         match &relation.source {
             _ if !is_plain || !relation.steps.is_empty() => None,

@@ -1,8 +1,7 @@
-
 use super::Parser;
+use super::create::{column, position, term};
 use super::expression::{direction, expression};
 use super::types::data_type;
-use super::create::{column, position, term};
 use super::words::{identifier, list, loose_list, name, number, properties, property_key, string};
 use crate::Result;
 use crate::syntax::ast::{Alteration, ColumnChange, Reference, SortTerm, Statement, Term};

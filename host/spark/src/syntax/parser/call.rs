@@ -24,7 +24,8 @@ pub(super) fn call(parser: &mut Parser<'_>, name: String) -> Result<Form> {
     let mut call = Call { name, arguments, is_distinct, ignores_nulls: nulls(parser), ..Call::default() };
     parser.require(")")?;
     if parser.words("WITHIN GROUP") {
-        call.within_group = parenthesized(parser, |parser| parser.require("ORDER BY").and_then(|()| sort_items(parser)))?;
+        call.within_group =
+            parenthesized(parser, |parser| parser.require("ORDER BY").and_then(|()| sort_items(parser)))?;
     }
     if let Some(condition) = parser.after("FILTER ( WHERE", expression)? {
         call.filter = parser.require(")").map(|()| Some(condition))?;
@@ -64,7 +65,9 @@ fn keywords_within(parser: &Parser<'_>) -> Vec<&'static str> {
 fn special(parser: &mut Parser<'_>, name: &str, keywords: &[&str]) -> Result<Option<Form>> {
     let at = parser.here();
     let has_unit = keywords == [",", ","] && parser.is_ahead(1, ",") && parser.is_any_ahead(0, TIME_UNITS);
-    let word = |parser: &mut Parser<'_>| if at_string(parser) { string(parser) } else { identifier(parser) }.map(|word| text(word, at));
+    let word = |parser: &mut Parser<'_>| {
+        if at_string(parser) { string(parser) } else { identifier(parser) }.map(|word| text(word, at))
+    };
     let operand = |parser: &mut Parser<'_>| parser.nested(value);
     let (function, first, separators): (_, _, &[&str]) = match name {
         "cast" | "try_cast" => {
@@ -78,7 +81,9 @@ fn special(parser: &mut Parser<'_>, name: &str, keywords: &[&str]) -> Result<Opt
         "overlay" if keywords.contains(&"PLACING") => ("overlay", operand(parser)?, &["PLACING", "FROM", "FOR"]),
         "position" if keywords.is_empty() => ("position", operand(parser)?, &["IN"]),
         "timestampadd" | "dateadd" | "date_add" if has_unit => ("timestampadd", word(parser)?, &[",", ","]),
-        "timestampdiff" | "datediff" | "date_diff" | "timediff" if has_unit => ("timestampdiff", word(parser)?, &[",", ","]),
+        "timestampdiff" | "datediff" | "date_diff" | "timediff" if has_unit => {
+            ("timestampdiff", word(parser)?, &[",", ","])
+        }
         _ => return Ok(None),
     };
     let mut operands = vec![first];

@@ -1,9 +1,8 @@
-
-use super::words::{identifier, list, name, number, properties, string};
 use super::dml::write;
 use super::expression::expression;
 use super::query::query;
 use super::types::data_type;
+use super::words::{identifier, list, name, number, properties, string};
 use super::{NAMESPACE, Parser, namespace_properties, routines};
 use crate::syntax::ast::{Column, ColumnPosition, CreateTable, Statement, Term, Transform, WriteAction};
 use crate::syntax::lexer::Kind;
@@ -25,7 +24,9 @@ pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
         return routines::function(parser, or_replace).map(Statement::CreateFunction);
     }
     if parser.at("FUNCTION") {
-        return Err(Error::unsupported("a function that is stored in a catalog").advise("add TEMPORARY").at(parser.here()));
+        return Err(Error::unsupported("a function that is stored in a catalog")
+            .advise("add TEMPORARY")
+            .at(parser.here()));
     }
     if is_temporary {
         return Err(parser.refuse("CREATE TEMPORARY"));

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-
 use super::Parser;
 use super::expression::expression;
 use super::query::{is_query_ahead, query, query_after, with};
@@ -46,8 +45,7 @@ pub(super) fn write(table: Name, alias: Option<String>, action: WriteAction) -> 
 }
 
 fn alias(parser: &mut Parser<'_>) -> Result<Option<String>> {
-    let is_alias = parser.is_name_ahead(0)
-        && !["SET", "WHERE", "USING"].iter().any(|word| parser.at(word));
+    let is_alias = parser.is_name_ahead(0) && !["SET", "WHERE", "USING"].iter().any(|word| parser.at(word));
     (parser.words("AS") || is_alias).then(|| identifier(parser)).transpose()
 }
 
@@ -64,12 +62,9 @@ fn insert(parser: &mut Parser<'_>) -> Result<Write> {
     }
     parser.words("TABLE");
     let table = name(parser)?;
-    let partition_column = |parser: &mut Parser<'_>| {
-        Ok((identifier(parser)?, parser.after("=", expression)?))
-    };
+    let partition_column = |parser: &mut Parser<'_>| Ok((identifier(parser)?, parser.after("=", expression)?));
     let partition = if parser.words("PARTITION") { list(parser, partition_column)? } else { Vec::new() };
-    let lists_columns =
-        parser.at("(") && parser.is_any_ahead(2, &[",", ")"]);
+    let lists_columns = parser.at("(") && parser.is_any_ahead(2, &[",", ")"]);
     let columns = if lists_columns { list(parser, identifier)? } else { Vec::new() };
     let by_name = !lists_columns && parser.words("BY NAME");
     if parser.at("REPLACE") || parser.at("IF NOT EXISTS") || parser.at("WITH (") {

@@ -6,11 +6,11 @@ use super::literal::literal;
 use super::query::{is_query_ahead, subquery};
 use super::types::data_type;
 use super::words::{identifier, list, name, number, one_or_list, separated, string};
+use crate::Result;
 use crate::error::Location;
 use crate::syntax::ast::{Expr, Form, PathStep, SortItem};
 use crate::syntax::lexer::Kind;
 use crate::types::Type;
-use crate::Result;
 
 /// How each is written, its function, and how tightly it binds.
 const INFIX: &[(&str, &str, u8)] = &[
@@ -82,12 +82,22 @@ fn predicate(parser: &mut Parser<'_>) -> Result<Expr> {
             parser.require("AND")?;
             operator("between", vec![subject, low, value(parser)?], at)
         }
-        Some("in") if is_query_ahead(parser, 1) => Expr { form: Form::InSubquery(subject.into(), subquery(parser)?), at },
+        Some("in") if is_query_ahead(parser, 1) => {
+            Expr { form: Form::InSubquery(subject.into(), subquery(parser)?), at }
+        }
         Some("in") => operator("in", [subject].into_iter().chain(list(parser, expression)?).collect(), at),
         Some(name) if name.ends_with("like") && parser.is_any_ahead(0, &["ANY (", "SOME (", "ALL ("]) => {
             // The negation is of each pattern, so `NOT LIKE ALL` is `NOT (LIKE ANY)`.
             let is_all = (parser.any_of(&["ANY", "SOME", "ALL"]) == Some("ALL")) != is_negated;
-            Expr { form: Form::Quantified { operator: name, is_all, value: subject.into(), patterns: list(parser, expression)? }, at }
+            Expr {
+                form: Form::Quantified {
+                    operator: name,
+                    is_all,
+                    value: subject.into(),
+                    patterns: list(parser, expression)?,
+                },
+                at,
+            }
         }
         Some(name) => {
             let pattern = value(parser)?;
@@ -107,7 +117,11 @@ fn is(parser: &mut Parser<'_>, subject: Expr, at: Location) -> Result<Expr> {
             is_negated = !is_negated;
             operator("<=>", vec![subject, value(parser)?], at)
         }
-        Some(truth) => operator("<=>", vec![subject, Expr { form: Form::Literal((truth == "TRUE").into(), Type::Boolean), at }], at),
+        Some(truth) => operator(
+            "<=>",
+            vec![subject, Expr { form: Form::Literal((truth == "TRUE").into(), Type::Boolean), at }],
+            at,
+        ),
     };
     Ok(if is_negated { operator("not", vec![test], at) } else { test })
 }
@@ -119,7 +133,9 @@ pub(super) fn value(parser: &mut Parser<'_>) -> Result<Expr> {
 
 fn tighter_than(parser: &mut Parser<'_>, precedence: u8) -> Result<Expr> {
     let mut left = prefixed(parser)?;
-    while let Some((written, name, own)) = INFIX.iter().find(|(written, ..)| parser.at(written)).filter(|(.., own)| *own > precedence) {
+    while let Some((written, name, own)) =
+        INFIX.iter().find(|(written, ..)| parser.at(written)).filter(|(.., own)| *own > precedence)
+    {
         let at = parser.here();
         parser.words(written);
         if parser.is_any_ahead(0, &["ANY (", "SOME (", "ALL ("]) && is_query_ahead(parser, 2) {
@@ -206,7 +222,10 @@ fn primary(parser: &mut Parser<'_>) -> Result<Form> {
     if !parser.is_any_ahead(1, &[",", ")", "FROM", "."]) && parser.words("CASE") {
         return case(parser);
     }
-    if !parser.is_name_ahead(0) || (parser.is_any_ahead(0, RESERVED) && !parser.is_any_ahead(1, &[".", "("])) || parser.at("SELECT") {
+    if !parser.is_name_ahead(0)
+        || (parser.is_any_ahead(0, RESERVED) && !parser.is_any_ahead(1, &[".", "("]))
+        || parser.at("SELECT")
+    {
         return Err(parser.expected("an expression"));
     }
     let is_default = parser.at("DEFAULT");

@@ -27,13 +27,18 @@ pub(super) fn literal(parser: &mut Parser<'_>) -> Result<Option<Form>> {
     let form = if let Kind::Number(digits, suffix) = parser.peek(usize::from(is_negative)).clone() {
         parser.index += 1 + usize::from(is_negative);
         let digits = if is_negative { format!("-{digits}") } else { digits };
-        number(&digits, suffix).ok_or_else(|| Error::invalid(format!("the number {digits}{suffix} does not fit its type")).at(at))?
+        number(&digits, suffix)
+            .ok_or_else(|| Error::invalid(format!("the number {digits}{suffix} does not fit its type")).at(at))?
     } else if at_parameter(parser) {
         Form::Parameter(parameter(parser)?)
     } else if at_string(parser) {
         Form::Literal(string(parser)?.into(), Type::String)
     } else if let Some(word) = parser.any_of(&["NULL", "TRUE", "FALSE"]) {
-        if word == "NULL" { Form::Literal(Value::Null, Type::Null) } else { Form::Literal((word == "TRUE").into(), Type::Boolean) }
+        if word == "NULL" {
+            Form::Literal(Value::Null, Type::Null)
+        } else {
+            Form::Literal((word == "TRUE").into(), Type::Boolean)
+        }
     } else if parser.at("INTERVAL") && is_amount_ahead(parser, 1) {
         parser.advance();
         interval(parser).map_err(|error| error.at(at))?
@@ -42,7 +47,10 @@ pub(super) fn literal(parser: &mut Parser<'_>) -> Result<Option<Form>> {
     } else if matches!(parser.peek(1), Kind::Text(_)) && parser.words("X") {
         let digits = string(parser)?;
         let bytes = hex::decode(format!("{}{digits}", "0".repeat(digits.len() % 2)));
-        Form::Literal(bytes.map_err(|_| Error::invalid(format!("'{digits}' is not hexadecimal")).at(at))?.into(), Type::Binary)
+        Form::Literal(
+            bytes.map_err(|_| Error::invalid(format!("'{digits}' is not hexadecimal")).at(at))?.into(),
+            Type::Binary,
+        )
     } else {
         return Ok(None);
     };
@@ -52,15 +60,25 @@ pub(super) fn literal(parser: &mut Parser<'_>) -> Result<Option<Form>> {
 /// In `date:key`, the colon begins a path.
 fn is_string_ahead(parser: &Parser<'_>, ahead: usize) -> bool {
     let is_apart = ahead == 0 || parser.token(ahead - 1).bytes.end < parser.token(ahead).bytes.start;
-    matches!(parser.peek(ahead), Kind::Text(_)) || (is_apart && parser.is_ahead(ahead, ":") && parser.is_name_ahead(ahead + 1))
+    matches!(parser.peek(ahead), Kind::Text(_))
+        || (is_apart && parser.is_ahead(ahead, ":") && parser.is_name_ahead(ahead + 1))
 }
 
 fn number(digits: &str, suffix: &str) -> Option<Form> {
-    let whole = |own: Type| digits.parse().ok().filter(|number| own.wrapped(*number) == *number).map(|number| Form::Literal(number.into(), own));
-    let float = |number: Option<f64>, own| number.filter(|number| number.is_finite()).map(|number| Form::Literal(number.into(), own));
+    let whole = |own: Type| {
+        digits
+            .parse()
+            .ok()
+            .filter(|number| own.wrapped(*number) == *number)
+            .map(|number| Form::Literal(number.into(), own))
+    };
+    let float = |number: Option<f64>, own| {
+        number.filter(|number| number.is_finite()).map(|number| Form::Literal(number.into(), own))
+    };
     let decimal = || {
         let written = Written::parse(digits)?;
-        let (precision, scale) = Some(written.precision_and_scale()).filter(|(precision, _)| *precision <= MAX_PRECISION.into())?;
+        let (precision, scale) =
+            Some(written.precision_and_scale()).filter(|(precision, _)| *precision <= MAX_PRECISION.into())?;
         let digits = written.at_scale(scale as i32, Rounding::Down)?;
         Some(Form::Literal(Value::Decimal(digits), Type::Decimal(precision as u8, scale as u8)))
     };
@@ -100,7 +118,9 @@ fn interval(parser: &mut Parser<'_>) -> Result<Form> {
     let is_text = at_string(parser);
     let mut value = amount(parser)?;
     let unfit = |value: &str| Error::invalid(format!("'{value}' is no interval of its units"));
-    if parser.is_ahead(1, "TO") && let Some(first) = unit(parser) {
+    if parser.is_ahead(1, "TO")
+        && let Some(first) = unit(parser)
+    {
         parser.advance();
         let last = unit(parser).ok_or_else(|| parser.expected("a unit such as SECOND"))?;
         let own = Type::interval(first, last).filter(|_| first != last).ok_or_else(|| unfit(&value))?;
@@ -109,7 +129,9 @@ fn interval(parser: &mut Parser<'_>) -> Result<Form> {
     let mut amounts = Amounts::default();
     loop {
         match parser.peek(0).clone() {
-            Kind::Word(word) if Amounts::unit(&word).is_some() => amounts.add(&value, &word).ok_or_else(|| unfit(&value))?,
+            Kind::Word(word) if Amounts::unit(&word).is_some() => {
+                amounts.add(&value, &word).ok_or_else(|| unfit(&value))?
+            }
             _ if is_text => {
                 amounts = Amounts::parse(&value).ok_or_else(|| unfit(&value))?;
                 break;
@@ -122,6 +144,7 @@ fn interval(parser: &mut Parser<'_>) -> Result<Form> {
         }
         value = amount(parser)?;
     }
-    let mixed = || Error::invalid("an interval cannot be this long, or mix months with days or time; add two intervals");
+    let mixed =
+        || Error::invalid("an interval cannot be this long, or mix months with days or time; add two intervals");
     amounts.span().map(|(span, own)| Form::Literal(span.into(), own)).ok_or_else(mixed)
 }

@@ -23,8 +23,10 @@ use super::lexer::Kind;
 use crate::Result;
 use crate::types::quoted;
 
-const VERBS: &[&str] =
-    &["CREATE", "REPLACE", "DROP", "ALTER", "SHOW", "DESCRIBE", "DESC", "USE", "SET", "RESET", "CALL", "OPTIMIZE", "VACUUM"];
+const VERBS: &[&str] = &[
+    "CREATE", "REPLACE", "DROP", "ALTER", "SHOW", "DESCRIBE", "DESC", "USE", "SET", "RESET", "CALL", "OPTIMIZE",
+    "VACUUM",
+];
 const TUNING: &[&str] = &["CACHE TABLE", "CACHE LAZY TABLE", "UNCACHE TABLE", "REFRESH TABLE", "ANALYZE TABLE"];
 
 pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
@@ -129,7 +131,9 @@ fn describe(parser: &mut Parser<'_>) -> Result<Statement> {
     if names_a_kind && parser.at("HISTORY") {
         return Err(parser.refuse("DESCRIBE").advise("query the table's `history` or `snapshots` metadata table"));
     }
-    if (names_a_kind && parser.is_any_ahead(0, &["FUNCTION", "QUERY", "DETAIL", "NAMESPACE", "SCHEMA", "DATABASE"])) || parser.at("SELECT") {
+    if (names_a_kind && parser.is_any_ahead(0, &["FUNCTION", "QUERY", "DETAIL", "NAMESPACE", "SCHEMA", "DATABASE"]))
+        || parser.at("SELECT")
+    {
         return Err(parser.refuse("DESCRIBE"));
     }
     parser.words("TABLE");
@@ -139,7 +143,10 @@ fn describe(parser: &mut Parser<'_>) -> Result<Statement> {
 
 fn set(parser: &mut Parser<'_>) -> Result<Statement> {
     if parser.at("TIME ZONE") && !parser.is_any_ahead(2, &["LOCAL", "INTERVAL"]) {
-        return Ok(Statement::Set { key: "spark.sql.session.timeZone".into(), value: parser.after("TIME ZONE", string)? });
+        return Ok(Statement::Set {
+            key: "spark.sql.session.timeZone".into(),
+            value: parser.after("TIME ZONE", string)?,
+        });
     }
     if parser.words("TIME ZONE") || (parser.is_any_ahead(0, &["VAR", "VARIABLE"]) && !parser.is_ahead(1, "=")) {
         return Err(parser.refuse("SET ..."));
@@ -172,7 +179,9 @@ fn optimize(parser: &mut Parser<'_>) -> Result<Statement> {
     let at = parser.here();
     let table = name(parser)?.iter().map(|part| quoted(part)).collect::<Vec<_>>().join(".");
     if !parser.is_done() {
-        return Err(parser.refuse("OPTIMIZE ...").advise("files are rewritten in the order that WRITE ORDERED BY sets"));
+        return Err(parser
+            .refuse("OPTIMIZE ...")
+            .advise("files are rewritten in the order that WRITE ORDERED BY sets"));
     }
     let arguments = vec![(None, expression::text(table, at))];
     Ok(Statement::Call { procedure: vec!["system".into(), "rewrite_data_files".into()], arguments })

@@ -22,7 +22,10 @@ const CLAUSES: &[&str] = &["FROM", "SELECT", "WHERE", "GROUP BY", "HAVING", "WIN
 pub(super) fn is_query_ahead(parser: &Parser<'_>, mut ahead: usize) -> bool {
     while parser.is_ahead(ahead, "(") {
         let after = parser.past_parentheses(ahead);
-        if !parser.is_ahead(after, ")") && !parser.is_any_ahead(after, AFTER_SELECT) && *parser.peek(after) != crate::syntax::lexer::Kind::End {
+        if !parser.is_ahead(after, ")")
+            && !parser.is_any_ahead(after, AFTER_SELECT)
+            && *parser.peek(after) != crate::syntax::lexer::Kind::End
+        {
             return false;
         }
         ahead += 1;
@@ -66,7 +69,8 @@ pub(super) fn with(parser: &mut Parser<'_>) -> Result<With> {
 
 pub(super) fn query_after(parser: &mut Parser<'_>, with: With) -> Result<Query> {
     let at = parser.here();
-    let mut body = operations(parser, &["UNION", "EXCEPT", "MINUS"], |parser| operations(parser, &["INTERSECT"], operand))?;
+    let mut body =
+        operations(parser, &["UNION", "EXCEPT", "MINUS"], |parser| operations(parser, &["INTERSECT"], operand))?;
     let mut order = parser.after("ORDER BY", sort_items)?.unwrap_or_default();
     // These ask for less than a whole order, so one serves them all.
     if let Some(keys) = parser.after("CLUSTER BY", |parser| separated(parser, ",", expression))? {
@@ -123,7 +127,8 @@ fn select(parser: &mut Parser<'_>) -> Result<Select> {
     if parser.at("TRANSFORM (") && parser.is_any_ahead(parser.past_parentheses(1), &["USING", "ROW FORMAT"]) {
         return Err(parser.refuse("SELECT"));
     }
-    select.is_distinct = !parser.is_any_ahead(1, &[",", "FROM"]) && parser.any_of(&["DISTINCT", "ALL"]) == Some("DISTINCT");
+    select.is_distinct =
+        !parser.is_any_ahead(1, &[",", "FROM"]) && parser.any_of(&["DISTINCT", "ALL"]) == Some("DISTINCT");
     select.items = separated(parser, ",", item)?;
     if select.from.is_none() {
         select.from = parser.after("FROM", from_clause)?;
@@ -157,6 +162,7 @@ pub(super) fn at_bare_alias(parser: &Parser<'_>, other_keywords: &[&str]) -> boo
 
 pub(super) fn item(parser: &mut Parser<'_>) -> Result<Item> {
     let value = expression(parser)?;
-    let has_alias = parser.words("AS") || at_bare_alias(parser, &["FOR"]) || (parser.at("(") && parser.is_name_ahead(1));
+    let has_alias =
+        parser.words("AS") || at_bare_alias(parser, &["FOR"]) || (parser.at("(") && parser.is_name_ahead(1));
     Ok(Item { value, aliases: if has_alias { one_or_list(parser, identifier)? } else { Vec::new() } })
 }

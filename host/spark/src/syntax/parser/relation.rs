@@ -30,8 +30,25 @@ const JOINS: &[(&str, JoinKind)] = &[
     ("LEFT ANTI JOIN", JoinKind::Anti),
 ];
 const AFTER_TABLE: &[&str] = &[
-    "JOIN", "INNER", "CROSS", "LEFT", "RIGHT", "FULL", "SEMI", "ANTI", "NATURAL", "ON", "USING", "PIVOT (", "UNPIVOT (",
-    "UNPIVOT INCLUDE", "UNPIVOT EXCLUDE", "TABLESAMPLE", "FOR", "FETCH", "LATERAL",
+    "JOIN",
+    "INNER",
+    "CROSS",
+    "LEFT",
+    "RIGHT",
+    "FULL",
+    "SEMI",
+    "ANTI",
+    "NATURAL",
+    "ON",
+    "USING",
+    "PIVOT (",
+    "UNPIVOT (",
+    "UNPIVOT INCLUDE",
+    "UNPIVOT EXCLUDE",
+    "TABLESAMPLE",
+    "FOR",
+    "FETCH",
+    "LATERAL",
 ];
 
 pub(super) fn from_clause(parser: &mut Parser<'_>) -> Result<Relation> {
@@ -121,7 +138,8 @@ pub(super) fn table(parser: &mut Parser<'_>) -> Result<Source> {
     let mut arguments = parser.at("(").then(|| list_or_none(parser, table_argument)).transpose()?;
     if parser.words("CHANGES FROM") {
         let written = text(name.iter().map(|part| quoted(part)).collect::<Vec<_>>().join("."), at);
-        arguments = Some([written, change_bound(parser)?].into_iter().chain(parser.after("TO", change_bound)?).collect());
+        arguments =
+            Some([written, change_bound(parser)?].into_iter().chain(parser.after("TO", change_bound)?).collect());
         name = vec!["table_changes".into()];
     }
     if arguments.is_some() {

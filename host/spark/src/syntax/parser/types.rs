@@ -46,7 +46,11 @@ pub(super) fn unit(parser: &mut Parser<'_>) -> Option<Unit> {
 
 fn flat(parser: &mut Parser<'_>) -> Result<Type> {
     let at = parser.here();
-    let name = if parser.is_name_ahead(0) { identifier(parser)?.to_uppercase() } else { return Err(parser.expected("a type")) };
+    let name = if parser.is_name_ahead(0) {
+        identifier(parser)?.to_uppercase()
+    } else {
+        return Err(parser.expected("a type"));
+    };
     let sizes: Vec<u32> = if parser.at("(") { list(parser, number)? } else { Vec::new() };
     let decimal = |precision: u32, scale: u32| {
         let fits = (1..=MAX_PRECISION.into()).contains(&precision) && scale <= precision;
@@ -82,7 +86,9 @@ fn flat(parser: &mut Parser<'_>) -> Result<Type> {
         ("TIMESTAMP_NTZ_NS", []) => Some(Type::TimestampNtzNs),
         ("VOID", []) => Some(Type::Null),
         ("INTERVAL", []) => match unit(parser) {
-            Some(first) if parser.words("TO") => unit(parser).filter(|last| *last != first).and_then(|last| Type::interval(first, last)),
+            Some(first) if parser.words("TO") => {
+                unit(parser).filter(|last| *last != first).and_then(|last| Type::interval(first, last))
+            }
             Some(only) => Type::interval(only, only),
             None => Some(Type::Interval),
         },

@@ -28,7 +28,8 @@ fn name_part(parser: &mut Parser<'_>) -> Result<Name> {
     if parser.words("IDENTIFIER (") {
         let text = constant_text(parser)?;
         parser.require(")")?;
-        return written_name(&text).ok_or_else(|| Error::invalid(format!("IDENTIFIER needs a name, and '{text}' is none")).at(at));
+        return written_name(&text)
+            .ok_or_else(|| Error::invalid(format!("IDENTIFIER needs a name, and '{text}' is none")).at(at));
     }
     match parser.peek(0).clone() {
         Kind::Word(word) | Kind::Quoted(word) if !word.is_empty() => {
@@ -43,7 +44,9 @@ fn name_part(parser: &mut Parser<'_>) -> Result<Name> {
 fn written_name(text: &str) -> Option<Name> {
     let sql = Sql::single(text).ok().filter(|sql| sql.text() == text.trim())?;
     let part = |tokens: &[crate::syntax::lexer::Token]| match tokens {
-        [only] if let Kind::Word(word) | Kind::Quoted(word) = &only.kind => Some(word.clone()).filter(|word| !word.is_empty()),
+        [only] if let Kind::Word(word) | Kind::Quoted(word) = &only.kind => {
+            Some(word.clone()).filter(|word| !word.is_empty())
+        }
         _ => None,
     };
     sql.tokens.split(|token| token.kind == Kind::Symbol(".")).map(part).collect()
@@ -70,7 +73,9 @@ pub(super) fn parameter(parser: &mut Parser<'_>) -> Result<String> {
     let name = identifier(parser)?;
     parser.named.has_parameters = true;
     let variables = &parser.sql.variables;
-    let missing = || Error::invalid(format!("the parameter `:{name}` has no value{}", suggestion(&name, variables.keys()))).at(at);
+    let missing = || {
+        Error::invalid(format!("the parameter `:{name}` has no value{}", suggestion(&name, variables.keys()))).at(at)
+    };
     variables.get(&name).cloned().ok_or_else(missing)
 }
 
@@ -112,7 +117,10 @@ pub(super) fn separated<'a, T>(
     Ok(items)
 }
 
-pub(super) fn parenthesized<'a, T>(parser: &mut Parser<'a>, inner: impl FnOnce(&mut Parser<'a>) -> Result<T>) -> Result<T> {
+pub(super) fn parenthesized<'a, T>(
+    parser: &mut Parser<'a>,
+    inner: impl FnOnce(&mut Parser<'a>) -> Result<T>,
+) -> Result<T> {
     parser.require("(")?;
     let inner = inner(parser)?;
     parser.require(")").map(|()| inner)
@@ -123,17 +131,26 @@ pub(super) fn list<'a, T>(parser: &mut Parser<'a>, item: impl FnMut(&mut Parser<
     parenthesized(parser, |parser| separated(parser, ",", item))
 }
 
-pub(super) fn list_or_none<'a, T>(parser: &mut Parser<'a>, item: impl FnMut(&mut Parser<'a>) -> Result<T>) -> Result<Vec<T>> {
+pub(super) fn list_or_none<'a, T>(
+    parser: &mut Parser<'a>,
+    item: impl FnMut(&mut Parser<'a>) -> Result<T>,
+) -> Result<Vec<T>> {
     if parser.words("( )") { Ok(Vec::new()) } else { list(parser, item) }
 }
 
 /// Items, with or without parentheses around them.
-pub(super) fn loose_list<'a, T>(parser: &mut Parser<'a>, item: impl FnMut(&mut Parser<'a>) -> Result<T>) -> Result<Vec<T>> {
+pub(super) fn loose_list<'a, T>(
+    parser: &mut Parser<'a>,
+    item: impl FnMut(&mut Parser<'a>) -> Result<T>,
+) -> Result<Vec<T>> {
     if parser.at("(") { list(parser, item) } else { separated(parser, ",", item) }
 }
 
 /// One item, or several between parentheses.
-pub(super) fn one_or_list<'a, T>(parser: &mut Parser<'a>, mut item: impl FnMut(&mut Parser<'a>) -> Result<T>) -> Result<Vec<T>> {
+pub(super) fn one_or_list<'a, T>(
+    parser: &mut Parser<'a>,
+    mut item: impl FnMut(&mut Parser<'a>) -> Result<T>,
+) -> Result<Vec<T>> {
     if parser.at("(") { list(parser, item) } else { Ok(vec![item(parser)?]) }
 }
 

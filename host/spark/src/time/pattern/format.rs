@@ -115,7 +115,8 @@ fn zone_name(zone: Zone, instant: i64, is_long: bool) -> Result<String> {
     let abbreviation = zone.abbreviation_at(instant).unwrap_or_default();
     let minutes = zone.offset_at(instant) / MINUTE;
     let known = ZONE_NAMES.iter().find(|(short, offset, _)| *short == abbreviation && *offset == minutes);
-    let unknown = || Error::unsupported(format!("`z` in a date pattern, for a time in {zone},")).advise("use VV or XXX");
+    let unknown =
+        || Error::unsupported(format!("`z` in a date pattern, for a time in {zone},")).advise("use VV or XXX");
     known.map(|(short, _, long)| if is_long { long } else { short }.to_string()).ok_or_else(unknown)
 }
 

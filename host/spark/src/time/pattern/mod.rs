@@ -99,7 +99,11 @@ impl PatternReader<'_> {
             _ => return Err(format!("`{letter}` must be in quotes")),
         };
         self.has_era |= letter == 'G';
-        if counts.contains(&count) { Ok(Part::Field(letter, count)) } else { Err(format!("`{letter}` cannot stand {count} times")) }
+        if counts.contains(&count) {
+            Ok(Part::Field(letter, count))
+        } else {
+            Err(format!("`{letter}` cannot stand {count} times"))
+        }
     }
 }
 

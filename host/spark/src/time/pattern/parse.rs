@@ -197,7 +197,8 @@ impl Reading<'_> {
         }
         let half_hours = get(Slot::Half).unwrap_or(0) * 12 + get(Slot::HourOfHalf).unwrap_or(0);
         let hour = get(Slot::Hour).unwrap_or(half_hours);
-        let stated = [(Slot::Month, date.month), (Slot::Day, date.day), (Slot::Half, hour / 12), (Slot::HourOfHalf, hour % 12)];
+        let stated =
+            [(Slot::Month, date.month), (Slot::Day, date.day), (Slot::Half, hour / 12), (Slot::HourOfHalf, hour % 12)];
         if date.year != year || stated.into_iter().any(|(slot, value)| get(slot).is_some_and(|own| own != value)) {
             return None;
         }
