@@ -38,6 +38,7 @@ mod timeline;
 pub mod transform;
 pub mod types;
 pub mod values;
+mod view;
 pub mod write;
 
 pub use catalog::{Catalog, CommitOutcome, Stored, TableChange};
@@ -57,3 +58,4 @@ pub use scratch::Scratch;
 pub use snapshot::SnapshotIds;
 pub use storage::{NewFile, Staging, Storage, Volume};
 pub use table::Table;
+pub use view::{View, ViewDefinition};

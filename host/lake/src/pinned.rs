@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::connect::{Connections, Properties};
 use crate::error::Redacted;
-use crate::{Catalog, CommitOutcome, Config, Lake, Metadata, Storage, Stored, Table, TableChange};
+use crate::{
+    Catalog, CommitOutcome, Config, Lake, Metadata, Storage, Stored, Table, TableChange, View, ViewDefinition,
+};
 
 /// It holds no credentials.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -19,6 +21,7 @@ pub struct PinnedLake {
     roots: BTreeMap<String, Option<String>>,
     is_confined: bool,
     tables: Vec<PinnedTable>,
+    views: Vec<View>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -42,6 +45,7 @@ impl PinnedTable {
 #[derive(Debug)]
 struct PinnedCatalog {
     tables: Vec<PinnedTable>,
+    views: Vec<View>,
     storage: Storage,
     keys: Properties,
     connections: Connections,
@@ -62,13 +66,20 @@ impl PinnedLake {
     pub fn new<'a>(lake: &Lake, tables: impl IntoIterator<Item = &'a Table>) -> Self {
         let Config { catalogs, is_confined, .. } = lake.config();
         let roots = catalogs.iter().map(|(name, keys)| (name.clone(), keys.get("root").map(String::from)));
-        let mut pinned = Self { roots: roots.collect(), is_confined: *is_confined, tables: Vec::new() };
+        let mut pinned =
+            Self { roots: roots.collect(), is_confined: *is_confined, tables: Vec::new(), views: Vec::new() };
         for table in tables {
             if pinned.tables.iter().all(|known| known.name != *table.name()) {
                 pinned.tables.push(PinnedTable::new(table));
             }
         }
         pinned
+    }
+
+    /// The views that the other machine sees, and no others.
+    #[must_use]
+    pub fn with_views(self, views: Vec<View>) -> Self {
+        Self { views, ..self }
     }
 
     /// Puts `table` in the place of the one of its name.
@@ -92,6 +103,7 @@ impl PinnedLake {
             Lake::new(Config { catalogs, relocate, is_confined: self.is_confined, cache_bytes: 0, ..own.clone() });
         for (name, root) in &self.roots {
             let tables: Vec<_> = self.tables.iter().filter(|table| table.name.catalog == *name).cloned().collect();
+            let views = self.views.iter().filter(|view| view.name.catalog == *name).cloned().collect();
             let keys = own.catalogs.get(name).or(own.catalogs.get(DEFAULT_CATALOG)).cloned().unwrap_or_default();
             let storage = Storage::new(&lake.config().relocate)
                 .with_buffers_of(own.buffer_bytes)
@@ -102,7 +114,7 @@ impl PinnedLake {
             }
             let connections = Connections::new(&keys, &lake.traffic);
             let storage = storage.within(root.as_deref())?.configured(keys.clone(), connections.clone());
-            lake.replace_catalog(name, Arc::new(PinnedCatalog { tables, storage, keys, connections })).await;
+            lake.replace_catalog(name, Arc::new(PinnedCatalog { tables, views, storage, keys, connections })).await;
         }
         Ok(lake)
     }
@@ -115,7 +127,8 @@ fn refused<T>() -> Result<T> {
 #[async_trait]
 impl Catalog for PinnedCatalog {
     async fn namespaces(&self, _: Option<&str>) -> Result<Vec<String>> {
-        Ok(self.tables.iter().map(|table| table.name.namespace.clone()).collect())
+        let names = self.tables.iter().map(|table| &table.name).chain(self.views.iter().map(|view| &view.name));
+        Ok(names.map(|name| name.namespace.clone()).collect())
     }
 
     async fn tables(&self, namespace: &str) -> Result<Vec<String>> {
@@ -157,6 +170,27 @@ impl Catalog for PinnedCatalog {
     }
 
     async fn drop_table(&self, _: &TableName, _: bool) -> Result<()> {
+        refused()
+    }
+
+    fn keeps_views(&self) -> bool {
+        true
+    }
+
+    async fn views(&self, namespace: &str) -> Result<Vec<String>> {
+        let names = self.views.iter().map(|view| &view.name).filter(|name| name.namespace == namespace);
+        Ok(names.map(|name| name.name.clone()).collect())
+    }
+
+    async fn load_view(&self, name: &TableName) -> Result<Option<ViewDefinition>> {
+        Ok(self.views.iter().find(|view| view.name == *name).map(|view| view.definition.clone()))
+    }
+
+    async fn save_view(&self, _: &View, _: bool) -> Result<CommitOutcome> {
+        refused()
+    }
+
+    async fn drop_view(&self, _: &TableName) -> Result<()> {
         refused()
     }
 }

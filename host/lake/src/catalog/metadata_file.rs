@@ -1,38 +1,58 @@
-//! Table metadata files, for catalogs that only point at them.
+//! The metadata files of tables and views, for catalogs that only point at them.
 
 use std::collections::HashSet;
 use std::io::Read;
 
 use serac_core::{Error, ErrorKind, Result};
+use serde::Serialize;
 use uuid::Uuid;
 
 use crate::error::{Redacted, corrupt};
 use crate::metadata::folders::metadata_folder;
 use crate::properties::{AUTOMATIC_PROPERTY, GC_PROPERTY};
 use crate::secrets::hidden;
+use crate::view::metadata::ViewMetadata;
 use crate::{Metadata, Staging, Storage, TableChange};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 pub(crate) async fn read(storage: &Storage, location: &str) -> Result<Metadata> {
+    read_with(storage, location, "table", Metadata::parse).await
+}
+
+pub(crate) async fn read_view(storage: &Storage, location: &str) -> Result<ViewMetadata> {
+    read_with(storage, location, "view", ViewMetadata::parse).await
+}
+
+async fn read_with<T>(storage: &Storage, location: &str, subject: &str, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
     let mut bytes = storage.read(location).await?;
     let unreadable = |error: Error| {
         let location = hidden(location.into());
-        error.context(format!("{location} is not Iceberg table metadata that Serac can read")).with_file(location)
+        error.context(format!("{location} is not Iceberg {subject} metadata that Serac can read")).with_file(location)
     };
     if bytes.starts_with(&GZIP_MAGIC) {
         let mut plain = Vec::new();
         flate2::read::MultiGzDecoder::new(&*bytes).read_to_end(&mut plain).map_err(corrupt).map_err(unreadable)?;
         bytes = plain.into();
     }
-    Metadata::parse(&bytes).map_err(unreadable)
+    parse(&bytes).map_err(unreadable)
 }
 
-/// Writes the next metadata file durably, and returns its location.
 pub(super) async fn write(staging: &Staging, change: &TableChange) -> Result<String> {
-    let number = change.base.as_ref().map_or(0, |base| version_of(&base.location).saturating_add(1));
-    let location = format!("{}/{number:05}-{}.metadata.json", metadata_folder(&change.next), Uuid::now_v7());
-    let json = serde_json::to_vec(&*change.next);
+    let base = change.base.as_ref().map(|base| base.location.as_str());
+    write_next(staging, &metadata_folder(&change.next), base, &*change.next).await
+}
+
+/// Writes the metadata file that follows `base` durably, and returns its location.
+pub(super) async fn write_next(
+    staging: &Staging,
+    folder: &str,
+    base: Option<&str>,
+    metadata: &impl Serialize,
+) -> Result<String> {
+    let number = base.map_or(0, |base| version_of(base).saturating_add(1));
+    let location = format!("{folder}/{number:05}-{}.metadata.json", Uuid::now_v7());
+    let json = serde_json::to_vec(metadata);
     staging.write(&location, json.map_err(|error| ErrorKind::Internal.error(error.to_string()))?).await?;
     staging.sync().await?;
     Ok(location)

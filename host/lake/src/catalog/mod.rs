@@ -7,6 +7,7 @@ mod owners;
 mod postgres_uri;
 mod rest;
 mod sql;
+mod sql_views;
 pub(crate) mod unfinished;
 
 use std::collections::HashMap;
@@ -21,7 +22,7 @@ use self::sql::SqlCatalog;
 use crate::connect::{Connections, Properties, TrafficCounter};
 use crate::error::Redacted;
 use crate::storage::STORAGE_KEYS;
-use crate::{Metadata, Storage};
+use crate::{Metadata, Storage, View, ViewDefinition, view};
 
 pub use self::change::{CommitOutcome, Stored, TableChange};
 
@@ -101,4 +102,30 @@ pub trait Catalog: fmt::Debug + Send + Sync {
 
     /// Forgets the table. With `purge`, the catalog may delete its files too.
     async fn drop_table(&self, name: &TableName, purge: bool) -> Result<()>;
+
+    fn keeps_views(&self) -> bool {
+        false
+    }
+
+    async fn views(&self, _namespace: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether there is one of exactly this name.
+    async fn has_view(&self, name: &TableName) -> Result<bool> {
+        Ok(self.views(&name.namespace).await?.contains(&name.name))
+    }
+
+    async fn load_view(&self, _name: &TableName) -> Result<Option<ViewDefinition>> {
+        Ok(None)
+    }
+
+    /// One attempt, on the view's latest state.
+    async fn save_view(&self, view: &View, _may_replace: bool) -> Result<CommitOutcome> {
+        Err(view::not_kept(&view.name, "it has no views"))
+    }
+
+    async fn drop_view(&self, name: &TableName) -> Result<()> {
+        Err(view::missing(name))
+    }
 }

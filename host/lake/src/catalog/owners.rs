@@ -93,13 +93,16 @@ impl SqlCatalog {
         let folder = table.location.rsplit_once('/').map_or("", |(folder, _)| folder);
         // A location may be spelt with or without its scheme.
         let folder = folder.split_once(':').map_or(folder, |(_, rest)| rest).trim_start_matches('/');
-        let sql = "SELECT metadata_location FROM iceberg_tables
+        let sql = format!(
+            "SELECT metadata_location FROM iceberg_tables
                    WHERE NOT (catalog_name = $1 AND table_namespace = $2 AND table_name = $3)
-                   AND replace(metadata_location, $4, '') <> metadata_location";
+                   AND replace(metadata_location, $4, '') <> metadata_location AND {}",
+            self.not_a_view()
+        );
         let names = "SELECT table_namespace || '.' || table_name FROM iceberg_tables
                      WHERE NOT (catalog_name = $1 AND table_namespace = $2 AND table_name = $3)
                      AND metadata_location = $4";
-        for location in self.texts(sql, Some(&[&name.namespace, &name.name, &format!("{folder}/")])).await? {
+        for location in self.texts(&sql, Some(&[&name.namespace, &name.name, &format!("{folder}/")])).await? {
             if metadata_file::read(&self.storage, &location).await?.uuid() == table.metadata.uuid() {
                 return Ok(self.texts(names, Some(&[&name.namespace, &name.name, &location])).await?.pop());
             }

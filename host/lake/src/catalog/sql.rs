@@ -11,7 +11,7 @@ use super::database::{Database, from_sqlx, in_time, is_refusal};
 use super::{Catalog, CommitOutcome, Stored, TableChange, metadata_file};
 use crate::connect::Properties;
 use crate::error::{Redacted, corrupt, is_missing_file};
-use crate::{Metadata, Staging, Storage};
+use crate::{Metadata, Staging, Storage, View, ViewDefinition};
 
 const CREATE_TABLES: &str = "
     CREATE TABLE IF NOT EXISTS iceberg_tables (
@@ -30,16 +30,16 @@ const CREATE_TABLES: &str = "
         PRIMARY KEY (catalog_name, namespace, property_key))";
 
 const ADD_NAMESPACE_PROPERTY: &str = "INSERT INTO iceberg_namespace_properties VALUES ($1, $2, $3, $4)";
-const THIS_TABLE: &str = "catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
+pub(super) const THIS_TABLE: &str = "catalog_name = $1 AND table_namespace = $2 AND table_name = $3";
 
 #[derive(Debug)]
 pub(super) struct SqlCatalog {
     name: String,
-    warehouse: String,
+    pub(super) warehouse: String,
     pub(super) database: Database,
     pub(super) storage: Storage,
     /// The older layout has no `iceberg_type` column, and so no views.
-    has_type_column: bool,
+    pub(super) has_type_column: bool,
 }
 
 impl SqlCatalog {
@@ -95,7 +95,7 @@ impl SqlCatalog {
         Ok(done.map(|done| done.rows_affected() > 0))
     }
 
-    fn not_a_view(&self) -> &'static str {
+    pub(super) fn not_a_view(&self) -> &'static str {
         if self.has_type_column { "COALESCE(iceberg_type, 'TABLE') = 'TABLE'" } else { "1 = 1" }
     }
 
@@ -109,7 +109,7 @@ impl SqlCatalog {
     }
 
     /// Another party may have put tables into the same database.
-    async fn check_in_root(&self, name: &TableName) -> Result<()> {
+    pub(super) async fn check_in_root(&self, name: &TableName) -> Result<()> {
         if !self.storage.is_confined() {
             return Ok(());
         }
@@ -118,9 +118,24 @@ impl SqlCatalog {
         locations.iter().try_for_each(|location| self.storage.locate(location).map(drop))
     }
 
-    /// Points the table at `next`, if it still points at `base`, or with no `base` does not exist.
-    async fn swap(&self, name: &TableName, base: Option<&str>, next: &str) -> Result<CommitOutcome> {
-        let (column, value) = if self.has_type_column { (", iceberg_type", ", 'TABLE'") } else { ("", "") };
+    async fn swap_table(&self, name: &TableName, base: Option<&str>, next: &str) -> Result<CommitOutcome> {
+        let outcome = self.swap(name, "TABLE", base, next).await?;
+        if base.is_none() && matches!(outcome, CommitOutcome::Conflict) {
+            self.check_no_view(name).await?;
+        }
+        Ok(outcome)
+    }
+
+    /// Points the name at `next`, if it still points at `base`, or with no `base` does not exist.
+    pub(super) async fn swap(
+        &self,
+        name: &TableName,
+        iceberg_type: &str,
+        base: Option<&str>,
+        next: &str,
+    ) -> Result<CommitOutcome> {
+        let (column, value) =
+            if self.has_type_column { (", iceberg_type", format!(", '{iceberg_type}'")) } else { ("", String::new()) };
         let sql = match base {
             Some(_) => format!(
                 "UPDATE iceberg_tables SET metadata_location = $4, previous_metadata_location = $5
@@ -164,6 +179,10 @@ impl Catalog for SqlCatalog {
     }
 
     async fn drop_namespace(&self, namespace: &str) -> Result<()> {
+        if let Some(view) = self.list_views(namespace).await?.first() {
+            return Err(ErrorKind::InvalidInput
+                .error(format!("namespace `{namespace}` still holds view `{view}`; drop its views first")));
+        }
         let sql = "DELETE FROM iceberg_namespace_properties WHERE catalog_name = $1 AND namespace = $2";
         Ok(self.change(sql, &[namespace]).await?.map(drop).map_err(from_sqlx)?)
     }
@@ -209,7 +228,7 @@ impl Catalog for SqlCatalog {
         let base = change.base.as_ref().map(|base| base.location.as_str());
         let outcome = async {
             self.record_claim(change).await?;
-            self.swap(&change.name, base, &metadata_file::write(&staging, change).await?).await
+            self.swap_table(&change.name, base, &metadata_file::write(&staging, change).await?).await
         }
         .await;
         match outcome {
@@ -221,11 +240,12 @@ impl Catalog for SqlCatalog {
     }
 
     async fn register_table(&self, name: &TableName, metadata_location: &str) -> Result<()> {
+        self.check_no_view(name).await?;
         let metadata = metadata_file::read(&self.storage, metadata_location).await?;
         self.storage.check_holds(&metadata)?;
         let table = Stored { location: metadata_location.into(), metadata: metadata.into() };
         self.record_registration(name, &table).await?;
-        match self.swap(name, None, metadata_location).await? {
+        match self.swap_table(name, None, metadata_location).await? {
             CommitOutcome::Committed => Ok(()),
             CommitOutcome::Conflict => Err(ErrorKind::AlreadyExists.error(format!("table `{name}` already exists"))),
             CommitOutcome::Unknown(cause) => Err(cause),
@@ -238,7 +258,11 @@ impl Catalog for SqlCatalog {
 
     async fn rename_table(&self, from: &TableName, to: &TableName) -> Result<()> {
         self.check_in_root(from).await?;
-        let sql = format!("UPDATE iceberg_tables SET table_namespace = $4, table_name = $5 WHERE {THIS_TABLE}");
+        self.check_no_view(to).await?;
+        let sql = format!(
+            "UPDATE iceberg_tables SET table_namespace = $4, table_name = $5 WHERE {THIS_TABLE} AND {}",
+            self.not_a_view()
+        );
         Ok(self
             .change(&sql, &[&from.namespace, &from.name, &to.namespace, &to.name])
             .await?
@@ -248,12 +272,32 @@ impl Catalog for SqlCatalog {
 
     async fn drop_table(&self, name: &TableName, _: bool) -> Result<()> {
         self.check_in_root(name).await?;
-        let sql = format!("DELETE FROM iceberg_tables WHERE {THIS_TABLE}");
+        let sql = format!("DELETE FROM iceberg_tables WHERE {THIS_TABLE} AND {}", self.not_a_view());
         Ok(self.change(&sql, &[&name.namespace, &name.name]).await?.map(drop).map_err(from_sqlx)?)
+    }
+
+    fn keeps_views(&self) -> bool {
+        self.has_type_column
+    }
+
+    async fn views(&self, namespace: &str) -> Result<Vec<String>> {
+        self.list_views(namespace).await
+    }
+
+    async fn load_view(&self, name: &TableName) -> Result<Option<ViewDefinition>> {
+        self.read_view(name).await
+    }
+
+    async fn save_view(&self, view: &View, may_replace: bool) -> Result<CommitOutcome> {
+        self.commit_view(view, may_replace).await
+    }
+
+    async fn drop_view(&self, name: &TableName) -> Result<()> {
+        self.delete_view(name).await
     }
 }
 
 /// Keeps a name from leaving its folder, or from meaning something to a URL parser.
-fn folder_name(name: &str) -> String {
+pub(super) fn folder_name(name: &str) -> String {
     name.chars().map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' }).collect()
 }

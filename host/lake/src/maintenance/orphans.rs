@@ -65,13 +65,18 @@ impl Table {
         Ok(orphans)
     }
 
-    /// The names of the files of each other table that has metadata among these, as one that was dropped may.
+    /// The names of the files of each view or other table that has metadata among these, as one that was dropped may.
     async fn files_of_other_tables(&self, unnamed: &[Listed]) -> Result<HashSet<String>> {
         let doubt = "cannot tell which files are another table's that shares the folder";
         let mut names = HashSet::new();
         let mut newest = BTreeMap::new();
         for Listed { location, .. } in unnamed.iter().filter(|file| file.location.contains(".metadata.json")) {
-            let Some(other) = self.other_table(location).await.map_err(|error| error.context(doubt))? else { continue };
+            let other = self.other_table(location).await;
+            if other.is_err() && metadata_file::read_view(self.storage(), location).await.is_ok() {
+                names.insert(file_name(location).to_string());
+                continue;
+            }
+            let Some(other) = other.map_err(|error| error.context(doubt))? else { continue };
             names.insert(file_name(location).to_string());
             let age = |state: &Metadata| (state.last_sequence_number(), state.last_updated_ms());
             if newest.get(&other.uuid()).is_none_or(|known| age(known) <= age(&other)) {

@@ -26,6 +26,7 @@ pub use self::edit::MetadataEdit;
 use self::logs::MetadataLog;
 pub(crate) use self::logs::SnapshotLog;
 use self::schema::StoredSchema;
+pub(crate) use self::schema::read_schema;
 pub use self::update::Update;
 
 #[derive(Clone, Debug)]

@@ -50,6 +50,10 @@ impl StoredSchema {
     }
 }
 
+pub(crate) fn read_schema(json: &Value) -> Result<SchemaRef> {
+    StoredSchema::read(json.clone())?.meaning
+}
+
 /// The crate's own message says only that nothing matched.
 fn fault_of(schema: &Value) -> String {
     let Some(fields) = schema["fields"].as_array() else { return "has no `fields`".into() };

@@ -26,6 +26,8 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b
 pub(super) struct Client {
     /// The user's, between the server's defaults and its overrides.
     pub properties: Properties,
+    /// What the server says that it offers. An older one says nothing.
+    pub endpoints: Vec<String>,
     connections: Connections,
     auth: Auth,
     /// What every route starts with.
@@ -61,11 +63,13 @@ impl Client {
         struct Served {
             defaults: Properties,
             overrides: Properties,
+            endpoints: Option<Vec<String>>,
         }
         let root =
             |properties: &Properties| properties.required("uri").map(|uri| format!("{}/v1", uri.trim_end_matches('/')));
         let mut client = Self {
             properties: own.clone(),
+            endpoints: Vec::new(),
             connections: connections.clone(),
             auth: Auth::new(own, connections),
             root: root(own)?,
@@ -75,6 +79,7 @@ impl Client {
             own.get("warehouse").map(|warehouse| format!("?warehouse={}", encoded(warehouse))).unwrap_or_default();
         let served: Served = client.get(&format!("config{query}")).await?.json()?;
         client.properties = served.defaults.overridden_by(own).overridden_by(&served.overrides);
+        client.endpoints = served.endpoints.unwrap_or_default();
         client.auth = client.auth.with_served(client.properties.clone());
         client.root = root(&client.properties)?;
         // A prefix comes encoded, and may have several parts.
@@ -90,11 +95,19 @@ impl Client {
     }
 
     pub(crate) fn table_route(&self, name: &TableName) -> Result<String> {
+        self.route("table", name)
+    }
+
+    pub(crate) fn view_route(&self, name: &TableName) -> Result<String> {
+        self.route("view", name)
+    }
+
+    fn route(&self, subject: &str, name: &TableName) -> Result<String> {
         // A URL would lose such a part, and so mean the namespace.
         if matches!(name.name.as_str(), "" | "." | "..") {
-            return Err(ErrorKind::InvalidInput.error(format!("a REST catalog cannot name the table `{name}`")));
+            return Err(ErrorKind::InvalidInput.error(format!("a REST catalog cannot name the {subject} `{name}`")));
         }
-        Ok(format!("namespaces/{}/tables/{}", self.namespace(&name.namespace), encoded(&name.name)))
+        Ok(format!("namespaces/{}/{subject}s/{}", self.namespace(&name.namespace), encoded(&name.name)))
     }
 
     pub async fn get(&self, route: &str) -> Result<Answer> {

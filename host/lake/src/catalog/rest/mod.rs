@@ -8,6 +8,7 @@ mod drop;
 mod grantor;
 mod http;
 mod root;
+mod views;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -27,7 +28,7 @@ use super::{Catalog, CommitOutcome, Stored, TableChange, metadata_file, unfinish
 use crate::connect::{Connections, Properties};
 use crate::error::Redacted;
 use crate::storage::Grant;
-use crate::{Metadata, Storage, Update};
+use crate::{Metadata, Storage, Update, View, ViewDefinition};
 
 pub(super) const KEYS: &[&str] = &[
     "audience",
@@ -45,6 +46,7 @@ pub(super) const KEYS: &[&str] = &[
     "s3.signer.uri",
     "scope",
     "token",
+    views::SUPPORTED_KEY,
 ];
 
 #[derive(Debug)]
@@ -101,6 +103,17 @@ impl RestCatalog {
 
     fn in_namespace(&self, namespace: &str, rest: &str) -> String {
         format!("namespaces/{}{rest}", self.client.namespace(namespace))
+    }
+
+    async fn names_at(&self, route: &str) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Identifier {
+            name: String,
+        }
+        let identifiers: Vec<Identifier> = self.client.list(route, "identifiers").await?;
+        let mut names: Vec<_> = identifiers.into_iter().map(|identifier| identifier.name).collect();
+        names.sort();
+        Ok(names)
     }
 
     fn own_tokens(&self) -> MutexGuard<'_, HashMap<TableName, Properties>> {
@@ -195,14 +208,7 @@ impl Catalog for RestCatalog {
     }
 
     async fn tables(&self, namespace: &str) -> Result<Vec<String>> {
-        #[derive(Deserialize)]
-        struct Identifier {
-            name: String,
-        }
-        let tables: Vec<Identifier> = self.client.list(&self.in_namespace(namespace, "/tables"), "identifiers").await?;
-        let mut names: Vec<_> = tables.into_iter().map(|table| table.name).collect();
-        names.sort();
-        Ok(names)
+        self.names_at(&self.in_namespace(namespace, "/tables")).await
     }
 
     async fn has_table(&self, name: &TableName) -> Result<bool> {
@@ -270,5 +276,29 @@ impl Catalog for RestCatalog {
 
     async fn drop_table(&self, name: &TableName, purge: bool) -> Result<()> {
         if purge { self.drop_with_files(name).await } else { self.drop_keeping_files(name).await }
+    }
+
+    fn keeps_views(&self) -> bool {
+        self.serves(views::LOAD)
+    }
+
+    async fn views(&self, namespace: &str) -> Result<Vec<String>> {
+        self.list_views(namespace).await
+    }
+
+    async fn has_view(&self, name: &TableName) -> Result<bool> {
+        self.shows_view(name).await
+    }
+
+    async fn load_view(&self, name: &TableName) -> Result<Option<ViewDefinition>> {
+        self.read_view(name).await?.map(|view| view.metadata.definition(name)).transpose()
+    }
+
+    async fn save_view(&self, view: &View, may_replace: bool) -> Result<CommitOutcome> {
+        self.commit_view(view, may_replace).await
+    }
+
+    async fn drop_view(&self, name: &TableName) -> Result<()> {
+        self.delete_view(name).await
     }
 }

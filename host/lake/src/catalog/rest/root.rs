@@ -16,8 +16,12 @@ impl RestCatalog {
         self.check_served_in_root(name, &self.client.get(&self.client.table_route(name)?).await?)
     }
 
-    /// It reads no more than the location, so that a table that Serac cannot open can still be dropped.
     pub(super) fn check_served_in_root(&self, name: &TableName, answer: &Answer) -> Result<()> {
+        self.check_location_served_in_root(answer, &format!("table `{name}`"))
+    }
+
+    /// It reads no more than the location, so that a table or view that Serac cannot open can still be dropped.
+    pub(super) fn check_location_served_in_root(&self, answer: &Answer, subject: &str) -> Result<()> {
         #[derive(Deserialize)]
         struct Served {
             metadata: Metadata,
@@ -30,7 +34,7 @@ impl RestCatalog {
             return Ok(());
         }
         let served: Served = answer.json()?;
-        self.check_in_root(&served.metadata.location, &format!("table `{name}`"))
+        self.check_in_root(&served.metadata.location, subject)
     }
 
     /// A namespace that has no location lies nowhere.
