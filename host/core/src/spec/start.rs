@@ -14,6 +14,7 @@ pub enum Start {
     All,
     /// After the source's present head.
     Now,
+    /// After the snapshot with this id, or else with this version.
     AfterSnapshot(SnapshotId),
     AfterTime(DateTime<Utc>),
 }
@@ -56,7 +57,9 @@ fn from_parts(key: &str, value: Option<&str>) -> Result<Start, String> {
     match (key, value) {
         ("all", None) => Ok(Start::All),
         ("now", None) => Ok(Start::Now),
-        ("after_snapshot", Some(id)) => id.parse().map(Start::AfterSnapshot),
+        ("after_snapshot", Some(id)) => {
+            id.parse().map(Start::AfterSnapshot).map_err(|_| format!("`{id}` is not a snapshot id or a version"))
+        }
         ("after_time", Some(text)) => time(text)
             .map(Start::AfterTime)
             .ok_or_else(|| format!("`{text}` is not a time, such as 2026-01-31T12:00:00Z")),

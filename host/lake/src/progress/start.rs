@@ -17,8 +17,10 @@ impl Table {
             Start::All => None,
             Start::Now => head,
             Start::AfterSnapshot(id) => {
-                let found = self.ancestry(head).find(|snapshot| snapshot.id() == id);
-                let missing = format!("snapshot {id} is not in the history of `{}`, branch `{branch}`", self.name());
+                let meant = self.version(id.0).map(|snapshot| snapshot.id());
+                let found = self.ancestry(head).find(|snapshot| Some(snapshot.id()) == meant);
+                let missing =
+                    format!("version or snapshot {id} is not in the history of `{}`, branch `{branch}`", self.name());
                 Some(found.ok_or_else(|| ErrorKind::NotFound.error(missing))?)
             }
             Start::AfterTime(time) => reached_by(self, branch, time)?,

@@ -11,7 +11,7 @@ export const START_POINTS = [
 ];
 
 /** @type {Record<string, [label: string, example: string] | undefined>} */
-const ARGUMENTS = { after_snapshot: ["Snapshot id", ""], after_time: ["Time", "2026-01-31T12:00:00Z"] };
+const ARGUMENTS = { after_snapshot: ["Snapshot id or version", ""], after_time: ["Time", "2026-01-31T12:00:00Z"] };
 
 /** @typedef {{kind: string, argument: string | null}} StartPoint */
 
