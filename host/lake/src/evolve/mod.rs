@@ -8,6 +8,7 @@ use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType, Schema, StructTy
 use serac_core::names::{Case, suggestion};
 use serac_core::{ErrorKind, Result};
 
+pub(crate) use self::properties::name_mapping_of;
 use crate::Table;
 use crate::error::{Redacted, from_iceberg};
 use crate::types::{FieldIds, children, with_children};

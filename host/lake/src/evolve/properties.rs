@@ -47,6 +47,13 @@ pub(super) fn following(table: &Table, schema: &Schema) -> Result<(Vec<String>, 
     Ok((removed, set))
 }
 
+/// The JSON of a mapping from each field's present name.
+pub(crate) fn name_mapping_of(schema: &Schema) -> String {
+    let mut mapping = Vec::new();
+    extend_mapping(&mut mapping, schema.as_struct().fields().iter().collect());
+    json!(mapping).to_string()
+}
+
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default, rename_all = "kebab-case")]
 struct Mapped {

@@ -29,7 +29,7 @@ fn is_spared(path_in_table: &str) -> bool {
 }
 
 impl Table {
-    pub(super) fn min_orphan_age_ms(&self) -> Result<i64> {
+    pub fn min_orphan_age_ms(&self) -> Result<i64> {
         self.age_ms(MIN_AGE_PROPERTY, DAY_MS)
     }
 

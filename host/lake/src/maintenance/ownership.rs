@@ -72,7 +72,7 @@ impl Table {
     }
 
     /// A file that lies elsewhere was added in place, and is still its owner's.
-    pub(super) fn own_folders(&self) -> Vec<Location> {
+    pub(crate) fn own_folders(&self) -> Vec<Location> {
         let metadata = self.metadata();
         let folders = [metadata.location().to_string(), data_folder(metadata), metadata_folder(metadata)];
         folders.iter().filter_map(|folder| self.storage().locate(folder).ok()).collect()

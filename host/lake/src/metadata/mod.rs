@@ -179,7 +179,7 @@ impl Metadata {
     }
 
     /// The branches and tags.
-    pub(crate) fn references(&self) -> &BTreeMap<String, SnapshotReference> {
+    pub fn references(&self) -> &BTreeMap<String, SnapshotReference> {
         &self.references
     }
 

@@ -21,7 +21,7 @@ use crate::values::{self, DefaultKind};
 /// Values by field id.
 pub(super) type Constants = HashMap<i32, Option<Literal>>;
 
-pub(super) fn id_of(field: &Field) -> Option<i32> {
+pub(crate) fn id_of(field: &Field) -> Option<i32> {
     field.metadata().get(FIELD_ID)?.parse().ok()
 }
 

@@ -29,9 +29,11 @@ use self::opened::Handover;
 use self::position_deletes::PositionDeletes;
 use crate::Table;
 
+pub(crate) use conform::id_of;
 pub use filter::{Bounds, BoundsTest, Filter, Zones};
 pub use key_index::KeyRows;
 pub use key_set::{KeyColumn, KeySet};
+pub(crate) use parquet_file::read_footer;
 pub use plan::ScanFile;
 pub use position_deletes::position_set;
 pub(crate) use position_deletes::{VECTOR_MAGIC, path_field, position_field};

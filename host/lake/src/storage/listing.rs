@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
+use object_store::ObjectStoreExt;
 use serac_core::{ErrorKind, Result};
 use walkdir::WalkDir;
 
@@ -12,6 +13,7 @@ use crate::error::{Redacted, at_location};
 
 pub(crate) struct Listed {
     pub location: String,
+    pub size: u64,
     pub modified: DateTime<Utc>,
 }
 
@@ -41,8 +43,8 @@ impl Storage {
         if let Some(root) = place.on_disk() {
             let files = tokio::task::spawn_blocking(move || walk(&root)).await?;
             let files = files.map_err(|error| ErrorKind::Storage.error(format!("cannot list {folder}: {error}")))?;
-            let named = |(path, modified): (PathBuf, _)| {
-                Some(Listed { location: format!("{folder}/{}", path.to_str()?), modified })
+            let named = |(path, size, modified): (PathBuf, _, _)| {
+                Some(Listed { location: format!("{folder}/{}", path.to_str()?), size, modified })
             };
             return Ok(files.into_iter().filter_map(named).collect());
         }
@@ -56,14 +58,42 @@ impl Storage {
         let named = |object: object_store::ObjectMeta| {
             let rest = object.location.as_ref().strip_prefix(root.as_ref())?.trim_start_matches('/');
             // Some stores hold an empty object for each folder.
-            (object.size > 0).then(|| Listed { location: format!("{folder}/{rest}"), modified: object.last_modified })
+            (object.size > 0).then(|| Listed {
+                location: format!("{folder}/{rest}"),
+                size: object.size,
+                modified: object.last_modified,
+            })
         };
         Ok(objects.into_iter().filter_map(named).collect())
+    }
+
+    /// The files under a folder, or the one file that `location` names.
+    pub(crate) async fn files_at(&self, location: &str) -> Result<Vec<Listed>> {
+        let place = self.locate(location)?;
+        if place.on_disk().is_none_or(|path| path.is_dir()) {
+            let files = self.list(location).await?;
+            if !files.is_empty() || place.key.is_empty() {
+                return Ok(files);
+            }
+        }
+        let (store, path) = self.resolve(location).await?;
+        match store.head(&path).await {
+            Ok(file) => Ok(vec![Listed { location: location.into(), size: file.size, modified: file.last_modified }]),
+            Err(object_store::Error::NotFound { .. }) => Ok(Vec::new()),
+            Err(error) => Err(failed("find", location, error)),
+        }
+    }
+
+    /// The paths below `folder` of the symbolic links, which a listing leaves out.
+    pub(crate) fn links_in(&self, folder: &str) -> Result<Vec<String>> {
+        let Some(root) = self.locate(folder)?.on_disk() else { return Ok(Vec::new()) };
+        let links = WalkDir::new(&root).min_depth(1).into_iter().flatten().filter(|entry| entry.path_is_symlink());
+        Ok(links.filter_map(|link| Some(link.path().strip_prefix(&root).ok()?.display().to_string())).collect())
     }
 }
 
 /// object_store would follow links out of the folder, and hide the half-written files that a killed run leaves.
-fn walk(root: &Path) -> std::io::Result<Vec<(PathBuf, DateTime<Utc>)>> {
+fn walk(root: &Path) -> std::io::Result<Vec<(PathBuf, u64, DateTime<Utc>)>> {
     let mut folders = vec![PathBuf::new()];
     let mut files = Vec::new();
     while let Some(folder) = folders.pop() {
@@ -71,7 +101,9 @@ fn walk(root: &Path) -> std::io::Result<Vec<(PathBuf, DateTime<Utc>)>> {
             let entry = entry?;
             match entry.metadata() {
                 Ok(found) if found.is_dir() => folders.push(folder.join(entry.file_name())),
-                Ok(found) if found.is_file() => files.push((folder.join(entry.file_name()), found.modified()?.into())),
+                Ok(found) if found.is_file() => {
+                    files.push((folder.join(entry.file_name()), found.len(), found.modified()?.into()))
+                }
                 Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(error),
                 _ => {}
             }

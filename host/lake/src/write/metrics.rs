@@ -9,11 +9,21 @@ use super::settings::MetricsMode;
 use crate::{ContentFile, values};
 
 pub(super) fn describe(file: &mut ContentFile, footer: &ParquetMetaData, mode_of: impl Fn(i32) -> MetricsMode) {
-    for (leaf, column) in footer.file_metadata().schema_descr().columns().iter().enumerate() {
-        let id = column.self_type().get_basic_info().id();
+    let columns = footer.file_metadata().schema_descr().columns();
+    let ids = columns.iter().map(|column| column.self_type().get_basic_info().id());
+    describe_leaves(file, footer, ids.map(|id| (id, mode_of(id))));
+}
+
+/// `fields` gives the id and the mode of each leaf column.
+pub(crate) fn describe_leaves(
+    file: &mut ContentFile,
+    footer: &ParquetMetaData,
+    fields: impl Iterator<Item = (i32, MetricsMode)>,
+) {
+    let columns = footer.file_metadata().schema_descr().columns();
+    for (leaf, (column, (id, mode))) in columns.iter().zip(fields).enumerate() {
         let chunks = || footer.row_groups().iter().map(|group| group.column(leaf));
         file.column_sizes.insert(id, chunks().map(ColumnChunkMetaData::compressed_size).sum());
-        let mode = mode_of(id);
         // Inside a list or a map, Parquet's counts mix up values with empty collections.
         if mode == MetricsMode::None || column.max_rep_level() > 0 {
             file.nan_counts.remove(&id);

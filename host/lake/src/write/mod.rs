@@ -15,6 +15,8 @@ mod settings;
 pub use data::DataWriter;
 pub use deletes::write_deletes;
 pub use layout::{DerivedValue, Layout};
+pub(crate) use metrics::describe_leaves;
+pub(crate) use settings::{MetricsMode, WriteSettings};
 pub use settings::{check_settings, target_file_size};
 
 /// Ends the names of a rejects table's data files.

@@ -20,7 +20,7 @@ const VALUES_PER_CHECK: usize = 256;
 
 /// How much a manifest says about a column.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum MetricsMode {
+pub(crate) enum MetricsMode {
     None,
     Counts,
     /// Bounds too, with strings and binaries cut to this length.
@@ -28,7 +28,7 @@ pub(super) enum MetricsMode {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct WriteSettings {
+pub(crate) struct WriteSettings {
     pub target_file_size: usize,
     compression: Compression,
     row_group_bytes: usize,

@@ -15,7 +15,7 @@ use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::{FieldRef, Fields, Schema};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use iceberg::spec::{Literal, NestedFieldRef, Transform};
+use iceberg::spec::{Literal, ManifestStatus, NestedFieldRef, Transform};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, RowSelection, RowSelectionPolicy};
 use parquet::arrow::async_reader::ParquetRecordBatchStream;
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
@@ -23,18 +23,18 @@ use parquet::bloom_filter::Sbbf;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataBuilder};
 use parquet::file::page_index::column_index::ColumnIndexMetaData;
 use parquet::file::page_index::offset_index::OffsetIndexMetaData;
-use serac_core::{Error, ErrorKind, Result, panic_message};
+use serac_core::{Error, ErrorKind, Result, SnapshotId, panic_message};
 
 use self::page_index::PageIndex;
 use self::source::Source;
 use self::tally::Tally;
 use super::Scan;
 use super::conform::{self, Constants};
-use crate::Entry;
 use crate::entry::PARQUET;
 use crate::error::{Redacted, at_location, corrupt, from_parquet};
 use crate::footer_checksums::{self, ChunkPart};
 use crate::sizes::{BATCH_BYTES, runs_of};
+use crate::{ContentFile, Entry, Table};
 
 pub(super) use self::source::Tails;
 
@@ -259,6 +259,19 @@ impl ParquetFile {
 /// Stands for the pages of a column that is not read.
 pub(super) fn no_pages() -> OffsetIndexMetaData {
     OffsetIndexMetaData { page_locations: Vec::new(), unencoded_byte_array_data_bytes: None }
+}
+
+/// For a file that no manifest names yet.
+pub(crate) async fn read_footer(table: &Table, file: &ContentFile) -> Result<ArrowReaderMetadata> {
+    let entry = Arc::new(Entry {
+        status: ManifestStatus::Added,
+        snapshot_id: SnapshotId(0),
+        sequence_number: 0,
+        file_sequence_number: None,
+        file: file.clone(),
+    });
+    let source = Source::open(table, &entry, &Arc::default()).await?;
+    Ok(contained(footer::load(&source, file.size), &entry).await?.0)
 }
 
 async fn contained<T>(work: impl Future<Output = Result<T>>, entry: &Entry) -> Result<T> {
