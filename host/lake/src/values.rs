@@ -48,7 +48,7 @@ pub fn to_array(values: &[Option<PrimitiveLiteral>], primitive: &PrimitiveType) 
 }
 
 /// The values of an array whose type is the Arrow type of an Iceberg primitive. A UUID comes as its bytes.
-pub(crate) fn from_array(array: &dyn Array) -> Result<Vec<Option<PrimitiveLiteral>>> {
+pub fn from_array(array: &dyn Array) -> Result<Vec<Option<PrimitiveLiteral>>> {
     use PrimitiveLiteral as L;
     fn each<T>(values: impl IntoIterator<Item = Option<T>>, wrap: impl Fn(T) -> L) -> Vec<Option<L>> {
         values.into_iter().map(|value| value.map(&wrap)).collect()

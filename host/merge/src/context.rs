@@ -1,15 +1,16 @@
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use chrono::{DateTime, Utc};
 use datafusion::config::ConfigOptions;
 use datafusion::execution::memory_pool::{MemoryLimit, MemoryPool};
-use datafusion::execution::{SendableRecordBatchStream, SessionState};
-use datafusion::logical_expr::LogicalPlan;
-use datafusion::physical_plan::{ExecutionPlan, execute_stream_partitioned};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
+use datafusion::physical_plan::execute_stream_partitioned;
+use futures::TryStreamExt;
 use serac_core::names::Case;
 use serac_core::{Audience, Cancellation, Hint};
 use serac_lake::Lake;
-use serac_spark::Result;
+use serac_spark::{Assignment, Relation, Result, Zone, configured};
 
 use crate::Meter;
 
@@ -17,10 +18,12 @@ use crate::Meter;
 #[derive(Clone, Debug)]
 pub struct Context {
     pub lake: Arc<Lake>,
-    pub state: Arc<SessionState>,
+    /// What operators run with.
+    pub execution: Arc<TaskContext>,
     /// How many streams a query or a merge has at once.
     pub workers: usize,
     pub case: Case,
+    pub zone: Zone,
     /// The value of `current_timestamp()`.
     pub now: DateTime<Utc>,
     pub audience: Audience,
@@ -30,7 +33,15 @@ pub struct Context {
 
 impl Context {
     pub fn memory_pool(&self) -> &Arc<dyn MemoryPool> {
-        &self.state.runtime_env().memory_pool
+        self.execution.memory_pool()
+    }
+
+    pub fn batch_rows(&self) -> usize {
+        self.execution.session_config().batch_size()
+    }
+
+    pub fn assignment(&self, is_evolving: bool) -> Assignment {
+        Assignment { case: self.case, zone: self.zone, is_evolving }
     }
 
     pub fn memory_limit(&self) -> Option<usize> {
@@ -50,18 +61,21 @@ impl Context {
     }
 
     pub fn configured(&self, change: impl FnOnce(&mut ConfigOptions)) -> Self {
-        let mut state = (*self.state).clone();
-        change(state.config_mut().options_mut());
-        Self { state: Arc::new(state), ..self.clone() }
+        let mut config = self.execution.session_config().clone();
+        change(config.options_mut());
+        Self { execution: Arc::new(configured(self.execution.runtime_env(), config)), ..self.clone() }
     }
 
-    pub async fn physical(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(self.state.create_physical_plan(plan).await?)
+    /// The query's rows, as streams that must be read side by side.
+    pub async fn streams(&self, query: &Relation) -> Result<Vec<SendableRecordBatchStream>> {
+        let execution = self.fitted_to(&query.plan).await?.execution;
+        Ok(execute_stream_partitioned(query.physical(&execution)?, execution)?)
     }
 
-    /// The plan's rows, as streams that must be read side by side.
-    pub async fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
-        let context = self.fitted_to(plan).await?;
-        Ok(execute_stream_partitioned(context.physical(plan).await?, context.state.task_ctx())?)
+    /// Any one of the query's rows.
+    pub async fn first_row(&self, query: &Relation) -> Result<Option<RecordBatch>> {
+        let first = Relation { plan: query.plan.limit(0, Some(1)), outputs: query.outputs.clone() };
+        let batches: Vec<_> = futures::stream::select_all(self.streams(&first).await?).try_collect().await?;
+        Ok(batches.into_iter().find(|batch| batch.num_rows() > 0))
     }
 }

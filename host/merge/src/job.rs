@@ -5,14 +5,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use serac_ingest::Options;
 use serac_lake::Staging;
 use serac_lake::changes::FEED_PROPERTY;
 use serac_lake::scan::Filter;
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::write::Layout;
-use serac_spark::{Error, Result};
+use serac_spark::{Error, Relation, Result};
 
 use crate::decide::{Decider, Repeats};
 use crate::write::{Mode, Output, Rejects, Replaces};
@@ -46,7 +45,7 @@ pub enum Step {
 }
 
 pub struct Append {
-    pub query: LogicalPlan,
+    pub query: Relation,
     pub decider: Arc<dyn Decider>,
 }
 
@@ -59,14 +58,14 @@ pub struct Edit {
     /// What the query scans.
     pub files: TargetFiles,
     /// Gives each row's file and position. For an update, its old columns follow, and then the new values.
-    pub query: LogicalPlan,
+    pub query: Relation,
     /// Where each new value goes. A delete has none.
     pub assigned: Arc<[Vec<usize>]>,
 }
 
 #[derive(Clone)]
 pub struct Merge {
-    pub source: LogicalPlan,
+    pub source: Relation,
     /// The target's columns, as the formulas and the decider know them.
     pub target_fields: Arc<[NestedFieldRef]>,
     pub join: Join,
@@ -137,8 +136,8 @@ impl Append {
     }
 
     /// The query, with only the columns that are used.
-    pub fn rows(&self) -> Result<LogicalPlan> {
-        select(&self.query, &self.source_columns())
+    pub fn rows(&self) -> Relation {
+        self.query.select(&self.source_columns())
     }
 }
 
@@ -155,12 +154,7 @@ impl Merge {
     }
 
     /// The source's query, with only the columns that are used.
-    pub fn rows(&self) -> Result<LogicalPlan> {
-        select(&self.source, &self.source_columns())
+    pub fn rows(&self) -> Relation {
+        self.source.select(&self.source_columns())
     }
-}
-
-/// The plan's columns with these numbers.
-fn select(plan: &LogicalPlan, columns: &[usize]) -> Result<LogicalPlan> {
-    Ok(LogicalPlanBuilder::from(plan.clone()).select(columns.iter().copied())?.build()?)
 }

@@ -32,7 +32,7 @@ pub use context::Context;
 pub use decide::{Clause, Clauses, ComponentDecider, Guest, Setter};
 pub use formula::{Formula, Input, Sides};
 pub use job::{Append, Edit, Job, LoadFiles, Merge, Remote, Step};
-pub use join::{Join, loses_nothing};
+pub use join::Join;
 pub use memory::Memory;
 pub use meter::Meter;
 pub use run::Written;

@@ -3,10 +3,8 @@
 //! A [`Source`] says who it is, and gives the [`Interval`] that follows a checkpoint. Each kind of source is a module.
 
 pub mod iceberg;
-mod leaf;
 mod pinned;
 mod source;
 
-pub use leaf::{Batches, Leaf};
 pub use pinned::PinnedInterval;
 pub use source::{AddressedRows, Division, FILE, Interval, OrderedRows, POSITION, Provider, Reader, Source, TieRule};

@@ -4,17 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use datafusion::catalog::TableProvider;
+use serac_core::names::Case;
 use serac_core::report::SourceProgress;
 use serac_core::spec::Start;
 use serac_lake::Table;
 use serac_lake::progress::Checkpoint;
 use serac_lake::scan::ScanStats;
-use serac_spark::{Result, Spelling};
+use serac_spark::{Result, plan};
 
 use crate::PinnedInterval;
 
-pub type Provider = Arc<dyn TableProvider>;
+pub type Provider = Arc<dyn plan::Table>;
 
 /// The column that holds the index of a row's file among those that are read.
 pub const FILE: &str = "__file";
@@ -97,21 +97,22 @@ pub trait Interval: Debug + Send + Sync {
     /// What the user should know of the rows that it leaves out.
     async fn notice(&self) -> Result<Option<String>>;
 
-    async fn rows(&self, reader: &mut Reader<'_>) -> Result<Provider>;
+    async fn rows(&self, reader: Reader<'_>) -> Result<Provider>;
 
-    async fn rows_in_order(&self, reader: &mut Reader<'_>) -> Result<OrderedRows>;
+    async fn rows_in_order(&self, reader: Reader<'_>) -> Result<OrderedRows>;
 
-    async fn rows_with_addresses(&self, reader: &mut Reader<'_>, ties: TieRule) -> Result<AddressedRows>;
+    async fn rows_with_addresses(&self, reader: Reader<'_>, ties: TieRule) -> Result<AddressedRows>;
 
     /// All that the source holds at its end.
-    async fn all_rows_at_end(&self, reader: &mut Reader<'_>) -> Result<Provider>;
+    async fn all_rows_at_end(&self, reader: Reader<'_>) -> Result<Provider>;
 
     fn pinned(&self) -> PinnedInterval;
 }
 
 /// The statement that rows are for.
+#[derive(Clone, Copy)]
 pub struct Reader<'a> {
-    pub spelling: &'a mut Spelling,
+    pub case: Case,
     pub stats: &'a Arc<ScanStats>,
 }
 

@@ -1,7 +1,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use serac_lake::Table;
+use serac_lake::{Table, View};
 use serac_merge::{Context, Guest, Job, Remote};
 use serac_spark::{Result, Settings, Sql};
 
@@ -17,6 +17,7 @@ pub trait Cluster: Debug + Send + Sync {
 pub struct PlannedFrom<'a> {
     pub settings: &'a Settings,
     pub tables: &'a [Table],
+    pub views: &'a [View],
     pub tracked: Option<&'a Tracked>,
     pub logic: PlannedLogic<'a>,
 }

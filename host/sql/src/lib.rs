@@ -13,6 +13,7 @@ mod scope;
 mod session;
 mod statements;
 mod tracked;
+mod views;
 
 pub use binder::Binder;
 pub use cluster::{Cluster, PlannedFrom, PlannedLogic};

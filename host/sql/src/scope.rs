@@ -5,7 +5,7 @@ use chrono::Utc;
 use serac_core::{Cancellation, TableName};
 use serac_lake::Table;
 use serac_merge::{Context, Meter};
-use serac_spark::{Error, Result, Settings, session_state};
+use serac_spark::{Error, Result, Settings, View, task_context};
 
 use crate::Engine;
 
@@ -15,6 +15,17 @@ pub struct Scope {
     pub context: Context,
     pub engine: Engine,
     pub settings: Settings,
+}
+
+/// Where short names are looked up.
+pub(crate) struct Home {
+    pub catalog: String,
+    pub namespace: String,
+}
+
+/// The names that may stand before a column of a table or a view.
+pub(crate) fn name_parts(name: &TableName) -> Vec<String> {
+    [&*name.catalog].into_iter().chain(name.namespace.split('.')).chain([&*name.name]).map(String::from).collect()
 }
 
 impl Deref for Scope {
@@ -29,9 +40,10 @@ impl Scope {
     pub fn new(engine: &Engine, settings: &Settings, meter: &Arc<Meter>) -> Self {
         let context = Context {
             lake: engine.lake.clone(),
-            state: Arc::new(session_state(engine.runtime.clone(), engine.workers)),
+            execution: Arc::new(task_context(engine.runtime.clone(), engine.workers)),
             workers: engine.workers,
             case: settings.case(),
+            zone: settings.zone(),
             now: Utc::now(),
             audience: engine.audience(),
             meter: meter.clone(),
@@ -40,13 +52,20 @@ impl Scope {
         Self { context, engine: engine.clone(), settings: settings.clone() }
     }
 
+    pub(crate) fn home(&self) -> Home {
+        Home { catalog: self.settings.catalog.clone(), namespace: self.settings.namespace.clone() }
+    }
+
     /// The catalog and the namespace that a name stands for. A first part that names a catalog is taken as one.
     pub fn namespace(&self, parts: &[String]) -> (String, String) {
-        let named = parts.first().and_then(|first| self.catalog(first));
-        match named {
-            _ if parts.is_empty() => (self.settings.catalog.clone(), self.settings.namespace.clone()),
+        self.namespace_from(&self.home(), parts)
+    }
+
+    fn namespace_from(&self, home: &Home, parts: &[String]) -> (String, String) {
+        match parts.first().and_then(|first| self.catalog(first)) {
+            _ if parts.is_empty() => (home.catalog.clone(), home.namespace.clone()),
             Some(catalog) if parts.len() > 1 => (catalog, parts[1..].join(".")),
-            _ => (self.settings.catalog.clone(), parts.join(".")),
+            _ => (home.catalog.clone(), parts.join(".")),
         }
     }
 
@@ -55,9 +74,23 @@ impl Scope {
     }
 
     pub fn table_name(&self, parts: &[String]) -> Result<TableName> {
+        self.table_name_from(&self.home(), parts)
+    }
+
+    pub(crate) fn table_name_from(&self, home: &Home, parts: &[String]) -> Result<TableName> {
         let (name, outer) = parts.split_last().ok_or_else(|| Error::invalid("a table's name is missing"))?;
-        let (catalog, namespace) = self.namespace(outer);
+        let (catalog, namespace) = self.namespace_from(home, outer);
         Ok(TableName { catalog, namespace, name: name.clone() })
+    }
+
+    pub(crate) fn temporary_view(&self, parts: &[String]) -> Option<&View> {
+        if let [name] = parts { self.settings.views.get(&name.to_lowercase()) } else { None }
+    }
+
+    /// A temporary view hides the table of its name.
+    pub(crate) fn check_is_no_temporary_view(&self, parts: &[String]) -> Result<()> {
+        let refusal = || Error::invalid(format!("`{}` is a temporary view, and not a table", parts.join(".")));
+        self.temporary_view(parts).map_or(Ok(()), |_| Err(refusal()))
     }
 
     pub async fn table(&self, parts: &[String]) -> Result<Table> {

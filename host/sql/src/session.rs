@@ -9,7 +9,7 @@ use serac_spark::{Result, Settings, Sql};
 use crate::scope::Scope;
 use crate::{Engine, Outcome, statements};
 
-/// Runs statements one after another, and remembers `USE` and `SET`.
+/// Runs statements one after another, and remembers `USE`, `SET`, and temporary views and functions.
 #[derive(Debug)]
 pub struct Session {
     engine: Engine,

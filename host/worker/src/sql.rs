@@ -14,7 +14,7 @@ impl Worker {
     /// Stops at the first statement that fails. A syntax error or a forbidden statement stops it before the first.
     pub async fn sql(&self, job: SqlJob) -> Result<SqlAnswer> {
         let started = Instant::now();
-        let statements = Sql::split(&job.sql)?;
+        let statements = Sql::script(&job.sql, &job.parameters.into())?;
         for statement in &statements {
             if !statement.only_reads()? && !job.may_write {
                 return Err(Error::new(ErrorKind::Forbidden, "this token may only read, and a statement here writes"));

@@ -3,13 +3,13 @@
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use serac_core::{Error, Result};
-use serac_spark::is_complete;
+use serac_spark::{Variables, is_complete};
 
 use super::sql::Backend;
 use crate::home;
 use crate::output::{Format, note, printable};
 
-pub async fn run(backend: &mut Backend, format: Format) -> Result<()> {
+pub async fn run(backend: &mut Backend, variables: &Variables, format: Format) -> Result<()> {
     let broken = |error: ReadlineError| Error::invalid(format!("cannot read the terminal: {error}"));
     let mut editor = DefaultEditor::new().map_err(broken)?;
     let history = home::folder().join("history");
@@ -33,7 +33,7 @@ pub async fn run(backend: &mut Backend, format: Format) -> Result<()> {
         if is_complete(&text) {
             let script = std::mem::take(&mut text);
             _ = editor.add_history_entry(script.trim_end()).and_then(|_| editor.append_history(&history));
-            if let Err(error) = backend.run(&script, format).await {
+            if let Err(error) = backend.run(&script, variables, format).await {
                 note(format_args!("error: {error}"));
             }
         }

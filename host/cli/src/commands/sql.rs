@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serac_core::{Error, Result, units};
 use serac_merge::Meter;
 use serac_server::SqlAnswer;
-use serac_spark::Sql;
+use serac_spark::{Sql, Variables};
 use serac_sql::{Outcome, Session};
 use serde_json::json;
 
@@ -24,6 +24,9 @@ pub struct Arguments {
     /// Read the statements from a file
     #[arg(short, long, conflicts_with = "text")]
     file: Option<PathBuf>,
+    /// The text that `:NAME` stands for. It is never read as SQL. May be repeated
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    variables: Vec<(String, String)>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// What queries and merges may hold, such as 2GB
@@ -47,6 +50,11 @@ fn statements(text: &str) -> Result<String, &'static str> {
     if text.starts_with('-') && !text.contains('\n') { Err("there is no such flag") } else { Ok(text.into()) }
 }
 
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let named = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    named.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
+}
+
 fn piped_script() -> Result<String> {
     let mut bytes = Vec::new();
     let read = std::io::Read::read_to_end(&mut std::io::stdin(), &mut bytes);
@@ -60,13 +68,14 @@ impl Arguments {
             Some(client) => self.placement.check_unset().map(|()| Backend::Server(client))?,
             None => Backend::Here(Session::new(&self.placement.place(home::engine(self.memory)?, None)?).into()),
         };
+        let variables = Arc::new(self.variables.into_iter().collect());
         let script = match (self.text, self.file) {
             (Some(text), _) => text,
             (_, Some(file)) => serac_ingest::read_text(&file)?,
-            _ if std::io::stdin().is_terminal() => return shell::run(&mut backend, self.format).await,
+            _ if std::io::stdin().is_terminal() => return shell::run(&mut backend, &variables, self.format).await,
             _ => piped_script()?,
         };
-        backend.run(&script, self.format).await
+        backend.run(&script, &variables, self.format).await
     }
 }
 
@@ -78,10 +87,10 @@ impl Backend {
         }
     }
 
-    pub async fn run(&mut self, script: &str, format: Format) -> Result<()> {
+    pub async fn run(&mut self, script: &str, variables: &Variables, format: Format) -> Result<()> {
         let answer: SqlAnswer = match self {
-            Self::Here(session) => return run_script(session, script, format).await,
-            Self::Server(client) => client.post("/sql", json!({"sql": script})).await?,
+            Self::Here(session) => return run_script(session, script, variables, format).await,
+            Self::Server(client) => client.post("/sql", json!({"sql": script, "parameters": variables})).await?,
         };
         answer.notices.iter().for_each(|notice| note(format_args!("note: {notice}")));
         answer.changed.iter().for_each(|rows| note(summary::changes(rows)));
@@ -90,8 +99,8 @@ impl Backend {
 }
 
 /// Stops at the first statement that fails. A syntax error anywhere stops it before the first.
-pub async fn run_script(session: &mut Session, script: &str, format: Format) -> Result<()> {
-    let statements = Sql::split(script)?;
+pub async fn run_script(session: &mut Session, script: &str, variables: &Variables, format: Format) -> Result<()> {
+    let statements = Sql::script(script, variables)?;
     statements.iter().try_for_each(Sql::check_syntax)?;
     for statement in &statements {
         let meter: Arc<Meter> = Arc::default();

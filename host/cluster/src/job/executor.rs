@@ -187,12 +187,12 @@ impl PieceRun<'_> {
     async fn query(&self, step: &Step, earlier: &[Vec<Shuffled>], sink: &Arc<Sink>) -> Result<NextInput> {
         let spread = stages::spread(self.scope, self.piece.of);
         let (query, scope) = match step {
-            Step::Append(append) => (append.rows()?, spread),
+            Step::Append(append) => (append.rows(), spread),
             Step::Edit(edit) => (edit.query.clone(), spread),
-            Step::Merge(merge) => (merge.rows()?, merge.source_context(&spread)),
+            Step::Merge(merge) => (merge.rows(), merge.source_context(&spread)),
             Step::Load(_) | Step::Rewrite { .. } => return Err(differs()),
         };
-        let stage = Stage::next(&query, earlier, self.scratch.storage(), &scope).await?;
+        let stage = Stage::next(&query, earlier, self.scratch.storage(), &scope)?;
         let streams = stage.streams(self.piece, &scope)?;
         let rows = match (stage.exchange.clone(), step) {
             (Some(exchange), _) => {

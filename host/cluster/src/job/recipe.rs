@@ -50,7 +50,7 @@ impl Recipe {
     pub(super) fn new(job: &Job, context: &Context, planned: PlannedFrom<'_>) -> Result<Self> {
         let rejects_table = job.rejects.as_ref().map(|rejects| &rejects.table);
         let tables = [&job.target.table].into_iter().chain(planned.tables).chain(rejects_table);
-        let lake = PinnedLake::new(&context.lake, tables);
+        let lake = PinnedLake::new(&context.lake, tables).with_views(planned.views.into());
         check_names(&lake, context.case)?;
         let logic = match planned.logic {
             PlannedLogic::Sql(sql) => Logic::Sql(sql.clone()),
@@ -101,10 +101,6 @@ impl Recipe {
     pub(super) async fn plan(&self, scope: &Scope, component: Option<Vec<u8>>, log: Option<&RunLog>) -> Result<Job> {
         let mut binder = Binder::new(scope);
         if let Some((interval, selection)) = &self.tracked {
-            // The order decides how names are spelt, and the coordinator pins the target first.
-            if let Some(target) = self.lake.names().next() {
-                binder.pin(&scope.lake.load_table(target, Case::Sensitive).await?);
-            }
             binder.track(Tracked { interval: unpin(interval, &scope.lake).await?, selection: selection.clone() });
         }
         let job = match &self.logic {

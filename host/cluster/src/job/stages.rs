@@ -5,19 +5,13 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::compute::concat_batches;
 use datafusion::execution::SendableRecordBatchStream;
-use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::aggregates::AggregateExec;
-use datafusion::physical_plan::coop::CooperativeExec;
-use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
 use datafusion::physical_plan::metrics::Time;
-use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::repartition::{BatchPartitioner, RepartitionExec};
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::union::UnionExec;
-use datafusion::physical_plan::unnest::UnnestExec;
-use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
 use datafusion::physical_plan::{
     ExecutionPlan, ExecutionPlanProperties, Partitioning, displayable, execute_stream_partitioned,
 };
@@ -25,8 +19,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serac_lake::Storage;
 use serac_merge::Context;
 use serac_merge::stages::{BUCKETS, Spill};
-use serac_source::Leaf;
-use serac_spark::Result;
+use serac_spark::{Node, Relation, Result};
 
 use super::protocol::Piece;
 use super::shuffle::Shuffled;
@@ -56,15 +49,9 @@ pub fn spread(context: &Context, pieces: usize) -> Context {
 
 /// Whether each stream of a node follows from its inputs' streams of the same index, and shares nothing with the others.
 fn keeps_streams_apart(node: &dyn ExecutionPlan) -> bool {
-    let is_plain = node.is::<Leaf>()
-        || node.is::<CooperativeExec>()
-        || node.is::<ProjectionExec>()
-        || node.is::<FilterExec>()
-        || node.is::<UnnestExec>()
+    let is_plain = node.downcast_ref::<Node>().is_some_and(Node::keeps_streams_apart)
         || node.is::<UnionExec>()
         || node.is::<AggregateExec>()
-        || node.is::<BoundedWindowAggExec>()
-        || node.is::<WindowAggExec>()
         || node.is::<SortExec>()
         || node.downcast_ref::<HashJoinExec>().is_some_and(|join| *join.partition_mode() == PartitionMode::Partitioned);
     is_plain && node.fetch().is_none()
@@ -72,6 +59,10 @@ fn keeps_streams_apart(node: &dyn ExecutionPlan) -> bool {
 
 fn is_divisible(plan: &Plan) -> bool {
     keeps_streams_apart(&**plan) && plan.children().into_iter().all(is_divisible)
+}
+
+fn needs_one_process(plan: &Plan) -> bool {
+    plan.downcast_ref::<Node>().is_some_and(Node::is_whole) || plan.children().into_iter().any(needs_one_process)
 }
 
 /// Walks a plan from its leaves, and puts the rows of earlier stages in their index until it meets one that has not run.
@@ -100,22 +91,22 @@ impl Cutter<'_> {
             return Ok(node.clone());
         };
         let storage = self.storage.clone();
-        Ok(Leaf::in_place_of(&**node, move |stream, _| Shuffled::read(&rows, stream..stream + 1, &storage)))
+        Ok(Node::in_place_of(&**node, move |stream, _| Shuffled::read(&rows, stream..stream + 1, &storage)))
     }
 }
 
 impl Stage {
     /// The stage after those that made `earlier`.
-    pub async fn next(
-        query: &LogicalPlan,
+    pub fn next(
+        query: &Relation,
         earlier: &[Vec<Shuffled>],
         storage: &Storage,
         context: &Context,
     ) -> Result<Self> {
-        let whole = context.physical(query).await?;
+        let whole = query.physical(&context.execution)?;
         let shown = displayable(&*whole).set_show_schema(true).indent(false).to_string();
         let mut cutter = Cutter { earlier: earlier.iter(), storage, next: None };
-        let last = cutter.visit(&whole)?;
+        let last = if needs_one_process(&whole) { whole } else { cutter.visit(&whole)? };
         let (plan, exchange) = cutter.next.map_or((last, None), |(plan, exchange)| (plan, Some(exchange)));
         Ok(Self { plan, exchange, shown })
     }
@@ -123,7 +114,7 @@ impl Stage {
     /// The piece's rows, as streams that must be read side by side. The first piece has all of a stage that cannot be
     /// divided.
     pub fn streams(&self, piece: Piece, context: &Context) -> Result<Vec<SendableRecordBatchStream>> {
-        let task_context = context.state.task_ctx();
+        let task_context = context.execution.clone();
         if !is_divisible(&self.plan) {
             return Ok(if piece.index == 0 {
                 execute_stream_partitioned(self.plan.clone(), task_context)?

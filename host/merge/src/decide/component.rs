@@ -12,7 +12,7 @@ use serac_core::names::Case;
 use serac_core::{ErrorKind, lock};
 use serac_lake::sizes::{largest_row, row_bytes, runs, runs_of};
 use serac_sandbox::{Action, Actions, CompiledTask, Instance, Plan, Recording, RunLog, TaskBatch, TaskContext, Verb};
-use serac_spark::{Assignment, Error, Result};
+use serac_spark::{Assignment, Error, Result, Zone};
 use tokio::sync::Mutex;
 
 use super::{Decider, Repeats};
@@ -69,7 +69,7 @@ impl ComponentDecider {
         let target_fields = self.context.target.fields();
         let mut source = pairs.get(&inputs(&self.plan.source_columns, Input::Source)).await?;
         for (values, column) in source.iter_mut().zip(&self.plan.source_columns) {
-            *values = Assignment::new(Case::Sensitive, false).apply(
+            *values = Assignment { case: Case::Sensitive, zone: Zone::UTC, is_evolving: false }.apply(
                 values,
                 self.source.field(*column),
                 &source_fields[*column],

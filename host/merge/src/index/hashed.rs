@@ -4,7 +4,8 @@ use arrow::array::{ArrayRef, DynComparator, make_comparator};
 use arrow::compute::SortOptions;
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use hashbrown::HashTable;
-use serac_spark::{Result, normalised};
+use serac_spark::Result;
+use serac_spark::expr::normalised;
 
 use super::having_bit;
 

@@ -10,7 +10,6 @@ use std::sync::{Arc, Mutex};
 use arrow::array::{ArrayRef, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{SortColumn, lexsort_to_indices};
-use datafusion::logical_expr::Expr;
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
 use serac_core::lock;
@@ -121,7 +120,7 @@ impl Probe {
         // A computation could fail on a deleted row. Bare keys cannot, so deletes are then tested only on matches.
         let join = &self.merge.join;
         let is_bare =
-            join.target_only.is_none() && join.keys.iter().all(|key| matches!(key.target.expr, Expr::Column(_)));
+            join.target_only.is_none() && join.keys.iter().all(|key| key.target.column().is_some());
         while let Some(slice) = slices.try_next().await? {
             let file = files.scanned(slice.file())?;
             let max_rows = if slice.suits_small_reads() { FEW_GATHERED_ROWS } else { MAX_GATHERED_ROWS };

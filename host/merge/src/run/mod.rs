@@ -98,7 +98,7 @@ impl Job {
 
     async fn run_step(&self, step: &Step, context: &Context, sink: &Arc<Sink>) -> Result<Dependence> {
         match step {
-            Step::Append(append) => append.apply(context.streams(&append.rows()?).await?, sink).await?,
+            Step::Append(append) => append.apply(context.streams(&append.rows()).await?, sink).await?,
             Step::Load(load) => load.run(context, sink).await?,
             Step::Edit(edit) => {
                 edit.apply(context.streams(&edit.query).await?, sink).await?;

@@ -7,11 +7,10 @@ use std::sync::Arc;
 
 use arrow::array::{Array, RecordBatch};
 use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
-use datafusion::logical_expr::LogicalPlan;
 use futures::TryStreamExt;
 use serac_core::Hint;
 use serac_lake::sizes::total_bytes;
-use serac_spark::Result;
+use serac_spark::{Relation, Result};
 use tokio::sync::Mutex;
 
 use crate::Context;
@@ -63,7 +62,7 @@ pub fn bytes_of(batch: &RecordBatch) -> Result<usize> {
 impl Collected {
     /// The query gives the source columns that have these numbers.
     #[tracing::instrument(level = "debug", name = "source_rows", skip_all)]
-    pub async fn new(context: &Context, query: &LogicalPlan, columns: Vec<usize>, keys: &[Key]) -> Result<Self> {
+    pub async fn new(context: &Context, query: &Relation, columns: Vec<usize>, keys: &[Key]) -> Result<Self> {
         let streams = context.streams(query).await?;
         let budget = if keys.is_empty() { usize::MAX } else { budget(context) };
         let collector = Arc::new(Mutex::new(Collector {

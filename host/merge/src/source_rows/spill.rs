@@ -11,7 +11,8 @@ use arrow::datatypes::DataType;
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::writer::StreamWriter;
 use serac_core::ErrorKind;
-use serac_spark::{Error, Result, normalised};
+use serac_spark::expr::normalised;
+use serac_spark::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::staged::evaluate;

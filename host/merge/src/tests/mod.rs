@@ -7,19 +7,15 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, Int64Array, RecordBatch};
 use arrow::datatypes::Int64Type;
-use datafusion::common::DFSchema;
-use datafusion::datasource::{MemTable, provider_as_source};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::logical_expr::{LogicalPlan, LogicalPlanBuilder};
 use futures::TryStreamExt;
 use serac_core::names::{Case, DEFAULT_CATALOG, DEFAULT_NAMESPACE};
 use serac_core::report::RowCounts;
 use serac_core::{Audience, Cancellation, TableName};
 use serac_lake::scan::{Filter, Scan};
 use serac_lake::spec::{FormatVersion, NestedField, PrimitiveType, Schema, SortOrder, UnboundPartitionSpec};
-use serac_lake::types::arrow_schema;
 use serac_lake::{Config, Lake, Table, TableDefinition};
-use serac_spark::{Result, session_state};
+use serac_spark::{Column, Plan, Relation, Result, Type, Zone, task_context};
 use tempfile::TempDir;
 
 use crate::{Clause, Clauses, Committer, Context, Input, Job, Join, Memory, Merge, Setter, Side, Sides, Step, Target};
@@ -35,14 +31,10 @@ fn name() -> TableName {
     TableName { catalog: DEFAULT_CATALOG.into(), namespace: DEFAULT_NAMESPACE.into(), name: "t".into() }
 }
 
-fn source(rows: &[Row]) -> LogicalPlan {
-    let batch = |rows: &[Row]| {
-        let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(rows.iter().map(|row| row.0)));
-        let amounts: ArrayRef = Arc::new(Int64Array::from_iter_values(rows.iter().map(|row| row.1)));
-        RecordBatch::try_from_iter([("id", ids), ("amount", amounts)]).unwrap()
-    };
-    let table = MemTable::try_new(batch(&[]).schema(), vec![rows.chunks(1000).map(batch).collect()]).unwrap();
-    LogicalPlanBuilder::scan("s", provider_as_source(Arc::new(table)), None).unwrap().build().unwrap()
+fn source(rows: &[Row]) -> Relation {
+    let ids: ArrayRef = Arc::new(Int64Array::from_iter_values(rows.iter().map(|row| row.0)));
+    let amounts: ArrayRef = Arc::new(Int64Array::from_iter_values(rows.iter().map(|row| row.1)));
+    Plan::values(RecordBatch::try_from_iter([("id", ids), ("amount", amounts)]).unwrap()).unwrap().into()
 }
 
 impl Fixture {
@@ -51,9 +43,10 @@ impl Fixture {
         let runtime = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(Memory::new(memory_bytes)));
         let context = Context {
             lake: Arc::new(Lake::new(Config::load(home.path(), []).unwrap())),
-            state: Arc::new(session_state(runtime.build_arc().unwrap(), 2)),
+            execution: Arc::new(task_context(runtime.build_arc().unwrap(), 2)),
             workers: 2,
             case: Case::Insensitive,
+            zone: Zone::UTC,
             now: chrono::Utc::now(),
             audience: Audience::CommandLine,
             meter: Arc::default(),
@@ -84,10 +77,10 @@ impl Fixture {
         let target = self.target().await;
         let fields = target.table.schema().as_struct().fields();
         let source = source(rows);
-        let target_schema = DFSchema::try_from_qualified_schema("t", &arrow_schema(fields).unwrap()).unwrap();
-        let columns = Sides::new(source.schema(), &target_schema).unwrap();
+        let target_columns = fields.iter().map(|field| Column::new(&field.name, Type::BigInt)).collect();
+        let columns = Sides::new(source.columns(), target_columns);
         let copy = |column| {
-            let value = columns.formula(columns.column(Input::Source(column)), &self.context).unwrap();
+            let value = columns.formula(columns.column(Input::Source(column))).unwrap();
             Setter { path: vec![column], value }
         };
         let clause = |side: &Side| Clause {
@@ -95,11 +88,11 @@ impl Fixture {
             condition: None,
             setters: (*side != Side::TargetOnly).then(|| vec![copy(0), copy(1)]),
         };
-        let on = columns.column(Input::Target(0)).eq(columns.column(Input::Source(0)));
+        let on = columns.column(Input::Target(0)).equals(&columns.column(Input::Source(0)));
         let merge = Merge {
             source,
             target_fields: fields.into(),
-            join: Join::new(on, &columns, fields, &self.context).unwrap(),
+            join: Join::new(&on, &columns, fields).unwrap(),
             order: Vec::new(),
             lone_targets: sides.contains(&Side::TargetOnly).then_some(Filter::EVERYTHING),
             decider: Arc::new(Clauses(sides.iter().map(clause).collect())),

@@ -19,8 +19,7 @@ use serac_lake::sizes::{BATCH_BYTES, row_bytes, runs, total_bytes};
 use serac_lake::spec::Transform;
 use serac_lake::write::{DataWriter, DerivedValue, Layout};
 use serac_lake::{ContentFile, Staging};
-use serac_source::Leaf;
-use serac_spark::Result;
+use serac_spark::{Node, Result};
 use tokio::sync::{Mutex, mpsc, watch};
 
 use crate::Context;
@@ -91,7 +90,7 @@ pub(super) fn start(layout: &Arc<Layout>, staging: &Staging, context: &Context) 
     }
     let schema = Arc::new(Schema::new(fields));
 
-    let batch_rows = (!keys.is_empty()).then(|| context.state.config().batch_size());
+    let batch_rows = (!keys.is_empty()).then(|| context.batch_rows());
     let (told, row_bytes) = watch::channel(None);
     let mut queues = Vec::new();
     let mut streams = Vec::new();
@@ -105,7 +104,7 @@ pub(super) fn start(layout: &Arc<Layout>, staging: &Staging, context: &Context) 
         }));
         streams.push(futures::stream::poll_fn(move |waker| receiver.poll_recv(waker)).map(Ok).boxed());
     }
-    let plan = arranged(Leaf::once(schema.clone(), streams), order, partition.len(), context.workers)?;
+    let plan = arranged(Node::once(schema.clone(), streams), order, partition.len(), context.workers)?;
     let queues = Queues { schema, sort_keys: keys.into_iter().map(|(derived, _)| derived).collect(), queues };
     Ok((
         queues,
@@ -206,7 +205,7 @@ impl Writers {
     pub async fn finish(mut self) -> Result<Vec<NewFile>> {
         // A sort gives batches of a fixed count, which must suit the rows.
         let row_bytes = self.row_bytes.wait_for(Option::is_some).await.ok().and_then(|bytes| *bytes);
-        let task_context = self.context.for_rows_of(row_bytes.unwrap_or(0)).state.task_ctx();
+        let task_context = self.context.for_rows_of(row_bytes.unwrap_or(0)).execution;
         let streams = execute_stream_partitioned(self.plan, task_context)?;
         let writers = streams.into_iter().map(|stream| write(stream, self.layout.clone(), self.staging.clone()));
         Ok(in_parallel(writers.collect()).await?.into_iter().flatten().collect())

@@ -9,7 +9,7 @@ use serac_core::types::UTC;
 use serac_lake::progress::StagedRejects;
 use serac_lake::write::{DataWriter, Layout};
 use serac_lake::{Staging, Table};
-use serac_spark::{Assignment, Error, Result, display};
+use serac_spark::{Error, Result, display};
 use tokio::sync::Mutex;
 
 use super::rows::RowBuilder;
@@ -47,7 +47,7 @@ impl Rejects {
             rejects: self.clone(),
             micros: context.now.timestamp_micros(),
             writer: Mutex::new(Some(DataWriter::of_rejects(&layout, &staging.on(self.table.storage())))),
-            builder: RowBuilder::new(&layout, context.case, false),
+            builder: RowBuilder::new(&layout, context.assignment(false)),
             indexes,
         })
     }
@@ -71,7 +71,7 @@ impl Rejects {
         let index = |field: &Field| {
             let index = context.case.position(field.name(), layout.fields.iter().map(|column| &column.name));
             let index = index.ok_or_else(|| unfit(format!("has no column `{}`", field.name())))?;
-            let fits = Assignment::new(context.case, false).check(field, layout.schema.field(index));
+            let fits = context.assignment(false).check(field, layout.schema.field(index));
             fits.map(|()| index).map_err(|_| unfit(format!("has another type for `{}`", field.name())))
         };
         let indexes = Self::fields().iter().map(index).collect::<Result<_>>()?;

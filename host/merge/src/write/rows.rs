@@ -1,14 +1,15 @@
 //! Whole rows in the table's own types, from the values that a statement or a component gave.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, StructArray, new_null_array};
 use arrow::datatypes::{DataType, Field};
-use serac_core::names::Case;
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::values::{self, DefaultKind};
 use serac_lake::write::Layout;
-use serac_spark::{Assignment, Error, Result};
+use serac_spark::expr::{first_failure, with_row};
+use serac_spark::{Assignment, Error, Result, Type};
 
 use crate::actions::Value;
 
@@ -18,8 +19,8 @@ pub(super) struct RowBuilder {
 }
 
 impl RowBuilder {
-    pub fn new(layout: &Arc<Layout>, case: Case, is_evolving: bool) -> Self {
-        Self { layout: layout.clone(), assignment: Assignment::new(case, is_evolving) }
+    pub fn new(layout: &Arc<Layout>, assignment: Assignment) -> Self {
+        Self { layout: layout.clone(), assignment }
     }
 
     /// The table's columns, without lineage.
@@ -29,8 +30,31 @@ impl RowBuilder {
 
     /// The layout's columns. Later values are set over earlier ones, and a column with none gets its default.
     pub fn rows(&self, len: usize, given: Vec<Value>) -> Result<Vec<ArrayRef>> {
+        self.build(len, &given).map_err(|error| self.naming_the_row(error, len, &given))
+    }
+
+    fn naming_the_row(&self, error: Error, len: usize, given: &[Value]) -> Error {
+        let attempt = |rows: Range<usize>| {
+            let part = |value: &Value| Value {
+                path: value.path.clone(),
+                values: value.values.slice(rows.start, rows.len()),
+                field: value.field.clone(),
+            };
+            self.build(rows.len(), &given.iter().map(part).collect::<Vec<_>>()).map(drop)
+        };
+        let Some((row, error)) = first_failure(&error, len, attempt) else { return error };
+        let last = |column: usize| given.iter().rfind(|value| value.path == [column]);
+        let shown = self.columns().iter().enumerate().filter_map(|(column, field)| {
+            let value = last(column)?;
+            Some((field.name.as_str(), Type::of(&value.field).ok()?, &value.values))
+        });
+        let shown: Vec<_> = shown.collect();
+        with_row(error, shown.iter().map(|(name, data_type, values)| (*name, data_type, *values)), row)
+    }
+
+    fn build(&self, len: usize, given: &[Value]) -> Result<Vec<ArrayRef>> {
         let mut columns: Vec<Option<ArrayRef>> = vec![None; self.layout.fields.len()];
-        for value in &given {
+        for value in given {
             let column = value.path[0];
             let members = &value.path[1..];
             columns[column] =

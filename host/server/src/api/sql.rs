@@ -1,4 +1,6 @@
 use axum::Json;
+use std::collections::BTreeMap;
+
 use axum::extract::State;
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -23,6 +25,9 @@ struct SqlRequest {
     /// Statements, separated by `;`. Each commits by itself, and a `SET` or `USE` lasts for this request.
     #[schema(example = "SELECT 1 AS one")]
     sql: String,
+    /// The text that each `:name` stands for. It is never read as SQL.
+    #[serde(default)]
+    parameters: BTreeMap<String, String>,
     catalog: Option<String>,
     namespace: Option<String>,
     /// With it, a result that is too large is cut instead of refused.
@@ -36,7 +41,7 @@ async fn run_sql(
     Reader(tenant): Reader,
     caller: Caller,
     State(server): Shared,
-    Document(SqlRequest { sql, catalog, namespace, max_rows }): Document<SqlRequest>,
+    Document(SqlRequest { sql, parameters, catalog, namespace, max_rows }): Document<SqlRequest>,
 ) -> Result<Json<SqlAnswer>> {
     if sql.len() > SQL_BYTES {
         return Err(ApiError::too_large(format!("the SQL is longer than {} KiB", SQL_BYTES >> 10)));
@@ -44,6 +49,6 @@ async fn run_sql(
     if max_rows.is_some_and(|rows| !(1..=RESULT_ROWS).contains(&rows)) {
         return Err(ApiError::malformed(format!("`max_rows` must be from 1 to {RESULT_ROWS}")));
     }
-    let job = SqlJob { sql, catalog, namespace, max_rows, may_write: caller.role >= Role::Write };
+    let job = SqlJob { sql, parameters, catalog, namespace, max_rows, may_write: caller.role >= Role::Write };
     server.query(&tenant, Job::Sql(job)).await.map(Json)
 }

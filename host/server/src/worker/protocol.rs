@@ -68,6 +68,7 @@ impl Job {
 #[derive(Deserialize, Serialize)]
 pub struct SqlJob {
     pub sql: String,
+    pub parameters: BTreeMap<String, String>,
     pub catalog: Option<String>,
     pub namespace: Option<String>,
     pub max_rows: Option<usize>,

@@ -3,21 +3,20 @@ use std::collections::HashMap;
 use serac_core::names::Case;
 use serac_lake::spec::{NestedField, NestedFieldRef, Type};
 use serac_lake::types::with_children;
-use serac_spark::{Result, Spelling};
+use serac_spark::Result;
 
-/// The fields as a query sees them: respelt, and optional, so that any two of like type can be mixed.
-pub fn respelt(fields: &[NestedFieldRef], spelling: &mut Spelling) -> Result<Vec<NestedFieldRef>> {
-    check_distinct(fields, spelling.case())?;
-    fields.iter().map(|field| Ok(respelt_field(field, true, spelling)?.into())).collect()
+/// The fields as a query sees them: optional, so that any two of like type can be mixed.
+pub fn optional(fields: &[NestedFieldRef], case: Case) -> Result<Vec<NestedFieldRef>> {
+    check_distinct(fields, case)?;
+    fields.iter().map(|field| Ok(optional_field(field, case)?.into())).collect()
 }
 
-fn respelt_field(field: &NestedField, is_named: bool, spelling: &mut Spelling) -> serac_core::Result<NestedField> {
+fn optional_field(field: &NestedField, case: Case) -> serac_core::Result<NestedField> {
     if let Type::Struct(members) = &*field.field_type {
-        check_distinct(members.fields(), spelling.case())?;
+        check_distinct(members.fields(), case)?;
     }
-    let name = if is_named { spelling.spell(&field.name) } else { field.name.clone() };
-    let relaxed = with_children(field, |child| respelt_field(child, field.field_type.is_struct(), spelling))?;
-    Ok(NestedField { name, required: false, ..relaxed })
+    let relaxed = with_children(field, |child| optional_field(child, case))?;
+    Ok(NestedField { required: false, ..relaxed })
 }
 
 fn check_distinct(fields: &[NestedFieldRef], case: Case) -> serac_core::Result<()> {

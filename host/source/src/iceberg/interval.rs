@@ -82,7 +82,7 @@ impl IcebergInterval {
         self.source.table.schema().as_struct().fields()
     }
 
-    fn provider(&self, content: Content, reader: &mut Reader<'_>) -> Result<Provider> {
+    fn provider(&self, content: Content, reader: Reader<'_>) -> Result<Provider> {
         Ok(Arc::new(IcebergProvider::new(&self.source.table, content, self.columns(), reader)?))
     }
 }
@@ -201,11 +201,11 @@ impl Interval for IcebergInterval {
         )))
     }
 
-    async fn rows(&self, reader: &mut Reader<'_>) -> Result<Provider> {
+    async fn rows(&self, reader: Reader<'_>) -> Result<Provider> {
         self.provider(self.listing().await?.content.clone(), reader)
     }
 
-    async fn rows_in_order(&self, reader: &mut Reader<'_>) -> Result<OrderedRows> {
+    async fn rows_in_order(&self, reader: Reader<'_>) -> Result<OrderedRows> {
         if self.has_change_types() || !self.is_beginning().await? {
             return Ok(OrderedRows { rows: self.rows(reader).await?, unordered: None });
         }
@@ -221,7 +221,7 @@ impl Interval for IcebergInterval {
         Ok(OrderedRows { rows: self.provider(Content::Files(files), reader)?, unordered })
     }
 
-    async fn rows_with_addresses(&self, reader: &mut Reader<'_>, ties: TieRule) -> Result<AddressedRows> {
+    async fn rows_with_addresses(&self, reader: Reader<'_>, ties: TieRule) -> Result<AddressedRows> {
         let is_whole_first_load = self.is_beginning().await? && self.part.is_none();
         let (content, unordered) = match &self.listing().await?.content {
             _ if is_whole_first_load => ranked(self.snapshots.files_in_commit_order().await?, ties),
@@ -235,7 +235,7 @@ impl Interval for IcebergInterval {
         Ok(AddressedRows { rows, unordered, inserted_at })
     }
 
-    async fn all_rows_at_end(&self, reader: &mut Reader<'_>) -> Result<Provider> {
+    async fn all_rows_at_end(&self, reader: Reader<'_>) -> Result<Provider> {
         self.provider(Content::Files(self.snapshots.files_at_end().await?), reader)
     }
 

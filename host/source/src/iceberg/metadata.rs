@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BooleanArray, Int32Array, Int64Array, MapBuilder, RecordBatch, StringArray, StringBuilder, StructArray,
+    ArrayRef, BooleanArray, Int32Array, Int64Array, MapBuilder, MapFieldNames, RecordBatch, StringArray, StringBuilder, StructArray,
     TimestampMicrosecondArray,
 };
 use serac_core::SnapshotId;
@@ -32,7 +32,8 @@ type Columns = Vec<(&'static str, ArrayRef)>;
 fn snapshots(table: &Table) -> Result<Columns> {
     let mut all: Vec<_> = table.metadata().snapshots().collect();
     all.sort_by_key(|snapshot| (snapshot.sequence_number(), snapshot.timestamp_ms()));
-    let mut summaries = MapBuilder::new(None, StringBuilder::new(), StringBuilder::new());
+    let names = MapFieldNames { entry: "entries".into(), key: "key".into(), value: "value".into() };
+    let mut summaries = MapBuilder::new(Some(names), StringBuilder::new(), StringBuilder::new());
     for snapshot in &all {
         for (key, value) in snapshot.summary().additional_properties.iter().collect::<BTreeMap<_, _>>() {
             summaries.keys().append_value(key);

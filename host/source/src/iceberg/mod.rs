@@ -17,7 +17,7 @@ use serac_lake::progress::{Checkpoint, IcebergCheckpoint, Rewrites, SnapshotInte
 use serac_lake::{SnapshotIds, Table};
 use serac_spark::Result;
 
-pub use self::columns::respelt;
+pub use self::columns::optional;
 use self::interval::IcebergInterval;
 pub use self::interval::unpin;
 pub use self::provider::{Content, IcebergProvider, address_fields};

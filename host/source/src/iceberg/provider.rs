@@ -1,21 +1,18 @@
-//! An Iceberg table's rows, as a DataFusion table.
+//! An Iceberg table's rows, for a plan to scan.
 
 use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
-use datafusion::error::Result as DfResult;
-use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use serac_lake::Table;
 use serac_lake::changes::Changes;
 use serac_lake::scan::{ScanFile, ScanStats};
 use serac_lake::spec::{NestedField, NestedFieldRef, PrimitiveType};
 use serac_lake::types::arrow_schema;
-use serac_spark::Result;
+use serac_spark::expr::Restriction;
+use serac_spark::{Result, plan};
 
-use super::{feed, respelt, snapshot};
+use super::{feed, optional, snapshot};
 use crate::{FILE, POSITION, Reader};
 
 pub(super) const FILE_ID: i32 = -1;
@@ -49,13 +46,13 @@ pub struct IcebergProvider {
 
 impl IcebergProvider {
     /// A feed has its own columns after these.
-    pub fn new(table: &Table, content: Content, columns: &[NestedFieldRef], reader: &mut Reader<'_>) -> Result<Self> {
+    pub fn new(table: &Table, content: Content, columns: &[NestedFieldRef], reader: Reader<'_>) -> Result<Self> {
         let mut fields = columns.to_vec();
         if matches!(content, Content::Feed(_)) {
             fields.extend(feed::fields());
         }
         let fields =
-            respelt(&fields, reader.spelling).map_err(|error| error.context(format!("table `{}`", table.name())))?;
+            optional(&fields, reader.case).map_err(|error| error.context(format!("table `{}`", table.name())))?;
         Ok(Self {
             table: table.clone(),
             content,
@@ -90,34 +87,16 @@ pub(super) fn stored(fields: &[NestedFieldRef]) -> Arc<[NestedFieldRef]> {
     fields.iter().filter(|field| field.id >= 0).cloned().collect()
 }
 
-#[async_trait]
-impl TableProvider for IcebergProvider {
+impl plan::Table for IcebergProvider {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
 
-    fn table_type(&self) -> TableType {
-        TableType::Base
-    }
-
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> DfResult<Vec<TableProviderFilterPushDown>> {
-        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
-    }
-
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        projection: Option<&Vec<usize>>,
-        filters: &[Expr],
-        _: Option<usize>,
-    ) -> DfResult<Arc<dyn ExecutionPlan>> {
-        let wanted = match projection {
-            Some(columns) => columns.iter().map(|column| self.fields[*column].clone()).collect(),
-            None => self.fields.clone(),
-        };
-        Ok(match &self.content {
-            Content::Files(files) => snapshot::plan(self, files, wanted, filters, state)?,
-            Content::Feed(commits) => feed::plan(self, commits, wanted, filters, state)?,
-        })
+    fn scan(&self, columns: &[usize], restriction: &Restriction, streams: usize) -> Result<Arc<dyn ExecutionPlan>> {
+        let wanted = columns.iter().map(|column| self.fields[*column].clone()).collect();
+        match &self.content {
+            Content::Files(files) => snapshot::plan(self, files, wanted, restriction, streams),
+            Content::Feed(commits) => feed::plan(self, commits, wanted, restriction, streams),
+        }
     }
 }

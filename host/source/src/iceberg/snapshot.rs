@@ -3,29 +3,27 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, RecordBatchOptions};
-use datafusion::catalog::Session;
-use datafusion::logical_expr::Expr;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt};
 use serac_lake::scan::{Rows, Scan, ScanFile};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_schema;
-use serac_spark::{Error, Result};
+use serac_spark::expr::Restriction;
+use serac_spark::{Error, Node, Result};
 
 use super::provider::{FILE_ID, IcebergProvider, POSITION_ID, stored};
 use super::pruning;
-use crate::Leaf;
 
 pub(super) fn plan(
     provider: &IcebergProvider,
     files: &Arc<[ScanFile]>,
     wanted: Arc<[NestedFieldRef]>,
-    filters: &[Expr],
-    state: &dyn Session,
+    restriction: &Restriction,
+    streams: usize,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    let filter = pruning::filter(filters, &stored(&provider.fields), state)?;
+    let filter = pruning::filter(restriction, &provider.fields, &stored(&provider.fields));
     let scan = Scan::new(&provider.table, files, filter, provider.stats.clone())?;
-    let shares = scan.split(state.config().target_partitions());
+    let shares = scan.split(streams);
     let names: Vec<_> = wanted.iter().map(|field| field.name.as_str()).collect();
     let label = format!(
         "Scan {}: {} of {} files, columns [{}]",
@@ -37,7 +35,7 @@ pub(super) fn plan(
     let size = (shares.len(), Some(scan.files().map(|file| file.data.file.rows as usize).sum()));
     let schema = arrow_schema(&wanted)?;
     let read = stored(&wanted);
-    Ok(Leaf::plan(label, schema.clone(), size, move |stream, _| {
+    Ok(Node::leaf(label, schema.clone(), size, move |stream, _| {
         let schema = schema.clone();
         let wanted = wanted.clone();
         let read = read.clone();

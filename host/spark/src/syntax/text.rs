@@ -47,6 +47,11 @@ impl Sql {
         Ok(statements.map(|tokens| whole.part(tokens)).collect())
     }
 
+    /// The same, with values for its parameters.
+    pub fn script(script: &str, variables: &Variables) -> Result<Vec<Self>> {
+        Ok(Self::split(script)?.into_iter().map(|statement| statement.with_variables(variables)).collect())
+    }
+
     fn whole(text: &str) -> Result<Self> {
         let empty = Self { source: text.into(), tokens: Arc::default(), variables: Arc::default() };
         tokenize(text).map(|tokens| empty.part(&tokens)).map_err(|error| empty.point_at(error))

@@ -2,81 +2,107 @@
 
 use std::ops::Range;
 
-use datafusion::common::DFSchema;
-use datafusion::functions_window::expr_fn::{lag, rank, row_number};
-use datafusion::logical_expr::{Expr, ExprFunctionExt, LogicalPlan, LogicalPlanBuilder, ident, lit, when};
 use serac_lake::changes::ChangeType;
-use serac_merge::Sides;
 use serac_source::iceberg::feed::{CHANGE_TYPE, COMMIT_VERSION};
 use serac_source::{FILE, POSITION};
-use serac_spark::{Result, settle};
+use serac_spark::expr::Comparison;
+use serac_spark::plan::{SortKey, WindowCall, WindowFunction};
+use serac_spark::{Analyzer, Column, Error, Expr, Output, Plan, Relation, Result, Sql, Type};
 
-use super::Binder;
-use super::ties::Ties;
+use super::{Binder, ties};
 use crate::Latest;
 
-const NUMBER: &str = "__number";
-const RANK: &str = "__rank";
-const DIGEST: &str = "__digest";
-const DIGEST_BEFORE: &str = "__digest_before";
+/// Whether a change of this type leaves a row, and so comes after one of the same commit that removes it.
+pub(crate) fn adds_a_row(change_type: &Expr) -> Expr {
+    let adding = [ChangeType::Insert, ChangeType::UpdatePostimage];
+    Expr::any(adding.map(|change| change_type.equals(&Expr::text(change.name()))))
+}
 
 impl Binder {
     /// `rows` have their addresses, and a later address wins a tie, but not among the files at the indexes `unordered`.
     pub(super) fn latest_rows(
-        &mut self,
-        rows: LogicalPlanBuilder,
+        &self,
+        rows: Plan,
+        name: &[String],
         latest: &Latest,
         has_change_types: bool,
         unordered: Range<usize>,
-    ) -> Result<LogicalPlan> {
-        let key = self.terms(&latest.key, rows.schema())?;
-        let by = self.terms(&latest.by, rows.schema())?;
-        let mut visible = rows.schema().columns();
-        visible.retain(|column| ![FILE, POSITION].contains(&column.name.as_str()));
-        let visible: Vec<_> = visible.into_iter().map(Expr::Column).collect();
+    ) -> Result<Plan> {
+        let mut visible = Relation::from(rows.clone()).qualified(name);
+        visible.outputs.retain(|output| ![FILE, POSITION].contains(&&*output.name));
+        let terms = |texts| {
+            self.terms(texts, &visible.outputs).map_err(|error| error.context("`latest`, where the highest `by` wins"))
+        };
+        let key = terms(&latest.key)?;
+        let column = |name: &str| {
+            let found = rows.columns().iter().find(|column| column.name() == name);
+            found.map(Column::expr).ok_or_else(|| Error::internal(format!("the interval has no `{name}`")))
+        };
 
         let mut order = Vec::new();
         if has_change_types {
-            let adding = [ChangeType::Insert, ChangeType::UpdatePostimage].map(|change| lit(change.name()));
-            order.push(ident(self.analyzer.spelling.spell(COMMIT_VERSION)));
-            order.push(ident(self.analyzer.spelling.spell(CHANGE_TYPE)).in_list(adding.into(), false));
+            order.extend([column(COMMIT_VERSION)?, adds_a_row(&column(CHANGE_TYPE)?)]);
         }
-        order.extend(by);
-        let first = lit(unordered.start as i64);
-        let last = lit(unordered.end as i64 - 1);
-        let is_unordered = ident(FILE).between(first.clone(), last);
-        for (column, shared) in [(FILE, first), (POSITION, lit(0i64))] {
-            let blurred = when(is_unordered.clone(), shared).otherwise(ident(column))?;
-            order.push(if unordered.is_empty() { ident(column) } else { blurred });
-        }
-        let highest_first: Vec<_> = order.into_iter().map(|expr| expr.sort(false, false)).collect();
-        let over = |function: Expr| function.partition_by(key.clone()).order_by(highest_first.clone()).build();
+        order.extend(terms(&latest.by)?);
+        order.extend(address(column(FILE)?, column(POSITION)?, &unordered));
+        let highest_first = order.into_iter().map(SortKey::descending).collect();
 
-        let has_no_key = key.iter().cloned().map(Expr::is_null).fold(lit(false), Expr::or);
-        let is_kept = has_no_key.clone().or(ident(NUMBER).eq(lit(1u64)));
-        let number = over(row_number())?.alias(NUMBER);
-        if unordered.is_empty() {
-            return Ok(rows.window([number])?.filter(is_kept)?.project(visible)?.build()?);
+        let call = |function| {
+            let call = WindowCall::new(function);
+            (Column::new("__order", call.data_type()), call)
+        };
+        let number = call(WindowFunction::RowNumber);
+        let has_no_key = Expr::any(key.iter().map(Expr::is_null));
+        let mut is_kept = Expr::any([has_no_key.clone(), number.0.expr().equals(&Expr::int(1))]);
+        let mut calls = vec![number];
+        let mut rows = rows.clone();
+        if !unordered.is_empty() {
+            let digest = Column::new("__digest", Type::BigInt);
+            rows = rows.extend(vec![(digest.clone(), ties::digest(&visible.columns()))]);
+            let rank = call(WindowFunction::Rank);
+            let default = digest.expr();
+            let before = call(WindowFunction::Shift { value: digest.expr(), default, rows: -1, ignores_nulls: false });
+            let differs = digest.expr().equals(&before.0.expr()).negated();
+            let is_rival = Expr::all([has_no_key.negated(), rank.0.expr().equals(&Expr::int(1)), differs]);
+            is_kept = ties::refusing(is_kept, is_rival, &key);
+            calls.extend([rank, before]);
         }
-        let all = rows.schema().columns().into_iter().map(Expr::Column);
-        let rows = rows.project(all.chain([Ties::Digest.call(visible.clone()).alias(DIGEST)]).collect::<Vec<_>>())?;
-        let windows =
-            [number, over(rank())?.alias(RANK), over(lag(ident(DIGEST), Some(1), None))?.alias(DIGEST_BEFORE)];
-        let is_rival = (!has_no_key).and(ident(RANK).eq(lit(1u64))).and(ident(DIGEST).not_eq(ident(DIGEST_BEFORE)));
-        let is_kept = Ties::Refuse.call([is_kept, is_rival].into_iter().chain(key).collect());
-        Ok(rows.window(windows)?.filter(is_kept)?.project(visible)?.build()?)
+        let plan = rows.window(key, highest_first, calls).filter([is_kept]);
+        Ok(Relation { plan, ..visible }.fresh().plan)
     }
 
-    fn terms(&mut self, texts: &[String], schema: &DFSchema) -> Result<Vec<Expr>> {
-        let planned = texts.iter().map(|text| {
-            let expr = self.analyzer.bind_expression(text).and_then(|expr| self.analyzer.expression(expr, schema))?;
-            settle(expr.clone(), &Sides::new(schema, &DFSchema::empty())?.schema, &self.scope.state)?;
-            Ok(expr)
+    /// Expressions that a task's spec gives, by which rows are compared.
+    pub(crate) fn terms(&self, texts: &[String], columns: &[Output]) -> Result<Vec<Expr>> {
+        let term = |sql: &Sql| {
+            let parsed = sql.expression()?;
+            if !parsed.tables.is_empty() {
+                return Err(Error::unsupported("a subquery here"));
+            }
+            let mut analyzer = Analyzer::new(&self.scope.settings, self.scope.now);
+            let value = analyzer.value(&parsed.tree, columns)?;
+            match value.data_type() {
+                _ if value.columns().iter().any(|column| analyzer.read_by_subquery(column).is_some()) => {
+                    Err(Error::unsupported("a subquery here"))
+                }
+                other if !other.is_orderable() => Err(Error::invalid(format!("values of type {other} have no order"))),
+                _ => Ok(value),
+            }
+        };
+        let terms = texts.iter().map(|text| {
+            let sql = Sql::single(text)?;
+            term(&sql).map_err(|error| sql.point_at(error))
         });
-        planned.collect::<Result<_>>().map_err(|mut error| {
-            // The location is in the expression, not in the task's statement.
-            error.details.location = None;
-            error.context("`latest`, where the highest `by` wins")
-        })
+        terms.collect()
     }
+}
+
+/// All rows of the `unordered` files get the same.
+fn address(file: Expr, position: Expr, unordered: &Range<usize>) -> [Expr; 2] {
+    if unordered.is_empty() {
+        return [file, position];
+    }
+    let first = Expr::bigint(unordered.start as i64);
+    let end = Expr::bigint(unordered.end as i64);
+    let is_unordered = Expr::all([file.compare(Comparison::GreaterOrEqual, &first), file.compare(Comparison::Less, &end)]);
+    [(file, first), (position, Expr::bigint(0))].map(|(own, shared)| Expr::case([(is_unordered.clone(), shared)], own))
 }

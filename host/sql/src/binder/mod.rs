@@ -4,15 +4,17 @@ mod interval;
 mod latest;
 mod lost_order;
 mod relations;
+mod tables;
 mod ties;
 
 use serac_core::{SnapshotId, TableName};
-use serac_lake::Table;
+use serac_lake::{Table, View};
 use serac_merge::Job;
-use serac_source::{Provider, Reader};
-use serac_spark::ast::Statement;
-use serac_spark::{Analyzer, Result, Sql};
+use serac_source::Reader;
+use serac_spark::{Analyzer, Parsed, Result};
 
+pub(crate) use self::interval::IntervalUse;
+pub(crate) use self::latest::adds_a_row;
 use crate::{PlannedFrom, PlannedLogic, Scope, Tracked};
 
 pub struct Binder {
@@ -21,33 +23,33 @@ pub struct Binder {
     pub(crate) tracked: Option<Tracked>,
     /// The snapshot of each table that was read as a whole.
     pub read: Vec<(TableName, Option<SnapshotId>)>,
-    /// One for each time that the statement names the tracked interval.
-    pub(crate) interval_scans: Vec<Provider>,
+    pub(crate) interval_uses: Vec<IntervalUse>,
+    /// Whether it reads changes, which have the columns of a feed.
+    pub(crate) reads_feed: bool,
     /// Whether the statement reads all of the tracked source.
     pub reads_whole: bool,
     pinned: Vec<Table>,
+    views: Vec<View>,
 }
 
 impl Binder {
     pub fn new(scope: &Scope) -> Self {
         Self {
             scope: scope.clone(),
-            analyzer: Analyzer::new(scope.state.clone(), scope.case, scope.now),
+            analyzer: Analyzer::new(&scope.settings, scope.now),
             tracked: None,
             read: Vec::new(),
-            interval_scans: Vec::new(),
+            interval_uses: Vec::new(),
             reads_whole: false,
             pinned: Vec::new(),
+            views: Vec::new(),
+            reads_feed: false,
         }
     }
 
-    /// A new binder that sees each table as this one does.
+    /// A new binder that sees each table and view as this one does.
     pub fn with_same_tables(&self) -> Self {
-        let mut binder = Self::new(&self.scope);
-        for table in &self.pinned {
-            binder.pin(table);
-        }
-        binder
+        Self { pinned: self.pinned.clone(), views: self.views.clone(), ..Self::new(&self.scope) }
     }
 
     /// From now on, the source's name stands for this interval of it.
@@ -63,28 +65,33 @@ impl Binder {
     }
 
     pub fn reads_interval(&self) -> bool {
-        !self.interval_scans.is_empty()
+        !self.interval_uses.is_empty()
     }
 
-    /// The statement, in the form that the analyzer takes.
-    pub(crate) async fn bind(&mut self, sql: &Sql) -> Result<Statement> {
-        let mut survey = self.analyzer.survey(sql)?;
-        for factor in std::mem::take(&mut survey.factors) {
-            self.resolve(factor).await?;
+    /// Gives the analyzer all that a statement names.
+    pub(crate) async fn bind<T>(&mut self, parsed: &Parsed<T>) -> Result<()> {
+        self.analyzer.load(parsed)?;
+        self.answer_requests().await
+    }
+
+    pub(crate) async fn answer_requests(&mut self) -> Result<()> {
+        while let Some(request) = self.analyzer.next_request()? {
+            let found = self.find(&request).await.map_err(|error| request.blame(error))?;
+            self.analyzer.supply(&request, found)?;
         }
-        self.analyzer.bind(sql, survey)
+        Ok(())
     }
 
     /// Hands a job that this binder planned to the engine's cluster, if it has one.
     pub fn dispatch(&self, job: &mut Job, logic: PlannedLogic<'_>) -> Result<()> {
         let Some(cluster) = &self.scope.engine.cluster else { return Ok(()) };
         let planned =
-            PlannedFrom { settings: &self.scope.settings, tables: &self.pinned, tracked: self.tracked(), logic };
+            PlannedFrom { settings: &self.scope.settings, tables: &self.pinned, views: &self.views, tracked: self.tracked(), logic };
         job.remote = cluster.dispatch(job, &self.scope, planned)?;
         Ok(())
     }
 
-    pub(crate) fn reader(&mut self) -> Reader<'_> {
-        Reader { spelling: &mut self.analyzer.spelling, stats: &self.scope.context.meter.scans }
+    pub(crate) fn reader(&self) -> Reader<'_> {
+        Reader { case: self.scope.case, stats: &self.scope.context.meter.scans }
     }
 }

@@ -2,27 +2,26 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::common::{DFSchema, ScalarValue};
-use datafusion::logical_expr::{Expr, LogicalPlan, Operator, binary_expr, lit};
+use arrow::datatypes::{Field, Schema, SchemaRef};
 use serac_core::ErrorKind;
 use serac_core::names::{Case, suggestion};
 use serac_core::spec::NewColumns;
-use serac_lake::changes::ChangeType;
 use serac_lake::types::{FieldIds, arrow_field, arrow_schema, iceberg_field};
 use serac_merge::{
-    Append, ComponentDecider, Formula, Guest, Input, Job, Join, Merge, Sides, Step, Target, loses_nothing,
+    Append, ComponentDecider, Formula, Guest, Input, Job, Join, Merge, Sides, Step, Target,
 };
 use serac_sandbox::{Plan, TaskContext};
 use serac_source::iceberg::feed;
 use serac_spark::ast::Statement;
-use serac_spark::{Error, Result, Sql, type_name};
+use serac_spark::expr::Comparison;
+use serac_spark::{Error, Expr, Reader, Relation, Result, Sql, Type, type_name};
 
 use super::checked;
 use super::columns::Columns;
-use super::evolve::evolved;
+use super::evolve::{EVOLUTION_PROPERTY, allows_evolution, evolved};
+use super::merge::columns_of;
 use crate::ComponentLogic;
-use crate::binder::Binder;
+use crate::binder::{Binder, adds_a_row};
 
 #[tracing::instrument(level = "debug", skip_all, fields(component = logic.component.name()))]
 pub async fn plan(
@@ -45,6 +44,10 @@ pub async fn plan(
         let shared = copied.filter(|field| is_column(&target, field.name(), scope.case));
         let wanted: Vec<_> = new.into_iter().chain(shared).collect();
         target = evolved(target, &wanted, scope.case)?;
+        if target.is_altered && !allows_evolution(&target.table)? {
+            let name = target.table.name();
+            return Err(Error::invalid(format!("`{name}` needs a new schema, and its `{EVOLUTION_PROPERTY}` is false")));
+        }
         if target.is_altered {
             decider = opener.open(&target).await?;
         }
@@ -56,9 +59,9 @@ pub async fn plan(
         )));
     }
 
-    let columns = Columns::new(&target.table, scope.case, evolves_schema);
+    let columns = Columns::new(&target.table, scope.assignment(evolves_schema));
     let copies: Vec<_> =
-        decider.plan.copied_columns.iter().map(|(from, to)| ([*to], &query.schema().fields()[*from])).collect();
+        decider.plan.copied_columns.iter().map(|(from, to)| ([*to], query.outputs[*from].column.data_type())).collect();
     columns.check(copies.iter().map(|(path, field)| (&path[..], *field)))?;
     let keys = opener.keys(&target)?;
     let step = if keys.is_empty() {
@@ -69,18 +72,20 @@ pub async fn plan(
     checked(binder, Job { evolves_schema, ..Job::new(target, vec![step]) })
 }
 
-async fn source_query(binder: &mut Binder, sql: &Sql) -> Result<LogicalPlan> {
-    match binder.bind(sql).await? {
-        Statement::Query(query) => binder.analyzer.query(*query),
-        _ => Err(Error::invalid("it must be a query")),
-    }
+async fn source_query(binder: &mut Binder, sql: &Sql) -> Result<Relation> {
+    let parsed = sql.parse()?;
+    let Statement::Query(query) = &parsed.tree else { return Err(Error::invalid("it must be a query")) };
+    binder.bind(&parsed).await?;
+    let mut rows = binder.analyzer.query(query)?;
+    rows.outputs.retain(|output| !output.is_hidden);
+    Ok(rows)
 }
 
 /// The query's columns under their written names, and in Iceberg's types where they have one.
-fn seen_schema(binder: &Binder, query: &LogicalPlan) -> Result<SchemaRef> {
+fn seen_schema(binder: &Binder, query: &Relation) -> Result<SchemaRef> {
     let mut fields: Vec<Field> = Vec::new();
-    for field in query.schema().fields() {
-        let named = field.as_ref().clone().with_name(binder.analyzer.heading(field.name())).with_nullable(true);
+    for output in &query.outputs {
+        let named = output.field();
         if fields.iter().any(|earlier| binder.scope.case.same(earlier.name(), named.name())) {
             return Err(Error::invalid(format!("`source` has two columns named `{}`", named.name())));
         }
@@ -100,7 +105,7 @@ struct Opener<'a> {
     logic: &'a ComponentLogic,
     guest: &'a Guest,
     run_id: &'a str,
-    query: &'a LogicalPlan,
+    query: &'a Relation,
     source: SchemaRef,
 }
 
@@ -117,7 +122,7 @@ impl Opener<'_> {
             case_sensitive: scope.case == Case::Sensitive,
             reads_changes: self.binder.tracked.as_ref().is_some_and(|tracked| tracked.interval.has_change_types()),
         };
-        let source = self.query.schema().inner().clone();
+        let source = self.query.schema();
         ComponentDecider::open(self.guest, context, source, self.logic.rejects.is_some(), scope.workers).await
     }
 
@@ -152,27 +157,26 @@ impl Opener<'_> {
 }
 
 fn merge(
-    binder: &mut Binder,
+    binder: &Binder,
     columns: &Columns,
     logic: &ComponentLogic,
-    source: LogicalPlan,
+    source: Relation,
     keys: &[(usize, usize)],
     decider: ComponentDecider,
 ) -> Result<Merge> {
-    let scope = binder.scope.clone();
-    let sides =
-        Sides::new(source.schema(), &DFSchema::try_from_qualified_schema("__target", &*arrow_schema(columns.all())?)?)?;
+    let sides = Sides::new(source.columns(), columns_of(columns.all())?);
+    let mut conditions = Vec::new();
     for (from, to) in keys {
-        check_key(source.schema().field(*from), &columns.field(&[*to])?)?;
+        check_key(&source.outputs[*from].field(), &columns.field(&[*to])?)?;
+        let both = vec![sides.column(Input::Target(*to)), sides.column(Input::Source(*from))];
+        conditions.push(binder.analyzer.call("=", both).map_err(|error| error.context("`on`"))?);
     }
-    let mut conditions: Vec<_> =
-        keys.iter().map(|(from, to)| sides.column(Input::Target(*to)).eq(sides.column(Input::Source(*from)))).collect();
     for (column, value) in &decider.plan.target_filters {
-        let value = lit(ScalarValue::try_from_array(value, 0)?);
-        conditions.push(binary_expr(sides.column(Input::Target(*column)), Operator::IsNotDistinctFrom, value));
+        let column = sides.column(Input::Target(*column));
+        let value = Expr::literal(Reader::new(value)?.get(0).owned(), column.data_type().clone());
+        conditions.push(column.compare(Comparison::Same, &value));
     }
-    let join = Join::new(conditions.into_iter().fold(lit(true), Expr::and), &sides, columns.all(), &scope)
-        .map_err(|error| error.context("`on`"))?;
+    let join = Join::new(&Expr::all(conditions), &sides, columns.all())?;
     if join.residual.is_some() {
         return Err(Error::invalid("`on` names a column whose types in the source and the target cannot be compared"));
     }
@@ -193,11 +197,14 @@ fn merge(
 
 /// A key that changes when it is stored would never find its row again, and would be inserted by every run.
 fn check_key(source: &Field, target: &Field) -> Result<()> {
-    use DataType::*;
-    let is_kept = match (source.data_type(), target.data_type()) {
-        (Null, _) | (Float32, Float64) | (Date32, Timestamp(..)) => true,
-        (Timestamp(from, _), Timestamp(to, _)) => from <= to,
-        (from, to) => from.equals_datatype(to) || loses_nothing(from, to) || (from.is_nested() && to.is_nested()),
+    let from = Type::of(source)?;
+    let to = Type::of(target)?;
+    let is_exact = |own: &Type| own.is_integral() || own.is_decimal();
+    let is_kept = match (&from, &to) {
+        (Type::Null, _) | (Type::Float, Type::Double) => true,
+        _ if from.is_date_or_timestamp() && to.is_timestamp() => to.has_nanoseconds() || !from.has_nanoseconds(),
+        _ if is_exact(&from) && is_exact(&to) => from.scale() <= to.scale(),
+        _ => source.data_type() == target.data_type() || (from.is_nested() && to.is_nested()),
     };
     let name = target.name();
     let from = type_name(source);
@@ -211,19 +218,11 @@ fn check_key(source: &Field, target: &Field) -> Result<()> {
 }
 
 /// `order_by`, and then a change feed's own order, which a query may have disturbed.
-fn order(binder: &mut Binder, logic: &ComponentLogic, source: &LogicalPlan, sides: &Sides) -> Result<Vec<Formula>> {
-    let schema = Sides::new(source.schema(), &DFSchema::empty())?.schema;
-    let mut order = Vec::new();
-    for text in &logic.order_by {
-        let bound = binder.analyzer.bind_expression(text)?;
-        order.push(binder.analyzer.expression(bound, &schema)?);
-    }
-    let column = |name: &str| {
-        binder.scope.case.position(name, schema.fields().iter().map(|field| field.name())).map(Input::Source)
-    };
+fn order(binder: &Binder, logic: &ComponentLogic, source: &Relation, sides: &Sides) -> Result<Vec<Formula>> {
+    let mut order = binder.terms(&logic.order_by, &source.outputs)?;
+    let column = |name: &str| source.outputs.iter().find(|output| binder.scope.case.same(&output.name, name));
     if let (Some(version), Some(change)) = (column(feed::COMMIT_VERSION), column(feed::CHANGE_TYPE)) {
-        let adding = [ChangeType::Insert, ChangeType::UpdatePostimage].map(|change| lit(change.name()));
-        order.extend([sides.column(version), sides.column(change).in_list(adding.into(), false)]);
+        order.extend([version.expr(), adds_a_row(&binder.analyzer.cast(&change.expr(), &Type::String)?)]);
     }
-    order.into_iter().map(|expr| sides.formula(expr, &binder.scope)).collect()
+    order.into_iter().map(|expr| sides.formula(expr)).collect()
 }

@@ -8,24 +8,23 @@ use serac_core::{ErrorKind, Hint, TableName};
 use serac_lake::changes::FEED_PROPERTY;
 use serac_lake::evolve::{check_distinct, with_ids_of};
 use serac_lake::spec::{FormatVersion, MAIN_BRANCH, NestedFieldRef, Schema, UnboundPartitionSpec};
-use serac_lake::types::FieldIds;
+use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_lake::{Table, TableDefinition, from_iceberg};
 use serac_merge::{Job, Replaces, Target};
-use serac_spark::ast::{Column, CreateTable, SortTerm, WriteAction};
-use serac_spark::{Error, Result, Sql};
+use serac_spark::ast::{Column, CreateTable, SortTerm, Statement};
+use serac_spark::{Error, Parsed, Result};
 
 use super::columns::Columns;
 use super::definition::{check_properties, column, partition_field, properties, sort_order};
-use super::{insert, write_of};
+use super::insert;
 use crate::binder::Binder;
 use crate::scope::Scope;
 
-/// `create` is as the statement spells it.
 pub(super) async fn plan(
     binder: &mut Binder,
-    sql: &Sql,
+    parsed: &Parsed<Statement>,
     name: &[String],
-    mut create: CreateTable,
+    create: &CreateTable,
 ) -> Result<Option<Job>> {
     let scope = binder.scope.clone();
     let existing = match scope.table(name).await {
@@ -42,28 +41,20 @@ pub(super) async fn plan(
         Some("delta") => scope.meter.notice("USING DELTA makes an Iceberg table here"),
         Some(other) => return Err(Error::unsupported(format!("USING {other}")).advise("Serac makes Iceberg tables")),
     }
-    let query = match write_of(binder.bind(sql).await?)?.action {
-        WriteAction::Create(CreateTable { query: Some(query), .. }) => Some(binder.analyzer.query(*query)?),
-        _ => None,
-    };
-    if let Some(query) = &query {
-        if !create.columns.is_empty() {
-            return Err(Error::invalid("give a table columns or a query, but not both"));
-        }
-        let fields = query
-            .schema()
-            .fields()
-            .iter()
-            .map(|field| field.as_ref().clone().with_name(binder.analyzer.heading(field.name())));
-        create.columns = fields.map(|field| plain_column(field.with_nullable(true))).collect();
+    binder.bind(parsed).await?;
+    let query = create.query.as_ref().map(|query| binder.analyzer.query(query)).transpose()?;
+    if query.is_some() && !create.columns.is_empty() {
+        return Err(Error::invalid("give a table columns or a query, but not both"));
     }
+    let given: Vec<_> = query.iter().flat_map(|query| query.visible()).map(|output| plain_column(output.field())).collect();
+    let columns = if query.is_some() { &given } else { &create.columns };
     let (table, replaces) = match existing {
-        Some(table) => (replacement(&scope, &table, &create)?, Replaces::Everything),
-        None => (drafted(&scope, name, &create, query.is_some()).await?, Replaces::Nothing),
+        Some(table) => (replacement(&scope, &table, create, columns)?, Replaces::Everything),
+        None => (drafted(&scope, name, create, columns, query.is_some()).await?, Replaces::Nothing),
     };
-    let columns = Columns::new(&table, scope.case, false);
+    let columns = Columns::new(&table, scope.assignment(false));
     let all: Vec<_> = (0..columns.all().len()).collect();
-    let steps = query.map(|query| insert::append(binder, &columns, query, &all, Vec::new())).transpose()?;
+    let steps = query.map(|query| insert::append(&columns, query, &all, Vec::new())).transpose()?;
     let target = Target { table, branch: MAIN_BRANCH.into(), is_altered: true };
     Ok(Some(Job { replaces, ..Job::new(target, steps.into_iter().collect()) }))
 }
@@ -75,8 +66,12 @@ pub async fn draft(scope: &Scope, name: &[String], fields: Vec<Field>, has_files
         scope.meter.notice("the new table has format version 3, since some timestamps need nanoseconds");
         create.properties.push(("format-version".into(), "3".into()));
     }
-    create.columns = fields.into_iter().map(plain_column).collect();
-    drafted(scope, name, &create, has_files).await
+    let column = |field: &Field| {
+        let optional = arrow_field(&iceberg_field(field, &mut FieldIds::default())?)?;
+        Ok(plain_column(optional.with_nullable(field.is_nullable())))
+    };
+    let columns = fields.iter().map(column).collect::<Result<Vec<_>>>()?;
+    drafted(scope, name, &create, &columns, has_files).await
 }
 
 fn has_nanoseconds(data_type: &DataType) -> bool {
@@ -89,21 +84,21 @@ fn has_nanoseconds(data_type: &DataType) -> bool {
 }
 
 fn plain_column(field: Field) -> Column {
-    Column { parent: Vec::new(), field, comment: None, position: None }
+    Column { parent: Vec::new(), field, comment: None, default: None, position: None }
 }
 
-async fn drafted(scope: &Scope, name: &[String], create: &CreateTable, has_files: bool) -> Result<Table> {
+async fn drafted(scope: &Scope, name: &[String], create: &CreateTable, columns: &[Column], has_files: bool) -> Result<Table> {
     let name = scope.table_name(name)?;
     let name = TableName { namespace: scope.lake.namespace_of(&name, scope.case).await?, ..name };
     let mut ids = FieldIds::default();
-    let fields = create.columns.iter().map(|definition| column(definition, &mut ids)).collect::<Result<_>>()?;
+    let fields = columns.iter().map(|definition| column(scope, definition, &mut ids).map(Arc::new)).collect::<Result<_>>()?;
     let table =
         Table::draft(&scope.lake, &name, definition(scope, create, fields, FormatVersion::V2)?, has_files).await?;
     check_properties(&table).map(|()| table)
 }
 
 /// The table keeps its history, and a column that keeps its name keeps its id, if its old files can still be read.
-fn replacement(scope: &Scope, table: &Table, create: &CreateTable) -> Result<Table> {
+fn replacement(scope: &Scope, table: &Table, create: &CreateTable, columns: &[Column]) -> Result<Table> {
     table.check_writable()?;
     if table.metadata().properties().keys().any(|key| key.starts_with("serac.progress.")) {
         let notice = format!("the tasks that write `{}` keep their progress, unless you start them over", table.name());
@@ -111,12 +106,12 @@ fn replacement(scope: &Scope, table: &Table, create: &CreateTable) -> Result<Tab
     }
     let mut ids = FieldIds::after(table.metadata().last_column_id());
     let field = |definition: &Column| {
-        let new = column(definition, &mut ids)?;
+        let new = column(scope, definition, &mut ids)?;
         let columns = table.schema().as_struct().fields();
         let old = scope.case.position(&new.name, columns.iter().map(|old| &old.name)).map(|index| &columns[index]);
         Ok(Arc::new(with_ids_of(&new, old, scope.case)?))
     };
-    let fields = create.columns.iter().map(field).collect::<Result<_>>()?;
+    let fields = columns.iter().map(field).collect::<Result<_>>()?;
     let new = definition(scope, create, fields, table.metadata().format_version())?;
     if new.location.as_ref().is_some_and(|location| location != table.metadata().location()) {
         return Err(Error::unsupported("giving a replaced table another LOCATION"));

@@ -2,24 +2,43 @@
 
 use std::collections::HashMap;
 
+use arrow::datatypes::{DataType, Field};
 use serac_core::Hint;
+use serac_core::types::{COMMENT_KEY, map_parts};
 use serac_core::names::Case;
 use serac_lake::Table;
 use serac_lake::changes::FEED_PROPERTY;
 use serac_lake::evolve::find_field;
 use serac_lake::spec::{
-    FormatVersion, NestedField, NestedFieldRef, NullOrder, Schema, SortDirection, SortField, SortOrder, Transform,
+    FormatVersion, NestedField, NullOrder, Schema, SortDirection, SortField, SortOrder, Transform,
     UnboundPartitionField,
 };
 use serac_lake::transform::result_type;
-use serac_lake::types::{FieldIds, iceberg_field, struct_path};
+use serac_lake::types::{FieldIds, iceberg_field, struct_path, with_children};
 use serac_merge::Mode;
 use serac_spark::ast::{self, Column, SortTerm, Term};
 use serac_spark::{Error, Result};
 
-pub fn column(column: &Column, ids: &mut FieldIds) -> Result<NestedFieldRef> {
-    let field = iceberg_field(&column.field, ids)?;
-    Ok(NestedField { required: !column.field.is_nullable(), doc: column.comment.clone(), ..field }.into())
+use super::defaults;
+use crate::scope::Scope;
+
+pub fn column(scope: &Scope, column: &Column, ids: &mut FieldIds) -> Result<NestedField> {
+    let field = as_declared(iceberg_field(&column.field, ids)?, &column.field)?;
+    let write_default = column.default.as_ref().map(|written| defaults::stored(scope, &field, written)).transpose()?;
+    Ok(NestedField { doc: column.comment.clone(), write_default: write_default.flatten(), ..field })
+}
+
+/// With the `NOT NULL` and the comments of it and its members.
+fn as_declared(field: NestedField, declared: &Field) -> serac_core::Result<NestedField> {
+    let parts: Vec<&Field> = match declared.data_type() {
+        DataType::Struct(members) => members.iter().map(AsRef::as_ref).collect(),
+        DataType::List(element) => vec![element],
+        DataType::Map(entries, _) => <[_; 2]>::from(map_parts(entries)?).into(),
+        _ => Vec::new(),
+    };
+    let mut parts = parts.into_iter();
+    let field = with_children(&field, |part| parts.next().map_or(Ok(part.clone()), |own| as_declared(part.clone(), own)))?;
+    Ok(NestedField { required: !declared.is_nullable(), doc: declared.metadata().get(COMMENT_KEY).cloned(), ..field })
 }
 
 /// The id of the field that a term transforms.

@@ -1,15 +1,24 @@
-//! Giving a target the columns and struct members that only the source has.
+//! Giving a target the columns and struct members that only the source has, and the wider types of those that it shares.
 
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field};
 use serac_core::names::Case;
 use serac_core::types::map_parts;
-use serac_lake::evolve::SchemaEdit;
+use serac_lake::Table;
+use serac_lake::evolve::{SchemaEdit, can_widen};
 use serac_lake::spec::{NestedField, NestedFieldRef, StructType, Type};
 use serac_lake::types::{FieldIds, iceberg_field};
 use serac_merge::Target;
 use serac_spark::Result;
+
+use super::defaults::retyped;
+
+pub(super) const EVOLUTION_PROPERTY: &str = "write.spark.auto-schema-evolution.enabled";
+
+pub(super) fn allows_evolution(table: &Table) -> Result<bool> {
+    Ok(table.parsed_property(EVOLUTION_PROPERTY)?.unwrap_or(true))
+}
 
 pub(super) fn evolved(target: Target, source: &[Field], case: Case) -> Result<Target> {
     let mut edit = SchemaEdit::new(&target.table, case);
@@ -61,6 +70,12 @@ fn widened(own: &NestedFieldRef, source: &Field, case: Case, ids: &mut FieldIds)
         }
         (Type::Map(map), DataType::Map(entries, _)) => {
             map.value_field = widened(&map.value_field, map_parts(entries)?.1, case, ids)?
+        }
+        (Type::Primitive(_), _) => {
+            let wanted = iceberg_field(source, &mut FieldIds::default()).ok().map(|wanted| wanted.field_type);
+            if let Some(wider) = wanted.filter(|wanted| *wanted != own.field_type && can_widen(&own.field_type, wanted)) {
+                field = retyped(own, wider)?;
+            }
         }
         _ => {}
     }

@@ -3,97 +3,111 @@
 use std::sync::Arc;
 
 use arrow::datatypes::Field;
-use datafusion::common::{DFSchema, TableReference};
-use datafusion::logical_expr::Expr;
 use serac_core::names::suggestion;
 use serac_lake::scan::Filter;
-use serac_lake::types::arrow_schema;
-use serac_merge::{Clause, Clauses, Input, Job, Join, Merge, Setter, Side, Sides, Step, Target};
-use serac_source::iceberg::{pruning, respelt};
+use serac_lake::spec::NestedFieldRef;
+use serac_lake::types::arrow_field;
+use serac_merge::{Clause, Clauses, Job, Join, Merge, Setter, Side, Sides, Step, Target};
+use serac_source::iceberg::{feed, optional};
 use serac_spark::ast::{self, ClauseAction};
-use serac_spark::{Error, Result, own_name};
+use serac_spark::{Analyzer, Column, Error, Expr, Output, Relation, Result, Type};
 
 use super::columns::Columns;
-use super::evolve::{evolved, narrowed};
+use super::evolve::{EVOLUTION_PROPERTY, allows_evolution, evolved, narrowed};
 use super::insert::check_width;
+use super::repeatable_condition;
+use super::subqueries::Subqueries;
 use crate::binder::Binder;
 
-pub(super) fn plan(binder: &mut Binder, mut target: Target, alias: &str, merge: ast::Merge) -> Result<Job> {
+pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String], merge: &ast::Merge) -> Result<Job> {
     let scope = binder.scope.clone();
-    let source = binder.analyzer.query(*merge.source)?;
-    let evolves_schema = merge.evolves_schema || scope.settings.evolves_schemas();
+    let source = binder.analyzer.relation(&merge.source)?;
+    let is_asked = merge.evolves_schema || scope.settings.evolves_schemas();
+    let evolves_schema = is_asked && allows_evolution(&target.table)?;
     if evolves_schema {
-        let assigned = assigned_source_fields(binder, &target, alias, source.schema(), &merge.clauses);
+        let assigned = assigned_source_fields(binder, &target, name, &source, &merge.clauses);
         target = evolved(target, &assigned, scope.case)?;
+    } else if is_asked {
+        scope.meter.notice(format!("`{}` keeps its schema, since `{EVOLUTION_PROPERTY}` is false", target.table.name()));
     }
-    let columns = Columns::new(&target.table, scope.case, evolves_schema);
-    let target_fields = respelt(columns.all(), &mut binder.analyzer.spelling)?;
-    let target_schema =
-        DFSchema::try_from_qualified_schema(TableReference::bare(alias), &*arrow_schema(&target_fields)?)?;
-    let sides = Sides::new(source.schema(), &target_schema)?;
-    let join = Join::new(binder.analyzer.expression(merge.on, &sides.schema)?, &sides, &target_fields, &scope)?;
+    let columns = Columns::new(&target.table, scope.assignment(evolves_schema));
+    let target_fields = optional(columns.all(), scope.case)?;
+    let own = columns_of(&target_fields)?;
+    let target_outputs: Vec<_> = own.iter().map(|own| Output { qualifier: name.into(), ..Output::of(own) }).collect();
 
-    let source_schema = Sides::new(source.schema(), &DFSchema::empty())?.schema;
-    let planner = ClausePlanner {
-        binder,
-        columns,
-        alias,
-        sides: &sides,
-        source: &source_schema,
-        target: &target_schema,
-        evolves_schema,
+    let both = [&source.outputs[..], &target_outputs].concat();
+    let on = repeatable_condition(&mut binder.analyzer, &merge.on, &both)?;
+    let planner = ClausePlanner { columns, name, source: &source.outputs, target: &target_outputs, both: &both };
+    let clauses = merge.clauses.iter().map(|clause| planner.clause(&mut binder.analyzer, clause));
+    let clauses = clauses.collect::<Result<Vec<_>>>()?;
+
+    let expressions: Vec<_> = clauses.iter().flat_map(AnalyzedClause::expressions).chain([&on]).cloned().collect();
+    let outputs = source.outputs.iter().map(|output| Output { is_hidden: false, ..output.clone() }).collect();
+    let source = Relation { plan: source.plan.clone(), outputs };
+    let Subqueries { source, lookups } = Subqueries::new(binder, source, (&target, &own), &on, &expressions).await?;
+    let sides = Sides::new(source.columns(), own);
+    let join = Join::new(&on.substituted(&lookups), &sides, &target_fields)?;
+    let formula = |expr: Expr| sides.formula(expr.substituted(&lookups));
+    let compiled = |AnalyzedClause { side, condition, values }| {
+        let setter = |(path, value)| Ok(Setter { path, value: formula(value)? });
+        let setters = values.map(|values: Values| values.into_iter().map(setter).collect::<Result<_>>());
+        Ok(Clause { side, condition: condition.map(formula).transpose()?, setters: setters.transpose()? })
     };
-    let clauses = merge.clauses.into_iter().map(|clause| planner.clause(clause)).collect::<Result<Vec<_>>>()?;
+    let clauses = clauses.into_iter().map(compiled).collect::<Result<Vec<_>>>()?;
 
-    let by_source = clauses.iter().filter(|clause| clause.side == Side::TargetOnly).map(|clause| {
-        let condition: Vec<_> = clause.condition.iter().map(|condition| condition.expr.clone()).collect();
-        pruning::filter(&condition, &target_fields, &*scope.state)
-    });
-    let lone_targets =
-        Some(by_source.collect::<Result<Vec<_>>>()?).filter(|filters| !filters.is_empty()).map(Filter::Any);
+    let lone_targets = lone_targets(&clauses, &sides, &target_fields);
     if lone_targets.is_some() && binder.reads_interval() {
         let error = Error::unsupported("NOT MATCHED BY SOURCE over an interval of the tracked table");
         return Err(error
             .advise("a row that is absent from an interval is not deleted. Read all of the table with whole('name')"));
     }
-    let decider = Arc::new(Clauses(clauses));
-    let offers_latest = binder.reads_interval();
     let merge = Merge {
         source,
         target_fields: target_fields.into(),
         join,
         order: Vec::new(),
         lone_targets,
-        decider,
-        offers_latest,
+        decider: Arc::new(Clauses(clauses)),
+        offers_latest: binder.reads_interval(),
     };
-    Ok(Job { evolves_schema, ..Job::new(target, vec![Step::Merge(Box::new(merge))]) })
+    // A lookup holds what it found in this state of the target, and in all of the source.
+    let reads_target = !lookups.is_empty();
+    Ok(Job { evolves_schema, reads_target, ..Job::new(target, vec![Step::Merge(Box::new(merge))]) })
+}
+
+pub(super) fn columns_of(fields: &[NestedFieldRef]) -> Result<Vec<Column>> {
+    fields.iter().map(|field| Ok(Column::new(&field.name, Type::of(&arrow_field(field)?)?))).collect()
+}
+
+fn lone_targets(clauses: &[Clause], sides: &Sides, fields: &[NestedFieldRef]) -> Option<Filter> {
+    let filter = |clause: &Clause| {
+        let condition: Vec<_> = clause.condition.iter().map(|condition| condition.expr.clone()).collect();
+        sides.target_filter(&condition, fields)
+    };
+    let filters: Vec<_> = clauses.iter().filter(|clause| clause.side == Side::TargetOnly).map(filter).collect();
+    (!filters.is_empty()).then_some(Filter::Any(filters))
 }
 
 /// The source's columns, or parts of them, that the clauses assign to the target's of the same name.
 fn assigned_source_fields(
     binder: &Binder,
     target: &Target,
-    alias: &str,
-    source: &DFSchema,
+    name: &[String],
+    source: &Relation,
     clauses: &[ast::Clause],
 ) -> Vec<Field> {
     let case = binder.scope.case;
+    let columns = Columns::new(&target.table, binder.scope.assignment(true));
+    let all: Vec<_> = source.visible().map(Output::field).collect();
+    let is_of_feed = |field: &Field| binder.reads_feed && feed::fields().iter().any(|own| case.same(&own.name, field.name()));
     let mut fields = Vec::new();
-    let columns = Columns::new(&target.table, case, true);
-    let all: Vec<_> = source
-        .fields()
-        .iter()
-        .map(|field| field.as_ref().clone().with_name(binder.analyzer.heading(field.name())))
-        .collect();
     for clause in clauses {
         match &clause.action {
-            ClauseAction::AssignByName => fields.extend(all.clone()),
+            ClauseAction::AssignByName => fields.extend(all.iter().filter(|field| !is_of_feed(field)).cloned()),
             ClauseAction::Assign(assignments) => fields.extend(assignments.iter().filter_map(|assignment| {
-                let name = columns.unqualified(&assignment.column, alias);
-                let is_copy = own_name(&assignment.value)
-                    .zip(name.last())
-                    .is_some_and(|(value, column)| case.same(&value, column));
+                let name = columns.unqualified(&assignment.column, name);
+                let names = assignment.value.own_name().zip(name.last());
+                let is_copy = names.is_some_and(|(value, column)| case.same(value, column));
                 narrowed(&all, name, case).filter(|_| is_copy || columns.path(name).is_err())
             })),
             ClauseAction::Delete | ClauseAction::AssignInOrder(_) => {}
@@ -102,74 +116,74 @@ fn assigned_source_fields(
     fields
 }
 
+/// Each with the path of the column or the member that it is for.
+type Values = Vec<(Vec<usize>, Expr)>;
+
+struct AnalyzedClause {
+    side: Side,
+    condition: Option<Expr>,
+    /// With none, the clause deletes.
+    values: Option<Values>,
+}
+
+impl AnalyzedClause {
+    fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.values.iter().flatten().map(|(_, value)| value).chain(&self.condition)
+    }
+}
+
 struct ClausePlanner<'a> {
-    binder: &'a Binder,
     columns: Columns<'a>,
-    alias: &'a str,
-    sides: &'a Sides,
-    source: &'a DFSchema,
-    target: &'a DFSchema,
-    evolves_schema: bool,
+    /// The target's.
+    name: &'a [String],
+    source: &'a [Output],
+    target: &'a [Output],
+    both: &'a [Output],
 }
 
 impl ClausePlanner<'_> {
-    fn clause(&self, ast::Clause { side, condition, action }: ast::Clause) -> Result<Clause> {
-        let scope = &self.binder.scope;
-        let side = match side {
-            ast::Side::Matched => Side::Matched,
-            ast::Side::SourceOnly => Side::SourceOnly,
-            ast::Side::TargetOnly => Side::TargetOnly,
+    fn clause(&self, analyzer: &mut Analyzer, clause: &ast::Clause) -> Result<AnalyzedClause> {
+        let (side, visible) = match clause.side {
+            ast::Side::Matched => (Side::Matched, self.both),
+            ast::Side::SourceOnly => (Side::SourceOnly, self.source),
+            ast::Side::TargetOnly => (Side::TargetOnly, self.target),
         };
-        let visible = match side {
-            Side::Matched => &self.sides.schema,
-            Side::SourceOnly => self.source,
-            Side::TargetOnly => self.target,
-        };
-        let expression = |expr| self.binder.analyzer.expression(expr, visible);
-        let condition = condition
-            .map(|condition| self.sides.compile(self.sides.settle_condition(expression(condition)?, scope)?, scope));
+        let condition = clause.condition.as_ref().map(|condition| repeatable_condition(analyzer, condition, visible));
         let condition = condition.transpose()?;
-        let values: Vec<(Vec<usize>, Expr)> = match action {
-            ClauseAction::Delete => return Ok(Clause { side, condition, setters: None }),
+        let mut value = |path: Vec<usize>, written| {
+            self.columns.value(analyzer, &path, written, visible).map(|value| (path, value))
+        };
+        let values: Values = match &clause.action {
+            ClauseAction::Delete => return Ok(AnalyzedClause { side, condition, values: None }),
             ClauseAction::AssignByName => self.by_name()?,
             ClauseAction::AssignInOrder(values) => {
                 check_width(&self.columns, &(0..self.columns.all().len()).collect::<Vec<_>>(), values.len())?;
-                values
-                    .into_iter()
-                    .enumerate()
-                    .map(|(column, value)| Ok((vec![column], expression(value)?)))
-                    .collect::<Result<_>>()?
+                values.iter().enumerate().map(|(column, written)| value(vec![column], written)).collect::<Result<_>>()?
             }
             ClauseAction::Assign(assignments) => {
-                let path = |name: &[String]| self.columns.path(self.columns.unqualified(name, self.alias));
-                assignments
-                    .into_iter()
-                    .map(|it| Ok((path(&it.column)?, expression(it.value)?)))
-                    .collect::<Result<_>>()?
+                let path = |name: &[String]| self.columns.path(self.columns.unqualified(name, self.name));
+                assignments.iter().map(|it| value(path(&it.column)?, &it.value)).collect::<Result<_>>()?
             }
         };
-        let setters =
-            values.into_iter().map(|(path, value)| Ok(Setter { path, value: self.sides.formula(value, scope)? }));
-        let setters = setters.collect::<Result<Vec<_>>>()?;
-        self.columns.check(setters.iter().map(|setter| (&setter.path[..], &setter.value.field)))?;
+        self.columns.check(values.iter().map(|(path, value)| (&path[..], value.data_type())))?;
         if side == Side::SourceOnly {
-            self.columns.check_complete(|column| setters.iter().any(|setter| setter.path[0] == column))?;
+            self.columns.check_complete(|column| values.iter().any(|(path, _)| path[0] == column))?;
         }
-        Ok(Clause { side, condition, setters: Some(setters) })
+        Ok(AnalyzedClause { side, condition, values: Some(values) })
     }
 
     /// What `*` stands for.
-    fn by_name(&self) -> Result<Vec<(Vec<usize>, Expr)>> {
-        let names: Vec<_> =
-            self.source.fields().iter().map(|field| self.binder.analyzer.heading(field.name())).collect();
+    fn by_name(&self) -> Result<Values> {
+        let rules = self.columns.assignment();
+        let visible = || self.source.iter().filter(|output| !output.is_hidden);
         let mut values = Vec::new();
         for (column, field) in self.columns.all().iter().enumerate() {
-            let mut indexes = (0..names.len()).filter(|index| self.binder.scope.case.same(&names[*index], &field.name));
-            match (indexes.next(), indexes.next()) {
-                (Some(index), None) => values.push((vec![column], self.sides.column(Input::Source(index)))),
-                (None, _) if self.evolves_schema => {}
+            let mut named = visible().filter(|output| rules.case.same(&output.name, &field.name));
+            match (named.next(), named.next()) {
+                (Some(output), None) => values.push((vec![column], output.expr())),
+                (None, _) if rules.is_evolving => {}
                 (None, _) => {
-                    let near = suggestion(&field.name, &names);
+                    let near = suggestion(&field.name, visible().map(|output| &output.heading));
                     return Err(Error::invalid(format!(
                         "`*` needs each column of the target, and the source has no `{}`{near}",
                         field.name

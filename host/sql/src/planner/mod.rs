@@ -3,28 +3,30 @@
 mod columns;
 pub mod component;
 mod create;
+pub(crate) mod defaults;
 pub(crate) mod definition;
 mod edit;
 mod evolve;
 mod insert;
 mod merge;
+mod subqueries;
 
 use serac_core::ErrorKind;
 use serac_merge::{Job, LoadFiles, Step, Target};
-use serac_spark::ast::{Load, Statement, Write, WriteAction};
-use serac_spark::{Error, Result, Sql};
+use serac_spark::ast::{self, Load, Statement, Write, WriteAction};
+use serac_spark::{Analyzer, Error, Expr, Output, Parsed, Result, Sql};
 
 use crate::PlannedLogic;
 use crate::binder::Binder;
-use crate::scope::Scope;
+use crate::scope::{Scope, name_parts};
 
 pub use self::create::draft;
 
 /// The write that a statement is, or explains.
-pub fn write_of(statement: Statement) -> Result<Write> {
+fn write_of(statement: &Statement) -> Result<&Write> {
     match statement {
-        Statement::Write(write) => Ok(*write),
-        Statement::Explain(inner, _) => write_of(*inner),
+        Statement::Write(write) => Ok(write),
+        Statement::Explain(inner, _) => write_of(inner),
         _ => Err(Error::invalid("expected a statement that writes rows, such as MERGE or INSERT")),
     }
 }
@@ -32,35 +34,47 @@ pub fn write_of(statement: Statement) -> Result<Write> {
 /// `None` if there is nothing to do.
 #[tracing::instrument(level = "debug", skip_all)]
 pub async fn plan(binder: &mut Binder, sql: &Sql) -> Result<Option<Job>> {
-    let Write { table: name, action, .. } = write_of(sql.statement()?)?;
-    let job = if let WriteAction::Create(create) = action {
-        create::plan(binder, sql, &name, create).await?
+    let parsed = sql.parse()?;
+    let write = write_of(&parsed.tree)?;
+    let job = if let WriteAction::Create(create) = &write.action {
+        create::plan(binder, &parsed, &write.table, create).await?
     } else {
-        let (table, branch) = binder.target(&name).await?;
-        Some(change(binder, sql, Target { table, branch, is_altered: false }).await?)
+        let (table, branch) = binder.target(&write.table).await?;
+        Some(change(binder, &parsed, Target { table, branch, is_altered: false }).await?)
     };
     let Some(mut job) = job.map(|job| checked(binder, job)).transpose()? else { return Ok(None) };
     binder.dispatch(&mut job, PlannedLogic::Sql(sql))?;
     Ok(Some(job))
 }
 
-async fn change(binder: &mut Binder, sql: &Sql, target: Target) -> Result<Job> {
-    let Write { alias, action, .. } = write_of(binder.bind(sql).await?)?;
-    let alias = alias.unwrap_or_else(|| binder.analyzer.spelling.spell(&target.table.name().name));
+async fn change(binder: &mut Binder, parsed: &Parsed<Statement>, target: Target) -> Result<Job> {
+    let Write { alias, action, with, .. } = write_of(&parsed.tree)?;
+    binder.bind(parsed).await?;
+    binder.analyzer.with(with)?;
+    let name = &alias.clone().map_or_else(|| name_parts(target.table.name()), |alias| vec![alias]);
     match action {
         WriteAction::Insert(insert) => insert::plan(binder, target, insert).await,
-        WriteAction::Merge(merge) => merge::plan(binder, target, &alias, merge),
+        WriteAction::Merge(merge) => merge::plan(binder, target, name, merge).await,
         WriteAction::Update { assignments, condition } => {
-            edit::plan(binder, target, &alias, assignments, condition).await
+            edit::plan(binder, target, name, assignments, condition.as_ref()).await
         }
-        WriteAction::Delete { condition } => edit::plan(binder, target, &alias, Vec::new(), condition).await,
-        WriteAction::Load(load) => Ok(Job::new(target, vec![Step::Load(load_files(&binder.scope, &load)?)])),
+        WriteAction::Delete { condition } => edit::plan(binder, target, name, &[], condition.as_ref()).await,
+        WriteAction::Load(load) => Ok(Job::new(target, vec![Step::Load(load_files(&binder.scope, load)?)])),
         WriteAction::Create(_) => Err(Error::invalid("the table exists")),
     }
 }
 
+/// As in Spark, which rows a statement changes must not be left to chance.
+fn repeatable_condition(analyzer: &mut Analyzer, written: &ast::Expr, columns: &[Output]) -> Result<Expr> {
+    let condition = analyzer.condition(written, columns)?;
+    if condition.is_volatile() {
+        return Err(Error::unsupported("a random value in a condition of MERGE, UPDATE or DELETE").at(written.at));
+    }
+    Ok(condition)
+}
+
 fn checked(binder: &Binder, mut job: Job) -> Result<Job> {
-    job.reads_target = binder.read.iter().any(|(name, _)| name == job.target.table.name());
+    job.reads_target |= binder.read.iter().any(|(name, _)| name == job.target.table.name());
     if !job.steps.is_empty() {
         job.layout()?;
         job.mode()?;

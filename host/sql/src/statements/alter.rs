@@ -56,9 +56,13 @@ fn altered(scope: &Scope, table: Table, change: &Alteration) -> Result<Table> {
             table.changed(|table| table.remove_properties(keys))?
         }
         Alteration::PartitionField { drop, add } => repartitioned(scope, &table, drop.as_ref(), add.as_ref())?,
-        Alteration::WriteOrder(terms) => {
-            let order = sort_order(table.schema(), terms, scope.case)?;
-            table.changed(|table| table.set_sort_order(order))?
+        Alteration::WriteOrder { order, distribution } => {
+            let order = sort_order(table.schema(), order, scope.case)?;
+            let mode = distribution.map(|mode| ("write.distribution-mode".to_string(), mode.to_string()));
+            table.changed(|table| {
+                table.set_sort_order(order)?;
+                table.set_properties(mode.into_iter().collect())
+            })?
         }
         Alteration::SetReference(reference) => with_reference(table, reference)?,
         Alteration::DropReference { name: reference, is_branch, if_exists } => {
@@ -73,7 +77,7 @@ fn altered(scope: &Scope, table: Table, change: &Alteration) -> Result<Table> {
                 }
             }
         }
-        other => alter_columns::altered(&table, other, scope.case)?,
+        other => alter_columns::altered(scope, &table, other)?,
     })
 }
 

@@ -3,27 +3,35 @@
 use serac_core::ErrorKind;
 use serac_core::names::{Case, suggestion};
 use serac_lake::evolve::{SchemaEdit, can_widen};
-use serac_lake::spec::{NestedField, NestedFieldRef};
+use serac_lake::spec::{FormatVersion, NestedField, NestedFieldRef};
 use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
-use serac_lake::{Table, from_iceberg};
+use serac_lake::Table;
 use serac_spark::ast::{Alteration, ColumnChange, ColumnPosition};
 use serac_spark::{Error, Result, type_name};
 
+use crate::planner::defaults;
 use crate::planner::definition::column;
+use crate::scope::Scope;
 
-pub(super) fn altered(table: &Table, change: &Alteration, case: Case) -> Result<Table> {
+pub(super) fn altered(scope: &Scope, table: &Table, change: &Alteration) -> Result<Table> {
+    let case = scope.case;
     let mut edit = SchemaEdit::new(table, case);
     match change {
         Alteration::AddColumns(columns) => {
             for added in columns {
-                let field = column(added, &mut edit.ids)?;
-                if field.required {
+                let mut field = column(scope, added, &mut edit.ids)?;
+                field.initial_default.clone_from(&field.write_default);
+                if field.initial_default.is_some() && table.metadata().format_version() < FormatVersion::V3 {
+                    let error = Error::unsupported("a DEFAULT for the rows that exist, before format version 3,");
+                    return Err(error.advise("add the column and then SET DEFAULT, or set 'format-version' to 3"));
+                }
+                if field.required && field.initial_default.is_none() {
                     return Err(Error::invalid(format!(
                         "`{}` cannot be NOT NULL, since the rows that exist have no value for it",
                         field.name
                     )));
                 }
-                edit.edit_members(&added.parent, |members| insert(members, field, added.position.as_ref(), case))?;
+                edit.edit_members(&added.parent, |members| insert(members, field.into(), added.position.as_ref(), case))?;
             }
         }
         Alteration::DropColumns { columns, if_exists } => {
@@ -44,7 +52,7 @@ pub(super) fn altered(table: &Table, change: &Alteration, case: Case) -> Result<
                 Ok(())
             })?;
         }
-        Alteration::AlterColumn { column, change } => alter_column(&mut edit, column, change, case)?,
+        Alteration::AlterColumn { column, change } => alter_column(scope, &mut edit, column, change)?,
         Alteration::SetIdentifierFields(names) => {
             edit.identifier_ids = names.iter().map(|name| Ok(edit.find(name)?.id)).collect::<Result<_>>()?;
         }
@@ -108,7 +116,7 @@ fn drop_field(edit: &mut SchemaEdit, name: &[String], field: &NestedField) -> Re
     })?)
 }
 
-fn alter_column(edit: &mut SchemaEdit, name: &[String], change: &ColumnChange, case: Case) -> Result<()> {
+fn alter_column(scope: &Scope, edit: &mut SchemaEdit, name: &[String], change: &ColumnChange) -> Result<()> {
     let old = edit.find(name)?;
     let mut new = old.as_ref().clone();
     match change {
@@ -125,15 +133,10 @@ fn alter_column(edit: &mut SchemaEdit, name: &[String], change: &ColumnChange, c
                     error.advise("a type can only widen: int to bigint, float to double, or a decimal's precision")
                 );
             }
-            // A default is stored in the column's type.
-            let widened = |default: Option<serac_lake::spec::Literal>| match default {
-                Some(value) => {
-                    serac_lake::spec::Literal::try_from_json(value.try_into_json(&old.field_type)?, &new.field_type)
-                }
-                None => Ok(None),
-            };
-            new.initial_default = widened(old.initial_default.clone()).map_err(from_iceberg)?;
-            new.write_default = widened(old.write_default.clone()).map_err(from_iceberg)?;
+            new = defaults::retyped(&old, new.field_type)?;
+        }
+        ColumnChange::Default(written) => {
+            new.write_default = written.as_ref().map(|written| defaults::stored(scope, &old, written)).transpose()?.flatten();
         }
         ColumnChange::Comment(text) => new.doc = Some(text.clone()),
         ColumnChange::Required(true) if !old.required => {
@@ -143,7 +146,7 @@ fn alter_column(edit: &mut SchemaEdit, name: &[String], change: &ColumnChange, c
         ColumnChange::Move(position) => {
             return Ok(edit.edit_members(parent(name), |members| {
                 members.retain(|member| member.id != old.id);
-                insert(members, old.clone(), Some(position), case)
+                insert(members, old.clone(), Some(position), scope.case)
             })?);
         }
     }

@@ -1,12 +1,11 @@
 //! What `EXPLAIN ANALYZE` adds to a plan: the work that running it took.
 
-use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::display::DisplayableExecutionPlan;
 use datafusion::physical_plan::execute_stream;
 use futures::TryStreamExt;
 use serac_core::report::{RowCounts, Scanned, Stage, Traffic};
 use serac_merge::Job;
-use serac_spark::Result;
+use serac_spark::{Relation, Result};
 
 use crate::scope::Scope;
 
@@ -24,10 +23,10 @@ impl Analysis {
         Self { earlier_traffic: scope.lake.traffic(), scope }
     }
 
-    pub async fn of_query(&self, query: &LogicalPlan) -> Result<Vec<String>> {
-        let plan = self.scope.physical(query).await?;
+    pub async fn of_query(&self, query: &Relation) -> Result<Vec<String>> {
+        let plan = query.physical(&self.scope.execution)?;
         self.scope.meter.enter(Stage::Source);
-        let batches = execute_stream(plan.clone(), self.scope.state.task_ctx())?;
+        let batches = execute_stream(plan.clone(), self.scope.execution.clone())?;
         let rows = batches.try_fold(0, |rows, batch| std::future::ready(Ok(rows + batch.num_rows()))).await?;
         let shown = DisplayableExecutionPlan::with_metrics(&*plan).indent(false).to_string();
         Ok(shown.lines().map(String::from).chain([format!("Rows: {rows}")]).chain(self.work()).collect())

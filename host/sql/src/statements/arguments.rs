@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
-use arrow::array::{ArrayRef, AsArray};
 use chrono::{DateTime, Utc};
 use serac_core::names::suggestion;
-use serac_spark::{Error, Result, text_of, time_of};
-use sqlparser::ast::Expr;
+use serac_spark::ast::Expr;
+use serac_spark::{Constant, Error, Result, Type};
 
 use crate::binder::Binder;
 use crate::scope::Scope;
 
-pub(super) struct Arguments(HashMap<&'static str, ArrayRef>);
+pub(super) struct Arguments(HashMap<&'static str, Constant>);
 
 impl Arguments {
     pub fn new(scope: &Scope, parameters: &[&'static str], given: Vec<(Option<String>, Expr)>) -> Result<Self> {
@@ -30,7 +29,7 @@ impl Arguments {
             };
             let parameter = *found.ok_or_else(unknown)?;
             let value =
-                Binder::new(scope).analyzer.argument(value).map_err(|error| error.context(format!("`{parameter}`")))?;
+                Binder::new(scope).analyzer.argument(&value).map_err(|error| error.context(format!("`{parameter}`")))?;
             if values.insert(parameter, value).is_some() {
                 return Err(Error::invalid(format!("`{parameter}` is given twice")));
             }
@@ -43,15 +42,15 @@ impl Arguments {
     }
 
     pub fn optional<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        self.0.get(name).map(|value| parsed(name, &text_of(value)?)).transpose()
+        self.0.get(name).map(|value| parsed(name, &value.text()?)).transpose()
     }
 
     pub fn time(&self, name: &str) -> Result<Option<DateTime<Utc>>> {
         match self.0.get(name) {
-            Some(value) if value.data_type().is_numeric() => {
+            Some(value) if value.data_type.is_numeric() => {
                 Err(Error::invalid(format!("`{name}` must be a timestamp")))
             }
-            value => value.map(time_of).transpose().map_err(|error| error.context(format!("`{name}`"))),
+            value => value.map(Constant::time).transpose().map_err(|error| error.context(format!("`{name}`"))),
         }
     }
 
@@ -59,17 +58,16 @@ impl Arguments {
     pub fn options(&self, name: &str, keys: &[&'static str]) -> Result<Self> {
         let mut options = HashMap::new();
         let Some(value) = self.0.get(name) else { return Ok(Self(options)) };
-        let entries = value
-            .as_map_opt()
-            .ok_or_else(|| Error::invalid(format!("`{name}` must be a map, as in map('key', 'value')")))?
-            .value(0);
-        for entry in 0..entries.column(0).len() {
-            let key = text_of(&entries.column(0).slice(entry, 1))?;
+        if !matches!(value.data_type, Type::Map(..)) {
+            return Err(Error::invalid(format!("`{name}` must be a map, as in map('key', 'value')")));
+        }
+        for [key, value] in value.entries() {
+            let key = key.text()?;
             let known = keys.iter().find(|known| **known == key);
             let known = known.ok_or_else(|| {
                 Error::invalid(format!("the option `{key}` is not supported{}", suggestion(&key, keys)))
             })?;
-            options.insert(*known, entries.column(1).slice(entry, 1));
+            options.insert(*known, value);
         }
         Ok(Self(options))
     }

@@ -10,8 +10,8 @@ use serac_lake::maintenance::{FileKind, Thresholds};
 use serac_lake::spec::DataContentType;
 use serac_lake::{CommitOutcome, Table};
 use serac_merge::maintenance;
+use serac_spark::ast::Expr;
 use serac_spark::{Error, Result, Sql};
-use sqlparser::ast::Expr;
 
 use super::arguments::Arguments;
 use super::catalog::free_name;
@@ -84,6 +84,10 @@ pub(super) async fn run(scope: &Scope, name: &[String], given: Vec<(Option<Strin
             numbers([("previous_snapshot_id", previous.0), ("current_snapshot_id", current.0)])
         }
     }
+}
+
+pub(super) async fn vacuum(_: &Scope, _: &[String], _retain_hours: Option<f64>, _is_dry: bool) -> Result<Outcome> {
+    Err(Error::unsupported("VACUUM"))
 }
 
 fn numbers<const N: usize>(columns: [(&str, i64); N]) -> Result<Outcome> {

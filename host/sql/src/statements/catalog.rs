@@ -57,15 +57,23 @@ pub(super) async fn drop_namespace(scope: &Scope, name: &[String], if_exists: bo
     };
     let catalog = scope.lake.catalog(&catalog_name).await?;
     let tables = catalog.tables(&namespace).await?;
+    let views = scope.lake.views(&catalog_name, &namespace).await?;
+    if let Some(view) = views.first().filter(|_| !cascade) {
+        return Err(Error::invalid(format!(
+            "namespace `{namespace}` still holds view `{view}`; drop its views first, or add CASCADE"
+        )));
+    }
     if let Some(table) = tables.first().filter(|_| !cascade) {
         return Err(Error::invalid(format!(
             "namespace `{namespace}` still holds table `{table}`; drop its tables first, or add CASCADE"
         )));
     }
+    let full = |name| TableName { catalog: catalog_name.clone(), namespace: namespace.clone(), name };
+    for name in views {
+        scope.lake.drop_view(&full(name)).await?;
+    }
     for name in tables {
-        catalog
-            .drop_table(&TableName { catalog: catalog_name.clone(), namespace: namespace.clone(), name }, false)
-            .await?;
+        catalog.drop_table(&full(name), false).await?;
     }
     Ok(catalog.drop_namespace(&namespace).await?)
 }

@@ -1,8 +1,7 @@
-use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::displayable;
 use serac_merge::{Job, Merge, Mode, Replaces, Side, Step};
 use serac_spark::ast::{Analyze, Statement};
-use serac_spark::{Result, Sql};
+use serac_spark::{Relation, Result, Sql};
 
 use super::analyze::Analysis;
 use super::query;
@@ -17,22 +16,22 @@ pub(super) async fn run(scope: &Scope, sql: &Sql, explained: &Statement, Analyze
     let mut binder = Binder::new(&analysis.scope);
     let lines = match explained {
         Statement::Write(_) => match planner::plan(&mut binder, sql).await? {
-            Some(job) if runs => [job_lines(scope, &job).await?, analysis.of_job(job).await?].concat(),
-            Some(job) => job_lines(scope, &job).await?,
+            Some(job) if runs => [job_lines(scope, &job)?, analysis.of_job(job).await?].concat(),
+            Some(job) => job_lines(scope, &job)?,
             None => vec!["Nothing to do".into()],
         },
-        _ if runs => analysis.of_query(&query::plan(&mut binder, sql).await?).await?,
-        _ => query_lines(scope, &query::plan(&mut binder, sql).await?, "").await?,
+        _ if runs => analysis.of_query(&query::plan(&mut binder, &sql.parse()?).await?).await?,
+        _ => query_lines(scope, &query::plan(&mut binder, &sql.parse()?).await?, "")?,
     };
     text_rows(["plan"], lines.into_iter().map(|line| [line]).collect())
 }
 
-async fn query_lines(scope: &Scope, query: &LogicalPlan, indent: &str) -> Result<Vec<String>> {
-    let plan = scope.physical(query).await?;
+fn query_lines(scope: &Scope, query: &Relation, indent: &str) -> Result<Vec<String>> {
+    let plan = query.physical(&scope.execution)?;
     Ok(displayable(&*plan).indent(false).to_string().lines().map(|line| format!("{indent}{line}")).collect())
 }
 
-async fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
+fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     for step in &job.steps {
         let (heading, query) = match step {
@@ -46,7 +45,7 @@ async fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
         };
         lines.push(heading.into());
         if let Some(query) = query {
-            lines.extend(query_lines(scope, query, "  ").await?);
+            lines.extend(query_lines(scope, query, "  ")?);
         }
         if let Step::Merge(merge) = step {
             lines.extend(merge_lines(merge));

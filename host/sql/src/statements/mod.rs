@@ -6,8 +6,10 @@ mod analyze;
 mod arguments;
 mod call;
 mod catalog;
+mod describe;
 mod explain;
 mod query;
+mod routines;
 mod show;
 mod write;
 
@@ -21,8 +23,9 @@ use crate::scope::Scope;
 
 #[tracing::instrument(level = "debug", name = "statement", skip_all)]
 pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Result<Outcome> {
-    match sql.statement()? {
-        Statement::Query(_) => return query::run(scope, sql).await.map(Outcome::Rows),
+    let parsed = sql.parse()?;
+    match parsed.tree {
+        Statement::Query(_) => return query::run(scope, &parsed).await.map(Outcome::Rows),
         Statement::Explain(inner, analyze) => {
             return Box::pin(explain::run(scope, sql, &inner, analyze)).await.map(Outcome::Rows);
         }
@@ -53,8 +56,23 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
         Statement::DropNamespace { name, if_exists, cascade } => {
             catalog::drop_namespace(scope, &name, if_exists, cascade).await?
         }
-        Statement::DropTable { name, if_exists, purge } => catalog::drop_table(scope, &name, if_exists, purge).await?,
-        Statement::AlterTable { name, change } => alter::run(scope, &name, &change).await?,
+        Statement::DropTable { name, if_exists, purge } => {
+            scope.check_is_no_temporary_view(&name)?;
+            catalog::drop_table(scope, &name, if_exists, purge).await?
+        }
+        Statement::AlterTable { name, change } => {
+            scope.check_is_no_temporary_view(&name)?;
+            alter::run(scope, &name, &change).await?
+        }
+        Statement::CreateView(create) => Box::pin(routines::create_view(scope, &create, settings)).await?,
+        Statement::DropView { name, if_exists } => routines::drop_view(scope, &name, if_exists, settings).await?,
+        Statement::CreateFunction(create) => Box::pin(routines::create_function(scope, &create, sql, settings)).await?,
+        Statement::DropFunction { name, if_exists } => routines::drop_function(&name, if_exists, settings)?,
+        Statement::Reset(key) => settings.reset(key.as_deref()),
+        Statement::Tuning(statement) => scope.meter.notice(format!("{statement} tunes Spark, and has no effect here")),
+        Statement::Vacuum { table, retain_hours, is_dry } => {
+            return Box::pin(call::vacuum(scope, &table, retain_hours, is_dry)).await;
+        }
         Statement::Call { procedure, arguments } => return Box::pin(call::run(scope, &procedure, arguments)).await,
     }
     Ok(Outcome::Done)

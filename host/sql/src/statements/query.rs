@@ -1,48 +1,24 @@
-use std::sync::Arc;
-
-use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::{Field, Schema};
-use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_plan::execute_stream;
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use serac_spark::ast::Statement;
-use serac_spark::{Error, Result, Sql};
+use serac_spark::{Error, Parsed, Relation, Result};
 
 use crate::Rows;
 use crate::binder::Binder;
 use crate::scope::Scope;
 
 /// The plan of the query that a statement is, or explains.
-pub(super) async fn plan(binder: &mut Binder, sql: &Sql) -> Result<LogicalPlan> {
-    let mut statement = binder.bind(sql).await?;
-    if let Statement::Explain(inner, _) = statement {
-        statement = *inner;
-    }
-    match statement {
-        Statement::Query(query) => binder.analyzer.query(*query),
-        _ => Err(Error::unsupported("EXPLAIN of this kind of statement")),
-    }
+pub(super) async fn plan(binder: &mut Binder, parsed: &Parsed<Statement>) -> Result<Relation> {
+    let statement = if let Statement::Explain(inner, _) = &parsed.tree { inner } else { &parsed.tree };
+    let Statement::Query(query) = statement else { return Err(Error::unsupported("EXPLAIN of this kind of statement")) };
+    binder.bind(parsed).await?;
+    binder.analyzer.query(query)
 }
 
-pub(super) async fn run(scope: &Scope, sql: &Sql) -> Result<Rows> {
-    let mut binder = Binder::new(scope);
-    let plan = plan(&mut binder, sql).await?;
-    let scope = scope.fitted_to(&plan).await?;
-    let stream = execute_stream(scope.physical(&plan).await?, scope.state.task_ctx())?;
-    let computed = stream.schema();
-    let fields = plan.schema().fields().iter().zip(computed.fields()).map(|(planned, computed)| {
-        Field::new(binder.analyzer.heading(planned.name()), computed.data_type().clone(), true)
-            .with_metadata(planned.metadata().clone())
-    });
-    let schema = Arc::new(Schema::new(fields.collect::<Vec<_>>()));
-    let headed = schema.clone();
-    let batches = stream.map(move |batch| {
-        let (_, columns, rows) = batch?.into_parts();
-        Ok(RecordBatch::try_new_with_options(
-            headed.clone(),
-            columns,
-            &RecordBatchOptions::new().with_row_count(Some(rows)),
-        )?)
-    });
-    Ok(Rows { schema, batches: batches.boxed() })
+pub(super) async fn run(scope: &Scope, parsed: &Parsed<Statement>) -> Result<Rows> {
+    let query = plan(&mut Binder::new(scope), parsed).await?;
+    let schema = query.schema_in(scope.zone);
+    let execution = scope.fitted_to(&query.plan).await?.execution;
+    let batches = execute_stream(query.physical_as(schema.clone(), &execution)?, execution)?;
+    Ok(Rows { schema, batches: batches.map_err(Error::from).boxed() })
 }

@@ -5,15 +5,11 @@ mod pairing;
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, AsArray, Int64Array, RecordBatch, RecordBatchOptions, StringArray, TimestampMicrosecondArray,
+    ArrayRef, Int64Array, RecordBatch, RecordBatchOptions, StringArray, TimestampMicrosecondArray,
     UInt8Array,
 };
 use arrow::datatypes::SchemaRef;
-use datafusion::catalog::Session;
-use datafusion::common::DFSchema;
 use datafusion::execution::TaskContext;
-use datafusion::logical_expr::Expr;
-use datafusion::logical_expr::expr_rewriter::unnormalize_col;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
@@ -23,13 +19,12 @@ use serac_lake::changes::{ChangeType, Changes, Part};
 use serac_lake::scan::Filter;
 use serac_lake::spec::{NestedFieldRef, PrimitiveType, Snapshot};
 use serac_lake::types::arrow_schema;
-use serac_spark::{Error, Result};
+use serac_spark::expr::Restriction;
+use serac_spark::{Batches, Error, Node, Result};
 
 use self::pairing::Pairing;
 use super::provider::{FILE_ID, IcebergProvider, POSITION_ID, computed, stored};
 use super::pruning;
-use crate::Leaf;
-use crate::leaf::Batches;
 
 pub const CHANGE_TYPE: &str = "_change_type";
 pub const COMMIT_VERSION: &str = "_commit_version";
@@ -71,24 +66,24 @@ pub(super) fn plan(
     provider: &IcebergProvider,
     commits: &[Changes],
     wanted: Arc<[NestedFieldRef]>,
-    filters: &[Expr],
-    state: &dyn Session,
+    restriction: &Restriction,
+    streams: usize,
 ) -> Result<Arc<dyn ExecutionPlan>> {
     let columns = stored(&provider.fields);
     let pairing = Arc::new(Pairing::new(&provider.table, &columns)?);
     let feed = Arc::new(Feed {
         provider: provider.clone(),
-        commits: commits_passing(commits, filters, &provider.fields, state)?,
+        commits: commits_passing(commits, restriction, &provider.fields),
         schema: arrow_schema(&wanted)?,
         wanted,
-        filter: pruning::filter(filters, &columns, state)?,
-        pairing_filter: pruning::filter(filters, &pairing.shared_by_pairs(), state)?,
+        filter: pruning::filter(restriction, &provider.fields, &columns),
+        pairing_filter: pruning::filter(restriction, &provider.fields, &pairing.shared_by_pairs()),
         pairing,
-        workers: state.config().target_partitions(),
+        workers: streams,
     });
     let files: usize = feed.commits.iter().flat_map(|commit| &commit.parts).map(|part| part.files.len()).sum();
     let label = format!("Changes of {}: {} commits, {files} files", provider.table.name(), feed.commits.len());
-    Ok(Leaf::plan(label, feed.schema.clone(), (feed.workers, None), move |worker, context| {
+    Ok(Node::leaf(label, feed.schema.clone(), (feed.workers, None), move |worker, context| {
         let feed = feed.clone();
         stream::iter(0..feed.commits.len())
             .flat_map(move |commit| feed.clone().commit(commit, worker, &context))
@@ -97,32 +92,32 @@ pub(super) fn plan(
 }
 
 /// Leaves out the commits, and the parts of commits, that a condition on the feed's own columns rules out.
-fn commits_passing(
-    commits: &[Changes],
-    filters: &[Expr],
-    all: &[NestedFieldRef],
-    state: &dyn Session,
-) -> Result<Vec<Changes>> {
-    let own: Vec<_> = all.iter().filter(|field| field.id <= CHANGE_TYPE_ID).cloned().collect();
-    let is_own =
-        |filter: &&Expr| filter.column_refs().iter().all(|column| own.iter().any(|field| field.name == column.name));
-    let condition = filters.iter().filter(is_own).filter(|filter| !filter.is_volatile()).cloned().reduce(Expr::and);
-    let Some(condition) = condition else { return Ok(commits.to_vec()) };
-    let schema = arrow_schema(&own)?;
-    let condition = state.create_physical_expr(unnormalize_col(condition), &DFSchema::try_from(schema.clone())?)?;
-    let mut passing = Vec::new();
-    for commit in commits {
-        let each_type = Changed { columns: Vec::new(), positions: vec![0; 4].into(), types: vec![0, 1, 2, 3].into() };
-        let passes = condition.evaluate(&each_type.batch(&commit.snapshot, &own, &schema)?)?.into_array(4)?;
-        let passes =
-            |change: ChangeType| passes.is_valid(change as usize) && passes.as_boolean().value(change as usize);
-        let mut commit = commit.clone();
-        commit.parts.retain(|part| {
+fn commits_passing(commits: &[Changes], restriction: &Restriction, fields: &[NestedFieldRef]) -> Vec<Changes> {
+    let narrowed = |commit: &Changes| {
+        let passes = |change: ChangeType| {
+            let types = UInt8Array::from_value(change as u8, 1);
+            restriction.admits(&|column| own_column(&fields[column], &commit.snapshot, &types))
+        };
+        let mut passing = commit.clone();
+        passing.parts.retain(|part| {
             if commit.needs_pairing { ChangeType::ALL.into_iter().any(passes) } else { passes(part.change) }
         });
-        passing.extend((!commit.parts.is_empty()).then_some(commit));
-    }
-    Ok(passing)
+        (!passing.parts.is_empty()).then_some(passing)
+    };
+    commits.iter().filter_map(narrowed).collect()
+}
+
+/// The values of a field for rows of these types, if they follow from those and the commit.
+fn own_column(field: &NestedFieldRef, commit: &Snapshot, types: &UInt8Array) -> Option<ArrayRef> {
+    let rows = types.len();
+    let names = types.values().iter().map(|change| ChangeType::ALL[usize::from(*change)].name());
+    let micros = || Table::clock_time_ms(commit).saturating_mul(1000);
+    Some(match field.id {
+        CHANGE_TYPE_ID => Arc::new(StringArray::from_iter_values(names)),
+        COMMIT_VERSION_ID | FILE_ID => Arc::new(Int64Array::from_value(commit.sequence_number(), rows)),
+        COMMIT_TIMESTAMP_ID => Arc::new(TimestampMicrosecondArray::from_value(micros(), rows).with_timezone(UTC)),
+        _ => return None,
+    })
 }
 
 impl Feed {
@@ -171,16 +166,9 @@ impl Changed {
     fn batch(self, commit: &Snapshot, wanted: &[NestedFieldRef], schema: &SchemaRef) -> Result<RecordBatch> {
         let rows = self.positions.len();
         let mut stored = self.columns.into_iter();
-        let names = || self.types.values().iter().map(|change| ChangeType::ALL[usize::from(*change)].name());
-        let micros = Table::clock_time_ms(commit).saturating_mul(1000);
-        let column = |field: &NestedFieldRef| -> Option<ArrayRef> {
-            Some(match field.id {
-                CHANGE_TYPE_ID => Arc::new(StringArray::from_iter_values(names())),
-                COMMIT_VERSION_ID | FILE_ID => Arc::new(Int64Array::from_value(commit.sequence_number(), rows)),
-                COMMIT_TIMESTAMP_ID => Arc::new(TimestampMicrosecondArray::from_value(micros, rows).with_timezone(UTC)),
-                POSITION_ID => Arc::new(self.positions.clone()),
-                _ => stored.next()?,
-            })
+        let column = |field: &NestedFieldRef| match field.id {
+            POSITION_ID => Some(Arc::new(self.positions.clone()) as ArrayRef),
+            _ => own_column(field, commit, &self.types).or_else(|| stored.next()),
         };
         let options = RecordBatchOptions::new().with_row_count(Some(rows));
         Ok(RecordBatch::try_new_with_options(schema.clone(), wanted.iter().filter_map(column).collect(), &options)?)

@@ -22,10 +22,9 @@ use serac_lake::scan::lineage_fields;
 use serac_lake::spec::{FormatVersion, NestedFieldRef};
 use serac_lake::types::{arrow_fields, struct_path};
 use serac_lake::{Table, values};
-use serac_spark::{Error, Result};
+use serac_spark::{Batches, Error, Node, Result};
 
 use super::Changed;
-use crate::leaf::{Batches, Leaf};
 
 /// Stands in a row's type once it is known to be no change.
 const CARRIED: u8 = u8::MAX;
@@ -105,7 +104,7 @@ impl Pairing {
         let hasher = self.clone();
         let settler = self.clone();
         let hashed =
-            Leaf::once(self.schema.clone(), vec![batches.map(move |batch| hasher.hashed(pass, batch?)).boxed()]);
+            Node::once(self.schema.clone(), vec![batches.map(move |batch| hasher.hashed(pass, batch?)).boxed()]);
         let by =
             |column| PhysicalSortExpr::new_default(Arc::new(Column::new(self.schema.field(column).name(), column)));
         let sorted = SortExec::new([by(self.fields.len() + 2)].into(), hashed).execute(0, context.clone());

@@ -1,0 +1,75 @@
+//! Creating and dropping views and temporary functions.
+
+use serac_core::{ErrorKind, TableName};
+use serac_spark::ast::{CreateFunction, CreateView};
+use serac_spark::{Error, Result, Settings, Sql};
+
+use crate::binder::Binder;
+use crate::scope::{Scope, name_parts};
+use crate::views;
+
+pub(super) async fn create_view(scope: &Scope, create: &CreateView, settings: &mut Settings) -> Result<()> {
+    let query = create.query.query()?;
+    let mut binder = Binder::new(scope);
+    binder.bind(&query).await?;
+    let rows = binder.analyzer.query(&query.tree)?;
+    if create.is_temporary {
+        return settings.add_view(create, binder.analyzer.define_view(create.name.clone(), create, &rows)?);
+    }
+    if query.has_parameters || binder.analyzer.uses_temporary() {
+        let error = Error::invalid("a stored view cannot use a parameter, or a temporary view or function");
+        return Err(error.advise("make it TEMPORARY"));
+    }
+    let name = scope.table_name(&create.name)?;
+    let name = TableName { namespace: scope.lake.namespace_of(&name, scope.case).await?, ..name };
+    let view = binder.analyzer.define_view(name_parts(&name), create, &rows)?;
+    let name = match scope.lake.load_view(&name, scope.case).await? {
+        Some(existing) if create.or_replace => existing.name,
+        Some(_) if create.if_not_exists => return Ok(()),
+        Some(existing) => {
+            return Err(Error::new(ErrorKind::AlreadyExists, format!("view `{}` already exists", existing.name)));
+        }
+        None => super::catalog::free_name(scope, name, None).await?,
+    };
+    match scope.lake.save_view(&views::storable(name, create, view, &rows)?, create.or_replace).await {
+        Err(error) if error.kind == ErrorKind::AlreadyExists && create.if_not_exists => Ok(()),
+        saved => Ok(saved?),
+    }
+}
+
+pub(super) async fn drop_view(scope: &Scope, name: &[String], if_exists: bool, settings: &mut Settings) -> Result<()> {
+    if let [only] = name
+        && settings.views.remove(&only.to_lowercase()).is_some()
+    {
+        return Ok(());
+    }
+    let name = scope.table_name(name)?;
+    match scope.lake.load_view(&name, scope.case).await? {
+        Some(view) => Ok(scope.lake.drop_view(&view.name).await?),
+        None if if_exists => Ok(()),
+        None => Err(Error::new(ErrorKind::NotFound, format!("there is no view `{name}`"))),
+    }
+}
+
+pub(super) async fn create_function(
+    scope: &Scope,
+    create: &CreateFunction,
+    sql: &Sql,
+    settings: &mut Settings,
+) -> Result<()> {
+    let mut scope = scope.clone();
+    scope.settings.add_function(create, sql)?;
+    let mut binder = Binder::new(&scope);
+    binder.analyzer.load_function(&create.name)?;
+    binder.answer_requests().await?;
+    binder.analyzer.check_function(&create.name)?;
+    *settings = scope.settings;
+    Ok(())
+}
+
+pub(super) fn drop_function(name: &str, if_exists: bool, settings: &mut Settings) -> Result<()> {
+    if settings.functions.remove(&name.to_lowercase()).is_none() && !if_exists {
+        return Err(Error::new(ErrorKind::NotFound, format!("there is no temporary function `{name}`")));
+    }
+    Ok(())
+}
