@@ -67,4 +67,4 @@ macro_rules! files {
     };
 }
 
-files!(change_feed, merge, optimizer, queries, spark_types, tables, writes);
+files!(change_feed, merge, metadata_tables, optimizer, procedures, queries, spark_types, stored_views, tables, writes);

@@ -7,7 +7,7 @@ use serac_core::{ErrorKind, Result, TableName};
 
 use crate::error::{Redacted, corrupt, from_iceberg};
 use crate::metadata::folders::metadata_folder;
-use crate::{Lake, Metadata, Table, view};
+use crate::{Lake, Metadata, Table};
 
 /// What a new table is made from. The partition spec and the sort order use the schema's field ids.
 #[derive(Clone, Debug)]
@@ -24,9 +24,6 @@ impl Table {
     /// A table that comes into being with its first commit. `has_files` says whether that commit adds any.
     pub async fn draft(lake: &Lake, name: &TableName, definition: TableDefinition, has_files: bool) -> Result<Self> {
         let catalog = lake.catalog(&name.catalog).await?;
-        if catalog.has_view(name).await? {
-            return Err(view::no_name_for_table(name));
-        }
         let TableDefinition { schema, partition_spec, sort_order, format_version, location, properties } = definition;
         schema.check_format_compatibility(format_version).map_err(from_iceberg)?;
         let is_placed = location.is_some();

@@ -4,7 +4,7 @@ use serac_core::names::Case;
 use serac_core::{ErrorKind, Result, TableName};
 
 use crate::error::Redacted;
-use crate::{CommitOutcome, Lake, View};
+use crate::{CommitOutcome, Lake, View, view};
 
 const MAX_ATTEMPTS: usize = 20;
 
@@ -20,6 +20,23 @@ impl Lake {
         }
         let Some(name) = self.find_listed_view(name, case).await? else { return Ok(None) };
         Ok(catalog.load_view(&name).await?.map(|definition| View { name, definition }))
+    }
+
+    /// The name as the catalog spells it, also of a view that Serac cannot read.
+    pub async fn find_view(&self, name: &TableName, case: Case) -> Result<Option<TableName>> {
+        let catalog = self.catalog(&name.catalog).await?;
+        if !catalog.keeps_views() {
+            return Ok(None);
+        }
+        if catalog.has_view(name).await? {
+            return Ok(Some(name.clone()));
+        }
+        self.find_listed_view(name, case).await
+    }
+
+    /// For a name that a table is to have.
+    pub async fn check_no_view(&self, name: &TableName, case: Case) -> Result<()> {
+        self.find_view(name, case).await?.map_or(Ok(()), |taken| Err(view::no_name_for_table(&taken)))
     }
 
     /// The name as the catalog's list spells it. A list that is refused counts as empty.

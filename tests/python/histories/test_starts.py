@@ -69,6 +69,24 @@ def test_a_rebuilt_target_stops_the_task_until_a_reset(lake, task):
     assert ids_in(lake) == [1, 2]
 
 
+def test_a_start_and_a_reset_take_a_version(lake):
+    for row in (1, 2, 3):
+        append(lake, row)
+    task = copy("start = { after_snapshot = 2 }")
+    lake.run_task(task)
+    assert ids_in(lake) == [3]
+
+    reset(lake, task, "after_snapshot=1")
+    lake.run_task(task)
+    assert ids_in(lake) == [2, 3, 3]
+
+
+def test_a_version_that_the_source_lacks_is_no_start(lake):
+    append(lake, 1)
+    report = lake.run_task(copy("start = { after_snapshot = 2 }"), status=1)
+    assert "version or snapshot 2 is not in the history" in report["error"]["message"]
+
+
 def test_a_target_that_is_made_again_empty_gets_the_whole_source(lake):
     copy_each(lake, 1)
     lake.sql("DROP TABLE t", "CREATE TABLE t (id INT, v STRING)")

@@ -119,6 +119,22 @@ def test_a_table_cannot_be_pointed_outside(pair, north):
     assert north.rows(f"INSERT INTO {name} VALUES (1, 2)", f"SELECT * FROM {name}") == [(1, 2)]
 
 
+def test_files_cannot_be_added_from_outside(pair, north):
+    name, _ = pair.new_table()
+    for place in [*foreign_places(pair), pair.host_file, f"{pair.root}/../north2"]:
+        add = f"CALL system.add_files('{name}', '`parquet`.`{place}`')"
+        assert north.sql_refusal(add)[:2] == FORBIDDEN, place
+    assert north.rows(f"SELECT count(*) FROM {name}") == [(0,)]
+
+
+@on_sql_catalogs
+def test_a_view_cannot_be_kept_outside(pair, north):
+    for place in foreign_places(pair):
+        create = f"CREATE VIEW outside TBLPROPERTIES ('write.metadata.path' = '{place}') AS SELECT 1 AS id"
+        assert north.sql_refusal(create)[:2] == FORBIDDEN, place
+    assert north.rows("CREATE VIEW kept_inside AS SELECT 1 AS id", "SELECT * FROM kept_inside") == [(1,)]
+
+
 @on_sql_catalogs
 def test_any_place_inside_the_root_will_do(pair, north):
     places = f"LOCATION '{pair.root}/a' TBLPROPERTIES ('write.data.path' = '{pair.root}/b')"

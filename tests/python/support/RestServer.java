@@ -3,6 +3,7 @@
 // Usage: java -cp ICEBERG_RUNTIME:SPARK_JARS RestServer.java PORT
 //
 // Each `warehouse` that a client names, such as file:///tmp/a, is a catalog of its own, which starts empty.
+// The configuration lists no endpoints, so a client uses views only if it has `view-endpoints-supported`.
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
@@ -26,6 +27,7 @@ import org.apache.iceberg.rest.RESTSerializers;
 import org.apache.iceberg.rest.RESTUtil;
 import org.apache.iceberg.rest.requests.CreateNamespaceRequest;
 import org.apache.iceberg.rest.requests.CreateTableRequest;
+import org.apache.iceberg.rest.requests.CreateViewRequest;
 import org.apache.iceberg.rest.requests.RegisterTableRequest;
 import org.apache.iceberg.rest.requests.RenameTableRequest;
 import org.apache.iceberg.rest.requests.UpdateTableRequest;
@@ -48,6 +50,7 @@ public class RestServer {
           "ValidationException", 400,
           "NoSuchNamespaceException", 404,
           "NoSuchTableException", 404,
+          "NoSuchViewException", 404,
           "UnsupportedOperationException", 406,
           "AlreadyExistsException", 409,
           "CommitFailedException", 409,
@@ -184,6 +187,17 @@ public class RestServer {
         CatalogHandlers.renameTable(catalog, request.as(RenameTableRequest.class));
         return null;
       case "POST namespaces/{}/tables/{}/metrics":
+        return null;
+      case "GET namespaces/{}/views":
+        return CatalogHandlers.listViews(catalog, request.namespace());
+      case "POST namespaces/{}/views":
+        return CatalogHandlers.createView(catalog, request.namespace(), request.as(CreateViewRequest.class));
+      case "GET namespaces/{}/views/{}":
+        return CatalogHandlers.loadView(catalog, request.table());
+      case "POST namespaces/{}/views/{}":
+        return CatalogHandlers.updateView(catalog, request.table(), request.as(UpdateTableRequest.class));
+      case "DELETE namespaces/{}/views/{}":
+        CatalogHandlers.dropView(catalog, request.table());
         return null;
       default:
         throw new UnsupportedOperationException(request.route());

@@ -19,9 +19,7 @@ pub async fn expire_snapshots(
 ) -> Result<Reachable> {
     let committer = &Committer::default();
     let attempt = |table: Table| async move {
-        let mut retention = Retention::of(&table)?;
-        retention.older_than_ms = older_than.map_or(retention.older_than_ms, |time| time.timestamp_millis());
-        retention.min_snapshots = retain_last.unwrap_or(retention.min_snapshots);
+        let retention = retention(&table, older_than, retain_last)?;
         let readers = table.readers(&context.lake).await;
         let expiry = table.expiry(&retention, &readers).await?;
         if !expiry.expired.is_empty() {
@@ -39,6 +37,21 @@ pub async fn expire_snapshots(
     }
     let advice = "the snapshots have expired, but files of theirs are left for `remove_orphan_files`";
     delete_files(&table, expiry).await.map_err(|error| error.context(advice))
+}
+
+/// The files that such an expiry would delete.
+pub(super) async fn files_of_expiry(context: &Context, table: &Table, older_than: Option<DateTime<Utc>>) -> Result<Reachable> {
+    let readers = table.readers(&context.lake).await;
+    let expiry = table.expiry(&retention(table, older_than, None)?, &readers).await?;
+    let released = table.reachable_from(expiry.expired).await?.owned_by(table);
+    Ok(released.without(&expiry.table.reachable().await?))
+}
+
+fn retention(table: &Table, older_than: Option<DateTime<Utc>>, retain_last: Option<usize>) -> Result<Retention> {
+    let mut retention = Retention::of(table)?;
+    retention.older_than_ms = older_than.map_or(retention.older_than_ms, |time| time.timestamp_millis());
+    retention.min_snapshots = retain_last.unwrap_or(retention.min_snapshots);
+    Ok(retention)
 }
 
 /// What stays is read from the catalog again: a branch or a tag may have come since the expiry was planned.

@@ -1,9 +1,15 @@
-//! Maintenance of a table, on request and after a run. None of it changes a row.
+//! Maintenance of a table, on request and after a run. Only adding files and moving a branch change its rows.
 
+mod add_files;
 mod expire;
+mod fast_forward;
 mod rewrite;
 mod upkeep;
+mod vacuum;
 
+pub use self::add_files::{Added, add_files};
+pub use self::fast_forward::{Forwarded, fast_forward};
+pub use self::vacuum::vacuum;
 pub use self::expire::{expire_snapshots, remove_orphans, roll_back};
 pub use self::rewrite::{Rewritten, rewrite_files, rewrite_manifests};
 pub use self::upkeep::after_run;

@@ -90,6 +90,7 @@ fn plain_column(field: Field) -> Column {
 async fn drafted(scope: &Scope, name: &[String], create: &CreateTable, columns: &[Column], has_files: bool) -> Result<Table> {
     let name = scope.table_name(name)?;
     let name = TableName { namespace: scope.lake.namespace_of(&name, scope.case).await?, ..name };
+    scope.lake.check_no_view(&name, scope.case).await?;
     let mut ids = FieldIds::default();
     let fields = columns.iter().map(|definition| column(scope, definition, &mut ids).map(Arc::new)).collect::<Result<_>>()?;
     let table =

@@ -57,12 +57,7 @@ impl Arguments {
     /// The entries of a map, which may have only these keys.
     pub fn options(&self, name: &str, keys: &[&'static str]) -> Result<Self> {
         let mut options = HashMap::new();
-        let Some(value) = self.0.get(name) else { return Ok(Self(options)) };
-        if !matches!(value.data_type, Type::Map(..)) {
-            return Err(Error::invalid(format!("`{name}` must be a map, as in map('key', 'value')")));
-        }
-        for [key, value] in value.entries() {
-            let key = key.text()?;
+        for (key, value) in self.entries(name)? {
             let known = keys.iter().find(|known| **known == key);
             let known = known.ok_or_else(|| {
                 Error::invalid(format!("the option `{key}` is not supported{}", suggestion(&key, keys)))
@@ -70,6 +65,15 @@ impl Arguments {
             options.insert(*known, value);
         }
         Ok(Self(options))
+    }
+
+    /// Those of a map. One that is not given has none.
+    pub fn entries(&self, name: &str) -> Result<Vec<(String, Constant)>> {
+        let Some(map) = self.0.get(name) else { return Ok(Vec::new()) };
+        if !matches!(map.data_type, Type::Map(..)) {
+            return Err(Error::invalid(format!("`{name}` must be a map, as in map('key', 'value')")));
+        }
+        map.entries().map(|[key, value]| Ok((key.text()?, value))).collect()
     }
 }
 

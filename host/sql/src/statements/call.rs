@@ -3,7 +3,7 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, Int64Array, RecordBatch};
+use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use serac_core::ErrorKind;
 use serac_core::names::{Case, suggestion};
 use serac_lake::maintenance::{FileKind, Thresholds};
@@ -27,15 +27,19 @@ enum Procedure {
     Expire,
     RemoveOrphans,
     RollBack,
+    FastForward,
+    AddFiles,
 }
 
-const PROCEDURES: [(&str, Procedure, &[&str]); 6] = [
+const PROCEDURES: [(&str, Procedure, &[&str]); 8] = [
     ("system.register_table", Procedure::Register, &["table", "metadata_file"]),
     ("system.rewrite_data_files", Procedure::RewriteFiles, &["table", "strategy", "sort_order", "options"]),
     ("system.rewrite_manifests", Procedure::RewriteManifests, &["table"]),
     ("system.expire_snapshots", Procedure::Expire, &["table", "older_than", "retain_last"]),
     ("system.remove_orphan_files", Procedure::RemoveOrphans, &["table", "older_than", "location", "dry_run"]),
     ("system.rollback_to_snapshot", Procedure::RollBack, &["table", "snapshot_id"]),
+    ("system.fast_forward", Procedure::FastForward, &["table", "branch", "to"]),
+    ("system.add_files", Procedure::AddFiles, &["table", "source_table", "partition_filter", "check_duplicate_files", "parallelism"]),
 ];
 
 pub(super) async fn run(scope: &Scope, name: &[String], given: Vec<(Option<String>, Expr)>) -> Result<Outcome> {
@@ -83,11 +87,17 @@ pub(super) async fn run(scope: &Scope, name: &[String], given: Vec<(Option<Strin
                 maintenance::roll_back(&table().await?, arguments.required("snapshot_id")?).await?;
             numbers([("previous_snapshot_id", previous.0), ("current_snapshot_id", current.0)])
         }
+        Procedure::FastForward => fast_forward(table().await?, &arguments).await,
+        Procedure::AddFiles => add_files(scope, table().await?, &arguments).await,
     }
 }
 
-pub(super) async fn vacuum(_: &Scope, _: &[String], _retain_hours: Option<f64>, _is_dry: bool) -> Result<Outcome> {
-    Err(Error::unsupported("VACUUM"))
+/// As in Delta, a dry run gives the files, and a real one the table's folder.
+pub(super) async fn vacuum(scope: &Scope, name: &[String], retain_hours: Option<f64>, is_dry: bool) -> Result<Outcome> {
+    let table = scope.table(name).await?;
+    let files = maintenance::vacuum(scope, &table, retain_hours, is_dry).await?;
+    let paths = if is_dry { files } else { vec![table.metadata().location().into()] };
+    text_rows(["path"], paths.into_iter().map(|path| [path]).collect()).map(Outcome::Rows)
 }
 
 fn numbers<const N: usize>(columns: [(&str, i64); N]) -> Result<Outcome> {
@@ -95,13 +105,51 @@ fn numbers<const N: usize>(columns: [(&str, i64); N]) -> Result<Outcome> {
     Ok(Outcome::Rows(RecordBatch::try_from_iter(columns)?.into()))
 }
 
+/// On the command line, a path may be relative.
+fn location(scope: &Scope, written: String) -> String {
+    if written.contains(':') || !scope.lake.config().reaches_host_files() {
+        return written;
+    }
+    std::path::absolute(&written).map_or(written, |path| path.display().to_string())
+}
+
+async fn fast_forward(table: Table, arguments: &Arguments) -> Result<Outcome> {
+    let branch: String = arguments.required("branch")?;
+    let moved = maintenance::fast_forward(&table, &branch, &arguments.required::<String>("to")?).await?;
+    let columns: [(_, ArrayRef); 3] = [
+        ("branch_updated", Arc::new(StringArray::from(vec![branch]))),
+        ("previous_ref", Arc::new(Int64Array::from(vec![moved.previous.map(|id| id.0)]))),
+        ("updated_ref", Arc::new(Int64Array::from(vec![moved.current.0]))),
+    ];
+    Ok(Outcome::Rows(RecordBatch::try_from_iter(columns)?.into()))
+}
+
+async fn add_files(scope: &Scope, table: Table, arguments: &Arguments) -> Result<Outcome> {
+    let source: String = arguments.required("source_table")?;
+    let path = match Sql::table_name(&source).as_slice() {
+        [format, path] if format.eq_ignore_ascii_case("parquet") => location(scope, path.clone()),
+        _ => {
+            let error = Error::unsupported(format!("adding files from {source}"));
+            return Err(error.advise("only Parquet files can be added, as in source_table => '`parquet`.`/path`'"));
+        }
+    };
+    // Neither changes what happens: duplicates are always refused, and footers are always read side by side.
+    arguments.optional::<bool>("check_duplicate_files")?;
+    arguments.optional::<NonZeroUsize>("parallelism")?;
+    let mut filter = Vec::new();
+    for (column, value) in arguments.entries("partition_filter")? {
+        if value.value.is_null() {
+            return Err(Error::invalid("in `partition_filter`, write NULL as '__HIVE_DEFAULT_PARTITION__'"));
+        }
+        filter.push((column, value.text()?));
+    }
+    let added = maintenance::add_files(scope, &table, &path, &filter).await?;
+    numbers([("added_files_count", added.files as i64), ("changed_partition_count", added.partitions as i64)])
+}
+
 async fn register(scope: &Scope, name: &[String], file: String) -> Result<Outcome> {
     let name = free_name(scope, scope.table_name(name)?, None).await?;
-    let file = if file.contains(':') || !scope.lake.config().reaches_host_files() {
-        file
-    } else {
-        std::path::absolute(&file).map_or(file, |path| path.display().to_string())
-    };
+    let file = location(scope, file);
     scope.lake.catalog(&name.catalog).await?.register_table(&name, &file).await?;
     let marked = async { scope.lake.load_table(&name, Case::Sensitive).await?.mark_as_shared().await };
     if !matches!(marked.await, Ok(CommitOutcome::Committed)) {

@@ -93,9 +93,10 @@ pub(super) async fn drop_table(scope: &Scope, parts: &[String], if_exists: bool,
     Ok(())
 }
 
-/// A name that no table but `own` has, with its namespace as the catalog spells it.
+/// A name that no view has, and no table but `own`, with its namespace as the catalog spells it.
 pub(super) async fn free_name(scope: &Scope, name: TableName, own: Option<&TableName>) -> Result<TableName> {
     let namespace = scope.lake.namespace_of(&name, scope.case).await?;
+    scope.lake.check_no_view(&name, scope.case).await?;
     match if_found(scope.lake.find_listed_table(&name, scope.case).await, true)?.filter(|taken| Some(taken) != own) {
         Some(taken) => Err(Error::new(ErrorKind::AlreadyExists, format!("table `{taken}` already exists"))),
         None => Ok(TableName { namespace, ..name }),

@@ -23,11 +23,11 @@ pub(super) async fn create_view(scope: &Scope, create: &CreateView, settings: &m
     let name = scope.table_name(&create.name)?;
     let name = TableName { namespace: scope.lake.namespace_of(&name, scope.case).await?, ..name };
     let view = binder.analyzer.define_view(name_parts(&name), create, &rows)?;
-    let name = match scope.lake.load_view(&name, scope.case).await? {
-        Some(existing) if create.or_replace => existing.name,
+    let name = match scope.lake.find_view(&name, scope.case).await? {
+        Some(existing) if create.or_replace => existing,
         Some(_) if create.if_not_exists => return Ok(()),
         Some(existing) => {
-            return Err(Error::new(ErrorKind::AlreadyExists, format!("view `{}` already exists", existing.name)));
+            return Err(Error::new(ErrorKind::AlreadyExists, format!("view `{existing}` already exists")));
         }
         None => super::catalog::free_name(scope, name, None).await?,
     };
@@ -44,8 +44,8 @@ pub(super) async fn drop_view(scope: &Scope, name: &[String], if_exists: bool, s
         return Ok(());
     }
     let name = scope.table_name(name)?;
-    match scope.lake.load_view(&name, scope.case).await? {
-        Some(view) => Ok(scope.lake.drop_view(&view.name).await?),
+    match scope.lake.find_view(&name, scope.case).await? {
+        Some(view) => Ok(scope.lake.drop_view(&view).await?),
         None if if_exists => Ok(()),
         None => Err(Error::new(ErrorKind::NotFound, format!("there is no view `{name}`"))),
     }

@@ -1,26 +1,35 @@
-//! The `snapshots`, `history` and `files` tables of a table.
+//! The metadata tables of a table, such as `snapshots` and `files`.
+
+mod manifests;
+mod partitions;
+mod refs;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, BooleanArray, Int32Array, Int64Array, MapBuilder, MapFieldNames, RecordBatch, StringArray, StringBuilder, StructArray,
+    ArrayRef, BooleanArray, Int32Array, Int64Array, MapBuilder, MapFieldNames, RecordBatch, StringArray, StringBuilder,
     TimestampMicrosecondArray,
 };
 use serac_core::SnapshotId;
 use serac_core::types::UTC;
 use serac_lake::spec::{Snapshot, SnapshotRef};
-use serac_lake::{ContentFile, Entry, Table, values};
+use serac_lake::{ContentFile, Entry, Table};
 use serac_spark::Result;
+
+use self::partitions::PartitionFields;
 
 /// The metadata table called `name`, if there is one. `snapshot` is the one whose files are meant.
 pub async fn read(table: &Table, name: &str, snapshot: Option<&SnapshotRef>) -> Result<Option<RecordBatch>> {
     let columns = match name {
         "snapshots" => snapshots(table)?,
         "history" => history(table),
-        "files" => match snapshot {
-            Some(snapshot) => files(table, &table.live_entries(snapshot).await?)?,
-            None => files(table, &[])?,
+        "refs" => refs::columns(table),
+        "files" => files(table, &live_entries(table, snapshot).await?)?,
+        "partitions" => partitions::columns(table, &live_entries(table, snapshot).await?)?,
+        "manifests" => match snapshot {
+            Some(snapshot) => manifests::columns(table, &table.manifests(snapshot).await?)?,
+            None => manifests::columns(table, &[])?,
         },
         _ => return Ok(None),
     };
@@ -28,6 +37,11 @@ pub async fn read(table: &Table, name: &str, snapshot: Option<&SnapshotRef>) -> 
 }
 
 type Columns = Vec<(&'static str, ArrayRef)>;
+
+async fn live_entries(table: &Table, snapshot: Option<&SnapshotRef>) -> Result<Vec<Arc<Entry>>> {
+    let Some(snapshot) = snapshot else { return Ok(Vec::new()) };
+    Ok(table.live_entries(snapshot).await?)
+}
 
 fn snapshots(table: &Table) -> Result<Columns> {
     let mut all: Vec<_> = table.metadata().snapshots().collect();
@@ -81,7 +95,8 @@ fn files(table: &Table, entries: &[Arc<Entry>]) -> Result<Columns> {
         ("file_format", texts(|file| Some(&file.format))),
         ("spec_id", ints(|file| Some(file.spec_id))),
     ];
-    columns.extend(partitions(table, entries)?.map(|partitions| ("partition", partitions)));
+    let partitions = PartitionFields::of(table)?.column(&files().collect::<Vec<_>>())?;
+    columns.extend(partitions.map(|partitions| ("partition", partitions)));
     columns.extend([
         ("record_count", longs(|file| Some(file.rows as i64))),
         ("file_size_in_bytes", longs(|file| Some(file.size as i64))),
@@ -90,29 +105,6 @@ fn files(table: &Table, entries: &[Arc<Entry>]) -> Result<Columns> {
         ("referenced_data_file", texts(|file| file.referenced_data_file.as_ref())),
     ]);
     Ok(columns)
-}
-
-/// A struct with a member for each partition field that the table has ever had.
-fn partitions(table: &Table, entries: &[Arc<Entry>]) -> Result<Option<ArrayRef>> {
-    let mut fields = BTreeMap::new();
-    for spec in table.metadata().partition_specs_iter() {
-        fields.extend(table.partition_columns(spec.spec_id())?.into_iter().map(|column| (column.0.field_id, column)));
-    }
-    let mut members = Vec::new();
-    for (id, (field, primitive)) in &fields {
-        let value = |entry: &Arc<Entry>| {
-            let index = table
-                .partition_spec(entry.file.spec_id)
-                .ok()?
-                .fields()
-                .iter()
-                .position(|field| field.field_id == *id)?;
-            entry.file.partition.get(index)?.clone()
-        };
-        members
-            .push((field.name.as_str(), values::to_array(&entries.iter().map(value).collect::<Vec<_>>(), primitive)?));
-    }
-    Ok((!members.is_empty()).then(|| StructArray::try_from(members)).transpose()?.map(|all| Arc::new(all) as ArrayRef))
 }
 
 fn times(milliseconds: impl Iterator<Item = i64>) -> ArrayRef {
