@@ -82,7 +82,8 @@ impl Formula {
     pub fn evaluate(&self, inputs: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef> {
         // A table's own type may have parts that are NOT NULL.
         let typed = |(column, values): (&Column, ArrayRef)| {
-            let values = if values.data_type().is_nested() { cast(&values, &column.data_type().arrow())? } else { values };
+            let values =
+                if values.data_type().is_nested() { cast(&values, &column.data_type().arrow())? } else { values };
             Ok((column.clone(), values))
         };
         let columns = self.columns.iter().zip(inputs).map(typed).collect::<Result<Vec<_>>>()?;

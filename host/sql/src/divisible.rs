@@ -93,7 +93,8 @@ async fn shares_key(scope: &Scope, merge: &Merge, part: Relation, mut rest: Rela
     if !nulls_match && let Some([lowest, highest]) = ends(scope, &part.select(&[0])).await? {
         let first = rest.outputs[0].expr();
         let bound = |comparison, end| first.compare(comparison, &Expr::literal(end, first.data_type().clone()));
-        rest.plan = rest.plan.filter([bound(Comparison::GreaterOrEqual, lowest), bound(Comparison::LessOrEqual, highest)]);
+        rest.plan =
+            rest.plan.filter([bound(Comparison::GreaterOrEqual, lowest), bound(Comparison::LessOrEqual, highest)]);
     }
     let comparison = if nulls_match { Comparison::Same } else { Comparison::Equal };
     let equal = rest.outputs.iter().zip(&part.outputs).map(|(a, b)| a.expr().compare(comparison, &b.expr()));

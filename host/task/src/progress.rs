@@ -51,11 +51,12 @@ impl Task {
         let name = match &self.logic {
             Logic::Component(logic) => Sql::table_name(&logic.target),
             Logic::Sql(sql) => {
-                let write = planner::write_of(sql.statement()?)?;
+                let statement = sql.statement()?;
+                let write = planner::write_of(&statement)?;
                 if self.track.is_some() && !matches!(write.action, WriteAction::Merge(_) | WriteAction::Insert(_)) {
                     return Err(Error::invalid("the `sql` of a task that tracks a table must be a MERGE or an INSERT"));
                 }
-                write.table
+                write.table.clone()
             }
         };
         let (table, branch) = binder.target(&name).await?;

@@ -154,8 +154,9 @@ impl<'a> Round<'a> {
         let is_merge = match &self.task.logic {
             Logic::Component(logic) => !logic.on.is_empty(),
             Logic::Sql(sql) => {
-                let write = sql.statement().and_then(planner::write_of);
-                write.is_ok_and(|write| matches!(write.action, WriteAction::Merge(_)))
+                let statement = sql.statement().ok();
+                let write = statement.as_ref().and_then(|statement| planner::write_of(statement).ok());
+                write.is_some_and(|write| matches!(write.action, WriteAction::Merge(_)))
             }
         };
         match self.scope.memory_limit() {

@@ -124,7 +124,15 @@ impl Worker {
         let sql = task.rejects_query(run_id).ok_or_else(missing)?;
         let catalog = task.catalog;
         let namespace = task.namespace;
-        self.sql(SqlJob { sql, parameters: Default::default(), catalog, namespace, max_rows: Some(REJECTS_SHOWN), may_write: false }).await
+        self.sql(SqlJob {
+            sql,
+            parameters: Default::default(),
+            catalog,
+            namespace,
+            max_rows: Some(REJECTS_SHOWN),
+            may_write: false,
+        })
+        .await
     }
 }
 

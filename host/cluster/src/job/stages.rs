@@ -97,12 +97,7 @@ impl Cutter<'_> {
 
 impl Stage {
     /// The stage after those that made `earlier`.
-    pub fn next(
-        query: &Relation,
-        earlier: &[Vec<Shuffled>],
-        storage: &Storage,
-        context: &Context,
-    ) -> Result<Self> {
+    pub fn next(query: &Relation, earlier: &[Vec<Shuffled>], storage: &Storage, context: &Context) -> Result<Self> {
         let whole = query.physical(&context.execution)?;
         let shown = displayable(&*whole).set_show_schema(true).indent(false).to_string();
         let mut cutter = Cutter { earlier: earlier.iter(), storage, next: None };

@@ -119,8 +119,7 @@ impl Probe {
         let fields = self.probed_fields();
         // A computation could fail on a deleted row. Bare keys cannot, so deletes are then tested only on matches.
         let join = &self.merge.join;
-        let is_bare =
-            join.target_only.is_none() && join.keys.iter().all(|key| key.target.column().is_some());
+        let is_bare = join.target_only.is_none() && join.keys.iter().all(|key| key.target.column().is_some());
         while let Some(slice) = slices.try_next().await? {
             let file = files.scanned(slice.file())?;
             let max_rows = if slice.suits_small_reads() { FEW_GATHERED_ROWS } else { MAX_GATHERED_ROWS };

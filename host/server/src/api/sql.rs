@@ -1,6 +1,6 @@
-use axum::Json;
 use std::collections::BTreeMap;
 
+use axum::Json;
 use axum::extract::State;
 use serde::Deserialize;
 use utoipa::ToSchema;

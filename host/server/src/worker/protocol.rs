@@ -1,5 +1,6 @@
 //! What the server and a worker say to each other. Both are the same program, so the form is free to change.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 

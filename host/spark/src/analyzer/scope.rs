@@ -127,8 +127,7 @@ impl Analyzer {
         }
         let case = self.environment.case;
         let (name, qualifier) = parts.split_last().map_or((&whole, parts), |split| split);
-        let mut known: Vec<_> =
-            self.layers().flatten().filter(|output| !output.is_hidden).collect();
+        let mut known: Vec<_> = self.layers().flatten().filter(|output| !output.is_hidden).collect();
         let elsewhere = known.iter().find(|output| case.same(&output.name, name)).map(|output| output.full_name());
         if known.iter().any(|output| output.is_of(qualifier, case)) {
             known.retain(|output| output.is_of(qualifier, case));

@@ -49,7 +49,9 @@ impl Binder {
             let time = Expr::literal(Value::Integer(micros), Type::Timestamp);
             let values = [Expr::text(ChangeType::Insert.name()), Expr::bigint(version), time];
             let named = feed::fields().into_iter().zip(values);
-            rows = rows.extend(named.map(|(field, value)| (Column::new(&field.name, value.data_type().clone()), value)).collect());
+            rows = rows.extend(
+                named.map(|(field, value)| (Column::new(&field.name, value.data_type().clone()), value)).collect(),
+            );
         }
         let orders_by_change = interval.has_change_types() && inserted_at.is_none();
         let rows = self.latest_rows(rows, name, latest, orders_by_change, unordered)?;

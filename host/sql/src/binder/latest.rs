@@ -103,6 +103,7 @@ fn address(file: Expr, position: Expr, unordered: &Range<usize>) -> [Expr; 2] {
     }
     let first = Expr::bigint(unordered.start as i64);
     let end = Expr::bigint(unordered.end as i64);
-    let is_unordered = Expr::all([file.compare(Comparison::GreaterOrEqual, &first), file.compare(Comparison::Less, &end)]);
+    let is_unordered =
+        Expr::all([file.compare(Comparison::GreaterOrEqual, &first), file.compare(Comparison::Less, &end)]);
     [(file, first), (position, Expr::bigint(0))].map(|(own, shared)| Expr::case([(is_unordered.clone(), shared)], own))
 }

@@ -85,8 +85,13 @@ impl Binder {
     /// Hands a job that this binder planned to the engine's cluster, if it has one.
     pub fn dispatch(&self, job: &mut Job, logic: PlannedLogic<'_>) -> Result<()> {
         let Some(cluster) = &self.scope.engine.cluster else { return Ok(()) };
-        let planned =
-            PlannedFrom { settings: &self.scope.settings, tables: &self.pinned, views: &self.views, tracked: self.tracked(), logic };
+        let planned = PlannedFrom {
+            settings: &self.scope.settings,
+            tables: &self.pinned,
+            views: &self.views,
+            tracked: self.tracked(),
+            logic,
+        };
         job.remote = cluster.dispatch(job, &self.scope, planned)?;
         Ok(())
     }

@@ -64,7 +64,8 @@ impl Binder {
         if let (Some(suffix), None) = (&suffix, reference) {
             let rows = metadata::read(table, &suffix.to_lowercase(), snapshot.as_ref()).await?;
             let rows = rows.ok_or_else(|| {
-                Error::unsupported(format!("the metadata table `{suffix}`")).advise("use snapshots, history, files, manifests, partitions or refs")
+                Error::unsupported(format!("the metadata table `{suffix}`"))
+                    .advise("use snapshots, history, files, manifests, partitions or refs")
             })?;
             return Plan::values(rows);
         }
@@ -124,26 +125,26 @@ impl Binder {
     }
 }
 
-    /// The snapshot, and whether it is a fixed one rather than the head of a branch.
-    fn snapshot_at(table: &Table, version: &Version<Constant>) -> Result<(SnapshotRef, bool)> {
-        let name = table.name();
-        let missing =
-            |what: String| Error::new(ErrorKind::NotFound, format!("table `{name}` has {what}; see {name}.snapshots"));
-        let text = match version {
-            Version::Time(time) => {
-                let time = time.time()?;
-                let then = table.moves_of_main().into_iter().rfind(|(_, moved)| *moved <= time.timestamp_millis());
-                let snapshot = then.and_then(|(head, _)| table.snapshot(head));
-                return Ok((snapshot.ok_or_else(|| missing(format!("no snapshot as old as {time}")))?.clone(), true));
-            }
-            Version::Named(version) => version.text()?,
-        };
-        if let Some(head) = table.metadata().snapshot_for_ref(&text) {
-            return Ok((head.clone(), !table.is_branch(&text)));
+/// The snapshot, and whether it is a fixed one rather than the head of a branch.
+fn snapshot_at(table: &Table, version: &Version<Constant>) -> Result<(SnapshotRef, bool)> {
+    let name = table.name();
+    let missing =
+        |what: String| Error::new(ErrorKind::NotFound, format!("table `{name}` has {what}; see {name}.snapshots"));
+    let text = match version {
+        Version::Time(time) => {
+            let time = time.time()?;
+            let then = table.moves_of_main().into_iter().rfind(|(_, moved)| *moved <= time.timestamp_millis());
+            let snapshot = then.and_then(|(head, _)| table.snapshot(head));
+            return Ok((snapshot.ok_or_else(|| missing(format!("no snapshot as old as {time}")))?.clone(), true));
         }
-        let numbered = text.parse().ok().and_then(|number| table.version(number));
-        Ok((numbered.ok_or_else(|| missing(format!("no snapshot, version, branch or tag {text}")))?.clone(), true))
+        Version::Named(version) => version.text()?,
+    };
+    if let Some(head) = table.metadata().snapshot_for_ref(&text) {
+        return Ok((head.clone(), !table.is_branch(&text)));
     }
+    let numbered = text.parse().ok().and_then(|number| table.version(number));
+    Ok((numbered.ok_or_else(|| missing(format!("no snapshot, version, branch or tag {text}")))?.clone(), true))
+}
 
 fn bound_of(value: &Constant) -> Result<Bound> {
     // A parameter is text.

@@ -63,7 +63,13 @@ impl<'a> Columns<'a> {
     }
 
     /// What a statement assigns to a column or a member, given the columns that it may name.
-    pub fn value(&self, analyzer: &mut Analyzer, path: &[usize], written: &ast::Expr, visible: &[Output]) -> Result<Expr> {
+    pub fn value(
+        &self,
+        analyzer: &mut Analyzer,
+        path: &[usize],
+        written: &ast::Expr,
+        visible: &[Output],
+    ) -> Result<Expr> {
         if let Form::Default = written.form {
             return defaults::value(self.stored(path));
         }

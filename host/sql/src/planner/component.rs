@@ -7,9 +7,7 @@ use serac_core::ErrorKind;
 use serac_core::names::{Case, suggestion};
 use serac_core::spec::NewColumns;
 use serac_lake::types::{FieldIds, arrow_field, arrow_schema, iceberg_field};
-use serac_merge::{
-    Append, ComponentDecider, Formula, Guest, Input, Job, Join, Merge, Sides, Step, Target,
-};
+use serac_merge::{Append, ComponentDecider, Formula, Guest, Input, Job, Join, Merge, Sides, Step, Target};
 use serac_sandbox::{Plan, TaskContext};
 use serac_source::iceberg::feed;
 use serac_spark::ast::Statement;
@@ -46,7 +44,9 @@ pub async fn plan(
         target = evolved(target, &wanted, scope.case)?;
         if target.is_altered && !allows_evolution(&target.table)? {
             let name = target.table.name();
-            return Err(Error::invalid(format!("`{name}` needs a new schema, and its `{EVOLUTION_PROPERTY}` is false")));
+            return Err(Error::invalid(format!(
+                "`{name}` needs a new schema, and its `{EVOLUTION_PROPERTY}` is false"
+            )));
         }
         if target.is_altered {
             decider = opener.open(&target).await?;

@@ -46,7 +46,8 @@ pub(super) async fn plan(
     if query.is_some() && !create.columns.is_empty() {
         return Err(Error::invalid("give a table columns or a query, but not both"));
     }
-    let given: Vec<_> = query.iter().flat_map(|query| query.visible()).map(|output| plain_column(output.field())).collect();
+    let given: Vec<_> =
+        query.iter().flat_map(|query| query.visible()).map(|output| plain_column(output.field())).collect();
     let columns = if query.is_some() { &given } else { &create.columns };
     let (table, replaces) = match existing {
         Some(table) => (replacement(&scope, &table, create, columns)?, Replaces::Everything),
@@ -87,11 +88,18 @@ fn plain_column(field: Field) -> Column {
     Column { parent: Vec::new(), field, comment: None, default: None, position: None }
 }
 
-async fn drafted(scope: &Scope, name: &[String], create: &CreateTable, columns: &[Column], has_files: bool) -> Result<Table> {
+async fn drafted(
+    scope: &Scope,
+    name: &[String],
+    create: &CreateTable,
+    columns: &[Column],
+    has_files: bool,
+) -> Result<Table> {
     let name = scope.table_name(name)?;
     let name = TableName { namespace: scope.lake.namespace_of(&name, scope.case).await?, ..name };
     let mut ids = FieldIds::default();
-    let fields = columns.iter().map(|definition| column(scope, definition, &mut ids).map(Arc::new)).collect::<Result<_>>()?;
+    let fields =
+        columns.iter().map(|definition| column(scope, definition, &mut ids).map(Arc::new)).collect::<Result<_>>()?;
     let table =
         Table::draft(&scope.lake, &name, definition(scope, create, fields, FormatVersion::V2)?, has_files).await?;
     check_properties(&table).map(|()| table)

@@ -27,7 +27,8 @@ pub fn stored(scope: &Scope, field: &NestedField, written: &ast::Expr) -> Result
     if !field.field_type.is_primitive() {
         return Err(Error::unsupported("a DEFAULT for a struct, an array or a map").at(written.at));
     }
-    let values = scope.assignment(false).apply(&value.to_array(&data_type)?, &data_type.field(""), &arrow_field(field)?)?;
+    let values =
+        scope.assignment(false).apply(&value.to_array(&data_type)?, &data_type.field(""), &arrow_field(field)?)?;
     let literal = values::from_array(&values)?.pop().flatten().map(Literal::Primitive);
     let is_finite = !data_type.is_floating() || value.float().is_finite();
     match (literal, Type::of(&arrow_field(field)?)?) {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use arrow::datatypes::{DataType, Field};
 use serac_core::Hint;
-use serac_core::types::{COMMENT_KEY, map_parts};
 use serac_core::names::Case;
+use serac_core::types::{COMMENT_KEY, map_parts};
 use serac_lake::Table;
 use serac_lake::changes::FEED_PROPERTY;
 use serac_lake::evolve::find_field;
@@ -37,7 +37,8 @@ fn as_declared(field: NestedField, declared: &Field) -> serac_core::Result<Neste
         _ => Vec::new(),
     };
     let mut parts = parts.into_iter();
-    let field = with_children(&field, |part| parts.next().map_or(Ok(part.clone()), |own| as_declared(part.clone(), own)))?;
+    let field =
+        with_children(&field, |part| parts.next().map_or(Ok(part.clone()), |own| as_declared(part.clone(), own)))?;
     Ok(NestedField { required: !declared.is_nullable(), doc: declared.metadata().get(COMMENT_KEY).cloned(), ..field })
 }
 

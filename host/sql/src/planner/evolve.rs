@@ -73,7 +73,8 @@ fn widened(own: &NestedFieldRef, source: &Field, case: Case, ids: &mut FieldIds)
         }
         (Type::Primitive(_), _) => {
             let wanted = iceberg_field(source, &mut FieldIds::default()).ok().map(|wanted| wanted.field_type);
-            if let Some(wider) = wanted.filter(|wanted| *wanted != own.field_type && can_widen(&own.field_type, wanted)) {
+            if let Some(wider) = wanted.filter(|wanted| *wanted != own.field_type && can_widen(&own.field_type, wanted))
+            {
                 field = retyped(own, wider)?;
             }
         }

@@ -73,8 +73,7 @@ pub(super) fn append(
     let sides = Sides::new(query.columns(), Vec::new());
     let values =
         filled.iter().enumerate().map(|(index, column)| (*column, sides.column(Input::Source(index)))).chain(constants);
-    let setters =
-        values.map(|(column, value)| Ok(Setter { path: vec![column], value: sides.formula(value)? }));
+    let setters = values.map(|(column, value)| Ok(Setter { path: vec![column], value: sides.formula(value)? }));
     let setters = setters.collect::<Result<Vec<_>>>()?;
     columns.check(setters.iter().map(|setter| (&setter.path[..], setter.value.expr.data_type())))?;
     columns.check_complete(|column| setters.iter().any(|setter| setter.path[0] == column))?;
@@ -92,7 +91,12 @@ pub(super) fn check_width(columns: &Columns, filled: &[usize], given: usize) -> 
 
 /// Each cell is converted to its column's type on its own, so rows need not agree on types first. `None` leaves the
 /// rows to the analyzer, if they have a subquery or are made by `struct`.
-fn values(analyzer: &mut Analyzer, columns: &Columns, filled: &[usize], rows: &[ast::Expr]) -> Result<Option<Relation>> {
+fn values(
+    analyzer: &mut Analyzer,
+    columns: &Columns,
+    filled: &[usize],
+    rows: &[ast::Expr],
+) -> Result<Option<Relation>> {
     let field = |column: &usize| columns.field(&[*column]).and_then(|field| Ok(Type::of(&field)?.field(field.name())));
     let fields = filled.iter().map(field).collect::<Result<Vec<_>>>()?;
     let mut cells = vec![Vec::new(); filled.len()];

@@ -21,19 +21,22 @@ use crate::binder::Binder;
 
 pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String], merge: &ast::Merge) -> Result<Job> {
     let scope = binder.scope.clone();
-    let source = binder.analyzer.relation(&merge.source)?;
+    let mut source = binder.analyzer.relation(&merge.source)?;
     let is_asked = merge.evolves_schema || scope.settings.evolves_schemas();
     let evolves_schema = is_asked && allows_evolution(&target.table)?;
     if evolves_schema {
         let assigned = assigned_source_fields(binder, &target, name, &source, &merge.clauses);
         target = evolved(target, &assigned, scope.case)?;
     } else if is_asked {
-        scope.meter.notice(format!("`{}` keeps its schema, since `{EVOLUTION_PROPERTY}` is false", target.table.name()));
+        scope
+            .meter
+            .notice(format!("`{}` keeps its schema, since `{EVOLUTION_PROPERTY}` is false", target.table.name()));
     }
     let columns = Columns::new(&target.table, scope.assignment(evolves_schema));
     let target_fields = optional(columns.all(), scope.case)?;
     let own = columns_of(&target_fields)?;
-    let target_outputs: Vec<_> = own.iter().map(|own| Output { qualifier: name.into(), ..Output::of(own) }).collect();
+    let mut target_outputs: Vec<_> = own.iter().map(Output::of).collect();
+    target_outputs.iter_mut().for_each(|output| output.qualifier = name.into());
 
     let both = [&source.outputs[..], &target_outputs].concat();
     let on = repeatable_condition(&mut binder.analyzer, &merge.on, &both)?;
@@ -42,8 +45,7 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
     let clauses = clauses.collect::<Result<Vec<_>>>()?;
 
     let expressions: Vec<_> = clauses.iter().flat_map(AnalyzedClause::expressions).chain([&on]).cloned().collect();
-    let outputs = source.outputs.iter().map(|output| Output { is_hidden: false, ..output.clone() }).collect();
-    let source = Relation { plan: source.plan.clone(), outputs };
+    source.outputs.iter_mut().for_each(|output| output.is_hidden = false);
     let Subqueries { source, lookups } = Subqueries::new(binder, source, (&target, &own), &on, &expressions).await?;
     let sides = Sides::new(source.columns(), own);
     let join = Join::new(&on.substituted(&lookups), &sides, &target_fields)?;
@@ -99,7 +101,8 @@ fn assigned_source_fields(
     let case = binder.scope.case;
     let columns = Columns::new(&target.table, binder.scope.assignment(true));
     let all: Vec<_> = source.visible().map(Output::field).collect();
-    let is_of_feed = |field: &Field| binder.reads_feed && feed::fields().iter().any(|own| case.same(&own.name, field.name()));
+    let is_of_feed =
+        |field: &Field| binder.reads_feed && feed::fields().iter().any(|own| case.same(&own.name, field.name()));
     let mut fields = Vec::new();
     for clause in clauses {
         match &clause.action {
@@ -158,7 +161,11 @@ impl ClausePlanner<'_> {
             ClauseAction::AssignByName => self.by_name()?,
             ClauseAction::AssignInOrder(values) => {
                 check_width(&self.columns, &(0..self.columns.all().len()).collect::<Vec<_>>(), values.len())?;
-                values.iter().enumerate().map(|(column, written)| value(vec![column], written)).collect::<Result<_>>()?
+                values
+                    .iter()
+                    .enumerate()
+                    .map(|(column, written)| value(vec![column], written))
+                    .collect::<Result<_>>()?
             }
             ClauseAction::Assign(assignments) => {
                 let path = |name: &[String]| self.columns.path(self.columns.unqualified(name, self.name));

@@ -23,7 +23,7 @@ use crate::scope::{Scope, name_parts};
 pub use self::create::draft;
 
 /// The write that a statement is, or explains.
-fn write_of(statement: &Statement) -> Result<&Write> {
+pub fn write_of(statement: &Statement) -> Result<&Write> {
     match statement {
         Statement::Write(write) => Ok(write),
         Statement::Explain(inner, _) => write_of(inner),

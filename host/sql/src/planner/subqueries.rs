@@ -60,7 +60,8 @@ async fn target_rows(binder: &Binder, target: &Target, own: &[Column]) -> Result
 /// At least the pairs of rows that match.
 fn pairs(source: &Plan, target: &Plan, on: &Expr) -> Result<Plan> {
     if !source.is_repeatable() {
-        let error = Error::unsupported("a subquery that reads both sides, where the source may differ if it is read twice,");
+        let error =
+            Error::unsupported("a subquery that reads both sides, where the source may differ if it is read twice,");
         return Err(error.advise("move the subquery into the source"));
     }
     let is_plain = |term: &Expr| term.columns().iter().all(|column| source.has(column) || target.has(column));

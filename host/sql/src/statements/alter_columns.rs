@@ -2,10 +2,10 @@
 
 use serac_core::ErrorKind;
 use serac_core::names::{Case, suggestion};
+use serac_lake::Table;
 use serac_lake::evolve::{SchemaEdit, can_widen};
 use serac_lake::spec::{FormatVersion, NestedField, NestedFieldRef};
 use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
-use serac_lake::Table;
 use serac_spark::ast::{Alteration, ColumnChange, ColumnPosition};
 use serac_spark::{Error, Result, type_name};
 
@@ -31,7 +31,9 @@ pub(super) fn altered(scope: &Scope, table: &Table, change: &Alteration) -> Resu
                         field.name
                     )));
                 }
-                edit.edit_members(&added.parent, |members| insert(members, field.into(), added.position.as_ref(), case))?;
+                edit.edit_members(&added.parent, |members| {
+                    insert(members, field.into(), added.position.as_ref(), case)
+                })?;
             }
         }
         Alteration::DropColumns { columns, if_exists } => {
@@ -136,7 +138,8 @@ fn alter_column(scope: &Scope, edit: &mut SchemaEdit, name: &[String], change: &
             new = defaults::retyped(&old, new.field_type)?;
         }
         ColumnChange::Default(written) => {
-            new.write_default = written.as_ref().map(|written| defaults::stored(scope, &old, written)).transpose()?.flatten();
+            new.write_default =
+                written.as_ref().map(|written| defaults::stored(scope, &old, written)).transpose()?.flatten();
         }
         ColumnChange::Comment(text) => new.doc = Some(text.clone()),
         ColumnChange::Required(true) if !old.required => {

@@ -28,8 +28,10 @@ impl Arguments {
                 Error::unsupported(what).advise(format!("the procedure takes `{}`", parameters.join("`, `")))
             };
             let parameter = *found.ok_or_else(unknown)?;
-            let value =
-                Binder::new(scope).analyzer.argument(&value).map_err(|error| error.context(format!("`{parameter}`")))?;
+            let value = Binder::new(scope)
+                .analyzer
+                .argument(&value)
+                .map_err(|error| error.context(format!("`{parameter}`")))?;
             if values.insert(parameter, value).is_some() {
                 return Err(Error::invalid(format!("`{parameter}` is given twice")));
             }
@@ -47,9 +49,7 @@ impl Arguments {
 
     pub fn time(&self, name: &str) -> Result<Option<DateTime<Utc>>> {
         match self.0.get(name) {
-            Some(value) if value.data_type.is_numeric() => {
-                Err(Error::invalid(format!("`{name}` must be a timestamp")))
-            }
+            Some(value) if value.data_type.is_numeric() => Err(Error::invalid(format!("`{name}` must be a timestamp"))),
             value => value.map(Constant::time).transpose().map_err(|error| error.context(format!("`{name}`"))),
         }
     }

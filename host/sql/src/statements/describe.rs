@@ -41,22 +41,28 @@ impl Described {
 
     /// The name, the type and the comment of each.
     pub fn columns(&self) -> Vec<[String; 3]> {
-        let row = |field: &NestedField, data_type| [field.name.clone(), data_type, field.doc.clone().unwrap_or_default()];
+        let row =
+            |field: &NestedField, data_type| [field.name.clone(), data_type, field.doc.clone().unwrap_or_default()];
         match self {
             Self::Table(table) => {
                 table.schema().as_struct().fields().iter().map(|field| row(field, column_type(table, field))).collect()
             }
             Self::View(view) => view.definition.columns.iter().map(|field| row(field, plain_type(field))).collect(),
-            Self::Temporary(view) => {
-                view.columns.iter().map(|column| [column.name.clone(), column.data_type.clone(), String::new()]).collect()
-            }
+            Self::Temporary(view) => view
+                .columns
+                .iter()
+                .map(|column| [column.name.clone(), column.data_type.clone(), String::new()])
+                .collect(),
         }
     }
 
     pub fn description(&self, is_extended: bool) -> Result<Vec<[String; 3]>> {
         let (mut details, more) = match self {
             Self::Table(table) => (
-                vec![("# Partitioning", partition_terms(table)?.join(", ")), ("# Write order", sort_terms(table)?.join(", "))],
+                vec![
+                    ("# Partitioning", partition_terms(table)?.join(", ")),
+                    ("# Write order", sort_terms(table)?.join(", ")),
+                ],
                 vec![("# Name", table.name().to_string()), ("# Location", table.metadata().location().into())],
             ),
             Self::View(view) => {
@@ -65,7 +71,8 @@ impl Described {
             Self::Temporary(view) => (Vec::new(), vec![("# View text", view.query.sql.text().into())]),
         };
         if is_extended {
-            let properties: Vec<_> = self.properties().into_iter().map(|(key, value)| format!("{key}={value}")).collect();
+            let properties: Vec<_> =
+                self.properties().into_iter().map(|(key, value)| format!("{key}={value}")).collect();
             details.extend(more);
             details.push(("# Properties", properties.join(", ")));
         }

@@ -10,7 +10,9 @@ use crate::scope::Scope;
 /// The plan of the query that a statement is, or explains.
 pub(super) async fn plan(binder: &mut Binder, parsed: &Parsed<Statement>) -> Result<Relation> {
     let statement = if let Statement::Explain(inner, _) = &parsed.tree { inner } else { &parsed.tree };
-    let Statement::Query(query) = statement else { return Err(Error::unsupported("EXPLAIN of this kind of statement")) };
+    let Statement::Query(query) = statement else {
+        return Err(Error::unsupported("EXPLAIN of this kind of statement"));
+    };
     binder.bind(parsed).await?;
     binder.analyzer.query(query)
 }

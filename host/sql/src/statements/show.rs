@@ -68,9 +68,10 @@ pub(super) async fn run(scope: &Scope, what: Show) -> Result<Rows> {
         Show::CreateTable(table) => {
             text_rows(["createtab_stmt"], vec![[Described::find(scope, &table).await?.create_statement()?]])
         }
-        Show::Describe { table, extended } => {
-            text_rows(["col_name", "data_type", "comment"], Described::find(scope, &table).await?.description(extended)?)
-        }
+        Show::Describe { table, extended } => text_rows(
+            ["col_name", "data_type", "comment"],
+            Described::find(scope, &table).await?.description(extended)?,
+        ),
     }
 }
 

@@ -5,8 +5,7 @@ mod pairing;
 use std::sync::Arc;
 
 use arrow::array::{
-    ArrayRef, Int64Array, RecordBatch, RecordBatchOptions, StringArray, TimestampMicrosecondArray,
-    UInt8Array,
+    ArrayRef, Int64Array, RecordBatch, RecordBatchOptions, StringArray, TimestampMicrosecondArray, UInt8Array,
 };
 use arrow::datatypes::SchemaRef;
 use datafusion::execution::TaskContext;
