@@ -58,7 +58,7 @@ def main():
         serac.close()
     share = documented[SAME] / documented.total()
     print(f"{share:.1%} of Spark's examples match. Each statement that is not the same is in {report_file}")
-    if share < LEAST_SHARE_OF_EXAMPLES or any(name not in AGREEMENTS for name in own + random):
+    if share < LEAST_SHARE_OF_EXAMPLES or any(name not in AGREEMENTS for name in documented + own + random):
         raise SystemExit(1)
 
 

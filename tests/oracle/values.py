@@ -18,7 +18,7 @@ DECIMALS = (
 ).split()
 FLOATS = [
     *"0D -0D 1D 2.5D -3.5D 0.1D 1.005D 1E7 1E-4 123456.789D 1E20 1.7976931348623157E308 4.9E-324 0.5F -1.25F 1.1F".split(),
-    *"16777217F 3.4028235E38F double('NaN') double('Infinity') double('-Infinity') float('NaN') 0.49999999999999994D".split(),
+    *"16777217F 3.4028234E38F double('NaN') double('Infinity') double('-Infinity') float('NaN') 0.49999999999999994D".split(),
 ]
 WORDS = texts(
     *["", " ", "a", "abc", "Hello World", "  padded  ", "a,b,,c", "aaa", "ab", "b", ",", "x.y.z", "it's", "a\\b", "50%_"],

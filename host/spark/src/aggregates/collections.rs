@@ -29,7 +29,7 @@ pub const FUNCTIONS: &[Definition] = &[
 
 fn distinct(items: &[State]) -> Vec<State> {
     let mut seen = HashSet::new();
-    items.iter().filter(|item| seen.insert(*item)).map(Value::normalised).collect()
+    items.iter().filter(|item| seen.insert(*item)).cloned().collect()
 }
 
 /// A set is made distinct whenever it has doubled, so it stays within twice its size.
@@ -72,7 +72,7 @@ impl Aggregate {
             return self.fold.clone();
         }
         let inner = self.fold.clone();
-        let finish = move |state: &State| inner.over(distinct(state.list()).iter().map(Value::list));
+        let finish = move |state: &State| inner.over(distinct(state.normalised().list()).iter().map(Value::list));
         rows(&self.arguments, true).finishing(self.fold.result.clone(), finish).depending(self.fold.order)
     }
 

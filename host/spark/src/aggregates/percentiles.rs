@@ -60,7 +60,8 @@ fn percentile(call: Call<'_>, method: Method, descends: bool) -> Result<Aggregat
     let own = call.type_of(0);
     let result = match &own {
         _ if method == Method::OwnType => own.clone(),
-        span if span.is_span() => own.clone(),
+        Type::YearMonth(..) => Type::YEAR_TO_MONTH,
+        Type::DayTime(..) => Type::DAY_TO_SECOND,
         _ => Type::Double,
     };
     let frequency = call.arguments.get(2).cloned().unwrap_or(Expr::bigint(1));
@@ -104,9 +105,22 @@ fn at(ranked: &[(&State, i64)], share: f64, method: Method, own: &Type) -> State
     let position = if method == Method::Between { (total - 1.0) * share } else { (total * share).ceil() - 1.0 };
     let [lower, higher] = [position.floor(), position.ceil()];
     let found = match value(lower) {
-        only if method == Method::OwnType => return only.clone(),
+        only if method == Method::OwnType => return as_nearest_double(only, own),
         only if only == value(higher) => number(only),
         below => (higher - position) * number(below) + (position - lower) * number(value(higher)),
     };
     if own.is_span() { (found as i64).into() } else { found.into() }
+}
+
+/// Spark's approximate percentiles keep their values as doubles.
+fn as_nearest_double(value: &State, own: &Type) -> State {
+    match value {
+        Value::Integer(number) => (*number as f64 as i64).into(),
+        Value::Decimal(digits) => {
+            let nearest = decimal::to_double(*digits, own.scale());
+            let digits = decimal::from_double(nearest, own.scale(), decimal::Rounding::HalfUp);
+            digits.filter(|digits| decimal::fits(*digits, own.digits().0)).map(Value::Decimal).into()
+        }
+        other => other.clone(),
+    }
 }

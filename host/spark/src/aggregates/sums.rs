@@ -126,7 +126,13 @@ fn exact_sum(result: Type, is_try: bool) -> Fold {
 
 fn mean(call: Call<'_>) -> Result<Aggregate> {
     let is_try = call.is_try();
-    let of_spans = |result| exactly(result, is_try, |sum, count| divide_span(sum, count).ok().map(i128::from));
+    // Spark adds intervals in their own type, so their sum must fit it.
+    let of_spans = |result: Type| {
+        exactly(result.clone(), is_try, move |sum, count| {
+            i64::try_from(sum).ok().filter(|sum| result.wrapped(*sum) == *sum)?;
+            divide_span(sum, count).ok().map(i128::from)
+        })
+    };
     let fold = match call.type_of(0) {
         Type::YearMonth(..) => of_spans(Type::YEAR_TO_MONTH),
         Type::DayTime(..) => of_spans(Type::DAY_TO_SECOND),

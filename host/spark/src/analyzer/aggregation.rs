@@ -114,6 +114,7 @@ impl Analyzer {
             own.cloned().unwrap_or_else(|| Column::new(key.abridged(), key.data_type().clone()))
         };
         let defined: Vec<_> = keys.values.iter().map(|key| (column_of(key), key.clone())).collect();
+        #[expect(clippy::mutable_key_type, reason = "an expression's hash leaves out the constant that it caches")]
         let columns: HashMap<_, _> = defined.iter().map(|(column, key)| (key.clone(), column.expr())).collect();
         let mut with_keys = |value: &Expr| value.replaced(&mut |part| columns.get(part).cloned());
         self.scope.definitions.rewrite(&mut with_keys);

@@ -12,7 +12,7 @@ use crate::plan::{Plan, SortKey, WindowCall};
 pub(super) enum Definition {
     Value(Expr),
     Subquery(Subquery),
-    Window { partition: Vec<Expr>, order: Vec<SortKey>, call: WindowCall },
+    Window { partition: Vec<Expr>, order: Vec<SortKey>, call: Box<WindowCall> },
 }
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ impl Definition {
             Self::Window { partition, order, call } => Self::Window {
                 partition: partition.iter().map(&mut *change).collect(),
                 order: order.iter().map(|key| key.mapped(change)).collect(),
-                call: call.mapped(change),
+                call: call.mapped(change).into(),
             },
         }
     }
@@ -146,7 +146,7 @@ impl Definitions {
 /// None of the definitions reads another.
 fn add(mut plan: Plan, definitions: Vec<(Column, &Definition)>) -> Result<Plan> {
     let mut values = Vec::new();
-    let mut windows: Vec<((&Vec<Expr>, &Vec<SortKey>), Vec<_>)> = Vec::new();
+    let mut windows: Vec<(_, Vec<_>)> = Vec::new();
     for (column, definition) in definitions {
         match definition {
             Definition::Value(value) => values.push((column, value.clone())),
@@ -156,9 +156,10 @@ fn add(mut plan: Plan, definitions: Vec<(Column, &Definition)>) -> Result<Plan> 
                 values.push((column, value));
             }
             Definition::Window { partition, order, call } => {
+                let named = (column, WindowCall::clone(call));
                 match windows.iter_mut().find(|(over, _)| *over == (partition, order)) {
-                    Some((_, calls)) => calls.push((column, call.clone())),
-                    None => windows.push(((partition, order), vec![(column, call.clone())])),
+                    Some((_, calls)) => calls.push(named),
+                    None => windows.push(((partition, order), vec![named])),
                 }
             }
         }

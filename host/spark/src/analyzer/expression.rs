@@ -14,13 +14,19 @@ use crate::{Error, Result};
 impl Analyzer {
     #[recursive::recursive]
     pub(super) fn expression(&mut self, expr: &ast::Expr) -> Result<Expr> {
-        if self.scope.clause == Clause::Having && !self.scope.written_keys.is_empty() {
-            let text = written(expr).to_lowercase();
-            if let Some((_, key)) = self.scope.written_keys.iter().find(|(own, _)| *own == text) {
-                return Ok(key.clone());
-            }
+        match self.written_key(expr) {
+            Some(key) => Ok(key),
+            None => self.form(&expr.form).map_err(|error| error.at(expr.at)),
         }
-        self.form(&expr.form).map_err(|error| error.at(expr.at))
+    }
+
+    /// In `HAVING`, the key of `GROUP BY` that is written the same.
+    fn written_key(&self, expr: &ast::Expr) -> Option<Expr> {
+        if self.scope.clause != Clause::Having || self.scope.written_keys.is_empty() {
+            return None;
+        }
+        let text = written(expr).to_lowercase();
+        self.scope.written_keys.iter().find(|(own, _)| *own == text).map(|(_, key)| key.clone())
     }
 
     fn form(&mut self, form: &Form) -> Result<Expr> {
@@ -33,6 +39,7 @@ impl Analyzer {
                 self.name(&["default".into()]).map_err(|_| Error::invalid("DEFAULT must be a column's whole value"))
             }
             Form::Operator("struct", members) => self.structure(members),
+            Form::Operator(name @ ("not" | "and" | "or"), operands) => self.logic(name, operands, false),
             Form::Operator(name, operands) => {
                 let operands = self.arguments(operands)?;
                 self.call(name, operands)
@@ -69,11 +76,28 @@ impl Analyzer {
             Form::Aliased(value, _) => self.expression(value),
             Form::Subquery(query) => self.scalar_subquery(query),
             Form::Exists(query) => self.exists(query),
-            Form::InSubquery(value, query) => self.in_subquery(value, query),
+            Form::InSubquery(value, query) => self.in_subquery(value, query, false),
             Form::Star { .. } => Err(Error::invalid("`*` cannot stand here")),
             Form::Lambda(..) => Err(Error::invalid("this function takes no lambda")),
             Form::Named(name, _) => Err(Error::unsupported(format!("naming the argument `{name}` of this function"))),
         }
+    }
+
+    /// `is_negated` says whether an odd number of `NOT`s stand around it, which matters to [`Self::in_subquery`].
+    #[recursive::recursive]
+    fn logic(&mut self, operator: &str, written: &[ast::Expr], is_negated: bool) -> Result<Expr> {
+        let is_negated = is_negated != (operator == "not");
+        let mut operands = Vec::new();
+        for operand in written {
+            let value = match (self.written_key(operand), &operand.form) {
+                (Some(key), _) => Ok(key),
+                (_, Form::Operator(name @ ("not" | "and" | "or"), inner)) => self.logic(name, inner, is_negated),
+                (_, Form::InSubquery(value, query)) => self.in_subquery(value, query, is_negated),
+                (_, other) => self.form(other),
+            };
+            operands.push(value.map_err(|error| error.at(operand.at))?);
+        }
+        self.call(operator, operands)
     }
 
     pub(super) fn each(&mut self, all: &[ast::Expr]) -> Result<Vec<Expr>> {

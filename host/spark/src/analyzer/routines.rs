@@ -36,11 +36,8 @@ impl Analyzer {
             let value = self.expression(given.or(default.as_ref()).ok_or_else(missing)?)?;
             let own = Type::of(field)?;
             let from = value.data_type();
-            if !is_storable(from, &own)
-                && *from != Type::String
-                && !(from.is_nested() && own.is_nested())
-                && !from.is_span()
-            {
+            let may_convert = *from == Type::String || from.is_span() || (from.is_nested() && own.is_nested());
+            if !is_storable(from, &own) && !may_convert {
                 return Err(Error::invalid(format!(
                     "`{}` needs `{}` to be {own}, and it is {from}",
                     definition.name,

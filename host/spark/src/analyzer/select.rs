@@ -29,6 +29,16 @@ pub(super) fn ordinal<'a, T>(value: &ast::Expr, items: &'a [T]) -> Result<Option
     found.map(Some).ok_or_else(missing)
 }
 
+/// Such a key makes a column that the select list names, so the error would otherwise be about that name.
+fn refuse_time_window(key: &ast::Expr) -> Result<()> {
+    match &key.form {
+        Form::Call(call) if matches!(call.name.as_str(), "window" | "session_window") => {
+            Err(Error::unsupported(format!("the function `{}`", call.name)).advise("group by date_trunc").at(key.at))
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Analyzer {
     /// It takes the present scope for its own.
     pub(super) fn select(&mut self, select: &ast::Select, order: &[ast::SortItem]) -> Result<Relation> {
@@ -44,6 +54,7 @@ impl Analyzer {
             let condition = self.boolean(condition)?;
             plan = self.filter(&plan, &condition)?;
         }
+        select.grouping.iter().flat_map(|grouping| &grouping.keys).try_for_each(refuse_time_window)?;
         let mut list = self.select_list(&select.items, &input)?;
         let keys = self.keys(select.grouping.as_ref(), &list)?;
         let mut having = select.having.as_ref().map(|condition| self.having(condition, &list, &keys)).transpose()?;

@@ -21,7 +21,14 @@ enum Test {
     Scalar(Column),
     Exists,
     /// Each value of the outer row, with what it is compared to.
-    In(Vec<(Expr, Expr)>),
+    In(Vec<(Expr, Expr)>, Unknown),
+}
+
+/// What `IN` makes of a comparison that is NULL.
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Unknown {
+    Differs,
+    Matches,
 }
 
 impl Analyzer {
@@ -52,7 +59,8 @@ impl Analyzer {
         Ok(self.define_subquery(plan.renamed(&[]), Test::Exists, query))
     }
 
-    pub(super) fn in_subquery(&mut self, value: &ast::Expr, query: &ast::Query) -> Result<Expr> {
+    /// In Spark it is never NULL. Where the standard has NULL, both `IN` and `NOT IN` are false.
+    pub(super) fn in_subquery(&mut self, value: &ast::Expr, query: &ast::Query, is_negated: bool) -> Result<Expr> {
         let rows = self.query(query)?.fresh();
         let columns = rows.columns();
         let values = match &value.form {
@@ -78,7 +86,8 @@ impl Analyzer {
             let equality = self.call("=", vec![own.expr(), member?])?;
             pairs.push((equality.children()[0].clone(), equality.children()[1].clone()));
         }
-        Ok(self.define_subquery(rows.plan, Test::In(pairs), query))
+        let unknown = if is_negated { Unknown::Matches } else { Unknown::Differs };
+        Ok(self.define_subquery(rows.plan, Test::In(pairs, unknown), query))
     }
 }
 
@@ -97,10 +106,10 @@ fn marked(plan: &Plan, rows: &Plan, condition: Expr) -> Result<(Plan, Expr)> {
 
 impl Subquery {
     pub fn mapped(&self, change: &mut dyn FnMut(&Expr) -> Expr) -> Self {
-        let Test::In(pairs) = &self.test else { return self.clone() };
+        let Test::In(pairs, unknown) = &self.test else { return self.clone() };
         Self {
             plan: self.plan.clone(),
-            test: Test::In(pairs.iter().map(|(value, member)| (change(value), member.clone())).collect()),
+            test: Test::In(pairs.iter().map(|(value, member)| (change(value), member.clone())).collect(), *unknown),
         }
     }
 
@@ -109,7 +118,7 @@ impl Subquery {
         let (kind, condition) = match (&self.test, is_negated) {
             (Test::Exists, _) if self.plan.outer().is_empty() => return Ok(None),
             (Test::Exists, _) => (if is_negated { JoinKind::Anti } else { JoinKind::Semi }, Expr::boolean(true)),
-            (Test::In(pairs), false) => (JoinKind::Semi, all_equal(pairs)),
+            (Test::In(pairs, Unknown::Differs), false) => (JoinKind::Semi, all_equal(pairs)),
             _ => return Ok(None),
         };
         plan.join_laterally(&self.plan, kind, condition).map(Some)
@@ -119,7 +128,8 @@ impl Subquery {
     pub fn joined_to(&self, plan: &Plan) -> Result<(Plan, Expr)> {
         match &self.test {
             Test::Exists => marked(plan, &self.plan, Expr::boolean(true)),
-            Test::In(pairs) => self.membership(plan, pairs),
+            Test::In(pairs, Unknown::Differs) => marked(plan, &self.plan, all_equal(pairs)),
+            Test::In(pairs, Unknown::Matches) => self.possible_membership(plan, pairs),
             Test::Scalar(value) if self.plan.has_at_most_one_row() => {
                 Ok((plan.join_laterally(&self.plan, JoinKind::Left, Expr::boolean(true))?, value.expr()))
             }
@@ -145,8 +155,8 @@ impl Subquery {
         }
     }
 
-    /// With no match, `IN` is NULL if some comparison was.
-    fn membership(&self, plan: &Plan, pairs: &[(Expr, Expr)]) -> Result<(Plan, Expr)> {
+    /// Whether some comparison is true or NULL. They are sought apart, so that the first can be a join by hash.
+    fn possible_membership(&self, plan: &Plan, pairs: &[(Expr, Expr)]) -> Result<(Plan, Expr)> {
         let rows = self.plan.shared();
         let (plan, matches) = marked(plan, &rows, all_equal(pairs))?;
         let (plan, is_unknown) = match pairs {
@@ -157,9 +167,6 @@ impl Subquery {
             }
             _ => marked(&plan, &rows, all_equal(pairs).compare(Comparison::Same, &Expr::null(Type::Boolean)))?,
         };
-        Ok((
-            plan,
-            Expr::case([(matches, Expr::boolean(true)), (is_unknown, Expr::null(Type::Boolean))], Expr::boolean(false)),
-        ))
+        Ok((plan, Expr::any([matches, is_unknown])))
     }
 }

@@ -59,7 +59,7 @@ impl Analyzer {
         }
         let own = if has_frame { WindowCall { function, frame } } else { WindowCall::new(function) };
         let column = Column::new(format!("{}()", call.name), own.data_type());
-        self.scope.definitions.insert(column.clone(), Definition::Window { partition, order, call: own });
+        self.scope.definitions.insert(column.clone(), Definition::Window { partition, order, call: own.into() });
         Ok(column.expr())
     }
 

@@ -66,8 +66,9 @@ impl Assignment {
     fn convert_flat(self, values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {
         let source = Type::of(&from.clone().with_data_type(values.data_type().clone()))?;
         let target = Type::of(to)?;
-        let is_parsed = matches!(target, Type::Uuid | Type::Time) || target.is_date_or_timestamp();
-        if !is_storable(&source, &target) && !(source == Type::String && is_parsed) {
+        let has_text_form = matches!(target, Type::Uuid | Type::Time) || target.is_date_or_timestamp();
+        let is_parsed = source == Type::String && has_text_form;
+        if !is_storable(&source, &target) && !is_parsed {
             return Err(mismatch(from, to).advise("add a CAST"));
         }
         Cast { zone: self.zone, is_try: false }.apply(values, &source, &target)

@@ -48,6 +48,7 @@ fn number(value: &Value<'_>, from: &Type, to: &Type) -> Option<Value<'static>> {
     match (value, to) {
         (Value::Float(number), Type::Double) => Some((*number).into()),
         (Value::Float(number), Type::Float) => Some(f64::from(*number as f32).into()),
+        (Value::Float(number), Type::Decimal(..)) if !number.is_finite() => Some(Value::Null),
         (Value::Float(number), Type::Decimal(..)) => {
             exact(decimal::from_double(*number, to.scale(), Rounding::HalfUp)?, to)
         }

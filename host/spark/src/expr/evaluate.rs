@@ -97,6 +97,10 @@ impl Expr {
     }
 
     fn arguments(&self, is_strict: bool, rows: &Rows<'_>) -> Result<Vec<Datum>> {
+        // Spark folds such a call to NULL before it computes the other constants, which may fail.
+        if is_strict && self.is_constant() && self.children().iter().any(Self::is_written_null) {
+            return self.children().iter().map(|child| Self::null(child.data_type().clone()).datum(rows)).collect();
+        }
         let mut arguments: Vec<Datum> = Vec::new();
         let mut nulls: Option<NullBuffer> = None;
         for child in self.children() {
@@ -113,6 +117,14 @@ impl Expr {
             arguments.push(argument);
         }
         Ok(arguments)
+    }
+
+    fn is_written_null(&self) -> bool {
+        let mut inner = self;
+        while let Kind::Cast(_) = inner.kind() {
+            inner = &inner.children()[0];
+        }
+        inner.as_literal().is_some_and(Value::is_null)
     }
 
     fn connect(&self, rows: &Rows<'_>) -> Result<BooleanArray> {

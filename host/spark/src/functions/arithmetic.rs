@@ -82,6 +82,15 @@ pub(super) fn by_zero() -> Error {
 
 fn operate(call: Call<'_>, operator: Operator) -> Result<Expr> {
     let call = call.counted(2..=2)?;
+    let is_of_numbers = call.type_of(0).is_numeric() && call.type_of(1).is_numeric();
+    // Unless both are numbers, Spark also gives NULL for a failure within an operand.
+    if call.is_try() && !is_of_numbers {
+        return Ok(by_types(call, operator)?.or_null());
+    }
+    by_types(call, operator)
+}
+
+fn by_types(call: Call<'_>, operator: Operator) -> Result<Expr> {
     let is_plain = |own: &Type| own.is_numeric() || matches!(own, Type::Null | Type::String);
     if !is_plain(&call.type_of(0)) || !is_plain(&call.type_of(1)) {
         return time_arithmetic::operate(call, operator);

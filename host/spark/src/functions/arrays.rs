@@ -72,6 +72,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("array_max", |call| element(call, |row| Ok(row[0].list().iter().rev().max().cloned().into()))),
     ("sort_array", |call| {
         let call = ordered(call.counted(1..=2)?.requiring(0, Array)?.requiring(1, Boolean)?)?;
+        call.constant(1)?;
         same_type(call.defaulting(1, Expr::boolean(true)), |row| {
             let mut items = row[0].list().to_vec();
             items.sort_by(|a, b| if row[1].is_true() { a.cmp(b) } else { b.cmp(a) });
@@ -112,8 +113,8 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("array_join", |call| {
-        let call = call.takes_some(2, &[Array, Text, Text])?;
-        if call.type_of(0).element().is_nested() {
+        let call = call.expects(2, &[Array, Text, Text])?;
+        if !matches!(call.type_of(0).element(), Type::String | Type::Null) {
             return Err(call.mismatch());
         }
         call.casting(0, &Type::array(Type::String)).gives(Type::String, |row| {

@@ -99,6 +99,17 @@ impl Call<'_> {
         if index >= self.len() || want.accepts(&self.type_of(index)) { Ok(self) } else { Err(self.unfit(index, want)) }
     }
 
+    /// For the functions that convert nothing but NULL.
+    pub fn expecting(self, index: usize, want: Want) -> Result<Self> {
+        if self.type_of(index) == Type::Null { self.converting(index, want) } else { self.requiring(index, want) }
+    }
+
+    /// The same for each argument. Those after the first `required` may be left out.
+    pub fn expects(self, required: usize, wants: &[Want]) -> Result<Self> {
+        let call = self.counted(required..=wants.len())?;
+        wants.iter().enumerate().try_fold(call, |call, (index, want)| call.expecting(index, *want))
+    }
+
     fn unfit(&self, index: usize, want: Want) -> Error {
         self.invalid(format!(
             "needs argument {} to be {}, and it is {}",

@@ -13,7 +13,7 @@ const OPTIONS: &[&str] = &["sep", "delimiter", "nullvalue"];
 
 pub const FUNCTIONS: &[Definition] = &[
     ("from_csv", |call| {
-        let call = call.counted(2..=3)?.requiring(0, Text)?;
+        let call = call.counted(2..=3)?.expecting(0, Text)?;
         let schema = flat(&call, schema_of(&call)?)?;
         let options = Options::of(&call, 2, OPTIONS, Purpose::Parse)?;
         call.gives(schema.clone(), move |row| {

@@ -68,7 +68,9 @@ fn shift(call: Call<'_>, sign: i64) -> Result<Expr> {
     if !matches!(call.type_of(1), Type::TinyInt | Type::SmallInt | Type::Int | Type::String | Type::Null) {
         return Err(call.mismatch());
     }
-    call.takes(&[Date, Int])?.gives(Type::Date, move |row| Ok((row[0].integer() + sign * row[1].integer()).into()))
+    // Spark lets the number of days wrap round, also in ANSI mode.
+    call.takes(&[Date, Int])?
+        .gives(Type::Date, move |row| Ok(Type::Date.wrapped(row[0].integer() + sign * row[1].integer()).into()))
 }
 
 /// The start of the year, quarter, month or week.

@@ -18,6 +18,9 @@ pub const FUNCTIONS: &[Definition] = &[
     ("localtimestamp", |call| now(call, &Type::TimestampNtz)),
     ("current_date curdate", |call| now(call, &Type::Date)),
     ("current_time", |call| {
+        if call.len() == 1 {
+            return Err(Error::unsupported("`current_time` with a precision").advise("use time_trunc"));
+        }
         let call = call.takes(&[])?;
         Ok(Expr::literal(split(call.zone().local(call.environment.now)?).1, Type::Time))
     }),

@@ -13,7 +13,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("upper ucase", |call| of_text(call, |text| text.to_uppercase())),
     ("lower lcase", |call| of_text(call, |text| text.to_lowercase())),
     ("initcap", |call| of_text(call, capitalised)),
-    ("soundex", |call| of_text(call, soundex)),
+    ("soundex", |call| of_text(call.expecting(0, Text)?, soundex)),
     ("quote", |call| of_text(call, |text| format!("'{}'", text.replace('\'', "\\'")))),
     ("length len char_length character_length", |call| {
         call.takes(&[TEXT_OR_BINARY])?.gives(Type::Int, |row| Ok(length(&row[0]).into()))
@@ -311,10 +311,26 @@ fn capitalised(text: &str) -> String {
     let word = |word: &str| {
         let lower = word.to_lowercase();
         let mut rest = lower.chars();
-        let mut first = rest.next().into_iter().flat_map(char::to_uppercase);
-        first.next().into_iter().chain(first.flat_map(char::to_lowercase)).chain(rest).collect::<String>()
+        let first = rest.next().map(title_case).unwrap_or_default();
+        first + rest.as_str()
     };
     text.split(' ').map(word).collect::<Vec<_>>().join(" ")
+}
+
+fn title_case(letter: char) -> String {
+    match letter {
+        // Each of these is two letters in one, and has a form with only the first in upper case.
+        'ǆ' => "ǅ".into(),
+        'ǉ' => "ǈ".into(),
+        'ǌ' => "ǋ".into(),
+        'ǳ' => "ǲ".into(),
+        // Georgian has capitals, but begins no word with one.
+        'ა'..='ჿ' => letter.into(),
+        _ => {
+            let mut upper = letter.to_uppercase();
+            upper.next().into_iter().chain(upper.flat_map(char::to_lowercase)).collect()
+        }
+    }
 }
 
 fn soundex(text: &str) -> String {

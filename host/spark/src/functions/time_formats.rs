@@ -4,7 +4,7 @@ use super::{Call, Definition};
 use crate::Result;
 use crate::cast::Cast;
 use crate::expr::Expr;
-use crate::time::{DAY, Pattern, Purpose, SECOND, Zone, in_range};
+use crate::time::{DAY, Pattern, Purpose, SECOND, Zone};
 use crate::types::Type;
 use crate::types::coercion::Want::*;
 
@@ -31,7 +31,8 @@ pub(super) fn format(call: Call<'_>, unit: i64) -> Result<Expr> {
     let zone = call.zone();
     let pattern = call.compiled(1, |text| Pattern::new(text, Purpose::Format))?;
     call.gives(Type::String, move |row| {
-        let instant = in_range(row[0].integer().checked_mul(unit))?;
+        // Spark lets this wrap round, also in ANSI mode.
+        let instant = row[0].integer().wrapping_mul(unit);
         Ok(pattern.with(&row[1], |pattern| pattern.format(instant, zone))?.into())
     })
 }

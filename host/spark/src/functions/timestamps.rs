@@ -120,7 +120,7 @@ fn extract(call: Call<'_>) -> Result<Expr> {
 }
 
 fn since_epoch(call: Call<'_>, unit: i64) -> Result<Expr> {
-    let call = call.requiring(0, OneOf(&[Timestamp]))?.takes(&[Timestamp])?;
+    let call = call.expects(1, &[Timestamp])?;
     call.gives(Type::BigInt, move |row| Ok(row[0].integer().div_euclid(unit).into()))
 }
 
@@ -176,11 +176,13 @@ fn make(call: Call<'_>, result: Type) -> Result<Expr> {
     };
     let zone = call.compiled(call.len() - 1, Zone::named)?;
     call.gives(result, move |row| {
+        // The `try_` forms fail on an unknown zone too.
+        let zone = zone.with(&row[row.len() - 1], |zone| Ok(*zone)).map_err(|error| Error::invalid(&error.message))?;
         let local = match row {
             [date, time, _] => join(date.integer(), time.integer())?,
             // A 60th second is the start of the next minute.
             _ => join(date_of(row)?, time_of(&row[3..], MINUTE)?)?,
         };
-        Ok(zone.with(&row[row.len() - 1], |zone| zone.instant(local))?.into())
+        Ok(zone.instant(local)?.into())
     })
 }

@@ -24,7 +24,7 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("parse_url try_parse_url", |call| {
-        let call = call.takes_some(2, &[Text; 3])?;
+        let call = call.expects(2, &[Text; 3])?;
         let key = call.compiled(2, |key| super::patterns::Regex::new(&format!("(&|^){key}=([^&]*)")))?;
         call.gives(Type::String, move |row| match (row[1].text(), row.get(2)) {
             (name, None) => Ok(Url::parse(row[0].text())?.part(name).into()),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
-use arrow::array::{Array, ArrayRef, BooleanArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray};
 use arrow::datatypes::{DataType, FieldRef};
 use datafusion::common::ScalarValue;
 use datafusion::error::Result as DfResult;
@@ -148,6 +148,14 @@ impl Groups {
     }
 }
 
+/// Of an array of one. DataFusion's own conversion drops the metadata of a list's elements.
+fn scalar(array: &ArrayRef) -> DfResult<ScalarValue> {
+    match array.as_list_opt::<i32>() {
+        Some(list) => Ok(ScalarValue::List(Arc::new(list.clone()))),
+        None => ScalarValue::try_from_array(array, 0),
+    }
+}
+
 fn is_kept(filter: Option<&BooleanArray>, row: usize) -> bool {
     filter.is_none_or(|keep| keep.is_valid(row) && keep.value(row))
 }
@@ -162,11 +170,11 @@ impl Accumulator for Groups {
     }
 
     fn evaluate(&mut self) -> DfResult<ScalarValue> {
-        ScalarValue::try_from_array(&self.results(&self.states)?, 0)
+        scalar(&self.results(&self.states)?)
     }
 
     fn state(&mut self) -> DfResult<Vec<ScalarValue>> {
-        Ok(vec![ScalarValue::try_from_array(&self.as_array(&self.states)?, 0)?])
+        Ok(vec![scalar(&self.as_array(&self.states)?)?])
     }
 
     fn size(&self) -> usize {

@@ -139,6 +139,10 @@ impl Want {
             (Type::String, Self::Integral | Self::YearMonth | Self::DayTime | Self::Interval) => None,
             (Type::String, _) => Some(self.default_type()).filter(Type::is_atomic),
             (_, Self::Integral) => None,
+            (_, Self::Decimal) if given.is_numeric() => {
+                let (precision, scale) = given.digits();
+                Some(Type::decimal(precision, scale))
+            }
             _ => Some(self.default_type()).filter(|wanted| is_storable(given, wanted)),
         }
     }

@@ -22,7 +22,11 @@ fn type_of(json: &Json<'_>, all_text: bool) -> Type {
         Json::Text(text) if text.is_empty() => Type::Null,
         Json::Array(items) => Type::array(items.iter().map(|item| type_of(item, all_text)).fold(Type::Null, merged)),
         Json::Object(entries) => {
-            structure(entries.iter().map(|(key, value)| (key.to_string(), type_of(value, all_text))))
+            // A key that repeats within one object is a member each time.
+            let mut members: Vec<_> =
+                entries.iter().map(|(key, value)| (key.to_string(), type_of(value, all_text))).collect();
+            members.sort_by(|(a, _), (b, _)| a.cmp(b));
+            Type::structure(members)
         }
         _ if all_text => Type::String,
         Json::Text(_) => Type::String,

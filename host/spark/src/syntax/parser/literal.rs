@@ -86,6 +86,7 @@ fn number(digits: &str, suffix: &str) -> Option<Form> {
         "Y" => whole(Type::TinyInt),
         "S" => whole(Type::SmallInt),
         "L" => whole(Type::BigInt),
+        "F" if digits.parse::<f64>().ok()?.abs() > f32::MAX.into() => None,
         "F" => float(digits.parse::<f32>().ok().map(f64::from), Type::Float),
         "BD" => decimal(),
         _ if suffix == "D" || digits.contains(['e', 'E']) => float(digits.parse().ok(), Type::Double),
