@@ -30,8 +30,16 @@ def compare(title, scripts, serac, spark, report):
         found = verdict(script, ours, theirs)
         counts[found] += 1
         if found != SAME:
-            print(json.dumps({"of": title, "verdict": found, "script": script, "serac": ours, "spark": theirs}), file=report)
-    print(f"{title}: {counts.total()}", *(f"  {count:6} {name}" for name, count in counts.most_common()), sep="\n", flush=True)
+            print(
+                json.dumps({"of": title, "verdict": found, "script": script, "serac": ours, "spark": theirs}),
+                file=report,
+            )
+    print(
+        f"{title}: {counts.total()}",
+        *(f"  {count:6} {name}" for name, count in counts.most_common()),
+        sep="\n",
+        flush=True,
+    )
     return counts
 
 
@@ -52,7 +60,9 @@ def main():
         with report_file.open("w") as report:
             documented = compare("Spark's examples", examples.scripts(spark), serac, spark, report)
             own = compare("Recorded statements", record.scripts(), serac, spark, report)
-            random = compare("Generated statements", generated(arguments.seed, arguments.statements), serac, spark, report)
+            random = compare(
+                "Generated statements", generated(arguments.seed, arguments.statements), serac, spark, report
+            )
     finally:
         spark.close()
         serac.close()

@@ -2,12 +2,13 @@
 
 import re
 
-from values import value
+from values import value, words
 
 # Names, and the kinds of arguments that they take. The kinds are those of `values`.
 SIGNATURES = """
 abs negative positive sign signum: n v
-acos acosh asin asinh atan atanh cbrt cos cosh cot csc degrees exp expm1 ln log log10 log1p log2 radians rint sec sin sinh sqrt tan tanh isnan: n
+acos acosh asin asinh atan atanh cbrt cos cosh cot csc degrees exp expm1 ln log log10 log1p log2 radians rint: n
+sec sin sinh sqrt tan tanh isnan: n
 atan2 hypot log pow power nanvl mod pmod try_mod: nn
 try_add try_subtract try_multiply try_divide: nn ww tv vn
 round bround ceil ceiling floor: n ni ei
@@ -15,7 +16,8 @@ factorial bin bit_count hex char chr: i w
 bit_get getbit shiftleft shiftright shiftrightunsigned: wi
 conv: NBB
 width_bucket: nnni iiii
-ascii base64 bit_length char_length length len octet_length initcap lower lcase upper ucase soundex quote reverse hex: s s x
+ascii base64 bit_length char_length length len octet_length initcap lower lcase upper ucase soundex quote: s s x
+reverse hex: s s x
 md5 sha sha1 crc32 url_encode is_valid_utf8 make_valid_utf8 try_validate_utf8 validate_utf8: s x
 sha2: sH
 unhex unbase64 luhn_check to_binary try_to_binary: N s
@@ -55,7 +57,8 @@ date_trunc date_part datepart: ut ut uv
 date_from_unix_date timestamp_seconds timestamp_millis timestamp_micros from_unixtime: w n
 from_unixtime: wp
 date_format: tp
-to_date try_to_date to_timestamp try_to_timestamp to_timestamp_ntz to_timestamp_ltz unix_timestamp to_unix_timestamp: T Tp Tp t
+to_date try_to_date to_timestamp try_to_timestamp to_timestamp_ntz to_timestamp_ltz unix_timestamp: T Tp Tp t
+to_unix_timestamp: T Tp Tp t
 from_utc_timestamp to_utc_timestamp: tz
 convert_timezone: zzt zt
 make_date: Yii
@@ -89,22 +92,47 @@ from_csv: sS NS
 """
 # In these, `{k}` is a value of a kind.
 FORMS = [
-    *(f"{{{a}}} {operator} {{{b}}}" for operator in "+ - * / % DIV".split() for a, b in ["nn", "ww", "ee", "Nn", "??"]),
+    *(f"{{{a}}} {operator} {{{b}}}" for operator in words("+ - * / % DIV") for a, b in ["nn", "ww", "ee", "Nn", "??"]),
     *(f"{{{a}}} {operator} {{{b}}}" for operator in "+-" for a, b in ["tv", "dv", "vv", "di", "tt", "Tv", "cv", "vt"]),
-    *(f"{{{a}}} {operator} {{{b}}}" for operator in "= <=> < >= <>".split() for a, b in ["nn", "??", "Nn", "Tt", "aa", "ss"]),
-    *(f"{{w}} {operator} {{w}}" for operator in "& | ^".split()),
-    *["{v} * {n}", "{v} / {n}", "{v} DIV {v}", "{v} < {v}", "- {?}", "~ {w}", "{?} || {?}", "{b} AND {b} OR NOT {b}", "{?} IS TRUE"],
+    *(
+        f"{{{a}}} {operator} {{{b}}}"
+        for operator in words("= <=> < >= <>")
+        for a, b in ["nn", "??", "Nn", "Tt", "aa", "ss"]
+    ),
+    *(f"{{w}} {operator} {{w}}" for operator in words("& | ^")),
+    *[
+        "{v} * {n}",
+        "{v} / {n}",
+        "{v} DIV {v}",
+        "{v} < {v}",
+        "- {?}",
+        "~ {w}",
+        "{?} || {?}",
+        "{b} AND {b} OR NOT {b}",
+        "{?} IS TRUE",
+    ],
     *["{n} BETWEEN {n} AND {n}", "{?} IN ({?}, {?})", "{n} NOT IN ({n}, {n}, NULL)", "{?} IS DISTINCT FROM {?}"],
-    *["CASE WHEN {b} THEN {?} ELSE {?} END", "CASE {n} WHEN {n} THEN {s} WHEN {i} THEN {N} END", "{a}[{i}]", "{m}[{s}]", "{m}[{i}]"],
+    *[
+        "CASE WHEN {b} THEN {?} ELSE {?} END",
+        "CASE {n} WHEN {n} THEN {s} WHEN {i} THEN {N} END",
+        "{a}[{i}]",
+        "{m}[{s}]",
+        "{m}[{i}]",
+    ],
     *(f"{cast}({{{kind}}} AS {{y}})" for cast in ("CAST", "TRY_CAST") for kind in "????nnnNNNTTtv"),
     *(f"CAST({{T}} AS {to})" for to in ["DATE", "TIMESTAMP", "TIMESTAMP", "TIMESTAMP_NTZ"]),
-    *(f"timestampadd({unit}, {{i}}, {{t}})" for unit in "YEAR MONTH WEEK DAY HOUR MILLISECOND".split()),
-    *(f"timestampdiff({unit}, {{t}}, {{t}})" for unit in "YEAR QUARTER MONTH WEEK DAY MINUTE".split()),
+    *(f"timestampadd({unit}, {{i}}, {{t}})" for unit in words("YEAR MONTH WEEK DAY HOUR MILLISECOND")),
+    *(f"timestampdiff({unit}, {{t}}, {{t}})" for unit in words("YEAR QUARTER MONTH WEEK DAY MINUTE")),
     *["sequence(DATE'2024-01-31', DATE'2024-06-01', {v})", "{s} LIKE ANY ({L}, {L})", "{s} NOT LIKE ALL ({L}, {L})"],
-    "slice(sequence(TIMESTAMP'2024-03-09 02:30:00', TIMESTAMP'2024-03-09 02:30:00' + {i} * INTERVAL 1 DAY, INTERVAL 7 HOURS), 1, 9)",
+    "slice(sequence(TIMESTAMP'2024-03-09 02:30:00', "
+    "TIMESTAMP'2024-03-09 02:30:00' + {i} * INTERVAL 1 DAY, INTERVAL 7 HOURS), 1, 9)",
     *["transform({a}, x -> array(x, {i}))", "transform({a}, (x, i) -> i + {i})", "filter({a}, x -> x IS NOT NULL)"],
     *["exists({a}, x -> x > {i})", "forall({a}, x -> x > {i})", "aggregate({a}, 0D, (s, x) -> s + x, s -> s * {i})"],
-    *["zip_with({a}, {a}, (x, y) -> struct(x, y))", "map_filter({m}, (k, v) -> v IS NULL)", "transform_keys({m}, (k, v) -> {s})"],
+    *[
+        "zip_with({a}, {a}, (x, y) -> struct(x, y))",
+        "map_filter({m}, (k, v) -> v IS NULL)",
+        "transform_keys({m}, (k, v) -> {s})",
+    ],
     *["transform_values({m}, (k, v) -> k)", "map_zip_with({m}, {m}, (k, x, y) -> struct(x, y))"],
     *["array_sort({a}, (x, y) -> CASE WHEN x < y THEN 1 WHEN x > y THEN -1 ELSE 0 END)", "json_tuple({j}, 'a', 'b')"],
     *["explode({a})", "explode_outer({m})", "posexplode_outer({a})", "inline({a})", "stack(2, {i}, {s}, {i})"],
@@ -113,7 +141,8 @@ AGGREGATES = """
 count min max first last any_value collect_list approx_count_distinct: ?
 sum try_sum avg try_avg median stddev stddev_pop variance var_pop count_if bit_and bit_or bit_xor: i w e v N
 bool_and bool_or every any count_if: b
-corr covar_pop covar_samp regr_count regr_avgx regr_avgy regr_slope regr_intercept regr_r2 regr_sxx regr_sxy regr_syy: ii
+corr covar_pop covar_samp regr_count regr_avgx regr_avgy regr_slope regr_intercept regr_r2 regr_sxx regr_sxy: ii
+regr_syy: ii
 skewness kurtosis: i
 max_by min_by count: si
 """
@@ -131,9 +160,20 @@ def forms_of(table):
 CALLS = [*forms_of(SIGNATURES), *FORMS]
 FOLDS = [
     *forms_of(AGGREGATES),
-    *["percentile({i}, 0.3)", "percentile_approx({e}, array(0.1, 0.5, 1))", "mode({i}, true)", "sort_array(collect_set({f}))"],
+    *[
+        "percentile({i}, 0.3)",
+        "percentile_approx({e}, array(0.1, 0.5, 1))",
+        "mode({i}, true)",
+        "sort_array(collect_set({f}))",
+    ],
     *["percentile_disc(0.4) WITHIN GROUP (ORDER BY {i} DESC)", "percentile_cont(0.7) WITHIN GROUP (ORDER BY {e})"],
-    *["listagg({s}, '|')", "sum(DISTINCT {i})", "count(DISTINCT {f})", "count(DISTINCT {i}, {b})", "last({s}) IGNORE NULLS"],
+    *[
+        "listagg({s}, '|')",
+        "sum(DISTINCT {i})",
+        "count(DISTINCT {f})",
+        "count(DISTINCT {i}, {b})",
+        "last({s}) IGNORE NULLS",
+    ],
 ]
 # Spark would take minutes, or all its memory, for a large count in these.
 GROWING = re.compile(r"repeat|space|pad|sequence|array_insert|format_number|round|ceil|floor")
@@ -165,7 +205,10 @@ def fold(chance):
     form = chance.choice(FOLDS)
     kinds = [chance.choice("iefsdb") if kind == "?" else kind for kind in re.findall(r"\{(.)\}", form)]
     names = [f"c{number}" for number in range(len(kinds))]
-    cells = ([("NULL" if chance.random() < 0.15 else value(chance, kind)) for kind in kinds] for _ in range(chance.randint(1, 5)))
+    cells = (
+        [("NULL" if chance.random() < 0.15 else value(chance, kind)) for kind in kinds]
+        for _ in range(chance.randint(1, 5))
+    )
     rows = ", ".join(f"({', '.join(row)}, 0)" for row in cells)
     expression = re.sub(r"\{.\}", "{}", form).format(*names)
     return [f"SELECT {expression} FROM VALUES {rows} t({', '.join(names)}, unused)"]

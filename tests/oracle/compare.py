@@ -48,12 +48,18 @@ def is_same_value(ours, theirs, type_name):
     ours, theirs = NUMBER.split(ours), NUMBER.split(theirs)
     read = float if "double" in type_name else single
     numbers = zip(map(read, ours[1::2]), map(read, theirs[1::2]), strict=False)
-    are_close = (math.isclose(a, b, rel_tol=TOLERANCE) and math.copysign(1, a) == math.copysign(1, b) for a, b in numbers)
+    are_close = (
+        math.isclose(a, b, rel_tol=TOLERANCE) and math.copysign(1, a) == math.copysign(1, b) for a, b in numbers
+    )
     return ours[::2] == theirs[::2] and all(are_close)
 
 
 def rows_of(answer, statement):
-    return answer["rows"] if is_ordered(statement) else sorted(answer["rows"], key=lambda row: [repr(cell) for cell in row])
+    return (
+        answer["rows"]
+        if is_ordered(statement)
+        else sorted(answer["rows"], key=lambda row: [repr(cell) for cell in row])
+    )
 
 
 def verdict(script, ours, theirs):

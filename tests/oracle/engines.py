@@ -6,8 +6,9 @@ import subprocess
 from pathlib import Path
 
 import pyspark
+from values import words
 
-OPENED_PACKAGES = "java.lang java.lang.invoke java.net java.nio java.util sun.nio.ch sun.util.calendar".split()
+OPENED_PACKAGES = words("java.lang java.lang.invoke java.net java.nio java.util sun.nio.ch sun.util.calendar")
 
 
 class Engine:

@@ -15,7 +15,12 @@ FRAMES = [
     "ROWS BETWEEN 3 PRECEDING AND 2 PRECEDING",
     "ROWS UNBOUNDED PRECEDING",
 ]
-RANGES = ["", "RANGE 1 PRECEDING", "RANGE BETWEEN CURRENT ROW AND 2 FOLLOWING", "RANGE BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING"]
+RANGES = [
+    "",
+    "RANGE 1 PRECEDING",
+    "RANGE BETWEEN CURRENT ROW AND 2 FOLLOWING",
+    "RANGE BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING",
+]
 
 
 class Queries:
@@ -76,7 +81,11 @@ class Queries:
 
     def aggregate(self, columns):
         argument = self.pick(*columns)
-        call = self.pick("count(*)", *(f"{name}({argument})" for name in "sum min max count".split()), f"count(DISTINCT {argument})")
+        call = self.pick(
+            "count(*)",
+            *(f"{name}({argument})" for name in ["sum", "min", "max", "count"]),
+            f"count(DISTINCT {argument})",
+        )
         return call + (f" FILTER (WHERE {self.condition(columns, 0)})" if self.chance.random() < 0.15 else "")
 
     def window(self, columns):
@@ -135,7 +144,9 @@ class Queries:
         rest = f"FROM {source}" + (f" WHERE {' AND '.join(conditions)}" if conditions else "")
         key = self.value(columns)
         having = self.pick("", "", f"HAVING {self.aggregate(columns)} > 1")
-        limit = self.pick("", "", f"ORDER BY a {self.pick('', 'DESC')}, b LIMIT {self.pick(1, 3)} {self.pick('', 'OFFSET 1')}")
+        limit = self.pick(
+            "", "", f"ORDER BY a {self.pick('', 'DESC')}, b LIMIT {self.pick(1, 3)} {self.pick('', 'OFFSET 1')}"
+        )
         sets = self.pick(f"ROLLUP ({columns[0]}, {columns[1]})", f"CUBE ({columns[0]}, {columns[1]})")
         plain = f"SELECT {self.pick('', '', 'DISTINCT')} {key} AS a, {self.value(columns)} AS b {rest} {limit}"
         choices = [

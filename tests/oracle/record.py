@@ -14,7 +14,9 @@ def is_query(statement):
 def cell(text):
     if not text:
         return "NULL" if text is None else "(empty)"
-    return "".join("·" if c == " " else f"<{ord(c):x}>" if c.isspace() or c < " " or "\x7f" <= c <= "\x9f" else c for c in text)
+    return "".join(
+        "·" if c == " " else f"<{ord(c):x}>" if c.isspace() or c < " " or "\x7f" <= c <= "\x9f" else c for c in text
+    )
 
 
 def records(file):
@@ -46,5 +48,7 @@ def scripts():
 
 def record(spark):
     for file in sorted(FOLDER.glob("*.slt")):
-        blocks = ["\n".join(comments + recorded(script[-1], spark.answer(script))) for comments, script in records(file)]
+        blocks = [
+            "\n".join(comments + recorded(script[-1], spark.answer(script))) for comments, script in records(file)
+        ]
         file.write_text("\n\n".join(blocks) + "\n")

@@ -28,6 +28,12 @@ const CHOICES: &[(&str, &[&str])] = &[
     ("spark.sql.timestampType", &["timestamp_ltz"]),
     ("spark.sql.legacy.timeParserPolicy", &["corrected"]),
     ("spark.sql.crossJoin.enabled", &["true"]),
+    ("spark.sql.groupByAliases", &["true"]),
+    ("spark.sql.groupByOrdinal", &["true"]),
+    ("spark.sql.orderByOrdinal", &["true"]),
+    ("spark.sql.mapKeyDedupPolicy", &["exception"]),
+    ("spark.sql.parser.escapedStringLiterals", &["false"]),
+    ("spark.sql.timeType.enabled", &["true"]),
     // It takes any zone.
     (TIME_ZONE, &["UTC"]),
 ];
@@ -139,6 +145,10 @@ impl Settings {
 
     pub fn zone(&self) -> Zone {
         self.chosen.get(TIME_ZONE).and_then(|name| Zone::parse(name)).unwrap_or_default()
+    }
+
+    pub(crate) fn zone_name(&self) -> &str {
+        self.chosen.get(TIME_ZONE).map_or("UTC", String::as_str)
     }
 
     pub fn save(&self, sql: Sql) -> Saved {

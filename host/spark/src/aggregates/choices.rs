@@ -73,7 +73,7 @@ fn first_or_last(call: Call<'_>, modifiers: &mut Modifiers, is_last: bool) -> Re
 }
 
 fn bitwise(call: Call<'_>, combine: fn(i64, i64) -> i64) -> Result<Aggregate> {
-    let call = call.counted(1..=1)?.requiring(0, Integral)?;
+    let call = call.expects(1, &[Integral])?;
     let combine = move |state: &mut State, other: &Value<'_>| {
         *state = combine(state.integer(), other.integer()).into();
         Ok(())

@@ -114,8 +114,10 @@ impl Analyzer {
             own.cloned().unwrap_or_else(|| Column::new(key.abridged(), key.data_type().clone()))
         };
         let defined: Vec<_> = keys.values.iter().map(|key| (column_of(key), key.clone())).collect();
+        let turned = defined.iter().filter_map(|(column, key)| Some((commuted(key)?, column.expr())));
         #[expect(clippy::mutable_key_type, reason = "an expression's hash leaves out the constant that it caches")]
-        let columns: HashMap<_, _> = defined.iter().map(|(column, key)| (key.clone(), column.expr())).collect();
+        let columns: HashMap<_, _> =
+            turned.chain(defined.iter().map(|(column, key)| (key.clone(), column.expr()))).collect();
         let mut with_keys = |value: &Expr| value.replaced(&mut |part| columns.get(part).cloned());
         self.scope.definitions.rewrite(&mut with_keys);
         above.for_each(|value| *value = with_keys(value));
@@ -185,4 +187,11 @@ pub(super) fn in_order(input: Plan, calls: Vec<(Column, Aggregate)>) -> (Plan, V
             .map(|(column, call)| (column, if depends(&call) { call.sorted_by(keys.clone()) } else { call }))
             .collect(),
     )
+}
+
+/// `b + a` for `a + b`, which Spark takes for the same key.
+fn commuted(key: &Expr) -> Option<Expr> {
+    let [left, right] = key.children() else { return None };
+    let commutes = matches!(key.function_name()?, "+" | "*" | "&" | "|" | "^") && left.data_type() == right.data_type();
+    commutes.then(|| Expr::new(key.kind().clone(), vec![right.clone(), left.clone()], key.data_type().clone()))
 }

@@ -6,7 +6,7 @@ use serac_core::names::suggestion;
 use super::scope::Clause;
 use super::{Analyzer, generators, windows};
 use crate::aggregates::{self, Aggregate, Modifiers};
-use crate::expr::{Column, Expr, Kind};
+use crate::expr::{Column, Expr};
 use crate::functions::{self, Call, GROUPS, HIGHER_ORDER, LambdaCall};
 use crate::relation::Output;
 use crate::syntax::ast::{self, Form};
@@ -166,12 +166,19 @@ impl Analyzer {
                 Error::invalid(format!("this lambda can have at most {} parameters", types.len())).at(written.at)
             );
         }
+        let is_repeated =
+            |index: usize| names[..index].iter().any(|own| self.environment.case.same(own, &names[index]));
+        if let Some(index) = (0..names.len()).find(|index| !names[*index].is_empty() && is_repeated(*index)) {
+            return Err(
+                Error::invalid(format!("this lambda has two parameters named `{}`", names[index])).at(written.at)
+            );
+        }
         let columns: Vec<_> = names.iter().zip(types).map(|(name, own)| Column::new(name, own.clone())).collect();
         let outer = self.scope.parameters.len();
         self.scope.parameters.extend(columns.iter().map(Output::of));
         let body = self.expression(body);
         self.scope.parameters.truncate(outer);
-        body.map(|body| Expr::new(Kind::Lambda(columns), vec![body.clone()], body.data_type().clone()))
+        Ok(Expr::lambda(&columns, &body?))
     }
 
     /// With the names that an aggregate's arguments have.
@@ -240,7 +247,7 @@ impl Analyzer {
         Ok(column.expr())
     }
 
-    fn grouping(&mut self, call: &ast::Call) -> Result<Expr> {
+    pub(super) fn grouping(&mut self, call: &ast::Call) -> Result<Expr> {
         let is_id = call.name == "grouping_id";
         if matches!(self.scope.clause, Clause::Other(_)) || (!is_id && call.arguments.len() != 1) {
             return Err(Error::invalid(format!("`{}` needs keys of grouping sets, and cannot stand here", call.name)));

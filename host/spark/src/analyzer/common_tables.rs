@@ -2,7 +2,7 @@
 
 use super::Analyzer;
 use crate::expr::Column;
-use crate::plan::{Operator, Plan};
+use crate::plan::{JoinKind, Operator, Plan};
 use crate::relation::Relation;
 use crate::syntax::ast::{self, Body, SetKind, SetOperator};
 use crate::types::Type;
@@ -83,7 +83,7 @@ impl Analyzer {
         check_step(&step.plan, &marker)?;
         let mut values = Vec::new();
         for (column, next) in start.columns().iter().zip(self.alike(&start, &step)?) {
-            if common(column.data_type(), next.data_type(), Widening::Text).is_none() {
+            if common(column.data_type(), next.data_type(), Widening::Text).as_ref() != Some(column.data_type()) {
                 return Err(Error::invalid(format!(
                     "`{}` starts as {}, and goes on as {}",
                     column.name(),
@@ -102,13 +102,29 @@ impl Analyzer {
 fn check_step(step: &Plan, marker: &Column) -> Result<()> {
     let mut reads = 0;
     let mut is_aggregated = false;
+    let mut is_optional = false;
     step.for_each_node(&mut |node| {
         reads += usize::from(matches!(node.operator(), Operator::Previous { marker: own } if own == marker));
         let has_calls = matches!(node.operator(), Operator::Aggregate { calls, .. } if !calls.is_empty());
         is_aggregated |= has_calls && node.outer().contains(marker);
+        is_optional |= optional_sides(node).iter().any(|side| side.outer().contains(marker));
     });
+    if is_optional {
+        return Err(Error::invalid(
+            "a recursive query cannot read itself on the side of a join that may have no match",
+        ));
+    }
     if reads > 1 || is_aggregated {
         return Err(Error::unsupported("a recursive query that aggregates itself, or reads itself twice,"));
     }
     Ok(())
+}
+
+fn optional_sides(node: &Plan) -> &[Plan] {
+    match node.operator() {
+        Operator::Join { kind: JoinKind::Left | JoinKind::Anti, .. } => &node.inputs()[1..],
+        Operator::Join { kind: JoinKind::Right, .. } => &node.inputs()[..1],
+        Operator::Join { kind: JoinKind::Full, .. } => node.inputs(),
+        _ => &[],
+    }
 }

@@ -83,7 +83,7 @@ impl Analyzer {
     /// A number of rows.
     pub(super) fn count(&mut self, written: &ast::Expr) -> Result<usize> {
         let constant = self.argument(written)?;
-        let is_whole = constant.data_type.is_integral() || matches!(written.form, ast::Form::Parameter(_));
+        let is_whole = constant.data_type == Type::Int || matches!(written.form, ast::Form::Parameter(_));
         let count =
             is_whole.then(|| constant.integer()).transpose()?.filter(|count| (0..=i32::MAX.into()).contains(count));
         count

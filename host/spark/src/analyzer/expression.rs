@@ -34,6 +34,10 @@ impl Analyzer {
             Form::Literal(value, own) => Ok(Expr::literal(value.clone(), own.clone())),
             Form::Typed(own, text) => self.typed(own, text),
             Form::Parameter(value) => Ok(Expr::text(value)),
+            // Hive's spelling.
+            Form::Name(parts) if matches!(&parts[..], [only] if only.eq_ignore_ascii_case("grouping__id")) => {
+                self.grouping(&ast::Call { name: "grouping_id".into(), ..ast::Call::default() })
+            }
             Form::Name(parts) => self.name(parts),
             Form::Default => {
                 self.name(&["default".into()]).map_err(|_| Error::invalid("DEFAULT must be a column's whole value"))

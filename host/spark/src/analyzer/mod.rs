@@ -62,6 +62,7 @@ impl Analyzer {
     pub fn new(settings: &Settings, now: DateTime<Utc>) -> Self {
         let environment = Environment {
             zone: settings.zone(),
+            zone_name: settings.zone_name().into(),
             now: now.timestamp_micros(),
             case: settings.case(),
             catalog: settings.catalog.clone(),

@@ -128,7 +128,7 @@ impl Analyzer {
             list.outputs.extend(outputs);
         }
         if list.outputs.is_empty() {
-            return Err(Error::invalid("the select list has no column"));
+            return Err(Error::unsupported("a select list with no column"));
         }
         Ok(list)
     }

@@ -33,6 +33,8 @@ impl Analyzer {
         let case = self.environment.case;
         // The select list's own aliases are no part of it.
         let scopes = [&self.scope].into_iter().chain(self.outer_scopes.iter().rev());
+        // Only a star that names its table can be of an outer query.
+        let scopes = scopes.take(if qualifier.is_empty() { 1 } else { usize::MAX });
         for layer in scopes.filter_map(|scope| scope.layers.first()) {
             let is_wanted =
                 |output: &&Output| output.is_of(qualifier, case) && !(output.is_hidden && qualifier.is_empty());

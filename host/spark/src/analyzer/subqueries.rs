@@ -65,6 +65,7 @@ impl Analyzer {
         let columns = rows.columns();
         let values = match &value.form {
             Form::Operator("struct", members) if members.len() == columns.len() => self.arguments(members)?,
+            Form::Call(call) if call.name == "struct" && columns.len() > 1 => self.arguments(&call.arguments)?,
             _ => vec![self.expression(value)?],
         };
         if values.len() != columns.len() {

@@ -52,6 +52,7 @@ impl Analyzer {
         }
         let own = Environment {
             zone: saved.zone.as_deref().and_then(Zone::parse).unwrap_or(self.environment.zone),
+            zone_name: saved.zone.clone().unwrap_or_else(|| self.environment.zone_name.clone()),
             ..(*self.environment).clone()
         };
         let environment = std::mem::replace(&mut self.environment, Arc::new(own));

@@ -7,6 +7,9 @@ use crate::time::Zone;
 use crate::types::Type;
 use crate::value::Value;
 
+/// No lambda has more parameters.
+const MAX_BOUND_COLUMNS: u64 = 4;
+
 impl Expr {
     pub fn literal(value: impl Into<Value<'static>>, data_type: Type) -> Self {
         Self::new(Kind::Literal(value.into()), Vec::new(), data_type)
@@ -94,6 +97,22 @@ impl Expr {
         let column = Column::new("value", self.data_type().clone());
         let result = body(&column.expr())?;
         let data_type = result.data_type().clone();
-        Ok(Self::new(Kind::Let(column), vec![self.clone(), result], data_type))
+        let (mut columns, result) = result.binding(&[column]);
+        Ok(Self::new(Kind::Let(columns.remove(0)), vec![self.clone(), result], data_type))
+    }
+
+    pub(crate) fn lambda(parameters: &[Column], body: &Self) -> Self {
+        let (parameters, body) = body.binding(parameters);
+        let data_type = body.data_type().clone();
+        Self::new(Kind::Lambda(parameters), vec![body], data_type)
+    }
+
+    /// Gives columns that it binds the same identities wherever it is written, so that `GROUP BY` knows it again.
+    /// They go by its size, which keeps them apart from those that its parts bind.
+    fn binding(&self, columns: &[Column]) -> (Vec<Column>, Self) {
+        let first = (self.size() as u64).wrapping_mul(MAX_BOUND_COLUMNS);
+        let bound: Vec<_> = columns.iter().zip(first..).map(|(column, number)| column.numbered(number)).collect();
+        let values = columns.iter().cloned().zip(bound.iter().map(Column::expr)).collect();
+        (bound, self.substituted(&values))
     }
 }

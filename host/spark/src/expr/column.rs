@@ -23,6 +23,12 @@ impl Column {
         Self(Arc::new(Definition { id: NEXT.fetch_add(1, Relaxed), name: name.into(), data_type }))
     }
 
+    /// The same name and type, under an identity that only this number decides.
+    pub(super) fn numbered(&self, number: u64) -> Self {
+        let id = number | 1 << 63;
+        Self(Arc::new(Definition { id, name: self.name().into(), data_type: self.data_type().clone() }))
+    }
+
     /// Another column of the same name and type.
     pub fn fresh(&self) -> Self {
         Self::new(self.name(), self.data_type().clone())

@@ -216,10 +216,10 @@ impl Expr {
     }
 
     pub fn substituted(&self, values: &HashMap<Column, Self>) -> Self {
-        if !self.columns().iter().any(|column| values.contains_key(column)) {
-            return self.clone();
-        }
-        self.replaced(&mut |part| values.get(part.as_column()?).cloned())
+        self.replaced(&mut |part| match part.as_column() {
+            _ if !part.columns().iter().any(|column| values.contains_key(column)) => Some(part.clone()),
+            column => values.get(column?).cloned(),
+        })
     }
 
     #[recursive]

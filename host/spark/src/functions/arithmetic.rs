@@ -97,7 +97,13 @@ fn by_types(call: Call<'_>, operator: Operator) -> Result<Expr> {
     }
     let left = beside_decimal(&call.arguments[0], &call.type_of(1));
     let right = beside_decimal(&call.arguments[1], &call.type_of(0));
-    let shared = match (common(&left, &right, Widening::Text), operator) {
+    let written = common(&left, &right, Widening::Text);
+    // Beside a whole number, text must be one too, even for `/`.
+    let call = match written {
+        Some(Type::BigInt) => call.casting(0, &Type::BigInt).casting(1, &Type::BigInt),
+        _ => call,
+    };
+    let shared = match (written, operator) {
         (Some(Type::Decimal(..)), _) => {
             let exact = |own: &Type, other: &Type| if *own == Type::Null { other.digits() } else { own.digits() };
             return decimals(call, operator, exact(&left, &right), exact(&right, &left));

@@ -11,7 +11,7 @@ use crate::cast::lengths;
 use crate::expr::Expr;
 use crate::time::{DAY, split};
 use crate::types::coercion::Want::*;
-use crate::types::coercion::{Widening, common};
+use crate::types::coercion::{Widening, common_element};
 use crate::types::{Type, Unit};
 use crate::value::{Value, check_bytes, check_elements};
 use crate::{Error, Result};
@@ -155,23 +155,25 @@ fn size(call: Call<'_>) -> Result<Expr> {
 fn with_element(call: Call<'_>, widening: Widening) -> Result<Call<'_>> {
     let last = call.len() - 1;
     let call = call.requiring(0, Array)?;
-    let element = common(&call.type_of(0).element(), &call.type_of(last), widening).ok_or_else(|| call.mismatch())?;
+    let element =
+        common_element(&call.type_of(0).element(), &call.type_of(last), widening).ok_or_else(|| call.mismatch())?;
     Ok(call.casting(last, &element).casting(0, &Type::array(element)))
 }
 
 fn searching(call: Call<'_>) -> Result<Call<'_>> {
     let widening = if call.name == "array_contains" { Widening::Decimals } else { Widening::Tightest };
     let call = call.counted(2..=2)?;
-    if call.type_of(1) == Type::Null && call.name != "array_remove" {
+    if call.type_of(1) == Type::Null && call.name == "array_contains" {
         return Err(call.mismatch());
     }
     ordered(with_element(call, widening)?)
 }
 
 fn pair(call: Call<'_>) -> Result<Call<'_>> {
-    let (call, _) =
-        call.counted(2..=2)?.requiring(0, Array)?.requiring(1, Array)?.unifying(0..2, Widening::Tightest)?;
-    ordered(call)
+    let call = call.counted(2..=2)?.requiring(0, Array)?.requiring(1, Array)?;
+    let shared =
+        common_element(&call.type_of(0), &call.type_of(1), Widening::Tightest).ok_or_else(|| call.mismatch())?;
+    ordered(call.casting(0, &shared).casting(1, &shared))
 }
 
 /// The index that a position stands for. It counts from 1, or from -1 at the end.

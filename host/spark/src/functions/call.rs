@@ -17,6 +17,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub zone: Zone,
+    /// As it was written when it was set.
+    pub zone_name: String,
     /// The value of `current_timestamp()`.
     pub now: i64,
     pub case: Case,

@@ -17,7 +17,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("dayofweek", |call| part(call, |days| (weekday(days) + 1) % 7 + 1)),
     ("weekday", |call| part(call, weekday)),
     ("weekofyear", |call| part(call, |days| week_of_year(days).1)),
-    ("unix_date", |call| part(call.requiring(0, Date)?, |days| days)),
+    ("unix_date", |call| part(call.expecting(0, Date)?, |days| days)),
     ("date_from_unix_date", |call| call.takes(&[Int])?.gives(Type::Date, |row| Ok(row[0].clone()))),
     ("dayname", |call| {
         call.takes(&[Date])?.gives(Type::String, |row| Ok(WEEKDAYS[weekday(row[0].integer()) as usize][..3].into()))

@@ -6,11 +6,11 @@ use sha2::{Digest, Sha224, Sha256, Sha384, Sha512};
 use twox_hash::XxHash64;
 
 use super::{Call, Definition};
-use crate::Result;
 use crate::expr::Expr;
 use crate::types::Type;
 use crate::types::coercion::Want::*;
 use crate::value::Value;
+use crate::{Error, Result};
 
 const SEED: u64 = 42;
 
@@ -45,6 +45,10 @@ fn chained(call: Call<'_>, result: Type, mix: Mix) -> Result<Expr> {
     let types: Vec<_> = call.arguments.iter().map(|argument| argument.data_type().clone()).collect();
     if types.iter().any(Type::has_map) {
         return Err(call.invalid("cannot take a map, since equal maps may differ in order"));
+    }
+    // Spark hashes the days of a constant, and not those of a column.
+    if types.iter().any(|own| own.contains(&|part| *part == Type::Interval)) {
+        return Err(Error::unsupported(format!("`{}` of an interval that mixes months and days", call.name)));
     }
     call.counted(1..)?.gives_for_all(result.clone(), move |row| {
         let hash = row.iter().zip(&types).fold(SEED, |seed, (value, own)| mixed(seed, value, own, mix));

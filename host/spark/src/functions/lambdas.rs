@@ -5,6 +5,7 @@ use arrow::array::{ArrayRef, UInt32Array};
 use super::Call;
 use super::maps::{map_of, map_type};
 use crate::expr::{Expr, Function, Kind, Rows};
+use crate::time::Zone;
 use crate::types::Type;
 use crate::types::coercion::Want::{self, *};
 use crate::types::coercion::{Widening, common};
@@ -116,9 +117,12 @@ fn of_entries(it: LambdaCall<'_>) -> Result<(Call<'_>, Expr)> {
 }
 
 fn condition(lambda: Expr) -> Result<Expr> {
-    match lambda.data_type() {
-        Type::Boolean => Ok(lambda),
-        other => Err(Error::invalid(format!("this lambda must give a boolean, and it gives {other}"))),
+    match (lambda.data_type(), lambda.kind()) {
+        (Type::Boolean, _) => Ok(lambda),
+        (Type::Null, Kind::Lambda(columns)) => {
+            Ok(Expr::lambda(columns, &lambda.children()[0].cast(&Type::Boolean, Zone::UTC)))
+        }
+        (other, _) => Err(Error::invalid(format!("this lambda must give a boolean, and it gives {other}"))),
     }
 }
 

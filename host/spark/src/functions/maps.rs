@@ -9,7 +9,7 @@ use crate::expr::Expr;
 use crate::time::Zone;
 use crate::types::Type;
 use crate::types::coercion::Want::*;
-use crate::types::coercion::{Widening, common};
+use crate::types::coercion::{Widening, common_element};
 use crate::value::Value;
 use crate::{Error, Result};
 
@@ -96,7 +96,7 @@ fn of_map(call: Call<'_>) -> Result<Call<'_>> {
 
 /// Brings the first argument's keys and the second argument to one type.
 pub(super) fn with_key(call: Call<'_>, widening: Widening) -> Result<Call<'_>> {
-    let key = common(&call.type_of(0).key(), &call.type_of(1), widening).ok_or_else(|| call.mismatch())?;
+    let key = common_element(&call.type_of(0).key(), &call.type_of(1), widening).ok_or_else(|| call.mismatch())?;
     let map = Type::map(key.clone(), call.type_of(0).element());
     call.casting(0, &map).casting(1, &key).ordering(&key)
 }

@@ -28,8 +28,8 @@ pub const FUNCTIONS: &[Definition] = &[
     ("sinh", |call| unary(call, libm::sinh)),
     ("cosh", |call| unary(call, libm::cosh)),
     ("tanh", |call| unary(call, libm::tanh)),
-    ("asinh", |call| unary(call, |x| if x == f64::NEG_INFINITY { x } else { libm::log(x + (x * x + 1.0).sqrt()) })),
-    ("acosh", |call| unary(call, |x| libm::log(x + (x * x - 1.0).sqrt()))),
+    ("asinh", |call| unary(call, inverse_sinh)),
+    ("acosh", |call| unary(call, inverse_cosh)),
     ("atanh", |call| unary(call, |x| 0.5 * (libm::log1p(x) - libm::log1p(-x)))),
     ("degrees", |call| unary(call, f64::to_degrees)),
     ("radians", |call| unary(call, f64::to_radians)),
@@ -65,6 +65,22 @@ pub const FUNCTIONS: &[Definition] = &[
 
 fn as_double(value: &Value<'_>) -> f64 {
     if let Value::Float(number) = value { *number } else { value.integer() as f64 }
+}
+
+/// These two use Spark's formulas, which differ from C's for small numbers. The square of a large one would overflow.
+fn inverse_sinh(x: f64) -> f64 {
+    if x.abs() >= f64::MAX.sqrt() {
+        return x.signum() * (LN_2 + libm::log(x.abs()));
+    }
+    libm::log(x + (x * x + 1.0).sqrt())
+}
+
+fn inverse_cosh(x: f64) -> f64 {
+    match x {
+        ..1.0 => f64::NAN,
+        _ if x >= f64::MAX.sqrt() => LN_2 + libm::log(x),
+        _ => libm::log(x + (x * x - 1.0).sqrt()),
+    }
 }
 
 fn unary(call: Call<'_>, function: fn(f64) -> f64) -> Result<Expr> {

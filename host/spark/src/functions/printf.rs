@@ -59,7 +59,7 @@ impl<'a> Specifier<'a> {
             _ if self.flags.contains(['#', '(', '<']) || "aghtAGHT".contains(self.conversion) => {
                 return Err(Error::unsupported(format!("`%{}{}` in a format", self.flags, self.conversion)));
             }
-            ('b', _) => cut(if value.is_null() || *value == Value::Boolean(false) { "false" } else { "true" }),
+            ('b', _) => cut(if matches!(value, Value::Null | Value::Boolean(false)) { "false" } else { "true" }),
             (_, Value::Null) => cut("null"),
             ('s', Value::Integer(number)) => cut(&number.to_string()),
             ('s', Value::Decimal(digits)) => cut(&decimal::to_java_text(*digits, data_type.scale())),

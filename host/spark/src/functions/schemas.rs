@@ -16,6 +16,9 @@ const SHARED_OPTIONS: [&str; 5] = ["mode", "timezone", "dateformat", "timestampf
 
 pub fn schema_of(call: &Call<'_>) -> Result<Type> {
     match call.constant(1)? {
+        Value::Text(text) if text.trim_start().starts_with('{') => {
+            Err(Error::unsupported("a schema that is written as JSON").advise("write it as in 'id INT, name STRING'"))
+        }
         Value::Text(text) => parse_schema(&text).map_err(|error| error.context(format!("the schema '{text}'"))),
         _ => Err(call.invalid("needs a schema, such as 'id INT, name STRING'")),
     }

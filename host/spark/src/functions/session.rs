@@ -24,10 +24,10 @@ pub const FUNCTIONS: &[Definition] = &[
         let call = call.takes(&[])?;
         Ok(Expr::literal(split(call.zone().local(call.environment.now)?).1, Type::Time))
     }),
-    ("current_timezone", |call| Ok(Expr::text(call.takes(&[])?.zone().to_string()))),
+    ("current_timezone", |call| Ok(Expr::text(&call.takes(&[])?.environment.zone_name))),
     ("current_catalog", |call| Ok(Expr::text(&call.takes(&[])?.environment.catalog))),
     ("current_database current_schema", |call| Ok(Expr::text(&call.takes(&[])?.environment.namespace))),
-    ("typeof", |call| Ok(Expr::text(call.takes(&[Any])?.type_of(0).to_string()))),
+    ("typeof", |call| Ok(Expr::text(catalog_name(&call.takes(&[Any])?.type_of(0))))),
     ("rand random", |call| random(unseeded(call, &[])?, Type::Double, |_| Ok(rand::random::<f64>().into()))),
     ("randn", |call| {
         random(unseeded(call, &[])?, Type::Double, |_| {
@@ -61,6 +61,21 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
 ];
+
+/// Spark quotes no member's name here, and gives a time its precision.
+fn catalog_name(data_type: &Type) -> String {
+    match data_type {
+        Type::Time => "time(6)".into(),
+        Type::Array(element) => format!("array<{}>", catalog_name(element)),
+        Type::Map(key, value) => format!("map<{},{}>", catalog_name(key), catalog_name(value)),
+        Type::Struct(members) => {
+            let shown: Vec<_> =
+                members.iter().map(|own| format!("{}:{}", own.name, catalog_name(&own.data_type))).collect();
+            format!("struct<{}>", shown.join(","))
+        }
+        other => other.to_string(),
+    }
+}
 
 fn now(call: Call<'_>, result: &Type) -> Result<Expr> {
     let call = call.takes(&[])?;

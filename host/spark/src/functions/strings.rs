@@ -287,7 +287,7 @@ fn elt(call: Call<'_>) -> Result<Expr> {
 }
 
 fn mask(call: Call<'_>) -> Result<Expr> {
-    let mut call = call.takes_some(1, &[Text; 5])?;
+    let mut call = call.expects(1, &[Text; 5])?;
     for (index, default) in
         [(1, Expr::text("X")), (2, Expr::text("x")), (3, Expr::text("n")), (4, Expr::null(Type::String))]
     {

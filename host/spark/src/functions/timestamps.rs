@@ -89,7 +89,7 @@ fn clock(call: Call<'_>, result: Type, of_time: fn(i64) -> i64) -> Result<Expr> 
 }
 
 fn extract(call: Call<'_>) -> Result<Expr> {
-    let call = call.counted(2..=2)?;
+    let call = call.counted(2..=2)?.expecting(0, Text)?;
     let field = call.constant(0)?;
     if field.is_null() {
         return Ok(Expr::null(Type::Double));

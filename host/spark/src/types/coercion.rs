@@ -53,6 +53,15 @@ pub fn common(a: &Type, b: &Type, widening: Widening) -> Option<Type> {
     }
 }
 
+/// For the functions of arrays and maps, which keep an older rule: a float holds any whole number.
+pub fn common_element(a: &Type, b: &Type, widening: Widening) -> Option<Type> {
+    match (a, b) {
+        (Type::Float, whole) | (whole, Type::Float) if whole.is_integral() => Some(Type::Float),
+        (Type::Array(a), Type::Array(b)) => common_element(a, b, widening).map(Type::array),
+        _ => common(a, b, widening),
+    }
+}
+
 /// The type that text is read as beside this one.
 pub fn beside_text(other: &Type) -> Option<Type> {
     match other {

@@ -74,6 +74,9 @@ pub const FUNCTIONS: &[Definition] = &[
         let call = call.counted(1..=2)?.requiring(0, Text)?;
         let options = Options::of(&call, 1, READING_OPTIONS, Purpose::Parse)?;
         let text = call.constant(0)?;
+        if matches!(&text, Value::Text(text) if text.trim().is_empty()) {
+            return Ok(Expr::text("STRING"));
+        }
         let sample = Json::parse(text.text(), leniency(&options)).ok_or_else(|| call.invalid("needs JSON"))?;
         Ok(Expr::text(infer::schema(&sample, options.is("primitivesasstring", true))))
     }),

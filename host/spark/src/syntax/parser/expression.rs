@@ -11,6 +11,7 @@ use crate::error::Location;
 use crate::syntax::ast::{Expr, Form, PathStep, SortItem};
 use crate::syntax::lexer::Kind;
 use crate::types::Type;
+use crate::value::Value;
 
 /// How each is written, its function, and how tightly it binds.
 const INFIX: &[(&str, &str, u8)] = &[
@@ -112,7 +113,10 @@ fn is(parser: &mut Parser<'_>, subject: Expr, at: Location) -> Result<Expr> {
     let mut is_negated = parser.words("NOT");
     let test = match parser.any_of(&["NULL", "UNKNOWN", "TRUE", "FALSE", "DISTINCT FROM"]) {
         None => return Err(parser.expected("NULL, TRUE, FALSE or DISTINCT FROM")),
-        Some("NULL" | "UNKNOWN") => operator("isnull", vec![subject], at),
+        Some("UNKNOWN") => {
+            operator("<=>", vec![subject, Expr { form: Form::Literal(Value::Null, Type::Boolean), at }], at)
+        }
+        Some("NULL") => operator("isnull", vec![subject], at),
         Some("DISTINCT FROM") => {
             is_negated = !is_negated;
             operator("<=>", vec![subject, value(parser)?], at)

@@ -73,6 +73,9 @@ fn step(parser: &mut Parser<'_>) -> Result<Option<Step>> {
         return Ok(Some(Step::Alias(alias)));
     }
     let is_natural = parser.words("NATURAL");
+    if is_natural && parser.at("CROSS") {
+        return Err(parser.expected("a join that has keys"));
+    }
     let is_comma = !is_natural && parser.words(",");
     let kind = match JOINS.iter().find(|(phrase, _)| !is_comma && parser.words(phrase)) {
         Some((_, kind)) => *kind,
