@@ -17,6 +17,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug)]
 pub struct Environment {
     pub zone: Zone,
+    /// As it was written when it was set.
+    pub zone_name: String,
     /// The value of `current_timestamp()`.
     pub now: i64,
     pub case: Case,
@@ -97,6 +99,17 @@ impl Call<'_> {
     /// For the functions that convert nothing, not even NULL.
     pub fn requiring(self, index: usize, want: Want) -> Result<Self> {
         if index >= self.len() || want.accepts(&self.type_of(index)) { Ok(self) } else { Err(self.unfit(index, want)) }
+    }
+
+    /// For the functions that convert nothing but NULL.
+    pub fn expecting(self, index: usize, want: Want) -> Result<Self> {
+        if self.type_of(index) == Type::Null { self.converting(index, want) } else { self.requiring(index, want) }
+    }
+
+    /// The same for each argument. Those after the first `required` may be left out.
+    pub fn expects(self, required: usize, wants: &[Want]) -> Result<Self> {
+        let call = self.counted(required..=wants.len())?;
+        wants.iter().enumerate().try_fold(call, |call, (index, want)| call.expecting(index, *want))
     }
 
     fn unfit(&self, index: usize, want: Want) -> Error {

@@ -53,6 +53,15 @@ pub fn common(a: &Type, b: &Type, widening: Widening) -> Option<Type> {
     }
 }
 
+/// For the functions of arrays and maps, which keep an older rule: a float holds any whole number.
+pub fn common_element(a: &Type, b: &Type, widening: Widening) -> Option<Type> {
+    match (a, b) {
+        (Type::Float, whole) | (whole, Type::Float) if whole.is_integral() => Some(Type::Float),
+        (Type::Array(a), Type::Array(b)) => common_element(a, b, widening).map(Type::array),
+        _ => common(a, b, widening),
+    }
+}
+
 /// The type that text is read as beside this one.
 pub fn beside_text(other: &Type) -> Option<Type> {
     match other {
@@ -139,6 +148,10 @@ impl Want {
             (Type::String, Self::Integral | Self::YearMonth | Self::DayTime | Self::Interval) => None,
             (Type::String, _) => Some(self.default_type()).filter(Type::is_atomic),
             (_, Self::Integral) => None,
+            (_, Self::Decimal) if given.is_numeric() => {
+                let (precision, scale) = given.digits();
+                Some(Type::decimal(precision, scale))
+            }
             _ => Some(self.default_type()).filter(|wanted| is_storable(given, wanted)),
         }
     }
