@@ -107,6 +107,6 @@ fn a_statement_too_deep_to_plan_is_refused_and_a_long_one_is_planned() {
     let nested = format!("SELECT {}1{}", "(".repeat(5000), ")".repeat(5000));
     let chained = |terms| format!("SELECT true{}", " AND true".repeat(terms));
     assert_says(&lake.serac(&["sql", &nested], 1).err, &["nested too deeply"]);
-    assert_says(&lake.serac(&["sql", &chained(5000)], 1).err, &["too many operators"]);
-    assert_says(&lake.serac(&["sql", "--format", "csv", &format!("{} AS n", chained(500))], 0).out, &["n\ntrue\n"]);
+    assert_says(&lake.serac(&["sql", &format!("SELECT 1{}", " + 1".repeat(5000))], 1).err, &["too many operators"]);
+    assert_says(&lake.serac(&["sql", "--format", "csv", &format!("{} AS n", chained(5000))], 0).out, &["n\ntrue\n"]);
 }

@@ -23,4 +23,5 @@ mod rejects;
 mod simulation;
 mod spilling;
 mod sql_files;
+mod sql_logic;
 mod support;

@@ -67,4 +67,19 @@ macro_rules! files {
     };
 }
 
-files!(change_feed, merge, metadata_tables, optimizer, procedures, queries, spark_types, stored_views, tables, writes);
+files!(
+    change_feed,
+    defaults,
+    evolution,
+    merge,
+    merge_subqueries,
+    metadata_tables,
+    optimizer,
+    procedures,
+    queries,
+    spark_types,
+    stored_views,
+    tables,
+    temporary,
+    writes
+);

@@ -16,6 +16,8 @@ pub mod expr;
 mod foreign_errors;
 mod functions;
 mod lookup;
+#[cfg(test)]
+mod manual;
 mod number;
 mod physical;
 pub mod plan;

@@ -78,7 +78,7 @@ fn copied_keys(merge: &Merge) -> Option<Vec<usize>> {
 #[recursive::recursive]
 fn on_other_rows(plan: &Plan, part: &[IntervalUse], others: &Plan) -> Plan {
     match plan.inputs() {
-        _ if is_interval(plan, part) => others.renamed(plan.columns()),
+        _ if is_interval(plan, part) => others.in_columns(plan.columns()),
         inputs if reads(plan, part) => {
             plan.with_inputs(inputs.iter().map(|input| on_other_rows(input, part, others)).collect())
         }

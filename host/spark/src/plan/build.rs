@@ -56,6 +56,11 @@ impl Plan {
         }
     }
 
+    /// Its columns as these, by position.
+    pub fn in_columns(&self, columns: &[Column]) -> Self {
+        self.project(columns.iter().cloned().zip(self.columns().iter().map(Column::expr)))
+    }
+
     /// Only these columns, each under a new identity.
     pub fn renamed(&self, columns: &[Column]) -> Self {
         self.project(columns.iter().map(|column| (column.fresh(), column.expr())))

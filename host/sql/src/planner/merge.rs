@@ -1,5 +1,6 @@
 //! `MERGE INTO`.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow::datatypes::Field;
@@ -47,9 +48,14 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
     let expressions: Vec<_> = clauses.iter().flat_map(AnalyzedClause::expressions).chain([&on]).cloned().collect();
     source.outputs.iter_mut().for_each(|output| output.is_hidden = false);
     let Subqueries { source, lookups } = Subqueries::new(binder, source, (&target, &own), &on, &expressions).await?;
-    let sides = Sides::new(source.columns(), own);
-    let join = Join::new(&on.substituted(&lookups), &sides, &target_fields)?;
-    let formula = |expr: Expr| sides.formula(expr.substituted(&lookups));
+    let [shown_source, shown_target] =
+        [&source.outputs, &target_outputs].map(|side| side.iter().map(shown).collect::<Vec<_>>());
+    let pairs = source.columns().into_iter().chain(own).zip(shown_source.iter().chain(&shown_target).map(Column::expr));
+    let shown: HashMap<_, _> = pairs.collect();
+    let settled = |expr: &Expr| expr.substituted(&lookups).substituted(&shown);
+    let sides = Sides::new(shown_source, shown_target);
+    let join = Join::new(&settled(&on), &sides, &target_fields)?;
+    let formula = |expr: Expr| sides.formula(settled(&expr));
     let compiled = |AnalyzedClause { side, condition, values }| {
         let setter = |(path, value)| Ok(Setter { path, value: formula(value)? });
         let setters = values.map(|values: Values| values.into_iter().map(setter).collect::<Result<_>>());
@@ -79,6 +85,12 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
 
 pub(super) fn columns_of(fields: &[NestedFieldRef]) -> Result<Vec<Column>> {
     fields.iter().map(|field| Ok(Column::new(&field.name, Type::of(&arrow_field(field)?)?))).collect()
+}
+
+/// A column in the place of this one, which errors and plans show with the name of its side.
+fn shown(output: &Output) -> Column {
+    let side = output.qualifier.last().map(|side| format!("{side}.")).unwrap_or_default();
+    Column::new(format!("{side}{}", output.heading), output.column.data_type().clone())
 }
 
 fn lone_targets(clauses: &[Clause], sides: &Sides, fields: &[NestedFieldRef]) -> Option<Filter> {

@@ -14,7 +14,7 @@ mod subqueries;
 use serac_core::ErrorKind;
 use serac_merge::{Job, LoadFiles, Step, Target};
 use serac_spark::ast::{self, Load, Statement, Write, WriteAction};
-use serac_spark::{Analyzer, Error, Expr, Output, Parsed, Result, Sql};
+use serac_spark::{Analyzer, Error, Expr, Output, Parsed, Plan, Result, Sql};
 
 use crate::PlannedLogic;
 use crate::binder::Binder;
@@ -67,10 +67,24 @@ async fn change(binder: &mut Binder, parsed: &Parsed<Statement>, target: Target)
 /// As in Spark, which rows a statement changes must not be left to chance.
 fn repeatable_condition(analyzer: &mut Analyzer, written: &ast::Expr, columns: &[Output]) -> Result<Expr> {
     let condition = analyzer.condition(written, columns)?;
-    if condition.is_volatile() {
+    if condition.is_volatile() || has_random_subquery(analyzer, &condition)? {
         return Err(Error::unsupported("a random value in a condition of MERGE, UPDATE or DELETE").at(written.at));
     }
     Ok(condition)
+}
+
+fn has_random_subquery(analyzer: &Analyzer, condition: &Expr) -> Result<bool> {
+    let mut read: Vec<_> =
+        condition.columns().iter().filter_map(|column| analyzer.read_by_subquery(column)).flatten().collect();
+    read.sort();
+    read.dedup();
+    let row = Plan::one_row()?
+        .project(read.into_iter().map(|column| (column.clone(), Expr::null(column.data_type().clone()))));
+    let mut is_random = false;
+    analyzer.provide(&row, std::slice::from_ref(condition))?.for_each_node(&mut |node| {
+        is_random |= node.operator().expressions().iter().any(Expr::is_volatile);
+    });
+    Ok(is_random)
 }
 
 fn checked(binder: &Binder, mut job: Job) -> Result<Job> {

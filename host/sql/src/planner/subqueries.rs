@@ -54,7 +54,7 @@ impl Subqueries {
 
 async fn target_rows(binder: &Binder, target: &Target, own: &[Column]) -> Result<Plan> {
     let files = Content::Files(target.files().await?.list().clone());
-    Ok(binder.scan(&target.table, files, target.table.schema().as_struct().fields())?.renamed(own))
+    Ok(binder.scan(&target.table, files, target.table.schema().as_struct().fields())?.in_columns(own))
 }
 
 /// At least the pairs of rows that match.
