@@ -1,4 +1,4 @@
-"""The Markdown files' links, and the commands of the tutorial and the guides."""
+"""The Markdown files' links, and the commands of the tutorial, the guides and the reference."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import signal
 import subprocess
 from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -130,6 +131,14 @@ def test_the_tutorial_prints_what_it_shows(environment, tmp_path):
 
     printed = run_in_one_shell(steps, tmp_path, environment)
     assert without_what_varies(printed) == without_what_varies([step.output for step in steps])
+
+
+@pytest.mark.parametrize("name", ["sql", "views"])
+def test_a_reference_pages_examples_print_what_they_show(environment, tmp_path, name):
+    blocks = CODE_BLOCK.findall((ROOT / f"docs/reference/{name}.md").read_text(encoding="utf-8"))
+    steps = [Step(first[1], second[1]) for first, second in pairwise(blocks) if (first[0], second[0]) == ("sh", "text")]
+    assert steps
+    assert run_in_one_shell(steps, tmp_path, environment) == [step.output for step in steps]
 
 
 @pytest.mark.parametrize(
