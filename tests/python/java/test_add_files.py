@@ -48,7 +48,7 @@ def test_sparks_own_partitioned_output(lake, spark, source, version):
 
 def test_types_and_nested_columns_through_a_rename_and_a_delete(lake, spark, source, mode):
     columns = {
-        "id": pa.array([1, -2], pa.int16()),
+        "id": pa.array([1, -2], pa.int32()),
         "x": pa.array([0.5, float("nan")], pa.float32()),
         "amount": pa.array([Decimal("1.50"), Decimal("-7.25")], pa.decimal128(5, 2)),
         "at": pa.array([datetime(2026, 1, 1, tzinfo=UTC), None], pa.timestamp("us", "UTC")),
@@ -70,6 +70,32 @@ def test_types_and_nested_columns_through_a_rename_and_a_delete(lake, spark, sou
     assert_both_read(lake, spark, f"SELECT key FROM t WHERE s.name = '{'é' * 40}'", [(1,)])
     lake.sql("DELETE FROM t WHERE key = -2")
     assert_both_read(lake, spark, query, [(1, [1, None], 1)])
+
+
+INSTANT = datetime(1969, 12, 31, 23, 59, 58, 500)
+INT96 = {"use_deprecated_int96_timestamps": True}
+STORED_FORMS = [
+    ("INT", pa.array([-5], pa.int8()), {}, "-5"),
+    ("INT", pa.array([-5], pa.int16()), {}, "-5"),
+    ("BIGINT", pa.array([-5], pa.int32()), {}, "-5"),
+    ("DOUBLE", pa.array([0.5], pa.float32()), {}, "0.5"),
+    ("DECIMAL(20, 2)", pa.array([Decimal("-1.25")], pa.decimal128(5, 2)), {}, "-1.25"),
+    ("DECIMAL(20, 2)", pa.array([Decimal("-1.25")], pa.decimal128(5, 2)), {"store_decimal_as_integer": True}, "-1.25"),
+    ("DECIMAL(12, 2)", pa.array([Decimal("-1.25")], pa.decimal128(5, 2)), {"store_decimal_as_integer": True}, "-1.25"),
+    ("BINARY", pa.array(["é".encode()]), {}, "é"),
+    ("TIMESTAMP", pa.array([INSTANT]), INT96, "1969-12-31 23:59:58.0005"),
+    ("TIMESTAMP_NTZ", pa.array([INSTANT]), INT96, "1969-12-31 23:59:58.0005"),
+    ("TIMESTAMP_NTZ", pa.array([INSTANT]), {}, "1969-12-31 23:59:58.0005"),
+]
+
+
+@pytest.mark.parametrize(("column", "values", "options", "text"), STORED_FORMS)
+def test_each_form_that_is_taken_is_read_and_filtered_alike(lake, spark, source, column, values, options, text):
+    write(source / "plain.parquet", {"v": values}, use_dictionary=False, **options)
+    write(source / "dictionary.parquet", {"v": values}, **options)
+    lake.sql(f"CREATE TABLE t (v {column})", add(source))
+    for condition in ("true", f"v = CAST('{text}' AS {column})"):
+        assert_both_read(lake, spark, f"SELECT CAST(v AS STRING) FROM t WHERE {condition}", [(text,)] * 2)
 
 
 def test_the_manifest_has_counts_and_bounds_in_the_tables_types(lake, source):
@@ -105,6 +131,8 @@ FOREIGN_ID = pa.schema([pa.field("id", pa.int64(), metadata={"PARQUET:field_id":
 BY_K = "(id BIGINT, k INT) PARTITIONED BY (k)"
 REFUSALS = [
     ("(id INT)", "a", {"id": [1]}, "`id` is Int64, and the table's is int"),
+    ("(id BIGINT)", "a", {"id": pa.array([1], pa.int16())}, "`id` is Int16"),
+    ("(s STRING)", "a", {"s": [b"bytes"]}, "`s` is Binary"),
     ("(id BIGINT)", "a", {"id": pa.array([1], pa.uint64())}, "`id` is UInt64"),
     ("(at TIMESTAMP)", "a", {"at": pa.array([1], pa.timestamp("ns", "UTC"))}, "the table's is timestamptz"),
     ("(at TIMESTAMP)", "a", {"at": pa.array([1], pa.timestamp("us"))}, "the table's is timestamptz"),

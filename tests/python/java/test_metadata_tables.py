@@ -12,9 +12,10 @@ ROWS = [
     "-3, 0.25, X'41'",
     "3, NULL, NULL, NULL, NULL, NULL, NULL, NULL",
 ]
+# Spark 3.5 shows each TIMESTAMP_NTZ in `partitions` as 1970, so no layout has one as it is.
 LAYOUTS = [
     "",
-    "PARTITIONED BY (s, at, ntz, d, amount, x, b)",
+    "PARTITIONED BY (s, at, d, amount, x, b)",
     "PARTITIONED BY (bucket(2, id), truncate(2, s), hours(at), months(ntz), years(d))",
     "PARTITIONED BY (days(at))",
 ]

@@ -1,6 +1,7 @@
 """Spark reads Serac's views, and Serac reads Spark's."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -128,7 +129,7 @@ def test_a_server_without_views_has_none(lake, java_keys):
     lake.sql("CREATE VIEW w AS SELECT 1 AS id")
     lake.configure(local=java_keys)
     assert lake.rows("SHOW VIEWS") == []
-    assert "table `local.default.w` does not exist" in lake.error_of("SELECT * FROM w")
+    assert "table `default.w` does not exist" in lake.error_of("SELECT * FROM w")
     assert "view-endpoints-supported" in lake.error_of("CREATE VIEW other AS SELECT 1 AS id")
 
 
@@ -136,7 +137,7 @@ def test_a_server_without_views_has_none(lake, java_keys):
 def test_a_missing_table_stays_missing_where_views_are_turned_away(lake, front, status):
     serve = front.handle
     front.handle = lambda request: Reply.error(status) if "/views" in request.path else serve(request)
-    assert "table `local.default.nowhere` does not exist" in lake.error_of("SELECT * FROM nowhere")
+    assert "table `default.nowhere` does not exist" in lake.error_of("SELECT * FROM nowhere")
 
 
 def test_a_creation_that_loses_a_race_replaces_only_if_it_may(lake, spark, front):
@@ -163,9 +164,9 @@ def test_a_root_keeps_views_inside(lake, tmp_path):
     lake.configure(local=lake.keys | {"root": root})
     lake.sql("CREATE VIEW own.w AS SELECT 2 AS id")
     assert lake.rows("SELECT * FROM own.w") == [(2,)]
+    assert "does not exist" in lake.error_of("SELECT * FROM theirs")
     assert list((tmp_path / "own").rglob("*.metadata.json"))
     for statement in (
-        "SELECT * FROM theirs",
         "DROP VIEW theirs",
         "CREATE OR REPLACE VIEW theirs AS SELECT 3 AS id",
         f"CREATE OR REPLACE VIEW own.w TBLPROPERTIES ('write.metadata.path' = '{tmp_path}/out') AS SELECT 3 AS id",
@@ -204,6 +205,8 @@ def test_a_views_files_are_no_tables_orphans(lake, database):
     )
     orphan = folder / "orphan.avro"
     orphan.write_text("left behind")
+    for file in folder.iterdir():
+        os.utime(file, (0, 0))
     lake.sql(remove_orphans("t"))
     assert not orphan.exists()
     assert lake.rows("SELECT * FROM w") == [(7,)]

@@ -128,6 +128,19 @@ def test_files_cannot_be_added_from_outside(pair, north):
 
 
 @on_sql_catalogs
+def test_files_inside_the_root_can_be_added(pair, north):
+    name, table = pair.new_table()
+    folder = f"{pair.root}/incoming/{name}"
+    for file in ("a", "b"):
+        with table.io.new_output(f"{folder}/{file}.parquet").create() as output:
+            pq.write_table(pa.table({"id": [1], "n": [2]}), output)
+    add = f"CALL system.add_files('{name}', '`parquet`.`{folder}{{}}`')"
+    assert north.rows(add.format("/a.parquet")) == [(1, 1)]
+    assert north.sql_refusal(add.format(""))[:2] == (422, "already-exists")
+    assert north.rows(f"SELECT * FROM {name}") == [(1, 2)]
+
+
+@on_sql_catalogs
 def test_a_view_cannot_be_kept_outside(pair, north):
     for place in foreign_places(pair):
         create = f"CREATE VIEW outside TBLPROPERTIES ('write.metadata.path' = '{place}') AS SELECT 1 AS id"

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Fields};
 use iceberg::spec::{MappedField, NameMapping, NestedFieldRef, PrimitiveType, Type};
-use parquet::basic::Type as Physical;
+use parquet::basic::{ConvertedType, Type as Physical};
 use parquet::file::metadata::ParquetMetaData;
+use parquet::schema::types::ColumnDescriptor;
 use serac_core::names::suggestion;
-use serac_core::types::map_parts;
+use serac_core::types::{UTC, map_parts};
 use serac_core::{ErrorKind, Result};
 
 use super::invalid;
@@ -84,9 +85,7 @@ impl Check<'_> {
                 let (key, value) = map_parts(entries)?;
                 vec![("key", key), ("value", value)]
             }
-            (from, Type::Primitive(to))
-                if !from.is_nested() && is_readable_as(from, self.physical(first_leaf)?, to) =>
-            {
+            (from, Type::Primitive(to)) if !from.is_nested() && is_readable_as(from, self.column(first_leaf)?, to) => {
                 self.leaves.push(own.clone());
                 Vec::new()
             }
@@ -102,9 +101,9 @@ impl Check<'_> {
         Ok(())
     }
 
-    fn physical(&self, leaf: usize) -> Result<Physical> {
+    fn column(&self, leaf: usize) -> Result<&ColumnDescriptor> {
         let column = self.footer.file_metadata().schema_descr().columns().get(leaf);
-        column.map(|column| column.physical_type()).ok_or_else(|| corrupt("its schema has too few columns"))
+        column.map(Arc::as_ref).ok_or_else(|| corrupt("its schema has too few columns"))
     }
 
     fn has_no_null(&self, leaf: usize) -> bool {
@@ -122,12 +121,16 @@ fn unknown_column(path: &str, name: &str, wanted: &[&NestedFieldRef]) -> serac_c
 }
 
 /// Only what Java's library reads and filters rightly too. It compares the bounds of a timestamp as microseconds.
-fn is_readable_as(from: &DataType, physical: Physical, to: &PrimitiveType) -> bool {
-    use DataType::{Binary, Decimal128, Float32, Int8, Int16, Int32, Utf8};
+fn is_readable_as(from: &DataType, column: &ColumnDescriptor, to: &PrimitiveType) -> bool {
+    use DataType::{Decimal128, Float32, Int8, Int16, Int32, Timestamp};
     match (from, to) {
-        _ if physical == Physical::INT96 => matches!(to, PrimitiveType::Timestamp | PrimitiveType::Timestamptz),
-        (Int8 | Int16 | Int32, PrimitiveType::Int | PrimitiveType::Long) => true,
-        (Float32, PrimitiveType::Double) | (Binary, PrimitiveType::String) | (Utf8, PrimitiveType::Binary) => true,
+        _ if column.physical_type() == Physical::INT96 => {
+            matches!(to, PrimitiveType::Timestamp | PrimitiveType::Timestamptz)
+        }
+        (Int8 | Int16, PrimitiveType::Int) | (Float32, PrimitiveType::Double) => true,
+        // Its vectorized reader cannot widen an integer that states its width.
+        (Int32, PrimitiveType::Long) => column.converted_type() == ConvertedType::NONE,
+        (Timestamp(unit, Some(_)), _) => Timestamp(*unit, Some(UTC.into())) == arrow_primitive(to),
         (Decimal128(digits, places), PrimitiveType::Decimal { precision, scale }) => {
             u32::from(*digits) <= *precision && i64::from(*places) == i64::from(*scale)
         }

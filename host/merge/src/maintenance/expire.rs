@@ -40,7 +40,11 @@ pub async fn expire_snapshots(
 }
 
 /// The files that such an expiry would delete.
-pub(super) async fn files_of_expiry(context: &Context, table: &Table, older_than: Option<DateTime<Utc>>) -> Result<Reachable> {
+pub(super) async fn files_of_expiry(
+    context: &Context,
+    table: &Table,
+    older_than: Option<DateTime<Utc>>,
+) -> Result<Reachable> {
     let readers = table.readers(&context.lake).await;
     let expiry = table.expiry(&retention(table, older_than, None)?, &readers).await?;
     let released = table.reachable_from(expiry.expired).await?.owned_by(table);

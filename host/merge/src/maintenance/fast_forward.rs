@@ -34,7 +34,9 @@ async fn try_fast_forward(table: Table, branch: &str, to: &str, committer: &Comm
             return Err(refused(format!("`{branch}` is a tag, not a branch")));
         }
         if table.ancestry(Some(head)).all(|snapshot| snapshot.id() != previous) {
-            return Err(refused(format!("`{branch}` is not an ancestor of `{to}`, or the snapshots between have expired")));
+            return Err(refused(format!(
+                "`{branch}` is not an ancestor of `{to}`, or the snapshots between have expired"
+            )));
         }
     }
     let current = head.id();

@@ -8,8 +8,8 @@ mod upkeep;
 mod vacuum;
 
 pub use self::add_files::{Added, add_files};
-pub use self::fast_forward::{Forwarded, fast_forward};
-pub use self::vacuum::vacuum;
 pub use self::expire::{expire_snapshots, remove_orphans, roll_back};
+pub use self::fast_forward::{Forwarded, fast_forward};
 pub use self::rewrite::{Rewritten, rewrite_files, rewrite_manifests};
 pub use self::upkeep::after_run;
+pub use self::vacuum::vacuum;

@@ -39,7 +39,11 @@ const PROCEDURES: [(&str, Procedure, &[&str]); 8] = [
     ("system.remove_orphan_files", Procedure::RemoveOrphans, &["table", "older_than", "location", "dry_run"]),
     ("system.rollback_to_snapshot", Procedure::RollBack, &["table", "snapshot_id"]),
     ("system.fast_forward", Procedure::FastForward, &["table", "branch", "to"]),
-    ("system.add_files", Procedure::AddFiles, &["table", "source_table", "partition_filter", "check_duplicate_files", "parallelism"]),
+    (
+        "system.add_files",
+        Procedure::AddFiles,
+        &["table", "source_table", "partition_filter", "check_duplicate_files", "parallelism"],
+    ),
 ];
 
 pub(super) async fn run(scope: &Scope, name: &[String], given: Vec<(Option<String>, Expr)>) -> Result<Outcome> {

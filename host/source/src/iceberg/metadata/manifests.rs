@@ -57,7 +57,8 @@ fn summaries(table: &Table, manifests: &[ManifestFile]) -> Result<ArrayRef> {
         ("lower_bound", Arc::new(StringArray::from(lower_bounds))),
         ("upper_bound", Arc::new(StringArray::from(upper_bounds))),
     ];
-    let fields: Fields = members.iter().map(|(name, values)| Field::new(*name, values.data_type().clone(), true)).collect();
+    let fields: Fields =
+        members.iter().map(|(name, values)| Field::new(*name, values.data_type().clone(), true)).collect();
     let structs = StructArray::try_new(fields.clone(), members.into_iter().map(|(_, values)| values).collect(), None)?;
     let element = Arc::new(Field::new_struct("item", fields, true));
     let nulls = NullBuffer::from_iter(manifests.iter().map(|manifest| manifest.partitions.is_some()));

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int32Array, Int64Array, StructArray, TimestampMicrosecondArray};
 use serac_core::types::UTC;
-use serac_lake::spec::{DataContentType, NestedField, PartitionField, PrimitiveLiteral, PrimitiveType, SnapshotRef, Type};
+use serac_lake::spec::{
+    DataContentType, NestedField, PartitionField, PrimitiveLiteral, PrimitiveType, SnapshotRef, Type,
+};
 use serac_lake::types::arrow_field;
 use serac_lake::{ContentFile, Entry, Table, values};
 use serac_spark::Result;
@@ -69,7 +71,8 @@ pub(super) fn columns(table: &Table, entries: &[Arc<Entry>]) -> Result<Columns> 
             files.fold(0u64, |sum, file| sum.saturating_add(measure(file)))
         })
     };
-    let longs = |content, measure| Arc::new(Int64Array::from_iter(sums(content, measure).map(|sum| sum.try_into().ok())));
+    let longs =
+        |content, measure| Arc::new(Int64Array::from_iter(sums(content, measure).map(|sum| sum.try_into().ok())));
     let counts = |content| Arc::new(Int32Array::from_iter(sums(content, |_| 1).map(|sum| sum.try_into().ok())));
     let updates = || partitions.iter().map(|partition| partition.last_update);
     let times = updates().map(|update| Some(update?.timestamp_ms().saturating_mul(1000)));
@@ -89,7 +92,10 @@ pub(super) fn columns(table: &Table, entries: &[Arc<Entry>]) -> Result<Columns> 
         ("equality_delete_record_count", longs(EqualityDeletes, |file| file.rows)),
         ("equality_delete_file_count", counts(EqualityDeletes)),
         ("last_updated_at", Arc::new(TimestampMicrosecondArray::from_iter(times).with_timezone(UTC))),
-        ("last_updated_snapshot_id", Arc::new(Int64Array::from_iter(updates().map(|update| Some(update?.snapshot_id()))))),
+        (
+            "last_updated_snapshot_id",
+            Arc::new(Int64Array::from_iter(updates().map(|update| Some(update?.snapshot_id())))),
+        ),
     ];
     columns.extend(measures);
     Ok(columns)

@@ -21,7 +21,8 @@ pub(super) fn columns(table: &Table) -> Columns {
     let mut rows = Vec::new();
     for (name, reference) in table.metadata().references() {
         let snapshot_id = reference.snapshot_id;
-        let tag = Row { name, kind: "TAG", snapshot_id, max_age_ms: None, min_snapshots: None, max_snapshot_age_ms: None };
+        let tag =
+            Row { name, kind: "TAG", snapshot_id, max_age_ms: None, min_snapshots: None, max_snapshot_age_ms: None };
         rows.push(match reference.retention {
             SnapshotRetention::Tag { max_ref_age_ms } => Row { max_age_ms: max_ref_age_ms, ..tag },
             SnapshotRetention::Branch { min_snapshots_to_keep, max_snapshot_age_ms, max_ref_age_ms } => Row {
