@@ -82,13 +82,28 @@ pub(super) fn by_zero() -> Error {
 
 fn operate(call: Call<'_>, operator: Operator) -> Result<Expr> {
     let call = call.counted(2..=2)?;
+    let is_of_numbers = call.type_of(0).is_numeric() && call.type_of(1).is_numeric();
+    // Unless both are numbers, Spark also gives NULL for a failure within an operand.
+    if call.is_try() && !is_of_numbers {
+        return Ok(by_types(call, operator)?.or_null());
+    }
+    by_types(call, operator)
+}
+
+fn by_types(call: Call<'_>, operator: Operator) -> Result<Expr> {
     let is_plain = |own: &Type| own.is_numeric() || matches!(own, Type::Null | Type::String);
     if !is_plain(&call.type_of(0)) || !is_plain(&call.type_of(1)) {
         return time_arithmetic::operate(call, operator);
     }
     let left = beside_decimal(&call.arguments[0], &call.type_of(1));
     let right = beside_decimal(&call.arguments[1], &call.type_of(0));
-    let shared = match (common(&left, &right, Widening::Text), operator) {
+    let written = common(&left, &right, Widening::Text);
+    // Beside a whole number, text must be one too, even for `/`.
+    let call = match written {
+        Some(Type::BigInt) => call.casting(0, &Type::BigInt).casting(1, &Type::BigInt),
+        _ => call,
+    };
+    let shared = match (written, operator) {
         (Some(Type::Decimal(..)), _) => {
             let exact = |own: &Type, other: &Type| if *own == Type::Null { other.digits() } else { own.digits() };
             return decimals(call, operator, exact(&left, &right), exact(&right, &left));

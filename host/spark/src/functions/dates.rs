@@ -17,7 +17,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("dayofweek", |call| part(call, |days| (weekday(days) + 1) % 7 + 1)),
     ("weekday", |call| part(call, weekday)),
     ("weekofyear", |call| part(call, |days| week_of_year(days).1)),
-    ("unix_date", |call| part(call.requiring(0, Date)?, |days| days)),
+    ("unix_date", |call| part(call.expecting(0, Date)?, |days| days)),
     ("date_from_unix_date", |call| call.takes(&[Int])?.gives(Type::Date, |row| Ok(row[0].clone()))),
     ("dayname", |call| {
         call.takes(&[Date])?.gives(Type::String, |row| Ok(WEEKDAYS[weekday(row[0].integer()) as usize][..3].into()))
@@ -68,7 +68,9 @@ fn shift(call: Call<'_>, sign: i64) -> Result<Expr> {
     if !matches!(call.type_of(1), Type::TinyInt | Type::SmallInt | Type::Int | Type::String | Type::Null) {
         return Err(call.mismatch());
     }
-    call.takes(&[Date, Int])?.gives(Type::Date, move |row| Ok((row[0].integer() + sign * row[1].integer()).into()))
+    // Spark lets the number of days wrap round, also in ANSI mode.
+    call.takes(&[Date, Int])?
+        .gives(Type::Date, move |row| Ok(Type::Date.wrapped(row[0].integer() + sign * row[1].integer()).into()))
 }
 
 /// The start of the year, quarter, month or week.
