@@ -88,7 +88,7 @@ async fn the_report_has_its_stable_fields_on_success_and_on_failure() {
     };
     let source = json!({"from_snapshot": null, "to_snapshot": lake.head("s").await.unwrap().to_string(), "pending_snapshots": 0, "lag_seconds": 0});
     let rows = |n| json!({"read": n, "inserted": n, "updated": 0, "deleted": 0, "rejected": 0});
-    let message = "division by zero\n 1 | INSERT INTO t VALUES (1 DIV 0)\n   |                         ^";
+    let message = "division by zero\n 1 | INSERT INTO t VALUES (1 DIV 0)\n   |                      ^";
     let error = json!({"kind": "bad-value", "message": message, "retryable": false});
     assert_eq!(report["status"], "failed");
     assert_eq!(json!(stable(0)), json!(["task", "succeeded", "published", source, rows(2), null]));

@@ -93,6 +93,13 @@ impl Scope {
         self.temporary_view(parts).map_or(Ok(()), |_| Err(refusal()))
     }
 
+    /// The error for a table that is `missing`, or a better one if its name is a view's.
+    pub(crate) async fn unless_a_view(&self, parts: &[String], missing: Error) -> Error {
+        let Ok(name) = self.table_name(parts) else { return missing };
+        let view = self.lake.load_view(&name, self.case).await.ok().flatten();
+        view.map_or(missing, |view| Error::invalid(format!("`{}` is a view, and not a table", view.name)))
+    }
+
     pub async fn table(&self, parts: &[String]) -> Result<Table> {
         Ok(self.lake.load_table(&self.table_name(parts)?, self.case).await?)
     }

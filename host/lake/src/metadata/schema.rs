@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use iceberg::spec::{NestedField, PrimitiveType, Schema, SchemaRef, Type};
+use iceberg::spec::{Literal, NestedField, PrimitiveType, Schema, SchemaRef, Type};
 use serac_core::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -130,8 +130,12 @@ fn field_json(field: &NestedField, earlier: &StoredSchema) -> Result<Value> {
     object.extend(field.doc.as_deref().map(|doc| ("doc".into(), doc.into())));
     // A default that stays keeps its JSON, which widening the column does not change.
     for (key, default) in [(INITIAL_DEFAULT, &field.initial_default), (WRITE_DEFAULT, &field.write_default)] {
+        let is_replaced = |stored: &Value| {
+            let is_other = || Literal::try_from_json(stored.clone(), &field.field_type).ok().as_ref() != Some(default);
+            key == WRITE_DEFAULT && field.field_type.is_primitive() && is_other()
+        };
         match default {
-            Some(value) if !object.contains_key(key) => {
+            Some(value) if object.get(key).is_none_or(is_replaced) => {
                 object.insert(key.into(), value.clone().try_into_json(&field.field_type).map_err(from_iceberg)?);
             }
             None if !earlier.opaque.contains_key(&field.id) => _ = object.remove(key),

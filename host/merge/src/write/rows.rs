@@ -84,8 +84,8 @@ impl RowBuilder {
         let mut parts = (0..fields.len()).map(|index| values::member(&old, &[index])).collect::<Result<Vec<_>, _>>()?;
         parts[*member] = self.set(Some(parts[*member].clone()), &fields[*member], deeper, value)?;
         let whole = StructArray::try_new(fields.clone(), parts, None);
-        Ok(Arc::new(whole.map_err(|error| {
-            Error::bad_value(format!("a NOT NULL part of `{}` would be NULL ({error})", field.name()))
-        })?))
+        Ok(Arc::new(
+            whole.map_err(|_| Error::bad_value(format!("a NOT NULL part of `{}` would be NULL", field.name())))?,
+        ))
     }
 }

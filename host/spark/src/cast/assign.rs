@@ -59,8 +59,7 @@ impl Assignment {
             (source, target) if source.is_nested() || target.is_nested() => return Err(mismatch(from, to)),
             _ => return self.convert_flat(values, from, to),
         };
-        with_parts(values, to.data_type(), parts)
-            .map_err(|error| Error::bad_value(format!("a NOT NULL part of it would be NULL ({})", error.message)))
+        with_parts(values, to.data_type(), parts).map_err(|_| Error::bad_value("a NOT NULL part of it would be NULL"))
     }
 
     fn convert_flat(self, values: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef> {

@@ -9,6 +9,8 @@ use crate::types::coercion::Widening;
 use crate::value::Value;
 use crate::{Error, Result};
 
+const BITMAP_BITS: i64 = 32 << 10;
+
 pub const FUNCTIONS: &[Definition] = &[
     ("&", |call| bitwise(call, |a, b| a & b)),
     ("|", |call| bitwise(call, |a, b| a | b)),
@@ -32,6 +34,26 @@ pub const FUNCTIONS: &[Definition] = &[
         call.gives(Type::TinyInt, move |row| match row[1].integer() {
             place if (0..bits).contains(&place) => Ok((row[0].integer() >> place & 1).into()),
             place => Err(Error::bad_value(format!("a number of {bits} bits has no bit {place}"))),
+        })
+    }),
+    ("bitmap_count", |call| {
+        let ones = |bytes: &[u8]| bytes.iter().map(|byte| i64::from(byte.count_ones())).sum::<i64>();
+        let call = call.counted(1..=1)?;
+        if !matches!(call.type_of(0), Type::Binary | Type::Fixed(_)) {
+            return Err(Error::invalid(format!("`bitmap_count` takes binary, and not {}", call.type_of(0))));
+        }
+        call.gives(Type::BigInt, move |row| Ok(ones(row[0].bytes()).into()))
+    }),
+    ("bitmap_bit_position", |call| {
+        call.takes(&[BigInt])?.gives(Type::BigInt, |row| match row[0].integer() {
+            number @ 1.. => Ok(((number - 1) % BITMAP_BITS).into()),
+            number => Ok((number.wrapping_neg() % BITMAP_BITS).into()),
+        })
+    }),
+    ("bitmap_bucket_number", |call| {
+        call.takes(&[BigInt])?.gives(Type::BigInt, |row| match row[0].integer() {
+            number @ 1.. => Ok((1 + (number - 1) / BITMAP_BITS).into()),
+            number => Ok((number / BITMAP_BITS).into()),
         })
     }),
     ("bin", |call| call.takes(&[BigInt])?.gives(Type::String, |row| Ok(format!("{:b}", row[0].integer()).into()))),

@@ -17,7 +17,10 @@ impl Binder {
     /// The table that a statement writes, and the branch of it.
     pub async fn target(&mut self, parts: &[String]) -> Result<(Table, String)> {
         self.scope.check_is_no_temporary_view(parts)?;
-        self.branch(parts, &self.scope.home()).await
+        match self.branch(parts, &self.scope.home()).await {
+            Err(missing) if missing.kind == ErrorKind::NotFound => Err(self.scope.unless_a_view(parts, missing).await),
+            found => found,
+        }
     }
 
     pub(super) async fn branch(&mut self, parts: &[String], home: &Home) -> Result<(Table, String)> {

@@ -12,7 +12,7 @@ use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_lake::{Table, TableDefinition, from_iceberg};
 use serac_merge::{Job, Replaces, Target};
 use serac_spark::ast::{Column, CreateTable, SortTerm, Statement};
-use serac_spark::{Error, Parsed, Result};
+use serac_spark::{Error, Parsed, Result, Type};
 
 use super::columns::Columns;
 use super::definition::{check_properties, column, partition_field, properties, sort_order};
@@ -43,6 +43,17 @@ pub(super) async fn plan(
     }
     binder.bind(parsed).await?;
     let query = create.query.as_ref().map(|query| binder.analyzer.query(query)).transpose()?;
+    let is_interval = |own: &Type| own.is_span() || *own == Type::Interval;
+    if let Some(output) =
+        query.iter().flat_map(|query| query.visible()).find(|output| output.column.data_type().contains(&is_interval))
+    {
+        let error = Error::unsupported(format!(
+            "a column of type {}, as `{}` would be,",
+            output.column.data_type(),
+            output.heading
+        ));
+        return Err(error.advise("add a CAST, or use datediff"));
+    }
     if query.is_some() && !create.columns.is_empty() {
         return Err(Error::invalid("give a table columns or a query, but not both"));
     }

@@ -151,12 +151,12 @@ fn literal(text: &str) -> String {
 fn declared_type(table: &Table, field: &NestedField) -> String {
     match &*field.field_type {
         Type::Struct(members) => {
-            let member = |own: &NestedField| format!("{}: {}", quoted(&own.name), declaration(table, own, ""));
-            format!("STRUCT<{}>", members.fields().iter().map(|own| member(own)).collect::<Vec<_>>().join(", "))
+            let member = |own: &NestedField| format!("{}:{}", quoted(&own.name), declaration(table, own, ""));
+            format!("struct<{}>", members.fields().iter().map(|own| member(own)).collect::<Vec<_>>().join(","))
         }
-        Type::List(list) => format!("ARRAY<{}>", declared_type(table, &list.element_field)),
+        Type::List(list) => format!("array<{}>", declared_type(table, &list.element_field)),
         Type::Map(map) => {
-            format!("MAP<{}, {}>", declared_type(table, &map.key_field), declared_type(table, &map.value_field))
+            format!("map<{},{}>", declared_type(table, &map.key_field), declared_type(table, &map.value_field))
         }
         _ => column_type(table, field),
     }

@@ -28,7 +28,7 @@ pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Option<Statement>> {
         let table = name(parser)?;
         let alias = alias(parser)?;
         write(table, alias, WriteAction::Delete { condition: parser.after("WHERE", expression)? })
-    } else if !with.tables.is_empty() || is_query_ahead(parser, 0) || parser.at("(") {
+    } else if !with.tables.is_empty() || is_query_ahead(parser, 0) || parser.is_any_ahead(0, &["(", "SELECT"]) {
         return Ok(Some(Statement::Query(query_after(parser, with)?.into())));
     } else if parser.words("TRUNCATE TABLE") {
         write(name(parser)?, None, WriteAction::Delete { condition: None })
@@ -59,6 +59,12 @@ fn insert(parser: &mut Parser<'_>) -> Result<Write> {
     let overwrite = parser.words("OVERWRITE");
     if !overwrite {
         parser.require("INTO")?;
+    }
+    if overwrite
+        && (parser.at("LOCAL DIRECTORY")
+            || (parser.at("DIRECTORY") && !parser.is_any_ahead(1, &["SELECT", "VALUES", "(", "."])))
+    {
+        return Err(parser.refuse("INSERT OVERWRITE"));
     }
     parser.words("TABLE");
     let table = name(parser)?;

@@ -55,7 +55,11 @@ pub(super) fn from_clause(parser: &mut Parser<'_>) -> Result<Relation> {
     parser.words("LATERAL");
     let mut relation = factor(parser)?;
     while let Some(step) = step(parser)? {
+        let may_have_alias = matches!(step, Step::Pivot { .. } | Step::Unpivot { .. });
         relation.steps.push(step);
+        if may_have_alias {
+            relation.steps.extend(alias(parser)?.map(Step::Alias));
+        }
     }
     Ok(relation)
 }
@@ -68,9 +72,6 @@ fn step(parser: &mut Parser<'_>) -> Result<Option<Step>> {
             _ => lateral_view,
         };
         return read(parser).map(Some);
-    }
-    if let Some(alias) = alias(parser)? {
-        return Ok(Some(Step::Alias(alias)));
     }
     let is_natural = parser.words("NATURAL");
     if is_natural && parser.at("CROSS") {
@@ -125,6 +126,9 @@ pub(super) fn inline_table(parser: &mut Parser<'_>) -> Result<Relation> {
 }
 
 fn alias(parser: &mut Parser<'_>) -> Result<Option<Alias>> {
+    if parser.at("INSERT INTO") || parser.at("INSERT OVERWRITE") {
+        return Err(parser.refuse("FROM before"));
+    }
     if !parser.words("AS") && !at_bare_alias(parser, AFTER_TABLE) {
         return Ok(None);
     }
