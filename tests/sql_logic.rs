@@ -1,4 +1,4 @@
-//! Views in tasks, and parameters.
+//! Views in tasks, parameters, and definitions as text.
 
 use serac_core::report::Status;
 use serac_task::RunOptions;
@@ -34,6 +34,14 @@ async fn a_commit_is_divided_only_if_the_view_treats_each_row_by_itself() {
         assert_eq!(report.status, status, "{view}");
         assert!(report.rows.inserted < 5000);
     }
+}
+
+#[tokio::test]
+async fn a_table_is_shown_as_it_was_declared() {
+    let columns = "(id int NOT NULL DEFAULT -1, day date DEFAULT CAST('2026-01-02' AS date), \
+                   home struct<city:string NOT NULL COMMENT 'where',zip:int>)";
+    let lake = Lake::with(&format!("CREATE TABLE t {columns}")).await;
+    assert_says(&lake.sql("SHOW CREATE TABLE t").await[0], &[columns]);
 }
 
 #[test]
