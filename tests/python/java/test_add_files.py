@@ -59,7 +59,8 @@ def test_types_and_nested_columns_through_a_rename_and_a_delete(lake, spark, sou
     (source / "_SUCCESS").write_text("done")
     lake.sql(
         "CREATE TABLE t (id BIGINT NOT NULL, x DOUBLE, amount DECIMAL(20, 2), at TIMESTAMP, "
-        f"s STRUCT<name: STRING, list: ARRAY<BIGINT>>, m MAP<STRING, INT>) TBLPROPERTIES ('write.delete.mode' = '{mode}')",
+        "s STRUCT<name: STRING, list: ARRAY<BIGINT>>, m MAP<STRING, INT>) "
+        f"TBLPROPERTIES ('write.delete.mode' = '{mode}')",
         add("source"),
         "ALTER TABLE t RENAME COLUMN id TO key",
     )
