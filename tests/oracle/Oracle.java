@@ -32,6 +32,9 @@ public class Oracle {
                 .config("spark.driver.bindAddress", "127.0.0.1")
                 .config("spark.sql.session.timeZone", "UTC")
                 .config("spark.sql.timeType.enabled", "true")
+                // This rule loses the ORDER BY of a query with a LIMIT, if a select list above it has a subquery.
+                .config("spark.sql.optimizer.excludedRules",
+                        "org.apache.spark.sql.catalyst.optimizer.PushProjectionThroughLimitAndOffset")
                 // These only make small statements quick.
                 .config("spark.sql.shuffle.partitions", "1")
                 .config("spark.sql.adaptive.enabled", "false")
@@ -46,7 +49,8 @@ public class Oracle {
         var lines = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
         for (String line = lines.readLine(); line != null; line = lines.readLine()) {
             String[] script = json.readValue(line, String[].class);
-            SparkSession session = script.length > 1 ? spark.newSession() : spark;
+            boolean changesSession = script.length > 1 || script[0].matches("(?is)(SET|CREATE) .*");
+            SparkSession session = changesSession ? spark.newSession() : spark;
             out.println(json.writeValueAsString(answer(session, script)));
         }
         spark.stop();

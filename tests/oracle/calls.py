@@ -127,7 +127,7 @@ FORMS = [
     "slice(sequence(TIMESTAMP'2024-03-09 02:30:00', "
     "TIMESTAMP'2024-03-09 02:30:00' + {i} * INTERVAL 1 DAY, INTERVAL 7 HOURS), 1, 9)",
     *["transform({a}, x -> array(x, {i}))", "transform({a}, (x, i) -> i + {i})", "filter({a}, x -> x IS NOT NULL)"],
-    *["exists({a}, x -> x > {i})", "forall({a}, x -> x > {i})", "aggregate({a}, 0D, (s, x) -> s + x, s -> s * {i})"],
+    *["exists({a}, x -> x > {i})", "forall({a}, x -> x > {i})", "aggregate({a}, 0D, (s, x) -> s + x, s -> s * 2)"],
     *[
         "zip_with({a}, {a}, (x, y) -> struct(x, y))",
         "map_filter({m}, (k, v) -> v IS NULL)",

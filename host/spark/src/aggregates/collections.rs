@@ -29,7 +29,8 @@ pub const FUNCTIONS: &[Definition] = &[
 
 fn distinct(items: &[State]) -> Vec<State> {
     let mut seen = HashSet::new();
-    items.iter().filter(|item| seen.insert(*item)).cloned().collect()
+    // In Spark's `collect_set`, no NaN equals another.
+    items.iter().filter(|item| item.float().is_nan() || seen.insert(*item)).cloned().collect()
 }
 
 /// A set is made distinct whenever it has doubled, so it stays within twice its size.

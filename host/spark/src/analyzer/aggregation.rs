@@ -8,7 +8,7 @@ use super::naming::written;
 use super::scope::Clause;
 use super::select::{SelectList, ordinal};
 use crate::aggregates::{Aggregate, Order};
-use crate::expr::{Column, Expr, Nulls};
+use crate::expr::{Column, Expr, Kind, Nulls};
 use crate::plan::{Generator, Plan, kept};
 use crate::relation::Output;
 use crate::syntax::ast;
@@ -192,6 +192,10 @@ pub(super) fn in_order(input: Plan, calls: Vec<(Column, Aggregate)>) -> (Plan, V
 /// `b + a` for `a + b`, which Spark takes for the same key.
 fn commuted(key: &Expr) -> Option<Expr> {
     let [left, right] = key.children() else { return None };
-    let commutes = matches!(key.function_name()?, "+" | "*" | "&" | "|" | "^") && left.data_type() == right.data_type();
-    commutes.then(|| Expr::new(key.kind().clone(), vec![right.clone(), left.clone()], key.data_type().clone()))
+    let kind = match key.kind() {
+        Kind::Compare(comparison) => Kind::Compare(comparison.swapped()),
+        Kind::Call(function) if matches!(function.name, "+" | "*" | "&" | "|" | "^") => key.kind().clone(),
+        _ => return None,
+    };
+    Some(Expr::new(kind, vec![right.clone(), left.clone()], key.data_type().clone()))
 }

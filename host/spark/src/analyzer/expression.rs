@@ -4,12 +4,26 @@ use super::Analyzer;
 use super::naming::written;
 use super::scope::Clause;
 use crate::cast::{Cast, check_cast, convert};
-use crate::expr::Expr;
+use crate::expr::{Expr, Kind};
 use crate::functions::{self, Call};
 use crate::syntax::ast::{self, Form};
 use crate::types::Type;
 use crate::value::Value;
 use crate::{Error, Result};
+
+/// The operator and the operands of `NOT`, `AND` or `OR`. Spark takes `(x IN (SELECT ...)) = false` for a `NOT` too.
+fn as_logic(form: &Form) -> Option<(&'static str, &[ast::Expr])> {
+    let Form::Operator(name, operands) = form else { return None };
+    match (*name, &operands[..]) {
+        ("not" | "and" | "or", _) => Some((name, operands)),
+        ("=", [test, truth])
+            if matches!((&test.form, &truth.form), (Form::InSubquery(..), Form::Literal(Value::Boolean(false), _))) =>
+        {
+            Some(("not", &operands[..1]))
+        }
+        _ => None,
+    }
+}
 
 impl Analyzer {
     #[recursive::recursive]
@@ -43,7 +57,7 @@ impl Analyzer {
                 self.name(&["default".into()]).map_err(|_| Error::invalid("DEFAULT must be a column's whole value"))
             }
             Form::Operator("struct", members) => self.structure(members),
-            Form::Operator(name @ ("not" | "and" | "or"), operands) => self.logic(name, operands, false),
+            _ if let Some((name, operands)) = as_logic(form) => self.logic(name, operands, false),
             Form::Operator(name, operands) => {
                 let operands = self.arguments(operands)?;
                 self.call(name, operands)
@@ -95,7 +109,7 @@ impl Analyzer {
         for operand in written {
             let value = match (self.written_key(operand), &operand.form) {
                 (Some(key), _) => Ok(key),
-                (_, Form::Operator(name @ ("not" | "and" | "or"), inner)) => self.logic(name, inner, is_negated),
+                (_, form) if let Some((name, inner)) = as_logic(form) => self.logic(name, inner, is_negated),
                 (_, Form::InSubquery(value, query)) => self.in_subquery(value, query, is_negated),
                 (_, other) => self.form(other),
             };
@@ -141,6 +155,11 @@ impl Analyzer {
 
     pub(super) fn explicit_cast(&self, value: &Expr, to: &Type, is_try: bool) -> Result<Expr> {
         check_cast(value.data_type(), to)?;
+        // Beside a decimal, a number that is cast has all the digits of its type, and a literal only its own.
+        if to.is_integral() && value.data_type() == to && value.as_literal().is_some() {
+            let cast = Cast { zone: self.environment.zone, is_try };
+            return Ok(Expr::new(Kind::Cast(cast), vec![value.clone()], to.clone()));
+        }
         let special = value.as_literal().and_then(|text| self.special_time(text.text(), to));
         Ok(special.unwrap_or_else(|| value.converted(to, Cast { zone: self.environment.zone, is_try })))
     }

@@ -27,6 +27,14 @@ impl Analyzer {
         let both = [&left.outputs[..], &right.outputs].concat();
         self.scope.enter(Clause::Other("in ON"), vec![both.clone()]);
         let condition = match &join.criteria {
+            // Spark drops the rows that have no match here, as if the join were an inner one.
+            Criteria::None
+                if kind == JoinKind::Left
+                    && join.is_lateral
+                    && generated_directly(&left.plan, &right.plan).is_some() =>
+            {
+                return Err(Error::unsupported("LEFT JOIN LATERAL of a generator, with no ON,").advise("add ON true"));
+            }
             Criteria::None => Expr::boolean(true),
             Criteria::On(condition) => self.boolean(condition)?,
             Criteria::Using(names) => return self.join_using(&left, &right, kind, names),

@@ -1,10 +1,13 @@
 //! A whole query: its body, its order and its limit.
 
+use std::collections::HashMap;
+
 use super::Analyzer;
 use super::scope::Clause;
 use super::select::ordinal;
 use super::windows::sort_key;
 use crate::Result;
+use crate::expr::Column;
 use crate::plan::SortKey;
 use crate::relation::{Output, Relation};
 use crate::syntax::ast::{self, Body, Form};
@@ -35,7 +38,7 @@ impl Analyzer {
         if skip.is_some() || fetch.is_some() {
             rows.plan = rows.plan.limit(skip.unwrap_or(0), fetch);
         }
-        Ok(rows)
+        Ok(with_a_column_for_each_name(rows))
     }
 
     pub(super) fn body(&mut self, body: &Body) -> Result<Relation> {
@@ -73,4 +76,19 @@ impl Analyzer {
             _ => Ok(false),
         }
     }
+}
+
+/// After `SELECT x AS a, x AS b`, a grouping set or a `PIVOT` may take `a` and leave `b`.
+fn with_a_column_for_each_name(mut rows: Relation) -> Relation {
+    let mut first_names = HashMap::new();
+    let mut copies = Vec::new();
+    for output in &mut rows.outputs {
+        let first_name = first_names.entry(output.column.clone()).or_insert_with(|| output.lower_case.clone());
+        if *first_name != output.lower_case {
+            let copy = Column::new(&*output.name, output.column.data_type().clone());
+            copies.push((copy.clone(), output.expr()));
+            output.column = copy;
+        }
+    }
+    Relation { plan: rows.plan.extend(copies), ..rows }
 }

@@ -59,7 +59,7 @@ impl Analyzer {
         Ok(self.define_subquery(plan.renamed(&[]), Test::Exists, query))
     }
 
-    /// In Spark it is never NULL. Where the standard has NULL, both `IN` and `NOT IN` are false.
+    /// In Spark, only a written NULL makes it NULL. Wherever else the standard has NULL, both `IN` and `NOT IN` are false.
     pub(super) fn in_subquery(&mut self, value: &ast::Expr, query: &ast::Query, is_negated: bool) -> Result<Expr> {
         let rows = self.query(query)?.fresh();
         let columns = rows.columns();
@@ -75,6 +75,7 @@ impl Analyzer {
                 columns.len()
             )));
         }
+        let is_of_null = matches!(&values[..], [only] if only.is_written_null());
         let mut pairs = Vec::new();
         for (value, column) in values.into_iter().zip(columns) {
             let shared = common(value.data_type(), column.data_type(), Widening::Text).filter(Type::is_nested);
@@ -86,6 +87,10 @@ impl Analyzer {
             self.scope.definitions.insert(own.clone(), Definition::Value(value?));
             let equality = self.call("=", vec![own.expr(), member?])?;
             pairs.push((equality.children()[0].clone(), equality.children()[1].clone()));
+        }
+        if is_of_null {
+            let has_rows = self.define_subquery(rows.plan, Test::Exists, query);
+            return Ok(Expr::case([(has_rows, Expr::null(Type::Boolean))], Expr::boolean(false)));
         }
         let unknown = if is_negated { Unknown::Matches } else { Unknown::Differs };
         Ok(self.define_subquery(rows.plan, Test::In(pairs, unknown), query))

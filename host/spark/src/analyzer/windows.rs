@@ -41,6 +41,12 @@ impl Analyzer {
             Clause::Other(place) => return Err(Error::invalid(format!("a window function cannot stand {place}"))),
         }
         let partition = self.each(&window.partition)?;
+        if let Some(key) = partition.iter().find(|key| !key.data_type().is_orderable()) {
+            return Err(Error::invalid(format!(
+                "a window cannot be partitioned by values of type {}",
+                key.data_type()
+            )));
+        }
         let order = self.sort_keys(&window.order)?;
         let function = self.window_function(call)?;
         let has_frame = matches!(function, WindowFunction::Aggregate(_) | WindowFunction::Nth { .. });

@@ -119,7 +119,7 @@ impl Expr {
         Ok(arguments)
     }
 
-    fn is_written_null(&self) -> bool {
+    pub(crate) fn is_written_null(&self) -> bool {
         let mut inner = self;
         while let Kind::Cast(_) = inner.kind() {
             inner = &inner.children()[0];

@@ -114,7 +114,7 @@ pub const FUNCTIONS: &[Definition] = &[
     }),
     ("array_join", |call| {
         let call = call.expects(2, &[Array, Text, Text])?;
-        if !matches!(call.type_of(0).element(), Type::String | Type::Null) {
+        if call.type_of(0).element().is_nested() {
             return Err(call.mismatch());
         }
         call.casting(0, &Type::array(Type::String)).gives(Type::String, |row| {
@@ -163,7 +163,8 @@ fn with_element(call: Call<'_>, widening: Widening) -> Result<Call<'_>> {
 fn searching(call: Call<'_>) -> Result<Call<'_>> {
     let widening = if call.name == "array_contains" { Widening::Decimals } else { Widening::Tightest };
     let call = call.counted(2..=2)?;
-    if call.type_of(1) == Type::Null && call.name == "array_contains" {
+    let has_no_type = call.name == "array_contains" || call.type_of(0).element() == Type::Null;
+    if call.type_of(1) == Type::Null && has_no_type && call.name != "array_remove" {
         return Err(call.mismatch());
     }
     ordered(with_element(call, widening)?)
@@ -187,7 +188,7 @@ pub(super) fn index_of(position: i64, length: usize) -> Result<Option<usize>> {
 
 fn distinct<'a>(items: impl IntoIterator<Item = &'a Value<'a>>) -> Value<'a> {
     let mut seen = HashSet::new();
-    items.into_iter().filter(|item| seen.insert(*item)).cloned().collect()
+    items.into_iter().filter(|item| seen.insert(*item)).map(Value::normalised).collect()
 }
 
 fn sifted<'a>(row: &'a [Value<'a>], keeps_shared: bool) -> Value<'a> {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::Call;
 use crate::cast::convert;
 use crate::syntax::parse_schema;
+use crate::time::text::parse_timestamp;
 use crate::time::{Pattern, Purpose, Zone, join};
 use crate::types::Type;
 use crate::value::Value;
@@ -83,6 +84,9 @@ impl Options {
     /// A date, a time or an interval.
     pub fn read(&self, text: &str, data_type: &Type) -> Option<Value<'static>> {
         let Some(pattern) = self.pattern(data_type) else {
+            if *data_type == Type::TimestampNtz && has_zone(text) {
+                return None;
+            }
             return convert(&text.into(), &Type::String, data_type, self.zone).map(|value| value.owned());
         };
         let micros = pattern.parse(text, data_type.is_zoned().then_some(self.zone)).ok()?;
@@ -111,4 +115,9 @@ impl Options {
         };
         Ok(Value::List(members.iter().enumerate().map(member).collect()))
     }
+}
+
+/// A timestamp with a zone of its own is the same instant wherever it is read.
+fn has_zone(text: &str) -> bool {
+    parse_timestamp(text, Some(Zone::UTC)) == parse_timestamp(text, Some(Zone::Offset(1)))
 }

@@ -309,10 +309,10 @@ fn mask(call: Call<'_>) -> Result<Expr> {
 
 fn capitalised(text: &str) -> String {
     let word = |word: &str| {
-        let lower = word.to_lowercase();
-        let mut rest = lower.chars();
-        let first = rest.next().map(title_case).unwrap_or_default();
-        first + rest.as_str()
+        let Some(first) = word.chars().next() else { return String::new() };
+        // A final sigma depends on the letters before it, so the word is lowered as a whole.
+        let rest: String = word.to_lowercase().chars().skip(first.to_lowercase().len()).collect();
+        title_case(first) + &rest
     };
     text.split(' ').map(word).collect::<Vec<_>>().join(" ")
 }
@@ -320,10 +320,10 @@ fn capitalised(text: &str) -> String {
 fn title_case(letter: char) -> String {
     match letter {
         // Each of these is two letters in one, and has a form with only the first in upper case.
-        'ǆ' => "ǅ".into(),
-        'ǉ' => "ǈ".into(),
-        'ǌ' => "ǋ".into(),
-        'ǳ' => "ǲ".into(),
+        'Ǆ'..='ǆ' => "ǅ".into(),
+        'Ǉ'..='ǉ' => "ǈ".into(),
+        'Ǌ'..='ǌ' => "ǋ".into(),
+        'Ǳ'..='ǳ' => "ǲ".into(),
         // Georgian has capitals, but begins no word with one.
         'ა'..='ჿ' => letter.into(),
         _ => {

@@ -51,7 +51,7 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("from_json", |call| {
-        let call = call.counted(2..=3)?.requiring(0, Text)?;
+        let call = call.counted(2..=3)?.expecting(0, Text)?;
         let schema = schema_of(&call)?;
         if !schema.is_nested() || schema.contains(&|part| matches!(part, Type::Map(key, _) if **key != Type::String)) {
             return Err(call.invalid("reads a struct, an array, or a map whose keys are strings"));

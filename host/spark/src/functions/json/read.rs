@@ -54,7 +54,12 @@ impl Reading<'_> {
             }
             (Json::Text(_), Type::Boolean | Type::Binary) => None,
             (Json::Text(text), _) if !data_type.is_numeric() && !data_type.is_nested() => {
-                self.options.read(text, data_type)
+                // Old versions of Spark wrote a date as its number of days.
+                let days =
+                    || text.parse::<i32>().ok().filter(|_| *data_type == Type::Date).map(|days| i64::from(days).into());
+                self.options
+                    .read(text, data_type)
+                    .or_else(|| days().filter(|_| self.options.get("dateformat").is_none()))
             }
             (Json::Array(items), Type::Array(element)) => items.iter().map(|item| self.value(item, element)).collect(),
             (Json::Object(entries), Type::Map(_, element)) => {
