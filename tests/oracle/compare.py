@@ -13,7 +13,7 @@ UNDETERMINED = "same types, of values that are not determined"
 AGREEMENTS = [SAME, BOTH_FAIL, REFUSED, EXTENDED, BROKEN, UNDETERMINED]
 
 # Spark raises these when it finds its own plan to be wrong.
-SPARKS_OWN_FAULTS = ("INTERNAL_ERROR", "MISSING_ATTRIBUTES", "PLAN_VALIDATION_FAILED")
+SPARKS_OWN_FAULTS = ("INTERNAL_ERROR", "MISSING_ATTRIBUTES", "PLAN_VALIDATION_FAILED", "NoSuchElementException")
 # These depend on chance, the clock or the installation. Unless it is told otherwise, `mode` takes any value of a tie.
 VARYING = re.compile(
     r"\b(rand|randn|random|uuid|shuffle|now|localtimestamp|current_(time|timestamp|date|catalog)|curdate)\b"

@@ -5,6 +5,7 @@ mod support;
 use std::path::Path;
 
 use async_trait::async_trait;
+use serac_core::ErrorKind;
 use serac_spark::{Error, Result};
 use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Runner};
 
@@ -35,8 +36,12 @@ impl AsyncDB for Dialect {
     type ColumnType = DefaultColumnType;
 
     async fn run(&mut self, text: &str) -> Result<DBOutput<DefaultColumnType>> {
-        let (types, rows) = self.session.answer(text).await?;
-        let heading = self.shows_types.then(|| vec![format!("! {}", types.join(" | "))]);
+        let answer = self.session.answer(text).await;
+        // A recorded failure has no message to match, so a fault of Serac's own would pass for it.
+        assert!(!answer.as_ref().is_err_and(|error| error.kind == ErrorKind::Internal), "{text}: {answer:?}");
+        let (types, rows) = answer?;
+        // Spark quotes no member's name.
+        let heading = self.shows_types.then(|| vec![format!("! {}", types.join(" | ").replace('`', ""))]);
         let rows = heading.into_iter().chain(rows.into_iter().map(|row| row.into_iter().map(cell).collect())).collect();
         Ok(DBOutput::Rows { types: vec![DefaultColumnType::Any; types.len()], rows })
     }

@@ -114,7 +114,7 @@ impl Analyzer {
         let sums = tallies.clone().map(|tally| (tally.fresh(), Aggregate::sum(tally.expr())));
         let counts = sums.iter().map(|(sum, _)| sum.expr()).collect();
         let count = self.call(if kind == SetKind::Intersect { "least" } else { "-" }, counts)?;
-        let array = self.call("array_repeat", vec![Expr::boolean(true), count])?;
+        let array = self.call("array_repeat", vec![Expr::boolean(true), self.cast(&count, &Type::Int)?])?;
         let repeat = Generator { array, has_position: false, spreads: false, is_outer: false };
         let counted = both.aggregate(columns.iter().map(kept).collect(), sums.into());
         Ok(Relation { plan: counted.generate(repeat, vec![Column::new("__copy", Type::Boolean)]), ..unique })

@@ -27,7 +27,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("size cardinality", |call| size(call.takes(&[OneOf(&[Array, Map])])?)),
     ("array_size", |call| size(call.takes(&[Array])?)),
     ("get", |call| {
-        let call = call.takes(&[Array, Int])?;
+        let call = call.requiring(0, Array)?.takes(&[Array, Int])?;
         let result = call.type_of(0).element();
         call.gives(result, |row| {
             Ok(usize::try_from(row[1].integer()).ok().and_then(|at| row[0].list().get(at)).cloned().into())
@@ -71,7 +71,7 @@ pub const FUNCTIONS: &[Definition] = &[
     }),
     ("array_max", |call| element(call, |row| Ok(row[0].list().iter().rev().max().cloned().into()))),
     ("sort_array", |call| {
-        let call = ordered(call.counted(1..=2)?.requiring(0, Array)?.requiring(1, Boolean)?)?;
+        let call = ordered(call.expects(1, &[Array, Boolean])?)?;
         call.constant(1)?;
         same_type(call.defaulting(1, Expr::boolean(true)), |row| {
             let mut items = row[0].list().to_vec();
@@ -103,7 +103,7 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("array_repeat", |call| {
-        let call = call.takes(&[Any, Int])?;
+        let call = call.expects(2, &[Any, Int])?;
         let result = Type::array(call.type_of(0));
         call.gives_for_all(result, |row| {
             let Some(count) = row[1].present().map(|count| count.integer().max(0)) else { return Ok(Value::Null) };
@@ -236,7 +236,7 @@ fn insert(mut call: Call<'_>, position: Option<i64>) -> Result<Expr> {
 
 fn zip(call: Call<'_>) -> Result<Expr> {
     let count = call.len();
-    let call = (0..count).try_fold(call, |call, index| call.requiring(index, Array))?;
+    let call = (0..count).try_fold(call, |call, index| call.expecting(index, Array))?;
     let member = |(index, array): (usize, &Expr)| (index.to_string(), array.data_type().element());
     let result = Type::array(Type::structure(call.arguments.iter().enumerate().map(member)));
     call.gives(result, |row| {

@@ -26,7 +26,7 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("to_csv", |call| {
-        let call = call.counted(1..=2)?;
+        let call = call.counted(1..=2)?.expecting(0, Struct)?;
         let schema = flat(&call, call.type_of(0))?;
         let options = Options::of(&call, 1, OPTIONS, Purpose::Format)?;
         call.gives(Type::String, move |row| {

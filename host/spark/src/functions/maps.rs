@@ -26,7 +26,7 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("map_from_arrays", |call| {
-        let call = call.counted(2..=2)?.requiring(0, Array)?.requiring(1, Array)?;
+        let call = call.expects(2, &[Array, Array])?;
         let key = call.type_of(0).element();
         let result = map_type(&key, call.type_of(1).element())?;
         call.gives(result, move |row| {
@@ -52,11 +52,17 @@ pub const FUNCTIONS: &[Definition] = &[
         let (call, shared) = call.unifying(0..count, Widening::Text)?;
         let result = if count == 0 { Type::map(Type::String, Type::String) } else { shared };
         let key = result.key();
-        call.gives(result, move |row| map_of(row.iter().flat_map(Value::entries).cloned(), &key))
+        // Spark computes all the maps, also beside a NULL.
+        call.gives_for_all(result, move |row| {
+            if row.iter().any(Value::is_null) {
+                return Ok(Value::Null);
+            }
+            map_of(row.iter().flat_map(Value::entries).cloned(), &key)
+        })
     }),
     ("str_to_map", |call| {
         let call = call.counted(1..=3)?.defaulting(1, Expr::text(",")).defaulting(2, Expr::text(":"));
-        let call = (0..3).try_fold(call, |call, index| call.requiring(index, Text))?;
+        let call = (0..3).try_fold(call, |call, index| call.expecting(index, Text))?;
         let between_pairs = call.compiled(1, Regex::new)?;
         let within_pair = call.compiled(2, Regex::new)?;
         call.gives(Type::map(Type::String, Type::String), move |row| {
@@ -91,7 +97,7 @@ pub const FUNCTIONS: &[Definition] = &[
 ];
 
 fn of_map(call: Call<'_>) -> Result<Call<'_>> {
-    call.counted(1..=1)?.requiring(0, Map)
+    call.expects(1, &[Map])
 }
 
 /// Brings the first argument's keys and the second argument to one type.

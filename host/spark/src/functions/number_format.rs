@@ -15,6 +15,9 @@ pub const FUNCTIONS: &[Definition] = &[
         let Some(format) = Format::of(&call)? else { return Ok(Expr::null(Type::Decimal(10, 0))) };
         let scale = format.fraction.len() as i32;
         call.gives(Type::decimal(format.digit_count() as i32 + scale, scale), move |row| {
+            if row[0].text().contains(|c: char| c.is_numeric() && !c.is_ascii()) {
+                return Err(Error::unsupported("`to_number` of digits other than 0 to 9"));
+            }
             let unfit =
                 || Error::bad_value(format!("'{}' is no number of the format '{}'", row[0].text(), row[1].text()));
             format.parse(row[0].text()).map(Value::Decimal).ok_or_else(unfit)

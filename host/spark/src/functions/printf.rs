@@ -169,7 +169,7 @@ fn format_string(call: Call<'_>) -> Result<Expr> {
 }
 
 fn format_number(call: Call<'_>) -> Result<Expr> {
-    let call = call.counted(2..=2)?.requiring(0, Numeric)?.requiring(1, OneOf(&[Int, Text]))?;
+    let call = call.expects(2, &[Numeric, OneOf(&[Int, Text])])?;
     let own = call.type_of(0);
     call.gives(Type::String, move |row| {
         let pattern = match &row[1] {

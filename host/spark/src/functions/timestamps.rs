@@ -39,7 +39,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("unix_micros", |call| since_epoch(call, 1)),
     ("timestamp_millis", |call| from_epoch(call.takes(&[Integral])?, 3)),
     ("timestamp_micros", |call| from_epoch(call.takes(&[Integral])?, 0)),
-    ("timestamp_seconds", |call| from_epoch(call.takes(&[Numeric])?, 6)),
+    ("timestamp_seconds", |call| from_epoch(call.expects(1, &[Numeric])?, 6)),
     ("from_utc_timestamp", |call| rezoned(call, Zone::local)),
     ("to_utc_timestamp", |call| rezoned(call, Zone::instant)),
     ("convert_timezone", |mut call| {

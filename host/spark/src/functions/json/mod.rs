@@ -29,7 +29,7 @@ const READING_OPTIONS: &[&str] = &[
 
 pub const FUNCTIONS: &[Definition] = &[
     ("get_json_object", |call| {
-        let call = call.counted(2..=2)?.requiring(0, Text)?.requiring(1, Text)?;
+        let call = call.expects(2, &[Text, Text])?;
         let steps = call.compiled(1, |text| Ok(path::parse(text)))?;
         call.gives(Type::String, move |row| {
             let found = |steps: &Option<Vec<_>>| path::select(&Json::parse(row[0].text(), PICKING)?, steps.as_ref()?);
@@ -37,17 +37,15 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("json_array_length", |call| {
-        call.counted(1..=1)?.requiring(0, Text)?.gives(Type::Int, |row| match Json::parse(row[0].text(), PICKING) {
+        call.expects(1, &[Text])?.gives(Type::Int, |row| match Json::parse(row[0].text(), PICKING) {
             Some(Json::Array(items)) => Ok(items.len().into()),
             _ => Ok(Value::Null),
         })
     }),
     ("json_object_keys", |call| {
-        call.counted(1..=1)?.requiring(0, Text)?.gives(Type::array(Type::String), |row| {
-            match Json::parse(row[0].text(), PICKING) {
-                Some(Json::Object(entries)) => Ok(entries.into_iter().map(|(key, _)| Value::Text(key)).collect()),
-                _ => Ok(Value::Null),
-            }
+        call.expects(1, &[Text])?.gives(Type::array(Type::String), |row| match Json::parse(row[0].text(), PICKING) {
+            Some(Json::Object(entries)) => Ok(entries.into_iter().map(|(key, _)| Value::Text(key)).collect()),
+            _ => Ok(Value::Null),
         })
     }),
     ("from_json", |call| {
@@ -61,7 +59,7 @@ pub const FUNCTIONS: &[Definition] = &[
         call.gives(schema.clone(), move |row| read::record(row[0].text(), &schema, &options, allows))
     }),
     ("to_json", |call| {
-        let call = call.counted(1..=2)?.requiring(0, OneOf(&[Struct, Array, Map]))?;
+        let call = call.counted(1..=2)?.expecting(0, OneOf(&[Struct, Array, Map]))?;
         let options = Options::of(&call, 1, &["ignorenullfields"], Purpose::Format)?;
         let own = call.type_of(0);
         write::check(&own)?;
