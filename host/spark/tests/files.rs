@@ -9,6 +9,8 @@ use serac_core::ErrorKind;
 use serac_spark::{Error, Result};
 use sqllogictest::{AsyncDB, DBOutput, DefaultColumnType, Runner};
 
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
 struct Dialect {
     session: support::Session,
     /// Whether a result's first row is its types.
@@ -50,26 +52,28 @@ impl AsyncDB for Dialect {
 }
 
 /// Cargo runs tests in their crate's folder. A path that is compiled in goes stale if clones share a build folder.
-async fn run_folder(folder: &str, shows_types: bool) {
-    let paths = std::fs::read_dir(Path::new("tests").join(folder)).unwrap().map(|entry| entry.unwrap().path());
+async fn run_folder(folder: &str, shows_types: bool) -> Outcome {
+    let entries = std::fs::read_dir(Path::new("tests").join(folder))?.collect::<Result<Vec<_>, _>>()?;
+    let paths = entries.iter().map(|entry| entry.path());
     let files: Vec<_> = paths.filter(|path| path.extension().is_some_and(|extension| extension == "slt")).collect();
     assert!(!files.is_empty());
     let mut failures = Vec::new();
     for file in files {
         let mut runner = Runner::new(|| async { Ok(Dialect { session: support::Session::default(), shows_types }) });
-        for record in sqllogictest::parse_file(file).unwrap() {
+        for record in sqllogictest::parse_file(file)? {
             failures.extend(runner.run_async(record).await.err().map(|failure| failure.display(false).to_string()));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn answers_are_sparks() {
-    run_folder("recorded", true).await;
+async fn answers_are_sparks() -> Outcome {
+    run_folder("recorded", true).await
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn messages_and_extensions_are_as_written() {
-    run_folder(".", false).await;
+async fn messages_and_extensions_are_as_written() -> Outcome {
+    run_folder(".", false).await
 }

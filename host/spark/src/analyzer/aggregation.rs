@@ -85,6 +85,9 @@ impl Analyzer {
             indexes
                 .push(keys.index_of(value.replaced(&mut |part| own(part).map(|output| self.spelt_out(output))), text));
         }
+        if grouping.sets.is_some() {
+            refuse_synonyms(&grouping.keys, &indexes)?;
+        }
         if grouping.sets.is_some() && keys.values.len() > 62 {
             return Err(Error::limit("grouping_keys", "grouping sets can have at most 62 keys"));
         }
@@ -198,4 +201,17 @@ fn commuted(key: &Expr) -> Option<Expr> {
         _ => return None,
     };
     Some(Expr::new(kind, vec![right.clone(), left.clone()], key.data_type().clone()))
+}
+
+/// In `SELECT x AS a, x AS b ... GROUP BY CUBE (a, b)`, Spark has two keys where Serac would have one.
+fn refuse_synonyms(written: &[ast::Expr], indexes: &[usize]) -> Result<()> {
+    let mut names = HashMap::new();
+    for (key, index) in written.iter().zip(indexes) {
+        let Some(name) = key.own_name().map(str::to_lowercase) else { continue };
+        if names.insert(index, name.clone()).is_some_and(|earlier| earlier != name) {
+            let error = Error::unsupported("a key of grouping sets that has two names");
+            return Err(error.advise("give it both in a subquery").at(key.at));
+        }
+    }
+    Ok(())
 }

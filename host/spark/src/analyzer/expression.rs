@@ -86,9 +86,14 @@ impl Analyzer {
                 )
             }
             Form::Quantified { operator, is_all, value, patterns } => self.expression(value)?.bound(|value| {
-                let tests =
-                    self.each(patterns)?.into_iter().map(|pattern| self.call(operator, vec![value.clone(), pattern]));
-                let tests = tests.collect::<Result<Vec<_>>>()?;
+                let mut tests = Vec::new();
+                for pattern in self.each(patterns)? {
+                    // A pattern that is not valid fails, even where another decides the result.
+                    if pattern.as_literal().is_some() {
+                        self.call(operator, vec![Expr::text(""), pattern.clone()])?.constant()?;
+                    }
+                    tests.push(self.call(operator, vec![value.clone(), pattern])?);
+                }
                 Ok(if *is_all { Expr::all(tests) } else { Expr::any(tests) })
             }),
             Form::Aliased(value, _) => self.expression(value),

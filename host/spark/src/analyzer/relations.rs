@@ -14,7 +14,7 @@ use crate::plan::{Generator, Operator, Plan};
 use crate::relation::{Output, Relation};
 use crate::syntax::ast::{self, Form, Source, Step, TableReference};
 use crate::types::Type;
-use crate::types::coercion::{Widening, common_of};
+use crate::types::coercion::{Widening, common_element};
 use crate::value::Builder;
 use crate::{Error, Result};
 
@@ -135,7 +135,8 @@ impl Analyzer {
         }
         let mut columns = Vec::new();
         for index in 0..width {
-            let shared = common_of(rows.iter().map(|cells| cells[index].data_type()), Widening::Decimals);
+            let mut types = rows.iter().map(|cells| cells[index].data_type());
+            let shared = types.try_fold(Type::Null, |so_far, next| common_element(&so_far, next, Widening::Decimals));
             let unlike =
                 || Error::invalid(format!("the values of column {} have no type in common; add a CAST", index + 1));
             columns.push(Column::new(format!("col{}", index + 1), shared.ok_or_else(unlike)?));

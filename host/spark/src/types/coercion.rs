@@ -53,7 +53,7 @@ pub fn common(a: &Type, b: &Type, widening: Widening) -> Option<Type> {
     }
 }
 
-/// For the functions of arrays and maps, which keep an older rule: a float holds any whole number.
+/// For `VALUES` and the functions of arrays and maps, which keep an older rule: a float holds any whole number.
 pub fn common_element(a: &Type, b: &Type, widening: Widening) -> Option<Type> {
     match (a, b) {
         (Type::Float, whole) | (whole, Type::Float) if whole.is_integral() => Some(Type::Float),
