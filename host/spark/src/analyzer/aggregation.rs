@@ -8,7 +8,7 @@ use super::naming::written;
 use super::scope::Clause;
 use super::select::{SelectList, ordinal};
 use crate::aggregates::{Aggregate, Order};
-use crate::expr::{Column, Expr, Nulls};
+use crate::expr::{Column, Expr, Kind, Nulls};
 use crate::plan::{Generator, Plan, kept};
 use crate::relation::Output;
 use crate::syntax::ast;
@@ -84,6 +84,9 @@ impl Analyzer {
             let own = |part: &Expr| list.outputs.iter().find(|output| Some(&output.column) == part.as_column());
             indexes
                 .push(keys.index_of(value.replaced(&mut |part| own(part).map(|output| self.spelt_out(output))), text));
+        }
+        if grouping.sets.is_some() {
+            refuse_synonyms(&grouping.keys, &indexes)?;
         }
         if grouping.sets.is_some() && keys.values.len() > 62 {
             return Err(Error::limit("grouping_keys", "grouping sets can have at most 62 keys"));
@@ -192,6 +195,23 @@ pub(super) fn in_order(input: Plan, calls: Vec<(Column, Aggregate)>) -> (Plan, V
 /// `b + a` for `a + b`, which Spark takes for the same key.
 fn commuted(key: &Expr) -> Option<Expr> {
     let [left, right] = key.children() else { return None };
-    let commutes = matches!(key.function_name()?, "+" | "*" | "&" | "|" | "^") && left.data_type() == right.data_type();
-    commutes.then(|| Expr::new(key.kind().clone(), vec![right.clone(), left.clone()], key.data_type().clone()))
+    let kind = match key.kind() {
+        Kind::Compare(comparison) => Kind::Compare(comparison.swapped()),
+        Kind::Call(function) if matches!(function.name, "+" | "*" | "&" | "|" | "^") => key.kind().clone(),
+        _ => return None,
+    };
+    Some(Expr::new(kind, vec![right.clone(), left.clone()], key.data_type().clone()))
+}
+
+/// In `SELECT x AS a, x AS b ... GROUP BY CUBE (a, b)`, Spark has two keys where Serac would have one.
+fn refuse_synonyms(written: &[ast::Expr], indexes: &[usize]) -> Result<()> {
+    let mut names = HashMap::new();
+    for (key, index) in written.iter().zip(indexes) {
+        let Some(name) = key.own_name().map(str::to_lowercase) else { continue };
+        if names.insert(index, name.clone()).is_some_and(|earlier| earlier != name) {
+            let error = Error::unsupported("a key of grouping sets that has two names");
+            return Err(error.advise("give it both in a subquery").at(key.at));
+        }
+    }
+    Ok(())
 }

@@ -27,7 +27,7 @@ pub const FUNCTIONS: &[Definition] = &[
     ("size cardinality", |call| size(call.takes(&[OneOf(&[Array, Map])])?)),
     ("array_size", |call| size(call.takes(&[Array])?)),
     ("get", |call| {
-        let call = call.takes(&[Array, Int])?;
+        let call = call.requiring(0, Array)?.takes(&[Array, Int])?;
         let result = call.type_of(0).element();
         call.gives(result, |row| {
             Ok(usize::try_from(row[1].integer()).ok().and_then(|at| row[0].list().get(at)).cloned().into())
@@ -71,7 +71,7 @@ pub const FUNCTIONS: &[Definition] = &[
     }),
     ("array_max", |call| element(call, |row| Ok(row[0].list().iter().rev().max().cloned().into()))),
     ("sort_array", |call| {
-        let call = ordered(call.counted(1..=2)?.requiring(0, Array)?.requiring(1, Boolean)?)?;
+        let call = ordered(call.expects(1, &[Array, Boolean])?)?;
         call.constant(1)?;
         same_type(call.defaulting(1, Expr::boolean(true)), |row| {
             let mut items = row[0].list().to_vec();
@@ -103,7 +103,7 @@ pub const FUNCTIONS: &[Definition] = &[
         })
     }),
     ("array_repeat", |call| {
-        let call = call.takes(&[Any, Int])?;
+        let call = call.expects(2, &[Any, Int])?;
         let result = Type::array(call.type_of(0));
         call.gives_for_all(result, |row| {
             let Some(count) = row[1].present().map(|count| count.integer().max(0)) else { return Ok(Value::Null) };
@@ -114,7 +114,7 @@ pub const FUNCTIONS: &[Definition] = &[
     }),
     ("array_join", |call| {
         let call = call.expects(2, &[Array, Text, Text])?;
-        if !matches!(call.type_of(0).element(), Type::String | Type::Null) {
+        if call.type_of(0).element().is_nested() {
             return Err(call.mismatch());
         }
         call.casting(0, &Type::array(Type::String)).gives(Type::String, |row| {
@@ -163,7 +163,8 @@ fn with_element(call: Call<'_>, widening: Widening) -> Result<Call<'_>> {
 fn searching(call: Call<'_>) -> Result<Call<'_>> {
     let widening = if call.name == "array_contains" { Widening::Decimals } else { Widening::Tightest };
     let call = call.counted(2..=2)?;
-    if call.type_of(1) == Type::Null && call.name == "array_contains" {
+    let has_no_type = call.name == "array_contains" || call.type_of(0).element() == Type::Null;
+    if call.type_of(1) == Type::Null && has_no_type && call.name != "array_remove" {
         return Err(call.mismatch());
     }
     ordered(with_element(call, widening)?)
@@ -187,7 +188,7 @@ pub(super) fn index_of(position: i64, length: usize) -> Result<Option<usize>> {
 
 fn distinct<'a>(items: impl IntoIterator<Item = &'a Value<'a>>) -> Value<'a> {
     let mut seen = HashSet::new();
-    items.into_iter().filter(|item| seen.insert(*item)).cloned().collect()
+    items.into_iter().filter(|item| seen.insert(*item)).map(Value::normalised).collect()
 }
 
 fn sifted<'a>(row: &'a [Value<'a>], keeps_shared: bool) -> Value<'a> {
@@ -235,7 +236,7 @@ fn insert(mut call: Call<'_>, position: Option<i64>) -> Result<Expr> {
 
 fn zip(call: Call<'_>) -> Result<Expr> {
     let count = call.len();
-    let call = (0..count).try_fold(call, |call, index| call.requiring(index, Array))?;
+    let call = (0..count).try_fold(call, |call, index| call.expecting(index, Array))?;
     let member = |(index, array): (usize, &Expr)| (index.to_string(), array.data_type().element());
     let result = Type::array(Type::structure(call.arguments.iter().enumerate().map(member)));
     call.gives(result, |row| {
