@@ -182,7 +182,7 @@ impl<'a> Round<'a> {
             let job = self.plan_job(&mut binder, track, &portion.interval).await?;
             let obstacle = match (&portion.cut, &job) {
                 (None, _) => None,
-                (Some(cut), Some(job)) => obstacle_to_division(&mut binder, job, &*cut.rest).await?,
+                (Some(cut), Some(job)) => obstacle_to_division(&binder, job, &*cut.rest).await?,
                 (Some(_), None) => Some("the task has nothing to do with its rows"),
             };
             let Some(obstacle) = obstacle else {
