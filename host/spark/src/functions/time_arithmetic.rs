@@ -132,6 +132,7 @@ pub(super) fn operate(mut call: Call<'_>, operator: Operator) -> Result<Expr> {
     let shared = common(&left, &right, Widening::Tightest);
     match (operator, shared) {
         (Operator::Multiply | Operator::Divide, _) if is_interval(&left) => scaled(call, operator),
+        (Operator::Subtract, _) if left == Type::Null && right == Type::Interval => Err(call.mismatch()),
         (Operator::Quotient, Some(span)) if span.is_span() => {
             call.casting(0, &span).casting(1, &span).gives(Type::BigInt, |row| {
                 Ok(integers(Operator::Quotient, row[0].integer(), row[1].integer(), &Type::BigInt)?.into())

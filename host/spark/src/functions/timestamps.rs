@@ -168,7 +168,7 @@ fn make(call: Call<'_>, result: Type) -> Result<Expr> {
     let call = match call.len() {
         ..=3 => {
             let required = if call.name.ends_with("timestamp") { 1 } else { 2 };
-            let call = call.takes_some(required, &[Date, Time, Text][..2 + zones])?;
+            let call = call.expects(required, &[Date, Time, Text][..2 + zones])?;
             call.defaulting(1, Expr::literal(0i64, Type::Time)).defaulting(2, zone)
         }
         _ => with_seconds(call.takes_some(6, &[Int, Int, Int, Int, Int, Any, Text][..6 + zones])?, 5, 16)?
