@@ -104,7 +104,7 @@ fn by_types(call: Call<'_>, operator: Operator) -> Result<Expr> {
         _ => call,
     };
     let shared = match (written, operator) {
-        (Some(Type::Decimal(..)), Operator::Divide) if left == Type::Null || right == Type::Null => Type::Double,
+        (Some(Type::Decimal(..)), Operator::Divide) if left == Type::Null => Type::Double,
         (Some(Type::Decimal(..)), _) => {
             let exact = |own: &Type, other: &Type| if *own == Type::Null { other.digits() } else { own.digits() };
             return decimals(call, operator, exact(&left, &right), exact(&right, &left));
