@@ -9,8 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serac_lake::{Scratch, Storage};
 use serac_merge::Context;
 use serac_merge::stages::{BUCKETS, Size, Spill, budget, bytes_of, decoded, in_parallel, reservation};
-use serac_source::Batches;
-use serac_spark::Result;
+use serac_spark::{Batches, Result};
 use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
