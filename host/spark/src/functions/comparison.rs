@@ -75,10 +75,25 @@ fn in_nanoseconds(time: &Expr, fine: &Type, zone: Zone) -> Expr {
 
 fn compare(call: Call<'_>, comparison: Comparison) -> Result<Expr> {
     let call = call.counted(2..=2)?;
-    let [left, right] =
-        comparable(&call.arguments[0], &call.arguments[1], call.zone()).ok_or_else(|| call.mismatch())?;
+    let left = whole_bound(&call.arguments[1], comparison.swapped(), &call.arguments[0]);
+    let right = whole_bound(&call.arguments[0], comparison, &call.arguments[1]);
+    let [left, right] = comparable(&left, &right, call.zone()).ok_or_else(|| call.mismatch())?;
     call.ordering(left.data_type())?;
     Ok(left.compare(comparison, &right))
+}
+
+/// A written decimal that bounds a whole number is rounded to one, since no decimal may hold both.
+fn whole_bound(value: &Expr, comparison: Comparison, bound: &Expr) -> Expr {
+    let (true, Some(Value::Decimal(unscaled))) = (value.data_type().is_integral(), bound.as_literal()) else {
+        return bound.clone();
+    };
+    let unit = 10i128.pow(bound.data_type().scale().unsigned_abs());
+    let whole = match comparison {
+        Comparison::Greater | Comparison::LessOrEqual => unscaled.div_euclid(unit),
+        Comparison::GreaterOrEqual | Comparison::Less => -(-unscaled).div_euclid(unit),
+        Comparison::Equal | Comparison::Same => return bound.clone(),
+    };
+    i64::try_from(whole).map_or_else(|_| bound.clone(), Expr::bigint)
 }
 
 fn between(call: Call<'_>) -> Result<Expr> {
