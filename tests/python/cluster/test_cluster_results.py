@@ -79,6 +79,9 @@ QUERIES = [
     "SELECT id, n FROM a ORDER BY id DESC LIMIT 9",
     "SELECT id, explode(array(n, -n)) FROM b UNION SELECT id, n FROM a",
     "SELECT n, id FROM b EXCEPT SELECT id, n FROM a",
+    "SELECT * FROM counted",
+    "SELECT p.n, q.total FROM counted p JOIN counted q ON p.n = q.n + 1",
+    "SELECT id, (SELECT count(*) FROM a WHERE a.n < b.id) FROM b",
 ]
 
 
@@ -88,6 +91,7 @@ def test_queries_of_several_stages(lake):
             "CREATE TABLE a PARTITIONED BY (bucket(24, id)) AS SELECT id, id * 7 % 301 AS n FROM range(2000)",
             "CREATE TABLE b PARTITIONED BY (bucket(16, id)) AS SELECT id, id * 13 % 2500 AS n FROM range(250)",
             "CREATE TABLE t (x BIGINT, y BIGINT)",
+            "CREATE VIEW counted AS SELECT n, count(*) AS total FROM a GROUP BY n",
         )
     for query in QUERIES:
         lake.sql(f"INSERT OVERWRITE t {query}")

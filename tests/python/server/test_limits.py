@@ -63,7 +63,7 @@ def test_deep_nesting_is_refused(tenant):
     for query, says in [
         (f"SELECT {'(' * 5000}1{')' * 5000}", "nested too deeply"),
         (f"SELECT * FROM {'(SELECT * FROM ' * 500}t{')' * 500}", "nested too deeply"),
-        (f"SELECT true{' AND true' * 5000}", "too many operators"),
+        (f"SELECT 1{' + 1' * 5000}", "too many operators"),
     ]:
         refusal = tenant.sql_refusal(query)
         assert refusal.status == 422 and says in refusal.message
