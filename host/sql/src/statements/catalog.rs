@@ -79,8 +79,12 @@ pub(super) async fn drop_namespace(scope: &Scope, name: &[String], if_exists: bo
 }
 
 pub(super) async fn drop_table(scope: &Scope, parts: &[String], if_exists: bool, purge: bool) -> Result<()> {
-    let Some(name) = if_found(scope.lake.find_table(&scope.table_name(parts)?, scope.case).await, if_exists)? else {
-        return Ok(());
+    let name = match scope.lake.find_table(&scope.table_name(parts)?, scope.case).await {
+        Err(missing) if missing.kind == ErrorKind::NotFound && if_exists => return Ok(()),
+        Err(missing) if missing.kind == ErrorKind::NotFound => {
+            return Err(scope.unless_a_view(parts, missing.into()).await);
+        }
+        found => found?,
     };
     if !purge {
         let dropped = scope.lake.catalog(&name.catalog).await?.drop_table(&name, false).await;
