@@ -80,7 +80,7 @@ QUERIES = [
     "SELECT id, explode(array(n, -n)) FROM b UNION SELECT id, n FROM a",
     "SELECT n, id FROM b EXCEPT SELECT id, n FROM a",
     "SELECT * FROM counted",
-    "SELECT p.n, q.total FROM counted p JOIN counted q ON p.n = q.n + 1",
+    "SELECT p.n, q.total FROM counted p JOIN counted q ON p.n = q.n + 7",
     "SELECT id, (SELECT count(*) FROM a WHERE a.n < b.id) FROM b",
 ]
 
