@@ -25,17 +25,17 @@ impl Binder {
             let rows = self.table_function(&name.join(".").to_lowercase(), arguments, home).await?;
             return Ok(Found::Rows(Relation::from(rows).qualified(name)));
         }
-        let (table, suffix) = match self.table_and_suffix(name, home).await {
-            Err(missing) if missing.kind == ErrorKind::NotFound => {
-                // A catalog that cannot list views must not hide that the table is missing.
-                let view = match self.view(name, home).await {
-                    Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Forbidden) => None,
-                    found => found?,
-                };
-                return views::expandable(&self.scope, &view.ok_or(missing)?).map(Found::View);
+        let found = self.table_and_suffix(name, home).await;
+        // Like a table, a view comes before a part of another table.
+        if found.as_ref().map_or_else(|error| error.kind == ErrorKind::NotFound, |(_, suffix)| suffix.is_some()) {
+            match self.view(name, home).await {
+                Ok(Some(view)) => return views::expandable(&self.scope, &view).map(Found::View),
+                // A catalog that cannot list views must not hide what was found of the table.
+                Err(error) if !matches!(error.kind, ErrorKind::NotFound | ErrorKind::Forbidden) => return Err(error),
+                _ => {}
             }
-            found => found?,
-        };
+        }
+        let (table, suffix) = found?;
         let qualifier: Vec<_> = name_parts(table.name()).into_iter().chain(suffix.clone()).collect();
         let rows = match (self.tracked_as(&table), &suffix, version) {
             (Some(tracked), None, None) => Box::pin(self.interval(&qualifier, &tracked)).await?,
