@@ -132,7 +132,14 @@ impl Case {
                 .filter(|file| file.exists())
                 .collect();
             if !files.is_empty() {
-                session.load(table, &files, Vec::new(), &Arc::default()).await?;
+                session
+                    .load(
+                        table,
+                        files.iter().map(|file| file.display().to_string()).collect(),
+                        Vec::new(),
+                        &Arc::default(),
+                    )
+                    .await?;
             } else if is_needed {
                 return Err(Error::invalid(format!("the case needs {table}.csv, {table}.jsonl or {table}.parquet")));
             }

@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use serac_core::{Error, Result, units};
-use serac_lake::{Config, Lake};
+use serac_lake::{Config, Connection, Lake};
 use serac_sql::{Engine, EngineOptions};
 use serac_task::{Location, Workload};
 use tempfile::TempDir;
@@ -42,7 +42,24 @@ pub fn engine(memory_bytes: Option<usize>) -> Result<Engine> {
 }
 
 pub fn engine_with(memory_bytes: Option<usize>, threads: Option<usize>) -> Result<Engine> {
+    engine_over(config()?, memory_bytes, threads)
+}
+
+/// For this process alone, a database's address gets a name, unless it is one.
+pub fn engine_with_connection(name: &str, uri: &str) -> Result<Engine> {
     let mut config = config()?;
+    if name != uri {
+        config.connections.insert(name.into(), Connection { uri: uri.into(), ..Connection::default() });
+    }
+    engine_over(config, None, None)
+}
+
+/// For a command that works only on the user's own catalogs.
+pub fn check_no_server(reason: &str) -> Result<()> {
+    variable("SERAC_SERVER").map_or(Ok(()), |_| Err(Error::invalid(format!("SERAC_SERVER is set, and {reason}"))))
+}
+
+fn engine_over(mut config: Config, memory_bytes: Option<usize>, threads: Option<usize>) -> Result<Engine> {
     // The catalogs' indexes are settled by now, so only what can be made again moves.
     if !is_writable(&config.home)
         && let Some(folder) = private_temporary_folder()

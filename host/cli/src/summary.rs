@@ -1,7 +1,7 @@
 //! Reports, in words.
 
-use serac_core::SnapshotId;
-use serac_core::report::{RowCounts, SourceProgress, Status, TaskReport, WriteState};
+use serac_core::report::{RowCounts, SourceKind, SourceProgress, Status, TaskReport, WriteState};
+use serac_core::{SnapshotId, lsn_text};
 
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -12,20 +12,34 @@ pub fn changes(rows: &RowCounts) -> String {
     format!("{} inserted, {} updated, {} deleted{rejected}", rows.inserted, rows.updated, rows.deleted)
 }
 
-pub fn position(snapshot: Option<SnapshotId>) -> String {
-    snapshot.map_or("the beginning".into(), |id| format!("snapshot {id}"))
+pub fn position(kind: SourceKind, snapshot: Option<SnapshotId>) -> String {
+    match (kind, snapshot) {
+        (_, None) => "the beginning".into(),
+        (SourceKind::Postgres, Some(lsn)) => format!("LSN {}", lsn_text(lsn.0)),
+        (_, Some(id)) => format!("{} {id}", unit(kind)),
+    }
+}
+
+fn unit(kind: SourceKind) -> &'static str {
+    match kind {
+        SourceKind::Iceberg => "snapshot",
+        SourceKind::Files => "file",
+        SourceKind::Delta => "version",
+        SourceKind::Postgres => "commit",
+    }
 }
 
 pub fn backlog(source: &SourceProgress) -> String {
+    let unit = unit(source.kind);
     let partial = source
         .partial
-        .map(|part| format!("{} of {} rows of snapshot {} applied; ", part.rows, part.of_rows, part.snapshot));
+        .map(|part| format!("{} of {} rows of {unit} {} applied; ", part.rows, part.of_rows, part.snapshot));
     match source.pending_snapshots {
         0 => "nothing pending".into(),
         count => format!(
             "{}{} pending, the oldest for {} s",
             partial.unwrap_or_default(),
-            counted(count, "snapshot"),
+            counted(count, unit),
             source.lag_seconds
         ),
     }
@@ -43,11 +57,11 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
     }];
     lines.extend(report.source.map(|source| match source.from_snapshot == source.to_snapshot {
         true if source.pending_snapshots > 0 => format!("  source  {}", backlog(&source)),
-        true => format!("  source  nothing new after {}", position(source.from_snapshot)),
+        true => format!("  source  nothing new after {}", position(source.kind, source.from_snapshot)),
         false => format!(
             "  source  from {} to {}; {}",
-            position(source.from_snapshot),
-            position(source.to_snapshot),
+            position(source.kind, source.from_snapshot),
+            position(source.kind, source.to_snapshot),
             backlog(&source)
         ),
     }));

@@ -60,6 +60,11 @@ impl fmt::Display for TaskId {
     }
 }
 
+/// A position in PostgreSQL's log, as PostgreSQL writes it.
+pub fn lsn_text(lsn: i64) -> String {
+    format!("{:X}/{:X}", lsn >> 32, lsn & 0xFFFF_FFFF)
+}
+
 /// Ids sort by the time at which they were made.
 pub fn new_run_id() -> String {
     uuid::Uuid::now_v7().to_string()

@@ -16,7 +16,7 @@ pub mod units;
 
 pub use cancellation::Cancellation;
 pub use error::{Audience, Details, Error, ErrorKind, Hint, Result, Subject, panic_message};
-pub use ids::{SnapshotId, TaskId, digest, new_run_id};
+pub use ids::{SnapshotId, TaskId, digest, lsn_text, new_run_id};
 pub use names::TableName;
 pub use resources::Resources;
 pub use sync::lock;

@@ -15,7 +15,7 @@ use arrow::row::{RowConverter, SortField};
 use serac_core::Result;
 
 use crate::error::{Place, quoted};
-use crate::names::Matcher;
+use crate::names::{IGNORED, Matcher};
 use crate::row::{Entries, Value};
 use crate::scalars::Scalar;
 use crate::spelling::Spelling;
@@ -38,12 +38,27 @@ impl Columns {
         Ok(Self { fields: fields.clone(), columns, matcher: Matcher::default(), rows: 0 })
     }
 
+    /// Each column gets one value, also if this fails, so that a bad row can be left out afterwards.
     pub fn push(&mut self, entries: &Entries, place: &Place, spelling: &mut Spelling) -> Result<()> {
-        let positions = self.matcher.in_table(&self.fields, entries.iter().map(|(name, _)| name.as_ref()), place)?;
-        for (position, (name, value)) in positions.iter().zip(entries) {
+        self.rows += 1;
+        let pushed = self.push_entries(entries, place, spelling);
+        if pushed.is_err() {
+            self.fill_with_nulls();
+        }
+        pushed
+    }
+
+    fn fill_with_nulls(&mut self) {
+        self.columns.iter_mut().filter(|column| column.valid.len() < self.rows).for_each(Column::push_null);
+    }
+
+    fn push_entries(&mut self, entries: &Entries, place: &Place, spelling: &mut Spelling) -> Result<()> {
+        let names = entries.iter().map(|(name, _)| name.as_ref());
+        let positions =
+            self.matcher.in_table(&self.fields, names, place, spelling.input.options.ignores_new_columns)?;
+        for (position, (name, value)) in positions.iter().zip(entries).filter(|(position, _)| **position != IGNORED) {
             self.columns[*position].push(value, &place.field(name), spelling)?;
         }
-        self.rows += 1;
         for (column, field) in self.columns.iter_mut().zip(self.fields.iter()) {
             if column.valid.len() < self.rows {
                 column.push_absent(&place.field(field.name()), spelling)?;
@@ -151,20 +166,32 @@ impl Column {
             Values::Decimal(values, precision, scale) => values.append_value(scalar.decimal(*precision, *scale)?),
             Values::Text(values) => values.append_value(value.text()),
             Values::Bytes(values) => values.append_value(scalar.bytes(&self.field)?),
-            Values::Struct(fields) => fields.push(&json::entries(json('{', "object")?, place)?, place, spelling)?,
+            Values::Struct(fields) => {
+                let entries = json::entries(json('{', "object")?, place)?;
+                self.valid.append_non_null();
+                return fields.push(&entries, place, spelling);
+            }
             Values::List { item, lengths } => {
                 let items = json::items(json('[', "array")?, place)?;
-                items.iter().try_for_each(|value| item.push(value, place, spelling))?;
-                lengths.push(items.len());
+                let before = item.valid.len();
+                let pushed = items.iter().try_for_each(|value| item.push(value, place, spelling));
+                lengths.push(item.valid.len() - before);
+                self.valid.append_non_null();
+                return pushed;
             }
             Values::Map { pair, lengths, .. } => {
                 let entries = json::entries(json('{', "object")?, place)?;
                 check_keys(&pair.fields[0], &entries, place, spelling)?;
-                for (key, value) in &entries {
+                let before = pair.rows;
+                let pushed = entries.iter().try_for_each(|(key, value)| {
                     pair.columns[0].push(&Value::Cell(key), place, spelling)?;
-                    pair.columns[1].push(value, &place.field(key), spelling)?;
-                }
-                lengths.push(entries.len());
+                    pair.rows += 1;
+                    pair.columns[1].push(value, &place.field(key), spelling)
+                });
+                pair.fill_with_nulls();
+                lengths.push(pair.rows - before);
+                self.valid.append_non_null();
+                return pushed;
             }
         }
         self.valid.append_non_null();

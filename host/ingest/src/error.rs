@@ -66,19 +66,33 @@ impl Display for Place<'_> {
     }
 }
 
+#[derive(Clone, Debug)]
+pub struct Notice {
+    /// What it says, wherever it applies.
+    pub message: &'static str,
+    /// The same with its place.
+    pub text: String,
+}
+
+impl Notice {
+    pub(crate) fn new(place: &Place, message: &'static str) -> Self {
+        Self { message, text: format!("{place}: {message}") }
+    }
+}
+
 /// Each notice with the first place it applies to, so that a million like rows give one line.
 #[derive(Default)]
-pub(crate) struct Notices(Vec<(&'static str, String)>);
+pub(crate) struct Notices(Vec<Notice>);
 
 impl Notices {
     pub fn add(&mut self, place: &Place, message: &'static str) {
-        if !self.0.iter().any(|(known, _)| *known == message) {
-            self.0.push((message, format!("{place}: {message}")));
+        if !self.0.iter().any(|known| known.message == message) {
+            self.0.push(Notice::new(place, message));
         }
     }
 
-    pub fn lines(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|(_, line)| line.clone())
+    pub fn all(&self) -> Vec<Notice> {
+        self.0.clone()
     }
 }
 

@@ -59,7 +59,7 @@ impl Input {
 }
 
 pub(crate) fn open_rows(input: &Input) -> Result<Box<dyn Rows>> {
-    Ok(match input.format()? {
+    Ok(match input.whole().format()? {
         Format::Json => Box::new(JsonRows::open(input)?),
         _ => Box::new(CsvRows::open(input)?),
     })

@@ -1,6 +1,6 @@
 //! Reads CSV, JSON Lines and Parquet files, as people save them, into Arrow batches.
 //!
-//! A text file goes through `input` (gzip), `format`, `text` (encoding) and `csv` or `json` to become rows.
+//! A text file goes through `pieces`, `input` (gzip), `format`, `text` (encoding) and `csv` or `json` to become rows.
 //! `infer` chooses types for the rows and `columns` builds arrays from them. Both read values through
 //! `spelling`, so they agree. `parquet` converts a Parquet file's columns. No value changes on either way: one
 //! that its column cannot hold is an error.
@@ -17,6 +17,7 @@ mod names;
 mod notation;
 mod options;
 mod parquet;
+mod pieces;
 mod reader;
 mod row;
 mod scalars;
@@ -27,9 +28,10 @@ mod tests;
 mod text;
 
 pub use defaults::Defaults;
-
-pub use infer::infer_schema;
-pub use input::distinct_files;
+pub use error::Notice;
+pub use infer::Inference;
+pub use input::InputFile;
 pub use options::Options;
-pub use reader::{Reader, read};
+pub use pieces::{Piece, pieces};
+pub use reader::{BadLine, Reader, read};
 pub use text::{decode_text, read_text};

@@ -28,6 +28,9 @@ pub(crate) fn position(names: &[impl AsRef<str>], name: &str) -> Option<usize> {
     None
 }
 
+/// The position of a name that the table lacks, where that is no error.
+pub(crate) const IGNORED: usize = usize::MAX;
+
 /// Matches the names of row after row, and remembers the last answer because rows mostly repeat their names.
 #[derive(Default)]
 pub(crate) struct Matcher {
@@ -47,7 +50,8 @@ impl Matcher {
             *self = Self::default();
             for name in names {
                 let position = find(name)?;
-                if let Some(earlier) = self.positions.iter().position(|known| *known == position) {
+                if let Some(earlier) = self.positions.iter().position(|known| *known == position && position != IGNORED)
+                {
                     let earlier = quoted(&self.names[earlier]);
                     let name = quoted(name);
                     return Err(place.error(format!("{earlier} and {name} name the same column; rename or remove one")));
@@ -64,10 +68,11 @@ impl Matcher {
         fields: &Fields,
         names: impl Iterator<Item = &'a str> + Clone,
         place: &Place,
+        ignores_unknown: bool,
     ) -> Result<&[usize]> {
         self.positions(names, place, |name| {
             let known: Vec<_> = fields.iter().map(|field| field.name().as_str()).collect();
-            position(&known, name).ok_or_else(|| unknown(&known, name, place))
+            position(&known, name).or(ignores_unknown.then_some(IGNORED)).ok_or_else(|| unknown(&known, name, place))
         })
     }
 }

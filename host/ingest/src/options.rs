@@ -31,6 +31,10 @@ pub struct Options {
     pub(crate) date_format: Option<Pattern>,
     pub(crate) timestamp_format: Option<Pattern>,
     pub(crate) all_text: bool,
+    /// Whether a line that is no row of the table is a [`crate::BadLine`], and not an error.
+    pub sets_bad_lines_aside: bool,
+    /// Whether a name that the table lacks is passed over, and not an error.
+    pub ignores_new_columns: bool,
 }
 
 impl Options {

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use serac_core::Result;
 
+use crate::{Notice, Options};
+
 /// Bounds the recursion over nested JSON.
 pub(crate) const MAX_DEPTH: usize = 32;
 
@@ -22,6 +24,7 @@ pub(crate) enum Value<'a> {
 }
 
 impl Value<'_> {
+    #[inline]
     pub fn text(&self) -> &str {
         match self {
             Value::Null => "",
@@ -40,8 +43,16 @@ pub(crate) struct Row<'a> {
     pub entries: Entries<'a>,
 }
 
+pub(crate) struct Skipped {
+    pub line: u64,
+    pub text: String,
+}
+
 pub(crate) trait Rows: Send {
     fn next_row(&mut self) -> Result<Option<Row<'_>>>;
+
+    /// Passes over the row that was last given, or that last failed. `None` if nothing shows where the next one begins.
+    fn skip_latest(&mut self) -> Result<Option<Skipped>>;
 
     /// The line and the names of the header, in a format that has one.
     fn header(&self) -> Option<(u64, Vec<&str>)>;
@@ -49,5 +60,23 @@ pub(crate) trait Rows: Send {
     /// Whether the format by itself says that 1.234 has a decimal point.
     fn implies_decimal_point(&self) -> bool;
 
-    fn notices(&self) -> Vec<String>;
+    fn notices(&self) -> Vec<Notice>;
+}
+
+/// Visits each row. If the options set bad lines aside, a row that cannot be read or visited is passed over.
+pub(crate) fn visit_rows(
+    rows: &mut dyn Rows,
+    options: &Options,
+    mut visit: impl FnMut(&Row) -> Result<()>,
+) -> Result<()> {
+    loop {
+        let visited = match rows.next_row() {
+            Ok(None) => return Ok(()),
+            Ok(Some(row)) => visit(&row),
+            Err(error) => Err(error),
+        };
+        if visited.is_err() && !(options.sets_bad_lines_aside && rows.skip_latest()?.is_some()) {
+            return visited;
+        }
+    }
 }

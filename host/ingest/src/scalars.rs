@@ -62,7 +62,7 @@ impl<'a> Scalar<'a> {
     }
 
     fn whole<T: TryFrom<i128> + std::str::FromStr>(&mut self, type_name: &str) -> Result<T> {
-        if let Ok(value) = self.text().parse() {
+        if let Ok(value) = self.value.text().parse().or_else(|_| self.text().parse()) {
             return Ok(value);
         }
         let exact = Exact::of(&self.number()?);
@@ -74,6 +74,12 @@ impl<'a> Scalar<'a> {
     }
 
     pub fn decimal(&mut self, precision: u8, scale: i8) -> Result<i128> {
+        if let Some(simple) = self.spelling.simple_number(self.value)
+            && let Some(padding) = u32::try_from(scale).ok().and_then(|scale| scale.checked_sub(simple.decimals))
+            && simple.digits() + padding <= precision.into()
+        {
+            return Ok(i128::from(simple.unscaled) * 10_i128.pow(padding));
+        }
         let exact = Exact::of(&self.number()?);
         let fits = exact.whole_digits() <= i32::from(precision) - i32::from(scale);
         exact.unscaled(scale.into()).filter(|_| fits).ok_or_else(|| {
@@ -84,6 +90,12 @@ impl<'a> Scalar<'a> {
 
     /// A single-precision value is widened, which is exact.
     pub fn float(&mut self, is_single: bool) -> Result<f64> {
+        let safe_digits = if is_single { f32::DIGITS } else { f64::DIGITS };
+        if self.spelling.simple_number(self.value).is_some_and(|simple| simple.digits() <= safe_digits) {
+            let text = self.value.text();
+            let parsed = if is_single { text.parse::<f32>().map(f64::from) } else { text.parse() };
+            return parsed.map_err(|_| self.refuse("is not a number"));
+        }
         let is_special = is_non_finite(self.text());
         let plain = if is_special { Cow::Borrowed(self.text()) } else { self.number()? };
         let parsed = if is_single { plain.parse::<f32>().map(f64::from) } else { plain.parse() };

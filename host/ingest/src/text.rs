@@ -3,7 +3,7 @@
 use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use serac_core::{Error, Result};
 
 use crate::error::Place;
@@ -50,7 +50,8 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Text in UTF-8, or in the encoding that its byte-order mark names. An error calls the text `name`.
 pub fn decode_text(name: impl AsRef<Path>, bytes: Vec<u8>) -> Result<String> {
-    let mut text = Text::new(name.as_ref(), Box::new(Cursor::new(bytes)), None, ADVICE_WITHOUT_OPTIONS)?;
+    let mut text = Text::new(name.as_ref(), Box::new(Cursor::new(bytes)), UTF_8.new_decoder(), ADVICE_WITHOUT_OPTIONS);
+    text.check_is_no_utf_16()?;
     let mut decoded = Vec::new();
     while let Some(byte) = text.next_byte()? {
         decoded.push(byte);
@@ -60,16 +61,21 @@ pub fn decode_text(name: impl AsRef<Path>, bytes: Vec<u8>) -> Result<String> {
 
 impl Text {
     pub fn open(input: &Input) -> Result<Self> {
-        Self::new(&input.path, input.bytes()?, input.options.encoding, ADVICE_FOR_LOADS)
+        let encoding = input.options.encoding.unwrap_or(UTF_8);
+        // The first decoder lets a byte-order mark overrule the encoding.
+        let decoder =
+            if input.has_start() { encoding.new_decoder() } else { encoding.new_decoder_without_bom_handling() };
+        let mut text = Self::new(&input.path, input.bytes()?, decoder, ADVICE_FOR_LOADS);
+        text.line = input.span.map_or(1, |span| span.first_line);
+        text.decode()?;
+        if input.has_start() && input.options.encoding.is_none() {
+            text.check_is_no_utf_16()?;
+        }
+        Ok(text)
     }
 
-    fn new(
-        path: &Path,
-        source: Box<dyn Read + Send>,
-        encoding: Option<&'static Encoding>,
-        advice: &'static str,
-    ) -> Result<Self> {
-        let mut text = Self {
+    fn new(path: &Path, source: Box<dyn Read + Send>, decoder: Decoder, advice: &'static str) -> Self {
+        Self {
             path: path.to_owned(),
             line: 1,
             advice,
@@ -77,28 +83,52 @@ impl Text {
             source_ended: false,
             raw: Vec::new(),
             raw_used: 0,
-            // This decoder lets a byte-order mark overrule the encoding.
-            decoder: encoding.unwrap_or(UTF_8).new_decoder(),
+            decoder,
             state: State::Decoding,
             decoded: Vec::new(),
             decoded_used: 0,
             after_cr: false,
-        };
-        text.decode()?;
-        // ASCII in UTF-16 is valid UTF-8 too, and would load with a zero byte after each letter.
-        let mut first_line = text.decoded.trim_ascii_start().iter().take_while(|byte| !b"\r\n".contains(byte));
-        if encoding.is_none() && first_line.any(|byte| *byte == 0) {
-            return Err(text.error(1, format!("the text has zero bytes, as UTF-16 has; {advice}")));
         }
-        Ok(text)
+    }
+
+    /// ASCII in UTF-16 is valid UTF-8 too, and would load with a zero byte after each letter.
+    fn check_is_no_utf_16(&mut self) -> Result<()> {
+        let mut first_line = self.ahead()?.trim_ascii_start().iter().take_while(|byte| !b"\r\n".contains(byte));
+        if first_line.any(|byte| *byte == 0) {
+            return Err(self.error(1, format!("the text has zero bytes, as UTF-16 has; {}", self.advice)));
+        }
+        Ok(())
+    }
+
+    /// As much of what follows as is decoded. It is empty only at the end.
+    #[inline]
+    pub fn ahead(&mut self) -> Result<&[u8]> {
+        if self.decoded_used == self.decoded.len() {
+            self.decode()?;
+        }
+        Ok(&self.decoded[self.decoded_used..])
+    }
+
+    /// Consumes some of what is [`Self::ahead`], among which no line ends.
+    #[inline]
+    pub fn skip_within_line(&mut self, bytes: usize) {
+        self.decoded_used += bytes;
+        self.after_cr &= bytes == 0;
+    }
+
+    /// Makes consumed text, which begins a line, come next again.
+    pub fn put_back(&mut self, text: Vec<u8>, line: u64) {
+        match self.decoded_used.checked_sub(text.len()) {
+            Some(start) => self.decoded_used = start,
+            None => _ = self.decoded.splice(..std::mem::take(&mut self.decoded_used), text),
+        }
+        self.line = line;
+        self.after_cr = false;
     }
 
     #[inline]
     pub fn peek(&mut self) -> Result<Option<u8>> {
-        if self.decoded_used == self.decoded.len() {
-            self.decode()?;
-        }
-        Ok(self.decoded.get(self.decoded_used).copied())
+        Ok(self.ahead()?.first().copied())
     }
 
     #[inline]
@@ -126,7 +156,7 @@ impl Text {
 
     pub fn skip_lines(&mut self, count: usize) -> Result<()> {
         for _ in 0..count {
-            if self.skip_line()?.is_none() {
+            if self.take_line(1)?.is_none() {
                 break;
             }
         }
@@ -134,7 +164,7 @@ impl Text {
     }
 
     /// Consumes a line, and returns its first bytes. `None` at the end.
-    pub fn skip_line(&mut self) -> Result<Option<Vec<u8>>> {
+    pub fn take_line(&mut self, max_bytes: usize) -> Result<Option<Vec<u8>>> {
         let line = self.line;
         let mut start = Vec::new();
         while let Some(byte) = self.next_byte()? {
@@ -143,7 +173,7 @@ impl Text {
                     self.eat(b'\n')?;
                 }
                 return Ok(Some(start));
-            } else if start.len() < 64 {
+            } else if start.len() < max_bytes {
                 start.push(byte);
             }
         }

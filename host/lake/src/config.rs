@@ -5,10 +5,12 @@ use serac_core::names::DEFAULT_CATALOG;
 use serac_core::{ErrorKind, Result};
 use serde::Deserialize;
 
+use crate::Connection;
 use crate::connect::Properties;
 use crate::error::Redacted;
 
 pub(crate) const DEFAULT_CACHE_BYTES: u64 = 4 << 30;
+const CONNECTION_VARIABLE_PREFIX: &str = "SERAC_CONNECTION__";
 const CATALOG_VARIABLE_PREFIX: &str = "SERAC_CATALOG__";
 
 /// One catalog's settings, under Iceberg's usual keys.
@@ -25,6 +27,8 @@ pub struct Config {
     /// The sections `[server]` and `[compute]`, which the server reads.
     pub server: toml::Table,
     pub compute: toml::Table,
+    /// Databases, by the names that tasks give them.
+    pub connections: BTreeMap<String, Connection>,
     pub(crate) is_confined: bool,
     pub(crate) catalogs: BTreeMap<String, Properties>,
     pub(crate) relocate: BTreeMap<String, String>,
@@ -34,6 +38,7 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 struct ConfigFile {
     catalog: BTreeMap<String, toml::Table>,
+    connection: BTreeMap<String, Connection>,
     storage: StorageSection,
     server: toml::Table,
     compute: toml::Table,
@@ -63,8 +68,12 @@ impl Config {
         };
 
         let mut catalogs = file.catalogs();
+        let mut connections = file.connection.clone();
         for (variable, value) in variables {
-            if let Some((name, key)) = catalog_setting(&variable) {
+            if let Some(name) = variable.strip_prefix(CONNECTION_VARIABLE_PREFIX).map(str::to_lowercase) {
+                let known = connections.keys().find(|known| spelt_as_variable(known) == name).cloned();
+                connections.entry(known.unwrap_or(name)).or_default().uri = value;
+            } else if let Some((name, key)) = catalog_setting(&variable) {
                 let known = catalogs.keys().find(|known| spelt_as_variable(known) == name).cloned();
                 catalogs.entry(known.unwrap_or(name)).or_default().insert(key, value);
             }
@@ -84,6 +93,7 @@ impl Config {
             buffer_bytes: usize::MAX,
             server,
             compute,
+            connections,
             is_confined: false,
             catalogs,
             relocate,

@@ -94,6 +94,7 @@ impl Config {
             buffer_bytes: usize::MAX,
             server: toml::Table::new(),
             compute: toml::Table::new(),
+            connections: BTreeMap::new(),
             is_confined: true,
             catalogs: catalogs.into_iter().map(held).collect::<Result<_>>()?,
             relocate: BTreeMap::new(),

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use serac_core::names::{Case, DEFAULT_CATALOG, suggestion};
 use serac_core::report::Traffic;
-use serac_core::{Error, ErrorKind, Result, TableName};
+use serac_core::{Error, ErrorKind, Result, TableName, lock};
 use tokio::sync::Mutex;
 
 use crate::cache::Cache;
@@ -17,13 +17,21 @@ use crate::{Catalog, Config, Storage, Table, Volume};
 pub struct Lake {
     config: Config,
     opened: Mutex<HashMap<String, Arc<dyn Catalog>>>,
+    /// For files that belong to no table, by the catalog whose keys reach them.
+    foreign: std::sync::Mutex<HashMap<String, Storage>>,
     pub(crate) traffic: TrafficCounter,
     volume: Volume,
 }
 
 impl Lake {
     pub fn new(config: Config) -> Self {
-        Self { config, opened: Mutex::default(), traffic: TrafficCounter::default(), volume: Volume::default() }
+        Self {
+            config,
+            opened: Mutex::default(),
+            foreign: Default::default(),
+            traffic: TrafficCounter::default(),
+            volume: Volume::default(),
+        }
     }
 
     /// Holds each reader and writer to this many bytes, in the catalogs that are yet to be opened.
@@ -56,11 +64,35 @@ impl Lake {
 
     /// A file that belongs to no table. It is reached with the storage keys of the default catalog.
     pub async fn fetch(&self, location: &str) -> Result<bytes::Bytes> {
-        let keys = self.config.catalogs.get(DEFAULT_CATALOG).cloned().unwrap_or_default();
-        let connections = Connections::new(&keys, &self.traffic);
-        let read = Storage::new(&self.config.relocate).configured(keys, connections).read(location).await;
+        let read = self.storage_for(location, DEFAULT_CATALOG)?.read(location).await;
         // A table's missing file may be a passing fault. This one is a wrong name.
         read.map_err(|error| if is_missing_file(&error) { ErrorKind::NotFound.error(error.message) } else { error })
+    }
+
+    /// For files that belong to no table. They are reached with the storage keys of `catalog`, or for a tenant with
+    /// those of the catalog whose root holds them.
+    pub fn storage_for(&self, location: &str, catalog: &str) -> Result<Storage> {
+        if !self.config.is_confined {
+            return self.foreign_storage(catalog, None);
+        }
+        for (name, keys) in &self.config.catalogs {
+            let storage = self.foreign_storage(name, Some(keys.required("root")?))?;
+            if storage.locate(location).is_ok() {
+                return Ok(storage);
+            }
+        }
+        Err(ErrorKind::Forbidden.error(format!("a tenant reads only below its catalogs' roots, and {location} is not")))
+    }
+
+    fn foreign_storage(&self, catalog: &str, root: Option<&str>) -> Result<Storage> {
+        let mut known = lock(&self.foreign);
+        if let Some(storage) = known.get(catalog) {
+            return Ok(storage.clone());
+        }
+        let keys = self.config.catalogs.get(catalog).cloned().unwrap_or_default();
+        let connections = Connections::new(&keys, &self.traffic);
+        let storage = Storage::new(&self.config.relocate).counted_in(&self.volume).configured(keys, connections);
+        Ok(known.entry(catalog.into()).or_insert(storage.within(root)?).clone())
     }
 
     pub fn catalog_names(&self) -> impl Iterator<Item = &str> {

@@ -29,7 +29,7 @@ pub(crate) fn note_issued(secret: &str) {
     issued.truncate(MAX_ISSUED);
 }
 
-pub(crate) fn hidden(mut text: String) -> String {
+pub fn hidden(mut text: String) -> String {
     let known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let mut secrets: Vec<_> = known.configured.iter().chain(&known.issued).filter(|s| s.len() >= MIN_LENGTH).collect();
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));

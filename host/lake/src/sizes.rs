@@ -8,6 +8,9 @@ use arrow::datatypes::DataType;
 /// What a batch should hold at most. A single row may be larger.
 pub const BATCH_BYTES: usize = 4 << 20;
 
+/// The most that a batch has, however small they are.
+pub const BATCH_ROWS: usize = 8192;
+
 /// What some columns hold together. They may be small slices of large buffers.
 pub fn total_bytes(columns: &[ArrayRef]) -> usize {
     columns.iter().map(|column| bytes_of(column, 0..column.len())).sum()

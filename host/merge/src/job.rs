@@ -1,21 +1,21 @@
 //! A write, as data.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use serac_ingest::Options;
+use serac_core::TaskId;
 use serac_lake::Staging;
 use serac_lake::changes::FEED_PROPERTY;
+use serac_lake::progress::{Checkpoint, Marker};
 use serac_lake::scan::Filter;
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::write::Layout;
-use serac_spark::{Error, Relation, Result};
+use serac_spark::{Batches, Error, Relation, Result};
 
 use crate::decide::{Decider, Repeats};
 use crate::write::{Mode, Output, Rejects, Replaces};
-use crate::{Context, Formula, Join, Target, TargetFiles};
+use crate::{Context, Formula, Join, Loader, Target, TargetFiles};
 
 /// A write that is planned against one state of its target. Nothing has been changed yet.
 pub struct Job {
@@ -24,6 +24,10 @@ pub struct Job {
     pub steps: Vec<Step>,
     pub replaces: Replaces,
     pub rejects: Option<Rejects>,
+    /// What its source could not read as rows, each with the reason first. It is read once, after the steps.
+    pub bad_lines: Mutex<Option<Batches>>,
+    /// For a statement that keeps progress of its own.
+    pub progress: Option<JobProgress>,
     /// Whether a query of the job reads the target.
     pub reads_target: bool,
     /// Whether a struct may lack members that its column has.
@@ -32,9 +36,17 @@ pub struct Job {
     pub remote: Option<Arc<dyn Remote>>,
 }
 
+#[derive(Clone)]
+pub struct JobProgress {
+    pub task: TaskId,
+    /// What the job was planned from.
+    pub recalled: Option<Marker>,
+    pub sources: Vec<Checkpoint>,
+}
+
 pub enum Step {
     Append(Append),
-    Load(LoadFiles),
+    Load(Arc<dyn Loader>),
     Edit(Edit),
     Merge(Box<Merge>),
     /// Writes the live rows of these files anew.
@@ -47,11 +59,6 @@ pub enum Step {
 pub struct Append {
     pub query: Relation,
     pub decider: Arc<dyn Decider>,
-}
-
-pub struct LoadFiles {
-    pub files: Arc<[PathBuf]>,
-    pub options: Options,
 }
 
 pub struct Edit {
@@ -91,6 +98,8 @@ impl Job {
             steps,
             replaces: Replaces::Nothing,
             rejects: None,
+            bad_lines: Mutex::default(),
+            progress: None,
             reads_target: false,
             evolves_schema: false,
             remote: None,

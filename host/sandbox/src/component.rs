@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use crate::{Error, Result};
 
-const BUILTINS: &[(&str, &[u8])] =
-    &[("scd2", include_bytes!("../builtins/scd2.wasm")), ("upsert", include_bytes!("../builtins/upsert.wasm"))];
+const BUILTINS: &[(&str, &[u8])] = &[
+    ("cdc", include_bytes!("../builtins/cdc.wasm")),
+    ("scd2", include_bytes!("../builtins/scd2.wasm")),
+    ("upsert", include_bytes!("../builtins/upsert.wasm")),
+];
 
 /// The bytes of a task component, not yet checked, and the name that messages give it.
 #[derive(Clone)]

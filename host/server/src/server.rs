@@ -32,6 +32,7 @@ pub struct Options {
 pub struct Server {
     pub home: PathBuf,
     pub cache_bytes: u64,
+    pub connections: std::collections::BTreeMap<String, serac_lake::Connection>,
     pub program: PathBuf,
     pub compiled: PathBuf,
     pub settings: ServerSettings,
@@ -67,6 +68,7 @@ impl Server {
             store: Store::open(&config.home, database.as_deref()).await?,
             home: config.home,
             cache_bytes: config.cache_bytes,
+            connections: config.connections.clone(),
             program,
             compiled,
             load: Arc::default(),

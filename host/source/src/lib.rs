@@ -2,9 +2,19 @@
 //!
 //! A [`Source`] says who it is, and gives the [`Interval`] that follows a checkpoint. Each kind of source is a module.
 
+mod access;
+mod blocking;
+pub mod delta;
+pub mod files;
 pub mod iceberg;
+mod pairing;
 mod pinned;
+pub mod postgres;
+mod rows;
+mod side_write;
 mod source;
 
+pub use access::{Access, RunCache};
 pub use pinned::PinnedInterval;
+pub use side_write::{JournalWrite, ReplicaWrite, SideWrite};
 pub use source::{AddressedRows, Division, FILE, Interval, OrderedRows, POSITION, Provider, Reader, Source, TieRule};

@@ -34,6 +34,8 @@ pub struct Output {
     pub qualifier: Arc<[String]>,
     /// The other side's key of a `USING` join is found only with its qualifier.
     pub is_hidden: bool,
+    /// A hidden column that is found by its name alone, and that no `*` stands for.
+    pub(crate) is_metadata: bool,
 }
 
 impl Output {
@@ -46,11 +48,16 @@ impl Output {
             heading: name.into(),
             qualifier: Arc::default(),
             is_hidden: false,
+            is_metadata: false,
         }
     }
 
     pub fn of(column: &Column) -> Self {
         Self::new(column.name(), column.clone())
+    }
+
+    fn outlasts_renaming(&self) -> bool {
+        !self.is_hidden || self.is_metadata
     }
 
     pub fn expr(&self) -> Expr {
@@ -81,19 +88,29 @@ impl Relation {
     #[must_use]
     pub fn qualified(mut self, qualifier: &[String]) -> Self {
         let qualifier: Arc<[String]> = qualifier.into();
-        self.outputs.retain(|output| !output.is_hidden);
+        self.outputs.retain(Output::outlasts_renaming);
         self.outputs.iter_mut().for_each(|output| output.qualifier = qualifier.clone());
+        self
+    }
+
+    /// The output of this name becomes a metadata column.
+    #[must_use]
+    pub fn with_metadata_column(mut self, name: &str) -> Self {
+        for output in self.outputs.iter_mut().filter(|output| &*output.name == name) {
+            output.is_hidden = true;
+            output.is_metadata = true;
+        }
         self
     }
 
     /// The same rows in new columns, so that they can be joined with these.
     #[must_use]
     pub fn fresh(&self) -> Self {
-        let outputs: Vec<_> = self
-            .visible()
+        let kept = || self.outputs.iter().filter(|output| output.outlasts_renaming());
+        let outputs: Vec<_> = kept()
             .map(|own| Output { column: Column::new(&*own.name, own.column.data_type().clone()), ..own.clone() })
             .collect();
-        let copies = outputs.iter().zip(self.visible()).map(|(new, old)| (new.column.clone(), old.expr()));
+        let copies = outputs.iter().zip(kept()).map(|(new, old)| (new.column.clone(), old.expr()));
         Self { plan: self.plan.project(copies), outputs }
     }
 

@@ -179,6 +179,10 @@ impl Settings {
         self.chosen.insert(CASE_SENSITIVE.into(), "true".into());
     }
 
+    pub fn set_evolves_schemas(&mut self) {
+        self.chosen.insert(AUTO_MERGE.into(), "true".into());
+    }
+
     pub fn overwrites_dynamically(&self) -> bool {
         self.is(OVERWRITE_MODE, "dynamic")
     }

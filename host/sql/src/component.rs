@@ -16,13 +16,12 @@ pub struct ComponentLogic<C = Component> {
     pub order_by: Vec<String>,
     pub config: serde_json::Value,
     pub new_columns: NewColumns,
-    pub rejects: Option<String>,
-    pub max_rejects: Option<u64>,
+    pub keeps_rejects: bool,
 }
 
 impl<C: Clone> ComponentLogic<C> {
     pub fn with<D>(&self, component: D) -> ComponentLogic<D> {
-        let Self { limits, target, source, on, order_by, config, new_columns, rejects, max_rejects, .. } = self.clone();
-        ComponentLogic { component, limits, target, source, on, order_by, config, new_columns, rejects, max_rejects }
+        let Self { limits, target, source, on, order_by, config, new_columns, keeps_rejects, .. } = self.clone();
+        ComponentLogic { component, limits, target, source, on, order_by, config, new_columns, keeps_rejects }
     }
 }

@@ -11,6 +11,7 @@ mod outcome;
 pub mod planner;
 mod scope;
 mod session;
+pub mod side_tables;
 mod statements;
 mod tracked;
 mod views;

@@ -5,6 +5,7 @@ use chrono::Utc;
 use serac_core::{Cancellation, TableName};
 use serac_lake::Table;
 use serac_merge::{Context, Meter};
+use serac_source::{Access, RunCache};
 use serac_spark::{Error, Result, Settings, View, task_context};
 
 use crate::Engine;
@@ -15,6 +16,7 @@ pub struct Scope {
     pub context: Context,
     pub engine: Engine,
     pub settings: Settings,
+    pub cache: Arc<RunCache>,
 }
 
 /// Where short names are looked up.
@@ -49,7 +51,23 @@ impl Scope {
             meter: meter.clone(),
             cancellation: Cancellation::default(),
         };
-        Self { context, engine: engine.clone(), settings: settings.clone() }
+        Self { context, engine: engine.clone(), settings: settings.clone(), cache: Arc::default() }
+    }
+
+    /// For sources that are no catalog's tables.
+    pub fn access(&self) -> Access {
+        self.access_with_keys_of(&self.settings.catalog)
+    }
+
+    pub(crate) fn access_with_keys_of(&self, catalog: &str) -> Access {
+        let meter = self.meter.clone();
+        Access {
+            lake: self.lake.clone(),
+            catalog: self.catalog(catalog).unwrap_or(catalog.into()),
+            workers: self.workers,
+            notify: Arc::new(move |text| meter.notice(text)),
+            cache: self.cache.clone(),
+        }
     }
 
     pub(crate) fn home(&self) -> Home {

@@ -1,4 +1,3 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serac_core::report::RowCounts;
@@ -39,11 +38,11 @@ impl Session {
     pub async fn load(
         &self,
         table: &str,
-        files: &[PathBuf],
+        locations: Vec<String>,
         options: Vec<(String, String)>,
         meter: &Arc<Meter>,
     ) -> Result<RowCounts> {
-        let load = Load { files: files.into(), options, creates_table: true };
+        let load = Load { locations, options, copy_options: Vec::new() };
         statements::load(&Scope::new(&self.engine, &self.settings, meter), &Sql::table_name(table), &load).await
     }
 }

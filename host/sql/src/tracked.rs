@@ -3,12 +3,22 @@
 use std::sync::Arc;
 
 use serac_source::Interval;
+use serac_spark::{Plan, Relation};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug)]
 pub struct Tracked {
     pub interval: Arc<dyn Interval>,
     pub selection: Selection,
+    /// A name for the interval. That of a catalog's table is its name too.
+    pub alias: Option<String>,
+}
+
+impl Tracked {
+    pub(crate) fn relation(&self, rows: Plan) -> Relation {
+        let rows = Relation::from(rows);
+        self.interval.metadata_column().into_iter().fold(rows, Relation::with_metadata_column)
+    }
 }
 
 /// Which of an interval's rows the task's logic gets.

@@ -1,6 +1,7 @@
 //! A [`Task`] applies what is new in its source to its target, exactly once. A [`Workload`] is a file of tasks.
 
 mod bounds;
+mod origin;
 mod outcome;
 mod plan;
 mod portion;
@@ -10,6 +11,7 @@ mod rejects;
 mod reset;
 mod round;
 mod run;
+mod target;
 mod task;
 mod workload;
 

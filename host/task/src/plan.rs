@@ -8,8 +8,9 @@ use serac_merge::{Guest, Job, Meter, Replaces, Step};
 use serac_sandbox::RunLog;
 use serac_source::Interval;
 use serac_spark::{Error, Result, Sql};
-use serac_sql::{Binder, ComponentLogic, Engine, PlannedLogic, Scope, Tracked, planner};
+use serac_sql::{Binder, ComponentLogic, Engine, PlannedLogic, Scope, planner};
 
+use crate::origin::LOOKING;
 use crate::progress::only_checkpoint;
 use crate::rejects;
 use crate::task::{Logic, RunOptions, Task, Track};
@@ -21,10 +22,21 @@ impl Task {
         let mut binder = Binder::new(&scope);
         let log = self.new_log();
         let outcome = async {
-            if let Some(track) = &self.track {
-                let target = self.target(&mut binder).await?.table;
-                let interval = self.interval_to_validate(&scope, track, &target).await?;
-                binder.track(Tracked { interval, selection: track.selection.clone() });
+            let unknown = || {
+                scope
+                    .meter
+                    .notice(format!("the logic of `{}` cannot be checked until a file shows its columns", self.id));
+                Ok(None)
+            };
+            if self.track.is_some() || self.creates_target {
+                let Some(target) = self.target_or_draft(&mut binder).await? else { return unknown() };
+                if let Some(track) = &self.track {
+                    let interval = self.interval_to_validate(&scope, track, &target.table).await?;
+                    if !interval.has_columns().await? {
+                        return unknown();
+                    }
+                    binder.track(track.tracked(interval));
+                }
             }
             self.plan(&mut binder, &RunOptions { is_dry: true, ..RunOptions::default() }, log.as_ref()).await
         };
@@ -36,13 +48,13 @@ impl Task {
     /// A task that is pointed at another source is valid, or a server could never take it and then reset it.
     async fn interval_to_validate(&self, scope: &Scope, track: &Track, target: &Table) -> Result<Arc<dyn Interval>> {
         let Some(marker) = track.marker(target.progress(&self.id).await?.progress)? else {
-            return self.unread(scope, track, target, None).await;
+            return self.unread(scope, track, target, None, LOOKING).await;
         };
-        let source = track.open(scope, target).await?;
+        let source = self.open(scope, track, Some(target), LOOKING).await?;
         let checkpoint = only_checkpoint(&marker)?;
         if let Err(error) = source.check_identity(checkpoint) {
             scope.meter.notice(format!("`{}` will not run yet: {}", self.id, error.text(scope.audience)));
-            return source.starting_at(Start::All);
+            return source.starting_at(Start::All).await;
         }
         source.after(checkpoint).await
     }
@@ -62,15 +74,52 @@ impl Task {
         options: &RunOptions,
         log: Option<&RunLog>,
     ) -> Result<Option<Job>> {
-        let job = match &self.logic {
-            Logic::Sql(sql) => planner::plan(binder, sql).await?,
+        let mut job = match &self.logic {
+            Logic::Sql(sql) => {
+                let mut job = planner::plan(binder, sql).await?;
+                if let Some(job) = &mut job {
+                    job.rejects = rejects::prepare(binder, self, &job.target.table, options).await?;
+                }
+                job
+            }
             Logic::Component(logic) => {
                 let log = log.cloned().unwrap_or_else(|| RunLog::new(&logic.limits));
                 Some(self.plan_component(binder, logic, options, log).await?)
             }
         };
         check_use_of_interval(binder, job.as_ref())?;
+        if let Some((job, tracked)) = job.as_mut().zip(binder.tracked()) {
+            job.bad_lines = tracked.interval.bad_lines().await?.into();
+            if tracked.interval.replaces_all() && job.target.table.has_data_files().await? {
+                job.replaces = Replaces::Everything;
+            }
+        }
         Ok(job)
+    }
+
+    pub(crate) fn source_query(&self, logic: &ComponentLogic) -> Result<Sql> {
+        match (&logic.source, &self.track) {
+            (Some(query), _) => Ok(query.clone()),
+            (None, Some(track)) => Sql::single(&format!("SELECT * FROM {}", track.quoted_name())),
+            (None, None) => Err(Error::invalid("a component needs rows: give the task `track` or `source`")),
+        }
+    }
+
+    /// A mirror is merged by its source's key. Rows that replace all others need no search.
+    fn mirror_logic(&self, binder: &Binder, logic: &ComponentLogic) -> Result<Option<ComponentLogic>> {
+        let tracked = binder.tracked().filter(|_| self.track.as_ref().is_some_and(Track::is_mirror));
+        let Some((interval, key)) = tracked.and_then(|it| Some((&it.interval, it.interval.key()?))) else {
+            return Ok(None);
+        };
+        let is_named = |column: &String| binder.scope.case.position(column, &logic.on).is_some();
+        if !logic.on.is_empty() && (logic.on.len() != key.len() || !key.iter().all(is_named)) {
+            let source = interval.source().name();
+            return Err(Error::invalid(format!(
+                "the key of {source} is ({}); name that in `on`, or leave `on` out",
+                key.join(", ")
+            )));
+        }
+        Ok(Some(ComponentLogic { on: if interval.replaces_all() { Vec::new() } else { key }, ..logic.clone() }))
     }
 
     async fn plan_component(
@@ -81,11 +130,9 @@ impl Task {
         log: RunLog,
     ) -> Result<Job> {
         let target = self.target(binder).await?;
-        let source = match (&logic.source, &self.track) {
-            (Some(query), _) => query.clone(),
-            (None, Some(track)) => Sql::single(&format!("SELECT * FROM {}", Sql::quoted_table_name(&track.table)))?,
-            (None, None) => return Err(Error::invalid("a component needs rows: give the task `track` or `source`")),
-        };
+        let source = self.source_query(logic)?;
+        let mirror = self.mirror_logic(binder, logic)?;
+        let logic = mirror.as_ref().unwrap_or(logic);
         let task = binder
             .scope
             .engine
@@ -95,7 +142,7 @@ impl Task {
             .map_err(serac_core::Error::from)?;
         let guest = Guest { task, log, save_batch: options.save_batch.clone() };
         let mut job = planner::component::plan(binder, target, logic, &source, &guest, &options.run_id).await?;
-        job.rejects = rejects::prepare(binder, logic, &job.target.table, options).await?;
+        job.rejects = rejects::prepare(binder, self, &job.target.table, options).await?;
         let logic = &ComponentLogic { source: Some(source), ..logic.clone() };
         binder.dispatch(&mut job, PlannedLogic::Component { logic, guest: &guest, run_id: &options.run_id })?;
         Ok(job)

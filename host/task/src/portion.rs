@@ -8,8 +8,6 @@ use serac_spark::{Error, Result};
 use crate::bounds::Budget;
 use crate::task::Track;
 
-const READS_CHANGES: &str = "the task reads changes";
-
 #[derive(Clone)]
 pub struct Portion {
     pub interval: Arc<dyn Interval>,
@@ -43,10 +41,11 @@ impl Portion {
         budget: &Budget,
         max_part_rows: u64,
     ) -> Result<Option<Self>> {
-        if !track.takes_commits_singly {
+        let at_once = if track.takes_commits_singly { 1 } else { unread.commits_at_once() };
+        if !track.takes_commits_singly && unread.commits() <= at_once {
             return Self::fitting(track, unread.clone(), budget, max_part_rows).await;
         }
-        let mut portion = Self::fitting(track, unread.limited(1), budget, max_part_rows).await?;
+        let mut portion = Self::fitting(track, unread.limited(at_once), budget, max_part_rows).await?;
         if let Some(portion) = &mut portion {
             portion.invites_more |= portion.cut.is_none();
         }
@@ -77,13 +76,14 @@ impl Portion {
             if budget.has_spent_bytes && budget.bytes.is_some_and(|left| bytes > left) {
                 return Ok(None);
             }
-            if unread.has_change_types() {
-                return Self { bytes, ..Self::whole(unread.limited(1)) }.uncut(READS_CHANGES, budget);
+            if let Some(obstacle) = unread.obstacle_to_division() {
+                return Self { bytes, ..Self::whole(unread.limited(1)) }.uncut(obstacle, budget);
             }
         }
         let portion = Self::of_one(unread.limited(1), max_bytes, max_part_rows, is_paced).await?;
-        if portion.cut.is_some() && portion.interval.has_change_types() {
-            return portion.uncut(READS_CHANGES, budget);
+        let is_too_large = portion.cut.is_some() || portion.obstacle.is_some();
+        if let Some(obstacle) = portion.interval.obstacle_to_division().filter(|_| is_too_large) {
+            return portion.uncut(obstacle, budget);
         }
         if portion.cut.is_some() && track.selection.latest().is_some() {
             return portion.uncut("`latest` must see all of it", budget);
@@ -95,6 +95,9 @@ impl Portion {
     async fn of_one(whole: Arc<dyn Interval>, max_bytes: u64, max_part_rows: u64, is_paced: bool) -> Result<Self> {
         Ok(match whole.divide(max_bytes, max_part_rows).await? {
             Division::Whole { bytes } => Self { bytes, ..Self::whole(whole) },
+            Division::TooLarge { bytes } => {
+                Self { bytes, obstacle: whole.obstacle_to_division(), ..Self::whole(whole) }
+            }
             Division::Cut { part, rest, part_bytes, whole_bytes, is_cut_by_rows } => Self {
                 interval: part,
                 cut: Some(Cut { rest, whole, whole_bytes }),

@@ -6,29 +6,36 @@ use serac_core::report::Standing;
 use serac_core::spec::Start;
 use serac_core::{ErrorKind, Hint};
 use serac_lake::progress::{Checkpoint, Marker, Progress};
-use serac_lake::spec::MAIN_BRANCH;
 use serac_lake::{Rule, Table};
-use serac_merge::{Committer, Meter, Target};
-use serac_source::iceberg::IcebergSource;
+use serac_merge::{Committer, Meter};
+use serac_source::postgres::Purpose;
 use serac_source::{Interval, Source};
-use serac_spark::ast::WriteAction;
-use serac_spark::{Error, Result, Sql};
-use serac_sql::{Binder, Engine, Scope, planner};
+use serac_spark::{Error, Result};
+use serac_sql::{Binder, Engine, Scope, side_tables};
 
+use crate::Task;
+use crate::origin::{LOOKING, Origin};
 use crate::task::Track;
-use crate::{Logic, Task};
 
 impl Task {
     /// How far the task has read, if it tracks a source.
     pub async fn standing(&self, engine: &Engine, meter: &Arc<Meter>) -> serac_core::Result<Option<Standing>> {
         let Some(track) = &self.track else { return Ok(None) };
         let scope = self.scope(engine, meter);
-        let target = self.target(&mut Binder::new(&scope)).await?.table;
+        let target = match self.target(&mut Binder::new(&scope)).await {
+            Err(missing) if missing.kind == ErrorKind::NotFound && self.creates_target => {
+                let source = self.open(&scope, track, None, LOOKING).await?;
+                let progress = source.starting_at(track.start.unwrap_or(Start::All)).await?.progress_before();
+                let source = source.table().map(|table| table.name().clone());
+                return Ok(Some(Standing { source, progress, target: None, published: None }));
+            }
+            target => target?.table,
+        };
         let marker = track.marker(target.progress(&self.id).await?.progress)?;
-        let unread = self.unread(&scope, track, &target, marker.as_ref()).await?;
+        let unread = self.unread(&scope, track, &target, marker.as_ref(), LOOKING).await?;
         let source = unread.source();
         let progress = unread.progress_before();
-        let kept_seconds = source.retention()?.as_secs();
+        let kept_seconds = source.retention()?.map_or(u64::MAX, |kept| kept.as_secs());
         if marker.is_some() && progress.pending_snapshots > 0 && progress.lag_seconds >= kept_seconds / 4 * 3 {
             meter.notice(format!(
                 "the oldest commit of `{}` that `{}` has not read is {} s old, \
@@ -41,29 +48,9 @@ impl Task {
         Ok(Some(Standing {
             source: source.table().map(|table| table.name().clone()),
             progress,
-            target: target.name().clone(),
+            target: Some(target.name().clone()),
             published: marker.map(|marker| marker.published.snapshot_id),
         }))
-    }
-
-    /// Loads and pins the target. That comes before the source, so that progress is never ahead of the source as loaded.
-    pub(crate) async fn target(&self, binder: &mut Binder) -> Result<Target> {
-        let name = match &self.logic {
-            Logic::Component(logic) => Sql::table_name(&logic.target),
-            Logic::Sql(sql) => {
-                let statement = sql.statement()?;
-                let write = planner::write_of(&statement)?;
-                if self.track.is_some() && !matches!(write.action, WriteAction::Merge(_) | WriteAction::Insert(_)) {
-                    return Err(Error::invalid("the `sql` of a task that tracks a table must be a MERGE or an INSERT"));
-                }
-                write.table.clone()
-            }
-        };
-        let (table, branch) = binder.target(&name).await?;
-        if branch != MAIN_BRANCH && self.track.is_some() {
-            return Err(Error::unsupported("keeping a task's progress on a branch other than `main`"));
-        }
-        Ok(Target { table, branch, is_altered: false })
     }
 
     /// All that the task has yet to read.
@@ -73,14 +60,22 @@ impl Task {
         track: &Track,
         target: &Table,
         marker: Option<&Marker>,
+        purpose: Purpose,
     ) -> Result<Arc<dyn Interval>> {
-        let source = track.open(scope, target).await?;
+        let source = self.open(scope, track, Some(target), purpose).await?;
         if let Some(marker) = marker {
             return source.after(only_checkpoint(marker)?).await;
         }
         self.check_not_renamed(track, &*source, target)?;
         self.check_not_rebuilt(&*source, target).await?;
-        source.starting_at(track.start.unwrap_or(Start::All))
+        let start = track.start.unwrap_or(Start::All);
+        if track.is_mirror() && start == Start::All && target.has_data_files().await? {
+            let message = format!("`{}` has rows, and a mirror's first copy would replace them", target.name());
+            return Err(Error::new(ErrorKind::Progress, message)
+                .with_table(target.name())
+                .with_hint(Hint::ConfirmReplace));
+        }
+        source.starting_at(start).await
     }
 
     /// A renamed task must not apply the source a second time unasked.
@@ -114,10 +109,10 @@ impl Task {
 
     /// Leaves a note for the source's expiry. The source may be read-only to us, so the run goes on without it.
     pub(crate) async fn leave_reader_note(&self, scope: &Scope, track: &Track, source: &dyn Source, target: &Table) {
-        let Some(source) = source.table() else { return };
+        let (Some(source), Origin::Table { branch, .. }) = (source.table(), &track.origin) else { return };
         let committer = &Committer::default();
         let attempt = |source: Table| async move {
-            committer.commit_metadata(&source.with_reader(&self.id, &track.branch, target)?).await
+            committer.commit_metadata(&source.with_reader(&self.id, branch, target)?).await
         };
         if let Err(error) = committer.retry_on(source, attempt).await {
             scope.meter.notice(format!(
@@ -143,14 +138,13 @@ impl Track {
             Progress::Unclear(error) => Err(error.into()),
         }
     }
+}
 
-    /// Loads and pins the source.
-    pub(crate) async fn open(&self, scope: &Scope, target: &Table) -> Result<Box<dyn Source>> {
-        let table = scope.table(&Sql::table_name(&self.table)).await.map_err(|error| error.context("`track`"))?;
-        if table.metadata().uuid() == target.metadata().uuid() {
-            return Err(Error::invalid(format!("a task cannot track its own target, `{}`", target.name())));
-        }
-        Ok(Box::new(IcebergSource { table, branch: self.branch.clone(), reads: self.reads, rewrites: self.rewrites }))
+/// The checkpoint as a target may hold it, once what it names in a side table is stored.
+pub(crate) async fn stored(scope: &Scope, interval: &dyn Interval, checkpoint: Checkpoint) -> Result<Checkpoint> {
+    match interval.side_write(&checkpoint).await? {
+        Some(write) => Box::pin(side_tables::store(scope, &write, checkpoint)).await,
+        None => Ok(checkpoint),
     }
 }
 

@@ -5,15 +5,14 @@ use serac_lake::progress::Marker;
 use serac_lake::{CommitOutcome, Table};
 use serac_merge::{Attempt, Committer, Rejects};
 use serac_spark::{Error, Result, Sql};
-use serac_sql::{Binder, ComponentLogic, Scope, planner};
+use serac_sql::{Binder, Scope, planner};
 
-use crate::task::{Logic, RunOptions, Task};
+use crate::task::{RunOptions, Task};
 
 impl Task {
     /// A query for the rows that a run rejected, if the task keeps them. Its names start from the task's namespace.
     pub fn rejects_query(&self, run_id: &str) -> Option<String> {
-        let Logic::Component(logic) = &self.logic else { return None };
-        let table = Sql::quoted_table_name(logic.rejects.as_ref()?);
+        let table = Sql::quoted_table_name(self.rejects.as_ref()?);
         let run_id = run_id.replace(['\'', '\\'], "");
         Some(format!("SELECT reason, `row`, source_snapshot_id, rejected_at FROM {table} WHERE run_id = '{run_id}'"))
     }
@@ -22,34 +21,20 @@ impl Task {
 /// Finds the table, or creates it unless the run is dry.
 pub(crate) async fn prepare(
     binder: &Binder,
-    logic: &ComponentLogic,
+    task: &Task,
     target: &Table,
     options: &RunOptions,
 ) -> Result<Option<Rejects>> {
-    let Some(name) = logic.rejects.as_deref().map(Sql::table_name) else { return Ok(None) };
+    let Some(name) = task.rejects.as_deref().map(Sql::table_name) else { return Ok(None) };
     let interval = &binder.tracked().ok_or_else(|| Error::invalid("`rejects` needs `track`"))?.interval;
     let scope = &binder.scope;
-    let committer = Committer::default();
-    let find_or_create = || async {
-        match scope.table(&name).await {
-            Err(error) if error.kind == ErrorKind::NotFound => {}
-            found => return found.map(Attempt::Done),
-        }
-        let draft = planner::draft(scope, &name, Rejects::fields(), false).await?;
-        if options.is_dry {
-            return Ok(Attempt::Done(draft));
-        }
-        // Whoever has created it, the next attempt loads it.
-        _ = committer.commit_metadata(&draft).await?;
-        Ok(Attempt::Stale)
-    };
-    let table = committer.retry(find_or_create).await?;
+    let table = planner::find_or_create(scope, &name, &Rejects::fields(), &[], options.is_dry).await?;
     if [Some(target), interval.source().table()].into_iter().flatten().any(|other| other.name() == table.name()) {
         return Err(Error::invalid("`rejects` must name a table other than the source and the target"));
     }
     let after = interval.progress_after();
     let source_snapshot = after.partial.map(|partial| partial.snapshot).or(after.to_snapshot);
-    let rejects = Rejects { table, max: logic.max_rejects, run_id: options.run_id.clone(), source_snapshot };
+    let rejects = Rejects { table, max: task.max_rejects, run_id: options.run_id.clone(), source_snapshot };
     rejects.check(scope)?;
     Ok(Some(rejects))
 }

@@ -2,20 +2,23 @@
 
 use std::sync::Arc;
 
+use serac_core::report::SourceProgress;
 use serac_core::spec::{Resume, Start};
-use serac_core::{ErrorKind, Hint, SnapshotId};
+use serac_core::{ErrorKind, Hint};
 use serac_lake::Table;
 use serac_lake::progress::{Marker, Progress};
 use serac_merge::{Committer, Meter, Written};
+use serac_source::postgres::Purpose;
 use serac_source::{Interval, Source};
 use serac_spark::{Error, Result};
 use serac_sql::{Binder, Engine};
 
-use crate::progress::only_checkpoint;
+use crate::origin::LOOKING;
+use crate::progress::{only_checkpoint, stored};
 use crate::{Task, rejects};
 
 impl Task {
-    /// Changes no row. Returns the last source snapshot that now counts as read.
+    /// Changes no row. Returns where the task now stands.
     ///
     /// Applying all of the source to a target that has rows needs `is_confirmed`.
     #[tracing::instrument(level = "debug", skip_all, fields(task = %self.id))]
@@ -25,7 +28,7 @@ impl Task {
         to: Resume,
         is_confirmed: bool,
         meter: &Arc<Meter>,
-    ) -> serac_core::Result<Option<SnapshotId>> {
+    ) -> serac_core::Result<SourceProgress> {
         let untracked = || Error::invalid("the task tracks no table, so it has no progress");
         let track = self.track.as_ref().ok_or_else(untracked)?;
         let scope = self.scope(engine, meter);
@@ -36,7 +39,7 @@ impl Task {
             if let Some(marker) = &last {
                 rejects::finish(&scope, &self.id, &target.table, marker).await?;
             }
-            let source = track.open(&scope, &target.table).await?;
+            let source = self.open(&scope, track, Some(&target.table), Purpose { may_write: true, ..LOOKING }).await?;
             let unread = match (to, last) {
                 (Resume::At(start), _) => starting_at(&*source, &target.table, start, is_confirmed).await?,
                 (Resume::Recorded, Some(marker)) => source.after_confirmed(only_checkpoint(&marker)?).await?,
@@ -45,12 +48,13 @@ impl Task {
                 }
             };
             self.leave_reader_note(&scope, track, &*source, &target.table).await;
+            let checkpoint = stored(&scope, &*unread, unread.start()).await?;
             let stamp = |written: &mut Written, snapshot| {
-                let marker = Marker::new(vec![unread.start()], &written.target.table, snapshot);
+                let marker = Marker::new(vec![checkpoint.clone()], &written.target.table, snapshot);
                 Ok(marker.add_to(&mut written.publication, &self.id)?)
             };
             let published = committer.publish(&scope, Written::nothing(target), stamp, |_| Ok(false)).await?;
-            Ok(published.map(|_| unread.progress_before().from_snapshot))
+            Ok(published.map(|_| unread.progress_before()))
         };
         Ok(committer.retry(attempt).await?)
     }
@@ -72,8 +76,8 @@ async fn starting_at(
     start: Start,
     is_confirmed: bool,
 ) -> Result<Arc<dyn Interval>> {
-    let unread = source.starting_at(start)?;
-    let reads_all = unread.is_first_load() && unread.commits() > 0;
+    let unread = source.starting_at(start).await?;
+    let reads_all = unread.progress_before().from_snapshot.is_none() && unread.commits() > 0;
     if reads_all && !is_confirmed && target.has_data_files().await? {
         let message = format!(
             "`{}` has rows, and the next run would apply all of `{}` to it, which doubles them unless the task's logic \

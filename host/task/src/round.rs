@@ -11,13 +11,15 @@ use serac_lake::{Rule, Table};
 use serac_merge::{Attempt, Commit, Committer, Job, Target, Untracked, WriteResult, Written, maintenance};
 use serac_sandbox::RunLog;
 use serac_source::Interval;
+use serac_source::postgres::Purpose;
 use serac_spark::ast::WriteAction;
 use serac_spark::{Error, Result};
-use serac_sql::{Binder, Scope, Tracked, obstacle_to_division, planner};
+use serac_sql::{Binder, Scope, obstacle_to_division, planner};
 
 use crate::bounds::Budget;
 use crate::outcome::TaskRun;
 use crate::portion::Portion;
+use crate::progress::stored;
 use crate::task::Track;
 use crate::{Logic, RunOptions, Task, receipt, rejects};
 
@@ -87,11 +89,13 @@ impl<'a> Round<'a> {
     async fn attempt(&self, track: &Track, budget: &Budget) -> Result<Attempt<Ending>> {
         self.scope.meter.enter(Stage::Plan);
         let mut binder = Binder::new(self.scope);
-        let target = self.task.target(&mut binder).await?;
+        let Some(target) = self.task.target_or_draft(&mut binder).await? else {
+            return Ok(Attempt::Done(Ending::Unchanged));
+        };
         if let Some(commit) = self.committer.landed(&target.table)? {
             return Ok(Attempt::Done(Ending::Published { target: target.into(), commit }));
         }
-        let Attempt::Done(recalled) = self.recall(track, &target.table).await? else { return Ok(Attempt::Stale) };
+        let Attempt::Done(recalled) = self.recall(track, &target).await? else { return Ok(Attempt::Stale) };
         let Some(portion) = self.choose(track, &recalled, budget).await? else {
             return Ok(Attempt::Done(Ending::Unchanged));
         };
@@ -99,6 +103,9 @@ impl<'a> Round<'a> {
         let Some(planned) = self.scope.cancellation.interrupt(Box::pin(plan)).await? else {
             return Ok(Attempt::Done(Ending::Unchanged));
         };
+        if target.is_altered && !self.options.is_dry {
+            return self.create(&target).await;
+        }
         // A start other than the source's beginning is settled by the first run, whether or not it finds rows.
         let records_start = track.start.is_some_and(|start| start != Start::All);
         if planned.portion.interval.commits() == 0 && !records_start {
@@ -112,11 +119,20 @@ impl<'a> Round<'a> {
         Ok(published.map(|commit| Ending::Published { target: target.into(), commit }))
     }
 
+    /// The logic has been planned on the draft. Whoever then creates the table, the next attempt loads it.
+    async fn create<T>(&self, draft: &Target) -> Result<Attempt<T>> {
+        if let Attempt::Done(()) = self.committer.commit_metadata(&draft.table).await? {
+            self.scope.meter.notice(format!("`{}` was created", draft.table.name()));
+        }
+        Ok(Attempt::Stale)
+    }
+
     /// Reads the progress, and finishes what earlier runs have left.
     #[tracing::instrument(level = "debug", skip_all)]
-    async fn recall(&self, track: &Track, target: &Table) -> Result<Attempt<Recalled>> {
+    async fn recall(&self, track: &Track, target: &Target) -> Result<Attempt<Recalled>> {
+        let may_write = !self.options.is_dry && !target.is_altered;
+        let target = &target.table;
         let RecalledProgress { progress, corrected } = target.progress(&self.task.id).await?;
-        let may_write = !self.options.is_dry;
         if may_write && let Some(corrected) = corrected {
             // Whether or not this lands, the target must be loaded again.
             _ = self.committer.commit_metadata(&corrected).await?;
@@ -126,7 +142,10 @@ impl<'a> Round<'a> {
         if may_write && let Some(marker) = &marker {
             rejects::finish(self.scope, &self.task.id, target, marker).await?;
         }
-        let unread = self.task.unread(self.scope, track, target, marker.as_ref()).await?;
+        let unread = self
+            .task
+            .unread(self.scope, track, target, marker.as_ref(), Purpose { may_write, ..self.options.purpose() })
+            .await?;
         tracing::debug!(source = unread.source().name(), unread_commits = unread.commits(), "found the progress");
         Ok(Attempt::Done(Recalled { marker, unread }))
     }
@@ -139,7 +158,7 @@ impl<'a> Round<'a> {
             if marker.is_none() {
                 return Err(Error::invalid("the task has not run yet, so it has nothing to replay"));
             }
-            return Ok(Some(Portion::whole(unread.earlier(replay.from, replay.to)?)));
+            return Ok(Some(Portion::whole(unread.earlier(replay.from, replay.to).await?)));
         }
         let portion = Portion::choose(track, unread, budget, self.max_part_rows()).await?;
         // A first run checks the logic even if it has nothing to apply it to.
@@ -197,7 +216,10 @@ impl<'a> Round<'a> {
 
     /// `None` if the interval changes nothing that the logic reads.
     async fn plan_job(&self, binder: &mut Binder, track: &Track, interval: &Arc<dyn Interval>) -> Result<Option<Job>> {
-        binder.track(Tracked { interval: interval.clone(), selection: track.selection.clone() });
+        if !interval.has_columns().await? {
+            return Ok(None);
+        }
+        binder.track(track.tracked(interval.clone()));
         let job = self.task.plan(binder, self.options, self.log).await?;
         let has_work = if binder.reads_whole { interval.changes_rows().await? } else { interval.has_rows().await? };
         Ok(if has_work { job } else { None })
@@ -239,21 +261,22 @@ impl<'a> Round<'a> {
         let source = recalled.unread.source();
         task.leave_reader_note(self.scope, track, source, &written.target.table).await;
         let progress = self.progress_around(recalled, portion);
+        let checkpoint = stored(self.scope, &*portion.interval, progress.checkpoint);
+        let checkpoint = self.scope.cancellation.interrupt(Box::pin(checkpoint)).await;
+        if checkpoint.is_err() {
+            written.publication.staging.discard().await;
+        }
+        let checkpoint = checkpoint?;
         let stamp = |written: &mut Written, snapshot| {
             task.add_receipt(written, &self.options.run_id, Some(progress.after))?;
-            let mut marker = Marker::new(vec![progress.checkpoint.clone()], &written.target.table, snapshot);
+            let mut marker = Marker::new(vec![checkpoint.clone()], &written.target.table, snapshot);
             marker.rejects.clone_from(&written.result.rejects);
             Ok(marker.add_to(&mut written.publication, &task.id)?)
         };
         let has_same_progress = |latest: &Table| {
-            Ok(match latest.evident_progress(&task.id)? {
-                _ if !Rule::Progress.applies() => true,
-                Some(Progress::At(marker)) => Some(*marker) == recalled.marker,
-                Some(Progress::NotStarted) => {
-                    recalled.marker.is_none() && task.check_not_renamed(track, source, latest).is_ok()
-                }
-                _ => false,
-            })
+            let is_same = latest.evident_progress(&task.id)?.is_some_and(|now| now.is(recalled.marker.as_ref()));
+            let may_start = || recalled.marker.is_some() || task.check_not_renamed(track, source, latest).is_ok();
+            Ok(!Rule::Progress.applies() || (is_same && may_start()))
         };
         self.committer.publish(self.scope, written, stamp, has_same_progress).await
     }
@@ -294,7 +317,18 @@ impl<'a> Round<'a> {
         if self.options.replay.is_some() {
             return Err(Error::invalid("the task tracks no table, so it has nothing to replay"));
         }
-        let plan = || async { self.task.plan(&mut Binder::new(self.scope), self.options, self.log).await };
+        let plan = || {
+            self.committer.retry(|| async {
+                let mut binder = Binder::new(self.scope);
+                let target =
+                    if self.task.creates_target { self.task.target_or_draft(&mut binder).await? } else { None };
+                let job = self.task.plan(&mut binder, self.options, self.log).await?;
+                match target.filter(|target| target.is_altered && !self.options.is_dry) {
+                    Some(draft) => self.create(&draft).await,
+                    None => Ok(Attempt::Done(job)),
+                }
+            })
+        };
         if self.options.is_dry {
             self.record_preview(self.preview(plan().await?).await?);
             return Ok(());

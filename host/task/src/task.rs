@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use serac_core::spec::{Reads, Start};
 use serac_core::{Cancellation, TaskId};
-use serac_lake::progress::Rewrites;
 use serac_merge::Meter;
+use serac_source::RunCache;
 use serac_spark::{Settings, Sql};
 use serac_sql::{ComponentLogic, Engine, Scope, Selection};
 
 use crate::Deadline;
+use crate::origin::Origin;
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -21,16 +22,20 @@ pub struct Task {
     /// Without it, each run reads its tables whole.
     pub track: Option<Track>,
     pub logic: Logic,
+    pub creates_target: bool,
+    /// Whether its SQL gives the target the columns that it lacks.
+    pub adds_columns: bool,
+    pub rejects: Option<String>,
+    pub max_rejects: Option<u64>,
     /// Recorded with each commit.
     pub spec_hash: String,
 }
 
 #[derive(Clone, Debug)]
 pub struct Track {
-    pub table: String,
-    pub branch: String,
+    pub origin: Origin,
+    pub alias: Option<String>,
     pub reads: Reads,
-    pub rewrites: Rewrites,
     pub start: Option<Start>,
     pub selection: Selection,
     /// For logic whose result would depend on which commits share a round.
@@ -55,6 +60,7 @@ pub struct RunOptions {
     pub save_batch: Option<PathBuf>,
     pub replay: Option<Replay>,
     pub cancellation: Cancellation,
+    pub cache: Arc<RunCache>,
 }
 
 /// Source snapshots `(from, to]` to apply again, each by its id or its sequence number. With no `from`, the whole source
@@ -70,6 +76,9 @@ impl Task {
         let mut settings = Settings::starting_in(self.catalog.clone(), self.namespace.clone());
         if self.case_sensitive {
             settings.set_case_sensitive();
+        }
+        if self.adds_columns {
+            settings.set_evolves_schemas();
         }
         Scope::new(engine, &settings, meter)
     }

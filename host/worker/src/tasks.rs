@@ -41,7 +41,7 @@ impl Worker {
             (_, Some(file)) => read(file),
             _ => Ok(Component::new(written, Vec::new())),
         };
-        Workload::new(Spec::from_json(spec)?, &Supplies { component: &component, ceilings })
+        Workload::new(Spec::from_json(spec)?, &Supplies { component: &component, ceilings, origin: None })
     }
 
     fn idle_task(&self, spec: &Value, name: &str) -> Result<WorkloadTask> {
@@ -87,7 +87,7 @@ impl Worker {
 
     pub async fn reset(&self, spec: &Value, task: &str, to: &str, confirm: bool) -> Result<Option<SnapshotId>> {
         let to = parse_resume(to).map_err(|problem| Error::invalid(format!("`to`: {problem}")))?;
-        self.idle_task(spec, task)?.task.reset(&self.engine, to, confirm, &self.new_meter()).await
+        Ok(self.idle_task(spec, task)?.task.reset(&self.engine, to, confirm, &self.new_meter()).await?.from_snapshot)
     }
 
     pub async fn task(&self, job: TaskJob) -> Result<TaskReport> {
@@ -102,6 +102,8 @@ impl Worker {
             ..RunOptions::default()
         };
         let mut report = task.attempt(&self.engine, &options, job.is_in_doubt, &self.new_meter()).await;
+        let unreleased = workload.release(&self.engine, &options, std::slice::from_ref(&report)).await;
+        report.notices.extend(unreleased);
         self.count_rows(&report.rows, report.write_state == WriteState::Published);
         let sandbox_time = report.component.iter().flat_map(|used| &used.limits).find(|limit| limit.name == "run_time");
         let used = sandbox_time.map_or(0, |time| time.used);

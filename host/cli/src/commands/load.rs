@@ -1,4 +1,3 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use serac_core::{Result, units};
@@ -12,9 +11,9 @@ use crate::{home, summary};
 #[derive(clap::Args)]
 pub struct Arguments {
     table: String,
-    /// All go into one commit. Any may be gzipped
+    /// Files, folders or globs, as paths or URLs. All go into one commit. Any file may be gzipped
     #[arg(required = true)]
-    files: Vec<PathBuf>,
+    files: Vec<String>,
     /// How to read the files, where their content does not settle it
     #[arg(short, long = "option", value_name = "KEY=VALUE", value_parser = key_and_value)]
     options: Vec<(String, String)>,
@@ -29,15 +28,11 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
-        if std::env::var_os("SERAC_SERVER").is_some_and(|address| !address.is_empty()) {
-            return Err(serac_core::Error::invalid(
-                "SERAC_SERVER is set, and a server takes no files; unset it to load here",
-            ));
-        }
+        home::check_no_server("a server takes no files; unset it to load here")?;
         let session = Session::new(&home::engine(self.memory)?);
         let meter = Arc::<Meter>::default();
         let progress = Progress::show(&self.table, &meter);
-        let loaded = session.load(&self.table, &self.files, self.options, &meter).await;
+        let loaded = session.load(&self.table, self.files, self.options, &meter).await;
         drop(progress);
         meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
         note(format_args!("{} loaded into {}", summary::counted(loaded?.inserted as usize, "row"), self.table));

@@ -4,10 +4,12 @@ mod cluster;
 mod component;
 mod demo;
 mod deploy;
+mod drop_slot;
 mod http;
 mod inspect;
 mod lambda;
 mod load;
+mod mirror;
 mod new;
 mod reset;
 mod run;
@@ -35,6 +37,8 @@ pub enum Command {
     Sql(sql::Arguments),
     /// Append CSV, JSON Lines or Parquet files to a table, which is created if need be
     Load(load::Arguments),
+    /// Mirror PostgreSQL tables: write a workload that does so, and run it
+    Mirror(mirror::Arguments),
     /// Apply what is new to each task's target
     Run(run::Arguments),
     /// Check a workload against its tables, and write nothing
@@ -43,6 +47,8 @@ pub enum Command {
     Status(status::Arguments),
     /// Move a task's progress on purpose
     Reset(reset::Arguments),
+    /// Drop the replication slot that a workload has in PostgreSQL
+    DropSlot(drop_slot::Arguments),
     /// Start a task from a template
     New(new::Arguments),
     /// Build a task's component, and print its path
@@ -87,6 +93,8 @@ impl Command {
             Self::Demo => demo::run().await.map(|()| true),
             Self::Sql(arguments) => arguments.run().await.map(|()| true),
             Self::Load(arguments) => arguments.run().await.map(|()| true),
+            Self::Mirror(arguments) => arguments.run().await,
+            Self::DropSlot(arguments) => arguments.run().await.map(|()| true),
             Self::Run(arguments) => arguments.run().await,
             Self::Validate(arguments) => arguments.run().await,
             Self::Status(arguments) => arguments.run().await,

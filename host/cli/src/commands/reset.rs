@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serac_core::report::SourceKind;
 use serac_core::spec::{Resume, parse_resume};
 use serac_core::{Result, SnapshotId};
 use serde::Deserialize;
@@ -32,13 +33,15 @@ pub struct Arguments {
 #[derive(Deserialize)]
 struct Reset {
     task: String,
+    #[serde(default)]
+    kind: SourceKind,
     snapshot: Option<SnapshotId>,
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
         let (start, written) = self.to;
-        let Reset { task, snapshot } = match self.remote.client()? {
+        let Reset { task, kind, snapshot } = match self.remote.client()? {
             Some(client) => {
                 client
                     .post(
@@ -50,10 +53,10 @@ impl Arguments {
             None => {
                 let (workload, engine) = home::workload(&self.file).await?;
                 let task = workload.task(self.task.as_deref())?;
-                let snapshot = task.task.reset(&engine, start, self.yes, &Arc::default()).await?;
-                Reset { task: task.name.clone(), snapshot }
+                let place = task.task.reset(&engine, start, self.yes, &Arc::default()).await?;
+                Reset { task: task.name.clone(), kind: place.kind, snapshot: place.from_snapshot }
             }
         };
-        line(format_args!("{task}: the next run goes on from {}", summary::position(snapshot))).map(drop)
+        line(format_args!("{task}: the next run goes on from {}", summary::position(kind, snapshot))).map(drop)
     }
 }

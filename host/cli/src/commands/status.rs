@@ -43,11 +43,15 @@ impl Arguments {
                 _ if self.json => {}
                 (_, None) => _ = line(format_args!("{name}: tracks no table"))?,
                 (_, Some(source)) => {
-                    _ = line(format_args!(
-                        "{name}: at {}; {}",
-                        summary::position(source.from_snapshot),
-                        summary::backlog(source)
-                    ))?
+                    let held = source
+                        .retained_wal_bytes
+                        .map(|bytes| format!("; the slot holds back {:.1} MB of WAL", bytes as f64 / 1e6));
+                    let position = summary::position(source.kind, source.from_snapshot);
+                    line(format_args!(
+                        "{name}: at {position}; {}{}",
+                        summary::backlog(source),
+                        held.unwrap_or_default()
+                    ))?;
                 }
             }
             if is_late {

@@ -20,7 +20,7 @@ pub struct Recipe {
     pub(super) lake: PinnedLake,
     settings: Settings,
     now: SystemTime,
-    tracked: Option<(PinnedInterval, Selection)>,
+    tracked: Option<(PinnedInterval, Selection, Option<String>)>,
     logic: Logic,
     /// The target's, as the job leaves it.
     schema: SchemaRef,
@@ -37,7 +37,8 @@ struct ComponentRun {
     /// With the component's name and digest. It has a `source`.
     logic: ComponentLogic<(String, String)>,
     run_id: String,
-    rejects: Option<(TableName, Option<SnapshotId>)>,
+    /// With the source's snapshot, and the most rows.
+    rejects: Option<(TableName, Option<SnapshotId>, Option<u64>)>,
 }
 
 /// The built-in component of this name, if that is what the digest is of.
@@ -57,14 +58,19 @@ impl Recipe {
             PlannedLogic::Component { logic, run_id, .. } => Logic::Component(Box::new(ComponentRun {
                 logic: logic.with((logic.component.name().into(), logic.component.digest().into())),
                 run_id: run_id.into(),
-                rejects: job.rejects.as_ref().map(|rejects| (rejects.table.name().clone(), rejects.source_snapshot)),
+                rejects: job
+                    .rejects
+                    .as_ref()
+                    .map(|rejects| (rejects.table.name().clone(), rejects.source_snapshot, rejects.max)),
             })),
         };
         Ok(Self {
             lake,
             settings: planned.settings.clone(),
             now: context.now.into(),
-            tracked: planned.tracked.map(|tracked| (tracked.interval.pinned(), tracked.selection.clone())),
+            tracked: planned
+                .tracked
+                .and_then(|it| Some((it.interval.pinned()?, it.selection.clone(), it.alias.clone()))),
             logic,
             schema: job.target.table.schema().clone(),
         })
@@ -100,8 +106,8 @@ impl Recipe {
     /// `component` has the bytes of one that is not built in.
     pub(super) async fn plan(&self, scope: &Scope, component: Option<Vec<u8>>, log: Option<&RunLog>) -> Result<Job> {
         let mut binder = Binder::new(scope);
-        if let Some((interval, selection)) = &self.tracked {
-            binder.track(Tracked { interval: unpin(interval, &scope.lake).await?, selection: selection.clone() });
+        if let Some((interval, selection, alias)) = self.tracked.clone() {
+            binder.track(Tracked { interval: unpin(&interval, &scope.lake).await?, selection, alias });
         }
         let job = match &self.logic {
             Logic::Sql(sql) => planner::plan(&mut binder, sql).await?.ok_or_else(differs)?,
@@ -129,7 +135,7 @@ impl ComponentRun {
         let target = Target { table, branch, is_altered: false };
         let source = logic.source.as_ref().ok_or_else(differs)?;
         let mut job = planner::component::plan(binder, target, &logic, source, &guest, &self.run_id).await?;
-        if let Some((name, source_snapshot)) = self.rejects.clone() {
+        if let Some((name, source_snapshot, max)) = self.rejects.clone() {
             let table = match scope.lake.load_table(&name, Case::Sensitive).await {
                 // A dry run does not create it.
                 Err(error) if error.kind == ErrorKind::NotFound => {
@@ -138,7 +144,7 @@ impl ComponentRun {
                 }
                 found => found?,
             };
-            job.rejects = Some(Rejects { table, max: logic.max_rejects, run_id: self.run_id.clone(), source_snapshot });
+            job.rejects = Some(Rejects { table, max, run_id: self.run_id.clone(), source_snapshot });
         }
         Ok(job)
     }

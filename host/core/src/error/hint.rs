@@ -24,6 +24,12 @@ pub enum Hint {
     ResetCopy,
     /// A reset would apply rows a second time.
     ConfirmReset,
+    /// A first run would remove the target's rows.
+    ConfirmReplace,
+    /// Files that were applied have changed.
+    ConfirmFiles,
+    /// A database's log no longer has what the task needs.
+    CopyAgain,
     MoreMemory,
     FewerSnapshots,
     DryRun,
@@ -67,6 +73,16 @@ impl Hint {
             }
             Self::ConfirmReset => {
                 format!(". Empty the target first, or {}", either("confirm with --yes", "set `confirm`"))
+            }
+            Self::ConfirmReplace => {
+                let confirm = either("`serac reset --to all --yes`", "a reset to `all` that sets `confirm`");
+                format!(". Empty it first, or agree with {confirm}")
+            }
+            Self::ConfirmFiles => format!(
+                ". To apply its rows, give it a new name. To go on without them, confirm that with {reset_to_recorded}"
+            ),
+            Self::CopyAgain => {
+                format!(". After {reset_to_recorded}, the next run copies the table again and applies the difference")
             }
             Self::MoreMemory => either("; raise the limit with --memory", "; choose compute with more memory").into(),
             Self::FewerSnapshots => either("; use --max-snapshots", "; set `max_snapshots`").into(),

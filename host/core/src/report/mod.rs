@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::measures::{ClusterUse, LimitUse, RowCounts, Scanned, Stage, Traffic};
-pub use self::progress::{Partial, SourceProgress, Standing, WriteState};
+pub use self::progress::{Partial, SourceKind, SourceProgress, Standing, WriteState};
 use crate::spec::TaskOutline;
 use crate::{Audience, Error, ErrorKind, Resources, SnapshotId, Subject, new_run_id};
 

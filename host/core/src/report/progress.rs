@@ -15,9 +15,29 @@ pub enum WriteState {
     Unknown,
 }
 
+/// A source's kind says what its snapshots are: an Iceberg table's, a Delta table's versions, counts of files, or
+/// positions in PostgreSQL's log.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SourceKind {
+    #[default]
+    Iceberg,
+    Files,
+    Delta,
+    Postgres,
+}
+
+impl SourceKind {
+    fn is_iceberg(&self) -> bool {
+        *self == Self::Iceberg
+    }
+}
+
 /// The interval `(from_snapshot, to_snapshot]`, and what is unread.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, ToSchema)]
 pub struct SourceProgress {
+    #[serde(default, skip_serializing_if = "SourceKind::is_iceberg")]
+    pub kind: SourceKind,
     pub from_snapshot: Option<SnapshotId>,
     pub to_snapshot: Option<SnapshotId>,
     pub pending_snapshots: usize,
@@ -25,6 +45,9 @@ pub struct SourceProgress {
     pub lag_seconds: u64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub partial: Option<Partial>,
+    /// The log that PostgreSQL keeps for the workload's slot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retained_wal_bytes: Option<u64>,
 }
 
 /// A snapshot that is partly applied. It counts as pending.
@@ -41,7 +64,8 @@ pub struct Standing {
     /// If the source is a table of a catalog.
     pub source: Option<TableName>,
     pub progress: SourceProgress,
-    pub target: TableName,
+    /// `None` while it is yet to be made.
+    pub target: Option<TableName>,
     /// The target's snapshot that holds the progress.
     pub published: Option<SnapshotId>,
 }

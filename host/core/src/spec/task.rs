@@ -17,6 +17,9 @@ pub struct TaskSpec {
     pub case_sensitive: bool,
     pub track: Option<TrackSpec>,
     pub latest: Option<LatestSpec>,
+    /// Whether a missing target is made from what the task writes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub create: bool,
     pub sql: Option<String>,
     pub component: Option<String>,
     pub source: Option<String>,
@@ -28,17 +31,36 @@ pub struct TaskSpec {
     pub new_columns: Option<NewColumns>,
     pub rejects: Option<String>,
     pub max_rejects: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_error: Option<OnError>,
     #[schema(value_type = Option<Object>)]
     pub limits: Option<toml::Table>,
 }
 
+/// It names one source: `files`, `delta`, `postgres` with a `table`, or a `table` alone.
 #[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "a table, such as { table = \"changes\" }")]
 pub struct TrackSpec {
-    pub table: String,
+    pub table: Option<String>,
+    pub files: Option<String>,
+    pub delta: Option<String>,
+    /// A URL, or a connection's name.
+    #[serde(skip_serializing)]
+    pub postgres: Option<String>,
+    /// What the task's SQL calls the interval.
+    #[serde(rename = "as")]
+    pub alias: Option<String>,
     pub branch: Option<String>,
-    #[serde(default)]
-    pub reads: Reads,
+    pub reads: Option<Reads>,
+    pub format: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    pub options: Option<toml::Table>,
+    pub columns: Option<String>,
+    pub slot: Option<String>,
+    /// The namespace of the table in which a PostgreSQL table's rows are kept.
+    pub keep_in: Option<String>,
+    /// The columns of a PostgreSQL table that are read as text.
+    pub text_columns: Option<Texts>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub skip_deletes: bool,
     #[serde(default)]
@@ -87,6 +109,15 @@ pub enum NewColumns {
     Fail,
     Add,
     Ignore,
+}
+
+/// What to do about a line of a file that is no row.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnError {
+    #[default]
+    Fail,
+    Reject,
 }
 
 impl TaskSpec {

@@ -52,7 +52,14 @@ impl Spec {
 }
 
 fn malformed(error: impl ToString) -> Error {
-    Error::invalid(error.to_string().trim_end())
+    // The message may quote a line that has a database's address.
+    let lines: Vec<_> = error.to_string().trim_end().lines().map(without_passwords).collect();
+    Error::invalid(lines.join("\n"))
+}
+
+fn without_passwords(line: &str) -> String {
+    let address = line.find("://").filter(|start| line[*start..].contains('@') || line[*start..].contains("password="));
+    address.map_or(line.into(), |start| format!("{}://***", &line[..start]))
 }
 
 /// A date or a time becomes its text.

@@ -15,21 +15,21 @@ const DELIMITERS: [u8; 4] = *b"\t,;|";
 const SAMPLE_RECORDS: usize = 100;
 const SAMPLE_BYTES: usize = 1 << 20;
 
-pub(super) struct Layout {
+pub(crate) struct Layout {
     pub delimiter: u8,
     /// The lines above the header.
     pub skip_lines: usize,
     /// The first line of a title that was found without `skipRows`.
     pub title_line: Option<u64>,
     /// The first records from the header on, without blank ones.
-    pub sample: Vec<Record>,
+    pub(super) sample: Vec<Record>,
     /// Set where the first line can be read as a title or as the header.
     doubt: Option<Error>,
 }
 
 impl Layout {
     pub fn detect(input: &Input) -> Result<Self> {
-        let hint = match Text::open(input)?.skip_line()?.unwrap_or_default()[..] {
+        let hint = match Text::open(input)?.take_line(64)?.unwrap_or_default()[..] {
             [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', byte] => Some(byte),
             [b'"', b's', b'e', b'p', b'=', byte, b'"'] => Some(byte),
             _ => None,
@@ -74,7 +74,9 @@ impl Layout {
         let mut sample = Vec::new();
         let mut bytes = 0;
         // An error only ends the sample: it may come from a wrong delimiter, and else the real read reports it.
-        while let Ok(Some(record)) = splitter.next_filled() {
+        while let Ok(Some(record)) = splitter.next_filled()
+            && record.fault.is_none()
+        {
             bytes += record.text.len() + record.width();
             sample.push(record);
             if sample.len() == SAMPLE_RECORDS || (bytes > SAMPLE_BYTES && sample.len() > 2) {

@@ -9,13 +9,13 @@ use std::borrow::Cow;
 use serac_core::Result;
 
 use self::body::Body;
-use self::layout::Layout;
+pub(crate) use self::layout::Layout;
 use self::split::{Record, Splitter};
 use crate::Options;
-use crate::error::{Place, quoted};
+use crate::error::{Notice, Place, quoted};
 use crate::input::Input;
 use crate::notation::is_number;
-use crate::row::{Row, Rows, Value};
+use crate::row::{Row, Rows, Skipped, Value};
 
 pub(crate) struct CsvRows {
     body: Body,
@@ -28,15 +28,32 @@ pub(crate) struct CsvRows {
     width: Option<usize>,
     /// A writer that quotes even numbers also quotes its text for NULL.
     quotes_everything: bool,
-    current: Record,
+    has_end_of_file: bool,
+    /// `None` after a failure that was no record's own.
+    current: Option<Record>,
 }
 
 impl CsvRows {
     pub fn open(input: &Input) -> Result<Self> {
-        let Layout { delimiter, skip_lines, title_line, sample, .. } = Layout::detect(input)?;
+        let whole = input.whole();
+        let mut rows = Self::open_start(if input.has_start() { input } else { &whole }, Layout::detect(&whole)?)?;
+        if !input.has_start() {
+            // The file's first row settles the width. If it is bad, the first piece says so.
+            while rows.width.is_none() && !matches!(rows.advance(), Ok(false)) && rows.current.is_some() {}
+            let splitter = Splitter::open(input, rows.delimiter, 0)?;
+            rows.body = Body::new(splitter, rows.body.header.take(), rows.names.len(), &input.options);
+        }
+        Ok(Self { has_end_of_file: input.has_end(), ..rows })
+    }
+
+    fn open_start(input: &Input, layout: Layout) -> Result<Self> {
+        let Layout { delimiter, skip_lines, title_line, sample, .. } = layout;
         let mut splitter = Splitter::open(input, delimiter, skip_lines)?;
         let has_header = input.options.header != Some(false);
         let header = if has_header { splitter.next_filled()? } else { None };
+        if let Some(fault) = header.as_ref().and_then(|header| header.fault.clone()) {
+            return Err(fault);
+        }
         let names = match &header {
             Some(header) => names_in_header(header, &sample),
             None if has_header => Vec::new(),
@@ -56,30 +73,35 @@ impl CsvRows {
             names,
             width: None,
             quotes_everything: all_quoted && sample.iter().flat_map(Record::filled).any(is_number),
-            current: Record::default(),
+            has_end_of_file: false,
+            current: None,
         })
     }
 
     /// Moves `current` to the next row.
     fn advance(&mut self) -> Result<bool> {
-        let Some(record) = self.body.next_record()? else { return Ok(false) };
-        self.current = record;
-        if self.current.is_blank() {
+        self.current = None;
+        self.current = self.body.next_record()?;
+        let Some(current) = &self.current else { return Ok(false) };
+        if let Some(fault) = &current.fault {
+            return Err(fault.clone());
+        }
+        if current.is_blank() {
             return Ok(true);
         }
-        let place = Place::line(&self.body.splitter.text.path, self.current.line);
-        let is_last = self.body.is_at_end() && self.options.skip_footer.is_none();
-        if is_last && let Some(label) = totals_label(&self.current) {
+        let place = Place::line(&self.body.splitter.text.path, current.line);
+        let is_last = self.has_end_of_file && self.body.is_at_end() && self.options.skip_footer.is_none();
+        if is_last && let Some(label) = totals_label(current) {
             let label = quoted(label);
             return Err(place.error(format!(
                 "the last row, {label}, looks like a sum of the others; \
                  set skipFooter=1 to leave it out, or skipFooter=0 to load it"
             )));
         }
-        let found = self.current.width();
-        let expected = *self.width.get_or_insert(found.max(self.names.len()));
+        let found = current.width();
+        let expected = self.width.unwrap_or(found.max(self.names.len()));
         let header_width = self.body.header.as_ref().map_or(self.names.len(), Record::width);
-        let is_overfull = found > header_width && self.current.extent() > header_width;
+        let is_overfull = found > header_width && current.extent() > header_width;
         if found != expected || is_overfull {
             let expected = if is_overfull && found == expected { header_width } else { expected };
             let advice = match (found > expected, is_last) {
@@ -91,18 +113,18 @@ impl CsvRows {
             let delimiter = char::from(self.delimiter);
             return Err(place.error(format!("found {found} {fields} split at {delimiter:?}, not {expected}; {advice}")));
         }
+        self.width = Some(expected);
         Ok(true)
     }
 }
 
 impl Rows for CsvRows {
     fn next_row(&mut self) -> Result<Option<Row<'_>>> {
-        if !self.advance()? {
-            return Ok(None);
-        }
-        let place = Place::line(&self.body.splitter.text.path, self.current.line);
+        self.advance()?;
+        let Some(current) = &self.current else { return Ok(None) };
+        let place = Place::line(&self.body.splitter.text.path, current.line);
         let mut entries = Vec::with_capacity(self.names.len());
-        for (index, (field, is_quoted)) in self.current.fields().enumerate() {
+        for (index, (field, is_quoted)) in current.fields().enumerate() {
             let text = if self.options.trim == Some(true) && !is_quoted { field.trim_matches(' ') } else { field };
             let Some(Some(name)) = self.names.get(index) else {
                 if text.trim_matches(' ').is_empty() {
@@ -122,7 +144,11 @@ impl Rows for CsvRows {
             };
             entries.push((Cow::Borrowed(name.as_str()), if is_null { Value::Null } else { Value::Cell(text) }));
         }
-        Ok(Some(Row { line: self.current.line, bytes: self.current.text.len(), entries }))
+        Ok(Some(Row { line: current.line, bytes: current.text.len(), entries }))
+    }
+
+    fn skip_latest(&mut self) -> Result<Option<Skipped>> {
+        Ok(self.current.take().map(|record| Skipped { line: record.line, text: record.written(self.delimiter) }))
     }
 
     fn header(&self) -> Option<(u64, Vec<&str>)> {
@@ -133,8 +159,8 @@ impl Rows for CsvRows {
         self.delimiter == b','
     }
 
-    fn notices(&self) -> Vec<String> {
-        self.body.notices.lines().collect()
+    fn notices(&self) -> Vec<Notice> {
+        self.body.notices.all()
     }
 }
 

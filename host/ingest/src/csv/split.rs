@@ -3,7 +3,8 @@
 //! The csv crate would do, but it accepts unclosed and misplaced quotes, which merge rows without a word,
 //! and it does not tell `""` from an empty field.
 
-use serac_core::Result;
+use memchr::{memchr, memchr2};
+use serac_core::{Error, Result};
 
 use crate::input::Input;
 use crate::text::{MAX_ROW_BYTES, Text};
@@ -16,6 +17,8 @@ pub(super) struct Record {
     pub text: String,
     /// Where each field ends in `text`, and whether it was quoted.
     ends: Vec<(usize, bool)>,
+    /// What is wrong with its quotes.
+    pub fault: Option<Error>,
 }
 
 impl Record {
@@ -47,9 +50,17 @@ impl Record {
         self.trimmed().enumerate().filter(|(_, field)| !field.is_empty()).last().map_or(0, |(index, _)| index + 1)
     }
 
+    /// The record as a file could have it.
+    pub fn written(&self, delimiter: u8) -> String {
+        let field = |(text, is_quoted): (&str, bool)| {
+            if is_quoted { format!("\"{}\"", text.replace('"', "\"\"")) } else { text.into() }
+        };
+        self.fields().map(field).collect::<Vec<_>>().join(&char::from(delimiter).to_string())
+    }
+
     /// Nothing but delimiters and spaces.
     pub fn is_blank(&self) -> bool {
-        self.text.trim().is_empty() && self.ends.iter().all(|(_, quoted)| !quoted)
+        self.text.trim_start().is_empty() && self.ends.iter().all(|(_, quoted)| !quoted)
     }
 
     /// Nothing but delimiters.
@@ -63,6 +74,8 @@ pub(super) struct Splitter {
     delimiter: u8,
     quote: Option<u8>,
     escape: Option<u8>,
+    /// Whether a misplaced quote is a record's fault, and not an error.
+    goes_on_after_faults: bool,
     /// The bytes and fields of the last record, to size the next.
     last_size: (usize, usize),
 }
@@ -73,7 +86,8 @@ impl Splitter {
         text.skip_lines(skip_lines)?;
         let quote = input.options.quote.unwrap_or(Some(b'"'));
         let escape = input.options.escape.filter(|escape| Some(*escape) != quote);
-        Ok(Self { text, delimiter, quote, escape, last_size: (0, 0) })
+        let goes_on_after_faults = input.options.sets_bad_lines_aside;
+        Ok(Self { text, delimiter, quote, escape, goes_on_after_faults, last_size: (0, 0) })
     }
 
     pub fn next_filled(&mut self) -> Result<Option<Record>> {
@@ -92,6 +106,57 @@ impl Splitter {
         let line = self.text.line;
         let mut bytes = Vec::with_capacity(self.last_size.0);
         let mut ends = Vec::with_capacity(self.last_size.1);
+        let mut fault = None;
+        if !self.split_plain_line(&mut bytes, &mut ends)? {
+            bytes.clear();
+            ends.clear();
+            fault = self.split(&mut bytes, &mut ends)?;
+        }
+        if let Some(fault) = fault.take_if(|_| !self.goes_on_after_faults) {
+            return Err(fault);
+        }
+        self.last_size = (bytes.len() + bytes.len() / 4, ends.len());
+        let text = String::from_utf8(bytes).map_err(|error| self.text.error(line, error))?;
+        Ok(Some(Record { line, next_line: self.text.line.max(line + 1), text, ends, fault }))
+    }
+
+    /// Takes a record whose line is at hand, and whose quotes stand only at the ends of fields. Most are such.
+    fn split_plain_line(&mut self, bytes: &mut Vec<u8>, ends: &mut Vec<(usize, bool)>) -> Result<bool> {
+        let ahead = self.text.ahead()?;
+        let Some(length) = memchr2(b'\n', b'\r', ahead).filter(|_| self.escape.is_none()) else { return Ok(false) };
+        let mut rest = &ahead[..length];
+        let quote = self.quote.filter(|quote| memchr(*quote, rest).is_some());
+        loop {
+            let opening = quote.filter(|quote| rest.first() == Some(quote));
+            let (field, after) = match opening {
+                Some(quote) => {
+                    let Some(closing) = memchr(quote, &rest[1..]) else { return Ok(false) };
+                    (&rest[1..=closing], &rest[closing + 2..])
+                }
+                None => rest.split_at(rest.iter().position(|byte| *byte == self.delimiter).unwrap_or(rest.len())),
+            };
+            if quote.is_some() && opening.is_none() && field.starts_with(b" ") {
+                return Ok(false);
+            }
+            bytes.extend_from_slice(field);
+            ends.push((bytes.len(), opening.is_some()));
+            match after.split_first() {
+                Some((byte, following)) if *byte == self.delimiter => rest = following,
+                Some(_) => return Ok(false),
+                None => break,
+            }
+        }
+        self.text.skip_within_line(length);
+        if self.text.next_byte()? == Some(b'\r') {
+            self.text.eat(b'\n')?;
+        }
+        Ok(true)
+    }
+
+    /// Takes any record, and returns its first fault.
+    fn split(&mut self, bytes: &mut Vec<u8>, ends: &mut Vec<(usize, bool)>) -> Result<Option<Error>> {
+        let line = self.text.line;
+        let mut fault = None;
         let mut start = 0;
         let mut quoted = false;
         let mut only_spaces = true;
@@ -108,20 +173,26 @@ impl Splitter {
                         self.text.eat(b'\n')?;
                     }
                     ends.push((bytes.len(), quoted));
-                    break;
+                    return Ok(fault);
                 }
                 Some(b' ') if quoted => {}
-                Some(_) if quoted => {
+                Some(byte) if quoted => {
                     let message = format!(
                         "field {} goes on after its closing quote; close or double the quote, \
                          or set escape=\\ or quote=none",
                         ends.len() + 1
                     );
-                    return Err(self.text.error(line, message));
+                    if !self.goes_on_after_faults {
+                        return Err(self.text.error(line, message));
+                    }
+                    fault = fault.or_else(|| Some(self.text.error(line, message)));
+                    only_spaces = false;
+                    bytes.push(byte);
                 }
                 Some(byte) if only_spaces && Some(byte) == self.quote => {
                     bytes.truncate(start);
-                    self.copy_quoted(byte, &mut bytes)?;
+                    let unclosed = self.copy_quoted(byte, bytes)?;
+                    fault = fault.or(unclosed);
                     quoted = true;
                 }
                 Some(byte) => {
@@ -133,16 +204,14 @@ impl Splitter {
                 return Err(self.text.error(line, format!("the row is over {} MiB long", MAX_ROW_BYTES >> 20)));
             }
         }
-        self.last_size = (bytes.len(), ends.len());
-        let text = String::from_utf8(bytes).map_err(|error| self.text.error(line, error))?;
-        Ok(Some(Record { line, next_line: self.text.line.max(line + 1), text, ends }))
     }
 
-    fn copy_quoted(&mut self, quote: u8, bytes: &mut Vec<u8>) -> Result<()> {
+    /// Returns a fault if the file ends first.
+    fn copy_quoted(&mut self, quote: u8, bytes: &mut Vec<u8>) -> Result<Option<Error>> {
         let line = self.text.line;
         while let Some(byte) = self.text.next_byte()? {
             if byte == quote && !self.text.eat(quote)? {
-                return Ok(());
+                return Ok(None);
             } else if Some(byte) == self.escape && !self.text.eat(byte)? && self.text.eat(quote)? {
                 bytes.push(quote);
             } else {
@@ -153,6 +222,6 @@ impl Splitter {
                 return Err(self.text.error(line, format!("a quote opens here and is not closed within {limit} MiB")));
             }
         }
-        Err(self.text.error(line, "a quote opens here and is never closed; close it, or set quote=none"))
+        Ok(Some(self.text.error(line, "a quote opens here and is never closed; close it, or set quote=none")))
     }
 }

@@ -4,8 +4,8 @@ use arrow::datatypes::{DataType, Field, TimeUnit};
 use chrono::Timelike;
 use serac_core::{Error, Result};
 
-use super::Shape;
 use super::numbers::Numbers;
+use super::{Shape, declared};
 use crate::error::{Place, quoted};
 use crate::json;
 use crate::notation::{self, Moment, is_non_finite};
@@ -15,7 +15,9 @@ use crate::spelling::Spelling;
 #[derive(Default)]
 pub(super) struct Column {
     /// The type that Parquet files give the column. It overrules the guess.
-    pub declared: Option<Field>,
+    declared: Option<Field>,
+    /// A type that nothing overrules. Only its structs can get new members.
+    known: Option<Field>,
     kind: Kind,
     numbers: Numbers,
     moments: Moments,
@@ -50,6 +52,52 @@ struct Moments {
 }
 
 impl Column {
+    pub fn known(field: &Field) -> Self {
+        let column = Self { known: Some(field.clone()), kind: Kind::Text, ..Self::default() };
+        match field.data_type() {
+            DataType::Struct(members) => Self { kind: Kind::Struct, members: Shape::known(members), ..column },
+            DataType::List(item) => Self { kind: Kind::List, item: Some(Self::known(item).into()), ..column },
+            _ => column,
+        }
+    }
+
+    /// Takes in the column's type in a Parquet file.
+    pub fn declare(&mut self, field: &Field, place: &Place) -> Result<()> {
+        match (&self.known, self.kind, field.data_type()) {
+            (None, ..) => declared::merge(&mut self.declared, field, place),
+            (_, Kind::List, DataType::List(item)) => self.item.get_or_insert_default().declare(item, place),
+            (_, Kind::Struct, DataType::Struct(members)) => {
+                let (positions, own) = self.members.find_or_add(members.iter().map(|it| it.name().as_str()), place)?;
+                positions.iter().zip(members).try_for_each(|(at, it)| own[*at].declare(it, &place.field(it.name())))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Takes in what later rows show.
+    pub fn add(&mut self, later: Self, place: &Place) -> Result<()> {
+        if let Some(field) = &later.declared {
+            self.declare(field, place)?;
+        }
+        if let Some(item) = later.item {
+            self.item.get_or_insert_default().add(*item, place)?;
+        }
+        if later.kind != Kind::Unseen {
+            self.meet(later.kind);
+        }
+        self.numbers.add_all(&later.numbers);
+        self.moments.add_all(&later.moments);
+        self.has_sure_boolean |= later.has_sure_boolean;
+        self.doubt = self.doubt.take().or(later.doubt);
+        self.members.add(later.members, place)
+    }
+
+    fn meet(&mut self, kind: Kind) {
+        if self.known.is_none() {
+            self.kind = if self.kind == Kind::Unseen || self.kind == kind { kind } else { Kind::Text };
+        }
+    }
+
     pub fn observe(&mut self, value: &Value, place: &Place, spelling: &mut Spelling) -> Result<()> {
         if self.kind == Kind::Text || spelling.input.options.all_text || spelling.is_missing(value) {
             return Ok(());
@@ -66,11 +114,21 @@ impl Column {
             }
             _ => self.observe_scalar(value, place, spelling),
         };
-        self.kind = if self.kind == Kind::Unseen || self.kind == kind { kind } else { Kind::Text };
+        self.meet(kind);
         Ok(())
     }
 
     fn observe_scalar(&mut self, value: &Value, place: &Place, spelling: &mut Spelling) -> Kind {
+        if !matches!(value, Value::String(_))
+            && let Some(simple) = spelling.simple_number(value).filter(|simple| simple.digits() <= f64::DIGITS)
+            && spelling.patterned(value.text()).is_none()
+        {
+            self.numbers.add_simple(simple);
+            return Kind::Number;
+        }
+        if matches!(self.kind, Kind::Moment) && self.moments.add_if_sure(value.text(), spelling) {
+            return Kind::Moment;
+        }
         let text = value.text().trim();
         // JSON has numbers and booleans of its own, so a string that looks like one is meant as text.
         if !matches!(value, Value::String(_)) && spelling.patterned(text).is_none() {
@@ -114,8 +172,18 @@ impl Column {
     }
 
     pub fn field(self, name: &str) -> Result<Field> {
+        if let Some(known) = self.known {
+            return Ok(match (known.data_type(), self.item) {
+                (DataType::Struct(_), _) => known.with_data_type(DataType::Struct(self.members.fields()?)),
+                (DataType::List(own), Some(item)) => {
+                    let item = item.field(own.name())?;
+                    known.with_data_type(DataType::List(item.into()))
+                }
+                _ => known,
+            });
+        }
         if let Some(declared) = self.declared.filter(|declared| !declared.data_type().is_null()) {
-            return Ok(super::declared::settled(&declared).with_name(name));
+            return Ok(declared::settled(&declared).with_name(name));
         }
         if let (Kind::Number | Kind::Moment, Some(doubt)) = (self.kind, self.doubt) {
             return Err(doubt);
@@ -140,6 +208,20 @@ fn is_sure_time(text: &str) -> bool {
 }
 
 impl Moments {
+    /// A shortcut for a text of the usual form, which is no number and which no pattern can read otherwise.
+    fn add_if_sure(&mut self, text: &str, spelling: &Spelling) -> bool {
+        let moment = notation::moment::iso(text.as_bytes()).filter(|_| spelling.patterned(text).is_none());
+        moment.inspect(|moment| self.add(moment)).is_some()
+    }
+
+    fn add_all(&mut self, other: &Self) {
+        self.has_time |= other.has_time;
+        self.has_offset |= other.has_offset;
+        self.lacks_offset |= other.lacks_offset;
+        self.has_nanoseconds |= other.has_nanoseconds;
+        self.exceeds_nanosecond_range |= other.exceeds_nanosecond_range;
+    }
+
     fn add(&mut self, moment: &Moment) {
         self.has_time |= moment.time.is_some() || moment.offset.is_some();
         self.has_offset |= moment.offset.is_some();

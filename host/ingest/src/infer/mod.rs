@@ -4,55 +4,66 @@ mod declared;
 mod guess;
 mod numbers;
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use arrow::datatypes::{Fields, Schema, SchemaRef};
-use serac_core::{Error, Result};
+use arrow::datatypes::Fields;
+use serac_core::Result;
 
 use self::guess::Column;
-use crate::Options;
+use crate::Piece;
 use crate::error::Place;
 use crate::format::open_rows;
-use crate::input::Input;
 use crate::names::{Matcher, ignoring_case, position};
 use crate::options::Format;
 use crate::parquet::ParquetFile;
-use crate::row::Entries;
+use crate::row::{Entries, Row, Value, visit_rows};
 use crate::spelling::Spelling;
 
 /// More names than this are data, such as identifiers used as JSON keys.
 const MAX_FIELDS: usize = 5000;
 
-/// The columns of all `files` in order of appearance, all nullable, each with a type that holds all its values.
-pub fn infer_schema(files: &[PathBuf], options: &Options) -> Result<SchemaRef> {
-    let mut table = Shape::default();
-    for path in files {
-        let input = Input { path: path.clone(), options: options.clone(), table: None };
-        if input.format()? == Format::Parquet {
-            let fields = ParquetFile::open(&input)?.table_fields()?;
+/// What the values of some pieces show of their columns.
+pub struct Inference(Shape);
+
+impl Inference {
+    /// The `known` columns and members keep their types.
+    pub fn new(known: &Fields) -> Self {
+        Self(Shape::known(known))
+    }
+
+    /// Of a piece that was cut for no table.
+    pub fn of(Piece(input): &Piece, known: &Fields) -> Result<Self> {
+        let mut table = Shape::known(known);
+        let path = &input.path;
+        if input.whole().format()? == Format::Parquet {
+            let fields = ParquetFile::open(input)?.table_fields()?;
             let place = Place::file(path);
             let (positions, columns) = table.find_or_add(fields.iter().map(|field| field.name().as_str()), &place)?;
             for (position, field) in positions.iter().zip(&fields) {
-                declared::merge(&mut columns[*position].declared, field, &place.field(field.name()))?;
+                columns[*position].declare(field, &place.field(field.name()))?;
             }
-            continue;
+        } else {
+            let mut rows = open_rows(input)?;
+            if let Some((line, names)) = rows.header() {
+                table.find_or_add(names.into_iter(), &Place::line(path, line))?;
+            }
+            let mut spelling = Spelling::new(input.clone(), rows.implies_decimal_point());
+            let observe = |row: &Row| table.observe(&row.entries, &Place::line(path, row.line), &mut spelling);
+            visit_rows(&mut *rows, &input.options, observe)?;
         }
-        let mut rows = open_rows(&input)?;
-        if let Some((line, names)) = rows.header() {
-            table.find_or_add(names.into_iter(), &Place::line(path, line))?;
+        for (name, text) in &input.file.folder_values {
+            let entry = (name.into(), text.as_deref().map_or(Value::Null, Value::Cell));
+            table.observe(&vec![entry], &Place::file(path), &mut Spelling::of_folders(input))?;
         }
-        let mut spelling = Spelling::new(input, rows.implies_decimal_point());
-        while let Some(row) = rows.next_row()? {
-            table.observe(&row.entries, &Place::line(path, row.line), &mut spelling)?;
-        }
+        Ok(Self(table))
     }
-    match files.first() {
-        None => Err(Error::invalid("there are no files to take the table's columns from".to_owned())),
-        Some(path) if table.names.is_empty() => {
-            Err(Place::file(path).error("the file is empty, so it gives no columns for a new table"))
-        }
-        Some(_) => Ok(Arc::new(Schema::new(table.fields()?))),
+
+    /// Takes in what a later piece shows.
+    pub fn add(&mut self, later: Self, Piece(input): &Piece) -> Result<()> {
+        self.0.add(later.0, &Place::file(&input.path))
+    }
+
+    /// In order of appearance, all nullable, each with a type that holds all its values.
+    pub fn fields(self) -> Result<Fields> {
+        self.0.fields()
     }
 }
 
@@ -65,6 +76,22 @@ struct Shape {
 }
 
 impl Shape {
+    fn known(fields: &Fields) -> Self {
+        Self {
+            names: fields.iter().map(|field| field.name().clone()).collect(),
+            columns: fields.iter().map(|field| Column::known(field)).collect(),
+            matcher: Matcher::default(),
+        }
+    }
+
+    fn add(&mut self, later: Self, place: &Place) -> Result<()> {
+        let (positions, columns) = self.find_or_add(later.names.iter().map(String::as_str), place)?;
+        for ((position, name), column) in positions.iter().zip(&later.names).zip(later.columns) {
+            columns[*position].add(column, &place.field(name))?;
+        }
+        Ok(())
+    }
+
     fn find_or_add<'a>(
         &mut self,
         names: impl Iterator<Item = &'a str> + Clone,

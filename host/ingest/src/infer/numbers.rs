@@ -2,7 +2,7 @@
 
 use arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType};
 
-use crate::notation::Exact;
+use crate::notation::{Exact, SimpleNumber};
 use crate::scalars::survives_as_double;
 
 #[derive(Default)]
@@ -37,6 +37,28 @@ impl Numbers {
         self.exceeds_double |= !plain.parse().is_ok_and(|value| survives_as_double(&exact, value));
         self.whole_digits = self.whole_digits.max(exact.whole_digits());
         self.scale = self.scale.max(exact.scale());
+    }
+
+    /// The same for a number whose digits a double keeps.
+    pub fn add_simple(&mut self, number: SimpleNumber) {
+        let trimmed = number.trimmed();
+        self.has_fraction |= number.decimals > 0;
+        self.has_ordinary = true;
+        self.has_leading_zero |= number.whole_digits > trimmed.whole_digits.max(1);
+        self.whole_digits = self.whole_digits.max(trimmed.whole_digits as i32);
+        self.scale = self.scale.max(trimmed.decimals as i32);
+    }
+
+    pub fn add_all(&mut self, other: &Self) {
+        self.has_fraction |= other.has_fraction;
+        self.has_non_finite |= other.has_non_finite;
+        self.has_ordinary |= other.has_ordinary;
+        self.has_code |= other.has_code;
+        self.has_leading_zero |= other.has_leading_zero;
+        self.exceeds_long |= other.exceeds_long;
+        self.exceeds_double |= other.exceeds_double;
+        self.whole_digits = self.whole_digits.max(other.whole_digits);
+        self.scale = self.scale.max(other.scale);
     }
 
     pub fn data_type(&self) -> DataType {

@@ -3,10 +3,12 @@
 pub(crate) mod moment;
 pub(crate) mod number;
 mod pattern;
+mod simple;
 
 pub(crate) use self::moment::{Moment, time};
 pub(crate) use self::number::{Exact, is_non_finite};
 pub(crate) use self::pattern::Pattern;
+pub(crate) use self::simple::SimpleNumber;
 
 /// One of the two ways to read a number, or a date.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -23,10 +23,35 @@ impl Moment {
 
 /// The moment read with the day first and with the month first.
 pub(crate) fn readings(text: &str) -> Readings<Moment> {
+    if let Some(moment) = iso(text.as_bytes()) {
+        return Readings::Agreed(moment);
+    }
     let Some((date, time, offset)) = split(text) else { return Readings::None };
     let [day_first, month_first] = dates(date).unwrap_or_default();
     let moment = |date| Moment { date, time, offset };
     Readings::of(day_first.map(moment), month_first.map(moment))
+}
+
+/// A shortcut for the usual form: a date of ISO 8601, perhaps with a time to the second or finer, perhaps in UTC.
+pub(crate) fn iso(text: &[u8]) -> Option<Moment> {
+    let number = |digits: &[u8]| {
+        digits.iter().try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + u32::from(digit - b'0')))
+    };
+    let (day @ [_, _, _, _, b'-', _, _, b'-', _, _], rest) = text.split_at_checked(10)? else { return None };
+    let date = NaiveDate::from_ymd_opt(number(&day[..4])? as i32, number(&day[5..7])?, number(&day[8..])?)?;
+    if rest.is_empty() {
+        return Some(Moment { date, time: None, offset: None });
+    }
+    let (clock @ [b'T' | b' ', _, _, b':', _, _, b':', _, _], rest) = rest.split_at_checked(9)? else { return None };
+    let (fraction, offset) = rest.strip_suffix(b"Z").map_or((rest, None), |rest| (rest, FixedOffset::east_opt(0)));
+    let nanosecond = match fraction {
+        [] => 0,
+        [b'.', digits @ ..] if (1..=9).contains(&digits.len()) => number(digits)? * 10_u32.pow(9 - digits.len() as u32),
+        _ => return None,
+    };
+    let time =
+        NaiveTime::from_hms_nano_opt(number(&clock[1..3])?, number(&clock[4..6])?, number(&clock[7..])?, nanosecond)?;
+    Some(Moment { date, time: Some(time), offset })
 }
 
 fn split(text: &str) -> Option<(&str, Option<NaiveTime>, Option<FixedOffset>)> {

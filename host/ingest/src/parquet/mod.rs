@@ -23,7 +23,7 @@ use self::schema::Column;
 use crate::Defaults;
 use crate::error::Place;
 use crate::input::Input;
-use crate::names::Matcher;
+use crate::names::{IGNORED, Matcher};
 use crate::spelling::Spelling;
 
 pub(crate) struct ParquetFile {
@@ -62,8 +62,10 @@ impl ParquetFile {
 }
 
 pub(crate) struct ParquetRows {
-    /// The table's field for each of the file's columns.
+    /// The table's field for each of the file's columns that is read.
     pub fields: Fields,
+    /// Their numbers in the file.
+    read: Vec<usize>,
     file: ParquetFile,
     batches: Batches,
     defaults: Defaults,
@@ -74,9 +76,13 @@ pub(crate) struct ParquetRows {
 impl ParquetRows {
     pub fn new(file: ParquetFile, table: &Fields, defaults: &Defaults) -> Result<Self> {
         let names = file.columns.iter().map(|column| column.name.as_str());
-        let positions = Matcher::default().in_table(table, names, &Place::file(&file.input.path))?.to_vec();
+        let place = Place::file(&file.input.path);
+        let positions =
+            Matcher::default().in_table(table, names, &place, file.input.options.ignores_new_columns)?.to_vec();
+        let read: Vec<_> = (0..positions.len()).filter(|column| positions[*column] != IGNORED).collect();
         let mut rows = Self {
-            fields: positions.into_iter().map(|position| table[position].clone()).collect(),
+            fields: read.iter().map(|column| table[positions[*column]].clone()).collect(),
+            read,
             batches: Batches::new(&file, ProjectionMask::all())?,
             defaults: defaults.clone(),
             spelling: Spelling::without_survey(file.input.clone()),
@@ -104,9 +110,11 @@ impl ParquetRows {
         let row = |index: usize| first_row + index as u64;
         contained(&self.file.input, || {
             let mut converted = Vec::new();
-            for ((values, column), field) in arrays.iter().zip(&self.file.columns).zip(&self.fields) {
+            for (index, field) in self.read.iter().zip(&self.fields) {
+                let column = &self.file.columns[*index];
                 let origin = Origin { place: &place.field(&column.name), row: &row };
-                let values = convert(values, column, field, self.defaults.of(field), &origin, &mut self.spelling)?;
+                let values =
+                    convert(&arrays[*index], column, field, self.defaults.of(field), &origin, &mut self.spelling)?;
                 origin.check_present(&values, field, None)?;
                 converted.push(values);
             }

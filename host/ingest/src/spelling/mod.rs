@@ -7,39 +7,55 @@ use std::borrow::Cow;
 
 use serac_core::Result;
 
-use self::survey::Survey;
+pub(crate) use self::survey::Survey;
 use crate::error::{Notices, Place, quoted};
 use crate::input::Input;
-use crate::notation::{Convention, Moment, Readings, is_null_word, moment, number};
+use crate::notation::{Convention, Moment, Readings, SimpleNumber, is_null_word, moment, number};
 use crate::row::Value;
 
 pub(crate) struct Spelling {
     pub input: Input,
     pub notices: Notices,
     pub implies_decimal_point: bool,
-    /// Taken at the first value with two readings, so that other files need no extra pass.
-    survey: Option<Survey>,
 }
 
 impl Spelling {
     pub fn new(input: Input, implies_decimal_point: bool) -> Self {
-        Self { input, notices: Notices::default(), implies_decimal_point, survey: None }
+        Self { input, notices: Notices::default(), implies_decimal_point }
     }
 
     /// For a Parquet file, whose text has no evidence gathered: only an option settles a doubt.
     pub fn without_survey(input: Input) -> Self {
-        Self { survey: Some(Survey::default()), ..Self::new(input, true) }
+        input.survey.get_or_init(|| Ok(Survey::default()));
+        Self::new(input, true)
+    }
+
+    /// For the values in the names of a file's folders, of which its rows say nothing.
+    pub fn of_folders(input: &Input) -> Self {
+        Self::without_survey(Input { survey: Default::default(), ..input.clone() })
     }
 
     /// Whether the value stands for NULL in a column that is not text. Only CSV needs words for it.
+    #[inline]
     pub fn is_missing(&self, value: &Value) -> bool {
-        let text = value.text().trim();
+        let text = || value.text().trim();
         match (value, &self.input.options.null_value) {
             (Value::Null, _) => true,
-            (Value::Cell(_), _) if text.is_empty() => true,
-            (_, Some(null)) => text == null,
-            (Value::Cell(_), None) => is_null_word(text),
+            (Value::Cell(cell), None) if cell.starts_with(|first: char| first.is_ascii_digit()) => false,
+            (Value::Cell(_), _) if text().is_empty() => true,
+            (_, Some(null)) => text() == null,
+            (Value::Cell(_), None) => is_null_word(text()),
             (_, None) => false,
+        }
+    }
+
+    /// The value, if it is a number that is quick to read. [`Self::number`] reads all others.
+    #[inline]
+    pub fn simple_number(&self, value: &Value) -> Option<SimpleNumber> {
+        match (value, self.input.options.decimal_mark) {
+            (Value::Literal(text), _) => SimpleNumber::parse(text, true),
+            (_, Some(Convention::COMMA)) => None,
+            (_, mark) => SimpleNumber::parse(value.text(), mark.is_some()),
         }
     }
 
@@ -100,12 +116,7 @@ impl Spelling {
         Ok(readings.under(convention))
     }
 
-    fn survey(&mut self) -> Result<&Survey> {
-        let is_taken = self.survey.is_some();
-        let survey = self.survey.get_or_insert_default();
-        if !is_taken {
-            survey.take(&self.input)?;
-        }
-        Ok(survey)
+    fn survey(&self) -> Result<&Survey> {
+        self.input.survey.get_or_init(|| Survey::take(&self.input.whole())).as_ref().map_err(Clone::clone)
     }
 }

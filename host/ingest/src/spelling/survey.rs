@@ -8,11 +8,14 @@ use crate::error::Place;
 use crate::format::open_rows;
 use crate::input::Input;
 use crate::json;
-use crate::notation::{Convention, Readings, moment, number};
-use crate::row::Value;
+use crate::notation::{Convention, Readings, SimpleNumber, moment, number};
+use crate::row::{Value, visit_rows};
 
 /// Bounds memory when JSON keys are data. A column beyond it has no evidence, so its doubts are refused.
 const MAX_COLUMNS: usize = 100_000;
+
+/// A minus sign of three bytes and a point may stand before it.
+const MAX_BYTES_TO_FIRST_DIGIT: usize = 5;
 
 /// The conventions that some value of a column can only be read by.
 #[derive(Clone, Copy, Default)]
@@ -48,22 +51,20 @@ impl Evidence {
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
-    pub numbers: HashMap<String, Evidence>,
-    pub dates: HashMap<String, Evidence>,
+pub(crate) struct Survey {
+    pub(super) numbers: HashMap<String, Evidence>,
+    pub(super) dates: HashMap<String, Evidence>,
     pub has_decimal_comma: bool,
 }
 
 impl Survey {
-    pub fn take(&mut self, input: &Input) -> Result<()> {
-        let mut rows = open_rows(input)?;
-        while let Some(row) = rows.next_row()? {
+    pub fn take(input: &Input) -> Result<Self> {
+        let mut survey = Self::default();
+        visit_rows(&mut *open_rows(input)?, &input.options, |row| {
             let place = Place::line(&input.path, row.line);
-            for (name, value) in &row.entries {
-                self.observe(value, &place.field(name))?;
-            }
-        }
-        Ok(())
+            row.entries.iter().try_for_each(|(name, value)| survey.observe(value, &place.field(name)))
+        })?;
+        Ok(survey)
     }
 
     fn observe(&mut self, value: &Value, place: &Place) -> Result<()> {
@@ -77,6 +78,13 @@ impl Survey {
             }
             Value::Cell(_) | Value::String(_) => {
                 let text = value.text().trim();
+                if !text.bytes().take(MAX_BYTES_TO_FIRST_DIGIT).any(|byte| byte.is_ascii_digit()) {
+                    return Ok(());
+                }
+                if let Some(simple) = SimpleNumber::parse(text, false) {
+                    Evidence { first: simple.decimals > 0, second: false }.add_to(&mut self.numbers, place);
+                    return Ok(());
+                }
                 match number::readings(text) {
                     Readings::None => Evidence::of(&moment::readings(text)).add_to(&mut self.dates, place),
                     readings => {

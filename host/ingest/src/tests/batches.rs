@@ -6,17 +6,18 @@ use arrow::datatypes::DataType::{Int64, Utf8};
 use parquet::file::properties::WriterProperties;
 
 use super::{Load, csv, file, json, nullable, parquet_bytes};
+use crate::read;
 use crate::sizes::BATCH_BYTES;
-use crate::{infer_schema, read};
 
 const LONG: usize = 1 << 20;
 
 /// The rows and the bytes of text of the whole file, whose batches must each be small.
 fn read_in_bounds(load: &Load) -> (usize, usize) {
-    let table = load.table.clone().unwrap_or_else(|| infer_schema(&load.files, &load.options).unwrap());
+    let table = load.table.clone().unwrap_or_else(|| load.infer(&Default::default()).unwrap());
     let mut rows = 0;
     let mut text_bytes = 0;
-    for batch in read(&load.files[0], table, &load.defaults, &load.options).unwrap() {
+    let pieces = load.pieces(&load.files[0], Some(table)).unwrap();
+    for batch in pieces.into_iter().flat_map(|piece| read(piece, &load.defaults).unwrap()) {
         let batch = batch.unwrap();
         // A buffer that grows by doubling may be half empty.
         assert!(batch.get_array_memory_size() <= 2 * (BATCH_BYTES + 2 * LONG), "{} rows", batch.num_rows());

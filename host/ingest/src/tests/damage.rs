@@ -38,7 +38,9 @@ fn damage_to_any_byte_of_parquet_gives_all_rows_or_an_error() {
             let mut content = whole.clone();
             content[index] ^= mask;
             match file("t.parquet", content).run() {
-                Ok((batches, _)) => assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 20, "{index}"),
+                Ok((batches, ..)) => {
+                    assert_eq!(batches.iter().map(RecordBatch::num_rows).sum::<usize>(), 20, "{index}")
+                }
                 Err(error) => panics_contained += usize::from(error.to_string().contains("its data cannot be decoded")),
             }
         }

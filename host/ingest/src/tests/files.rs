@@ -1,7 +1,7 @@
 use arrow::datatypes::DataType::Int64;
 
 use super::{csv, file, gzip, nullable};
-use crate::{Options, decode_text, distinct_files};
+use crate::{Options, decode_text};
 
 #[test]
 fn a_byte_order_mark_names_the_encoding_and_gzip_is_unpacked() {
@@ -73,16 +73,6 @@ fn empty_and_foreign_files_are_named_as_such() {
     folder.files[0].set_extension("d");
     std::fs::create_dir(&folder.files[0]).unwrap();
     assert_eq!(folder.error(), "t.d: cannot open the file: it is a folder, a pipe or a device; name a regular file");
-}
-
-#[test]
-fn a_file_counts_once_under_any_name() {
-    let load = csv("v\n1\n").and("copy.csv", "v\n1\n");
-    let path = |name| load.folder.path().join(name);
-    std::os::unix::fs::symlink(path("t.csv"), path("soft.csv")).unwrap();
-    std::fs::hard_link(path("t.csv"), path("hard.csv")).unwrap();
-    let named = ["t.csv", "./t.csv", "soft.csv", "copy.csv", "hard.csv", "gone.csv", "t.csv"].map(path);
-    assert_eq!(distinct_files(&named), [&path("t.csv"), &path("copy.csv"), &path("gone.csv")]);
 }
 
 #[test]

@@ -35,7 +35,7 @@ fn a_column_gets_a_type_that_keeps_every_value() {
 fn the_last_row_of_a_long_file_counts() {
     let load = csv(format!("n,day\n{}x,13/02/2024\n", "1,01/02/2024\n".repeat(20_000)));
     assert_eq!(load.schema(), "n: Utf8, day: Date32");
-    let (batches, _) = load.run().unwrap();
+    let (batches, ..) = load.run().unwrap();
     assert_eq!(Vec::from_iter(batches.iter().map(|batch| batch.num_rows())), [8192, 8192, 3617]);
     let rows = load.rows();
     assert_eq!([&rows[0], &rows[20_000]], ["1|2024-02-01", "x|2024-02-13"]);

@@ -1,5 +1,6 @@
 //! Each test loads small files through the public interface and checks every value or the whole message.
 
+mod bad_lines;
 mod batches;
 mod csv;
 mod damage;
@@ -8,21 +9,24 @@ mod inference;
 mod json;
 mod parquet_times;
 mod parquet_values;
+mod pieces;
 mod values;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch};
-use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use arrow::datatypes::{DataType, Field, Fields, Schema, SchemaRef};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use parquet::arrow::ArrowWriter;
 use parquet::file::properties::WriterProperties;
 use serac_core::Result;
 use tempfile::TempDir;
 
-use crate::{Defaults, Options, infer_schema, read};
+use crate::input::Input;
+use crate::pieces::{PIECE_BYTES, pieces_of};
+use crate::{BadLine, Defaults, Inference, InputFile, Options, Piece, read};
 
 struct Load {
     folder: TempDir,
@@ -30,12 +34,22 @@ struct Load {
     options: Options,
     defaults: Defaults,
     table: Option<SchemaRef>,
+    piece_bytes: usize,
+    folder_values: Vec<(String, Option<String>)>,
 }
 
 fn file(name: &str, content: impl AsRef<[u8]>) -> Load {
     let folder = TempDir::new().unwrap();
-    Load { folder, files: Vec::new(), options: Options::default(), defaults: Defaults::default(), table: None }
-        .and(name, content)
+    Load {
+        folder,
+        files: Vec::new(),
+        options: Options::default(),
+        defaults: Defaults::default(),
+        table: None,
+        piece_bytes: PIECE_BYTES,
+        folder_values: Vec::new(),
+    }
+    .and(name, content)
 }
 
 fn csv(content: impl AsRef<[u8]>) -> Load {
@@ -99,21 +113,40 @@ impl Load {
         self
     }
 
-    fn run(&self) -> Result<(Vec<RecordBatch>, Vec<String>)> {
-        let table = self.table.clone().map_or_else(|| infer_schema(&self.files, &self.options), Ok)?;
+    fn pieces(&self, path: &Path, table: Option<SchemaRef>) -> Result<Vec<Piece>> {
+        let file = InputFile { name: path.into(), content: path.into(), folder_values: self.folder_values.clone() };
+        pieces_of(self.piece_bytes, Input::new(&file, table, &self.options))
+    }
+
+    fn infer(&self, known: &Fields) -> Result<SchemaRef> {
+        let mut inference = Inference::new(known);
+        for path in &self.files {
+            for piece in self.pieces(path, None)? {
+                inference.add(Inference::of(&piece, known)?, &piece)?;
+            }
+        }
+        Ok(Arc::new(Schema::new(inference.fields()?)))
+    }
+
+    fn run(&self) -> Result<(Vec<RecordBatch>, Vec<String>, Vec<BadLine>)> {
+        let table = self.table.clone().map_or_else(|| self.infer(&Fields::empty()), Ok)?;
         let mut batches = Vec::new();
         let mut notices = Vec::new();
+        let mut bad_lines = Vec::new();
         for path in &self.files {
-            let mut reader = read(path, table.clone(), &self.defaults, &self.options)?;
-            batches.extend(reader.by_ref().collect::<Result<Vec<_>>>()?);
-            notices.extend(reader.notices());
+            for piece in self.pieces(path, Some(table.clone()))? {
+                let mut reader = read(piece, &self.defaults)?;
+                batches.extend(reader.by_ref().collect::<Result<Vec<_>>>()?);
+                notices.extend(reader.notices().into_iter().map(|notice| notice.text));
+                bad_lines.extend(reader.take_bad_lines());
+            }
         }
-        Ok((batches, notices))
+        Ok((batches, notices, bad_lines))
     }
 
     /// The inferred columns, as `name: type`.
     fn schema(&self) -> String {
-        let schema = infer_schema(&self.files, &self.options).unwrap();
+        let schema = self.infer(&Fields::empty()).unwrap();
         let columns = schema.fields().iter().map(|field| format!("{}: {}", field.name(), field.data_type()));
         Vec::from_iter(columns).join(", ")
     }

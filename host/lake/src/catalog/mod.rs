@@ -4,7 +4,7 @@ mod change;
 mod database;
 pub(crate) mod metadata_file;
 mod owners;
-mod postgres_uri;
+pub(crate) mod postgres_uri;
 mod rest;
 mod sql;
 mod sql_views;

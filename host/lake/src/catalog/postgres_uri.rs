@@ -22,7 +22,7 @@ const KEPT: &[&str] = &[
 ];
 
 /// `address` is what follows the scheme.
-pub(super) fn for_sqlx(address: &str, is_jdbc: bool) -> Result<String> {
+pub(crate) fn for_sqlx(address: &str, is_jdbc: bool) -> Result<String> {
     let (server, query) = address.split_once('?').unwrap_or((address, ""));
     let mut translated = Serializer::new(String::new());
     let mut mode = None;

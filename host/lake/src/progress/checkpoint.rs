@@ -1,11 +1,11 @@
 //! Which source a task reads, and how far it has come there.
 
 use iceberg::spec::Snapshot;
-use serac_core::SnapshotId;
+use serac_core::{SnapshotId, lsn_text};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::Cursor;
+use super::{Cursor, DeltaCheckpoint, FilesCheckpoint, PostgresCheckpoint, SideTable};
 use crate::{SnapshotIds, Table};
 
 /// A snapshot, named so that its index in the history is known even after it has expired.
@@ -25,6 +25,9 @@ impl Position {
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Checkpoint {
     Iceberg(IcebergCheckpoint),
+    Files(FilesCheckpoint),
+    Delta(DeltaCheckpoint),
+    Postgres(Box<PostgresCheckpoint>),
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -63,16 +66,29 @@ impl IcebergCheckpoint {
 impl Checkpoint {
     /// The checkpoint, if it is in the Iceberg table with this id.
     pub fn in_table(&self, uuid: Uuid) -> Option<&IcebergCheckpoint> {
-        let Self::Iceberg(checkpoint) = self;
-        (checkpoint.uuid == uuid).then_some(checkpoint)
+        match self {
+            Self::Iceberg(checkpoint) if checkpoint.uuid == uuid => Some(checkpoint),
+            _ => None,
+        }
+    }
+
+    /// The table that holds what the checkpoint has no room for.
+    pub fn side_table(&self) -> Option<&SideTable> {
+        match self {
+            Self::Files(checkpoint) => Some(&checkpoint.journal),
+            Self::Postgres(checkpoint) => checkpoint.replica.as_ref().map(|replica| &replica.table),
+            Self::Iceberg(_) | Self::Delta(_) => None,
+        }
     }
 
     /// What has been read, in words that follow "has read".
     pub(super) fn describe(&self) -> String {
-        let Self::Iceberg(checkpoint) = self;
-        match checkpoint.position {
-            Some(position) => format!("its source up to snapshot {}", position.snapshot_id),
-            None => "none of its source".into(),
-        }
+        let reached = match self {
+            Self::Iceberg(checkpoint) => checkpoint.position.map(|last| format!("snapshot {}", last.snapshot_id)),
+            Self::Files(checkpoint) => checkpoint.batch.map(|_| format!("file {}", checkpoint.files)),
+            Self::Delta(checkpoint) => checkpoint.version.map(|version| format!("version {version}")),
+            Self::Postgres(checkpoint) => checkpoint.position.as_ref().map(|last| lsn_text(last.lsn)),
+        };
+        reached.map_or("none of its source".into(), |reached| format!("its source up to {reached}"))
     }
 }

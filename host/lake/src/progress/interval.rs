@@ -323,6 +323,7 @@ impl SnapshotInterval {
             pending_snapshots: unread.len(),
             lag_seconds: unread.first().map_or(0, age),
             partial: self.cursor.filter(|_| !is_applied).map(Partial::from),
+            ..SourceProgress::default()
         }
     }
 }

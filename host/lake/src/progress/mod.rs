@@ -3,6 +3,7 @@
 mod checkpoint;
 mod cursor;
 mod first_load;
+mod foreign;
 mod gap;
 mod interval;
 mod lineage;
@@ -15,9 +16,12 @@ mod start;
 pub use checkpoint::{Checkpoint, IcebergCheckpoint, Position};
 pub use cursor::{Cursor, SnapshotRows};
 pub use first_load::OrderedFiles;
+pub use foreign::{
+    CopySnapshot, DeltaCheckpoint, DeltaCursor, FilesCheckpoint, LogPosition, PostgresCheckpoint, Replica, SideTable,
+    TableLayout,
+};
 pub use interval::{Appended, PinnedSnapshots, Rewrites, SnapshotInterval};
 pub use marker::Marker;
 pub use reader::Reader;
 pub use recall::{Progress, RecalledProgress};
-
 pub use rejects::StagedRejects;

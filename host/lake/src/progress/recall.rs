@@ -6,11 +6,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use iceberg::spec::SnapshotRef;
-use serac_core::{Error, ErrorKind, Hint, Result, SnapshotId, TaskId};
+use serac_core::{Error, ErrorKind, Hint, Result, SnapshotId, TableName, TaskId};
 
 use super::lineage::Lineage;
 use super::marker::{KEY_PREFIX, Property, marker_key};
-use super::{Checkpoint, Marker};
+use super::{Checkpoint, Marker, SideTable};
 use crate::error::Redacted;
 use crate::{Rule, SnapshotIds, Table};
 
@@ -25,6 +25,17 @@ pub enum Progress {
     At(Box<Marker>),
     /// The history does not show whether the last marker's rows are still in the table.
     Unclear(Error),
+}
+
+impl Progress {
+    /// Whether a run that began from this marker, or from none, would begin from the same now.
+    pub fn is(&self, recalled: Option<&Marker>) -> bool {
+        match self {
+            Self::At(marker) => recalled == Some(marker),
+            Self::NotStarted => recalled.is_none(),
+            Self::Undone(_) | Self::Unclear(_) => false,
+        }
+    }
 }
 
 /// Progress, and what reading it turned up.
@@ -48,6 +59,24 @@ impl Table {
     /// The marker that the property names, proved or not.
     pub fn recorded_marker(&self, task: &TaskId) -> Result<Option<Marker>> {
         Ok(self.stored_property(&marker_key(task))?.map(|stored| stored.marker))
+    }
+
+    /// The tasks that have progress here, by their ids as they are written.
+    pub fn tasks(&self) -> impl Iterator<Item = &str> {
+        self.metadata().properties().keys().filter_map(|key| key.strip_prefix(KEY_PREFIX))
+    }
+
+    /// The tables beside this one that its tasks' progress names.
+    pub fn side_tables(&self) -> Vec<TableName> {
+        let keys = self.metadata().properties().keys().filter(|key| key.starts_with(KEY_PREFIX));
+        let checkpoints = keys.filter_map(|key| self.stored_property(key).ok()?).flat_map(|it| it.marker.sources);
+        // Another engine may have copied the properties from the table that owns them.
+        let own = SideTable::ending_for(self);
+        let sides = checkpoints.filter_map(|it| it.side_table().cloned()).filter(|side| side.name.ends_with(&own));
+        let mut names: Vec<_> = sides.map(|side| side.beside(self)).collect();
+        names.sort_by_cached_key(TableName::to_string);
+        names.dedup();
+        names
     }
 
     /// The names of the markers of every task that has written this table.

@@ -4,17 +4,20 @@ use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, Utc};
 use futures::TryStreamExt;
-use object_store::ObjectStoreExt;
+use object_store::{ObjectMeta, ObjectStoreExt};
 use serac_core::{ErrorKind, Result};
 use walkdir::WalkDir;
 
 use super::{Storage, failed};
 use crate::error::{Redacted, at_location};
 
-pub(crate) struct Listed {
+#[derive(Clone, Debug)]
+pub struct Listed {
     pub location: String,
     pub size: u64,
     pub modified: DateTime<Utc>,
+    /// An object store's name for the content.
+    pub tag: Option<String>,
 }
 
 impl Storage {
@@ -37,14 +40,14 @@ impl Storage {
     }
 
     /// Every file under `folder`, at any depth.
-    pub(crate) async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
+    pub async fn list(&self, folder: &str) -> Result<Vec<Listed>> {
         let place = self.locate(folder)?;
         let folder = folder.trim_end_matches('/');
         if let Some(root) = place.on_disk() {
             let files = tokio::task::spawn_blocking(move || walk(&root)).await?;
             let files = files.map_err(|error| ErrorKind::Storage.error(format!("cannot list {folder}: {error}")))?;
             let named = |(path, size, modified): (PathBuf, _, _)| {
-                Some(Listed { location: format!("{folder}/{}", path.to_str()?), size, modified })
+                Some(Listed { location: format!("{folder}/{}", path.to_str()?), size, modified, tag: None })
             };
             return Ok(files.into_iter().filter_map(named).collect());
         }
@@ -55,13 +58,14 @@ impl Storage {
         let (store, _) = self.resolve(folder).await?;
         let objects: Vec<_> =
             store.list(Some(&root)).try_collect().await.map_err(|error| failed("list", folder, error))?;
-        let named = |object: object_store::ObjectMeta| {
+        let named = |object: ObjectMeta| {
             let rest = object.location.as_ref().strip_prefix(root.as_ref())?.trim_start_matches('/');
             // Some stores hold an empty object for each folder.
             (object.size > 0).then(|| Listed {
                 location: format!("{folder}/{rest}"),
                 size: object.size,
                 modified: object.last_modified,
+                tag: object.e_tag,
             })
         };
         Ok(objects.into_iter().filter_map(named).collect())
@@ -76,10 +80,16 @@ impl Storage {
                 return Ok(files);
             }
         }
+        Ok(self.file_at(location).await?.into_iter().collect())
+    }
+
+    pub async fn file_at(&self, location: &str) -> Result<Option<Listed>> {
         let (store, path) = self.resolve(location).await?;
         match store.head(&path).await {
-            Ok(file) => Ok(vec![Listed { location: location.into(), size: file.size, modified: file.last_modified }]),
-            Err(object_store::Error::NotFound { .. }) => Ok(Vec::new()),
+            Ok(ObjectMeta { size, last_modified, e_tag, .. }) => {
+                Ok(Some(Listed { location: location.into(), size, modified: last_modified, tag: e_tag }))
+            }
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
             Err(error) => Err(failed("find", location, error)),
         }
     }

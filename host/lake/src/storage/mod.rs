@@ -3,19 +3,21 @@
 mod azure;
 mod clouds;
 mod disk;
+mod download;
 mod exact_key;
 mod listing;
 mod location;
 mod managed;
+mod read_only;
 mod remote;
 mod s3;
-
 mod signer;
 mod staging;
 mod volume;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -32,7 +34,8 @@ use crate::connect::{Connections, Properties, causes};
 use crate::error::{Redacted, at_location, corrupt, missing_file};
 
 pub(crate) use clouds::STORAGE_KEYS;
-pub(crate) use listing::Listed;
+pub use download::download_url;
+pub use listing::Listed;
 pub(crate) use location::{Location, is_host_like};
 pub(crate) use remote::{Grant, Grantor};
 pub(crate) use signer::{Signature, is_signed_remotely};
@@ -97,7 +100,7 @@ impl Storage {
         Ok(Self { root: Some(Arc::new((root.into(), place))), ..self.clone() })
     }
 
-    pub(crate) fn is_confined(&self) -> bool {
+    pub fn is_confined(&self) -> bool {
         self.root.is_some()
     }
 
@@ -138,6 +141,11 @@ impl Storage {
     /// Whether a file is reached over a network, so that a read is mostly a wait.
     pub fn is_remote(&self, location: &str) -> bool {
         self.locate(location).is_ok_and(|place| place.bucket.is_some())
+    }
+
+    /// Where a location is on this machine, unless it is in a bucket.
+    pub fn path_on_disk(&self, location: &str) -> Result<Option<PathBuf>> {
+        Ok(self.locate(location)?.on_disk())
     }
 
     pub async fn read(&self, location: &str) -> Result<Bytes> {

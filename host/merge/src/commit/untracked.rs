@@ -1,14 +1,15 @@
-//! A write that records no progress.
+//! A write that no task tracks.
 
 use std::sync::Mutex;
 
 use serac_core::report::Stage;
 use serac_core::{ErrorKind, SnapshotId, lock};
-use serac_lake::Placeholder;
+use serac_lake::progress::Marker;
+use serac_lake::{Placeholder, Table};
 use serac_spark::{Error, Result};
 
 use super::{Attempt, Commit, Committer};
-use crate::{Context, Job, Replaces, Target, WriteResult, Written};
+use crate::{Context, Job, JobProgress, Replaces, Target, WriteResult, Written};
 
 pub struct Untracked {
     /// As the last attempt found it.
@@ -62,10 +63,22 @@ impl Committer {
             };
             job.target.table = lock(placeholder).insert(created).unmarked()?;
         }
+        let progress = job.progress.take();
         let has_no_rows = job.steps.is_empty() && job.replaces == Replaces::Nothing;
         let written = if has_no_rows { Written::nothing(job.target) } else { job.run(context, false).await? };
-        if written.publication.changes_files() {
-            let published = self.publish(context, written, |written, _| stamp(written), |_| Ok(true)).await?;
+        if written.publication.changes_files() || progress.is_some() {
+            let stamp = |written: &mut Written, snapshot| {
+                if let Some(JobProgress { task, sources, .. }) = &progress {
+                    Marker::new(sources.clone(), &written.target.table, snapshot)
+                        .add_to(&mut written.publication, task)?;
+                }
+                stamp(written)
+            };
+            let has_same_progress = |latest: &Table| {
+                let Some(JobProgress { task, recalled, .. }) = &progress else { return Ok(true) };
+                Ok(latest.evident_progress(task)?.is_some_and(|now| now.is(recalled.as_ref())))
+            };
+            let published = self.publish(context, written, stamp, has_same_progress).await?;
             return Ok(published.map(|commit| done(Some(commit.snapshot), commit.result)));
         }
         if written.target.is_altered && matches!(self.commit_metadata(&written.target.table).await?, Attempt::Stale) {

@@ -2,17 +2,23 @@
 
 mod append;
 mod edit;
+mod load;
 mod merge;
 
 use std::sync::Arc;
 
+use arrow::array::AsArray;
+use futures::TryStreamExt;
+use serac_core::lock;
 use serac_core::report::Stage;
 use serac_lake::Staging;
 use serac_lake::changes::FEED_PROPERTY;
 use serac_lake::commit::Publication;
 use serac_spark::Result;
 
+pub use self::load::Loader;
 pub use self::merge::MergeDriver;
+use crate::actions::RowActions;
 use crate::dependence::Dependence;
 use crate::write::{self, Output, Removal, Replaces, Sink, WriteOptions, WriteResult};
 use crate::{Context, Job, Step, Target};
@@ -93,13 +99,20 @@ impl Job {
             context.meter.enter(Stage::Apply);
             dependence = dependence.or(self.run_step(step, context, &sink).await?);
         }
+        let bad_lines = lock(&self.bad_lines).take();
+        if let Some(mut bad_lines) = bad_lines {
+            while let Some(mut rows) = bad_lines.try_next().await? {
+                let reasons = rows.remove_column(0).as_string::<i32>().iter().flatten().map(String::from).collect();
+                sink.for_worker(0).apply(RowActions::Reject { rows, reasons }).await?;
+            }
+        }
         Ok(dependence)
     }
 
     async fn run_step(&self, step: &Step, context: &Context, sink: &Arc<Sink>) -> Result<Dependence> {
         match step {
             Step::Append(append) => append.apply(context.streams(&append.rows()).await?, sink).await?,
-            Step::Load(load) => load.run(context, sink).await?,
+            Step::Load(loader) => load::load(&**loader, sink).await?,
             Step::Edit(edit) => {
                 edit.apply(context.streams(&edit.query).await?, sink).await?;
                 return Ok(Dependence::Everything);

@@ -61,6 +61,10 @@ impl Sink {
         WorkerSink { sink: self.clone(), worker }
     }
 
+    pub fn is_dry(&self) -> bool {
+        self.is_dry
+    }
+
     pub fn table(&self) -> &Table {
         self.builder.layout.table()
     }

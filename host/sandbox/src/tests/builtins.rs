@@ -22,7 +22,7 @@ fn collect_sources(root: &Path, path: String, found: &mut Vec<String>) {
 fn the_committed_builtins_were_built_from_the_present_sources() {
     let root = Path::new("wit/..").canonicalize().unwrap();
     let read = |file: &str| std::fs::read(root.join(file)).unwrap();
-    for name in ["scd2", "upsert"] {
+    for name in ["cdc", "scd2", "upsert"] {
         let built = format!("host/sandbox/builtins/{name}");
         let guest = format!("guests/{name}");
         let own = [format!("{built}.wasm"), format!("{guest}/Cargo.toml"), format!("{guest}/src")];
@@ -42,7 +42,8 @@ fn the_committed_builtins_were_built_from_the_present_sources() {
 
 #[test]
 fn an_unknown_builtin_is_answered_with_the_known_ones() {
-    let message = "there is no component builtin:upset; the built-in ones are: builtin:scd2, builtin:upsert";
+    let message =
+        "there is no component builtin:upset; the built-in ones are: builtin:cdc, builtin:scd2, builtin:upsert";
     assert_fails(Component::builtin("upset"), ErrorKind::InvalidComponent, message);
 }
 

@@ -63,7 +63,7 @@ impl TaskStanding {
                 name,
                 source: Some(standing.progress),
                 source_table: standing.source,
-                target_table: Some(standing.target),
+                target_table: standing.target,
                 target_snapshot: standing.published,
                 error: None,
             },

@@ -136,9 +136,11 @@ impl Worker<'_> {
                            must share their `tenants` folder too, or give each tenant a `local` that all can reach";
             return Err(Error::new(ErrorKind::Catalog, message).into());
         }
+        let granted = server.connections.iter().filter(|(_, connection)| connection.tenants.contains(&tenant.name));
         Ok(Order {
             home,
             catalogs: tenant.all_catalogs(&server.home),
+            connections: granted.map(|(name, connection)| (name.clone(), connection.clone())).collect(),
             cache_bytes: server.cache_bytes,
             compiled: server.compiled.clone(),
             memory_bytes: compute.memory_bytes.min(tenant.quotas.memory_bytes),

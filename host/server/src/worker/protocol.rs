@@ -16,6 +16,8 @@ use crate::model::{Catalogs, Usage};
 pub struct Order {
     pub home: PathBuf,
     pub catalogs: Catalogs,
+    /// Those that the operator grants the tenant.
+    pub connections: std::collections::BTreeMap<String, serac_lake::Connection>,
     pub cache_bytes: u64,
     pub compiled: PathBuf,
     pub memory_bytes: u64,

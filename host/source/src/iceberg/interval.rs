@@ -175,7 +175,7 @@ impl Interval for IcebergInterval {
         })
     }
 
-    fn earlier(&self, from: Option<i64>, to: i64) -> Result<Arc<dyn Interval>> {
+    async fn earlier(&self, from: Option<i64>, to: i64) -> Result<Arc<dyn Interval>> {
         let snapshots = self.snapshots.earlier(from, to)?;
         let start = IcebergCheckpoint::new(&self.source.table, &self.source.branch, snapshots.from);
         Ok(Arc::new(Self::new(self.source.clone(), start, snapshots)))
@@ -239,15 +239,15 @@ impl Interval for IcebergInterval {
         self.provider(Content::Files(self.snapshots.files_at_end().await?), reader)
     }
 
-    fn pinned(&self) -> PinnedInterval {
-        PinnedInterval::Iceberg {
+    fn pinned(&self) -> Option<PinnedInterval> {
+        Some(PinnedInterval::Iceberg {
             table: self.source.table.name().clone(),
             snapshots: PinnedSnapshots::new(&self.snapshots),
             start: self.start.clone(),
             reads: self.source.reads,
             rewrites: self.source.rewrites,
             part: self.part.clone(),
-        }
+        })
     }
 }
 

@@ -21,6 +21,7 @@ pub use self::columns::optional;
 use self::interval::IcebergInterval;
 pub use self::interval::unpin;
 pub use self::provider::{Content, IcebergProvider, address_fields};
+use crate::source::other_source;
 use crate::{Interval, Source};
 
 #[derive(Clone, Debug)]
@@ -32,6 +33,10 @@ pub struct IcebergSource {
 }
 
 impl IcebergSource {
+    fn own<'a>(&self, checkpoint: &'a Checkpoint) -> Result<&'a IcebergCheckpoint> {
+        if let Checkpoint::Iceberg(own) = checkpoint { Ok(own) } else { Err(other_source(self)) }
+    }
+
     async fn after_own(&self, checkpoint: IcebergCheckpoint) -> Result<Arc<dyn Interval>> {
         let snapshots = SnapshotInterval::after_checkpoint(&self.table, &self.branch, &checkpoint).await?;
         Ok(Arc::new(IcebergInterval::new(self.clone(), checkpoint, snapshots)))
@@ -52,11 +57,11 @@ impl Source for IcebergSource {
         checkpoint.in_table(self.table.metadata().uuid()).is_some()
     }
 
-    fn check_identity(&self, Checkpoint::Iceberg(checkpoint): &Checkpoint) -> Result<()> {
-        Ok(SnapshotInterval::check_is_about(&self.table, &self.branch, checkpoint)?)
+    fn check_identity(&self, checkpoint: &Checkpoint) -> Result<()> {
+        Ok(SnapshotInterval::check_is_about(&self.table, &self.branch, self.own(checkpoint)?)?)
     }
 
-    fn starting_at(&self, start: Start) -> Result<Arc<dyn Interval>> {
+    async fn starting_at(&self, start: Start) -> Result<Arc<dyn Interval>> {
         let position = self.table.position_at(start, &self.branch)?;
         let checkpoint = IcebergCheckpoint::new(&self.table, &self.branch, position);
         let snapshots = SnapshotInterval::after(&self.table, &self.branch, position)?;
@@ -64,18 +69,17 @@ impl Source for IcebergSource {
     }
 
     async fn after(&self, checkpoint: &Checkpoint) -> Result<Arc<dyn Interval>> {
-        let Checkpoint::Iceberg(checkpoint) = checkpoint;
-        self.after_own(checkpoint.clone()).await
+        self.after_own(self.own(checkpoint)?.clone()).await
     }
 
     async fn after_confirmed(&self, checkpoint: &Checkpoint) -> Result<Arc<dyn Interval>> {
-        let Checkpoint::Iceberg(checkpoint) = checkpoint;
+        let checkpoint = self.own(checkpoint)?;
         let unread = SnapshotInterval::after(&self.table, &self.branch, checkpoint.position)?;
         let confirmed_next = unread.snapshots().first().map(|next| next.id());
         self.after_own(IcebergCheckpoint { confirmed_next, ..checkpoint.clone() }).await
     }
 
-    fn retention(&self) -> Result<Duration> {
-        Ok(Duration::from_millis(self.table.max_snapshot_age_ms()? as u64))
+    fn retention(&self) -> Result<Option<Duration>> {
+        Ok(Some(Duration::from_millis(self.table.max_snapshot_age_ms()? as u64)))
     }
 }

@@ -7,13 +7,15 @@ use super::{Analyzer, Constant, generators};
 use crate::relation::Relation;
 use crate::settings::{Saved, View};
 use crate::syntax::Parsed;
-use crate::syntax::ast::{CreateFunction, Name, Query, Statement, TableReference, Version};
+use crate::syntax::ast::{CreateFunction, Form, Name, Query, Statement, TableReference, Version};
 use crate::{Error, Result};
 
 /// A table, or a call of a table function, for the caller to find.
 pub struct Request {
     pub name: Name,
     pub arguments: Option<Vec<Constant>>,
+    /// The arguments that are given as `name => value`.
+    pub named: Vec<(String, Constant)>,
     pub version: Option<Version<Constant>>,
     /// Where a short name is looked up.
     pub catalog: String,
@@ -73,6 +75,10 @@ impl Pending {
 }
 
 impl Request {
+    pub fn is_in_stored_view(&self) -> bool {
+        self.pending.is_in_stored_view
+    }
+
     /// Says where the name stands.
     pub fn blame(&self, error: Error) -> Error {
         self.pending.blame(error)
@@ -142,7 +148,14 @@ impl Analyzer {
     fn request(&mut self, pending: Pending) -> Result<Request> {
         let reference = pending.reference.clone();
         let mut argument = |written| self.argument(written).map_err(|error| pending.blame(error));
-        let arguments = reference.arguments.as_ref().map(|all| all.iter().map(&mut argument).collect()).transpose()?;
+        let mut arguments = reference.arguments.as_ref().map(|_| Vec::new());
+        let mut named = Vec::new();
+        for written in reference.arguments.iter().flatten() {
+            match &written.form {
+                Form::Named(name, value) => named.push((name.clone(), argument(value)?)),
+                _ => arguments.get_or_insert_default().push(argument(written)?),
+            }
+        }
         let version = match &reference.version {
             Some(Version::Named(written)) => Some(Version::Named(argument(written)?)),
             Some(Version::Time(written)) => Some(Version::Time(argument(written)?)),
@@ -151,7 +164,7 @@ impl Analyzer {
         let around = pending.within.as_deref();
         let catalog = around.map_or(&self.settings.catalog, |saved| &saved.catalog).clone();
         let namespace = around.map_or(&self.settings.namespace, |saved| &saved.namespace).clone();
-        Ok(Request { name: reference.name.clone(), arguments, version, catalog, namespace, pending })
+        Ok(Request { name: reference.name.clone(), arguments, named, version, catalog, namespace, pending })
     }
 
     pub fn supply(&mut self, request: &Request, found: Found) -> Result<()> {

@@ -82,7 +82,7 @@ pub(super) fn find<'a>(outputs: &'a [Output], parts: &[String], case: Case) -> R
         let named = outputs
             .iter()
             .filter(|output| output.is_named(name, &lower_case, case) && output.is_of(&parts[..length], case));
-        let mut found: Vec<_> = named.filter(|output| !output.is_hidden || length > 0).collect();
+        let mut found: Vec<_> = named.filter(|output| !output.is_hidden || output.is_metadata || length > 0).collect();
         found.sort_by_key(|output| output.is_hidden);
         let Some(first) = found.first() else { continue };
         if found.iter().any(|other| other.column != first.column && other.is_hidden == first.is_hidden) {

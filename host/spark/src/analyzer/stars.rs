@@ -38,7 +38,7 @@ impl Analyzer {
         for layer in scopes.filter_map(|scope| scope.layers.first()) {
             let is_wanted =
                 |output: &&Output| output.is_of(qualifier, case) && !(output.is_hidden && qualifier.is_empty());
-            let mut found: Vec<_> = layer.iter().filter(is_wanted).collect();
+            let mut found: Vec<_> = layer.iter().filter(|output| !output.is_metadata).filter(is_wanted).collect();
             found.sort_by_key(|output| !output.is_hidden);
             if !found.is_empty() {
                 return Ok(found

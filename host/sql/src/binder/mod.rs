@@ -1,5 +1,6 @@
 //! From the names in a statement to tables. Each is loaded once and pinned, so the statement sees one state of it.
 
+mod foreign;
 mod interval;
 mod latest;
 mod lost_order;
@@ -7,10 +8,13 @@ mod relations;
 mod tables;
 mod ties;
 
+use std::collections::HashMap;
+
 use serac_core::{SnapshotId, TableName};
 use serac_lake::{Table, View};
 use serac_merge::Job;
 use serac_source::Reader;
+use serac_source::delta::DeltaTable;
 use serac_spark::{Analyzer, Parsed, Result};
 
 pub(crate) use self::interval::IntervalUse;
@@ -28,7 +32,12 @@ pub struct Binder {
     pub(crate) reads_feed: bool,
     /// Whether the statement reads all of the tracked source.
     pub reads_whole: bool,
+    /// Whether it reads files, a Delta table or a database, which only this machine may reach.
+    reads_foreign: bool,
     pinned: Vec<Table>,
+    /// A table that does not exist yet, by the name that a statement gives it.
+    drafted: Option<(TableName, Table)>,
+    delta_tables: HashMap<String, DeltaTable>,
     views: Vec<View>,
 }
 
@@ -41,7 +50,10 @@ impl Binder {
             read: Vec::new(),
             interval_uses: Vec::new(),
             reads_whole: false,
+            reads_foreign: false,
             pinned: Vec::new(),
+            drafted: None,
+            delta_tables: HashMap::new(),
             views: Vec::new(),
             reads_feed: false,
         }
@@ -49,13 +61,19 @@ impl Binder {
 
     /// A new binder that sees each table and view as this one does.
     pub fn with_same_tables(&self) -> Self {
-        Self { pinned: self.pinned.clone(), views: self.views.clone(), ..Self::new(&self.scope) }
+        Self {
+            pinned: self.pinned.clone(),
+            drafted: self.drafted.clone(),
+            views: self.views.clone(),
+            ..Self::new(&self.scope)
+        }
     }
 
     /// From now on, the source's name stands for this interval of it.
     pub fn track(&mut self, tracked: Tracked) {
-        if let Some(table) = tracked.interval.source().table() {
-            self.pin(table);
+        match tracked.interval.source().table() {
+            Some(table) => self.pin(table),
+            None => self.reads_foreign = true,
         }
         self.tracked = Some(tracked);
     }
@@ -85,6 +103,12 @@ impl Binder {
     /// Hands a job that this binder planned to the engine's cluster, if it has one.
     pub fn dispatch(&self, job: &mut Job, logic: PlannedLogic<'_>) -> Result<()> {
         let Some(cluster) = &self.scope.engine.cluster else { return Ok(()) };
+        if self.reads_foreign {
+            self.scope.meter.notice("the cluster reads only Iceberg tables, so this machine does the work");
+            return Ok(());
+        } else if self.drafted.is_some() {
+            return Ok(());
+        }
         let planned = PlannedFrom {
             settings: &self.scope.settings,
             tables: &self.pinned,

@@ -11,19 +11,37 @@ use serac_spark::ast::Version;
 use serac_spark::{Constant, Error, Found, Plan, Relation, Request, Result, Sql};
 
 use super::Binder;
+use super::foreign::delta_location;
 use crate::scope::{Home, name_parts};
 use crate::{Tracked, views};
 
 impl Binder {
     pub(super) async fn find(&mut self, request: &Request) -> Result<Found> {
-        let Request { name, arguments, version, .. } = request;
+        let Request { name, arguments, named, version, .. } = request;
         let home = &Home { catalog: request.catalog.clone(), namespace: request.namespace.clone() };
         if let Some(arguments) = arguments {
             if version.is_some() {
                 return Err(Error::invalid("only a table has versions"));
             }
-            let rows = self.table_function(&name.join(".").to_lowercase(), arguments, home).await?;
+            let rows = match (name.join(".").to_lowercase().as_str(), named.first()) {
+                ("read_files", _) => Box::pin(self.read_files(arguments, named)).await?,
+                (function, Some((argument, _))) => {
+                    return Err(Error::invalid(format!("`{function}` has no argument `{argument}`")));
+                }
+                (function, None) => self.table_function(function, arguments, home).await?,
+            };
+            return Ok(Found::Rows(rows.qualified(name)));
+        }
+        if let Some(location) = delta_location(name) {
+            let rows = Box::pin(self.delta_rows(location, version.as_ref())).await?;
             return Ok(Found::Rows(Relation::from(rows).qualified(name)));
+        }
+        if let Some(tracked) = self.tracked_by_alias(name).filter(|_| !request.is_in_stored_view()) {
+            if version.is_some() {
+                return Err(Error::invalid("only a table has versions"));
+            }
+            let rows = Box::pin(self.interval(name, &tracked)).await?;
+            return Ok(Found::Rows(tracked.relation(rows).qualified(name)));
         }
         let found = self.table_and_suffix(name, home).await;
         // Like a table, a view comes before a part of another table.
@@ -76,6 +94,25 @@ impl Binder {
         self.scan(table, Content::Files(table.files(snapshot.as_ref()).await?), fields)
     }
 
+    fn tracked_by_alias(&self, name: &[String]) -> Option<Tracked> {
+        let tracked = self.tracked.as_ref()?;
+        let [name] = name else { return None };
+        self.scope.case.same(tracked.alias.as_ref()?, name).then(|| tracked.clone())
+    }
+
+    async fn whole(&mut self, name: &[String], home: &Home) -> Result<Relation> {
+        let tracked = match self.tracked_by_alias(name) {
+            Some(tracked) => tracked,
+            None => {
+                let table = self.table(name, home).await?;
+                self.tracked_as(&table)
+                    .ok_or_else(|| Error::invalid("`whole` reads only the table that a task tracks"))?
+            }
+        };
+        self.reads_whole = true;
+        Ok(tracked.relation(Plan::scan(tracked.interval.all_rows_at_end(self.reader()).await?)?))
+    }
+
     fn tracked_as(&self, table: &Table) -> Option<Tracked> {
         let tracked = self.tracked.as_ref()?;
         (tracked.interval.source().table()?.name() == table.name()).then(|| tracked.clone())
@@ -85,31 +122,32 @@ impl Binder {
         Plan::scan(Arc::new(IcebergProvider::new(table, content, columns, self.reader())?))
     }
 
-    async fn table_function(&mut self, function: &str, arguments: &[Constant], home: &Home) -> Result<Plan> {
+    async fn table_function(&mut self, function: &str, arguments: &[Constant], home: &Home) -> Result<Relation> {
         match (function, arguments) {
-            ("whole", [name]) => {
-                let table = self.table(&Sql::table_name(&name.text()?), home).await?;
-                let untracked = || Error::invalid("`whole` reads only the table that a task tracks");
-                let tracked = self.tracked_as(&table).ok_or_else(untracked)?;
-                self.reads_whole = true;
-                Plan::scan(tracked.interval.all_rows_at_end(self.reader()).await?)
-            }
+            ("whole", [name]) => self.whole(&Sql::table_name(&name.text()?), home).await,
             ("table_changes" | "net_changes", [name, from, to @ ..]) if to.len() < 2 => {
                 let range = VersionRange { from: bound_of(from)?, to: to.first().map(bound_of).transpose()? };
-                self.changes(&name.text()?, home, range, function == "net_changes").await
+                self.changes(&name.text()?, home, range, function == "net_changes").await.map(Relation::from)
             }
-
             ("whole", _) => Err(Error::invalid("write whole('table')")),
             ("table_changes" | "net_changes", _) => {
                 Err(Error::invalid(format!("write {function}('table', from) or {function}('table', from, to)")))
             }
             _ => Err(Error::unsupported(format!("the table function `{function}`"))
-                .advise("use table_changes, net_changes, whole, range, or a generator such as explode")),
+                .advise("use read_files, table_changes, net_changes, whole, range, or a generator such as explode")),
         }
     }
 
     async fn changes(&mut self, name: &str, home: &Home, range: VersionRange, is_net: bool) -> Result<Plan> {
-        let (table, branch) = self.branch(&Sql::table_name(name), home).await?;
+        let name = Sql::table_name(name);
+        match delta_location(&name) {
+            Some(_) if is_net => {
+                return Err(Error::unsupported("`net_changes` of a Delta table").advise("use table_changes"));
+            }
+            Some(location) => return Box::pin(self.delta_changes(location, range)).await,
+            None => {}
+        }
+        let (table, branch) = self.branch(&name, home).await?;
         let snapshots = range.snapshots(&table, &branch).await?;
         self.read.push((table.name().clone(), snapshots.last().map(|last| last.id())));
         let mut commits = Vec::new();

@@ -14,9 +14,18 @@ impl Binder {
         self.pinned.push(table.clone());
     }
 
+    /// Makes a name stand for a table that does not exist yet.
+    pub fn pin_as(&mut self, parts: &[String], draft: &Table) -> Result<()> {
+        self.drafted = Some((self.scope.table_name(parts)?, draft.clone()));
+        Ok(())
+    }
+
     /// The table that a statement writes, and the branch of it.
     pub async fn target(&mut self, parts: &[String]) -> Result<(Table, String)> {
         self.scope.check_is_no_temporary_view(parts)?;
+        if super::foreign::delta_location(parts).is_some() {
+            return Err(Error::unsupported("writing a Delta table"));
+        }
         match self.branch(parts, &self.scope.home()).await {
             Err(missing) if missing.kind == ErrorKind::NotFound => Err(self.scope.unless_a_view(parts, missing).await),
             found => found,
@@ -42,7 +51,8 @@ impl Binder {
 
     pub(super) async fn table(&mut self, parts: &[String], home: &Home) -> Result<Table> {
         let name = self.full_name(parts, home)?;
-        if let Some(table) = self.pinned.iter().find(|table| *table.name() == name) {
+        let drafted = self.drafted.iter().filter(|(written, _)| *written == name).map(|(_, draft)| draft);
+        if let Some(table) = self.pinned.iter().filter(|table| *table.name() == name).chain(drafted).next() {
             return Ok(table.clone());
         }
         let loaded = self.scope.lake.load_table(&name, self.scope.case).await?;

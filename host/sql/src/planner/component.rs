@@ -72,7 +72,7 @@ pub async fn plan(
     checked(binder, Job { evolves_schema, ..Job::new(target, vec![step]) })
 }
 
-async fn source_query(binder: &mut Binder, sql: &Sql) -> Result<Relation> {
+pub(super) async fn source_query(binder: &mut Binder, sql: &Sql) -> Result<Relation> {
     let parsed = sql.parse()?;
     let Statement::Query(query) = &parsed.tree else { return Err(Error::invalid("it must be a query")) };
     binder.bind(&parsed).await?;
@@ -123,7 +123,7 @@ impl Opener<'_> {
             reads_changes: self.binder.tracked.as_ref().is_some_and(|tracked| tracked.interval.has_change_types()),
         };
         let source = self.query.schema();
-        ComponentDecider::open(self.guest, context, source, self.logic.rejects.is_some(), scope.workers).await
+        ComponentDecider::open(self.guest, context, source, self.logic.keeps_rejects, scope.workers).await
     }
 
     fn keys(&self, target: &Target) -> Result<Vec<(usize, usize)>> {

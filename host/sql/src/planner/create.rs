@@ -10,13 +10,14 @@ use serac_lake::evolve::{check_distinct, with_ids_of};
 use serac_lake::spec::{FormatVersion, MAIN_BRANCH, NestedFieldRef, Schema, UnboundPartitionSpec};
 use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_lake::{Table, TableDefinition, from_iceberg};
-use serac_merge::{Job, Replaces, Target};
+use serac_merge::{Attempt, Committer, Job, JobProgress, Replaces, Target};
 use serac_spark::ast::{Column, CreateTable, SortTerm, Statement};
 use serac_spark::{Error, Parsed, Result, Type};
 
 use super::columns::Columns;
 use super::definition::{check_properties, column, partition_field, properties, sort_order};
 use super::insert;
+use super::load::copy_task;
 use crate::binder::Binder;
 use crate::scope::Scope;
 
@@ -67,13 +68,52 @@ pub(super) async fn plan(
     let columns = Columns::new(&table, scope.assignment(false));
     let all: Vec<_> = (0..columns.all().len()).collect();
     let steps = query.map(|query| insert::append(&columns, query, &all, Vec::new())).transpose()?;
+    // The files that `COPY INTO` loaded are not in the new table.
+    let recalled = table.recorded_marker(&copy_task())?;
+    let progress = recalled.is_some().then(|| JobProgress { task: copy_task(), recalled, sources: Vec::new() });
     let target = Target { table, branch: MAIN_BRANCH.into(), is_altered: true };
-    Ok(Some(Job { replaces, ..Job::new(target, steps.into_iter().collect()) }))
+    Ok(Some(Job { replaces, progress, ..Job::new(target, steps.into_iter().collect()) }))
 }
 
 /// A table of these columns, which comes into being with its first commit.
 pub async fn draft(scope: &Scope, name: &[String], fields: Vec<Field>, has_files: bool) -> Result<Table> {
-    let mut create = CreateTable::default();
+    draft_with(scope, name, &fields, &[], has_files).await
+}
+
+/// A table that Serac keeps for itself. If it is missing, it is made, or in a dry run only drafted.
+pub async fn find_or_create(
+    scope: &Scope,
+    name: &[String],
+    fields: &[Field],
+    properties: &[(&str, &str)],
+    is_dry: bool,
+) -> Result<Table> {
+    let committer = Committer::default();
+    let attempt = || async {
+        match scope.table(name).await {
+            Err(error) if error.kind == ErrorKind::NotFound => {}
+            found => return found.map(Attempt::Done),
+        }
+        let draft = draft_with(scope, name, fields, properties, false).await?;
+        if is_dry {
+            return Ok(Attempt::Done(draft));
+        }
+        // Whoever has created it, the next attempt loads it.
+        _ = committer.commit_metadata(&draft).await?;
+        Ok(Attempt::Stale)
+    };
+    committer.retry(attempt).await
+}
+
+async fn draft_with(
+    scope: &Scope,
+    name: &[String],
+    fields: &[Field],
+    properties: &[(&str, &str)],
+    has_files: bool,
+) -> Result<Table> {
+    let properties = properties.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+    let mut create = CreateTable { properties, ..CreateTable::default() };
     if fields.iter().any(|field| has_nanoseconds(field.data_type())) {
         scope.meter.notice("the new table has format version 3, since some timestamps need nanoseconds");
         create.properties.push(("format-version".into(), "3".into()));
@@ -120,7 +160,7 @@ async fn drafted(
 /// The table keeps its history, and a column that keeps its name keeps its id, if its old files can still be read.
 fn replacement(scope: &Scope, table: &Table, create: &CreateTable, columns: &[Column]) -> Result<Table> {
     table.check_writable()?;
-    if table.metadata().properties().keys().any(|key| key.starts_with("serac.progress.")) {
+    if table.tasks().any(|task| task != copy_task().to_string()) {
         let notice = format!("the tasks that write `{}` keep their progress, unless you start them over", table.name());
         scope.notice_with_hint(&notice, Hint::Reset);
     }

@@ -13,11 +13,21 @@ use serac_merge::Target;
 use serac_spark::Result;
 
 use super::defaults::retyped;
+use crate::Scope;
 
 pub(super) const EVOLUTION_PROPERTY: &str = "write.spark.auto-schema-evolution.enabled";
 
 pub(super) fn allows_evolution(table: &Table) -> Result<bool> {
     Ok(table.parsed_property(EVOLUTION_PROPERTY)?.unwrap_or(true))
+}
+
+/// Where evolution is asked for. A table that forbids it stays as it is.
+pub(super) fn evolved_if_allowed(scope: &Scope, target: Target, source: &[Field]) -> Result<Target> {
+    if allows_evolution(&target.table)? {
+        return evolved(target, source, scope.case);
+    }
+    scope.meter.notice(format!("`{}` keeps its schema, since `{EVOLUTION_PROPERTY}` is false", target.table.name()));
+    Ok(target)
 }
 
 pub(super) fn evolved(target: Target, source: &[Field], case: Case) -> Result<Target> {

@@ -8,15 +8,31 @@ use arrow::datatypes::Schema;
 use serac_lake::spec::Transform;
 use serac_merge::{Append, Clause, Clauses, Input, Job, Replaces, Setter, Side, Sides, Step, Target};
 use serac_spark::ast::{self, Form, Insert};
-use serac_spark::{Analyzer, Error, Expr, Plan, Relation, Result, Type};
+use serac_spark::{Analyzer, Error, Expr, Output, Plan, Relation, Result, Type};
 
 use super::columns::Columns;
 use super::edit::delete_equal;
-use crate::binder::Binder;
+use super::evolve::evolved_if_allowed;
+use crate::{Binder, Scope};
 
-pub(super) async fn plan(binder: &mut Binder, target: Target, insert: &Insert) -> Result<Job> {
+pub(super) async fn plan(binder: &mut Binder, mut target: Target, insert: &Insert) -> Result<Job> {
     let Insert { overwrite, partition, columns: listed, by_name, query } = insert;
-    let columns = Columns::new(&target.table, binder.scope.assignment(false));
+    let evolves_schema = binder.scope.settings.evolves_schemas()
+        && listed.is_empty()
+        && partition.is_empty()
+        && query.as_values().is_none();
+    let mut analyzed = None;
+    if evolves_schema {
+        let rows = analyzed.insert(binder.analyzer.query(query)?);
+        let by_position = if *by_name { 0 } else { target.table.schema().as_struct().fields().len() };
+        let fields: Vec<_> = rows.visible().map(Output::field).collect();
+        // Columns that are given by their places keep their names, so only further ones are new.
+        let own = target.table.schema().as_struct().fields().iter().take(by_position);
+        let renamed = own.zip(&fields).map(|(own, given)| given.clone().with_name(&own.name));
+        let wanted: Vec<_> = renamed.chain(fields.iter().skip(by_position).cloned()).collect();
+        target = evolved_if_allowed(&binder.scope, target, &wanted)?;
+    }
+    let columns = Columns::new(&target.table, binder.scope.assignment(evolves_schema));
     let number = |name: &String| Ok::<_, Error>(columns.path(std::slice::from_ref(name))?[0]);
 
     let mut constants = Vec::new();
@@ -43,7 +59,7 @@ pub(super) async fn plan(binder: &mut Binder, target: Target, insert: &Insert) -
     let rows = query.as_values().filter(|_| !by_name);
     let query = match rows.map(|rows| values(&mut binder.analyzer, &columns, &filled, rows)).transpose()?.flatten() {
         Some(constant_rows) => constant_rows,
-        None => binder.analyzer.query(query)?,
+        None => analyzed.map_or_else(|| binder.analyzer.query(query), Ok)?,
     };
     if *by_name {
         filled = query.visible().map(|output| number(&output.name.to_string())).collect::<Result<_>>()?;
@@ -58,7 +74,14 @@ pub(super) async fn plan(binder: &mut Binder, target: Target, insert: &Insert) -
     } else if *overwrite {
         steps.insert(0, Step::Edit(delete_equal(binder, &target, &constants).await?));
     }
-    Ok(Job { replaces, ..Job::new(target, steps) })
+    Ok(Job { replaces, evolves_schema, ..Job::new(target, steps) })
+}
+
+/// The rows have all of the target's columns, in order.
+pub(crate) fn append_rows(scope: &Scope, target: Target, rows: Relation) -> Result<Job> {
+    let columns = Columns::new(&target.table, scope.assignment(false));
+    let step = append(&columns, rows, &(0..columns.all().len()).collect::<Vec<_>>(), Vec::new())?;
+    Ok(Job::new(target, vec![step]))
 }
 
 /// Appends the query's rows. Its columns go to the `filled` ones, in order.

@@ -14,7 +14,7 @@ use serac_spark::ast::{self, ClauseAction};
 use serac_spark::{Analyzer, Column, Error, Expr, Output, Relation, Result, Type};
 
 use super::columns::Columns;
-use super::evolve::{EVOLUTION_PROPERTY, allows_evolution, evolved, narrowed};
+use super::evolve::{allows_evolution, evolved_if_allowed, narrowed};
 use super::insert::check_width;
 use super::repeatable_condition;
 use super::subqueries::Subqueries;
@@ -25,13 +25,9 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
     let mut source = binder.analyzer.relation(&merge.source)?;
     let is_asked = merge.evolves_schema || scope.settings.evolves_schemas();
     let evolves_schema = is_asked && allows_evolution(&target.table)?;
-    if evolves_schema {
+    if is_asked {
         let assigned = assigned_source_fields(binder, &target, name, &source, &merge.clauses);
-        target = evolved(target, &assigned, scope.case)?;
-    } else if is_asked {
-        scope
-            .meter
-            .notice(format!("`{}` keeps its schema, since `{EVOLUTION_PROPERTY}` is false", target.table.name()));
+        target = evolved_if_allowed(&scope, target, &assigned)?;
     }
     let columns = Columns::new(&target.table, scope.assignment(evolves_schema));
     let target_fields = optional(columns.all(), scope.case)?;

@@ -7,20 +7,22 @@ pub(crate) mod defaults;
 pub(crate) mod definition;
 mod edit;
 mod evolve;
+pub mod implied;
 mod insert;
+pub(crate) mod load;
 mod merge;
 mod subqueries;
 
-use serac_core::ErrorKind;
-use serac_merge::{Job, LoadFiles, Step, Target};
-use serac_spark::ast::{self, Load, Statement, Write, WriteAction};
+use serac_merge::{Job, Target};
+use serac_spark::ast::{self, Statement, Write, WriteAction};
 use serac_spark::{Analyzer, Error, Expr, Output, Parsed, Plan, Result, Sql};
 
 use crate::PlannedLogic;
 use crate::binder::Binder;
-use crate::scope::{Scope, name_parts};
+use crate::scope::name_parts;
 
-pub use self::create::draft;
+pub use self::create::{draft, find_or_create};
+pub(crate) use self::insert::append_rows;
 
 /// The write that a statement is, or explains.
 pub fn write_of(statement: &Statement) -> Result<&Write> {
@@ -59,7 +61,7 @@ async fn change(binder: &mut Binder, parsed: &Parsed<Statement>, target: Target)
             edit::plan(binder, target, name, assignments, condition.as_ref()).await
         }
         WriteAction::Delete { condition } => edit::plan(binder, target, name, &[], condition.as_ref()).await,
-        WriteAction::Load(load) => Ok(Job::new(target, vec![Step::Load(load_files(&binder.scope, load)?)])),
+        WriteAction::Load(load) => Box::pin(load::copy_into(&binder.scope, target, load)).await,
         WriteAction::Create(_) => Err(Error::invalid("the table exists")),
     }
 }
@@ -94,16 +96,4 @@ fn checked(binder: &Binder, mut job: Job) -> Result<Job> {
         job.mode()?;
     }
     Ok(job)
-}
-
-pub(crate) fn load_files(scope: &Scope, load: &Load) -> Result<LoadFiles> {
-    if !scope.lake.config().reaches_host_files() {
-        return Err(Error::new(
-            ErrorKind::Forbidden,
-            "COPY INTO reads the files of the machine, which a tenant may not",
-        ));
-    }
-    let mut options = serac_ingest::Options::default();
-    load.options.iter().try_for_each(|(key, value)| options.set(key, value))?;
-    Ok(LoadFiles { files: load.files.clone(), options })
 }

@@ -1,5 +1,6 @@
 //! Statements about namespaces, and about which tables they hold.
 
+use serac_core::names::Case;
 use serac_core::names::DEFAULT_NAMESPACE;
 use serac_core::{ErrorKind, TableName};
 use serac_spark::ast::Properties;
@@ -86,11 +87,21 @@ pub(super) async fn drop_table(scope: &Scope, parts: &[String], if_exists: bool,
         }
         found => found?,
     };
-    if !purge {
-        let dropped = scope.lake.catalog(&name.catalog).await?.drop_table(&name, false).await;
-        return if_found(dropped, if_exists).map(drop);
+    // A table that cannot be loaded can still be dropped.
+    let side_tables =
+        scope.lake.load_table(&name, Case::Sensitive).await.map(|table| table.side_tables()).unwrap_or_default();
+    if_found(drop_one(scope, &name, purge).await, if_exists)?;
+    for side_table in side_tables {
+        if_found(drop_one(scope, &side_table, purge).await, true)?;
     }
-    let left = scope.lake.load_table_or_placeholder(&name, scope.case).await?.purge(&scope.lake).await?;
+    Ok(())
+}
+
+async fn drop_one(scope: &Scope, name: &TableName, purge: bool) -> serac_core::Result<()> {
+    if !purge {
+        return scope.lake.catalog(&name.catalog).await?.drop_table(name, false).await;
+    }
+    let left = scope.lake.load_table_or_placeholder(name, scope.case).await?.purge(&scope.lake).await?;
     if left > 0 {
         scope.meter.notice(format!("{left} files of `{name}` could not be deleted"));
     }

@@ -2,10 +2,9 @@
 
 use serac_core::ErrorKind;
 use serac_core::report::RowCounts;
-use serac_lake::spec::MAIN_BRANCH;
-use serac_merge::{Committer, Job, Step, Target};
+use serac_merge::{Committer, Target};
 use serac_spark::ast::Load;
-use serac_spark::{Result, Sql};
+use serac_spark::{Error, Result, Sql};
 
 use crate::binder::Binder;
 use crate::planner;
@@ -19,23 +18,21 @@ pub(super) async fn write(scope: &Scope, sql: &Sql) -> Result<Option<RowCounts>>
 }
 
 pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCounts> {
+    let set = planner::load::find_files(scope, load, &scope.table_name(name)?.catalog).await?;
+    if set.files.is_empty() {
+        return Err(Error::new(ErrorKind::NotFound, format!("there is no file in {}", load.locations.join(", "))));
+    }
     let plan = || async {
-        let step = planner::load_files(scope, load)?;
         let target = match Binder::new(scope).target(name).await {
             Ok((table, branch)) => Target { table, branch, is_altered: false },
-            Err(error) if error.kind == ErrorKind::NotFound && load.creates_table => {
-                let schema = serac_ingest::infer_schema(&step.files, &step.options)?;
-                let table = planner::draft(
-                    scope,
-                    name,
-                    schema.fields().iter().map(|field| field.as_ref().clone().with_nullable(true)).collect(),
-                    true,
-                );
-                Target { table: table.await?, branch: MAIN_BRANCH.into(), is_altered: true }
+            Err(error) if error.kind == ErrorKind::NotFound => {
+                let fields =
+                    set.columns().await?.iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
+                Target { is_altered: true, ..Target::on_main(planner::draft(scope, name, fields, true).await?) }
             }
             Err(error) => return Err(error),
         };
-        Ok(Some(Job::new(target, vec![Step::Load(step)])))
+        Ok(Some(planner::load::append(scope, target, set.clone())))
     };
     let done = Committer::default().write(scope, plan, |_| Ok(())).await?;
     Ok(done.map(|done| done.result.counts).unwrap_or_default())

@@ -1,18 +1,35 @@
 //! What the built-in components need of a task, to give one table however the source's commits fall into runs.
 
-use serac_core::spec::Reads;
 use serac_core::{Error, Result};
 use serac_sql::{ComponentLogic, Latest, Selection};
 
+use crate::origin::Origin;
 use crate::task::{Logic, Task, Track};
 
 pub(crate) fn fit(task: &mut Task) -> Result<()> {
     let (Logic::Component(logic), Some(track)) = (&task.logic, &mut task.track) else { return Ok(()) };
+    let reads_appends = !track.reads_changes();
     match (logic.component.name(), &mut track.selection) {
-        ("builtin:upsert", Selection::Latest(latest)) if track.reads == Reads::Appends => fit_upsert(logic, latest),
+        ("builtin:upsert", Selection::Latest(latest)) if reads_appends => fit_upsert(logic, latest),
         ("builtin:scd2", _) => fit_history(logic, track),
+        ("builtin:cdc", _) => fit_cdc(logic, track),
         _ => Ok(()),
     }
+}
+
+fn fit_cdc(logic: &ComponentLogic, track: &mut Track) -> Result<()> {
+    if track.selection.latest().is_some() || !logic.order_by.is_empty() {
+        return Err(Error::invalid(
+            "builtin:cdc follows the feed's own order, so it takes no `latest` and no `order_by`",
+        ));
+    }
+    if let Origin::Postgres(table) = &mut track.origin {
+        table.is_mirror = logic.source.is_none();
+    }
+    if logic.on.is_empty() && !track.is_mirror() {
+        return Err(Error::invalid("builtin:cdc needs the key's columns in `on`"));
+    }
+    Ok(())
 }
 
 /// `latest` chooses among one run's rows, and the component among runs, so both must choose alike.

@@ -11,7 +11,6 @@ const PIN: &str = "@sha256:";
 #[derive(Clone, Debug)]
 pub struct Location {
     path: String,
-
     digest: Option<String>,
 }
 
@@ -32,6 +31,12 @@ impl Location {
 
     fn is_url(&self) -> bool {
         self.path.contains("://")
+    }
+
+    /// The same location as a pattern of files, in which no character of it is a wildcard.
+    pub(crate) fn as_pattern(&self) -> Self {
+        let literal = |letter| if "*?[{".contains(letter) { format!("[{letter}]") } else { String::from(letter) };
+        Self { path: self.path.chars().map(literal).collect(), digest: None }
     }
 
     /// What this file means when it names another.

@@ -4,7 +4,9 @@ mod builtins;
 mod location;
 mod report;
 mod run;
+mod slots;
 mod task_spec;
+mod track_spec;
 
 pub use self::location::Location;
 pub use self::report::limit_use;
@@ -28,6 +30,8 @@ pub struct Workload {
     pub outline: Outline,
     /// One for each of the outline's steps, in their order.
     pub tasks: Vec<WorkloadTask>,
+    /// The tasks that track PostgreSQL tables, also those that a run leaves out.
+    slot_readers: Vec<WorkloadTask>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,14 +67,16 @@ impl Workload {
             }
             let find =
                 |written: &str| fetched.get(written).cloned().unwrap_or_else(|| component(written, Path::new("")));
-            Self::new(spec, &Supplies { component: &find, ceilings: None })
+            Self::new(spec, &Supplies { component: &find, ceilings: None, origin: Some(location) })
         };
         Ok((workload.await.map_err(|error| error.context(location))?, text))
     }
 
-    /// Components' paths start from `folder`.
+    /// Paths start from `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
-        Self::new(Spec::from_toml(text)?, &Supplies { component: &|name| component(name, folder), ceilings: None })
+        let origin = Location::new("workload.toml").in_folder(folder);
+        let supplies = Supplies { component: &|name| component(name, folder), ceilings: None, origin: Some(&origin) };
+        Self::new(Spec::from_toml(text)?, &supplies)
     }
 
     pub fn new(spec: Spec, supplies: &Supplies) -> Result<Self> {
@@ -81,7 +87,9 @@ impl Workload {
             tasks.push(task_spec::build(task, &outline.id, supplies).map_err(|error| error.context(&context))?);
         }
         tasks.sort_by_cached_key(|task| outline.steps.iter().position(|step| step.name == task.name));
-        Ok(Self { outline, tasks })
+        let reads_slot =
+            |task: &&WorkloadTask| task.task.track.as_ref().is_some_and(|track| track.postgres().is_some());
+        Ok(Self { outline, slot_readers: tasks.iter().filter(reads_slot).cloned().collect(), tasks })
     }
 
     /// The task with this name, or with no name the only one.

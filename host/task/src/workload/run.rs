@@ -25,6 +25,9 @@ pub trait Observer: Send {
     fn will_retry(&mut self, _failed: &TaskReport, _pause: Duration) {}
 
     fn finished(&mut self, _report: &TaskReport) {}
+
+    /// Of the run as a whole, after its last task.
+    fn notice(&mut self, _text: &str) {}
 }
 
 impl Observer for () {}
@@ -69,9 +72,12 @@ impl Runner for LocalRunner<'_> {
 
 impl Workload {
     pub async fn run(&self, engine: &Engine, options: &RunOptions, observer: &mut dyn Observer) -> Report {
-        let options = RunOptions { run_id: new_run_id(), ..options.clone() };
+        let options = RunOptions { run_id: new_run_id(), cache: Arc::default(), ..options.clone() };
         let mut runner = LocalRunner { workload: self, engine, options: &options, observer };
         let tasks = run_in_order(&self.outline, &[], &options.cancellation, &mut runner).await;
+        if let Some(notice) = self.release(engine, &options, &tasks).await {
+            observer.notice(&notice);
+        }
         let resources = Some(engine.resources());
         Report {
             id: options.run_id,

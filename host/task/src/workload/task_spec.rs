@@ -1,14 +1,14 @@
 //! One task as it is written, and how it becomes the engine's.
 
-use serac_core::spec::{Limits, Reads, Start, TaskSpec, TrackSpec, list, parse_limits, toml_to_json};
+use serac_core::spec::{Limits, NewColumns, OnError, TaskSpec, list, parse_limits, toml_to_json};
 use serac_core::{Error, Hint, Result, TaskId, digest};
-use serac_lake::progress::Rewrites;
 use serac_sandbox::Component;
 use serac_spark::Sql;
-use serac_sql::{ComponentLogic, Latest, Selection};
+use serac_sql::ComponentLogic;
 
-use super::{WorkloadTask, builtins};
-use crate::task::{Logic, Task, Track};
+use super::track_spec::track;
+use super::{Location, WorkloadTask, builtins};
+use crate::task::{Logic, Task};
 
 /// What a spec needs from whoever runs it.
 pub struct Supplies<'a> {
@@ -16,6 +16,8 @@ pub struct Supplies<'a> {
     pub component: &'a dyn Fn(&str) -> Result<Component>,
     /// The most that a task's `limits` may ask for.
     pub ceilings: Option<&'a Limits>,
+    /// The workload's file, from which a source's relative path starts.
+    pub origin: Option<&'a Location>,
 }
 
 pub(crate) fn build(mut spec: TaskSpec, workload: &str, supplies: &Supplies) -> Result<WorkloadTask> {
@@ -25,43 +27,19 @@ pub(crate) fn build(mut spec: TaskSpec, workload: &str, supplies: &Supplies) -> 
         catalog: spec.catalog.take(),
         namespace: spec.namespace.take(),
         case_sensitive: spec.case_sensitive,
-        track: track(&mut spec)?,
+        track: track(&mut spec, supplies.origin)?,
+        creates_target: spec.create,
+        adds_columns: spec.sql.is_some() && spec.new_columns == Some(NewColumns::Add),
         logic: logic(&mut spec, supplies)?,
+        rejects: spec.rejects.take(),
+        max_rejects: spec.max_rejects,
         spec_hash,
     };
+    if task.max_rejects.is_some() && task.rejects.is_none() {
+        return Err(Error::invalid("`max_rejects` needs `rejects`"));
+    }
     builtins::fit(&mut task)?;
     Ok(WorkloadTask { name: spec.name, task })
-}
-
-fn track(spec: &mut TaskSpec) -> Result<Option<Track>> {
-    let latest = spec.latest.take().map(|latest| Latest {
-        key: list(Some(latest.key)),
-        by: list(latest.by),
-        keeps_earliest: false,
-        trusts_file_order: latest.trust_file_order,
-    });
-    let Some(TrackSpec { table, branch, reads, skip_deletes, skip_rewrites, start }) = spec.track.take() else {
-        return if latest.is_some() { Err(Error::invalid("`latest` needs `track`")) } else { Ok(None) };
-    };
-    if latest.as_ref().is_some_and(|latest| latest.key.is_empty()) {
-        return Err(Error::invalid("`latest` needs at least one `key`"));
-    }
-    let rewrites = match (skip_rewrites, skip_deletes) {
-        (true, _) => Rewrites::Skip,
-        (false, true) => Rewrites::SkipDeletes,
-        (false, false) => Rewrites::Fail,
-    };
-    if rewrites != Rewrites::Fail && reads == Reads::Changes {
-        return Err(Error::invalid("`skip_deletes` and `skip_rewrites` are only for reads = \"appends\""));
-    }
-    let start = start
-        .as_ref()
-        .map(Start::from_toml)
-        .transpose()
-        .map_err(|problem| Error::invalid(format!("`track.start`: {problem}")))?;
-    let branch = branch.unwrap_or("main".into());
-    let selection = latest.map_or(Selection::All, Selection::Latest);
-    Ok(Some(Track { table, branch, reads, rewrites, start, selection, takes_commits_singly: false }))
 }
 
 fn logic(spec: &mut TaskSpec, supplies: &Supplies) -> Result<Logic> {
@@ -83,11 +61,11 @@ fn refuse_component_keys(spec: &TaskSpec) -> Result<()> {
         ("on", spec.on.is_some()),
         ("order_by", spec.order_by.is_some()),
         ("config", spec.config.is_some()),
-        ("new_columns", spec.new_columns.is_some()),
-        ("rejects", spec.rejects.is_some()),
-        ("max_rejects", spec.max_rejects.is_some()),
         ("limits", spec.limits.is_some()),
     ];
+    if spec.rejects.is_some() && spec.on_error != Some(OnError::Reject) {
+        return Err(Error::invalid("with `sql`, `rejects` needs on_error = \"reject\""));
+    }
     let given = keys.iter().find(|(_, is_given)| *is_given);
     given.map_or(Ok(()), |(key, _)| {
         Err(Error::invalid(format!("`{key}` is for a task with a `component`, not for one with `sql`")))
@@ -100,7 +78,6 @@ fn component_logic(spec: &mut TaskSpec, component: Component, ceilings: Option<&
     let needs = [
         ("`on` needs a column; for a transform, leave it out", has_on && on.is_empty()),
         ("`order_by` needs `on`", spec.order_by.is_some() && !has_on),
-        ("`max_rejects` needs `rejects`", spec.max_rejects.is_some() && spec.rejects.is_none()),
     ];
     if let Some((need, _)) = needs.iter().find(|(_, is_unmet)| *is_unmet) {
         return Err(Error::invalid(*need));
@@ -114,8 +91,7 @@ fn component_logic(spec: &mut TaskSpec, component: Component, ceilings: Option<&
         order_by: list(spec.order_by.take()),
         config: toml_to_json(toml::Value::Table(spec.config.take().unwrap_or_default())),
         new_columns: spec.new_columns.unwrap_or_default(),
-        rejects: spec.rejects.take(),
-        max_rejects: spec.max_rejects,
+        keeps_rejects: spec.rejects.is_some(),
     })
 }
 

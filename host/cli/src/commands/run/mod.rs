@@ -1,20 +1,18 @@
+mod here;
 mod on_server;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
-use serac_core::report::{Report, Status, TaskReport, WriteState};
-use serac_core::{Error, Result, units};
-use serac_merge::Meter;
+use serac_core::report::Report;
+use serac_core::{Result, units};
 use serac_sql::Engine;
-use serac_task::{Observer, Replay, RunOptions, Workload};
+use serac_task::{Replay, RunOptions, Workload};
 
+pub use self::here::Manner;
 use crate::client::Remote;
 use crate::invocation::Invocation;
-use crate::output::{line, note};
-use crate::progress::Progress;
-use crate::{home, signals, summary};
+use crate::{home, signals};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -57,34 +55,6 @@ pub struct Arguments {
     idempotency_key: Option<String>,
 }
 
-struct Printer<'a> {
-    arguments: &'a Arguments,
-    progress: Option<Progress>,
-}
-
-impl Observer for Printer<'_> {
-    fn started(&mut self, task: &str, meter: &Arc<Meter>) {
-        self.progress = Some(Progress::show(task, meter));
-    }
-
-    fn will_retry(&mut self, failed: &TaskReport, pause: Duration) {
-        self.progress = None;
-        let cause = failed.error.as_ref().map_or("", |error| &error.message);
-        note(format_args!("note: task `{}` will be tried again in {:.1} s: {cause}", failed.name, pause.as_secs_f64()));
-    }
-
-    fn finished(&mut self, report: &TaskReport) {
-        self.progress = None;
-        if !self.arguments.json && self.arguments.shows(report) {
-            // The rows matter more than the words about them.
-            _ = line(summary::task(report, self.arguments.dry_run));
-        }
-        if let Some(error) = &report.error {
-            note(format_args!("error: task `{}`: {}", report.name, error.message));
-        }
-    }
-}
-
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
         let cancellation = signals::cancellation()?;
@@ -97,28 +67,14 @@ impl Arguments {
             replay: self.to.map(|to| Replay { from: self.from, to }),
             ..self.invocation.options(None, &cancellation)
         };
-        let (workload, engine) = match self.open(&options).await {
-            Ok(opened) => opened,
-            Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
-        };
-        loop {
-            let report = workload.run(&engine, &options, &mut Printer { arguments: &self, progress: None }).await;
-            self.print(&report)?;
-            let may_go_on = report.tasks.iter().flat_map(|task| &task.error).all(|error| error.retryable);
-            let is_in_doubt = report.tasks.iter().any(|task| task.write_state == WriteState::Unknown);
-            if !self.follow || !may_go_on || cancellation.is_cancelled() {
-                // Being told to stop is how a follower ends.
-                return Ok(report.status == Status::Succeeded
-                    || (self.follow && report.status == Status::Cancelled && !is_in_doubt));
-            }
-            let has_backlog =
-                report.tasks.iter().flat_map(|task| task.source).any(|source| source.pending_snapshots > 0);
-            if (report.status == Status::Failed || !has_backlog)
-                && tokio::time::timeout(self.poll, cancellation.cancelled()).await.is_ok()
-            {
-                return Ok(!is_in_doubt);
-            }
+        match self.open(&options).await {
+            Ok((workload, engine)) => self.manner().run(&workload, &engine, &options).await,
+            Err(error) => self.manner().print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
         }
+    }
+
+    fn manner(&self) -> Manner {
+        Manner { json: self.json, is_dry: self.dry_run, poll: self.follow.then_some(self.poll) }
     }
 
     async fn open(&self, options: &RunOptions) -> Result<(Workload, Engine)> {
@@ -132,17 +88,5 @@ impl Arguments {
         }
         let engine = self.invocation.placement.place(engine, workload.outline.compute.as_deref())?;
         Ok((workload, engine))
-    }
-
-    /// A follower says nothing while nothing happens.
-    fn shows(&self, task: &TaskReport) -> bool {
-        !self.follow || task.write_state != WriteState::Unchanged
-    }
-
-    fn print(&self, report: &Report) -> Result<()> {
-        if self.json && (report.error.is_some() || report.tasks.iter().any(|task| self.shows(task))) {
-            line(serde_json::to_string(report).map_err(|error| Error::invalid(error.to_string()))?)?;
-        }
-        Ok(())
     }
 }

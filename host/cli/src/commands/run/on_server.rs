@@ -2,10 +2,9 @@ use reqwest::Method;
 use serac_core::report::{Report, Status};
 use serac_core::{Cancellation, Error, Result};
 use serac_server::Run;
-use serac_task::Observer;
 use serde_json::json;
 
-use super::{Arguments, Printer};
+use super::Arguments;
 use crate::client::Client;
 use crate::commands::deploy::route_of;
 use crate::output::{line, note};
@@ -15,7 +14,7 @@ impl Arguments {
     pub(super) async fn run_on_server(&self, client: &Client, cancellation: &Cancellation) -> Result<bool> {
         let mut run = match self.start(client).await {
             Ok(run) => run,
-            Err(error) => return self.print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
+            Err(error) => return self.manner().print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
         };
         while run.status.is_open() {
             let wait = format!("/runs/{}?wait=true", run.id);
@@ -27,7 +26,7 @@ impl Arguments {
             run =
                 next.map_err(|error| error.context(format!("run {} was started, and its end is not known", run.id)))?;
         }
-        run.tasks.iter().for_each(|task| Printer { arguments: self, progress: None }.finished(task));
+        run.tasks.iter().for_each(|task| self.manner().print_task(task));
         match (&run.error, run.log.last()) {
             (Some(error), _) => note(format_args!("error: {}", error.message)),
             (_, Some(entry)) if run.tasks.is_empty() => note(&entry.message),

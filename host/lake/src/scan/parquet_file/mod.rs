@@ -38,7 +38,7 @@ use crate::{ContentFile, Entry, Table};
 
 pub(super) use self::source::Tails;
 
-pub(super) const BATCH_ROWS: usize = 8192;
+pub(super) use crate::sizes::BATCH_ROWS;
 
 /// A count of rows, and their columns.
 pub(super) type Batch = (usize, Vec<ArrayRef>);

@@ -1,7 +1,5 @@
 //! The statements that Serac runs.
 
-use std::sync::Arc;
-
 use arrow::datatypes::Field;
 
 use super::{Expr, Name, Query, Relation, With};
@@ -228,9 +226,11 @@ pub enum ClauseAction {
 
 #[derive(Clone, Debug)]
 pub struct Load {
-    pub files: Arc<[std::path::PathBuf]>,
+    /// Files, folders or globs, each as a path or a URL.
+    pub locations: Vec<String>,
     pub options: Properties,
-    pub creates_table: bool,
+    /// What `COPY_OPTIONS` has.
+    pub copy_options: Properties,
 }
 
 #[derive(Debug)]

@@ -1,7 +1,5 @@
 //! Queries, and the statements that change rows.
 
-use std::path::PathBuf;
-
 use super::Parser;
 use super::expression::expression;
 use super::query::{is_query_ahead, query, query_after, with};
@@ -153,9 +151,10 @@ fn insert_action(parser: &mut Parser<'_>) -> Result<ClauseAction> {
 fn copy_into(parser: &mut Parser<'_>) -> Result<Write> {
     let table = name(parser)?;
     parser.require("FROM")?;
-    let path = string(parser)?;
-    let path = PathBuf::from(path.strip_prefix("file://").unwrap_or(&path));
-    let mut files = vec![path.clone()];
+    let location = string(parser)?;
+    let within = |parser: &mut Parser<'_>| Ok(format!("{}/{}", location.trim_end_matches('/'), string(parser)?));
+    let mut locations = vec![location.clone()];
+    let mut copy_options = Vec::new();
     let mut options = Vec::new();
     while !parser.is_done() {
         if parser.words("FILEFORMAT") {
@@ -163,13 +162,18 @@ fn copy_into(parser: &mut Parser<'_>) -> Result<Write> {
             options.push(("format".into(), identifier(parser)?.to_lowercase()));
         } else if parser.words("FILES") {
             parser.require("=")?;
-            files = list(parser, |parser| Ok(path.join(string(parser)?)))?;
+            locations = list(parser, within)?;
+        } else if parser.words("PATTERN") {
+            parser.require("=")?;
+            locations = vec![within(parser)?];
+        } else if parser.words("COPY_OPTIONS") {
+            copy_options.extend(properties(parser)?);
         } else if parser.words("FORMAT_OPTIONS") {
             options.extend(properties(parser)?);
         } else {
             return Err(parser.refuse("COPY INTO ..."));
         }
     }
-    let load = Load { files: files.into(), options, creates_table: false };
+    let load = Load { locations, options, copy_options };
     Ok(write(table, None, WriteAction::Load(load)))
 }

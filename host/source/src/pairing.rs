@@ -6,7 +6,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt8Array, UInt64Array, make_comparator};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BooleanArray, Int64Array, RecordBatch, UInt8Array, UInt64Array, make_comparator,
+};
 use arrow::compute::{SortOptions, concat_batches, filter_record_batch, partition};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef, UInt8Type, UInt64Type};
 use datafusion::common::hash_utils::{RandomState, combine_hashes, create_hashes};
@@ -24,13 +26,19 @@ use serac_lake::types::{arrow_fields, struct_path};
 use serac_lake::{Table, values};
 use serac_spark::{Batches, Error, Node, Result};
 
-use super::Changed;
+/// Some rows of one commit.
+pub(crate) struct Changed {
+    pub columns: Vec<ArrayRef>,
+    pub positions: Int64Array,
+    /// Places in [`ChangeType::ALL`].
+    pub types: UInt8Array,
+}
 
 /// Stands in a row's type once it is known to be no change.
 const CARRIED: u8 = u8::MAX;
 
 #[derive(Debug)]
-pub(super) struct Pairing {
+pub(crate) struct Pairing {
     /// The table's columns, and then lineage if it has that.
     pub fields: Arc<[NestedFieldRef]>,
     columns: usize,
@@ -47,7 +55,7 @@ enum Pass {
 }
 
 impl Pairing {
-    pub fn new(table: &Table, columns: &[NestedFieldRef]) -> Result<Self> {
+    pub fn of_table(table: &Table, columns: &[NestedFieldRef]) -> Result<Self> {
         let mut fields = columns.to_vec();
         let mut identity: Vec<_> =
             table.schema().identifier_field_ids().filter_map(|id| struct_path(columns, id)).collect();
@@ -57,10 +65,19 @@ impl Pairing {
                 identity.push(vec![columns.len()]);
             }
         }
+        Self::new(fields, columns.len(), identity)
+    }
+
+    /// For rows that have no lineage. `key` has the numbers of the columns that name a row.
+    pub fn by_key(fields: &[NestedFieldRef], key: &[usize]) -> Result<Self> {
+        Self::new(fields.into(), fields.len(), key.iter().map(|column| vec![*column]).collect())
+    }
+
+    fn new(fields: Vec<NestedFieldRef>, columns: usize, identity: Vec<Vec<usize>>) -> Result<Self> {
         let extra =
             [DataType::Int64, DataType::UInt8, DataType::UInt64].map(|extra| Arc::new(Field::new("", extra, true)));
         let schema = Arc::new(Schema::new([&arrow_fields(&fields)?[..], &extra].concat()));
-        Ok(Self { fields: fields.into(), columns: columns.len(), identity, schema })
+        Ok(Self { fields: fields.into(), columns, identity, schema })
     }
 
     /// The columns in which both rows of a pair have the same value.

@@ -1,7 +1,5 @@
 //! The change feed: each commit's changed rows, with what happened to them and when.
 
-mod pairing;
-
 use std::sync::Arc;
 
 use arrow::array::{
@@ -21,12 +19,13 @@ use serac_lake::types::arrow_schema;
 use serac_spark::expr::Restriction;
 use serac_spark::{Batches, Error, Node, Result};
 
-use self::pairing::Pairing;
 use super::provider::{FILE_ID, IcebergProvider, POSITION_ID, computed, stored};
 use super::pruning;
+use crate::pairing::{Changed, Pairing};
 
 pub const CHANGE_TYPE: &str = "_change_type";
 pub const COMMIT_VERSION: &str = "_commit_version";
+pub const COMMIT_TIMESTAMP: &str = "_commit_timestamp";
 const CHANGE_TYPE_ID: i32 = -3;
 const COMMIT_VERSION_ID: i32 = -4;
 const COMMIT_TIMESTAMP_ID: i32 = -5;
@@ -36,16 +35,8 @@ pub fn fields() -> [NestedFieldRef; 3] {
     [
         computed(CHANGE_TYPE_ID, CHANGE_TYPE, PrimitiveType::String),
         computed(COMMIT_VERSION_ID, COMMIT_VERSION, PrimitiveType::Long),
-        computed(COMMIT_TIMESTAMP_ID, "_commit_timestamp", PrimitiveType::Timestamptz),
+        computed(COMMIT_TIMESTAMP_ID, COMMIT_TIMESTAMP, PrimitiveType::Timestamptz),
     ]
-}
-
-/// Some rows of one commit.
-struct Changed {
-    columns: Vec<ArrayRef>,
-    positions: Int64Array,
-    /// Places in [`ChangeType::ALL`].
-    types: UInt8Array,
 }
 
 #[derive(Debug)]
@@ -69,7 +60,7 @@ pub(super) fn plan(
     streams: usize,
 ) -> Result<Arc<dyn ExecutionPlan>> {
     let columns = stored(&provider.fields);
-    let pairing = Arc::new(Pairing::new(&provider.table, &columns)?);
+    let pairing = Arc::new(Pairing::of_table(&provider.table, &columns)?);
     let feed = Arc::new(Feed {
         provider: provider.clone(),
         commits: commits_passing(commits, restriction, &provider.fields),

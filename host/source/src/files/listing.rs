@@ -1,0 +1,180 @@
+//! Finding the files that a path, a folder, a pattern or a URL names.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serac_core::ErrorKind;
+use serac_lake::{Storage, download_url};
+use serac_spark::{Error, Result};
+
+use super::found::{FoundFile, Place};
+use super::pattern::{Pattern, is_hidden};
+use crate::Access;
+use crate::blocking::on_thread;
+
+pub(super) struct Listing {
+    /// Where the pattern begins.
+    pub folder: String,
+    /// In the order of their paths.
+    pub files: Vec<FoundFile>,
+}
+
+pub(super) fn is_on_the_web(location: &str) -> bool {
+    location.starts_with("http://") || location.starts_with("https://")
+}
+
+/// The files of all the locations, each once, whatever paths or links name it.
+pub async fn find(access: &Access, locations: &[String]) -> Result<Vec<FoundFile>> {
+    let mut files = Vec::new();
+    for location in locations {
+        files.extend(list(access, location).await?.files);
+    }
+    let named = files.len();
+    let mut seen = HashSet::new();
+    files.retain(|file| match file.place {
+        Place::Disk(device, inode) => seen.insert(format!("{device}:{inode}")),
+        _ => seen.insert(file.listed.location.clone()),
+    });
+    if files.len() < named {
+        (access.notify)("a file that is named more than once is loaded once".into());
+    }
+    Ok(files)
+}
+
+pub(super) async fn list(access: &Access, written: &str) -> Result<Listing> {
+    let reaches_host = access.lake.config().reaches_host_files();
+    if reaches_host && is_on_the_web(written) {
+        let (listed, copy) = download_url(written).await?;
+        let shown = listed.location.split('?').next().unwrap_or_default().into();
+        let file = FoundFile::remote(listed, &shown, String::new(), Place::Downloaded(copy.into()));
+        return Ok(Listing { folder: String::new(), files: vec![file] });
+    }
+    let is_literal = reaches_host && Path::new(written).exists();
+    let pattern = if is_literal { Pattern::literal(written) } else { Pattern::new(written)? };
+    let folder = access.resolve(&pattern.base)?;
+    let storage = access.lake.storage_for(&folder, &access.catalog)?;
+    let mut files = match storage.path_on_disk(&folder)? {
+        Some(path) => on_thread(move || on_disk(path, &pattern, reaches_host)).await?,
+        None => in_bucket(storage.into(), &folder, &pattern).await?,
+    };
+    files.sort_unstable_by(|a, b| a.below.cmp(&b.below));
+    Ok(Listing { folder, files })
+}
+
+/// A table's folder has files whose rows are no longer in the table.
+fn check_is_no_table(base: &str, path: &str) -> Result<()> {
+    let advice = match path {
+        _ if path.split('/').any(|name| name == "_delta_log") => "a Delta table; read it as delta.`LOCATION`",
+        _ if path.ends_with(".metadata.json") && path.rsplit('/').nth(1) == Some("metadata") => {
+            "an Iceberg table; register it with system.register_table"
+        }
+        _ => return Ok(()),
+    };
+    Err(Error::invalid(format!("{base} has {path}, so it holds {advice}")))
+}
+
+async fn in_bucket(storage: Arc<Storage>, folder: &str, pattern: &Pattern) -> Result<Vec<FoundFile>> {
+    let base = pattern.base.as_str().into();
+    let found = |listed, below| FoundFile::remote(listed, &base, below, Place::Bucket(storage.clone()));
+    let may_be_file = !pattern.has_wildcards() && !pattern.base.ends_with('/') && folder.matches('/').count() > 2;
+    // Some stores hold an empty object for each folder.
+    if may_be_file && let Some(file) = storage.file_at(folder).await?.filter(|file| file.size > 0) {
+        return Ok(vec![found(file, String::new())]);
+    }
+    let mut files = Vec::new();
+    for listed in storage.list(folder).await? {
+        let below = listed.location[folder.len() + 1..].to_string();
+        let folders = below.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'));
+        let is_reached = folders.enumerate().all(|(depth, name)| pattern.may_enter(name, depth));
+        if is_reached || below.starts_with("_delta_log/") {
+            check_is_no_table(folder, &below)?;
+        }
+        if pattern.matches(&below) && !below.split('/').any(is_hidden) {
+            files.push(found(listed, below));
+        }
+    }
+    Ok(files)
+}
+
+fn on_disk(root: PathBuf, pattern: &Pattern, follows_links: bool) -> Result<Vec<FoundFile>> {
+    let base: Arc<str> = pattern.base.as_str().into();
+    let found = root.metadata().map_err(|cause| unlistable(&root, &cause))?;
+    if !found.is_dir() {
+        return Ok(vec![FoundFile::on_disk(root.to_string_lossy().into(), &base, String::new(), &found)]);
+    }
+    let entered = HashSet::from([root.clone()]);
+    let folders = vec![(root, String::new())];
+    let mut walk = Walk { pattern, base, follows_links, entered, folders, files: Vec::new(), linked: Vec::new() };
+    while let Some((folder, below)) = walk.folders.pop() {
+        walk.visit(&folder, &below)?;
+    }
+    if !walk.linked.is_empty() {
+        let mut seen: HashSet<_> = walk.files.iter().map(|file| file.listed.location.clone()).collect();
+        walk.files.extend(walk.linked.into_iter().filter(|file| seen.insert(file.listed.location.clone())));
+    }
+    Ok(walk.files)
+}
+
+/// It keeps each file's real path, so that a file with two names counts once.
+struct Walk<'a> {
+    pattern: &'a Pattern,
+    base: Arc<str>,
+    follows_links: bool,
+    entered: HashSet<PathBuf>,
+    /// Each with its path below the base.
+    folders: Vec<(PathBuf, String)>,
+    files: Vec<FoundFile>,
+    linked: Vec<FoundFile>,
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, folder: &Path, below: &str) -> Result<()> {
+        let entries = match std::fs::read_dir(folder) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
+            entries => entries.map_err(|cause| unlistable(folder, &cause))?,
+        };
+        for entry in entries {
+            let entry = entry.map_err(|cause| unlistable(folder, &cause))?;
+            let name = entry.file_name();
+            let name = name.to_string_lossy();
+            let path = [below, &name].concat();
+            check_is_no_table(&self.base, &path)?;
+            if is_hidden(&name) {
+                continue;
+            }
+            match self.take(&entry, path, self.pattern.may_enter(&name, below.matches('/').count())) {
+                // It was renamed or removed just now, or it is a link to nothing.
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
+                taken => taken.map_err(|cause| unlistable(&entry.path(), &cause))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, entry: &std::fs::DirEntry, below: String, may_enter: bool) -> io::Result<()> {
+        let is_link = entry.file_type()?.is_symlink();
+        let is_match = self.pattern.matches(&below);
+        if !(is_match || may_enter) || (is_link && !self.follows_links) {
+            return Ok(());
+        }
+        let real = if is_link { entry.path().canonicalize()? } else { entry.path() };
+        let found = if is_link { real.metadata()? } else { entry.metadata()? };
+        if found.is_dir() && self.entered.insert(real.clone()) {
+            self.folders.push((real, below + "/"));
+        } else if found.is_file() && is_match && found.len() > 0 {
+            // An empty file may be one that its writer has only just made.
+            let location =
+                real.into_os_string().into_string().map_err(|_| io::Error::other("its name is not UTF-8"))?;
+            let file = FoundFile::on_disk(location, &self.base, below, &found);
+            if is_link { self.linked.push(file) } else { self.files.push(file) }
+        }
+        Ok(())
+    }
+}
+
+fn unlistable(path: &Path, cause: &io::Error) -> Error {
+    let kind = if cause.kind() == io::ErrorKind::NotFound { ErrorKind::NotFound } else { ErrorKind::InvalidInput };
+    Error::new(kind, format!("cannot list {}: {cause}", path.display()))
+}

@@ -1,0 +1,64 @@
+//! Delta tables and files, which a statement names by their locations.
+
+use serac_lake::changes::VersionRange;
+use serac_source::delta::{DeltaTable, version_number};
+use serac_source::files::{FileFormat, METADATA, read_files};
+use serac_spark::ast::Version;
+use serac_spark::{Constant, Error, Plan, Relation, Result};
+
+use super::Binder;
+
+/// The location in ``delta.`LOCATION` ``. Without a slash, it is a table in a namespace of that name.
+pub(super) fn delta_location(name: &[String]) -> Option<&str> {
+    let [format, location] = name else { return None };
+    (format.eq_ignore_ascii_case("delta") && location.contains('/')).then_some(location)
+}
+
+impl Binder {
+    /// The table is opened once, so that a statement sees one version of it.
+    async fn delta_table(&mut self, location: &str) -> Result<DeltaTable> {
+        self.reads_foreign = true;
+        if let Some(table) = self.delta_tables.get(location) {
+            return Ok(table.clone());
+        }
+        let table = DeltaTable::open(&self.scope.access(), location).await?;
+        self.delta_tables.insert(location.into(), table.clone());
+        Ok(table)
+    }
+
+    pub(super) async fn delta_rows(&mut self, location: &str, version: Option<&Version<Constant>>) -> Result<Plan> {
+        let latest = self.delta_table(location).await?;
+        let version = match version {
+            None => latest.version(),
+            Some(Version::Named(number)) => version_number(number.integer()?)?,
+            Some(Version::Time(time)) => latest.version_at(time.time()?).await?,
+        };
+        Plan::scan(latest.at(version).await?.rows(self.scope.case).await?)
+    }
+
+    pub(super) async fn delta_changes(&mut self, location: &str, range: VersionRange) -> Result<Plan> {
+        self.reads_feed = true;
+        Plan::scan(self.delta_table(location).await?.changes(range, self.scope.case).await?)
+    }
+
+    pub(super) async fn read_files(
+        &mut self,
+        arguments: &[Constant],
+        named: &[(String, Constant)],
+    ) -> Result<Relation> {
+        let [location] = arguments else {
+            return Err(Error::invalid("write read_files('location', option => 'value', ...)"));
+        };
+        let is_schema = |name: &str| ["schema", "columns"].iter().any(|known| name.eq_ignore_ascii_case(known));
+        let mut format = FileFormat::default();
+        for (name, value) in named.iter().filter(|(name, _)| !is_schema(name)) {
+            format.set(name, &value.text()?)?;
+        }
+        for (_, columns) in named.iter().filter(|(name, _)| is_schema(name)) {
+            format.set_columns(&columns.text()?)?;
+        }
+        self.reads_foreign = true;
+        let rows = read_files(&self.scope.access(), &location.text()?, &format, self.scope.case).await?;
+        Ok(Relation::from(Plan::scan(rows)?).with_metadata_column(METADATA))
+    }
+}

@@ -1,0 +1,68 @@
+//! The columns of a target that is made from what is written to it.
+
+pub use arrow::datatypes::Field;
+use serac_source::iceberg::feed;
+use serac_spark::ast::{ClauseAction, Insert, Merge, Side, WriteAction};
+use serac_spark::{Error, Output, Relation, Result, Sql};
+
+use super::component::source_query;
+use super::write_of;
+use crate::Binder;
+
+pub async fn of_statement(binder: &mut Binder, sql: &Sql) -> Result<Vec<Field>> {
+    let parsed = sql.parse()?;
+    let write = write_of(&parsed.tree)?;
+    binder.bind(&parsed).await?;
+    binder.analyzer.with(&write.with)?;
+    match &write.action {
+        WriteAction::Insert(insert) => of_insert(binder, insert),
+        WriteAction::Merge(merge) => of_merge(binder, merge),
+        _ => Err(Error::invalid("`create` needs an INSERT or a MERGE to take the target's columns from")),
+    }
+}
+
+/// A component is taken to write the columns of its rows.
+pub async fn of_query(binder: &mut Binder, sql: &Sql) -> Result<Vec<Field>> {
+    let rows = source_query(binder, sql).await?;
+    Ok(without_feed(binder, &rows))
+}
+
+fn of_insert(binder: &mut Binder, insert: &Insert) -> Result<Vec<Field>> {
+    let fields: Vec<_> = binder.analyzer.query(&insert.query)?.visible().map(Output::field).collect();
+    if insert.columns.is_empty() {
+        return Ok(fields);
+    }
+    Ok(fields.into_iter().zip(&insert.columns).map(|(field, name)| field.with_name(name)).collect())
+}
+
+fn of_merge(binder: &mut Binder, merge: &Merge) -> Result<Vec<Field>> {
+    let source = binder.analyzer.relation(&merge.source)?;
+    let mut fields: Vec<Field> = Vec::new();
+    for clause in merge.clauses.iter().filter(|clause| matches!(clause.side, Side::SourceOnly)) {
+        let mut inserted = Vec::new();
+        match &clause.action {
+            ClauseAction::AssignByName => inserted = without_feed(binder, &source),
+            ClauseAction::Assign(assignments) => {
+                for assignment in assignments {
+                    let value = binder.analyzer.value(&assignment.value, &source.outputs)?;
+                    inserted.extend(assignment.column.last().map(|name| value.data_type().field(name)));
+                }
+            }
+            ClauseAction::AssignInOrder(_) | ClauseAction::Delete => {}
+        }
+        inserted.retain(|new| !fields.iter().any(|known| binder.scope.case.same(known.name(), new.name())));
+        fields.extend(inserted);
+    }
+    if fields.is_empty() {
+        return Err(Error::invalid(
+            "`create` takes the target's columns from `INSERT *`, or an INSERT that names them",
+        ));
+    }
+    Ok(fields)
+}
+
+fn without_feed(binder: &Binder, rows: &Relation) -> Vec<Field> {
+    let is_of_feed =
+        |name: &str| binder.reads_feed && feed::fields().iter().any(|own| binder.scope.case.same(&own.name, name));
+    rows.visible().map(Output::field).filter(|field| !is_of_feed(field.name())).collect()
+}

@@ -1,0 +1,164 @@
+//! Writing the tables that sources keep beside a target.
+
+use std::sync::Arc;
+
+use serac_core::{ErrorKind, SnapshotId, TableName};
+use serac_lake::progress::{Checkpoint, Replica, SideTable};
+use serac_lake::spec::{MAIN_BRANCH, NestedField, NestedFieldRef, Schema};
+use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
+use serac_lake::{SnapshotIds, Table, from_iceberg};
+use serac_merge::{Attempt, Committer, Target, maintenance};
+use serac_source::files::JOURNAL_VERSION;
+use serac_source::{JournalWrite, ReplicaWrite, SideWrite};
+use serac_spark::{Error, Plan, Result, Settings, Sql};
+
+use crate::{Binder, Latest, Scope, Selection, Tracked, planner};
+
+const REPLICA_VERSION: (&str, &str) = ("serac.replica.version", "1");
+
+/// Returns the checkpoint as the target is to hold it.
+pub async fn store(scope: &Scope, write: &SideWrite, mut checkpoint: Checkpoint) -> Result<Checkpoint> {
+    match write {
+        SideWrite::Journal(journal) => append_to_journal(scope, journal).await?,
+        SideWrite::Replica(replica) => {
+            let snapshot =
+                update_replica(scope, replica).await.map_err(|error| of_side_table(error, &replica.table))?;
+            let TableName { namespace, name, .. } = replica.table.clone();
+            if let Checkpoint::Postgres(checkpoint) = &mut checkpoint {
+                checkpoint.replica = Some(Replica { table: SideTable { namespace, name }, snapshot });
+            }
+        }
+    }
+    Ok(checkpoint)
+}
+
+pub(crate) async fn append_to_journal(scope: &Scope, JournalWrite { table, rows }: &JournalWrite) -> Result<()> {
+    let scope = &own_scope(scope);
+    let append = async {
+        let fields = rows.schema_ref().fields().iter().map(|field| field.as_ref().clone()).collect::<Vec<_>>();
+        let plan = || async {
+            let table = planner::find_or_create(scope, &parts(table), &fields, &[JOURNAL_VERSION], false).await?;
+            planner::append_rows(scope, Target::on_main(table), Plan::values(rows.clone())?.into()).map(Some)
+        };
+        if let Some(done) = Committer::default().write(scope, plan, |_| Ok(())).await? {
+            maintenance::after_run(scope, &done.target, &[]).await;
+        }
+        Ok(())
+    };
+    append.await.map_err(|error| of_side_table(error, table))
+}
+
+/// Returns a snapshot that holds the base's rows with the changes applied. Runs that race each make their own.
+async fn update_replica(outer: &Scope, write: &ReplicaWrite) -> Result<SnapshotId> {
+    let scope = &own_scope(outer);
+    if write.base.is_none() {
+        outer.meter.notice(format!(
+            "the rows of {} are kept as they are in `{}`, since its log has no old values",
+            write.changes.source().name(),
+            write.table
+        ));
+    }
+    let base = write.base.filter(|_| !write.changes.replaces_all());
+    let fields = write.columns.iter().map(|column| arrow_field(column)).collect::<Result<Vec<_>, _>>()?;
+    let committer = Committer::default();
+    let attempt = || async {
+        let table = planner::find_or_create(scope, &parts(&write.table), &fields, &[REPLICA_VERSION], false).await?;
+        if table.property(REPLICA_VERSION.0) != Some(REPLICA_VERSION.1) {
+            return Err(Error::new(ErrorKind::Unsupported, "it has a format that this Serac does not know"));
+        }
+        if let Some(prepared) = prepared(&table, base, &write.columns)? {
+            _ = committer.commit_metadata(&prepared).await?;
+            return Ok(Attempt::Stale);
+        }
+        let mut binder = Binder::new(scope);
+        binder.pin(&table);
+        binder.track(tracked(write));
+        let job = planner::plan(&mut binder, &statement(write, base.is_some())?).await?;
+        let written = job.ok_or_else(|| Error::internal("the changes have no plan"))?.run(scope, false).await?;
+        let target = written.target.clone();
+        Ok(committer.publish(scope, written, |_, _| Ok(()), |_| Ok(false)).await?.map(|commit| (target, commit)))
+    };
+    let (before, commit) = committer.retry(attempt).await?;
+    maintenance::after_run(scope, &before, &commit.result.key).await;
+    Ok(folded(&before.table.latest().await?, commit.snapshot))
+}
+
+/// The table with `base` as its head and the source's columns as its own, unless it is so already.
+fn prepared(table: &Table, base: Option<SnapshotId>, columns: &[NestedFieldRef]) -> Result<Option<Table>> {
+    let base_schema = base.and_then(|id| table.metadata().schema_by_id(table.snapshot(id)?.schema_id()?));
+    let is_like = |own: &NestedFieldRef, column: &NestedFieldRef| {
+        own.doc == column.doc && arrow_field(own).ok() == arrow_field(column).ok()
+    };
+    // A column that is newer than the base has no values there, whatever its id.
+    let known = base_schema.into_iter().chain([table.schema()]).flat_map(|schema| schema.as_struct().fields());
+    let mut ids = FieldIds::after(table.metadata().last_column_id());
+    let field = |column: &NestedFieldRef| match known.clone().find(|own| is_like(own, column)) {
+        Some(own) => Ok(own.clone()),
+        None => Ok(NestedField { doc: column.doc.clone(), ..iceberg_field(&arrow_field(column)?, &mut ids)? }.into()),
+    };
+    let fields = columns.iter().map(field).collect::<Result<Vec<NestedFieldRef>>>()?;
+    let moved_head = base.filter(|base| table.metadata().current_snapshot_id() != Some(base.0));
+    if moved_head.is_none() && fields == table.schema().as_struct().fields() {
+        return Ok(None);
+    }
+    let moved = table.changed(|table| moved_head.map_or(Ok(()), |head| table.move_branch(MAIN_BRANCH, head.0)))?;
+    Ok(Some(moved.with_schema(&Schema::builder().with_fields(fields).build().map_err(from_iceberg)?)?))
+}
+
+fn tracked(write: &ReplicaWrite) -> Tracked {
+    let key = write.key.iter().map(|name| backquoted(name)).collect();
+    let latest = Latest { key, by: Vec::new(), keeps_earliest: false, trusts_file_order: false };
+    let selection = if write.changes.is_first_load() { Selection::All } else { Selection::Latest(latest) };
+    Tracked { interval: write.changes.clone(), selection, alias: Some("source".into()) }
+}
+
+fn statement(write: &ReplicaWrite, has_base: bool) -> Result<Sql> {
+    const ADDS: &str = "s._change_type IN ('insert', 'update_postimage')";
+    let table = parts(&write.table).map(|part| backquoted(&part)).join(".");
+    if !has_base {
+        let columns: Vec<_> = write.columns.iter().map(|column| backquoted(&column.name)).collect();
+        return Sql::single(&format!(
+            "INSERT OVERWRITE {table} SELECT {} FROM source s WHERE {ADDS}",
+            columns.join(", ")
+        ));
+    }
+    let on: Vec<_> = write.key.iter().map(|name| format!("t.{0} = s.{0}", backquoted(name))).collect();
+    Sql::single(&format!(
+        "MERGE INTO {table} t USING source s ON {} \
+         WHEN MATCHED AND {ADDS} THEN UPDATE SET * WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND {ADDS} THEN INSERT *",
+        on.join(" AND ")
+    ))
+}
+
+/// The same rows in fewer files, if a compaction has followed the snapshot.
+fn folded(table: &Table, snapshot: SnapshotId) -> SnapshotId {
+    let head = table.metadata().current_snapshot();
+    let folded =
+        head.filter(|head| head.parent_id() == Some(snapshot) && head.summary().operation.as_str() == "replace");
+    folded.map_or(snapshot, |head| head.id())
+}
+
+/// The work is not the task's own: it has no stages, no settings and no cluster.
+fn own_scope(scope: &Scope) -> Scope {
+    let mut settings = Settings::default();
+    settings.set_case_sensitive();
+    let mut own = Scope::new(&scope.engine.clone().on(None), &settings, &Arc::default());
+    own.context.cancellation = scope.cancellation.clone();
+    own
+}
+
+fn parts(table: &TableName) -> [String; 3] {
+    [table.catalog.clone(), table.namespace.clone(), table.name.clone()]
+}
+
+/// A commit to a side table that is in doubt leaves no doubt about the target.
+fn of_side_table(mut error: Error, table: &TableName) -> Error {
+    if error.kind == ErrorKind::UnknownOutcome {
+        error.kind = ErrorKind::Catalog;
+    }
+    error.context(format!("`{table}`"))
+}
+
+fn backquoted(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
