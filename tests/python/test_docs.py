@@ -1,18 +1,21 @@
-"""The Markdown files' links, and the commands of the tutorial, the guides and the reference."""
+"""The Markdown files' links, and the commands of the tutorial, the guides, the reference and some examples."""
 
 import os
 import re
+import shutil
 import signal
 import subprocess
+import sys
 from collections import Counter
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
+from uuid import uuid4
 
 import pytest
-from support.servers import HOST, PATIENCE_SECONDS, ROOT, free_ports
+from support.servers import HOST, PATIENCE_SECONDS, ROOT, free_ports, install
 
 CODE_BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 CODE_SPAN = re.compile(r"`[^`]*`")
@@ -95,6 +98,21 @@ def run_in_one_shell(steps: list[Step], folder: Path, environment: dict[str, str
     return log.read_text().split(f"{END_OF_STEP}\n")[:-1]
 
 
+def blocks_of(page: Path, language: str) -> list[str]:
+    return [content for own, content in CODE_BLOCK.findall(page.read_text(encoding="utf-8")) if own == language]
+
+
+def run_page(page: Path, folder: Path, environment: dict[str, str]) -> str:
+    """What the page's `sh` blocks print."""
+    return "".join(run_in_one_shell([Step(commands, "") for commands in blocks_of(page, "sh")], folder, environment))
+
+
+def rows_of(printed: str) -> list[str]:
+    """The rows of the one table that was printed, with a space between their values."""
+    _, *rows = [" ".join(line.replace("|", " ").split()) for line in printed.splitlines() if line.startswith("|")]
+    return rows
+
+
 def without_what_varies(outputs: list[str]) -> list[str]:
     """Times are blanked. Snapshots are numbered as they appear, so that equal ids must still be equal."""
     numbers = {}
@@ -120,7 +138,8 @@ def environment(binary, compiled, tmp_path):
     (programs / "serac").symlink_to(binary)
     # A developer's own SERAC_* settings must not send the commands to a real home, catalog or server.
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("SERAC_")}
-    return inherited | {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}", "SERAC_COMPILED": str(compiled)}
+    path = os.pathsep.join([str(programs), str(Path(sys.executable).parent), os.environ["PATH"]])
+    return inherited | {"PATH": path, "SERAC_COMPILED": str(compiled)}
 
 
 def test_the_tutorial_prints_what_it_shows(environment, tmp_path):
@@ -146,11 +165,47 @@ def test_a_reference_pages_examples_print_what_they_show(environment, tmp_path, 
     [
         ("upsert", [r"1 shipped 2", r"2 placed 1"]),
         ("mirror", [r"1 3"]),
+        ("track-files", [r"1 40 monday.json", r"2 15 tuesday.json"]),
+        ("kafka", [r"1 shipped 2", r"2 placed 1"]),
         ("keep-history", [r"1 Ada Oslo [-\d:. ]+ false", r"1 Ada Bergen [-\d:. ]+ NULL true"]),
     ],
 )
 def test_a_guides_example_ends_with_the_rows_that_it_names(environment, tmp_path, guide, rows):
-    steps = steps_of((ROOT / f"docs/guides/{guide}.md").read_text(encoding="utf-8"))
-    [printed] = run_in_one_shell(steps, tmp_path, environment)
-    _, *shown = [" ".join(line.replace("|", " ").split()) for line in printed.splitlines() if line.startswith("|")]
-    assert re.fullmatch("\n".join(rows), "\n".join(shown))
+    printed = run_page(ROOT / f"docs/guides/{guide}.md", tmp_path, environment)
+    assert re.fullmatch("\n".join(rows), "\n".join(rows_of(printed)))
+
+
+def test_the_guide_to_delta_mirrors_the_examples_table(environment, tmp_path):
+    for step in ["create", "change"]:
+        subprocess.run([sys.executable, ROOT / "examples/delta/write.py", step], cwd=tmp_path, check=True)
+    guide = ROOT / "docs/guides/delta.md"
+    assert rows_of(run_page(guide, tmp_path, environment)) == ["1 rope 95", "3 lamp 35", "4 stove 60"]
+    [queries] = blocks_of(guide, "sql")
+    subprocess.run(["serac", "sql", queries], cwd=tmp_path, env=environment, check=True)
+
+
+@pytest.fixture
+def with_database(environment, postgres):
+    """The environment, with `psql` and the address of an empty database."""
+    name = f"docs_{uuid4().hex}"
+    postgres.create_database(name)
+    path = f"{environment['PATH']}{os.pathsep}{install('postgresql=18') / 'bin'}"
+    return environment | {"DATABASE_URL": postgres.uri(name, "postgresql"), "PATH": path}
+
+
+def test_the_guide_to_postgres_mirrors_the_examples_table(with_database, tmp_path):
+    fill = ["psql", with_database["DATABASE_URL"], "-f", ROOT / "examples/postgres/database.sql"]
+    subprocess.run(fill, env=with_database, check=True)
+    printed = run_page(ROOT / "docs/guides/postgres.md", tmp_path, with_database)
+    assert rows_of(printed) == ["1 north 100.00", "2 north 50.00", "3 south 70.00"]
+    assert "dropped the slot" in printed
+
+
+@pytest.mark.parametrize("name", ["files", "delta", "postgres"])
+def test_an_example_of_a_source_prints_its_expected_rows(request, tmp_path, name):
+    """tests/examples.rs runs the others, which begin with a setup.sql."""
+    environment = request.getfixturevalue("with_database" if name == "postgres" else "environment")
+    leftovers = shutil.ignore_patterns(".serac", "landing", "products")
+    folder = shutil.copytree(ROOT / "examples" / name, tmp_path / name, ignore=leftovers)
+    printed = run_page(folder / "README.md", folder, environment)
+    assert (folder / "expected.csv").read_text() in printed
