@@ -61,7 +61,9 @@
  * @typedef {{name: string, id?: string, after?: string | string[], catalog?: string, namespace?: string,
  *   sql?: string, component?: string, rejects?: string, track?: TrackSpec, latest?: Record<string, unknown>,
  *   [key: string]: unknown}} TaskSpec
- * @typedef {{table: string, start?: string | Record<string, unknown>, [key: string]: unknown}} TrackSpec
+ * @typedef {{table?: string, files?: string, delta?: string, postgres?: string,
+ *   start?: string | Record<string, unknown>, [key: string]: unknown}} TrackSpec
+ * @typedef {"iceberg" | "files" | "delta" | "postgres"} SourceKind
  */
 
 /**
@@ -80,6 +82,8 @@
 
 /**
  * @typedef {object} SourceProgress
+ * @property {SourceKind} [kind] It is left out for an Iceberg table.
+ * @property {number} [retained_wal_bytes]
  * @property {string | null} from_snapshot
  * @property {string | null} to_snapshot
  * @property {number} pending_snapshots

@@ -28,7 +28,7 @@ function none() {
   const code = (text) => h("code", {}, text);
   return empty("component", "No components yet", [
     ["Make one with ", code("serac new"), " and ", code("serac build"), ", and upload its .wasm file. "],
-    [code("builtin:upsert"), " and ", code("builtin:scd2"), " need no upload."],
+    [code("builtin:upsert"), ", ", code("builtin:cdc"), " and ", code("builtin:scd2"), " need no upload."],
   ]);
 }
 

@@ -8,6 +8,7 @@ import { failure, loading, notices } from "../ui/feedback.js";
 import { bytes, count, plural, seconds } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { card, facts, padded } from "../ui/layout.js";
+import { positionText, unreadText, wordsFor } from "../workloads/source-kinds.js";
 import { rowCounts } from "./counts.js";
 import { limitMeters, stageMeters } from "./meters.js";
 import { previewGrids, rejectsGrid } from "./rows.js";
@@ -94,18 +95,23 @@ function sourceProgress({ source, lag_at_start_seconds, error }) {
   }
   return [
     interval(source),
-    source.from_snapshot === source.to_snapshot && h("p", { class: "muted" }, "The source had no new snapshot."),
+    source.from_snapshot === source.to_snapshot &&
+      h("p", { class: "muted" }, `The source had no new ${wordsFor(source).unit}.`),
     facts([
-      ["Still unread", plural(source.pending_snapshots, "snapshot")],
+      ["Still unread", unreadText(source)],
       lag_at_start_seconds !== null && ["Lag before", seconds(lag_at_start_seconds)],
       ["Lag after", seconds(source.lag_seconds)],
+      source.retained_wal_bytes !== undefined && ["WAL held by the slot", bytes(source.retained_wal_bytes)],
     ]),
   ];
 }
 
 /** @param {SourceProgress} source */
-function interval({ from_snapshot, to_snapshot }) {
-  const from = facts([["After snapshot", from_snapshot ? h("code", {}, from_snapshot) : "The beginning"]]);
-  const to = facts([["Up to snapshot", to_snapshot ? h("code", {}, to_snapshot) : "None yet"]]);
+function interval(source) {
+  const { mark } = wordsFor(source);
+  /** @param {string | null} position */
+  const shown = (position) => position && h("code", {}, positionText(source, position));
+  const from = facts([[`After ${mark}`, shown(source.from_snapshot) ?? "The beginning"]]);
+  const to = facts([[`Up to ${mark}`, shown(source.to_snapshot) ?? "None yet"]]);
   return h("div", { class: "interval" }, from, icon("arrow"), to);
 }

@@ -5,7 +5,7 @@ import { links } from "../shell/links.js";
 import { button } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
 import { empty } from "../ui/feedback.js";
-import { plural } from "../ui/format.js";
+import { count } from "../ui/format.js";
 import { card, facts, listing, padded, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { Pager } from "../ui/pager.js";
@@ -103,7 +103,7 @@ function positions(all) {
     { title: "Task", cell: ({ task }) => task },
     { title: "Role", cell: ({ role }) => (role === "source" ? "Reads it" : "Writes it") },
     { title: "At snapshot", cell: ({ snapshot }) => (snapshot ? h("code", {}, snapshot) : "None yet") },
-    { title: "Unread", cell: ({ pending_snapshots }) => plural(pending_snapshots, "snapshot") },
+    { title: "Unread", cell: ({ pending_snapshots }) => count(pending_snapshots) },
     { title: "Lag", cell: standingText },
   ]);
 }

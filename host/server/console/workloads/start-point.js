@@ -1,14 +1,23 @@
-/** @import { Choice } from "../ui/fields.js" */
+/**
+ * @import { SourceKind } from "../api/types.js"
+ * @import { Choice } from "../ui/fields.js"
+ */
 import { fill, h } from "../ui/dom.js";
 import { field, select, textInput } from "../ui/fields.js";
 
 /** @type {Choice[]} */
-export const START_POINTS = [
+const START_POINTS = [
   ["all", "All of the source, as it stands"],
   ["now", "Only what is committed from now on"],
   ["after_snapshot", "After a snapshot"],
   ["after_time", "After a time"],
 ];
+
+/** @type {Partial<Record<SourceKind, string[]>>} Files have no snapshots, and PostgreSQL keeps no history. */
+const LACKING = { files: ["after_snapshot"], postgres: ["after_snapshot", "after_time"] };
+
+/** @param {SourceKind} source */
+export const startPointsOf = (source) => START_POINTS.filter(([point]) => !LACKING[source]?.includes(point));
 
 /** @type {Record<string, [label: string, example: string] | undefined>} */
 const ARGUMENTS = { after_snapshot: ["Snapshot id or version", ""], after_time: ["Time", "2026-01-31T12:00:00Z"] };

@@ -37,7 +37,8 @@ function schedule(spec) {
   /** @param {string} mode */
   function show(mode) {
     const manual = "It runs when you start it: here, from the command line or by the API.";
-    const hint = mode === "manual" ? manual : "It runs soon after each commit to a table that one of its tasks tracks.";
+    const hint =
+      mode === "manual" ? manual : "It runs soon after each change of a source that one of its tasks tracks.";
     fill(details, mode === "cron" ? cronFields(spec) : h("p", { class: "hint" }, hint));
   }
 

@@ -32,8 +32,9 @@ function asSpec(value, fixedName) {
   if (!Array.isArray(value.task)) throw new Error('"task" must be a list.');
   for (const task of value.task) {
     if (!isObject(task) || typeof task.name !== "string") throw new Error('Each task needs a "name".');
-    const { track = { table: "" }, latest = {} } = task;
-    if (!isObject(track) || typeof track.table !== "string") throw new Error('"track" needs a "table".');
+    const { track = {}, latest = {} } = task;
+    if (!isObject(track)) throw new Error('"track" must be an object.');
+    if (typeof (track.table ?? "") !== "string") throw new Error('The "table" in "track" must be text.');
     if (!isObject(latest)) throw new Error('"latest" must be an object.');
   }
   return /** @type {Spec} */ (value);

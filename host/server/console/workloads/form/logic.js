@@ -10,8 +10,9 @@ import { field, fieldRow, segmented, suggestingField } from "../../ui/fields.js"
 import * as bind from "./bind.js";
 
 const SQL_KEYS = ["sql"];
-const COMPONENT_KEYS = "component source target on order_by config new_columns rejects max_rejects limits".split(" ");
-const BUILTINS = ["builtin:upsert", "builtin:scd2"];
+const COMPONENT_KEYS = "component source target on order_by config limits".split(" ");
+const REJECTS_KEYS = ["rejects", "max_rejects"];
+const BUILTINS = ["builtin:upsert", "builtin:cdc", "builtin:scd2"];
 
 /** @type {Choice[]} */
 const NEW_COLUMNS = [
@@ -27,16 +28,22 @@ export function logicFields(task) {
   const setAside = {};
 
   /** @param {string} kind */
-  const show = (kind) => fill(details, kind === "sql" ? sqlField(task) : componentFields(task));
+  const show = (kind) =>
+    fill(details, kind === "sql" ? sqlField(task) : componentFields(task), targetFields(task, kind));
 
   /** @param {string} kind */
   function change(kind) {
     const [wanted, unwanted] = kind === "sql" ? [SQL_KEYS, COMPONENT_KEYS] : [COMPONENT_KEYS, SQL_KEYS];
-    for (const key of unwanted) {
+    // SQL rejects nothing but the bad lines of files.
+    const losesRejects = kind === "sql" && task.on_error !== "reject";
+    for (const key of losesRejects ? [...unwanted, ...REJECTS_KEYS] : unwanted) {
       setAside[key] = task[key];
       delete task[key];
     }
-    for (const key of wanted) bind.put(task, key, setAside[key]);
+    for (const key of kind === "sql" ? wanted : [...wanted, ...REJECTS_KEYS]) {
+      bind.put(task, key, task[key] ?? setAside[key]);
+      delete setAside[key];
+    }
     show(kind);
   }
 
@@ -61,7 +68,7 @@ function sqlField(task) {
   const statement = bind.sql(task, "sql", "MERGE INTO target t USING source s ON t.id = s.id …");
   statement.input.required = true;
   statement.element.classList.add("tall");
-  return editorField("Statement", statement, "A MERGE or an INSERT. In it, a tracked table holds only what is new.");
+  return editorField("Statement", statement, "A MERGE or an INSERT. In it, the tracked source holds only what is new.");
 }
 
 async function componentReferences() {
@@ -91,10 +98,18 @@ function componentFields(task) {
       field("Order within a key", bind.expressions(task, "order_by"), "For a component that takes repeated keys."),
     ),
     editorField("Config", bind.jsonObject(task, "config", '{"version_column": "version"}')),
-    editorField("Source query", bind.sql(task, "source", "All columns of the tracked table")),
+    editorField("Source query", bind.sql(task, "source", "All columns of the tracked source")),
+  ];
+}
+
+/** @type {(task: TaskSpec, kind: string) => HTMLElement[]} */
+function targetFields(task, kind) {
+  const rejectsHint = kind === "sql" ? "For the bad lines of files." : "Without one, a rejected row fails the run.";
+  return [
+    bind.flag(task, "create", "Create the target if it is missing"),
     fieldRow(
       field("New source columns", bind.choice(task, "new_columns", NEW_COLUMNS, "fail")),
-      field("Rejects table", bind.text(task, "rejects"), "Without one, a rejected row fails the run."),
+      field("Rejects table", bind.text(task, "rejects"), rejectsHint),
       field("Most rejects", bind.wholeNumber(task, "max_rejects", "No limit")),
     ),
   ];

@@ -1,14 +1,14 @@
 /**
- * @import { TaskSpec, TrackSpec } from "../../api/types.js"
+ * @import { SourceKind, TaskSpec, TrackSpec } from "../../api/types.js"
  * @import { Choice } from "../../ui/fields.js"
  */
 import { isObject } from "../../api/json.js";
-import { catalogs } from "../../api/routes.js";
-import { DEFAULT_CATALOG, DEFAULT_NAMESPACE, parseName, sqlName } from "../../catalog/names.js";
 import { fill, h } from "../../ui/dom.js";
-import { checkbox, choicesOf, field, fieldRow, select, suggestingField, textInput } from "../../ui/fields.js";
-import { START_POINTS, startPointFields } from "../start-point.js";
+import { checkbox, field, fieldRow, select } from "../../ui/fields.js";
+import { SOURCE_KINDS, kindOf } from "../source-kinds.js";
+import { startPointFields, startPointsOf } from "../start-point.js";
 import * as bind from "./bind.js";
+import { SOURCE_FIELDS } from "./sources.js";
 
 /** @type {Choice[]} */
 const READS = [
@@ -19,18 +19,46 @@ const READS = [
 /** @type {(task: TaskSpec, catalogNames: string[]) => HTMLElement[]} */
 export function trackFields(task, catalogNames) {
   const details = h("div", { class: "stack" });
-  // These keep their values while tracking is off.
-  const track = task.track ?? { table: "" };
+  const ofKind = h("div", { class: "stack" });
+  // These keep their values while tracking is off, or while another kind of source is chosen.
+  /** @type {Record<SourceKind, TrackSpec>} */
+  const tracks = { iceberg: { table: "" }, files: { files: "" }, delta: { delta: "" }, postgres: { postgres: "" } };
+  let kind = task.track ? kindOf(task.track) : "iceberg";
+  if (task.track) tracks[kind] = task.track;
+  let onError = task.on_error;
   const latest = task.latest ?? {};
   const placeLatest = () =>
     bind.put(task, "latest", task.track !== undefined && Object.keys(latest).length > 0 && latest);
 
   function show() {
     const untracked = h("p", { class: "hint" }, "Without it, each run reads its tables whole.");
-    fill(
-      details,
-      task.track ? [sourceFields(task, track, catalogNames), readingFields(track), latestFields()] : untracked,
-    );
+    showKind();
+    fill(details, task.track ? [kindField(), ofKind, latestFields()] : untracked);
+  }
+
+  function showKind() {
+    const track = tracks[kind];
+    fill(ofKind, SOURCE_FIELDS[kind](track, task, catalogNames), readingFields(track, kind));
+  }
+
+  function kindField() {
+    /** @type {Choice[]} */
+    const kinds = Object.entries(SOURCE_KINDS).map(([name, { title }]) => [name, title]);
+    const chooser = select(kinds, kind, (chosen) => {
+      kind = /** @type {SourceKind} */ (chosen);
+      place(tracks[kind]);
+      showKind();
+    });
+    return fieldRow(field("Kind of source", chooser));
+  }
+
+  /** @param {TrackSpec | undefined} track */
+  function place(track) {
+    bind.put(task, "track", track);
+    // Only files have bad lines.
+    onError = task.on_error ?? onError;
+    bind.put(task, "on_error", track === tracks.files && onError);
+    placeLatest();
   }
 
   function latestFields() {
@@ -44,52 +72,26 @@ export function trackFields(task, catalogNames) {
 
   show();
   const toggle = checkbox("Track progress for a source table", task.track !== undefined, (checked) => {
-    bind.put(task, "track", checked && track);
-    placeLatest();
+    place(checked ? tracks[kind] : undefined);
     show();
   });
   return [toggle, details];
 }
 
-/** @type {(task: TaskSpec, track: TrackSpec, catalogNames: string[]) => HTMLElement} */
-function sourceFields(task, track, catalogNames) {
-  const source = parseName(track.table, catalogNames);
-  const catalog = () => source.catalog || (task.catalog ?? DEFAULT_CATALOG);
-  const namespace = () => source.namespace || (task.namespace ?? DEFAULT_NAMESPACE);
-
-  /** @type {(part: keyof typeof source) => (value: string) => void} */
-  const change = (part) => (value) => {
-    source[part] = value.trim();
-    // A name cannot give a catalog and leave out the namespace.
-    if (part === "catalog" && source.catalog) source.namespace = namespaceInput.value = namespace();
-    namespaceInput.required = source.catalog !== "";
-    track.table = sqlName(source);
-  };
-
-  const namespaceInput = textInput(source.namespace, change("namespace"), { placeholder: "Same as the task" });
-  const tableInput = textInput(source.name, change("name"), { required: true });
-  return fieldRow(
-    field(
-      "Source catalog",
-      select([["", "Same as the task"], ...choicesOf(catalogNames)], source.catalog, change("catalog")),
-    ),
-    suggestingField("Source namespace", namespaceInput, () => catalogs.namespaces(catalog())),
-    suggestingField("Source table", tableInput, () => catalogs.tables(catalog(), namespace())),
-    field("Branch", bind.text(track, "branch", { placeholder: "main" })),
-  );
-}
-
-/** @param {TrackSpec} track */
-function readingFields(track) {
+/** @type {(track: TrackSpec, source: SourceKind) => HTMLElement[]} */
+function readingFields(track, source) {
   const [kind, argument] = isObject(track.start) ? (Object.entries(track.start)[0] ?? []) : [track.start];
   const start = startPointFields(
     "First run reads",
-    [["", "The default: all of the source"], ...START_POINTS],
+    [["", "The default: all of the source"], ...startPointsOf(source)],
     { kind: kind ?? "", argument: argument === undefined ? null : String(argument) },
     (point) => bind.put(track, "start", point.argument === null ? point.kind : { [point.kind]: point.argument }),
   );
+  const usualName = source === "iceberg" ? "The table's name" : "source";
+  const alias = field("Name in SQL", bind.text(track, "as", { placeholder: usualName }));
+  if (source === "files" || source === "postgres") return [fieldRow(alias, start)];
   return [
-    fieldRow(field("Reads", bind.choice(track, "reads", READS, "appends")), start),
+    fieldRow(alias, field("Reads", bind.choice(track, "reads", READS, "appends")), start),
     bind.flag(track, "skip_deletes", "Pass over the source's commits that only delete, instead of failing"),
     bind.flag(track, "skip_rewrites", "Pass over its overwrites too, and lose any new rows in them"),
   ];
