@@ -10,8 +10,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psycopg2
@@ -98,6 +99,7 @@ def running(command: list, log: Path, ready: Callable[[], object], stop=signal.S
 @dataclass(frozen=True)
 class Postgres:
     port: int
+    restart: Callable[[], None]
     user: str = "serac"
     password: str = "database-password-4f1c"
 
@@ -119,8 +121,16 @@ class Postgres:
 
 
 @contextmanager
-def postgres() -> Iterator[Postgres]:
-    server, as_root = Postgres(*free_ports(1)), os.geteuid() == 0
+def postgres(wal_level: str = "logical", slots: int = 30) -> Iterator[Postgres]:
+    process = ExitStack()
+
+    def start():
+        process.close()
+        is_ready = partial(server.execute, "SELECT 1")
+        process.enter_context(running(command, folder / "log", is_ready, stop=signal.SIGQUIT, **options))
+
+    server = Postgres(*free_ports(1), restart=start)
+    as_root = os.geteuid() == 0
     with tempfile.TemporaryDirectory(prefix="serac-postgres-") as scratch:
         folder = Path(scratch)
         options = {"cwd": folder, "env": {"PATH": os.defpath, "LC_ALL": "C"}}
@@ -133,11 +143,14 @@ def postgres() -> Iterator[Postgres]:
             options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         (folder / "password").write_text(server.password)
         setup = [f"--username={server.user}", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8"]
+        # These go in the server's file, since ALTER SYSTEM cannot override its command line.
+        setup += [f"--set=wal_level={wal_level}", f"--set=max_replication_slots={slots}"]
         initdb = [prefix / "bin/initdb", "--no-sync", *setup, "data"]
         subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **options)
         settings = [f"--listen_addresses={HOST}", f"--port={server.port}", "--unix_socket_directories=", "--fsync=off"]
         command = [prefix / "bin/postgres", "-D", "data", *settings]
-        with running(command, folder / "log", lambda: server.execute("SELECT 1"), stop=signal.SIGQUIT, **options):
+        with process:
+            start()
             yield server
 
 

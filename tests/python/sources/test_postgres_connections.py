@@ -1,0 +1,111 @@
+"""How a task names its database, who may use it, and that its password stays hidden."""
+
+from urllib.parse import quote
+
+import pytest
+from support.postgres_source import ADD_UP, MIRROR_ROWS, SUMS, TARGETS, failure_of, run, write_workload
+from support.servers import HOST, dead_end
+from support.serving import eventually
+
+pytest_plugins = ["support.postgres_source"]
+
+
+def files_with(folder, text: str) -> list[str]:
+    return [path.name for path in folder.rglob("*") if path.is_file() and text.encode() in path.read_bytes()]
+
+
+@pytest.mark.parametrize("place", ["file", "environment"])
+def test_a_connection_has_a_name(lake, db, place):
+    workload = write_workload(lake, db.mirror(postgres="shop"))
+    assert "no connection `shop`" in failure_of(lake, workload)
+    if place == "file":
+        (lake.home / "serac.toml").write_text(f'[connection.shop]\nuri = "{db.url}"\n')
+    else:
+        lake.environment["SERAC_CONNECTION__SHOP"] = db.url
+    run(lake, workload)
+    assert lake.rows(MIRROR_ROWS) == db.rows()
+
+
+def test_the_password_is_in_no_output_and_no_file(lake, db):
+    lake.sql(*TARGETS)
+    workload = write_workload(lake, db.sums())
+    commands = [
+        ["validate", workload],
+        ["run", workload, "--json"],
+        ["status", workload],
+        ["reset", workload, "--to", "now"],
+        ["drop-slot", workload],
+        ["mirror", db.url, "--into", "shop"],
+    ]
+    for command in commands:
+        done = lake.call(*command, "--verbose")
+        assert db.server.password not in done.stdout + done.stderr, command
+    assert files_with(lake.folder, db.server.password) == [workload]
+
+
+def test_the_password_is_in_no_error(lake, db):
+    secret = db.server.password
+    with dead_end() as nowhere:
+        addresses = [
+            db.url.replace(secret, f"{secret}-wrong"),
+            db.url.replace(db.name, "absent"),
+            db.url.replace("postgresql:", "mysql:"),
+            db.url.replace(f":{db.server.port}", ":port"),
+            f"{db.url}?sslmode=sometimes",
+            f"postgresql://serac:{secret}@{nowhere}/shop",
+            f"postgresql://{nowhere}/shop?password={secret}",
+            f"host={HOST} password={secret}",
+        ]
+        for address in addresses:
+            assert secret not in failure_of(lake, write_workload(lake, db.mirror(postgres=address))), address
+            assert secret not in lake.call("mirror", address, "--into", "shop", status=1).stderr, address
+
+
+@pytest.mark.parametrize("mistake", [('"accounts"', '"accounts", tabel = 1'), ('"accounts"', "accounts")])
+def test_the_password_is_not_quoted_from_a_workload_with_a_mistake(lake, db, mistake):
+    file = lake.folder / write_workload(lake, db.mirror())
+    file.write_text(file.read_text().replace(*mistake))
+    assert db.server.password not in failure_of(lake, file.name)
+
+
+def test_a_password_may_have_any_letters(lake, db):
+    role = f"odd_{db.name}"
+    secret = "p@ss:w/rd?#%é"
+    db.sql(f"CREATE ROLE {role} LOGIN SUPERUSER PASSWORD '{secret}'")
+    url = f"postgresql://{role}:{quote(secret, safe='')}@{HOST}:{db.server.port}/{db.name}"
+    lake.call("mirror", url, "--into", "shop")
+    assert lake.rows("SELECT count(*) FROM shop.accounts") == [(5,)]
+    assert f'"postgresql://{role}@{HOST}:{db.server.port}/{db.name}"' in (lake.folder / "shop.toml").read_text()
+
+
+def test_a_tenant_uses_only_the_connections_that_it_is_granted(make_server, db):
+    server = make_server(f'[server]\nwatch_every = "200ms"\n[connection.shop]\nuri = "{db.url}"\ntenants = ["ann"]\n')
+    ann = server.add_tenant("ann")
+    bob = server.add_tenant("bob")
+
+    def workload(database):
+        return {"name": "w", "task": [{"name": "sums", "track": db.track(postgres=database), "sql": ADD_UP}]}
+
+    for client in (ann, bob):
+        client.sql(*TARGETS)
+    assert "not a URL" in ann.refusal("PUT", "workloads/w", workload(db.url)).message
+    assert "no connection `shop`" in bob.refusal("PUT", "workloads/w", workload("shop")).message
+    assert db.slots() == {}
+
+    ann.put_workload("w", *workload("shop")["task"], schedule="on-change")
+    for statement in ["SELECT", "UPDATE accounts SET n = n + 1", "DELETE FROM accounts WHERE id = 1"]:
+        before = db.position()
+        db.sql(statement)
+        eventually(lambda: sorted(ann.rows(SUMS)) == db.expected_sums(), f"a run after {statement}")
+    eventually(lambda: min(db.slots().values()) > before, "the slot to move")
+    assert {run["trigger"] for run in ann.runs("w")} == {"source-change"}
+    assert files_with(server.folder, db.server.password) == ["serac.toml"]
+
+
+def test_two_tenants_with_one_workload_name_have_a_slot_each(make_server, db):
+    server = make_server(f'[connection.shop]\nuri = "{db.url}"\ntenants = ["ann", "bob"]\n')
+    for name in ("ann", "bob"):
+        client = server.add_tenant(name)
+        client.put_workload("w", db.mirror(postgres="shop"))
+        client.run("w")
+    assert len(db.slots()) == 2
