@@ -19,8 +19,10 @@ fn check(name: &str) {
 
 #[test]
 fn every_example_gives_its_expected_rows() {
+    let entries = std::fs::read_dir(repository().join("examples")).unwrap().map(Result::unwrap);
+    // Those of other sources have no tables to set up, and are run by tests/python/test_docs.py.
     let names: Vec<_> =
-        std::fs::read_dir(repository().join("examples")).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        entries.filter(|entry| entry.path().join("setup.sql").exists()).map(|it| it.file_name()).collect();
     assert!(!names.is_empty());
     names.iter().for_each(|name| check(name.to_str().unwrap()));
 }

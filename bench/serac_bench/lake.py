@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from pyiceberg.catalog import Catalog
+from pyiceberg.catalog.rest import RestCatalog
 from pyiceberg.catalog.sql import SqlCatalog
 
 from .checks import require_equal
@@ -29,8 +31,9 @@ class Lake:
         lines = (f'"{key}" = {json.dumps(value)}\n' for key, value in self.keys.items())
         (self.home / "serac.toml").write_text("[catalog.local]\n" + "".join(lines))
 
-    def catalog(self) -> SqlCatalog:
-        return SqlCatalog("local", **self.keys)
+    def catalog(self) -> Catalog:
+        kind = RestCatalog if self.keys["type"] == "rest" else SqlCatalog
+        return kind("local", **self.keys)
 
     def rows_for_duckdb(self, table: str = "target") -> str:
         location = self.catalog().load_table(("default", table)).metadata_location

@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from ..bench import Bench
-from . import cluster, cold, feed, idle, s3, scale, series, shapes, spill, tables, tenants
+from . import cluster, cold, feed, files, idle, postgres, s3, scale, series, shapes, spill, tables, tenants
 
 
 class Suite(Protocol):
@@ -22,6 +22,8 @@ SUITES: dict[str, Suite] = {
     "idle": idle,
     "s3": s3,
     "cold": cold,
+    "files": files,
+    "postgres": postgres,
     "tenants": tenants,
     "cluster": cluster,
 }

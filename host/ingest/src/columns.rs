@@ -54,8 +54,7 @@ impl Columns {
 
     fn push_entries(&mut self, entries: &Entries, place: &Place, spelling: &mut Spelling) -> Result<()> {
         let names = entries.iter().map(|(name, _)| name.as_ref());
-        let positions =
-            self.matcher.in_table(&self.fields, names, place, spelling.input.options.ignores_new_columns)?;
+        let positions = self.matcher.in_table(&self.fields, names, place, spelling.input.options.new_names)?;
         for (position, (name, value)) in positions.iter().zip(entries).filter(|(position, _)| **position != IGNORED) {
             self.columns[*position].push(value, &place.field(name), spelling)?;
         }

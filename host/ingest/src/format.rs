@@ -6,7 +6,7 @@ use serac_core::Result;
 
 use crate::csv::CsvRows;
 use crate::input::{Input, unreadable};
-use crate::json::JsonRows;
+use crate::json_rows::JsonRows;
 use crate::options::Format;
 use crate::row::Rows;
 use crate::text::Text;

@@ -12,7 +12,7 @@ use serac_core::{Error, Result};
 
 use crate::Options;
 use crate::error::Place;
-use crate::spelling::Survey;
+use crate::survey::Survey;
 
 /// A file to read.
 #[derive(Clone, Debug)]

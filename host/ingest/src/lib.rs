@@ -1,6 +1,6 @@
 //! Reads CSV, JSON Lines and Parquet files, as people save them, into Arrow batches.
 //!
-//! A text file goes through `pieces`, `input` (gzip), `format`, `text` (encoding) and `csv` or `json` to become rows.
+//! A text file goes through `pieces`, `input` (gzip), `format`, `text` (encoding) and `csv` or `json_rows` to become rows.
 //! `infer` chooses types for the rows and `columns` builds arrays from them. Both read values through
 //! `spelling`, so they agree. `parquet` converts a Parquet file's columns. No value changes on either way: one
 //! that its column cannot hold is an error.
@@ -13,6 +13,7 @@ mod format;
 mod infer;
 mod input;
 mod json;
+mod json_rows;
 mod names;
 mod notation;
 mod options;
@@ -23,6 +24,7 @@ mod row;
 mod scalars;
 mod sizes;
 mod spelling;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -31,7 +33,7 @@ pub use defaults::Defaults;
 pub use error::Notice;
 pub use infer::Inference;
 pub use input::InputFile;
-pub use options::Options;
+pub use options::{NewNames, Options};
 pub use pieces::{Piece, pieces};
 pub use reader::{BadLine, Reader, read};
 pub use text::{decode_text, read_text};

@@ -3,6 +3,7 @@
 use arrow::datatypes::Fields;
 use serac_core::{Error, Result};
 
+use crate::NewNames;
 use crate::error::{Place, quoted};
 
 pub(crate) fn ignoring_case(name: &str) -> String {
@@ -30,6 +31,8 @@ pub(crate) fn position(names: &[impl AsRef<str>], name: &str) -> Option<usize> {
 
 /// The position of a name that the table lacks, where that is no error.
 pub(crate) const IGNORED: usize = usize::MAX;
+
+const NEW_IN_TASK: &str = "the task's files have had no such column; set its `new_columns` to \"add\" or \"ignore\"";
 
 /// Matches the names of row after row, and remembers the last answer because rows mostly repeat their names.
 #[derive(Default)]
@@ -68,11 +71,16 @@ impl Matcher {
         fields: &Fields,
         names: impl Iterator<Item = &'a str> + Clone,
         place: &Place,
-        ignores_unknown: bool,
+        new_names: NewNames,
     ) -> Result<&[usize]> {
         self.positions(names, place, |name| {
             let known: Vec<_> = fields.iter().map(|field| field.name().as_str()).collect();
-            position(&known, name).or(ignores_unknown.then_some(IGNORED)).ok_or_else(|| unknown(&known, name, place))
+            match (position(&known, name), new_names) {
+                (Some(index), _) => Ok(index),
+                (None, NewNames::Ignore) => Ok(IGNORED),
+                (None, NewNames::Refuse) => Err(unknown(&known, name, place).with_missing(name)),
+                (None, NewNames::StopTask) => Err(place.field(name).error(NEW_IN_TASK).with_missing(name)),
+            }
         })
     }
 }

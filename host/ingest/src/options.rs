@@ -33,8 +33,17 @@ pub struct Options {
     pub(crate) all_text: bool,
     /// Whether a line that is no row of the table is a [`crate::BadLine`], and not an error.
     pub sets_bad_lines_aside: bool,
-    /// Whether a name that the table lacks is passed over, and not an error.
-    pub ignores_new_columns: bool,
+    pub new_names: NewNames,
+}
+
+/// What becomes of a column or a key that the table lacks. It is never a bad line.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum NewNames {
+    #[default]
+    Refuse,
+    /// The same, in words for a task that has settled its files' columns.
+    StopTask,
+    Ignore,
 }
 
 impl Options {

@@ -163,9 +163,8 @@ impl TextFile {
         let fields = match rows.header() {
             Some((line, names)) => {
                 let place = Place::line(&input.path, line);
-                let ignores_unknown = input.options.ignores_new_columns;
-                let mut present =
-                    Matcher::default().in_table(table, names.into_iter(), &place, ignores_unknown)?.to_vec();
+                let new_names = input.options.new_names;
+                let mut present = Matcher::default().in_table(table, names.into_iter(), &place, new_names)?.to_vec();
                 present.retain(|position| *position != IGNORED);
                 present.sort();
                 present.into_iter().map(|position| table[position].clone()).collect()
@@ -212,7 +211,8 @@ impl TextFile {
 
     /// Returns the line's size, or the error if the reading must end.
     fn set_aside(&mut self, error: Error) -> Result<usize> {
-        let skipped = if self.spelling.input.options.sets_bad_lines_aside { self.rows.skip_latest()? } else { None };
+        let is_bad_line = self.spelling.input.options.sets_bad_lines_aside && error.details.missing.is_none();
+        let skipped = if is_bad_line { self.rows.skip_latest()? } else { None };
         let Some(Skipped { line, text }) = skipped else { return Err(error) };
         let bytes = text.len();
         self.bad_lines.push(BadLine { line, text, reason: error.message });

@@ -63,20 +63,25 @@ pub(crate) trait Rows: Send {
     fn notices(&self) -> Vec<Notice>;
 }
 
-/// Visits each row. If the options set bad lines aside, a row that cannot be read or visited is passed over.
+/// Visits each row, and counts them. If the options set bad lines aside, a row that cannot be read or visited is passed
+/// over.
 pub(crate) fn visit_rows(
     rows: &mut dyn Rows,
     options: &Options,
     mut visit: impl FnMut(&Row) -> Result<()>,
-) -> Result<()> {
+) -> Result<u64> {
+    let mut count = 0;
     loop {
         let visited = match rows.next_row() {
-            Ok(None) => return Ok(()),
+            Ok(None) => return Ok(count),
             Ok(Some(row)) => visit(&row),
             Err(error) => Err(error),
         };
-        if visited.is_err() && !(options.sets_bad_lines_aside && rows.skip_latest()?.is_some()) {
-            return visited;
+        if let Err(error) = visited
+            && !(options.sets_bad_lines_aside && rows.skip_latest()?.is_some())
+        {
+            return Err(error);
         }
+        count += 1;
     }
 }

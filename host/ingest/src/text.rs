@@ -11,6 +11,9 @@ use crate::input::{Input, unreadable};
 
 const CHUNK: usize = 64 << 10;
 
+/// UTF-8 never has it.
+const BAD_BYTE: u8 = 0xFF;
+
 /// Bounds memory when a missing quote or brace makes the rest of the file one row.
 pub(crate) const MAX_ROW_BYTES: usize = 64 << 20;
 
@@ -29,6 +32,8 @@ pub(crate) struct Text {
     pub path: PathBuf,
     /// The line of the next byte, from 1. LF, CRLF and CR each end a line.
     pub line: u64,
+    /// Whether bytes that are not valid become [`BAD_BYTE`], and so spoil only their own row.
+    pub marks_bad_bytes: bool,
     advice: &'static str,
     source: Box<dyn Read + Send>,
     source_ended: bool,
@@ -67,6 +72,7 @@ impl Text {
             if input.has_start() { encoding.new_decoder() } else { encoding.new_decoder_without_bom_handling() };
         let mut text = Self::new(&input.path, input.bytes()?, decoder, ADVICE_FOR_LOADS);
         text.line = input.span.map_or(1, |span| span.first_line);
+        text.marks_bad_bytes = input.options.sets_bad_lines_aside;
         text.decode()?;
         if input.has_start() && input.options.encoding.is_none() {
             text.check_is_no_utf_16()?;
@@ -78,6 +84,7 @@ impl Text {
         Self {
             path: path.to_owned(),
             line: 1,
+            marks_bad_bytes: false,
             advice,
             source,
             source_ended: false,
@@ -184,6 +191,10 @@ impl Text {
         Place::line(&self.path, line).error(message)
     }
 
+    pub fn malformed(&self, line: u64) -> Error {
+        self.error(line, format!("the text is not valid {}; {}", self.decoder.encoding().name(), self.advice))
+    }
+
     fn read_raw(&mut self) -> Result<()> {
         if !self.source_ended && self.raw_used == self.raw.len() {
             self.raw.clear();
@@ -200,8 +211,7 @@ impl Text {
         self.decoded_used = 0;
         while self.decoded.is_empty() && self.state != State::Finished {
             if self.state == State::Malformed {
-                let encoding = self.decoder.encoding().name();
-                return Err(self.error(self.line, format!("the text is not valid {encoding}; {}", self.advice)));
+                return Err(self.malformed(self.line));
             }
             self.read_raw()?;
             self.decoded.resize(CHUNK, 0);
@@ -211,6 +221,7 @@ impl Text {
             self.raw_used += read;
             self.decoded.truncate(written);
             match outcome {
+                DecoderResult::Malformed(..) if self.marks_bad_bytes => self.decoded.push(BAD_BYTE),
                 DecoderResult::Malformed(..) => self.state = State::Malformed,
                 DecoderResult::InputEmpty if self.source_ended => self.state = State::Finished,
                 _ => {}

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serac_core::names::DEFAULT_CATALOG;
 use serac_core::{ErrorKind, Result};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use crate::Connection;
 use crate::connect::Properties;
 use crate::error::Redacted;
 
@@ -29,9 +29,26 @@ pub struct Config {
     pub compute: toml::Table,
     /// Databases, by the names that tasks give them.
     pub connections: BTreeMap<String, Connection>,
+    /// Whose these catalogs are, on a server.
+    pub tenant: Option<String>,
     pub(crate) is_confined: bool,
     pub(crate) catalogs: BTreeMap<String, Properties>,
     pub(crate) relocate: BTreeMap<String, String>,
+}
+
+/// A `[connection.NAME]` section.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Connection {
+    pub uri: String,
+    /// On a server, those who may use it.
+    pub tenants: Vec<String>,
+}
+
+impl fmt::Debug for Connection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Connection")
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -94,6 +111,7 @@ impl Config {
             server,
             compute,
             connections,
+            tenant: None,
             is_confined: false,
             catalogs,
             relocate,

@@ -95,6 +95,7 @@ impl Config {
             server: toml::Table::new(),
             compute: toml::Table::new(),
             connections: BTreeMap::new(),
+            tenant: None,
             is_confined: true,
             catalogs: catalogs.into_iter().map(held).collect::<Result<_>>()?,
             relocate: BTreeMap::new(),

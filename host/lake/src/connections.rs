@@ -1,31 +1,14 @@
 //! The databases that tasks read.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serac_core::names::suggestion;
 use serac_core::{ErrorKind, Result};
-use serde::{Deserialize, Serialize};
 
 use crate::Config;
 use crate::catalog::postgres_uri;
 use crate::connect::Properties;
 use crate::error::Redacted;
-
-/// A `[connection.NAME]` section.
-#[derive(Clone, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Connection {
-    pub uri: String,
-    /// On a server, those who may use it.
-    pub tenants: Vec<String>,
-}
-
-impl fmt::Debug for Connection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Connection")
-    }
-}
 
 impl Config {
     /// The address for sqlx of a database that is named, or written as a URL. Its password is hidden from now on.

@@ -45,9 +45,9 @@ mod view;
 pub mod write;
 
 pub use catalog::{Catalog, CommitOutcome, Stored, TableChange};
-pub use config::{CatalogKeys, Config};
+pub use config::{CatalogKeys, Config, Connection};
 pub use confinement::Claim;
-pub use connections::{Connection, without_password};
+pub use connections::without_password;
 pub use draft::TableDefinition;
 pub use entry::{ContentFile, Entry};
 pub use error::from_iceberg;

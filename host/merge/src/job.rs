@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
+use arrow::array::RecordBatch;
 use async_trait::async_trait;
+use futures::stream::BoxStream;
 use serac_core::TaskId;
 use serac_lake::Staging;
 use serac_lake::changes::FEED_PROPERTY;
@@ -15,7 +17,7 @@ use serac_spark::{Batches, Error, Relation, Result};
 
 use crate::decide::{Decider, Repeats};
 use crate::write::{Mode, Output, Rejects, Replaces};
-use crate::{Context, Formula, Join, Loader, Target, TargetFiles};
+use crate::{Context, Formula, Join, Target, TargetFiles};
 
 /// A write that is planned against one state of its target. Nothing has been changed yet.
 pub struct Job {
@@ -83,6 +85,15 @@ pub struct Merge {
     pub decider: Arc<dyn Decider>,
     /// Whether the way out of a repeated key is the task's `latest`.
     pub offers_latest: bool,
+}
+
+#[async_trait]
+pub trait Loader: Send + Sync {
+    /// Each batch has some of these columns, and comes with its file's name.
+    fn batches(&self, columns: &[NestedFieldRef]) -> Result<BoxStream<'static, Result<(String, RecordBatch)>>>;
+
+    /// Stores what must be stored before the rows are committed.
+    async fn finish(&self) -> Result<()>;
 }
 
 #[async_trait]

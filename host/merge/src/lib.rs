@@ -31,11 +31,11 @@ pub use commit::{Attempt, Commit, Committer, Untracked};
 pub use context::Context;
 pub use decide::{Clause, Clauses, ComponentDecider, Guest, Setter};
 pub use formula::{Formula, Input, Sides};
-pub use job::{Append, Edit, Job, JobProgress, Merge, Remote, Step};
+pub use job::{Append, Edit, Job, JobProgress, Loader, Merge, Remote, Step};
 pub use join::Join;
 pub use memory::Memory;
 pub use meter::Meter;
-pub use run::{Loader, Written};
+pub use run::Written;
 pub use target::{Target, TargetFiles};
 pub use write::{Mode, Rejects, Replaces, WriteResult};
 

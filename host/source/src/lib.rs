@@ -11,10 +11,11 @@ mod pairing;
 mod pinned;
 pub mod postgres;
 mod rows;
-mod side_write;
 mod source;
 
 pub use access::{Access, RunCache};
 pub use pinned::PinnedInterval;
-pub use side_write::{JournalWrite, ReplicaWrite, SideWrite};
-pub use source::{AddressedRows, Division, FILE, Interval, OrderedRows, POSITION, Provider, Reader, Source, TieRule};
+pub use source::{
+    AddressedRows, Division, FILE, Interval, JournalWrite, OrderedRows, POSITION, Provider, Reader, ReplicaWrite,
+    SideWrite, Source, TieRule,
+};

@@ -2,7 +2,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use chrono::Utc;
-use serac_core::{Cancellation, TableName};
+use serac_core::{Cancellation, ErrorKind, TableName};
 use serac_lake::Table;
 use serac_merge::{Context, Meter};
 use serac_source::{Access, RunCache};
@@ -30,6 +30,18 @@ pub(crate) fn name_parts(name: &TableName) -> Vec<String> {
     [&*name.catalog].into_iter().chain(name.namespace.split('.')).chain([&*name.name]).map(String::from).collect()
 }
 
+pub(crate) fn three_parts(table: &TableName) -> [String; 3] {
+    [table.catalog.clone(), table.namespace.clone(), table.name.clone()]
+}
+
+/// A commit to a side table that is in doubt leaves no doubt about the target.
+pub(crate) fn of_side_table(mut error: Error, table: &TableName) -> Error {
+    if error.kind == ErrorKind::UnknownOutcome {
+        error.kind = ErrorKind::Catalog;
+    }
+    error.context(format!("`{table}`"))
+}
+
 impl Deref for Scope {
     type Target = Context;
 
@@ -52,6 +64,15 @@ impl Scope {
             cancellation: Cancellation::default(),
         };
         Self { context, engine: engine.clone(), settings: settings.clone(), cache: Arc::default() }
+    }
+
+    /// That work is not the task's own: it has no stages, no settings and no cluster.
+    pub(crate) fn for_side_table(&self) -> Self {
+        let mut settings = Settings::default();
+        settings.set_case_sensitive();
+        let mut own = Self::new(&self.engine.clone().on(None), &settings, &Arc::default());
+        own.context.cancellation = self.cancellation.clone();
+        own
     }
 
     /// For sources that are no catalog's tables.

@@ -42,7 +42,7 @@ impl Session {
         options: Vec<(String, String)>,
         meter: &Arc<Meter>,
     ) -> Result<RowCounts> {
-        let load = Load { locations, options, copy_options: Vec::new() };
+        let load = Load { locations, folder: None, options, copy_options: Vec::new() };
         statements::load(&Scope::new(&self.engine, &self.settings, meter), &Sql::table_name(table), &load).await
     }
 }

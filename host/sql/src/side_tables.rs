@@ -1,17 +1,15 @@
 //! Writing the tables that sources keep beside a target.
 
-use std::sync::Arc;
-
 use serac_core::{ErrorKind, SnapshotId, TableName};
 use serac_lake::progress::{Checkpoint, Replica, SideTable};
 use serac_lake::spec::{MAIN_BRANCH, NestedField, NestedFieldRef, Schema};
 use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_lake::{SnapshotIds, Table, from_iceberg};
-use serac_merge::{Attempt, Committer, Target, maintenance};
-use serac_source::files::JOURNAL_VERSION;
-use serac_source::{JournalWrite, ReplicaWrite, SideWrite};
-use serac_spark::{Error, Plan, Result, Settings, Sql};
+use serac_merge::{Attempt, Committer, maintenance};
+use serac_source::{ReplicaWrite, SideWrite};
+use serac_spark::{Error, Result, Sql};
 
+use crate::scope::{of_side_table, three_parts};
 use crate::{Binder, Latest, Scope, Selection, Tracked, planner};
 
 const REPLICA_VERSION: (&str, &str) = ("serac.replica.version", "1");
@@ -19,7 +17,7 @@ const REPLICA_VERSION: (&str, &str) = ("serac.replica.version", "1");
 /// Returns the checkpoint as the target is to hold it.
 pub async fn store(scope: &Scope, write: &SideWrite, mut checkpoint: Checkpoint) -> Result<Checkpoint> {
     match write {
-        SideWrite::Journal(journal) => append_to_journal(scope, journal).await?,
+        SideWrite::Journal(journal) => planner::journal::append(scope, journal).await?,
         SideWrite::Replica(replica) => {
             let snapshot =
                 update_replica(scope, replica).await.map_err(|error| of_side_table(error, &replica.table))?;
@@ -32,25 +30,9 @@ pub async fn store(scope: &Scope, write: &SideWrite, mut checkpoint: Checkpoint)
     Ok(checkpoint)
 }
 
-pub(crate) async fn append_to_journal(scope: &Scope, JournalWrite { table, rows }: &JournalWrite) -> Result<()> {
-    let scope = &own_scope(scope);
-    let append = async {
-        let fields = rows.schema_ref().fields().iter().map(|field| field.as_ref().clone()).collect::<Vec<_>>();
-        let plan = || async {
-            let table = planner::find_or_create(scope, &parts(table), &fields, &[JOURNAL_VERSION], false).await?;
-            planner::append_rows(scope, Target::on_main(table), Plan::values(rows.clone())?.into()).map(Some)
-        };
-        if let Some(done) = Committer::default().write(scope, plan, |_| Ok(())).await? {
-            maintenance::after_run(scope, &done.target, &[]).await;
-        }
-        Ok(())
-    };
-    append.await.map_err(|error| of_side_table(error, table))
-}
-
 /// Returns a snapshot that holds the base's rows with the changes applied. Runs that race each make their own.
 async fn update_replica(outer: &Scope, write: &ReplicaWrite) -> Result<SnapshotId> {
-    let scope = &own_scope(outer);
+    let scope = &outer.for_side_table();
     if write.base.is_none() {
         outer.meter.notice(format!(
             "the rows of {} are kept as they are in `{}`, since its log has no old values",
@@ -62,7 +44,8 @@ async fn update_replica(outer: &Scope, write: &ReplicaWrite) -> Result<SnapshotI
     let fields = write.columns.iter().map(|column| arrow_field(column)).collect::<Result<Vec<_>, _>>()?;
     let committer = Committer::default();
     let attempt = || async {
-        let table = planner::find_or_create(scope, &parts(&write.table), &fields, &[REPLICA_VERSION], false).await?;
+        let table =
+            planner::find_or_create(scope, &three_parts(&write.table), &fields, &[REPLICA_VERSION], false).await?;
         if table.property(REPLICA_VERSION.0) != Some(REPLICA_VERSION.1) {
             return Err(Error::new(ErrorKind::Unsupported, "it has a format that this Serac does not know"));
         }
@@ -114,7 +97,7 @@ fn tracked(write: &ReplicaWrite) -> Tracked {
 
 fn statement(write: &ReplicaWrite, has_base: bool) -> Result<Sql> {
     const ADDS: &str = "s._change_type IN ('insert', 'update_postimage')";
-    let table = parts(&write.table).map(|part| backquoted(&part)).join(".");
+    let table = three_parts(&write.table).map(|part| backquoted(&part)).join(".");
     if !has_base {
         let columns: Vec<_> = write.columns.iter().map(|column| backquoted(&column.name)).collect();
         return Sql::single(&format!(
@@ -136,27 +119,6 @@ fn folded(table: &Table, snapshot: SnapshotId) -> SnapshotId {
     let folded =
         head.filter(|head| head.parent_id() == Some(snapshot) && head.summary().operation.as_str() == "replace");
     folded.map_or(snapshot, |head| head.id())
-}
-
-/// The work is not the task's own: it has no stages, no settings and no cluster.
-fn own_scope(scope: &Scope) -> Scope {
-    let mut settings = Settings::default();
-    settings.set_case_sensitive();
-    let mut own = Scope::new(&scope.engine.clone().on(None), &settings, &Arc::default());
-    own.context.cancellation = scope.cancellation.clone();
-    own
-}
-
-fn parts(table: &TableName) -> [String; 3] {
-    [table.catalog.clone(), table.namespace.clone(), table.name.clone()]
-}
-
-/// A commit to a side table that is in doubt leaves no doubt about the target.
-fn of_side_table(mut error: Error, table: &TableName) -> Error {
-    if error.kind == ErrorKind::UnknownOutcome {
-        error.kind = ErrorKind::Catalog;
-    }
-    error.context(format!("`{table}`"))
 }
 
 fn backquoted(name: &str) -> String {

@@ -1,7 +1,7 @@
 //! A [`Task`] applies what is new in its source to its target, exactly once. A [`Workload`] is a file of tasks.
 
 mod bounds;
-mod origin;
+mod open;
 mod outcome;
 mod plan;
 mod portion;

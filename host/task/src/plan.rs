@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serac_core::spec::Start;
+use serac_core::spec::{NewColumns, Start};
 use serac_lake::Table;
 use serac_merge::{Guest, Job, Meter, Replaces, Step};
 use serac_sandbox::RunLog;
@@ -10,7 +10,7 @@ use serac_source::Interval;
 use serac_spark::{Error, Result, Sql};
 use serac_sql::{Binder, ComponentLogic, Engine, PlannedLogic, Scope, planner};
 
-use crate::origin::LOOKING;
+use crate::open::LOOKING;
 use crate::progress::only_checkpoint;
 use crate::rejects;
 use crate::task::{Logic, RunOptions, Task, Track};
@@ -42,7 +42,16 @@ impl Task {
         };
         let outcome = outcome.await;
         meter.set_opening_time(log.map(|log| log.usage().time).unwrap_or_default());
-        outcome.map(drop).map_err(|error| self.point_at(error).into())
+        match outcome {
+            Err(error) if self.awaits(&scope, &error) => {
+                meter.notice(format!(
+                    "`{}` cannot be checked until an earlier task has run: {}",
+                    self.id, error.message
+                ));
+                Ok(())
+            }
+            outcome => outcome.map(drop).map_err(|error| self.point_at(error).into()),
+        }
     }
 
     /// A task that is pointed at another source is valid, or a server could never take it and then reset it.
@@ -129,9 +138,13 @@ impl Task {
         options: &RunOptions,
         log: RunLog,
     ) -> Result<Job> {
-        let target = self.target(binder).await?;
+        let mut target = self.target(binder).await?;
         let source = self.source_query(logic)?;
         let mirror = self.mirror_logic(binder, logic)?;
+        if let Some(mirror) = &mirror {
+            let owns_schema = self.creates_target || logic.new_columns == NewColumns::Add;
+            target = planner::mirror::fitted(binder, target, owns_schema && mirror.on.is_empty()).await?;
+        }
         let logic = mirror.as_ref().unwrap_or(logic);
         let task = binder
             .scope

@@ -14,8 +14,8 @@ use serac_spark::{Error, Result};
 use serac_sql::{Binder, Engine, Scope, side_tables};
 
 use crate::Task;
-use crate::origin::{LOOKING, Origin};
-use crate::task::Track;
+use crate::open::LOOKING;
+use crate::task::{Origin, Track};
 
 impl Task {
     /// How far the task has read, if it tracks a source.

@@ -13,7 +13,7 @@ use serac_source::{Interval, Source};
 use serac_spark::{Error, Result};
 use serac_sql::{Binder, Engine};
 
-use crate::origin::LOOKING;
+use crate::open::LOOKING;
 use crate::progress::{only_checkpoint, stored};
 use crate::{Task, rejects};
 

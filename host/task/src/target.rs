@@ -9,11 +9,14 @@ use serac_spark::{Error, Result, Sql};
 use serac_sql::planner::{self, implied};
 use serac_sql::{Binder, Scope};
 
-use crate::origin::LOOKING;
+use crate::open::LOOKING;
 use crate::{Logic, Task};
 
+/// Of the files that a task passes over, so many show the columns of its target.
+const SAMPLED_FILES: usize = 100;
+
 impl Task {
-    fn target_name(&self) -> Result<Vec<String>> {
+    pub(crate) fn target_name(&self) -> Result<Vec<String>> {
         let sql = match &self.logic {
             Logic::Component(logic) => return Ok(Sql::table_name(&logic.target)),
             Logic::Sql(sql) => sql,
@@ -49,13 +52,34 @@ impl Task {
         Ok(Some(Target { is_altered: true, ..Target::on_main(table) }))
     }
 
+    /// Whether the error is that a table is missing which a task of the workload will create.
+    pub(crate) fn awaits(&self, scope: &Scope, error: &Error) -> bool {
+        let Some(missing) = error.details.subject.table.as_ref().filter(|_| error.kind == ErrorKind::NotFound) else {
+            return false;
+        };
+        self.awaited.iter().any(|(settings, name)| {
+            let name = Scope::new(&scope.engine, settings, &scope.meter).table_name(name);
+            name.is_ok_and(|name| scope.case.same(&name.to_string(), missing))
+        })
+    }
+
     async fn written_fields(&self, scope: &Scope) -> Result<Option<Vec<implied::Field>>> {
         let mut binder = Binder::new(scope);
         if let Some(track) = &self.track {
             let source = self.open(scope, track, None, LOOKING).await?;
-            let interval = source.starting_at(track.start.unwrap_or(Start::All)).await?;
-            if !interval.has_columns().await? {
-                return Ok(None);
+            let start = track.start.unwrap_or(Start::All);
+            let mut interval = source.starting_at(start).await?;
+            if start != Start::All && !interval.has_columns().await? {
+                interval = source.starting_at(Start::All).await?.limited(SAMPLED_FILES);
+            }
+            match interval.has_columns().await? {
+                // Only a target could hold the start, and by the time there is one, it would pass over a new file.
+                false if start == Start::Now => {
+                    let advice = "state them in `columns`, or leave `start` out";
+                    return Err(Error::invalid(format!("no file shows which columns the target needs; {advice}")));
+                }
+                false => return Ok(None),
+                true => {}
             }
             binder.track(track.tracked(interval));
         }

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use serac_core::spec::{Reads, Start};
 use serac_core::{Cancellation, TaskId};
+use serac_lake::progress::Rewrites;
 use serac_merge::Meter;
 use serac_source::RunCache;
+use serac_source::files::TrackedFiles;
+use serac_source::postgres::TrackedTable;
 use serac_spark::{Settings, Sql};
 use serac_sql::{ComponentLogic, Engine, Scope, Selection};
 
 use crate::Deadline;
-use crate::origin::Origin;
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -23,6 +25,8 @@ pub struct Task {
     pub track: Option<Track>,
     pub logic: Logic,
     pub creates_target: bool,
+    /// The targets that the workload's tasks create, each with its task's catalog and namespace.
+    pub awaited: Arc<[(Settings, Vec<String>)]>,
     /// Whether its SQL gives the target the columns that it lacks.
     pub adds_columns: bool,
     pub rejects: Option<String>,
@@ -40,6 +44,14 @@ pub struct Track {
     pub selection: Selection,
     /// For logic whose result would depend on which commits share a round.
     pub takes_commits_singly: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Origin {
+    Table { name: String, branch: String, rewrites: Rewrites },
+    Files(TrackedFiles),
+    Delta { location: String, rewrites: Rewrites },
+    Postgres(TrackedTable),
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +85,10 @@ pub struct Replay {
 
 impl Task {
     pub(crate) fn scope(&self, engine: &Engine, meter: &Arc<Meter>) -> Scope {
+        Scope::new(engine, &self.settings(), meter)
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
         let mut settings = Settings::starting_in(self.catalog.clone(), self.namespace.clone());
         if self.case_sensitive {
             settings.set_case_sensitive();
@@ -80,6 +96,6 @@ impl Task {
         if self.adds_columns {
             settings.set_evolves_schemas();
         }
-        Scope::new(engine, &settings, meter)
+        settings
     }
 }

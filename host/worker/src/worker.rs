@@ -31,6 +31,7 @@ impl Worker {
     pub fn new(order: &Order, compiler: (PathBuf, Vec<String>)) -> Result<Self> {
         let mut config = Config::confined(order.home.clone(), order.catalogs.clone())?;
         config.cache_bytes = order.cache_bytes;
+        config.tenant = Some(order.tenant.clone());
         config.connections = order.connections.clone();
         let options = EngineOptions {
             // The other half is for guests, and for all that the engine does not count.

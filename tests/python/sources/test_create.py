@@ -62,13 +62,21 @@ def test_logic_that_cannot_be_planned_creates_nothing(lake):
     assert table_names(lake) == []
 
 
-@pytest.mark.parametrize("start", ["all", "now"])
-def test_the_target_waits_for_the_first_file(lake, start):
-    settings = task(track=FILES | {"start": start}, create=True, sql=COPY)
+def test_the_target_waits_for_the_first_file(lake):
     (lake.folder / "landing").mkdir()
-    run(lake, settings)
+    run(lake, LOAD)
     land_ids(lake, 1)
-    run(lake, settings)
+    run(lake, LOAD)
+    assert ids_in(lake) == [1]
+
+
+def test_starting_now_with_no_file_needs_stated_columns(lake):
+    (lake.folder / "landing").mkdir()
+    assert "`columns`" in failure_of(lake, task(track=FILES | {"start": "now"}, create=True, sql=COPY))
+    stated = task(track=FILES | {"start": "now", "columns": "id INT"}, create=True, sql=COPY)
+    run(lake, stated)
+    land_ids(lake, 1)
+    run(lake, stated)
     assert ids_in(lake) == [1]
 
 

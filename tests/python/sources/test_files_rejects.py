@@ -97,11 +97,10 @@ def test_a_quoted_line_break_counts_as_a_line(lake):
     assert rejected(lake) == [("a.csv", 4, "x,y")]
 
 
-def test_an_unclosed_quote_spoils_only_its_own_line(lake):
+def test_a_quote_that_takes_in_later_rows_fails_the_run(lake):
     land(lake, "a.csv", "id,n", "1,1", '2,"2', "3,3", "4,4")
-    run(lake, rejecting())
-    assert ids_in(lake) == [1, 3, 4]
-    assert rejected(lake) == [("a.csv", 3, '2,"2')]
+    assert "a.csv, line 3: a quote opens here and is never closed" in failure_of(lake, rejecting())
+    assert ids_in(lake) == []
 
 
 def test_a_component_and_the_reader_share_the_rejects_table(lake):

@@ -25,6 +25,7 @@ import org.apache.iceberg.inmemory.InMemoryCatalog;
 import org.apache.iceberg.rest.CatalogHandlers;
 import org.apache.iceberg.rest.RESTSerializers;
 import org.apache.iceberg.rest.RESTUtil;
+import org.apache.iceberg.rest.requests.CommitTransactionRequest;
 import org.apache.iceberg.rest.requests.CreateNamespaceRequest;
 import org.apache.iceberg.rest.requests.CreateTableRequest;
 import org.apache.iceberg.rest.requests.CreateViewRequest;
@@ -182,6 +183,13 @@ public class RestServer {
         } else {
           CatalogHandlers.dropTable(catalog, request.table());
         }
+        return null;
+      case "POST transactions/commit":
+        List<UpdateTableRequest> changes = request.as(CommitTransactionRequest.class).tableChanges();
+        if (changes.size() != 1) {
+          throw new UnsupportedOperationException("a commit to several tables");
+        }
+        CatalogHandlers.updateTable(catalog, changes.get(0).identifier(), changes.get(0));
         return null;
       case "POST tables/rename":
         CatalogHandlers.renameTable(catalog, request.as(RenameTableRequest.class));

@@ -17,7 +17,7 @@ pub(super) struct Record {
     pub text: String,
     /// Where each field ends in `text`, and whether it was quoted.
     ends: Vec<(usize, bool)>,
-    /// What is wrong with its quotes.
+    /// What is wrong with its quotes or its bytes.
     pub fault: Option<Error>,
 }
 
@@ -112,11 +112,20 @@ impl Splitter {
             ends.clear();
             fault = self.split(&mut bytes, &mut ends)?;
         }
-        if let Some(fault) = fault.take_if(|_| !self.goes_on_after_faults) {
+        // A stray quote may have taken in the rows that follow it.
+        if let Some(fault) = fault.take_if(|_| !self.goes_on_after_faults || bytes.trim_ascii_end().contains(&b'\n')) {
             return Err(fault);
         }
         self.last_size = (bytes.len() + bytes.len() / 4, ends.len());
-        let text = String::from_utf8(bytes).map_err(|error| self.text.error(line, error))?;
+        let text = String::from_utf8(bytes).unwrap_or_else(|error| {
+            fault = Some(self.text.malformed(line));
+            // One byte for another, so that the fields' ends stay right.
+            let marked = error
+                .as_bytes()
+                .utf8_chunks()
+                .map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len()));
+            marked.collect()
+        });
         Ok(Some(Record { line, next_line: self.text.line.max(line + 1), text, ends, fault }))
     }
 

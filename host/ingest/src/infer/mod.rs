@@ -21,18 +21,23 @@ use crate::spelling::Spelling;
 const MAX_FIELDS: usize = 5000;
 
 /// What the values of some pieces show of their columns.
-pub struct Inference(Shape);
+pub struct Inference {
+    table: Shape,
+    /// How many rows and bad lines were seen. A Parquet file counts as one.
+    pub lines: u64,
+}
 
 impl Inference {
     /// The `known` columns and members keep their types.
     pub fn new(known: &Fields) -> Self {
-        Self(Shape::known(known))
+        Self { table: Shape::known(known), lines: 0 }
     }
 
     /// Of a piece that was cut for no table.
     pub fn of(Piece(input): &Piece, known: &Fields) -> Result<Self> {
         let mut table = Shape::known(known);
         let path = &input.path;
+        let mut lines = 1;
         if input.whole().format()? == Format::Parquet {
             let fields = ParquetFile::open(input)?.table_fields()?;
             let place = Place::file(path);
@@ -47,23 +52,24 @@ impl Inference {
             }
             let mut spelling = Spelling::new(input.clone(), rows.implies_decimal_point());
             let observe = |row: &Row| table.observe(&row.entries, &Place::line(path, row.line), &mut spelling);
-            visit_rows(&mut *rows, &input.options, observe)?;
+            lines = visit_rows(&mut *rows, &input.options, observe)?;
         }
         for (name, text) in &input.file.folder_values {
             let entry = (name.into(), text.as_deref().map_or(Value::Null, Value::Cell));
             table.observe(&vec![entry], &Place::file(path), &mut Spelling::of_folders(input))?;
         }
-        Ok(Self(table))
+        Ok(Self { table, lines })
     }
 
     /// Takes in what a later piece shows.
     pub fn add(&mut self, later: Self, Piece(input): &Piece) -> Result<()> {
-        self.0.add(later.0, &Place::file(&input.path))
+        self.lines += later.lines;
+        self.table.add(later.table, &Place::file(&input.path))
     }
 
     /// In order of appearance, all nullable, each with a type that holds all its values.
     pub fn fields(self) -> Result<Fields> {
-        self.0.fields()
+        self.table.fields()
     }
 }
 

@@ -81,7 +81,8 @@ fn convert_struct(
 ) -> Result<ArrayRef> {
     let failed = |error: ArrowError| origin.place.error(error);
     let mut matcher = Matcher::default();
-    let positions = matcher.in_table(to, from.iter().map(|member| member.name.as_str()), origin.place, false)?;
+    let positions =
+        matcher.in_table(to, from.iter().map(|member| member.name.as_str()), origin.place, crate::NewNames::Refuse)?;
     let mut members = Vec::new();
     for (position, field) in to.iter().enumerate() {
         let origin = Origin { place: &origin.place.field(field.name()), row: origin.row };

@@ -77,8 +77,7 @@ impl ParquetRows {
     pub fn new(file: ParquetFile, table: &Fields, defaults: &Defaults) -> Result<Self> {
         let names = file.columns.iter().map(|column| column.name.as_str());
         let place = Place::file(&file.input.path);
-        let positions =
-            Matcher::default().in_table(table, names, &place, file.input.options.ignores_new_columns)?.to_vec();
+        let positions = Matcher::default().in_table(table, names, &place, file.input.options.new_names)?.to_vec();
         let read: Vec<_> = (0..positions.len()).filter(|column| positions[*column] != IGNORED).collect();
         let mut rows = Self {
             fields: read.iter().map(|column| table[positions[*column]].clone()).collect(),

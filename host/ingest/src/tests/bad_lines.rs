@@ -22,7 +22,7 @@ fn lines(expected: &[(u64, &str)]) -> Vec<(u64, String)> {
 #[test]
 fn a_bad_line_of_json_takes_no_neighbour_with_it() {
     let bad =
-        [r#"{"v": 3, oops"#, r#"{"v":"#, r#"{"v": "cut"#, r#"{"v": [1,"#, r#"{"v": "x"}"#, r#"{"w": 1}"#, "text", "7"];
+        [r#"{"v": 3, oops"#, r#"{"v":"#, r#"{"v": "cut"#, r#"{"v": [1,"#, r#"{"v": "x"}"#, "[INFO] up", "text", "7"];
     for (line, end) in bad.into_iter().flat_map(|line| [(line, "\n"), (line, "\r\n")]) {
         let load = json([r#"{"v": 1}"#, line, r#"{"v": 2}"#, r#"{"v": 3}"#, line].join(end));
         let load = load.into_column(DataType::Int32).setting_aside();
@@ -58,9 +58,21 @@ fn bad_rows_of_csv_are_set_aside() {
 }
 
 #[test]
-fn a_wrong_encoding_is_still_an_error() {
-    let error = json(b"{\"v\": \"a\"}\n{\"v\": \"\xE9\"}\n").setting_aside().error();
-    assert!(error.starts_with("t.jsonl, line 2: the text is not valid UTF-8"), "{error}");
+fn bytes_that_are_not_valid_spoil_only_their_own_row() {
+    let load = json(b"{\"v\": \"a\"}\n{\"v\": \"\xE9\"}\n{\"v\": \"b\"}").setting_aside();
+    assert_eq!(load.rows(), ["a", "b"]);
+    assert_eq!(load.bad_lines(), lines(&[(2, "{\"v\": \"\u{fffd}\"}")]));
+    let load = csv(b"v,n\na,1\n\xE9\xC3,2\nb,3").setting_aside();
+    assert_eq!(load.rows(), ["a|1", "b|3"]);
+    assert_eq!(load.bad_lines(), lines(&[(3, "??,2")]));
+}
+
+#[test]
+fn a_new_key_and_a_quote_that_takes_in_other_rows_are_still_errors() {
+    let error = json("{\"w\": 1}").into_column(DataType::Int32).setting_aside().error();
+    assert!(error.contains("no such column"), "{error}");
+    let error = csv("v,n\na,1\n\"b,2\nc,3\n").setting_aside().error();
+    assert!(error.starts_with("t.csv, line 3: a quote opens here and is never closed"), "{error}");
 }
 
 #[test]
@@ -76,7 +88,7 @@ fn known_columns_keep_their_types_and_structs_get_new_members() {
 #[test]
 fn new_columns_can_be_ignored() {
     for mut load in [json(r#"{"x": 0, "v": 1, "y": 2}"#), csv("x,v,y\n0,1,2")] {
-        load.options.ignores_new_columns = true;
+        load.options.new_names = crate::NewNames::Ignore;
         assert_eq!(load.into_column(DataType::Int32).rows(), ["1"]);
     }
 }

@@ -2,26 +2,15 @@
 
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::ArrayRef;
 use arrow::datatypes::FieldRef;
-use async_trait::async_trait;
 use futures::TryStreamExt;
-use futures::stream::BoxStream;
-use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_schema;
 use serac_spark::{Error, Result};
 
+use crate::Loader;
 use crate::actions::{RowActions, Value};
 use crate::write::Sink;
-
-#[async_trait]
-pub trait Loader: Send + Sync {
-    /// Each batch has some of these columns, and comes with its file's name.
-    fn batches(&self, columns: &[NestedFieldRef]) -> Result<BoxStream<'static, Result<(String, RecordBatch)>>>;
-
-    /// Stores what must be stored before the rows are committed.
-    async fn finish(&self) -> Result<()>;
-}
 
 /// One worker writes them all, so that rows keep their order.
 pub(super) async fn load(loader: &dyn Loader, sink: &Arc<Sink>) -> Result<()> {

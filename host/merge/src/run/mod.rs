@@ -16,7 +16,6 @@ use serac_lake::changes::FEED_PROPERTY;
 use serac_lake::commit::Publication;
 use serac_spark::Result;
 
-pub use self::load::Loader;
 pub use self::merge::MergeDriver;
 use crate::actions::RowActions;
 use crate::dependence::Dependence;

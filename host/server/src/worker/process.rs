@@ -138,6 +138,7 @@ impl Worker<'_> {
         }
         let granted = server.connections.iter().filter(|(_, connection)| connection.tenants.contains(&tenant.name));
         Ok(Order {
+            tenant: tenant.name.clone(),
             home,
             catalogs: tenant.all_catalogs(&server.home),
             connections: granted.map(|(name, connection)| (name.clone(), connection.clone())).collect(),

@@ -14,6 +14,7 @@ use crate::model::{Catalogs, Usage};
 
 #[derive(Deserialize, Serialize)]
 pub struct Order {
+    pub tenant: String,
     pub home: PathBuf,
     pub catalogs: Catalogs,
     /// Those that the operator grants the tenant.

@@ -6,7 +6,6 @@ use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use delta_kernel::actions::deletion_vector::DeletionVectorDescriptor;
-use delta_kernel::schema::DataType;
 use futures::{StreamExt, TryStreamExt, stream};
 use object_store::ObjectStoreExt;
 use object_store::path::Path;
@@ -15,7 +14,8 @@ use serac_lake::changes::ChangeType;
 use serac_spark::{Error, Result};
 
 use super::actions::{Action, DataFile};
-use super::table::{DeltaTable, StoredColumn, failure};
+use super::evolution::continues;
+use super::table::{DeltaTable, failure};
 
 const COMMITS_AT_ONCE: usize = 16;
 
@@ -148,37 +148,4 @@ impl DeltaTable {
         }
         Ok(commit)
     }
-}
-
-/// Whether the files of one version can be read in the columns of the next. A change that leaves the files as they are
-/// keeps them readable. With one that rewrites them, columns may only have been added.
-fn continues(before: &DeltaTable, after: &DeltaTable, rewrites: bool) -> bool {
-    let partitions = |table: &DeltaTable| {
-        table.stored.iter().filter(|column| column.is_partition).map(|it| it.field.name.clone()).collect::<Vec<_>>()
-    };
-    let is_kept = |old: &StoredColumn| {
-        let new = after.stored.iter().find(|new| new.field.name == old.field.name);
-        new.is_some_and(|new| extends(&new.field.data_type, &old.field.data_type))
-    };
-    before.id() == after.id()
-        && partitions(before) == partitions(after)
-        && (!rewrites || before.stored.iter().all(is_kept))
-}
-
-fn extends(new: &DataType, old: &DataType) -> bool {
-    use DataType::*;
-    match (new, old) {
-        (Struct(new), Struct(old)) => {
-            old.fields().all(|old| new.field(&old.name).is_some_and(|new| extends(&new.data_type, &old.data_type)))
-        }
-        (Array(new), Array(old)) => extends(&new.element_type, &old.element_type),
-        (Map(new), Map(old)) => new.key_type == old.key_type && extends(&new.value_type, &old.value_type),
-        _ => new == old || widens(new, old),
-    }
-}
-
-fn widens(new: &DataType, old: &DataType) -> bool {
-    let whole_numbers = [DataType::BYTE, DataType::SHORT, DataType::INTEGER, DataType::LONG];
-    let rank = |own: &DataType| whole_numbers.iter().position(|known| known == own);
-    rank(old).is_some_and(|old| Some(old) < rank(new)) || (*old == DataType::FLOAT && *new == DataType::DOUBLE)
 }

@@ -217,6 +217,10 @@ impl Interval for DeltaInterval {
         self.start.cursor.is_some()
     }
 
+    fn obstacle_to_division(&self) -> Option<&'static str> {
+        (self.has_change_types() && !self.is_first_load()).then_some("the task reads changes")
+    }
+
     fn has_change_types(&self) -> bool {
         self.source.reads == Reads::Changes
     }

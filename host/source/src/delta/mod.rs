@@ -3,6 +3,7 @@
 mod actions;
 mod commit;
 mod engine;
+mod evolution;
 mod interval;
 mod part;
 mod scan;

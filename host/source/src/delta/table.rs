@@ -10,6 +10,7 @@ use delta_kernel::engine::arrow_conversion::TryIntoArrow;
 use delta_kernel::engine::arrow_data::EngineDataArrowExt;
 use delta_kernel::history_manager::{HistoryCommitType, first_version_after, latest_version_as_of};
 use delta_kernel::schema::StructField;
+use delta_kernel::table_features::ColumnMappingMode;
 use delta_kernel::{DeltaResult, Snapshot, SnapshotRef};
 use object_store::ObjectStore;
 use serac_core::ErrorKind;
@@ -113,6 +114,10 @@ impl DeltaTable {
 
     pub(super) fn id(&self) -> &str {
         self.snapshot.table_configuration().metadata().id()
+    }
+
+    pub(super) fn maps_columns(&self) -> bool {
+        self.snapshot.table_configuration().column_mapping_mode() != ColumnMappingMode::None
     }
 
     pub(super) fn has_change_files(&self) -> bool {

@@ -64,6 +64,15 @@ impl FoundFile {
         format!("{}{slash}{}", self.base, self.below)
     }
 
+    /// Takes a folder above the pattern's base as the base.
+    pub(super) fn start_from(&mut self, folder: &Arc<str>) {
+        let shown = self.shown();
+        if let Some(below) = shown.strip_prefix(folder.trim_end_matches('/')).and_then(|rest| rest.strip_prefix('/')) {
+            self.below = below.into();
+            self.base = folder.clone();
+        }
+    }
+
     pub(super) fn name(&self) -> &str {
         let path = if self.below.is_empty() { &*self.base } else { &self.below };
         path.rsplit('/').next().unwrap_or(path)

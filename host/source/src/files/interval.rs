@@ -91,7 +91,17 @@ impl FilesInterval {
         let entry = access.cache.entry::<Fields>(format!("{:?}", self.batch().checkpoint().batch));
         let mut inferred = entry.lock().await;
         if inferred.is_none() {
-            *inferred = Some(set.infer(&known).await?);
+            // A header alone would settle its columns as text.
+            let found = set.inference(&known, |piece| piece.lines > 0).await?;
+            let has_lines = found.lines > 0;
+            let fields = found.fields()?;
+            if fields.is_empty() && has_lines {
+                let first = set.files.first().map(FoundFile::shown).unwrap_or_default();
+                return Err(Error::invalid(format!(
+                    "{first} has no row to take the columns from; state them in `columns`"
+                )));
+            }
+            *inferred = Some(fields);
         }
         Ok(inferred.clone().unwrap_or(known))
     }
@@ -102,12 +112,6 @@ impl FilesInterval {
         let scan = self.scan.get_or_try_init(|| async {
             let set = self.set_of(self.files().into());
             let columns = self.columns(&set).await?;
-            if columns.is_empty() && set.options.sets_bad_lines_aside && self.taken > 0 {
-                let first = self.files()[0].shown();
-                return Err(Error::invalid(format!(
-                    "{first} has no row to take the columns from; state them in `columns`"
-                )));
-            }
             (!columns.is_empty()).then(|| FileScan::new(&tracked.pattern, set, &tracked.format, &columns)).transpose()
         });
         Ok(scan.await?.as_ref())

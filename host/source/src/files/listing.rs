@@ -1,6 +1,6 @@
 //! Finding the files that a path, a folder, a pattern or a URL names.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -25,11 +25,16 @@ pub(super) fn is_on_the_web(location: &str) -> bool {
     location.starts_with("http://") || location.starts_with("https://")
 }
 
-/// The files of all the locations, each once, whatever paths or links name it.
-pub async fn find(access: &Access, locations: &[String]) -> Result<Vec<FoundFile>> {
+/// The files of all the locations, each once, whatever paths or links name it. If they lie in a `folder`, the
+/// folders below that one give them values.
+pub async fn find(access: &Access, locations: &[String], folder: Option<&str>) -> Result<Vec<FoundFile>> {
     let mut files = Vec::new();
     for location in locations {
         files.extend(list(access, location).await?.files);
+    }
+    if let Some(folder) = folder {
+        let folder = folder.into();
+        files.iter_mut().for_each(|file| file.start_from(&folder));
     }
     let named = files.len();
     let mut seen = HashSet::new();
@@ -104,11 +109,13 @@ fn on_disk(root: PathBuf, pattern: &Pattern, follows_links: bool) -> Result<Vec<
     if !found.is_dir() {
         return Ok(vec![FoundFile::on_disk(root.to_string_lossy().into(), &base, String::new(), &found)]);
     }
-    let entered = HashSet::from([root.clone()]);
-    let folders = vec![(root, String::new())];
-    let mut walk = Walk { pattern, base, follows_links, entered, folders, files: Vec::new(), linked: Vec::new() };
-    while let Some((folder, below)) = walk.folders.pop() {
-        walk.visit(&folder, &below)?;
+    let folders = VecDeque::from([(root, String::new())]);
+    let mut walk = Walk { pattern, base, follows_links, folders, files: Vec::new(), linked: Vec::new() };
+    let mut entered = HashSet::new();
+    while let Some((folder, below)) = walk.folders.pop_front() {
+        if entered.insert(folder.clone()) {
+            walk.visit(&folder, &below)?;
+        }
     }
     if !walk.linked.is_empty() {
         let mut seen: HashSet<_> = walk.files.iter().map(|file| file.listed.location.clone()).collect();
@@ -122,9 +129,8 @@ struct Walk<'a> {
     pattern: &'a Pattern,
     base: Arc<str>,
     follows_links: bool,
-    entered: HashSet<PathBuf>,
-    /// Each with its path below the base.
-    folders: Vec<(PathBuf, String)>,
+    /// Each with its path below the base. Those that a link leads to come last.
+    folders: VecDeque<(PathBuf, String)>,
     files: Vec<FoundFile>,
     linked: Vec<FoundFile>,
 }
@@ -161,8 +167,10 @@ impl Walk<'_> {
         }
         let real = if is_link { entry.path().canonicalize()? } else { entry.path() };
         let found = if is_link { real.metadata()? } else { entry.metadata()? };
-        if found.is_dir() && self.entered.insert(real.clone()) {
-            self.folders.push((real, below + "/"));
+        if found.is_dir() && is_link {
+            self.folders.push_back((real, below + "/"));
+        } else if found.is_dir() {
+            self.folders.push_front((real, below + "/"));
         } else if found.is_file() && is_match && found.len() > 0 {
             // An empty file may be one that its writer has only just made.
             let location =

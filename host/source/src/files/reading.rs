@@ -41,14 +41,21 @@ pub struct FileBatch {
 impl FileSet {
     /// The `known` columns as they are, and then the others that the files have.
     pub async fn infer(&self, known: &Fields) -> Result<Fields> {
+        Ok(self.inference(known, |_| true).await?.fields()?)
+    }
+
+    /// Of the pieces that pass a test.
+    pub(super) async fn inference(&self, known: &Fields, counts: impl Fn(&Inference) -> bool) -> Result<Inference> {
         let given = known.clone();
         let mut pieces =
             self.each_piece(None, move |_, piece, outlet| outlet.send((Inference::of(&piece, &given)?, piece)));
         let mut all = Inference::new(known);
         while let Some((later, piece)) = pieces.try_next().await? {
-            all.add(later, &piece)?;
+            if counts(&later) {
+                all.add(later, &piece)?;
+            }
         }
-        Ok(all.fields()?)
+        Ok(all)
     }
 
     /// The columns of a new table.

@@ -41,7 +41,7 @@ pub(super) struct FileScan {
 
 /// What `read_files` gives.
 pub async fn read_files(access: &Access, location: &str, format: &FileFormat, case: Case) -> Result<Provider> {
-    let files = super::find(access, &[location.into()]).await?;
+    let files = super::find(access, &[location.into()], None).await?;
     let set = FileSet { access: access.clone(), files: files.into(), options: format.options.clone() };
     let columns = match format.fixed_columns() {
         Some(columns) => columns,
@@ -126,7 +126,7 @@ impl FileScan {
 
 impl RowSource for FileScan {
     fn label(&self) -> String {
-        format!("{}: {} files", self.name, self.set.files.len())
+        format!("the files of {}", self.name)
     }
 
     fn estimated_rows(&self) -> Option<usize> {

@@ -44,8 +44,13 @@ impl Base {
             |field: &NestedFieldRef| field.doc.as_ref().and_then(|doc| Some(doc.rsplit_once(' ')?.1.to_string()));
         let find = |field: &NestedFieldRef| {
             let is_same_table = !self.is_target && own.first().map(table_of) == Some(table_of(field));
-            let by_name = || Case::Insensitive.position(&field.name, own.iter().map(|own| &own.name));
-            let index = if is_same_table { own.iter().position(|own| own.doc == field.doc) } else { by_name() };
+            let is_renamed = |own: &NestedFieldRef| {
+                is_same_table && own.doc == field.doc && source.fields.iter().all(|now| now.name != own.name)
+            };
+            // Logic reads columns by name, so a name that has moved to another column keeps its past.
+            let case = if self.is_target { Case::Insensitive } else { Case::Sensitive };
+            let index =
+                case.position(&field.name, own.iter().map(|own| &own.name)).or_else(|| own.iter().position(is_renamed));
             index.map(|index| own[index].clone())
         };
         let pairs: Arc<[_]> =

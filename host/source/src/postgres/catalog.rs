@@ -18,16 +18,29 @@ const TABLE: &str = "
            has_table_privilege(c.oid, 'SELECT'), row_security_active(c.oid), c.relnatts,
            (SELECT indkey[0:indnkeyatts - 1] FROM pg_index WHERE indrelid = c.oid AND indimmediate AND indisvalid
                AND CASE WHEN c.relreplident = 'i' AND c.relkind = 'r' THEN indisreplident ELSE indisprimary END),
-           (SELECT r.oid::int8 FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
+           (SELECT concat(r.oid, '/', p.xmin) FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid
              WHERE r.prrelid = c.oid AND p.pubname = $2)
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = to_regclass($1)";
 
 const PARTS: &str = "
     SELECT c.oid::int8, format('%I.%I', n.nspname, c.relname), c.relfilenode::int8, pg_table_size(c.oid),
            c.relkind IN ('r', 'p') AND c.relpersistence = 'p',
-           c.relreplident IN ('d', 'f') OR (c.relreplident = 'i' AND NOT $2)
+           c.relreplident IN ('d', 'f') OR (c.relreplident = 'i' AND NOT $2),
+           coalesce((SELECT string_agg(xmin::text, ',') FROM pg_inherits WHERE inhrelid = c.oid), '')
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
      WHERE c.oid = $1::oid OR c.oid IN (SELECT relid FROM pg_partition_tree($1::oid)) ORDER BY c.oid";
+
+/// Each row is a way in which publishing the table goes wrong, with the table or the partition that it is about.
+const PITFALLS: &str = "
+    SELECT CASE WHEN r.prrelid = $1::oid THEN 'filter' ELSE 'ancestor' END, r.prrelid::regclass::text
+      FROM pg_publication_rel r JOIN pg_publication p ON p.oid = r.prpubid AND p.pubname = $2
+     WHERE CASE WHEN r.prrelid = $1::oid THEN coalesce(to_jsonb(r) ->> 'prqual', to_jsonb(r) ->> 'prattrs') IS NOT NULL
+                ELSE r.prrelid IN (SELECT relid FROM pg_partition_ancestors($1::oid)) END
+     UNION ALL
+    SELECT 'generated', c.oid::regclass::text FROM pg_class c
+     WHERE (c.oid = $1::oid OR c.oid IN (SELECT relid FROM pg_partition_tree($1::oid))) AND c.relreplident = 'f'
+       AND current_setting('server_version_num')::int >= 180000
+       AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> '' AND NOT attisdropped)";
 
 const COLUMNS: &str = "
     SELECT attnum, attname::text, atttypid::int8, atttypmod, xmin::text, atthasmissing, attgenerated <> ''
@@ -58,8 +71,10 @@ pub(super) struct SourceTable {
     /// Places among the columns.
     pub key: Vec<usize>,
     pub bytes: u64,
-    /// Its entry in the publication.
-    pub membership: Option<i64>,
+    /// Its entry in the publication, and the transaction that last altered that publication.
+    pub membership: Option<String>,
+    /// The transactions that attached its partitions.
+    attachments: String,
     last_column: i16,
     file_nodes: Vec<i64>,
 }
@@ -87,8 +102,8 @@ pub(super) struct Lookup<'a> {
     pub text_columns: &'a [String],
 }
 
-type TableRow = (i64, String, bool, bool, bool, bool, i16, Option<Vec<i16>>, Option<i64>);
-type PartRow = (i64, String, i64, i64, bool, bool);
+type TableRow = (i64, String, bool, bool, bool, bool, i16, Option<Vec<i16>>, Option<String>);
+type PartRow = (i64, String, i64, i64, bool, bool, String);
 type ColumnRow = (i16, String, i64, i32, String, bool, bool);
 
 impl SourceTable {
@@ -124,6 +139,7 @@ impl SourceTable {
         let parts = sqlx::query_as::<_, PartRow>(PARTS).bind(oid).bind(is_partitioned).fetch_all(&mut *connection);
         let parts = parts.await.map_err(failure)?;
         parts.iter().try_for_each(check_part)?;
+        check_publication(connection, oid, &name, publication).await?;
         let (columns, generated) = read_columns(connection, oid, lookup).await?;
         let place = |number: &i16| columns.iter().position(|column| column.number == *number);
         let generated_key = || Error::unsupported(format!("a generated column in the key of {name}"));
@@ -132,6 +148,7 @@ impl SourceTable {
             key: key.iter().map(place).collect::<Option<_>>().ok_or_else(generated_key)?,
             fields: fields(oid, &columns)?,
             part_oids: parts.iter().map(|part| part.0).collect(),
+            attachments: parts.iter().map(|part| part.6.as_str()).collect::<Vec<_>>().join(";"),
             file_nodes: parts.iter().map(|part| part.2).collect(),
             bytes: parts.iter().map(|part| part.3 as u64).sum(),
             name,
@@ -158,12 +175,13 @@ impl SourceTable {
             columns().map(|it| format!("{} {}:{} {}", it.number, it.name.len(), it.name, it.declared)).collect();
         let numbers = |numbers: &[i64]| numbers.iter().map(i64::to_string).collect::<Vec<_>>().join(",");
         let key: Vec<_> = self.key.iter().map(|column| *column as i64).collect();
-        let membership = self.membership.unwrap_or(0);
+        let membership = self.membership.as_deref().unwrap_or_default();
         TableLayout {
             oid: self.oid,
             last_column,
             shape: short(format!(
-                "{};{};{};{membership}",
+                "{};{};{};{};{membership}",
+                self.attachments,
                 definitions.join(","),
                 numbers(&key),
                 numbers(&self.part_oids)
@@ -247,7 +265,25 @@ fn fields(oid: i64, columns: &[SourceColumn]) -> Result<Vec<NestedFieldRef>> {
     Ok(table_fields(&plain)?.into_iter().zip(columns).map(marked).collect())
 }
 
-fn check_part((_, name, _, _, is_logged, logs_key): &PartRow) -> Result<()> {
+async fn check_publication(connection: &mut PgConnection, oid: i64, name: &str, publication: &str) -> Result<()> {
+    let found = sqlx::query_as::<_, (String, String)>(PITFALLS).bind(oid).bind(publication).fetch_optional(connection);
+    let Some((pitfall, other)) = found.await.map_err(failure)? else { return Ok(()) };
+    Err(Error::invalid(match pitfall.as_str() {
+        "filter" => format!(
+            "the publication has only some rows or columns of {name}. \
+             Run `ALTER PUBLICATION \"{publication}\" DROP TABLE {name}`, and the task adds it whole"
+        ),
+        "ancestor" => {
+            format!("{name} is a partition of {other}, as whose changes the workload's publication has its own")
+        }
+        _ => format!(
+            "{other} has a generated column and REPLICA IDENTITY FULL, so PostgreSQL would refuse its updates once it \
+             is published. Run `ALTER TABLE {other} REPLICA IDENTITY DEFAULT`"
+        ),
+    }))
+}
+
+fn check_part((_, name, _, _, is_logged, logs_key, _): &PartRow) -> Result<()> {
     match (is_logged, logs_key) {
         (false, _) => Err(not_logged(name)),
         (_, false) => Err(Error::invalid(format!(

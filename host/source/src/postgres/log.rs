@@ -60,12 +60,16 @@ pub(super) struct Transaction {
     pub bytes: u64,
     /// Those of the table's relations that it used.
     pub relations: Range<u32>,
+    /// The partitions that it was the first in this log to change.
+    pub partitions: Vec<u32>,
 }
 
 struct Decoder {
     parser: LogicalReplicationParser,
     tables: HashMap<u32, TableLog>,
     open: HashMap<u32, Transaction, ahash::RandomState>,
+    /// The tables that were described since the last change. A partition follows its table.
+    described: Vec<u32>,
     id: u32,
     end: i64,
     file: BufWriter<File>,
@@ -98,6 +102,7 @@ impl Log {
             parser: parser(),
             tables: HashMap::new(),
             open: HashMap::default(),
+            described: Vec::new(),
             id: 0,
             end,
             file: BufWriter::with_capacity(READ_BYTES as usize, tempfile::tempfile().map_err(no_room)?),
@@ -179,12 +184,14 @@ impl Decoder {
         match self.parser.parse_wal_message(message).map_err(damaged)?.message {
             Message::Begin { xid, .. } => self.id = xid,
             Message::Relation { relation_id, columns, .. } => {
+                self.described.push(relation_id);
                 let relations = &mut self.tables.entry(relation_id).or_default().relations;
                 if relations.last() != Some(&columns) {
                     relations.push(columns);
                 }
             }
             Message::Truncate { relation_ids, .. } => {
+                self.described.clear();
                 let emptied = Transaction { truncates: true, ..Transaction::default() };
                 self.open.extend(relation_ids.into_iter().map(|oid| (oid, emptied.clone())));
             }
@@ -209,6 +216,7 @@ impl Decoder {
     fn keep(&mut self, oid: u32, message: &[u8]) -> Result<()> {
         let relations = self.tables.get(&oid).map_or(0, |table| table.relations.len() as u32);
         let open = self.open.entry(oid).or_default();
+        open.partitions.extend(self.described.drain(..).filter(|described| *described != oid));
         if open.bytes == 0 {
             open.messages.start = self.written;
             open.relations.start = relations.saturating_sub(1);

@@ -91,7 +91,8 @@ pub struct PostgresSource {
 
 impl TrackedTable {
     pub async fn slot(&self, access: &Access, workload: &str) -> Result<Slot> {
-        Slot::new(Database::open(access, &self.database).await?, workload, self.slot.as_deref())
+        let tenant = access.lake.config().tenant.as_deref();
+        Slot::new(Database::open(access, &self.database).await?, tenant, workload, self.slot.as_deref())
     }
 
     fn lookup<'a>(&'a self, slot: &'a Slot) -> Lookup<'a> {
@@ -222,7 +223,7 @@ impl PostgresSource {
     }
 
     async fn follow(&self, start: &PostgresCheckpoint, position: &LogPosition) -> Result<Arc<dyn Interval>> {
-        const SLOT_IS_AHEAD: &str = "the slot has moved past the task, as after a rollback of the target";
+        const SLOT_IS_AHEAD: &str = "the slot has moved past the task: it is new, or the target was rolled back";
         let slot = self.slot.state().await?;
         match slot.condition {
             Condition::Usable { confirmed, .. } if confirmed > position.lsn => {
@@ -241,8 +242,9 @@ impl PostgresSource {
         let transactions = own.iter().flat_map(|own| &own.transactions).filter(|it| !is_applied(it, position));
         let transactions: Arc<[_]> = transactions.cloned().collect();
         let has_other_columns = own.is_some_and(|own| !fits(own, &transactions, &table));
-        if let Some(reason) =
-            table.unlogged_change(&position.layout).or(has_other_columns.then_some("its columns changed"))
+        if let Some(reason) = table
+            .unlogged_change(&position.layout)
+            .or(has_other_columns.then_some("its columns or its partitions changed"))
         {
             return self.copy_again(start, reason).await;
         }
@@ -263,10 +265,14 @@ impl PostgresSource {
     }
 }
 
-/// Whether the transactions' rows have the table's leading columns, and its key.
+/// Whether the transactions' rows have the table's leading columns and its key, and lie in its present partitions.
 fn fits(log: &TableLog, transactions: &[Transaction], table: &SourceTable) -> bool {
     let mut used: Vec<_> = transactions.iter().flat_map(|transaction| transaction.relations.clone()).collect();
     used.dedup();
+    let partitions = transactions.iter().flat_map(|transaction| &transaction.partitions);
+    if partitions.into_iter().any(|oid| table.is_partitioned && !table.part_oids.contains(&i64::from(*oid))) {
+        return false;
+    }
     used.into_iter().map(|index| &log.relations[index as usize]).all(|columns| {
         columns.len() <= table.columns.len()
             && columns.iter().zip(&table.columns).all(|(logged, own)| logged.type_id == own.type_oid)

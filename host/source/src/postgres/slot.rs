@@ -68,12 +68,15 @@ impl SlotState {
 
 impl Slot {
     /// A slot belongs to one database, and its name is unique on the server.
-    pub fn new(database: Arc<Database>, workload: &str, chosen: Option<&str>) -> Result<Self> {
+    pub fn new(database: Arc<Database>, tenant: Option<&str>, workload: &str, chosen: Option<&str>) -> Result<Self> {
+        if tenant.is_some() && chosen.is_some() {
+            return Err(Error::new(ErrorKind::Forbidden, "a tenant cannot choose a `slot`, which could be another's"));
+        }
         let is_allowed = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit() || letter == '_';
         let name = chosen.map(String::from).unwrap_or_else(|| {
             let plain: String =
                 workload.to_lowercase().replace(|letter| !is_allowed(letter), "_").chars().take(40).collect();
-            let own = digest(format!("{workload}\0{}", database.name).as_bytes());
+            let own = digest(format!("{}\0{workload}\0{}", tenant.unwrap_or_default(), database.name).as_bytes());
             format!("serac_{plain}_{}", &own[own.len() - 8..])
         });
         if !(1..=63).contains(&name.len()) || !name.chars().all(is_allowed) {
@@ -98,7 +101,7 @@ impl Slot {
         let condition = match (confirmed, restart) {
             _ if is_whole == Some(false) => {
                 return Err(Error::invalid(format!(
-                    "the publication {name} leaves out some changes. Run `ALTER PUBLICATION {name} SET ({PUBLICATION_OPTIONS})`"
+                    "the publication {name} leaves out some changes. Run `ALTER PUBLICATION \"{name}\" SET ({PUBLICATION_OPTIONS})`"
                 )));
             }
             _ if !exists => Condition::Missing,
@@ -137,8 +140,8 @@ impl Slot {
         let mut connection = self.database.connection().await;
         let exists =
             sqlx::query(PUBLICATION).bind(name).fetch_optional(&mut *connection).await.map_err(failure)?.is_some();
-        let create = format!("CREATE PUBLICATION {name} WITH ({PUBLICATION_OPTIONS})");
-        let add = format!("ALTER PUBLICATION {name} ADD TABLE ONLY {}", table.name);
+        let create = format!("CREATE PUBLICATION \"{name}\" WITH ({PUBLICATION_OPTIONS})");
+        let add = format!("ALTER PUBLICATION \"{name}\" ADD TABLE ONLY {}", table.name);
         let steps = [
             (!exists, &create, format!("GRANT CREATE ON DATABASE {} TO {role}", quoted(database))),
             (!exists || table.membership.is_none(), &add, add.clone()),
@@ -192,8 +195,8 @@ impl Slot {
             _ => None,
         };
         let Some(earliest) = checkpoints.iter().filter_map(position).min() else { return Ok(()) };
-        let advance = "SELECT 1 FROM pg_replication_slots, pg_replication_slot_advance(slot_name, $2::pg_lsn) \
-                       WHERE slot_name = $1 AND confirmed_flush_lsn < $2::pg_lsn";
+        let advance = "SELECT 1 FROM pg_replication_slots s, pg_replication_slot_advance(s.slot_name, $2::pg_lsn) \
+                       WHERE s.slot_name = $1 AND s.confirmed_flush_lsn < $2::pg_lsn";
         let advance = || async {
             let query = sqlx::query(advance).bind(&self.name).bind(lsn_text(earliest));
             query.execute(&mut *self.database.connection().await).await.map_err(|error| self.failure(error))
@@ -204,7 +207,7 @@ impl Slot {
     /// Drops the slot and its publication, and says whether there was a slot.
     pub async fn remove(&self) -> Result<bool> {
         let was_there = self.drop_slot().await?;
-        let statement = format!("DROP PUBLICATION IF EXISTS {}", self.name);
+        let statement = format!("DROP PUBLICATION IF EXISTS {}", quoted(&self.name));
         self.database.connection().await.execute(statement.as_str()).await.map_err(failure)?;
         Ok(was_there)
     }

@@ -1,5 +1,6 @@
 //! Delta tables and files, which a statement names by their locations.
 
+use serac_ingest::NewNames;
 use serac_lake::changes::VersionRange;
 use serac_source::delta::{DeltaTable, version_number};
 use serac_source::files::{FileFormat, METADATA, read_files};
@@ -56,6 +57,7 @@ impl Binder {
         }
         for (_, columns) in named.iter().filter(|(name, _)| is_schema(name)) {
             format.set_columns(&columns.text()?)?;
+            format.options.new_names = NewNames::Ignore;
         }
         self.reads_foreign = true;
         let rows = read_files(&self.scope.access(), &location.text()?, &format, self.scope.case).await?;

@@ -41,14 +41,16 @@ pub async fn plan(
         let copied = decider.plan.copied_columns.iter().map(|(from, _)| opener.source.field(*from).clone());
         let shared = copied.filter(|field| is_column(&target, field.name(), scope.case));
         let wanted: Vec<_> = new.into_iter().chain(shared).collect();
+        let schema_id = target.table.metadata().current_schema_id();
         target = evolved(target, &wanted, scope.case)?;
-        if target.is_altered && !allows_evolution(&target.table)? {
+        let is_evolved = target.table.metadata().current_schema_id() != schema_id;
+        if is_evolved && !allows_evolution(&target.table)? {
             let name = target.table.name();
             return Err(Error::invalid(format!(
                 "`{name}` needs a new schema, and its `{EVOLUTION_PROPERTY}` is false"
             )));
         }
-        if target.is_altered {
+        if is_evolved {
             decider = opener.open(&target).await?;
         }
     } else if let (Some(field), NewColumns::Fail) = (new.first(), logic.new_columns) {

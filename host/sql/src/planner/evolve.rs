@@ -34,7 +34,8 @@ pub(super) fn evolved(target: Target, source: &[Field], case: Case) -> Result<Ta
     let mut edit = SchemaEdit::new(&target.table, case);
     edit.columns = merged(&edit.columns, source.iter(), case, &mut edit.ids)?;
     let table = edit.finish()?;
-    let is_altered = table.metadata().current_schema_id() != target.table.metadata().current_schema_id();
+    let is_altered =
+        target.is_altered || table.metadata().current_schema_id() != target.table.metadata().current_schema_id();
     Ok(Target { table, is_altered, ..target })
 }
 

@@ -78,7 +78,7 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, insert: &Inser
 }
 
 /// The rows have all of the target's columns, in order.
-pub(crate) fn append_rows(scope: &Scope, target: Target, rows: Relation) -> Result<Job> {
+pub(super) fn append_rows(scope: &Scope, target: Target, rows: Relation) -> Result<Job> {
     let columns = Columns::new(&target.table, scope.assignment(false));
     let step = append(&columns, rows, &(0..columns.all().len()).collect::<Vec<_>>(), Vec::new())?;
     Ok(Job::new(target, vec![step]))

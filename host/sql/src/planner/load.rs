@@ -22,7 +22,6 @@ use serac_spark::{Error, Result};
 
 use super::evolve::evolved_if_allowed;
 use crate::scope::Scope;
-use crate::side_tables::append_to_journal;
 
 struct Files {
     scope: Scope,
@@ -47,7 +46,7 @@ pub(crate) async fn find_files(scope: &Scope, load: &Load, catalog: &str) -> Res
     let own = load.options.iter().filter(|(key, _)| !key.eq_ignore_ascii_case("mergeSchema"));
     own.into_iter().try_for_each(|(key, value)| options.set(key, value))?;
     let access = scope.access_with_keys_of(catalog);
-    Ok(FileSet { files: find(&access, &load.locations).await?.into(), access, options })
+    Ok(FileSet { files: find(&access, &load.locations, load.folder.as_deref()).await?.into(), access, options })
 }
 
 /// Appends all the files, whether or not the target has had them.
@@ -123,7 +122,7 @@ impl Loader for Files {
 
     async fn finish(&self) -> Result<()> {
         let Some(journal) = &self.journal else { return Ok(()) };
-        append_to_journal(&self.scope, journal).await
+        super::journal::append(&self.scope, journal).await
     }
 }
 

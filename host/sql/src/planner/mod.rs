@@ -9,8 +9,10 @@ mod edit;
 mod evolve;
 pub mod implied;
 mod insert;
+pub(crate) mod journal;
 pub(crate) mod load;
 mod merge;
+pub mod mirror;
 mod subqueries;
 
 use serac_merge::{Job, Target};
@@ -22,7 +24,6 @@ use crate::binder::Binder;
 use crate::scope::name_parts;
 
 pub use self::create::{draft, find_or_create};
-pub(crate) use self::insert::append_rows;
 
 /// The write that a statement is, or explains.
 pub fn write_of(statement: &Statement) -> Result<&Write> {

@@ -3,8 +3,7 @@
 use serac_core::{Error, Result};
 use serac_sql::{ComponentLogic, Latest, Selection};
 
-use crate::origin::Origin;
-use crate::task::{Logic, Task, Track};
+use crate::task::{Logic, Origin, Task, Track};
 
 pub(crate) fn fit(task: &mut Task) -> Result<()> {
     let (Logic::Component(logic), Some(track)) = (&task.logic, &mut task.track) else { return Ok(()) };

@@ -15,6 +15,7 @@ pub use self::task_spec::Supplies;
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use serac_core::spec::{Outline, Spec};
 use serac_core::{Error, ErrorKind, Result};
@@ -87,6 +88,9 @@ impl Workload {
             tasks.push(task_spec::build(task, &outline.id, supplies).map_err(|error| error.context(&context))?);
         }
         tasks.sort_by_cached_key(|task| outline.steps.iter().position(|step| step.name == task.name));
+        let creators = tasks.iter().map(|task| &task.task).filter(|task| task.creates_target);
+        let awaited: Arc<[_]> = creators.filter_map(|task| Some((task.settings(), task.target_name().ok()?))).collect();
+        tasks.iter_mut().for_each(|task| task.task.awaited = awaited.clone());
         let reads_slot =
             |task: &&WorkloadTask| task.task.track.as_ref().is_some_and(|track| track.postgres().is_some());
         Ok(Self { outline, slot_readers: tasks.iter().filter(reads_slot).cloned().collect(), tasks })

@@ -74,9 +74,10 @@ impl Workload {
     pub async fn run(&self, engine: &Engine, options: &RunOptions, observer: &mut dyn Observer) -> Report {
         let options = RunOptions { run_id: new_run_id(), cache: Arc::default(), ..options.clone() };
         let mut runner = LocalRunner { workload: self, engine, options: &options, observer };
-        let tasks = run_in_order(&self.outline, &[], &options.cancellation, &mut runner).await;
+        let mut tasks = run_in_order(&self.outline, &[], &options.cancellation, &mut runner).await;
         if let Some(notice) = self.release(engine, &options, &tasks).await {
             observer.notice(&notice);
+            tasks.last_mut().into_iter().for_each(|last| last.notices.push(notice.clone()));
         }
         let resources = Some(engine.resources());
         Report {

@@ -29,6 +29,7 @@ pub(crate) fn build(mut spec: TaskSpec, workload: &str, supplies: &Supplies) -> 
         case_sensitive: spec.case_sensitive,
         track: track(&mut spec, supplies.origin)?,
         creates_target: spec.create,
+        awaited: Default::default(),
         adds_columns: spec.sql.is_some() && spec.new_columns == Some(NewColumns::Add),
         logic: logic(&mut spec, supplies)?,
         rejects: spec.rejects.take(),

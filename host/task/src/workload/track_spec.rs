@@ -2,14 +2,14 @@
 
 use serac_core::spec::{NewColumns, OnError, Reads, Start, TaskSpec, TrackSpec, list};
 use serac_core::{Error, Result};
+use serac_ingest::NewNames;
 use serac_lake::progress::Rewrites;
 use serac_source::files::{FileFormat, TrackedFiles};
 use serac_source::postgres::TrackedTable;
 use serac_sql::{Latest, Selection};
 
 use super::Location;
-use crate::origin::Origin;
-use crate::task::Track;
+use crate::task::{Origin, Track};
 
 const DEFAULT_ALIAS: &str = "source";
 
@@ -125,6 +125,6 @@ fn files(pattern: String, written: &TrackSpec, task: &TaskSpec) -> Result<Tracke
     }
     let new_columns = task.new_columns.unwrap_or_default();
     format.options.sets_bad_lines_aside = task.on_error == Some(OnError::Reject);
-    format.options.ignores_new_columns = new_columns == NewColumns::Ignore;
+    format.options.new_names = if new_columns == NewColumns::Ignore { NewNames::Ignore } else { NewNames::StopTask };
     Ok(TrackedFiles { pattern, format, new_columns })
 }

@@ -228,6 +228,8 @@ pub enum ClauseAction {
 pub struct Load {
     /// Files, folders or globs, each as a path or a URL.
     pub locations: Vec<String>,
+    /// The folder that they are all in, if one is named.
+    pub folder: Option<String>,
     pub options: Properties,
     /// What `COPY_OPTIONS` has.
     pub copy_options: Properties,

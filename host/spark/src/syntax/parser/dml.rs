@@ -151,6 +151,11 @@ fn insert_action(parser: &mut Parser<'_>) -> Result<ClauseAction> {
 fn copy_into(parser: &mut Parser<'_>) -> Result<Write> {
     let table = name(parser)?;
     parser.require("FROM")?;
+    if parser.at("(") {
+        return Err(Error::unsupported("COPY INTO from a query")
+            .advise("use a task that tracks the files")
+            .at(parser.here()));
+    }
     let location = string(parser)?;
     let within = |parser: &mut Parser<'_>| Ok(format!("{}/{}", location.trim_end_matches('/'), string(parser)?));
     let mut locations = vec![location.clone()];
@@ -174,6 +179,6 @@ fn copy_into(parser: &mut Parser<'_>) -> Result<Write> {
             return Err(parser.refuse("COPY INTO ..."));
         }
     }
-    let load = Load { locations, options, copy_options };
+    let load = Load { locations, folder: Some(location), options, copy_options };
     Ok(write(table, None, WriteAction::Load(load)))
 }

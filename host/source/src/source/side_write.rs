@@ -7,7 +7,7 @@ use arrow::array::RecordBatch;
 use serac_core::{SnapshotId, TableName};
 use serac_lake::spec::NestedFieldRef;
 
-use crate::Interval;
+use super::Interval;
 
 pub enum SideWrite {
     Journal(JournalWrite),

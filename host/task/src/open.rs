@@ -1,19 +1,18 @@
-//! Where a task's changes start.
+//! Opening what a task tracks.
 
 use std::sync::Arc;
 
 use serac_core::spec::Reads;
 use serac_lake::Table;
-use serac_lake::progress::Rewrites;
 use serac_source::delta::{DeltaSource, DeltaTable};
-use serac_source::files::{FilesSource, TrackedFiles};
+use serac_source::files::FilesSource;
 use serac_source::iceberg::IcebergSource;
 use serac_source::postgres::{PostgresSource, Purpose, TrackedTable};
 use serac_source::{Interval, Source};
 use serac_spark::{Error, Result, Sql};
 use serac_sql::{Scope, Tracked};
 
-use crate::task::Track;
+use crate::task::{Origin, Track};
 use crate::{RunOptions, Task};
 
 /// A bounded run has at least so much of a database's log decoded.
@@ -21,14 +20,6 @@ const LEAST_WINDOW_BYTES: u64 = 64 << 20;
 
 /// For a status or a validation.
 pub(crate) const LOOKING: Purpose = Purpose { may_write: false, reads_rows: false, window: None };
-
-#[derive(Clone, Debug)]
-pub enum Origin {
-    Table { name: String, branch: String, rewrites: Rewrites },
-    Files(TrackedFiles),
-    Delta { location: String, rewrites: Rewrites },
-    Postgres(TrackedTable),
-}
 
 impl RunOptions {
     pub(crate) fn purpose(&self) -> Purpose {

@@ -1,7 +1,5 @@
 //! Takes JSON apart one level at a time, so that a number keeps its digits until its column's type is known.
 
-mod rows;
-
 use std::borrow::Cow;
 
 use serac_core::Result;
@@ -9,7 +7,6 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-pub(crate) use self::rows::JsonRows;
 use crate::error::{Place, quoted};
 use crate::row::{Entries, Value};
 

@@ -3,9 +3,9 @@
 use memchr::{memchr2, memchr2_iter, memmem};
 use serac_core::Result;
 
-use super::entries;
 use crate::error::{Notice, Place, quoted};
 use crate::input::Input;
+use crate::json::entries;
 use crate::row::{MAX_DEPTH, Row, Rows, Skipped, Value};
 use crate::text::{MAX_ROW_BYTES, Text};
 
@@ -51,7 +51,7 @@ impl Scanner {
             match self.text.peek()? {
                 Some(b'{') => return Ok(true),
                 Some(b',') => {}
-                Some(b'[') if !self.in_array => self.in_array = true,
+                Some(b'[') if !self.in_array && self.may_open_array()? => self.in_array = true,
                 Some(b']') if self.in_array => self.in_array = false,
                 None if self.in_array => return Err(self.text.error(line, "the file ends inside a JSON array")),
                 None => return Ok(false),
@@ -64,6 +64,12 @@ impl Scanner {
             }
             self.text.next_byte()?;
         }
+    }
+
+    /// Where bad lines are set aside, one such as `[INFO] started` must not pass for the start of an array of rows.
+    fn may_open_array(&mut self) -> Result<bool> {
+        let is_lenient = self.text.marks_bad_bytes;
+        Ok(!is_lenient || matches!(self.text.ahead()?[1..].trim_ascii_start(), [] | [b'{' | b']', ..]))
     }
 
     /// Copies the rest of the line, if it is at hand and may be one object. Nothing is consumed.
@@ -150,7 +156,7 @@ impl Rows for JsonRows {
         }
         scanner.copy_object(line)?;
         let place = Place::line(&scanner.text.path, line);
-        let object = std::str::from_utf8(&scanner.object).map_err(|error| place.error(error))?;
+        let object = std::str::from_utf8(&scanner.object).map_err(|_| scanner.text.malformed(line))?;
         Ok(Some(Row { line, bytes: object.len(), entries: entries(object, &place)? }))
     }
 

@@ -1,3 +1,5 @@
+mod side_write;
+
 use std::fmt::Debug;
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +15,8 @@ use serac_lake::progress::Checkpoint;
 use serac_lake::scan::ScanStats;
 use serac_spark::{Batches, Error, Result, plan};
 
-use crate::{PinnedInterval, SideWrite};
+pub use self::side_write::{JournalWrite, ReplicaWrite, SideWrite};
+use crate::PinnedInterval;
 
 pub type Provider = Arc<dyn plan::Table>;
 

@@ -1,15 +1,13 @@
-//! A pass over a whole file for the values that show how each column writes dates and numbers.
+//! The values of a whole file that show how each column writes dates and numbers.
 
 use std::collections::HashMap;
 
 use serac_core::Result;
 
 use crate::error::Place;
-use crate::format::open_rows;
-use crate::input::Input;
 use crate::json;
 use crate::notation::{Convention, Readings, SimpleNumber, moment, number};
-use crate::row::{Value, visit_rows};
+use crate::row::Value;
 
 /// Bounds memory when JSON keys are data. A column beyond it has no evidence, so its doubts are refused.
 const MAX_COLUMNS: usize = 100_000;
@@ -19,7 +17,7 @@ const MAX_BYTES_TO_FIRST_DIGIT: usize = 5;
 
 /// The conventions that some value of a column can only be read by.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Evidence {
+pub(crate) struct Evidence {
     first: bool,
     second: bool,
 }
@@ -52,22 +50,13 @@ impl Evidence {
 
 #[derive(Default)]
 pub(crate) struct Survey {
-    pub(super) numbers: HashMap<String, Evidence>,
-    pub(super) dates: HashMap<String, Evidence>,
+    pub numbers: HashMap<String, Evidence>,
+    pub dates: HashMap<String, Evidence>,
     pub has_decimal_comma: bool,
 }
 
 impl Survey {
-    pub fn take(input: &Input) -> Result<Self> {
-        let mut survey = Self::default();
-        visit_rows(&mut *open_rows(input)?, &input.options, |row| {
-            let place = Place::line(&input.path, row.line);
-            row.entries.iter().try_for_each(|(name, value)| survey.observe(value, &place.field(name)))
-        })?;
-        Ok(survey)
-    }
-
-    fn observe(&mut self, value: &Value, place: &Place) -> Result<()> {
+    pub fn observe(&mut self, value: &Value, place: &Place) -> Result<()> {
         match value {
             Value::Null | Value::Literal(_) => {}
             Value::Array(text) => json::items(text, place)?.iter().try_for_each(|item| self.observe(item, place))?,

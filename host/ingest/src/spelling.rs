@@ -1,17 +1,16 @@
 //! Reads the numbers and dates of one file. A value with two readings is settled by an option or by the
 //! other values of its column, or else refused.
 
-mod survey;
-
 use std::borrow::Cow;
 
 use serac_core::Result;
 
-pub(crate) use self::survey::Survey;
 use crate::error::{Notices, Place, quoted};
+use crate::format::open_rows;
 use crate::input::Input;
 use crate::notation::{Convention, Moment, Readings, SimpleNumber, is_null_word, moment, number};
-use crate::row::Value;
+use crate::row::{Value, visit_rows};
+use crate::survey::Survey;
 
 pub(crate) struct Spelling {
     pub input: Input,
@@ -117,6 +116,15 @@ impl Spelling {
     }
 
     fn survey(&self) -> Result<&Survey> {
-        self.input.survey.get_or_init(|| Survey::take(&self.input.whole())).as_ref().map_err(Clone::clone)
+        self.input.survey.get_or_init(|| take_survey(&self.input.whole())).as_ref().map_err(Clone::clone)
     }
+}
+
+fn take_survey(input: &Input) -> Result<Survey> {
+    let mut survey = Survey::default();
+    visit_rows(&mut *open_rows(input)?, &input.options, |row| {
+        let place = Place::line(&input.path, row.line);
+        row.entries.iter().try_for_each(|(name, value)| survey.observe(value, &place.field(name)))
+    })?;
+    Ok(survey)
 }
