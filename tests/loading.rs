@@ -35,7 +35,9 @@ async fn a_parquet_file_is_cast_to_the_table_and_a_failed_load_creates_none() {
     assert_eq!(lake.rows("t").await, [r#"NULL [{"K":"a"}] 1"#]);
     lake.write("ragged.csv", "a,b\n1,2\n3\n");
     assert_says(&lake.serac(&["load", "new", "ragged.csv"], 1).err, &["line 3"]);
-    assert_eq!(lake.sql("SHOW TABLES").await.len(), 2);
+    lake.write("empty.csv", "");
+    assert_says(&lake.serac(&["load", "new", "empty.csv"], 1).err, &["empty.csv: the file is empty"]);
+    assert!(lake.sql("SHOW TABLES LIKE 'new'").await.is_empty());
 }
 
 #[tokio::test]

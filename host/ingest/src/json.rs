@@ -8,12 +8,14 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use crate::error::{Place, quoted};
+use crate::flat_json::{USUAL_MEMBERS, flat_entries};
 use crate::row::{Entries, Value};
-
-const USUAL_MEMBERS: usize = 16;
 
 /// The members of an object in order, repeated keys included.
 pub(crate) fn entries<'a>(object: &'a str, place: &Place) -> Result<Entries<'a>> {
+    if let Some(entries) = flat_entries(object) {
+        return Ok(entries);
+    }
     let mut parser = serde_json::Deserializer::from_str(object);
     let members = parser.deserialize_map(Members).and_then(|members| parser.end().map(|()| members));
     let members = members.map_err(|error| invalid(object, &error, place))?;

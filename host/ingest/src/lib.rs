@@ -9,6 +9,7 @@ mod columns;
 mod csv;
 mod defaults;
 mod error;
+mod flat_json;
 mod format;
 mod infer;
 mod input;
@@ -28,12 +29,13 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
+mod words;
 
 pub use defaults::Defaults;
 pub use error::Notice;
 pub use infer::Inference;
 pub use input::InputFile;
 pub use options::{NewNames, Options};
-pub use pieces::{Piece, pieces};
+pub use pieces::{Piece, first_piece, pieces};
 pub use reader::{BadLine, Reader, read};
 pub use text::{decode_text, read_text};

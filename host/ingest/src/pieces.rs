@@ -41,10 +41,15 @@ enum Syntax {
 ///
 /// They are for loading into `table`, or without one for inferring types.
 pub fn pieces(file: &InputFile, table: Option<SchemaRef>, options: &Options) -> Result<Vec<Piece>> {
-    pieces_of(PIECE_BYTES, Input::new(file, table, options))
+    pieces_of(PIECE_BYTES, usize::MAX, Input::new(file, table, options))
 }
 
-pub(crate) fn pieces_of(piece_bytes: usize, input: Input) -> Result<Vec<Piece>> {
+/// The first of [`pieces`] for inferring types.
+pub fn first_piece(file: &InputFile, options: &Options) -> Result<Piece> {
+    Ok(pieces_of(PIECE_BYTES, 1, Input::new(file, None, options))?.swap_remove(0))
+}
+
+pub(crate) fn pieces_of(piece_bytes: usize, most_cuts: usize, input: Input) -> Result<Vec<Piece>> {
     let (file, is_gzipped) = input.open()?;
     let size = file.metadata().map_err(|error| unreadable(&input.path, error))?.len();
     let syntax = if is_gzipped || size < 2 * piece_bytes as u64 { None } else { syntax(&input, &file)? };
@@ -53,7 +58,7 @@ pub(crate) fn pieces_of(piece_bytes: usize, input: Input) -> Result<Vec<Piece>> 
     let mut spans = Vec::new();
     let mut rest = Span { start: 0, end: size, first_line: 1, is_last: true };
     let mut buffer = vec![0; piece_bytes];
-    while size - rest.start >= 2 * piece_bytes as u64 {
+    while spans.len() < most_cuts && size - rest.start >= 2 * piece_bytes as u64 {
         file.read_exact_at(&mut buffer, rest.start).map_err(|error| unreadable(&input.path, error))?;
         let mark = if rest.start == 0 && buffer.starts_with(UTF_8_MARK) { UTF_8_MARK.len() } else { 0 };
         let Some(length) = syntax.last_cut(&buffer[mark..]).map(|cut| cut + mark) else { break };

@@ -10,6 +10,7 @@ use serac_core::{Error, Result};
 use crate::columns::{Column, Columns};
 use crate::error::{Notice, Place};
 use crate::format::open_rows;
+use crate::infer::{Inference, Observer};
 use crate::input::Input;
 use crate::names::{IGNORED, Matcher, position};
 use crate::options::Format;
@@ -110,6 +111,23 @@ impl Reader {
         notices
     }
 
+    /// Makes the reading infer types too, for [`Self::inference`].
+    pub fn start_inferring(&mut self) -> Result<()> {
+        if let Source::Text(file) = &mut self.source {
+            file.observer = Some(Observer::new(&self.input, &*file.rows, &Fields::empty())?);
+        }
+        Ok(())
+    }
+
+    /// After the last batch.
+    pub fn inference(self) -> Result<Inference> {
+        let observer = if let Source::Text(file) = self.source { file.observer } else { None };
+        match observer {
+            Some(observer) => observer.finish(),
+            None => Inference::of(&Piece(Input { table: None, ..self.input }), &Fields::empty()),
+        }
+    }
+
     /// Those that were set aside since the last call.
     pub fn take_bad_lines(&mut self) -> Vec<BadLine> {
         match &mut self.source {
@@ -155,6 +173,7 @@ struct TextFile {
     columns: Columns,
     spelling: Spelling,
     bad_lines: Vec<BadLine>,
+    observer: Option<Observer>,
 }
 
 impl TextFile {
@@ -174,7 +193,7 @@ impl TextFile {
         };
         let columns = Columns::new(&fields, defaults, &Place::file(&input.path))?;
         let spelling = Spelling::new(input.clone(), rows.implies_decimal_point());
-        Ok(Self { rows, fields, columns, spelling, bad_lines: Vec::new() })
+        Ok(Self { rows, fields, columns, spelling, bad_lines: Vec::new(), observer: None })
     }
 
     /// The batch is empty if all its lines were bad.
@@ -188,6 +207,7 @@ impl TextFile {
             let pushed = match self.rows.next_row() {
                 Ok(None) => break,
                 Ok(Some(row)) => {
+                    self.observer.iter_mut().try_for_each(|observer| observer.observe(&row))?;
                     let pushed = self.columns.push(&row.entries, &Place::line(&path, row.line), &mut self.spelling);
                     is_good.push(pushed.is_ok());
                     bytes += row.bytes + self.fields.len() * SLOT_BYTES;

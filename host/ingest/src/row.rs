@@ -36,6 +36,12 @@ impl Value<'_> {
 
 pub(crate) type Entries<'a> = Vec<(Cow<'a, str>, Value<'a>)>;
 
+/// It is built in its place. `push` would copy it there from the stack, which stalls the processor.
+#[inline(always)]
+pub(crate) fn add_entry<'a>(entries: &mut Entries<'a>, name: &'a str, value: impl FnOnce() -> Value<'a>) {
+    entries.extend(std::iter::once_with(|| (Cow::Borrowed(name), value())));
+}
+
 pub(crate) struct Row<'a> {
     /// The line on which the row starts.
     pub line: u64,

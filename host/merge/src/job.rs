@@ -85,6 +85,8 @@ pub struct Merge {
     pub decider: Arc<dyn Decider>,
     /// Whether the way out of a repeated key is the task's `latest`.
     pub offers_latest: bool,
+    /// Source rows beyond this go to disk, even if the memory limit has room for them.
+    pub held_bytes: Option<usize>,
 }
 
 #[async_trait]

@@ -2,7 +2,7 @@
 
 use serac_core::{ErrorKind, SnapshotId, TableName};
 use serac_lake::progress::{Checkpoint, Replica, SideTable};
-use serac_lake::spec::{MAIN_BRANCH, NestedField, NestedFieldRef, Schema};
+use serac_lake::spec::{MAIN_BRANCH, NestedField, NestedFieldRef, Schema, SnapshotReference, SnapshotRetention};
 use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_lake::{SnapshotIds, Table, from_iceberg};
 use serac_merge::{Attempt, Committer, maintenance};
@@ -13,6 +13,7 @@ use crate::scope::{of_side_table, three_parts};
 use crate::{Binder, Latest, Scope, Selection, Tracked, planner};
 
 const REPLICA_VERSION: (&str, &str) = ("serac.replica.version", "1");
+const TAG_PREFIX: &str = "serac_rows_";
 
 /// Returns the checkpoint as the target is to hold it.
 pub async fn store(scope: &Scope, write: &SideWrite, mut checkpoint: Checkpoint) -> Result<Checkpoint> {
@@ -63,7 +64,25 @@ async fn update_replica(outer: &Scope, write: &ReplicaWrite) -> Result<SnapshotI
     };
     let (before, commit) = committer.retry(attempt).await?;
     maintenance::after_run(scope, &before, &commit.result.key).await;
-    Ok(folded(&before.table.latest().await?, commit.snapshot))
+    let committer = Committer::default();
+    let keep = || async {
+        let table = before.table.latest().await?;
+        let snapshot = folded(&table, commit.snapshot);
+        Ok(committer.commit_metadata(&tagged(&table, snapshot, write.base)?).await?.map(|()| snapshot))
+    };
+    committer.retry(keep).await
+}
+
+/// Tags keep from expiry each snapshot that the target may name: the base, and those made since.
+fn tagged(table: &Table, snapshot: SnapshotId, base: Option<SnapshotId>) -> Result<Table> {
+    let age = |id: SnapshotId| table.snapshot(id).map(|snapshot| snapshot.sequence_number());
+    let tags = table.metadata().references().iter().filter(|(name, _)| name.starts_with(TAG_PREFIX));
+    let mut outdated = tags.filter(|(_, tag)| age(SnapshotId(tag.snapshot_id)) < base.and_then(age));
+    let tag = SnapshotReference::new(snapshot.0, SnapshotRetention::Tag { max_ref_age_ms: None });
+    Ok(table.changed(|table| {
+        outdated.try_for_each(|(name, _)| table.remove_reference(name))?;
+        table.set_reference(&format!("{TAG_PREFIX}{snapshot}"), tag)
+    })?)
 }
 
 /// The table with `base` as its head and the source's columns as its own, unless it is so already.

@@ -1,7 +1,7 @@
 """A table's definition changes while tasks follow it."""
 
 import pytest
-from support.postgres_source import ACCOUNTS, TARGETS, run, write_workload
+from support.postgres_source import ACCOUNTS, TARGETS, failure_of, run, write_workload
 
 pytest_plugins = ["support.postgres_source"]
 
@@ -60,3 +60,12 @@ def test_a_mirror_never_cuts_values_to_a_columns_old_type(lake, db):
     db.sql("ALTER TABLE accounts ALTER n TYPE numeric(9, 2) USING n / 4.0")
     run(lake, workload)
     assert lake.rows("SELECT id, n FROM mirror") == db.sql("SELECT id, n FROM accounts")
+
+
+def test_a_mirror_that_may_not_change_its_columns_stops_at_such_values(lake, db):
+    run(lake, write_workload(lake, db.mirror()))
+    workload = write_workload(lake, db.mirror() | {"create": False, "new_columns": "fail"})
+    before = lake.rows("SELECT id, n FROM mirror")
+    db.sql("ALTER TABLE accounts ALTER n TYPE numeric(9, 2) USING n / 4.0")
+    assert "cannot hold all its values" in failure_of(lake, workload)
+    assert lake.rows("SELECT id, n FROM mirror") == before

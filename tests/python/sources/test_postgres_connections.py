@@ -109,3 +109,11 @@ def test_two_tenants_with_one_workload_name_have_a_slot_each(make_server, db):
         client.put_workload("w", db.mirror(postgres="shop"))
         client.run("w")
     assert len(db.slots()) == 2
+
+
+def test_a_tenant_cannot_name_a_slot(make_server, db):
+    server = make_server(f'[connection.shop]\nuri = "{db.url}"\ntenants = ["ann"]\n')
+    client = server.add_tenant("ann")
+    workload = {"name": "w", "task": [db.mirror(postgres="shop", slot="theirs")]}
+    assert "cannot choose a `slot`" in client.refusal("PUT", "workloads/w", workload).message
+    assert db.slots() == {}

@@ -116,3 +116,13 @@ def test_a_publication_that_leaves_changes_out_is_mended_and_none_is_lost(lake, 
     db.sql(cure_in(failure_of(lake, workload)))
     run(lake, workload)
     assert lake.rows(MIRROR_ROWS) == db.rows()
+
+
+def test_a_row_filter_in_the_publication_is_refused(lake, db):
+    db.sql("CREATE PUBLICATION own FOR TABLE accounts WHERE (id > 2) WITH (publish_via_partition_root = true)")
+    workload = write_workload(lake, db.mirror(slot="own"))
+    db.sql(cure_in(failure_of(lake, workload)))
+    run(lake, workload)
+    db.sql(RAISE)
+    run(lake, workload)
+    assert lake.rows(MIRROR_ROWS) == db.rows()

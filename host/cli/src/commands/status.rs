@@ -43,9 +43,9 @@ impl Arguments {
                 _ if self.json => {}
                 (_, None) => _ = line(format_args!("{name}: tracks no table"))?,
                 (_, Some(source)) => {
-                    let held = source
-                        .retained_wal_bytes
-                        .map(|bytes| format!("; the slot holds back {:.1} MB of WAL", bytes as f64 / 1e6));
+                    let held = source.retained_wal_bytes.map(|bytes| {
+                        format!("; the slot holds back {:.1} MB of WAL", bytes as f64 / f64::from(1 << 20))
+                    });
                     let position = summary::position(source.kind, source.from_snapshot);
                     line(format_args!(
                         "{name}: at {position}; {}{}",

@@ -16,7 +16,7 @@ pub(super) struct Body {
     /// How many fields a record without values needs to be a row.
     columns: usize,
     /// Records read ahead, to know the footer when it comes. One record stands for a whole run of empty rows.
-    ahead: VecDeque<Record>,
+    ahead: VecDeque<Box<Record>>,
     /// How many of those have values. Only they count as a footer.
     filled_ahead: usize,
 }
@@ -34,7 +34,7 @@ impl Body {
         }
     }
 
-    pub fn next_record(&mut self) -> Result<Option<Record>> {
+    pub fn next_record(&mut self) -> Result<Option<Box<Record>>> {
         self.read_ahead()?;
         let Some(record) = self.ahead.pop_front() else { return Ok(None) };
         if record.is_blank() {
@@ -87,7 +87,7 @@ impl Body {
             return Ok(has_all_fields && self.options.skip_empty_rows != Some(true));
         }
         // Files that were joined keep their byte-order marks.
-        let fields = record.trimmed().map(|field| field.trim_start_matches('\u{feff}'));
+        let fields = record.trimmed().map(|field| field.strip_prefix('\u{feff}').unwrap_or(field));
         if !self.header.as_ref().is_some_and(|header| header.width() > 1 && header.trimmed().eq(fields)) {
             return Ok(true);
         }

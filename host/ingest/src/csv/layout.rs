@@ -77,7 +77,7 @@ impl Layout {
         while let Ok(Some(record)) = splitter.next_filled()
             && record.fault.is_none()
         {
-            bytes += record.text.len() + record.width();
+            bytes += record.bytes();
             sample.push(record);
             if sample.len() == SAMPLE_RECORDS || (bytes > SAMPLE_BYTES && sample.len() > 2) {
                 break;
@@ -109,7 +109,9 @@ impl Layout {
 
         let named = names_table_columns(header, input);
         let set_apart = header.line > last.next_line;
-        let is_caption = |record: &Record| record.filled().count() == 1 || record.text.starts_with('#');
+        let is_caption = |record: &Record| {
+            record.filled().count() == 1 || record.fields().flat_map(|(field, _)| field.chars()).next() == Some('#')
+        };
         let possible = !names_table_columns(first, input)
             && (named || (!rows.is_empty() && !header.filled().any(is_number_or_date)))
             && (named || set_apart || title.iter().all(is_caption))
@@ -125,7 +127,7 @@ impl Layout {
             self.doubt = Some(Place::line(&input.path, first.line).error(format!(
                 "{} could be a title or the header; set skipRows={skip_lines} for a title, \
                  or skipRows={} for the header",
-                quoted(first.text.trim()),
+                quoted(first.fields().map(|(field, _)| field).collect::<String>().trim()),
                 first.line - 1
             )));
         } else {

@@ -4,8 +4,6 @@ mod body;
 mod layout;
 mod split;
 
-use std::borrow::Cow;
-
 use serac_core::Result;
 
 use self::body::Body;
@@ -15,7 +13,7 @@ use crate::Options;
 use crate::error::{Notice, Place, quoted};
 use crate::input::Input;
 use crate::notation::is_number;
-use crate::row::{Row, Rows, Skipped, Value};
+use crate::row::{Row, Rows, Skipped, Value, add_entry};
 
 pub(crate) struct CsvRows {
     body: Body,
@@ -30,7 +28,7 @@ pub(crate) struct CsvRows {
     quotes_everything: bool,
     has_end_of_file: bool,
     /// `None` after a failure that was no record's own.
-    current: Option<Record>,
+    current: Option<Box<Record>>,
 }
 
 impl CsvRows {
@@ -80,7 +78,7 @@ impl CsvRows {
 
     /// Moves `current` to the next row.
     fn advance(&mut self) -> Result<bool> {
-        self.current = None;
+        self.body.splitter.spare = self.current.take();
         self.current = self.body.next_record()?;
         let Some(current) = &self.current else { return Ok(false) };
         if let Some(fault) = &current.fault {
@@ -142,9 +140,9 @@ impl Rows for CsvRows {
                 Some(null) if text == null => !is_quoted || null.is_empty() || self.quotes_everything,
                 _ => text.is_empty() && !is_quoted,
             };
-            entries.push((Cow::Borrowed(name.as_str()), if is_null { Value::Null } else { Value::Cell(text) }));
+            add_entry(&mut entries, name, || if is_null { Value::Null } else { Value::Cell(text) });
         }
-        Ok(Some(Row { line: current.line, bytes: current.text.len(), entries }))
+        Ok(Some(Row { line: current.line, bytes: current.bytes(), entries }))
     }
 
     fn skip_latest(&mut self) -> Result<Option<Skipped>> {

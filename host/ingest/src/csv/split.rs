@@ -3,33 +3,46 @@
 //! The csv crate would do, but it accepts unclosed and misplaced quotes, which merge rows without a word,
 //! and it does not tell `""` from an empty field.
 
-use memchr::{memchr, memchr2};
+use memchr::memchr2;
 use serac_core::{Error, Result};
 
 use crate::input::Input;
 use crate::text::{MAX_ROW_BYTES, Text};
+use crate::words::length_before;
 
 #[derive(Clone, Default)]
 pub(super) struct Record {
     pub line: u64,
     /// The line after the record's last one.
     pub next_line: u64,
-    pub text: String,
-    /// Where each field ends in `text`, and whether it was quoted.
-    ends: Vec<(usize, bool)>,
+    text: String,
+    spans: Vec<Span>,
+    is_blank: bool,
     /// What is wrong with its quotes or its bytes.
     pub fault: Option<Error>,
 }
 
+/// Where a field is in its record's text.
+#[derive(Clone)]
+struct Span {
+    start: usize,
+    end: usize,
+    is_quoted: bool,
+}
+
 impl Record {
     pub fn width(&self) -> usize {
-        self.ends.len()
+        self.spans.len()
+    }
+
+    /// About its size in the file.
+    pub fn bytes(&self) -> usize {
+        self.text.len() + self.width()
     }
 
     /// Each field, and whether it was quoted.
     pub fn fields(&self) -> impl Iterator<Item = (&str, bool)> + Clone {
-        let mut start = 0;
-        self.ends.iter().map(move |&(end, quoted)| (&self.text[std::mem::replace(&mut start, end)..end], quoted))
+        self.spans.iter().map(|span| (&self.text[span.start..span.end], span.is_quoted))
     }
 
     pub fn trimmed(&self) -> impl Iterator<Item = &str> + Clone {
@@ -60,12 +73,12 @@ impl Record {
 
     /// Nothing but delimiters and spaces.
     pub fn is_blank(&self) -> bool {
-        self.text.trim_start().is_empty() && self.ends.iter().all(|(_, quoted)| !quoted)
+        self.is_blank
     }
 
     /// Nothing but delimiters.
     pub fn is_empty(&self) -> bool {
-        self.text.is_empty() && self.is_blank()
+        self.is_blank && self.spans.iter().all(|span| span.start == span.end)
     }
 }
 
@@ -76,8 +89,8 @@ pub(super) struct Splitter {
     escape: Option<u8>,
     /// Whether a misplaced quote is a record's fault, and not an error.
     goes_on_after_faults: bool,
-    /// The bytes and fields of the last record, to size the next.
-    last_size: (usize, usize),
+    /// One that has served, for its buffers.
+    pub spare: Option<Box<Record>>,
 }
 
 impl Splitter {
@@ -87,74 +100,82 @@ impl Splitter {
         let quote = input.options.quote.unwrap_or(Some(b'"'));
         let escape = input.options.escape.filter(|escape| Some(*escape) != quote);
         let goes_on_after_faults = input.options.sets_bad_lines_aside;
-        Ok(Self { text, delimiter, quote, escape, goes_on_after_faults, last_size: (0, 0) })
+        Ok(Self { text, delimiter, quote, escape, goes_on_after_faults, spare: None })
     }
 
     pub fn next_filled(&mut self) -> Result<Option<Record>> {
         while let Some(record) = self.next_record()? {
             if !record.is_blank() {
-                return Ok(Some(record));
+                return Ok(Some(*record));
             }
         }
         Ok(None)
     }
 
-    pub fn next_record(&mut self) -> Result<Option<Record>> {
+    pub fn next_record(&mut self) -> Result<Option<Box<Record>>> {
         if self.text.peek()?.is_none() {
             return Ok(None);
         }
         let line = self.text.line;
-        let mut bytes = Vec::with_capacity(self.last_size.0);
-        let mut ends = Vec::with_capacity(self.last_size.1);
-        let mut fault = None;
-        if !self.split_plain_line(&mut bytes, &mut ends)? {
-            bytes.clear();
-            ends.clear();
-            fault = self.split(&mut bytes, &mut ends)?;
+        let mut record = self.spare.take().unwrap_or_default();
+        let mut bytes = std::mem::take(&mut record.text).into_bytes();
+        let Record { spans, fault, .. } = &mut *record;
+        bytes.clear();
+        spans.clear();
+        *fault = None;
+        if !self.split_plain_line(&mut bytes, spans)? {
+            spans.clear();
+            *fault = self.split(&mut bytes, spans)?;
         }
         // A stray quote may have taken in the rows that follow it.
         if let Some(fault) = fault.take_if(|_| !self.goes_on_after_faults || bytes.trim_ascii_end().contains(&b'\n')) {
             return Err(fault);
         }
-        self.last_size = (bytes.len() + bytes.len() / 4, ends.len());
-        let text = String::from_utf8(bytes).unwrap_or_else(|error| {
-            fault = Some(self.text.malformed(line));
-            // One byte for another, so that the fields' ends stay right.
+        record.text = String::from_utf8(bytes).unwrap_or_else(|error| {
+            *fault = Some(self.text.malformed(line));
+            // One byte for another, so that the fields' spans stay right.
             let marked = error
                 .as_bytes()
                 .utf8_chunks()
                 .map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len()));
             marked.collect()
         });
-        Ok(Some(Record { line, next_line: self.text.line.max(line + 1), text, ends, fault }))
+        let is_blank = record.fields().all(|(field, is_quoted)| !is_quoted && field.trim_start().is_empty());
+        record.is_blank = is_blank;
+        record.line = line;
+        record.next_line = self.text.line.max(line + 1);
+        Ok(Some(record))
     }
 
     /// Takes a record whose line is at hand, and whose quotes stand only at the ends of fields. Most are such.
-    fn split_plain_line(&mut self, bytes: &mut Vec<u8>, ends: &mut Vec<(usize, bool)>) -> Result<bool> {
+    fn split_plain_line(&mut self, bytes: &mut Vec<u8>, spans: &mut Vec<Span>) -> Result<bool> {
         let ahead = self.text.ahead()?;
         let Some(length) = memchr2(b'\n', b'\r', ahead).filter(|_| self.escape.is_none()) else { return Ok(false) };
-        let mut rest = &ahead[..length];
-        let quote = self.quote.filter(|quote| memchr(*quote, rest).is_some());
+        let line = &ahead[..length];
+        let mut start = 0;
         loop {
-            let opening = quote.filter(|quote| rest.first() == Some(quote));
-            let (field, after) = match opening {
-                Some(quote) => {
-                    let Some(closing) = memchr(quote, &rest[1..]) else { return Ok(false) };
-                    (&rest[1..=closing], &rest[closing + 2..])
+            let rest = &line[start..];
+            let after = match (self.quote, rest.first()) {
+                (Some(quote), Some(first)) if *first == quote => {
+                    let end = start + 1 + length_before(quote, &rest[1..]);
+                    spans.push(Span { start: start + 1, end, is_quoted: true });
+                    end + 1
                 }
-                None => rest.split_at(rest.iter().position(|byte| *byte == self.delimiter).unwrap_or(rest.len())),
+                (Some(quote), Some(b' ')) if rest.contains(&quote) => return Ok(false),
+                _ => {
+                    let end = start + length_before(self.delimiter, rest);
+                    spans.push(Span { start, end, is_quoted: false });
+                    end
+                }
             };
-            if quote.is_some() && opening.is_none() && field.starts_with(b" ") {
+            if after == length {
+                break;
+            } else if line.get(after) != Some(&self.delimiter) {
                 return Ok(false);
             }
-            bytes.extend_from_slice(field);
-            ends.push((bytes.len(), opening.is_some()));
-            match after.split_first() {
-                Some((byte, following)) if *byte == self.delimiter => rest = following,
-                Some(_) => return Ok(false),
-                None => break,
-            }
+            start = after + 1;
         }
+        bytes.extend_from_slice(line);
         self.text.skip_within_line(length);
         if self.text.next_byte()? == Some(b'\r') {
             self.text.eat(b'\n')?;
@@ -163,7 +184,7 @@ impl Splitter {
     }
 
     /// Takes any record, and returns its first fault.
-    fn split(&mut self, bytes: &mut Vec<u8>, ends: &mut Vec<(usize, bool)>) -> Result<Option<Error>> {
+    fn split(&mut self, bytes: &mut Vec<u8>, spans: &mut Vec<Span>) -> Result<Option<Error>> {
         let line = self.text.line;
         let mut fault = None;
         let mut start = 0;
@@ -172,7 +193,7 @@ impl Splitter {
         loop {
             match self.text.next_byte()? {
                 Some(byte) if byte == self.delimiter => {
-                    ends.push((bytes.len(), quoted));
+                    spans.push(Span { start, end: bytes.len(), is_quoted: quoted });
                     start = bytes.len();
                     quoted = false;
                     only_spaces = true;
@@ -181,7 +202,7 @@ impl Splitter {
                     if end == Some(b'\r') {
                         self.text.eat(b'\n')?;
                     }
-                    ends.push((bytes.len(), quoted));
+                    spans.push(Span { start, end: bytes.len(), is_quoted: quoted });
                     return Ok(fault);
                 }
                 Some(b' ') if quoted => {}
@@ -189,7 +210,7 @@ impl Splitter {
                     let message = format!(
                         "field {} goes on after its closing quote; close or double the quote, \
                          or set escape=\\ or quote=none",
-                        ends.len() + 1
+                        spans.len() + 1
                     );
                     if !self.goes_on_after_faults {
                         return Err(self.text.error(line, message));
@@ -209,7 +230,7 @@ impl Splitter {
                     bytes.push(byte);
                 }
             }
-            if bytes.len() + ends.len() * size_of::<(usize, bool)>() > MAX_ROW_BYTES {
+            if bytes.len() + spans.len() * size_of::<Span>() > MAX_ROW_BYTES {
                 return Err(self.text.error(line, format!("the row is over {} MiB long", MAX_ROW_BYTES >> 20)));
             }
         }

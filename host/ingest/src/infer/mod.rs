@@ -4,6 +4,8 @@ mod declared;
 mod guess;
 mod numbers;
 
+use std::path::PathBuf;
+
 use arrow::datatypes::Fields;
 use serac_core::Result;
 
@@ -11,10 +13,11 @@ use self::guess::Column;
 use crate::Piece;
 use crate::error::Place;
 use crate::format::open_rows;
+use crate::input::Input;
 use crate::names::{Matcher, ignoring_case, position};
 use crate::options::Format;
 use crate::parquet::ParquetFile;
-use crate::row::{Entries, Row, Value, visit_rows};
+use crate::row::{Entries, Row, Rows, Value, visit_rows};
 use crate::spelling::Spelling;
 
 /// More names than this are data, such as identifiers used as JSON keys.
@@ -35,30 +38,28 @@ impl Inference {
 
     /// Of a piece that was cut for no table.
     pub fn of(Piece(input): &Piece, known: &Fields) -> Result<Self> {
-        let mut table = Shape::known(known);
-        let path = &input.path;
-        let mut lines = 1;
-        if input.whole().format()? == Format::Parquet {
-            let fields = ParquetFile::open(input)?.table_fields()?;
-            let place = Place::file(path);
-            let (positions, columns) = table.find_or_add(fields.iter().map(|field| field.name().as_str()), &place)?;
-            for (position, field) in positions.iter().zip(&fields) {
-                columns[*position].declare(field, &place.field(field.name()))?;
-            }
-        } else {
+        if input.whole().format()? != Format::Parquet {
             let mut rows = open_rows(input)?;
-            if let Some((line, names)) = rows.header() {
-                table.find_or_add(names.into_iter(), &Place::line(path, line))?;
-            }
-            let mut spelling = Spelling::new(input.clone(), rows.implies_decimal_point());
-            let observe = |row: &Row| table.observe(&row.entries, &Place::line(path, row.line), &mut spelling);
-            lines = visit_rows(&mut *rows, &input.options, observe)?;
+            let mut observer = Observer::new(input, &*rows, known)?;
+            let lines = visit_rows(&mut *rows, &input.options, |row| observer.observe(row))?;
+            return Ok(Self { lines, ..observer.finish()? });
         }
+        let mut table = Shape::known(known);
+        let fields = ParquetFile::open(input)?.table_fields()?;
+        let place = Place::file(&input.path);
+        let (positions, columns) = table.find_or_add(fields.iter().map(|field| field.name().as_str()), &place)?;
+        for (position, field) in positions.iter().zip(&fields) {
+            columns[*position].declare(field, &place.field(field.name()))?;
+        }
+        Self { table, lines: 1 }.with_folders(input)
+    }
+
+    fn with_folders(mut self, input: &Input) -> Result<Self> {
         for (name, text) in &input.file.folder_values {
             let entry = (name.into(), text.as_deref().map_or(Value::Null, Value::Cell));
-            table.observe(&vec![entry], &Place::file(path), &mut Spelling::of_folders(input))?;
+            self.table.observe(&vec![entry], &Place::file(&input.path), &mut Spelling::of_folders(input))?;
         }
-        Ok(Self { table, lines })
+        Ok(self)
     }
 
     /// Takes in what a later piece shows.
@@ -70,6 +71,33 @@ impl Inference {
     /// In order of appearance, all nullable, each with a type that holds all its values.
     pub fn fields(self) -> Result<Fields> {
         self.table.fields()
+    }
+}
+
+/// Infers from the rows of a text file as they pass.
+pub(crate) struct Observer {
+    inference: Inference,
+    path: PathBuf,
+    spelling: Spelling,
+}
+
+impl Observer {
+    pub fn new(input: &Input, rows: &dyn Rows, known: &Fields) -> Result<Self> {
+        let mut inference = Inference::new(known);
+        if let Some((line, names)) = rows.header() {
+            inference.table.find_or_add(names.into_iter(), &Place::line(&input.path, line))?;
+        }
+        let spelling = Spelling::new(Input { table: None, ..input.clone() }, rows.implies_decimal_point());
+        Ok(Self { inference, path: input.path.clone(), spelling })
+    }
+
+    pub fn observe(&mut self, row: &Row) -> Result<()> {
+        self.inference.lines += 1;
+        self.inference.table.observe(&row.entries, &Place::line(&self.path, row.line), &mut self.spelling)
+    }
+
+    pub fn finish(self) -> Result<Inference> {
+        self.inference.with_folders(&self.spelling.input)
     }
 }
 

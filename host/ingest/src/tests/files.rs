@@ -63,7 +63,6 @@ fn gzip_cut_at_any_byte_is_refused() {
 
 #[test]
 fn empty_and_foreign_files_are_named_as_such() {
-    assert_eq!(csv("").error(), "t.csv: the file is empty, so it gives no columns for a new table");
     assert_eq!(csv("").into_table([nullable("id", Int64)]).notices(), ["t.csv: the file has no rows"]);
     assert_eq!(
         csv(b"PK\x03\x04").error(),

@@ -47,7 +47,7 @@ fn files_add_their_columns_and_keep_their_own_conventions() {
         .and("u.csv", "ID;Unit_Price\n2;1.250\n3;0,5\n")
         .and("v.json", r#"{"id": 4, "note": "x"}"#);
     assert_eq!(load.schema(), "id: Int64, unit price: Float64, note: Utf8");
-    assert_eq!(load.rows(), ["1|1.25", "2|1250.0", "3|0.5", "4|x"]);
+    assert_eq!(load.rows(), ["1|1.25", "2|1250.0", "3|0.5", "4|NULL|x"]);
 }
 
 #[test]

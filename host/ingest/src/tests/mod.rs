@@ -115,7 +115,7 @@ impl Load {
 
     fn pieces(&self, path: &Path, table: Option<SchemaRef>) -> Result<Vec<Piece>> {
         let file = InputFile { name: path.into(), content: path.into(), folder_values: self.folder_values.clone() };
-        pieces_of(self.piece_bytes, Input::new(&file, table, &self.options))
+        pieces_of(self.piece_bytes, usize::MAX, Input::new(&file, table, &self.options))
     }
 
     fn infer(&self, known: &Fields) -> Result<SchemaRef> {

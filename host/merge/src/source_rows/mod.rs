@@ -10,20 +10,21 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use futures::TryStreamExt;
 use serac_core::Hint;
 use serac_lake::sizes::total_bytes;
-use serac_spark::{Relation, Result};
+use serac_spark::Result;
 use tokio::sync::Mutex;
 
-use crate::Context;
 use crate::formula::Input;
 use crate::index::INDEX_BYTES_PER_ROW;
 use crate::join::Key;
 use crate::parallel::in_parallel;
+use crate::{Context, Merge};
 
 pub use self::spill::{BUCKETS, Size, Spill, by_key, decoded, parts};
 pub use self::staged::{Staged, joined};
 
 /// The share of the memory limit that the rows may take at once. Sorts and writers need the rest.
 const MEMORY_DIVISOR: usize = 3;
+const MOST_CHOSEN_PARTS: usize = 16;
 /// The keys of the rows that are held are joined into arrays, and text has 32-bit offsets.
 const MAX_KEY_BYTES: usize = 1 << 30;
 
@@ -37,6 +38,8 @@ struct Collector {
     columns: Vec<usize>,
     keys: Vec<Key>,
     budget: usize,
+    /// The merge's own bound, which gives way where it would take too many searches.
+    held_bytes: usize,
     /// The batches of each of the query's streams.
     held: Vec<Vec<RecordBatch>>,
     rows: usize,
@@ -60,15 +63,16 @@ pub fn bytes_of(batch: &RecordBatch) -> Result<usize> {
 }
 
 impl Collected {
-    /// The query gives the source columns that have these numbers.
     #[tracing::instrument(level = "debug", name = "source_rows", skip_all)]
-    pub async fn new(context: &Context, query: &Relation, columns: Vec<usize>, keys: &[Key]) -> Result<Self> {
-        let streams = context.streams(query).await?;
+    pub async fn new(context: &Context, merge: &Merge) -> Result<Self> {
+        let streams = context.streams(&merge.rows()).await?;
+        let keys = &merge.join.keys;
         let budget = if keys.is_empty() { usize::MAX } else { budget(context) };
         let collector = Arc::new(Mutex::new(Collector {
-            columns,
+            columns: merge.source_columns(),
             keys: keys.to_vec(),
             budget,
+            held_bytes: merge.held_bytes.filter(|_| !keys.is_empty()).unwrap_or(budget),
             held: vec![Vec::new(); streams.len()],
             rows: 0,
             key_bytes: 0,
@@ -101,7 +105,8 @@ impl Collector {
             self.budget = self.budget.min(MAX_KEY_BYTES);
         }
         self.held[stream].push(batch);
-        if self.memory.size() + self.rows * INDEX_BYTES_PER_ROW > self.budget { self.write_out() } else { Ok(()) }
+        let is_full = self.memory.size() + self.rows * INDEX_BYTES_PER_ROW > self.budget.min(self.held_bytes);
+        if is_full { self.write_out() } else { Ok(()) }
     }
 
     fn take_held(&mut self) -> Vec<RecordBatch> {
@@ -125,13 +130,17 @@ impl Collector {
         };
         by_key(&batches, &columns, &self.keys, &mut spill)?;
         self.memory.free();
-        let parts = parts(&spill.sizes, 0..BUCKETS, self.budget);
+        let total: usize = spill.sizes.iter().map(|size| size.bytes + size.rows * INDEX_BYTES_PER_ROW).sum();
+        let part_bytes = self.held_bytes.max(total / MOST_CHOSEN_PARTS).min(self.budget);
+        let parts = parts(&spill.sizes, 0..BUCKETS, part_bytes);
         let memory = self.memory.new_empty();
         let searches = parts.len();
         let notice = format!(
             "the merge's source passed the memory limit and went to the temporary folder, so the target is searched {searches} times"
         );
-        context.notice_with_hint(&notice, Hint::MoreMemory);
+        if part_bytes == self.budget {
+            context.notice_with_hint(&notice, Hint::MoreMemory);
+        }
         Ok(Collected::Parts(Box::new(parts.into_iter().map(move |(buckets, size)| {
             let memory = memory.new_empty();
             memory.try_grow(size.bytes)?;

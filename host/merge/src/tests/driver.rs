@@ -3,9 +3,10 @@ use serac_core::report::RowCounts;
 use serac_lake::Staging;
 
 use super::{Fixture, Row};
-use crate::Side;
 use crate::run::write_with;
+use crate::source_rows::Collected;
 use crate::write::Removal;
+use crate::{Committer, Side, Step};
 
 const ALL_SIDES: [Side; 3] = [Side::Matched, Side::SourceOnly, Side::TargetOnly];
 
@@ -20,6 +21,24 @@ async fn one_part_and_several_give_the_same_table() {
         assert_eq!(fixture.rows().await, new);
         assert_eq!(fixture.context.meter.notices().len(), usize::from(spills));
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_merge_that_chooses_to_spill_gives_the_same_table_and_no_notice() {
+    let fixture = Fixture::new(1 << 30, &[(-1, 0), (1, 0)]).await;
+    let new: Vec<Row> = (0..30_000).map(|id| (id, id * 2)).collect();
+    let plan = || async {
+        let mut job = fixture.job(&new, &ALL_SIDES).await;
+        let [Step::Merge(merge)] = &mut job.steps[..] else { unreachable!() };
+        merge.held_bytes = Some(1);
+        let collected = Collected::new(&fixture.context, merge).await.unwrap();
+        let Collected::Parts(parts) = collected else { panic!("all rows are held") };
+        assert!((16..=20).contains(&parts.count()));
+        Ok(Some(job))
+    };
+    Committer::default().write(&fixture.context, plan, |_| Ok(())).await.unwrap();
+    assert_eq!(fixture.rows().await, new);
+    assert!(fixture.context.meter.notices().is_empty());
 }
 
 #[tokio::test]

@@ -97,6 +97,7 @@ impl Fixture {
             lone_targets: sides.contains(&Side::TargetOnly).then_some(Filter::EVERYTHING),
             decider: Arc::new(Clauses(sides.iter().map(clause).collect())),
             offers_latest: false,
+            held_bytes: None,
         };
         Job::new(target, vec![Step::Merge(merge.into())])
     }

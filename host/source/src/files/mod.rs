@@ -3,6 +3,7 @@
 pub mod copy;
 mod format;
 mod found;
+mod guess;
 mod interval;
 mod journal;
 mod listing;
@@ -21,6 +22,7 @@ use serac_spark::{Error, Result};
 
 pub use self::format::{FileFormat, METADATA};
 pub use self::found::FoundFile;
+pub use self::guess::Guess;
 use self::interval::FilesInterval;
 pub use self::journal::JOURNAL_VERSION;
 use self::journal::Journal;

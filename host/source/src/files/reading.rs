@@ -7,7 +7,7 @@ use arrow::array::RecordBatch;
 use arrow::datatypes::{Fields, SchemaRef};
 use futures::{StreamExt, TryStreamExt, stream};
 use serac_core::lock;
-use serac_ingest::{BadLine, Defaults, Inference, Notice, Options, Piece};
+use serac_ingest::{BadLine, Defaults, Inference, Notice, Options, Piece, Reader};
 use serac_spark::{Error, Result};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -36,6 +36,18 @@ pub struct FileBatch {
     /// Those of the table's columns that the file has.
     pub rows: RecordBatch,
     pub bad_lines: Vec<BadLine>,
+}
+
+/// Each is told once for a file, however many pieces it has.
+#[derive(Default)]
+pub(super) struct Notices(Mutex<HashSet<(usize, &'static str)>>);
+
+impl Notices {
+    pub fn new_of(&self, file: usize, reader: &Reader) -> Vec<String> {
+        let mut told = lock(&self.0);
+        let is_new = |notice: &Notice| told.len() < MOST_NOTICES && told.insert((file, notice.message));
+        reader.notices().into_iter().filter(is_new).map(|notice| notice.text).collect()
+    }
 }
 
 impl FileSet {
@@ -71,19 +83,14 @@ impl FileSet {
     }
 
     pub fn batches(&self, table: SchemaRef, defaults: Defaults) -> Items<FileBatch> {
+        let notices = Notices::default();
         let notify = self.access.notify.clone();
-        let told = Mutex::new(HashSet::new());
         self.each_piece(Some(table), move |file, piece, outlet| {
             let mut reader = serac_ingest::read(piece, &defaults)?;
             while let Some(rows) = reader.next().transpose()? {
                 outlet.send(FileBatch { file, rows, bad_lines: reader.take_bad_lines() })?;
             }
-            for Notice { message, text } in reader.notices() {
-                let mut told = lock(&told);
-                if told.len() < MOST_NOTICES && told.insert((file, message)) {
-                    notify(text);
-                }
-            }
+            notices.new_of(file, &reader).into_iter().for_each(|text| notify(text));
             Ok(())
         })
     }
@@ -101,7 +108,7 @@ impl FileSet {
         stream::iter(0..self.files.len()).map(fetch).buffered(at_once).boxed()
     }
 
-    fn each_piece<T: Send + 'static>(
+    pub(super) fn each_piece<T: Send + 'static>(
         &self,
         table: Option<SchemaRef>,
         work: impl Fn(usize, Piece, &Outlet<T>) -> Result<()> + Send + Sync + 'static,

@@ -23,6 +23,8 @@ use crate::{AddressedRows, Interval, Provider, Reader, ReplicaWrite, SideWrite, 
 
 /// A backlog is applied in rounds of about this much, so that memory does not grow with it.
 const BYTES_OF_A_ROUND: u64 = 32 << 20;
+/// Nor with a transaction, which no round can divide.
+const HELD_BYTES: usize = 128 << 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct PostgresInterval {
@@ -180,6 +182,10 @@ impl Interval for PostgresInterval {
         let (fitting, _) = fitting(transactions.iter().map(|transaction| transaction.bytes), BYTES_OF_A_ROUND);
         let next_truncate = (1..transactions.len()).find(|index| transactions[*index].truncates);
         fitting.min(next_truncate.unwrap_or(usize::MAX)).max(1)
+    }
+
+    fn held_bytes(&self) -> Option<usize> {
+        Some(HELD_BYTES)
     }
 
     fn is_first_load(&self) -> bool {

@@ -38,6 +38,8 @@ const SNAPSHOT: &str = "
            (pg_current_wal_insert_lsn() - '0/0')::int8
       FROM pg_current_snapshot() s";
 
+const LOCK_NOT_AVAILABLE: &str = "55P03";
+
 #[derive(Debug)]
 pub(super) struct Snapshot {
     database: Arc<Database>,
@@ -103,6 +105,14 @@ impl Snapshot {
         let mut connection = self.database.another_connection().await?;
         let begin = format!("BEGIN ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT '{}'", self.name);
         connection.execute(begin.as_str()).await.map_err(failure)?;
+        // An ALTER that waits for the holder would block this reading, and every query of the table behind it.
+        let lock = format!("LOCK {} IN ACCESS SHARE MODE NOWAIT", only(&self.table));
+        connection.execute(lock.as_str()).await.map_err(|error| match error.as_database_error() {
+            Some(cause) if cause.code().as_deref() == Some(LOCK_NOT_AVAILABLE) => {
+                Error::new(ErrorKind::Conflict, format!("{} is about to be altered; run again", self.table.name))
+            }
+            _ => failure(error),
+        })?;
         let names: Vec<_> = columns.iter().map(|column| quoted(&self.table.columns[*column].name)).collect();
         let copy = format!("COPY (SELECT {} FROM {}) TO STDOUT", names.join(", "), only(&self.table));
         let mut lines = connection.copy_out_raw(&copy).await.map_err(failure)?;

@@ -80,6 +80,11 @@ pub trait Interval: Debug + Send + Sync {
     /// How many of the source's commits it reaches into.
     fn commits(&self) -> usize;
 
+    /// How much of its rows a merge should hold at once, if less than the memory limit allows.
+    fn held_bytes(&self) -> Option<usize> {
+        None
+    }
+
     /// How many of its leading commits one round may take.
     fn commits_at_once(&self) -> usize {
         usize::MAX

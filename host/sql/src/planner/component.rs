@@ -194,6 +194,7 @@ fn merge(
         lone_targets: None,
         decider,
         offers_latest: binder.reads_interval(),
+        held_bytes: binder.tracked().and_then(|tracked| tracked.interval.held_bytes()),
     })
 }
 

@@ -16,7 +16,7 @@ use serac_lake::{Table, values};
 use serac_merge::{Job, JobProgress, Loader, Step, Target};
 use serac_source::JournalWrite;
 use serac_source::files::copy::{NewFiles, new_files, unsure};
-use serac_source::files::{FileSet, find};
+use serac_source::files::{FileSet, Guess, find};
 use serac_spark::ast::Load;
 use serac_spark::{Error, Result};
 
@@ -27,6 +27,7 @@ struct Files {
     scope: Scope,
     set: FileSet,
     journal: Option<JournalWrite>,
+    guess: Option<Guess>,
 }
 
 #[derive(Default)]
@@ -50,15 +51,15 @@ pub(crate) async fn find_files(scope: &Scope, load: &Load, catalog: &str) -> Res
 }
 
 /// Appends all the files, whether or not the target has had them.
-pub(crate) fn append(scope: &Scope, target: Target, set: FileSet) -> Job {
-    Job::new(target, vec![Step::Load(Arc::new(Files { scope: scope.clone(), set, journal: None }))])
+pub(crate) fn append(scope: &Scope, target: Target, set: FileSet, guess: Option<Guess>) -> Job {
+    Job::new(target, vec![Step::Load(Arc::new(Files { scope: scope.clone(), set, journal: None, guess }))])
 }
 
 pub(super) async fn copy_into(scope: &Scope, mut target: Target, load: &Load) -> Result<Job> {
     let CopyOptions { is_forced, merges_schema } = CopyOptions::of(load)?;
     let found = find_files(scope, load, &target.table.name().catalog).await?;
     if target.branch != MAIN_BRANCH && is_forced {
-        return Ok(append(scope, target, found));
+        return Ok(append(scope, target, found, None));
     } else if target.branch != MAIN_BRANCH {
         let error = Error::unsupported("recording the loaded files on a branch other than `main`");
         return Err(error.advise("to load them all, add COPY_OPTIONS ('force' = 'true')"));
@@ -78,7 +79,7 @@ pub(super) async fn copy_into(scope: &Scope, mut target: Target, load: &Load) ->
             evolved_if_allowed(scope, target, &all.iter().map(|field| field.as_ref().clone()).collect::<Vec<_>>())?;
     }
     let progress = JobProgress { task: copy_task(), recalled, sources: vec![checkpoint] };
-    let step = Step::Load(Arc::new(Files { scope: scope.clone(), set, journal }));
+    let step = Step::Load(Arc::new(Files { scope: scope.clone(), set, journal, guess: None }));
     Ok(Job { progress: Some(progress), ..Job::new(target, vec![step]) })
 }
 
@@ -116,7 +117,11 @@ impl CopyOptions {
 impl Loader for Files {
     fn batches(&self, columns: &[NestedFieldRef]) -> Result<BoxStream<'static, Result<(String, RecordBatch)>>> {
         let files = self.set.files.clone();
-        let batches = self.set.batches(arrow_schema(columns)?, write_defaults(columns.iter())?);
+        let table = arrow_schema(columns)?;
+        let batches = match &self.guess {
+            Some(guess) => guess.batches(&self.set, table),
+            None => self.set.batches(table, write_defaults(columns.iter())?),
+        };
         Ok(batches.map_ok(move |batch| (files[batch.file].shown(), batch.rows)).boxed())
     }
 

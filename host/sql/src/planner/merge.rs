@@ -73,6 +73,7 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
         lone_targets,
         decider: Arc::new(Clauses(clauses)),
         offers_latest: binder.reads_interval(),
+        held_bytes: binder.tracked().and_then(|tracked| tracked.interval.held_bytes()),
     };
     // A lookup holds what it found in this state of the target, and in all of the source.
     let reads_target = !lookups.is_empty();

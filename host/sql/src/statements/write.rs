@@ -3,8 +3,10 @@
 use serac_core::ErrorKind;
 use serac_core::report::RowCounts;
 use serac_merge::{Committer, Target};
+use serac_source::files::Guess;
 use serac_spark::ast::Load;
 use serac_spark::{Error, Result, Sql};
+use tokio::sync::OnceCell;
 
 use crate::binder::Binder;
 use crate::planner;
@@ -22,18 +24,24 @@ pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCoun
     if set.files.is_empty() {
         return Err(Error::new(ErrorKind::NotFound, format!("there is no file in {}", load.locations.join(", "))));
     }
+    let guess = OnceCell::new();
     let plan = || async {
-        let target = match Binder::new(scope).target(name).await {
-            Ok((table, branch)) => Target { table, branch, is_altered: false },
+        let (target, guess) = match Binder::new(scope).target(name).await {
+            Ok((table, branch)) => (Target { table, branch, is_altered: false }, None),
             Err(error) if error.kind == ErrorKind::NotFound => {
-                let fields =
-                    set.columns().await?.iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
-                Target { is_altered: true, ..Target::on_main(planner::draft(scope, name, fields, true).await?) }
+                let guess = guess.get_or_init(|| Guess::of(&set)).await.clone().filter(|guess| !guess.has_failed());
+                let fields = if let Some(guess) = &guess { guess.columns.clone() } else { set.columns().await? };
+                let fields = fields.iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
+                let table = planner::draft(scope, name, fields, true).await?;
+                (Target { is_altered: true, ..Target::on_main(table) }, guess)
             }
             Err(error) => return Err(error),
         };
-        Ok(Some(planner::load::append(scope, target, set.clone())))
+        Ok(Some(planner::load::append(scope, target, set.clone(), guess)))
     };
-    let done = Committer::default().write(scope, plan, |_| Ok(())).await?;
-    Ok(done.map(|done| done.result.counts).unwrap_or_default())
+    let mut done = Committer::default().write(scope, plan, |_| Ok(())).await;
+    if done.is_err() && guess.get().is_some_and(|guess| guess.as_ref().is_some_and(Guess::has_failed)) {
+        done = Committer::default().write(scope, plan, |_| Ok(())).await;
+    }
+    Ok(done?.map(|done| done.result.counts).unwrap_or_default())
 }
