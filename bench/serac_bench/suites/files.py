@@ -79,7 +79,8 @@ def measure_loads(bench: Bench, lake: Lake, format_name: str) -> Loads:
             loads.duckdb[kind].append(by_duckdb(lake, f"{statement} FROM '{file}'"))
             for name in ("ours", "theirs"):
                 found = totals(CHECKSUM.format(rows=lake.rows_for_duckdb(name)))
-                require_equal(f"the rows of {name}", found, expected if kind == "new" else tuple(2 * n for n in expected))
+                copies = 1 if kind == "new" else 2
+                require_equal(f"the rows of {name}", found, tuple(copies * total for total in expected))
         lake.sql("DROP TABLE ours PURGE; DROP TABLE theirs PURGE")
     file.unlink()
     return loads
@@ -96,7 +97,8 @@ def measure_new_file(lake: Lake, applied: int) -> tuple[list[Run], list[Run]]:
     landing = lake.home / "landing"
     for number in range(applied):
         land(landing, number)
-    task = "name = 'land'\ntrack.files = 'landing/**/*.json'\ncreate = true\nsql = 'INSERT INTO target SELECT * FROM source'"
+    logic = "create = true\nsql = 'INSERT INTO target SELECT * FROM source'"
+    task = f"name = 'land'\ntrack.files = 'landing/**/*.json'\n{logic}"
     lake.workload.write_text(f"name = 'bench'\n[[task]]\n{task}\n")
     lake.run()
     listings, runs = [], []

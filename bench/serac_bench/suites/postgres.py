@@ -34,7 +34,8 @@ TARGET_MEGABYTES = 500
 TARGET_DELAY_SECONDS = 2
 
 ORDERS = """
-    SELECT i AS id, hashint8(i) % 1000000 AS customer, (abs(hashint8(i + 1)) % 100000 / 100.0)::numeric(10, 2) AS amount,
+    SELECT i AS id, hashint8(i) % 1000000 AS customer,
+           (abs(hashint8(i + 1)) % 100000 / 100.0)::numeric(10, 2) AS amount,
            (ARRAY['new', 'paid', 'shipped', 'returned'])[1 + i % 4] AS status,
            timestamptz '2026-01-01' + i * interval '1 second' AS ordered_at, left(md5(i::text), 16) AS code
       FROM generate_series({first}::bigint, {last}) i"""
@@ -110,7 +111,7 @@ class Mirror:
     def delays(self, seconds: float) -> list[float]:
         """From each commit to the report of the run that published it."""
         published: list[tuple[int, float]] = []
-        command = [self.lake.binary, "run", self.lake.workload, "--follow", "--json"]
+        command: list[str | Path] = [self.lake.binary, "run", self.lake.workload, "--follow", "--json"]
         with subprocess.Popen(command, env=self.lake.environment, stdout=subprocess.PIPE, text=True) as follower:
 
             def listen() -> None:

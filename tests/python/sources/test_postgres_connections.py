@@ -1,8 +1,10 @@
 """How a task names its database, who may use it, and that its password stays hidden."""
 
+import subprocess
 from urllib.parse import quote
 
 import pytest
+from support.delta import append
 from support.postgres_source import ADD_UP, MIRROR_ROWS, SUMS, TARGETS, failure_of, run, write_workload
 from support.servers import HOST, dead_end
 from support.serving import eventually
@@ -117,3 +119,17 @@ def test_a_tenant_cannot_name_a_slot(make_server, db):
     workload = {"name": "w", "task": [db.mirror(postgres="shop", slot="theirs")]}
     assert "cannot choose a `slot`" in client.refusal("PUT", "workloads/w", workload).message
     assert db.slots() == {}
+
+
+def test_a_bundle_follows_a_database_and_a_delta_table_from_an_empty_home(lake, db):
+    theirs = lake.folder / "theirs"
+    copy = {"name": "t", "track": {"delta": str(theirs)}, "create": True, "sql": "INSERT INTO t SELECT id FROM source"}
+    lake.call("bundle", write_workload(lake, db.mirror(postgres="shop"), copy), "--out", "bundle")
+    catalog = {f"SERAC_CATALOG__LOCAL__{key.upper()}": value for key, value in lake.keys.items()}
+    for n in (1, 2):
+        append(theirs, n)
+        db.sql("UPDATE accounts SET n = n + 1")
+        settings = {"SERAC_HOME": str(lake.folder / f"home{n}"), "SERAC_CONNECTION__SHOP": db.url}
+        subprocess.run([lake.folder / "bundle/serac", "run"], env=catalog | settings, check=True, timeout=600)
+    assert lake.rows(MIRROR_ROWS) == db.rows()
+    assert lake.rows("SELECT id FROM t") == [(1,), (2,)]

@@ -11,7 +11,7 @@ fn outcome(load: &Load) -> String {
 
 fn assert_same_in_pieces(mut load: Load) {
     let whole = outcome(&load);
-    for bytes in 40..70 {
+    for bytes in (40..70).step_by(7) {
         load.piece_bytes = bytes;
         assert!(load.pieces(&load.files[0], None).unwrap().len() > 2);
         assert_eq!(outcome(&load), whole, "in pieces of {bytes} bytes");

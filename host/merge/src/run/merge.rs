@@ -31,8 +31,10 @@ impl MergeDriver<'_> {
     pub(super) async fn run(&self, target: &Target) -> Result<Dependence> {
         let Self { merge, context, .. } = self;
         context.meter.enter(Stage::Source);
+        let query = merge.rows();
         let source_context = merge.source_context(context);
-        let collect = Collected::new(&source_context, merge);
+        let collect =
+            Collected::new(&source_context, &query, merge.source_columns(), &merge.join.keys, merge.held_bytes);
         let (collected, ()) = futures::try_join!(collect, target.prefetch_files())?;
         context.meter.enter(Stage::Apply);
         match collected {

@@ -10,14 +10,14 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use futures::TryStreamExt;
 use serac_core::Hint;
 use serac_lake::sizes::total_bytes;
-use serac_spark::Result;
+use serac_spark::{Relation, Result};
 use tokio::sync::Mutex;
 
+use crate::Context;
 use crate::formula::Input;
 use crate::index::INDEX_BYTES_PER_ROW;
 use crate::join::Key;
 use crate::parallel::in_parallel;
-use crate::{Context, Merge};
 
 pub use self::spill::{BUCKETS, Size, Spill, by_key, decoded, parts};
 pub use self::staged::{Staged, joined};
@@ -63,16 +63,22 @@ pub fn bytes_of(batch: &RecordBatch) -> Result<usize> {
 }
 
 impl Collected {
+    /// The query gives the source columns that have these numbers.
     #[tracing::instrument(level = "debug", name = "source_rows", skip_all)]
-    pub async fn new(context: &Context, merge: &Merge) -> Result<Self> {
-        let streams = context.streams(&merge.rows()).await?;
-        let keys = &merge.join.keys;
+    pub async fn new(
+        context: &Context,
+        query: &Relation,
+        columns: Vec<usize>,
+        keys: &[Key],
+        held_bytes: Option<usize>,
+    ) -> Result<Self> {
+        let streams = context.streams(query).await?;
         let budget = if keys.is_empty() { usize::MAX } else { budget(context) };
         let collector = Arc::new(Mutex::new(Collector {
-            columns: merge.source_columns(),
+            columns,
             keys: keys.to_vec(),
             budget,
-            held_bytes: merge.held_bytes.filter(|_| !keys.is_empty()).unwrap_or(budget),
+            held_bytes: held_bytes.filter(|_| !keys.is_empty()).unwrap_or(budget),
             held: vec![Vec::new(); streams.len()],
             rows: 0,
             key_bytes: 0,

@@ -31,7 +31,10 @@ async fn a_merge_that_chooses_to_spill_gives_the_same_table_and_no_notice() {
         let mut job = fixture.job(&new, &ALL_SIDES).await;
         let [Step::Merge(merge)] = &mut job.steps[..] else { unreachable!() };
         merge.held_bytes = Some(1);
-        let collected = Collected::new(&fixture.context, merge).await.unwrap();
+        let collected =
+            Collected::new(&fixture.context, &merge.rows(), merge.source_columns(), &merge.join.keys, Some(1))
+                .await
+                .unwrap();
         let Collected::Parts(parts) = collected else { panic!("all rows are held") };
         assert!((16..=20).contains(&parts.count()));
         Ok(Some(job))

@@ -129,7 +129,8 @@ impl DeltaTable {
             ErrorKind::NotFound => Error::new(ErrorKind::Progress, error.message.clone()),
             _ => error,
         })?;
-        if commit.changes_definition && !continues(&before, &self.at(version).await?, commit.rewrites) {
+        let touches_files = commit.rewrites || !commit.added.is_empty();
+        if commit.changes_definition && !continues(&before, &self.at(version).await?, touches_files) {
             let message = format!("{self} was replaced at version {version} by one with other columns or partitions");
             return Err(Error::new(ErrorKind::Progress, message));
         }

@@ -4,14 +4,14 @@ use delta_kernel::schema::{DataType, PrimitiveType};
 
 use super::table::{DeltaTable, StoredColumn};
 
-/// Whether the files of one version can be read in the columns of the next, whose commit perhaps `rewrites` files.
-pub(super) fn continues(before: &DeltaTable, after: &DeltaTable, rewrites: bool) -> bool {
+/// Whether the files of one version can be read in the columns of the next, whose commit perhaps `touches_files`.
+pub(super) fn continues(before: &DeltaTable, after: &DeltaTable, touches_files: bool) -> bool {
     let partitions = |table: &DeltaTable| {
         table.stored.iter().filter(|column| column.is_partition).map(|it| it.field.name.clone()).collect::<Vec<_>>()
     };
-    let is_new = |new: &StoredColumn| before.stored.iter().all(|old| old.field.name != new.field.name);
-    // This is what DROP COLUMN leaves in the log.
-    let may_drop = before.maps_columns() && after.maps_columns() && !rewrites && !after.stored.iter().any(is_new);
+    let is_old = |new: &StoredColumn| before.stored.iter().any(|old| old.field.name == new.field.name);
+    // This is what DROP COLUMN and REPLACE COLUMNS leave in the log.
+    let may_drop = before.maps_columns() && after.maps_columns() && !touches_files && after.stored.iter().any(is_old);
     let is_kept = |old: &StoredColumn| {
         let new = after.stored.iter().find(|new| new.field.name == old.field.name);
         new.map_or(may_drop, |new| extends(&new.field.data_type, &old.field.data_type, may_drop))

@@ -4,7 +4,6 @@
 //! as applied are those of that batch and its ancestors. So the record follows a rollback of the target, needs no
 //! history of its own, and is not upset by a batch whose commit to the target never came.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, RecordBatch, StringArray, TimestampMicrosecondArray};
@@ -42,7 +41,7 @@ pub(super) struct Journal {
     pub columns: Option<Fields>,
     /// The files of the batches that follow the checkpoint's. Their commits failed, or were rolled back.
     pub undone: Vec<String>,
-    batches: HashSet<i64>,
+    batches: ahash::HashSet<i64>,
 }
 
 /// Files that are to be recorded together.
@@ -123,15 +122,16 @@ impl Journal {
     /// `None` if some entry is missing.
     fn up_to(checkpoint: &FilesCheckpoint, stored: &[Vec<ArrayRef>]) -> Result<Option<Self>> {
         let longs = |column: &ArrayRef| column.as_primitive::<Int64Type>().clone();
-        let mut parents = HashMap::new();
+        let mut parents = ahash::HashMap::default();
         for columns in stored {
             parents.extend(longs(&columns[0]).values().iter().copied().zip(&longs(&columns[1])));
         }
         let last = checkpoint.batch.map(|id| id.0);
         let ancestors = std::iter::successors(last, |batch| parents.get(batch).copied().flatten());
-        let ancestors: HashSet<_> = ancestors.take(parents.len()).collect();
+        let ancestors: ahash::HashSet<_> = ancestors.take(parents.len()).collect();
 
         let mut journal = Self { batches: parents.into_keys().collect(), ..Self::default() };
+        journal.applied.reserve(stored.iter().map(|columns| columns[0].len()).sum());
         let mut numbers = roaring::RoaringTreemap::new();
         let mut latest_columns = None;
         for columns in stored {

@@ -1,10 +1,12 @@
 //! Finding the files that a path, a folder, a pattern or a URL names.
 
 use std::collections::{HashSet, VecDeque};
+use std::fs::DirEntry;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serac_core::ErrorKind;
 use serac_lake::{Storage, download_url};
 use serac_spark::{Error, Result};
@@ -13,6 +15,8 @@ use super::found::{FoundFile, Place};
 use super::pattern::{Pattern, is_hidden};
 use crate::Access;
 use crate::blocking::on_thread;
+
+const ENTRIES_OF_A_THREAD: usize = 128;
 
 pub(super) struct Listing {
     /// Where the pattern begins.
@@ -64,7 +68,7 @@ pub(super) async fn list(access: &Access, written: &str) -> Result<Listing> {
         Some(path) => on_thread(move || on_disk(path, &pattern, reaches_host)).await?,
         None => in_bucket(storage.into(), &folder, &pattern).await?,
     };
-    files.sort_unstable_by(|a, b| a.below.cmp(&b.below));
+    files.par_sort_unstable_by(|a, b| a.below.cmp(&b.below));
     Ok(Listing { folder, files })
 }
 
@@ -135,50 +139,64 @@ struct Walk<'a> {
     linked: Vec<FoundFile>,
 }
 
+/// What an entry of a folder is, and whether a link leads to it.
+enum Seen {
+    Folder(PathBuf, String, bool),
+    File(FoundFile, bool),
+    Other,
+}
+
 impl Walk<'_> {
     fn visit(&mut self, folder: &Path, below: &str) -> Result<()> {
-        let entries = match std::fs::read_dir(folder) {
+        let entries = match std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
             entries => entries.map_err(|cause| unlistable(folder, &cause))?,
         };
-        for entry in entries {
-            let entry = entry.map_err(|cause| unlistable(folder, &cause))?;
-            let name = entry.file_name();
-            let name = name.to_string_lossy();
-            let path = [below, &name].concat();
-            check_is_no_table(&self.base, &path)?;
-            if is_hidden(&name) {
-                continue;
-            }
-            match self.take(&entry, path, self.pattern.may_enter(&name, below.matches('/').count())) {
-                // It was renamed or removed just now, or it is a link to nothing.
-                Err(cause) if cause.kind() == io::ErrorKind::NotFound => {}
-                taken => taken.map_err(|cause| unlistable(&entry.path(), &cause))?,
+        let seen: Vec<_> = entries.par_iter().with_min_len(ENTRIES_OF_A_THREAD).map(|it| self.see(it, below)).collect();
+        for seen in seen {
+            match seen? {
+                Seen::Folder(path, below, true) => self.folders.push_back((path, below)),
+                Seen::Folder(path, below, false) => self.folders.push_front((path, below)),
+                Seen::File(file, true) => self.linked.push(file),
+                Seen::File(file, false) => self.files.push(file),
+                Seen::Other => {}
             }
         }
         Ok(())
     }
 
-    fn take(&mut self, entry: &std::fs::DirEntry, below: String, may_enter: bool) -> io::Result<()> {
+    fn see(&self, entry: &DirEntry, below: &str) -> Result<Seen> {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        let path = [below, &name].concat();
+        check_is_no_table(&self.base, &path)?;
+        if is_hidden(&name) {
+            return Ok(Seen::Other);
+        }
+        match self.examine(entry, path, self.pattern.may_enter(&name, below.matches('/').count())) {
+            // It was renamed or removed just now, or it is a link to nothing.
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Seen::Other),
+            seen => seen.map_err(|cause| unlistable(&entry.path(), &cause)),
+        }
+    }
+
+    fn examine(&self, entry: &DirEntry, below: String, may_enter: bool) -> io::Result<Seen> {
         let is_link = entry.file_type()?.is_symlink();
         let is_match = self.pattern.matches(&below);
         if !(is_match || may_enter) || (is_link && !self.follows_links) {
-            return Ok(());
+            return Ok(Seen::Other);
         }
         let real = if is_link { entry.path().canonicalize()? } else { entry.path() };
         let found = if is_link { real.metadata()? } else { entry.metadata()? };
-        if found.is_dir() && is_link {
-            self.folders.push_back((real, below + "/"));
-        } else if found.is_dir() {
-            self.folders.push_front((real, below + "/"));
-        } else if found.is_file() && is_match && found.len() > 0 {
-            // An empty file may be one that its writer has only just made.
-            let location =
-                real.into_os_string().into_string().map_err(|_| io::Error::other("its name is not UTF-8"))?;
-            let file = FoundFile::on_disk(location, &self.base, below, &found);
-            if is_link { self.linked.push(file) } else { self.files.push(file) }
+        if found.is_dir() {
+            return Ok(Seen::Folder(real, below + "/", is_link));
         }
-        Ok(())
+        // An empty file may be one that its writer has only just made.
+        if !found.is_file() || !is_match || found.len() == 0 {
+            return Ok(Seen::Other);
+        }
+        let location = real.into_os_string().into_string().map_err(|_| io::Error::other("its name is not UTF-8"))?;
+        Ok(Seen::File(FoundFile::on_disk(location, &self.base, below, &found), is_link))
     }
 }
 

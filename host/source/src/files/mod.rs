@@ -57,7 +57,7 @@ impl FilesSource {
             return Err(Error::unsupported("tracking files on the web, which cannot be listed,"));
         }
         let listing::Listing { folder, mut files } = listing::list(&access, &tracked.pattern).await?;
-        files.sort_by_key(|file| file.listed.modified);
+        files.sort_by_cached_key(|file| file.listed.modified);
         Ok(Self { access, tracked: tracked.clone(), target: target.cloned(), folder, files: files.into() })
     }
 
