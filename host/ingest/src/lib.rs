@@ -1,6 +1,7 @@
 //! Reads CSV, JSON Lines and Parquet files, as people save them, into Arrow batches.
 //!
-//! A text file goes through `pieces`, `input` (gzip), `format`, `text` (encoding) and `csv` or `json_rows` to become rows.
+//! A text file goes through `pieces`, `input` (gzip), `format`, `text` (encoding) and `csv` or
+//! `json_rows` to become rows.
 //! `infer` chooses types for the rows and `columns` builds arrays from them. Both read values through
 //! `spelling`, so they agree. `parquet` converts a Parquet file's columns. No value changes on either way: one
 //! that its column cannot hold is an error.

@@ -29,7 +29,8 @@ impl Task {
         Ok(write.table.clone())
     }
 
-    /// Loads and pins the target. That comes before the source, so that progress is never ahead of the source as loaded.
+    /// Loads and pins the target. That comes before the source, so that progress is never ahead of the
+    /// source as loaded.
     pub(crate) async fn target(&self, binder: &mut Binder) -> Result<Target> {
         let (table, branch) = binder.target(&self.target_name()?).await?;
         if branch != MAIN_BRANCH && self.track.is_some() {

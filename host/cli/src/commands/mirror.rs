@@ -110,7 +110,8 @@ fn save(file: &Path, text: &str) -> Result<()> {
         Ok(_) => Err(Error::new(
             ErrorKind::AlreadyExists,
             format!(
-                "{name} exists and differs. Run it with `serac run {name}`, or remove it to write it anew; tasks keep their progress"
+                "{name} exists and differs. \
+                 Run it with `serac run {name}`, or remove it to write it anew; tasks keep their progress"
             ),
         )),
         Err(_) => std::fs::write(file, text).map_err(|cause| Error::invalid(format!("cannot write {name}: {cause}"))),

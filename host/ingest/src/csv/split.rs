@@ -161,7 +161,7 @@ impl Splitter {
                     spans.push(Span { start: start + 1, end, is_quoted: true });
                     end + 1
                 }
-                (Some(quote), Some(b' ')) if rest.contains(&quote) => return Ok(false),
+                (Some(quote), Some(b' ')) if rest.trim_ascii_start().starts_with(&[quote]) => return Ok(false),
                 _ => {
                     let end = start + length_before(self.delimiter, rest);
                     spans.push(Span { start, end, is_quoted: false });

@@ -148,7 +148,8 @@ impl DeltaInterval {
             _ => "skip_rewrites = true to pass over such commits, and lose any new rows in them",
         };
         Err(Error::invalid(format!(
-            "version {} of {} removes rows, and the task reads only appends. In `track`, set reads = \"changes\", or {way_out}",
+            "version {} of {} removes rows, and the task reads only appends. \
+             In `track`, set reads = \"changes\", or {way_out}",
             step.version, self.source.table
         )))
     }

@@ -120,7 +120,8 @@ fn wanted_rows(rows: Changed, deleted: Option<&RoaringTreemap>, among: Option<&R
     })
 }
 
-/// The same values in a type of the same shape. Members are matched by their places, since files may name them otherwise.
+/// The same values in a type of the same shape. Members are matched by their places, since files may
+/// name them otherwise.
 fn conformed(values: &ArrayRef, wanted: &DataType) -> Result<ArrayRef> {
     use DataType::*;
     let parts: Vec<_> = match (values.data_type(), wanted) {

@@ -82,7 +82,8 @@ impl FilesSource {
             let listed: ahash::HashSet<_> = self.files.iter().map(|file| &file.listed.location).collect();
             if let Some(gone) = journal.undone.iter().find(|path| !listed.contains(path)) {
                 (self.access.notify)(format!(
-                    "{gone} is gone, and its rows are not in the target: the commit that had them was rolled back or failed"
+                    "{gone} is gone, and its rows are not in the target: \
+                     the commit that had them was rolled back or failed"
                 ));
             }
         }

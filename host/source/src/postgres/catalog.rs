@@ -14,7 +14,8 @@ use super::types::{CatalogType, ValueType};
 use crate::rows::table_fields;
 
 const TABLE: &str = "
-    SELECT c.oid::int8, format('%I.%I', n.nspname, c.relname), c.relkind = 'p', c.relkind IN ('r', 'p') AND c.relpersistence = 'p',
+    SELECT c.oid::int8, format('%I.%I', n.nspname, c.relname), c.relkind = 'p',
+           c.relkind IN ('r', 'p') AND c.relpersistence = 'p',
            has_table_privilege(c.oid, 'SELECT'), row_security_active(c.oid), c.relnatts,
            (SELECT indkey[0:indnkeyatts - 1] FROM pg_index WHERE indrelid = c.oid AND indimmediate AND indisvalid
                AND CASE WHEN c.relreplident = 'i' AND c.relkind = 'r' THEN indisreplident ELSE indisprimary END),

@@ -20,7 +20,8 @@ const OLDEST_VERSION: i32 = 13_00_00;
 /// Values come as text, so their form must not depend on the server's or the role's settings.
 const SESSION: &str = "SET datestyle = 'ISO, YMD'; SET timezone = 'UTC'; SET intervalstyle = 'iso_8601'; \
                        SET extra_float_digits = 3; SET bytea_output = 'hex'; SET row_security = off; \
-                       SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; SET lock_timeout = '30s'";
+                       SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; \
+                       SET lock_timeout = '30s'";
 
 const ABOUT: &str = "
     SELECT (pg_control_system()).system_identifier::text, current_database()::text, quote_ident(current_user),

@@ -18,7 +18,8 @@ pub(super) const WHILE_IN_USE: ConstantBuilder =
 
 /// The slot is read before the publication, as it is made after it.
 const STATE: &str = "
-    SELECT (pg_current_wal_flush_lsn() - '0/0')::int8, (s.confirmed_flush_lsn - '0/0')::int8, (s.restart_lsn - '0/0')::int8,
+    SELECT (pg_current_wal_flush_lsn() - '0/0')::int8, (s.confirmed_flush_lsn - '0/0')::int8,
+           (s.restart_lsn - '0/0')::int8,
            s.slot_name IS NOT NULL, s.database = current_database() AND s.plugin = 'pgoutput',
            s.wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL
       FROM (SELECT) one LEFT JOIN pg_replication_slots s ON s.slot_name = $1";
@@ -101,7 +102,8 @@ impl Slot {
         let condition = match (confirmed, restart) {
             _ if is_whole == Some(false) => {
                 return Err(Error::invalid(format!(
-                    "the publication {name} leaves out some changes. Run `ALTER PUBLICATION \"{name}\" SET ({PUBLICATION_OPTIONS})`"
+                    "the publication {name} leaves out some changes. \
+                     Run `ALTER PUBLICATION \"{name}\" SET ({PUBLICATION_OPTIONS})`"
                 )));
             }
             _ if !exists => Condition::Missing,
@@ -165,7 +167,8 @@ impl Slot {
         Err(match code_of(&error).as_str() {
             code if code::DUPLICATE.contains(&code) => self.busy(),
             code::NO_ROOM => Error::invalid(
-                "PostgreSQL has no free replication slot. Run `ALTER SYSTEM SET max_replication_slots = N` with a higher \
+                "PostgreSQL has no free replication slot. \
+                 Run `ALTER SYSTEM SET max_replication_slots = N` with a higher \
                  number, and restart the server",
             ),
             _ => {
