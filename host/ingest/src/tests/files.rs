@@ -68,10 +68,10 @@ fn empty_and_foreign_files_are_named_as_such() {
         csv(b"PK\x03\x04").error(),
         "t.csv: the file is a zip archive or an Excel workbook; save it as CSV, JSON Lines or Parquet"
     );
-    let mut folder = csv("");
-    folder.files[0].set_extension("d");
-    std::fs::create_dir(&folder.files[0]).unwrap();
-    assert_eq!(folder.error(), "t.d: cannot open the file: it is a folder, a pipe or a device; name a regular file");
+    let mut device = csv("");
+    device.files[0].set_extension("d");
+    std::os::unix::fs::symlink("/dev/null", &device.files[0]).unwrap();
+    assert_eq!(device.error(), "t.d: cannot open the file: it is a pipe or a device; name a regular file");
 }
 
 #[test]
