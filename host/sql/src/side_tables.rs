@@ -108,7 +108,7 @@ fn prepared(table: &Table, base: Option<SnapshotId>, columns: &[NestedFieldRef])
 }
 
 fn tracked(write: &ReplicaWrite) -> Tracked {
-    let key = write.key.iter().map(|name| backquoted(name)).collect();
+    let key = write.key.iter().map(|name| Sql::quoted_name(name)).collect();
     let latest = Latest { key, by: Vec::new(), keeps_earliest: false, trusts_file_order: false };
     let selection = if write.changes.is_first_load() { Selection::All } else { Selection::Latest(latest) };
     Tracked { interval: write.changes.clone(), selection, alias: Some("source".into()) }
@@ -116,15 +116,15 @@ fn tracked(write: &ReplicaWrite) -> Tracked {
 
 fn statement(write: &ReplicaWrite, has_base: bool) -> Result<Sql> {
     const ADDS: &str = "s._change_type IN ('insert', 'update_postimage')";
-    let table = three_parts(&write.table).map(|part| backquoted(&part)).join(".");
+    let table = three_parts(&write.table).map(|part| Sql::quoted_name(&part)).join(".");
     if !has_base {
-        let columns: Vec<_> = write.columns.iter().map(|column| backquoted(&column.name)).collect();
+        let columns: Vec<_> = write.columns.iter().map(|column| Sql::quoted_name(&column.name)).collect();
         return Sql::single(&format!(
             "INSERT OVERWRITE {table} SELECT {} FROM source s WHERE {ADDS}",
             columns.join(", ")
         ));
     }
-    let on: Vec<_> = write.key.iter().map(|name| format!("t.{0} = s.{0}", backquoted(name))).collect();
+    let on: Vec<_> = write.key.iter().map(|name| format!("t.{0} = s.{0}", Sql::quoted_name(name))).collect();
     Sql::single(&format!(
         "MERGE INTO {table} t USING source s ON {} \
          WHEN MATCHED AND {ADDS} THEN UPDATE SET * WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND {ADDS} THEN INSERT *",
@@ -138,8 +138,4 @@ fn folded(table: &Table, snapshot: SnapshotId) -> SnapshotId {
     let folded =
         head.filter(|head| head.parent_id() == Some(snapshot) && head.summary().operation.as_str() == "replace");
     folded.map_or(snapshot, |head| head.id())
-}
-
-fn backquoted(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
 }

@@ -38,7 +38,7 @@ impl Track {
     pub(crate) fn quoted_name(&self) -> String {
         match (&self.alias, &self.origin) {
             (None, Origin::Table { name, .. }) => Sql::quoted_table_name(name),
-            (alias, _) => format!("`{}`", alias.as_deref().unwrap_or_default().replace('`', "``")),
+            (alias, _) => Sql::quoted_name(alias.as_deref().unwrap_or_default()),
         }
     }
 

@@ -15,7 +15,6 @@ use tokio::sync::Mutex;
 
 use crate::Context;
 use crate::formula::Input;
-use crate::index::INDEX_BYTES_PER_ROW;
 use crate::join::Key;
 use crate::parallel::in_parallel;
 
@@ -111,7 +110,8 @@ impl Collector {
             self.budget = self.budget.min(MAX_KEY_BYTES);
         }
         self.held[stream].push(batch);
-        let is_full = self.memory.size() + self.rows * INDEX_BYTES_PER_ROW > self.budget.min(self.held_bytes);
+        let is_full =
+            Size { rows: self.rows, bytes: self.memory.size() }.indexed_bytes() > self.budget.min(self.held_bytes);
         if is_full { self.write_out() } else { Ok(()) }
     }
 
@@ -136,7 +136,7 @@ impl Collector {
         };
         by_key(&batches, &columns, &self.keys, &mut spill)?;
         self.memory.free();
-        let total: usize = spill.sizes.iter().map(|size| size.bytes + size.rows * INDEX_BYTES_PER_ROW).sum();
+        let total: usize = spill.sizes.iter().map(|size| size.indexed_bytes()).sum();
         let part_bytes = self.held_bytes.max(total / MOST_CHOSEN_PARTS).min(self.budget);
         let parts = parts(&spill.sizes, 0..BUCKETS, part_bytes);
         let memory = self.memory.new_empty();

@@ -38,6 +38,13 @@ pub struct Size {
     pub bytes: usize,
 }
 
+impl Size {
+    /// In memory, with the index of their keys.
+    pub fn indexed_bytes(self) -> usize {
+        self.bytes + self.rows * INDEX_BYTES_PER_ROW
+    }
+}
+
 impl Add for Size {
     type Output = Self;
 
@@ -78,7 +85,7 @@ pub fn by_key(batches: &[RecordBatch], columns: &[usize], keys: &[Key], spill: &
 
 /// Runs of the buckets that have rows. One exceeds the budget only if a single bucket does.
 pub fn parts(sizes: &[Size], buckets: Range<usize>, budget: usize) -> Vec<(Range<usize>, Size)> {
-    let fits = |size: Size| size.bytes + size.rows * INDEX_BYTES_PER_ROW <= budget;
+    let fits = |size: Size| size.indexed_bytes() <= budget;
     let mut parts: Vec<(Range<usize>, Size)> = Vec::new();
     for bucket in buckets.filter(|bucket| sizes[*bucket].rows > 0) {
         match parts.last_mut().filter(|(_, size)| fits(*size + sizes[bucket])) {

@@ -115,6 +115,7 @@ pub(super) mod code {
     pub const NO_RIGHT: &str = "42501";
     pub const DUPLICATE: [&str; 2] = ["42710", "23505"];
     pub const IN_USE: &str = "55006";
+    pub const LOCKED: &str = "55P03";
     pub const NO_ROOM: &str = "53400";
 }
 
@@ -126,7 +127,7 @@ pub(super) fn failure(error: sqlx::Error) -> Error {
     let kind = match code_of(&error).as_str() {
         code::NO_RIGHT | "28000" | "28P01" => ErrorKind::Forbidden,
         "3D000" => ErrorKind::NotFound,
-        code::IN_USE | "55P03" => ErrorKind::Conflict,
+        code::IN_USE | code::LOCKED => ErrorKind::Conflict,
         syntax if syntax.starts_with("426") || syntax.starts_with("22") => ErrorKind::InvalidInput,
         _ => ErrorKind::Storage,
     };

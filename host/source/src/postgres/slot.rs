@@ -24,7 +24,9 @@ const STATE: &str = "
            s.wal_status = 'lost' OR to_jsonb(s) ->> 'invalidation_reason' IS NOT NULL
       FROM (SELECT) one LEFT JOIN pg_replication_slots s ON s.slot_name = $1";
 
-const PUBLICATION: &str = "SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate AND pubviaroot FROM pg_publication WHERE pubname = $1";
+const PUBLICATION: &str = "
+    SELECT pubinsert AND pubupdate AND pubdelete AND pubtruncate AND pubviaroot
+      FROM pg_publication WHERE pubname = $1";
 const PUBLICATION_OPTIONS: &str = "publish = 'insert, update, delete, truncate', publish_via_partition_root = true";
 
 #[derive(Clone, Debug)]
@@ -168,8 +170,7 @@ impl Slot {
             code if code::DUPLICATE.contains(&code) => self.busy(),
             code::NO_ROOM => Error::invalid(
                 "PostgreSQL has no free replication slot. \
-                 Run `ALTER SYSTEM SET max_replication_slots = N` with a higher \
-                 number, and restart the server",
+                 Run `ALTER SYSTEM SET max_replication_slots = N` with a higher number, and restart the server",
             ),
             _ => {
                 failure(error).context(format!("cannot make the slot {}, which waits for open transactions", self.name))

@@ -17,7 +17,7 @@ use sqlx::{Executor, PgConnection};
 use tokio::sync::mpsc::Sender;
 
 use super::catalog::{Lookup, SourceTable};
-use super::connection::{Database, failure, quoted};
+use super::connection::{Database, code, code_of, failure, quoted};
 use super::log::Transaction;
 use super::notation::copied_field;
 use super::values::RowBuilder;
@@ -37,8 +37,6 @@ const SNAPSHOT: &str = "
     SELECT pg_export_snapshot(), pg_snapshot_xmax(s)::text::int8, ARRAY(SELECT pg_snapshot_xip(s)::text::int8),
            (pg_current_wal_insert_lsn() - '0/0')::int8
       FROM pg_current_snapshot() s";
-
-const LOCK_NOT_AVAILABLE: &str = "55P03";
 
 #[derive(Debug)]
 pub(super) struct Snapshot {
@@ -107,8 +105,8 @@ impl Snapshot {
         connection.execute(begin.as_str()).await.map_err(failure)?;
         // An ALTER that waits for the holder would block this reading, and every query of the table behind it.
         let lock = format!("LOCK {} IN ACCESS SHARE MODE NOWAIT", only(&self.table));
-        connection.execute(lock.as_str()).await.map_err(|error| match error.as_database_error() {
-            Some(cause) if cause.code().as_deref() == Some(LOCK_NOT_AVAILABLE) => {
+        connection.execute(lock.as_str()).await.map_err(|error| match code_of(&error).as_str() {
+            code::LOCKED => {
                 Error::new(ErrorKind::Conflict, format!("{} is about to be altered; run again", self.table.name))
             }
             _ => failure(error),

@@ -133,7 +133,12 @@ impl Sql {
 
     /// A table's name that is given outside a statement, as it must be written in one.
     pub fn quoted_table_name(text: &str) -> String {
-        Self::table_name(text).iter().map(|part| format!("`{}`", part.replace('`', "``"))).collect::<Vec<_>>().join(".")
+        Self::table_name(text).iter().map(|part| Self::quoted_name(part)).collect::<Vec<_>>().join(".")
+    }
+
+    /// Always in backquotes, so that it may be a keyword.
+    pub fn quoted_name(name: &str) -> String {
+        format!("`{}`", name.replace('`', "``"))
     }
 
     pub(super) fn read<T>(&self, read: impl FnOnce(&mut Parser<'_>) -> Result<T>) -> Result<Parsed<T>> {
