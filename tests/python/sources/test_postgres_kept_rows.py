@@ -14,8 +14,8 @@ RAISE = "UPDATE accounts SET n = n + 1"
 
 
 def kept_table(lake) -> str:
-    (name,) = [name for _, name in lake.catalog.list_tables("default") if name.startswith("sums__source_")]
-    return name
+    (name,) = [name for _, name in lake.catalog.list_tables("default__kept") if name.startswith("sums__source_")]
+    return f"default__kept.{name}"
 
 
 @pytest.mark.parametrize("expires", [False, True])
@@ -63,7 +63,7 @@ def test_without_them_the_task_stops_and_can_begin_again(lake, db):
     assert lake.rows(SUMS) == db.expected_sums()
 
 
-def test_they_live_where_keep_in_says_and_go_with_the_target(lake, db):
+def test_they_live_outside_the_targets_namespace_and_go_with_the_target(lake, db):
     lake.sql(*TARGETS, "CREATE NAMESPACE kept")
     workload = write_workload(lake, db.mirror(), db.sums(keep_in="kept"), db.feed())
     run(lake, workload)
@@ -74,6 +74,7 @@ def test_they_live_where_keep_in_says_and_go_with_the_target(lake, db):
     def names(namespace):
         return sorted(re.sub("__source_.*", " (kept)", name) for _, name in lake.catalog.list_tables(namespace))
 
-    assert (names("default"), names("kept")) == (["feed", "feed (kept)", "mirror", "sums"], ["sums (kept)"])
+    assert names("default") == ["feed", "mirror", "sums"]
+    assert (names("default__kept"), names("kept")) == (["feed (kept)"], ["sums (kept)"])
     lake.sql("DROP TABLE sums", "DROP TABLE feed")
-    assert (names("default"), names("kept")) == (["mirror"], [])
+    assert (names("default"), names("default__kept"), names("kept")) == (["mirror"], [], [])

@@ -144,11 +144,12 @@ impl PostgresSource {
         }
     }
 
-    /// Several tasks may write one target.
+    /// Several tasks may write one target. Its readers may have all of its namespace, and must not get raw rows.
     fn new_replica(&self, target: &Table) -> SideTable {
         let task = digest(self.task.to_string().as_bytes());
         let beside = SideTable::of(target, &format!("source_{}", &task[task.len() - 4..]));
-        SideTable { namespace: self.tracked.keep_in.clone().unwrap_or(beside.namespace), name: beside.name }
+        let apart = format!("{}__kept", beside.namespace.replace('.', "_"));
+        SideTable { namespace: self.tracked.keep_in.clone().unwrap_or(apart), name: beside.name }
     }
 
     fn own<'a>(&self, checkpoint: &'a Checkpoint) -> Result<&'a PostgresCheckpoint> {

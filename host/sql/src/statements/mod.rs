@@ -18,6 +18,7 @@ pub use self::write::load;
 use serac_spark::ast::{Statement, WriteAction};
 use serac_spark::{Error, Result, SetOutcome, Settings, Sql};
 
+pub(crate) use self::catalog::create_namespace;
 use crate::Outcome;
 use crate::scope::Scope;
 

@@ -72,7 +72,7 @@ function postgresFields(track) {
       field("Slot", bind.text(track, "slot", { placeholder: "Named after the workload" })),
       field(
         "Keep rows in",
-        bind.text(track, "keep_in", { placeholder: "The target's namespace" }),
+        bind.text(track, "keep_in", { placeholder: "NAMESPACE__kept" }),
         "Any logic but a plain mirror keeps the source's raw rows in a table of this namespace.",
       ),
       field("Columns read as text", bind.expressions(track, "text_columns")),
