@@ -1,4 +1,5 @@
 use std::fmt;
+use std::iter::zip;
 
 use crate::{Array, ArrayBuf, Field};
 
@@ -42,6 +43,36 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
+    /// SQL's `<=>`, under which NULL equals NULL and NaN equals NaN. The order of a map's entries does not count.
+    pub fn is_same(self, other: Value<'_>) -> bool {
+        match (self.widened(), other.widened()) {
+            (Value::Double(left), Value::Double(right)) => left == right || (left.is_nan() && right.is_nan()),
+            (Value::Struct(left), Value::Struct(right)) => {
+                let mut members = zip(left.fields(), right.fields());
+                left.children.len() == right.children.len() && members.all(|((_, left), (_, right))| left.is_same(right))
+            }
+            (Value::List(left), Value::List(right)) => {
+                left.len() == right.len() && zip(left.iter(), right.iter()).all(|(left, right)| left.is_same(right))
+            }
+            (Value::Map { keys, values }, Value::Map { keys: other_keys, values: other_values }) => {
+                let length = keys.len();
+                // The search starts at the same place, since entries mostly keep their order.
+                let place = |at| (at..length).chain(0..at).find(|&other| keys.value(at).is_same(other_keys.value(other)));
+                let is_there = |at| place(at).is_some_and(|other| values.value(at).is_same(other_values.value(other)));
+                length == other_keys.len() && (0..length).all(is_there)
+            }
+            (left, right) => left == right,
+        }
+    }
+
+    fn widened(self) -> Self {
+        match self {
+            Self::Int(number) => Self::Long(number.into()),
+            Self::Float(number) => Self::Double(number.into()),
+            other => other,
+        }
+    }
+
     pub(crate) fn type_name(&self) -> &'static str {
         match self {
             Self::Null => "NULL",

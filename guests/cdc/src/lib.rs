@@ -1,100 +1,55 @@
-//! `builtin:cdc`: keeps the target a mirror of a change feed's table, copying columns by name.
+//! `builtin:cdc`: applies a change feed in its own order, or change events in any.
+
+mod current;
+mod events;
+mod history;
+mod mirror;
+mod values;
 
 #[cfg(test)]
 mod tests;
 
-use std::ops::Range;
-
-use serac_sdk::{Actions, Batch, Context, Error, Fill, Input, Plan, Result, Task, Typed, Value};
+use serac_sdk::{Actions, Batch, Context, Plan, Result, Task};
 use serde::Deserialize;
 
-const MAX_SHOWN_CHARACTERS: usize = 100;
+use crate::current::Current;
+use crate::events::Settings;
+use crate::history::History;
+use crate::mirror::Mirror;
 
+/// The host makes it from the task's config, or from its `AUTO CDC`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Config {}
+struct Config {
+    events: Option<Settings>,
+}
 
-struct Cdc {
-    change_type: Input,
-    /// The source's key columns.
-    key: Vec<Input>,
+enum Cdc {
+    Mirror(Mirror),
+    Current(Current),
+    History(History),
 }
 
 impl Task for Cdc {
     fn open(context: &Context) -> Result<(Self, Plan)> {
-        let Config {} = context.config()?;
-        if !context.reads_changes() {
-            return Err(Error::new("it mirrors a change feed; set reads = \"changes\" in the task's `track`"));
-        }
+        let config: Config = context.config()?;
         let mut plan = Plan::new();
-        plan.copy_by_name(context)?;
-        let change_type = plan.read(context.source().column("_change_type")?);
-        let key: Vec<_> = context.keys().map(|(source, _)| plan.read(source)).collect();
-        if !key.is_empty() {
-            plan.take_repeats();
-        }
-        Ok((Self { change_type, key }, plan))
+        let task = match &config.events {
+            None => Self::Mirror(Mirror::new(context, &mut plan)?),
+            Some(settings @ Settings { period: Some(period), .. }) => {
+                Self::History(History::new(settings, period, context, &mut plan)?)
+            }
+            Some(settings) => Self::Current(Current::new(settings, context, &mut plan)?),
+        };
+        Ok((task, plan))
     }
 
     fn apply(&mut self, batch: &Batch) -> Result<Actions> {
-        let change_types = batch.column(self.change_type).typed::<&str>()?;
-        let mut actions = Actions::new(batch);
-        for changes in batch.groups() {
-            let last = changes.end - 1;
-            let is_stored = batch.has_target(last);
-            match (is_stored, self.leaves_a_row(batch, &change_types, changes)?) {
-                (true, true) => actions.update(last, Fill::Copy),
-                (true, false) => actions.delete(last),
-                (false, true) if self.key.iter().any(|part| batch.column(*part).is_null(last)) => {
-                    actions.reject(last, "its key is NULL, so no later change of it could find it");
-                }
-                (false, true) => actions.insert(last, Fill::Copy),
-                (false, false) => {}
-            }
+        match self {
+            Self::Mirror(mirror) => mirror.apply(batch),
+            Self::Current(current) => current.apply(batch),
+            Self::History(history) => history.apply(batch),
         }
-        Ok(actions)
-    }
-}
-
-impl Cdc {
-    /// Whether a key has a row after these changes of it.
-    fn leaves_a_row(&self, batch: &Batch, change_types: &Typed<'_, &str>, changes: Range<usize>) -> Result<bool> {
-        let mut has_row = batch.has_target(changes.start);
-        for row in changes {
-            has_row = match change_types.get(row) {
-                Some("insert") if has_row => return Err(self.repeated_key(batch, row)),
-                Some("insert" | "update_postimage") => true,
-                Some("delete" | "update_preimage") => false,
-                other => {
-                    return Err(Error::new(format!(
-                        "a row's _change_type is {}; it must be insert, delete, update_preimage or update_postimage",
-                        other.unwrap_or("NULL")
-                    )));
-                }
-            };
-        }
-        Ok(has_row)
-    }
-
-    /// With two rows of one key, a later delete could not say which of them goes.
-    fn repeated_key(&self, batch: &Batch, row: usize) -> Error {
-        let parts: Vec<_> = self.key.iter().map(|part| shown(batch.column(*part).value(row))).collect();
-        Error::new(format!(
-            "the source inserts the key ({}), which already has a row. `on` must name columns that are unique in the \
-             source, and only the task may put their rows in the target",
-            parts.join(", ")
-        ))
-    }
-}
-
-fn shown(value: Value<'_>) -> String {
-    match value {
-        Value::Int(number) => number.to_string(),
-        Value::Long(number) => number.to_string(),
-        Value::String(text) => text.chars().take(MAX_SHOWN_CHARACTERS).collect(),
-        Value::Uuid(bytes) => format!("{:032x}", u128::from_be_bytes(bytes)),
-        Value::Date(days) => format!("day {days} after 1970"),
-        _ => "...".into(),
     }
 }
 

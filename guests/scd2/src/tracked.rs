@@ -2,7 +2,7 @@
 
 use std::iter::zip;
 
-use serac_sdk::{Batch, Column, Context, Error, Input, Plan, Result, Type, Value};
+use serac_sdk::{Batch, Column, Context, Error, Input, Plan, Result, Type};
 
 use crate::changes::Feed;
 
@@ -56,7 +56,7 @@ impl Tracked {
                 Some(earlier) => batch.column(source).value(earlier),
                 None => batch.column(target).value(row),
             };
-            same(batch.column(source).value(row), before)
+            batch.column(source).value(row).is_same(before)
         })
     }
 }
@@ -104,35 +104,5 @@ fn comparable(source: &Type, target: &Type) -> bool {
         }
         (Type::Other(_), _) => false,
         _ => source == target,
-    }
-}
-
-/// SQL's `<=>`, under which NULL equals NULL and NaN equals NaN. The order of a map's entries does not count.
-fn same(left: Value<'_>, right: Value<'_>) -> bool {
-    match (widen(left), widen(right)) {
-        (Value::Double(left), Value::Double(right)) => left == right || (left.is_nan() && right.is_nan()),
-        (Value::Struct(left), Value::Struct(right)) => {
-            zip(left.fields(), right.fields()).all(|((_, left), (_, right))| same(left, right))
-        }
-        (Value::List(left), Value::List(right)) => {
-            left.len() == right.len() && zip(left.iter(), right.iter()).all(|(left, right)| same(left, right))
-        }
-        (Value::Map { keys, values }, Value::Map { keys: other_keys, values: other_values }) => {
-            let length = keys.len();
-            // The search starts at the same place, since entries mostly keep their order.
-            let place = |at| (at..length).chain(0..at).find(|&other| same(keys.value(at), other_keys.value(other)));
-            length == other_keys.len()
-                && (0..length)
-                    .all(|at| place(at).is_some_and(|other| same(values.value(at), other_values.value(other))))
-        }
-        (left, right) => left == right,
-    }
-}
-
-fn widen(value: Value<'_>) -> Value<'_> {
-    match value {
-        Value::Int(number) => Value::Long(number.into()),
-        Value::Float(number) => Value::Double(number.into()),
-        other => other,
     }
 }

@@ -13,6 +13,7 @@ use serac_task::{Location, Workload};
 use tempfile::TempDir;
 
 use crate::bundle::Bundle;
+use crate::variables::{Variables, environment};
 
 /// The hidden command that compiles a component in a process of its own.
 pub const COMPILE_COMMAND: &str = "compile-component";
@@ -29,9 +30,7 @@ pub fn folder() -> PathBuf {
 }
 
 fn config() -> Result<Config> {
-    let variables =
-        std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let mut config = Config::load(&folder(), variables)?;
+    let mut config = Config::load(&folder(), environment())?;
     config.cache_bytes = cache_bytes()?.unwrap_or(config.cache_bytes);
     Ok(config)
 }
@@ -91,9 +90,14 @@ fn private_temporary_folder() -> Option<PathBuf> {
 }
 
 /// A workload, and the engine to run it on.
-pub async fn workload(written: &Path) -> Result<(Workload, Engine)> {
+pub async fn workload(written: &Path, variables: &Variables) -> Result<(Workload, Engine)> {
     let engine = engine(None)?;
-    Ok((Workload::load(&Location::new(&written.to_string_lossy()), engine.lake()).await?.0, engine))
+    Ok((Workload::load(&Location::new(&written.to_string_lossy()), engine.lake(), &variables.given()).await?, engine))
+}
+
+/// For reading a workload's own files, which takes no catalog.
+pub fn lake() -> Result<Lake> {
+    config().map(Lake::new)
 }
 
 pub fn server(database: Option<String>) -> Result<serac_server::Options> {

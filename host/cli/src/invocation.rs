@@ -11,6 +11,7 @@ use serac_task::{Deadline, Location, RunOptions, Workload};
 use crate::bundle::Bundle;
 use crate::home;
 use crate::placement::Placement;
+use crate::variables::Variables;
 
 #[derive(clap::Args)]
 pub struct Invocation {
@@ -29,6 +30,8 @@ pub struct Invocation {
     /// What queries and merges may hold, such as 2GB
     #[arg(long, env = "SERAC_MEMORY", value_name = "SIZE", value_parser = units::size)]
     pub memory: Option<usize>,
+    #[command(flatten)]
+    pub variables: Variables,
     #[command(flatten)]
     pub placement: Placement,
 }
@@ -61,7 +64,9 @@ impl Invocation {
         let place = self.location()?;
         let time = options.deadline.map_or(Duration::MAX, Deadline::time_left);
         let late = |_| Error::new(serac_core::ErrorKind::Storage, format!("the deadline came before {place} was read"));
-        Ok(tokio::time::timeout(time, Workload::load(&place, engine.lake())).await.map_err(late)??.0)
+        tokio::time::timeout(time, Workload::load(&place, engine.lake(), &self.variables.given()))
+            .await
+            .map_err(late)?
     }
 }
 

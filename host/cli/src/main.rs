@@ -13,6 +13,7 @@ mod progress;
 
 mod signals;
 mod summary;
+mod variables;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -75,6 +75,8 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
         WriteState::NotPublished => "  target  not published: neither rows nor progress moved".into(),
         WriteState::Unknown => "  target  unknown: the commit may have landed".into(),
     });
+    let unmet = report.expectations.iter().filter(|(_, rows)| **rows > 0);
+    lines.extend(unmet.map(|(name, rows)| format!("  expect  {name}: failed by {}", counted(*rows as usize, "row"))));
     lines.extend(report.cluster.map(|used| {
         let pieces = counted(used.pieces, "piece");
         let executors = counted(used.executors, "executor");

@@ -60,6 +60,15 @@ impl fmt::Display for TaskId {
     }
 }
 
+impl TaskId {
+    /// From the text that it is shown as.
+    pub fn parse(text: &str) -> Self {
+        let plain = |part: &str| part.replace("%2F", "/").replace("%25", "%");
+        let (workload, task) = text.split_once('/').unwrap_or((text, ""));
+        Self { workload: plain(workload), task: plain(task) }
+    }
+}
+
 /// A position in PostgreSQL's log, as PostgreSQL writes it.
 pub fn lsn_text(lsn: i64) -> String {
     format!("{:X}/{:X}", lsn >> 32, lsn & 0xFFFF_FFFF)

@@ -95,11 +95,20 @@ impl Cache {
         self.keep(name, draft)
     }
 
+    fn entries(&self) -> io::Result<impl Iterator<Item = fs::DirEntry>> {
+        Ok(fs::read_dir(&self.folder)?.flatten().filter(|entry| entry.file_name().to_string_lossy().ends_with(SUFFIX)))
+    }
+
+    pub fn clear(&self) -> io::Result<()> {
+        let unless_gone = |error: io::Error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) };
+        let remove = |entry: fs::DirEntry| fs::remove_file(entry.path()).or_else(unless_gone);
+        self.entries().and_then(|mut entries| entries.try_for_each(remove)).or_else(unless_gone)
+    }
+
     /// Deletes idle entries, and those used longest ago that do not fit.
     fn trim(&self) -> io::Result<()> {
-        let ours =
-            fs::read_dir(&self.folder)?.flatten().filter(|entry| entry.file_name().to_string_lossy().ends_with(SUFFIX));
-        let mut entries: Vec<_> = ours
+        let mut entries: Vec<_> = self
+            .entries()?
             .filter_map(|entry| entry.metadata().ok().map(|found| (age(&found), found.len(), entry.path())))
             .collect();
         entries.sort();

@@ -4,13 +4,17 @@ use std::sync::Arc;
 use serac_core::names::{Case, DEFAULT_CATALOG, suggestion};
 use serac_core::report::Traffic;
 use serac_core::{Error, ErrorKind, Result, TableName, lock};
+use tempfile::TempDir;
 use tokio::sync::Mutex;
 
 use crate::cache::Cache;
+use crate::catalog::rehearsal::Rehearsal;
 use crate::catalog::{self, unfinished};
 use crate::connect::{Connections, TrafficCounter};
 use crate::error::{Redacted, is_missing_file};
 use crate::{Catalog, Config, Storage, Table, Volume};
+
+const CACHE_FOLDER: &str = "cache";
 
 /// Every configured catalog, each opened when it is first used.
 #[derive(Debug)]
@@ -21,6 +25,8 @@ pub struct Lake {
     foreign: std::sync::Mutex<HashMap<String, Storage>>,
     pub(crate) traffic: TrafficCounter,
     volume: Volume,
+    /// If this only rehearses: the lake that it reads, and the folder for its own files.
+    real: Option<(Arc<Self>, TempDir)>,
 }
 
 impl Lake {
@@ -31,7 +37,24 @@ impl Lake {
             foreign: Default::default(),
             traffic: TrafficCounter::default(),
             volume: Volume::default(),
+            real: None,
         }
+    }
+
+    /// A lake that begins as this one is, and whose commits and files go when it is dropped.
+    pub fn rehearsal(self: &Arc<Self>) -> Result<Self> {
+        let folder = TempDir::new()
+            .map_err(|cause| ErrorKind::Storage.error(format!("cannot make a temporary folder: {cause}")))?;
+        Ok(Self {
+            traffic: self.traffic.clone(),
+            volume: self.volume.clone(),
+            real: Some((self.clone(), folder)),
+            ..Self::new(self.config.clone())
+        })
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        self.real.is_some()
     }
 
     /// Holds each reader and writer to this many bytes, in the catalogs that are yet to be opened.
@@ -56,6 +79,11 @@ impl Lake {
         total.bytes_written += traffic.bytes_written;
         self.volume.count_read(read as usize);
         self.volume.count_written(written as usize);
+    }
+
+    /// How many commits its tables have had from this process.
+    pub fn commits(&self) -> u64 {
+        self.volume.commits()
     }
 
     pub fn volume(&self) -> &Volume {
@@ -115,15 +143,35 @@ impl Lake {
                 .error(format!("no catalog `{name}` is configured{}{near}", self.config.origin()))
                 .with_missing(name)
         })?;
-        let Config { home, cache_bytes, buffer_bytes, relocate, .. } = &self.config;
-        let cache = (*cache_bytes > 0).then(|| Cache::new(home.join("cache"), *cache_bytes));
-        let storage = Storage::new(relocate).with_cache(cache).with_buffers_of(*buffer_bytes).counted_in(&self.volume);
-        // Unboxed, it would be part of every future that names a table.
-        let catalog = Box::pin(catalog::open(name, settings, &storage, &self.traffic))
-            .await
-            .map_err(|e| e.context(format!("catalog `{name}`")))?;
+        let Config { buffer_bytes, relocate, .. } = &self.config;
+        let storage = Storage::new(relocate).with_buffers_of(*buffer_bytes).counted_in(&self.volume);
+        // Unboxed, either would be part of every future that names a table.
+        let catalog = match &self.real {
+            Some((real, folder)) => {
+                let real = Box::pin(real.catalog(name)).await?;
+                Arc::new(Rehearsal::new(real, &folder.path().to_string_lossy(), &storage)?)
+            }
+            None => {
+                let storage = storage.with_cache(self.cache());
+                let opening = Box::pin(catalog::open(name, settings, &storage, &self.traffic));
+                opening.await.map_err(|error| error.context(format!("catalog `{name}`")))?
+            }
+        };
         opened.insert(name.to_string(), catalog.clone());
         Ok(catalog)
+    }
+
+    fn cache(&self) -> Option<Cache> {
+        let Config { home, cache_bytes, .. } = &self.config;
+        (*cache_bytes > 0).then(|| Cache::new(home.join(CACHE_FOLDER), *cache_bytes))
+    }
+
+    /// An entry's name does not show which table it is of, so all go, even if the cache is now turned off.
+    pub fn clear_cache(&self) -> Result<()> {
+        let folder = self.config.home.join(CACHE_FOLDER);
+        let failed =
+            |cause| ErrorKind::Storage.error(format!("cannot empty the cache in {}: {cause}", folder.display()));
+        Cache::new(folder.clone(), 0).clear().map_err(failed)
     }
 
     /// The namespace as the catalog spells it. Listing its parent can need a further right, so that comes last.

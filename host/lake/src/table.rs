@@ -23,6 +23,8 @@ pub struct Table {
     pub(crate) catalog: Arc<dyn Catalog>,
     storage: Storage,
     pub(crate) manifest_cache: ManifestCache,
+    /// Whether scans find no rows in it, as for a write that replaces them all.
+    is_emptied: bool,
 }
 
 impl Table {
@@ -47,7 +49,23 @@ impl Table {
             catalog: catalog.clone(),
             storage,
             manifest_cache: ManifestCache::default(),
+            is_emptied: false,
         }
+    }
+
+    /// The same state, in which scans find no rows, or with `false` find them again.
+    #[must_use]
+    pub fn emptied(&self, is_emptied: bool) -> Self {
+        Self { is_emptied, ..self.clone() }
+    }
+
+    pub fn is_emptied(&self) -> bool {
+        self.is_emptied
+    }
+
+    /// `false` for a draft.
+    pub fn exists(&self) -> bool {
+        self.base.is_some()
     }
 
     /// Another table whose files this one's storage reaches.
@@ -102,7 +120,12 @@ impl Table {
         self.storage.check_holds(&self.metadata)?;
         let Self { name, base, metadata, updates, .. } = self.clone();
         let span = tracing::debug_span!("commit", table = %name);
-        self.catalog.commit(&TableChange { name, base, next: metadata, updates }).instrument(span).await
+        let outcome =
+            self.catalog.commit(&TableChange { name, base, next: metadata, updates }).instrument(span).await?;
+        if matches!(outcome, CommitOutcome::Committed) {
+            self.storage.count_commit();
+        }
+        Ok(outcome)
     }
 
     /// Whether both build on the same stored state.

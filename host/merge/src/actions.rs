@@ -22,7 +22,29 @@ pub enum RowActions {
     Reject {
         rows: RecordBatch,
         reasons: Vec<String>,
+        stage: RejectStage,
     },
+}
+
+/// What a rejected row is, and so where a retry takes it up.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum RejectStage {
+    /// A line of a file that is no row.
+    Line,
+    /// A row of the task's source, before any of its logic.
+    Source,
+    /// A row of a component's `source` query.
+    Component,
+}
+
+impl RejectStage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Line => "line",
+            Self::Source => "source",
+            Self::Component => "component",
+        }
+    }
 }
 
 /// Values for a column, or for a member of a struct column.

@@ -9,7 +9,7 @@ use arrow::datatypes::FieldRef;
 use serac_lake::scan::Filter;
 use serac_lake::spec::NestedFieldRef;
 use serac_source::iceberg::pruning;
-use serac_spark::expr::{Restriction, Rows};
+use serac_spark::expr::{Report, Restriction, Rows};
 use serac_spark::{Column, Error, Expr, Result};
 
 /// A column of one side, by its number.
@@ -88,6 +88,16 @@ impl Formula {
         };
         let columns = self.columns.iter().zip(inputs).map(typed).collect::<Result<Vec<_>>>()?;
         Rows::new(rows, columns).naming_the_row(|rows| self.expr.evaluate(rows))
+    }
+
+    /// Reports the rows that it fails on. `origin` is the source's last column, and has this number.
+    pub(crate) fn guard(&mut self, origin: &Column, number: usize, report: &Report) {
+        self.expr = self.expr.guarded(origin, report);
+        if self.expr.columns().contains(origin) {
+            let index = self.inputs.partition_point(|input| input.source().is_some());
+            self.inputs.insert(index, Input::Source(number));
+            self.columns.insert(index, origin.clone());
+        }
     }
 
     /// The column, if the formula is no more than that.

@@ -14,10 +14,11 @@ use serac_lake::scan::Filter;
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::write::Layout;
 use serac_spark::{Batches, Error, Relation, Result};
+use tokio::sync::mpsc;
 
 use crate::decide::{Decider, Repeats};
 use crate::write::{Mode, Output, Rejects, Replaces};
-use crate::{Context, Formula, Join, Target, TargetFiles};
+use crate::{Context, Failures, Formula, Join, RejectStage, Target, TargetFiles};
 
 /// A write that is planned against one state of its target. Nothing has been changed yet.
 pub struct Job {
@@ -26,8 +27,12 @@ pub struct Job {
     pub steps: Vec<Step>,
     pub replaces: Replaces,
     pub rejects: Option<Rejects>,
-    /// What its source could not read as rows, each with the reason first. It is read once, after the steps.
-    pub bad_lines: Mutex<Option<Batches>>,
+    /// Rows that its logic did not get, each with the reason first. They are read once, after the steps.
+    pub set_aside: Mutex<Vec<(RejectStage, Batches)>>,
+    /// Set if it looks for the rows that it fails on.
+    pub failures: Option<Arc<Failures>>,
+    /// In a dry run, it takes the rows that would be added.
+    pub tap: Option<mpsc::Sender<RecordBatch>>,
     /// For a statement that keeps progress of its own.
     pub progress: Option<JobProgress>,
     /// Whether a query of the job reads the target.
@@ -111,7 +116,9 @@ impl Job {
             steps,
             replaces: Replaces::Nothing,
             rejects: None,
-            bad_lines: Mutex::default(),
+            set_aside: Mutex::default(),
+            failures: None,
+            tap: None,
             progress: None,
             reads_target: false,
             evolves_schema: false,

@@ -4,6 +4,7 @@
 //! their matches, decides about them and writes files. A [`Committer`] then publishes those files.
 
 mod actions;
+mod blame;
 mod commit;
 mod context;
 mod decide;
@@ -15,6 +16,7 @@ mod join;
 mod locate;
 pub mod maintenance;
 mod memory;
+mod merged_rows;
 mod meter;
 mod pairs;
 mod parallel;
@@ -26,7 +28,8 @@ mod tests;
 mod width;
 mod write;
 
-pub use actions::Side;
+pub use actions::{RejectStage, Side};
+pub use blame::{Failures, Tolerance, too_late};
 pub use commit::{Attempt, Commit, Committer, Untracked};
 pub use context::Context;
 pub use decide::{Clause, Clauses, ComponentDecider, Guest, Setter};

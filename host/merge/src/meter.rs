@@ -24,6 +24,11 @@ struct Clock {
 }
 
 impl Meter {
+    /// For work that has no stages or notices of its own, and whose scans count here.
+    pub fn beside(&self) -> Arc<Self> {
+        Arc::new(Self { scans: self.scans.clone(), ..Self::default() })
+    }
+
     pub fn stage(&self) -> Stage {
         lock(&self.clock).current.map_or(Stage::Plan, |(stage, _)| stage)
     }
@@ -83,6 +88,18 @@ impl Meter {
             tracing::debug!(notice = text);
             notices.push(text);
         }
+    }
+
+    /// For a notice of which one example is enough. They all begin with `opening`.
+    pub fn notice_once(&self, opening: &str, text: String) {
+        if !lock(&self.notices).iter().any(|known| known.starts_with(opening)) {
+            self.notice(text);
+        }
+    }
+
+    /// Forgets the notices of a pass that is done again.
+    pub fn keep_notices(&self, count: usize) {
+        lock(&self.notices).truncate(count);
     }
 
     pub fn notices(&self) -> Vec<String> {

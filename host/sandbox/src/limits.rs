@@ -67,6 +67,7 @@ impl From<Error> for serac_core::Error {
         };
         let mut converted = Self::new(kind, error.to_string());
         converted.details.subject.limit = error.limit.map(String::from);
+        converted.details.is_from_guest = error.kind() == ErrorKind::Guest;
         converted
     }
 }

@@ -31,11 +31,19 @@ pub struct Account {
     kept: Vec<u8>,
     limit: usize,
     usage: RunUsage,
+    is_closed: bool,
 }
 
 impl RunLog {
     pub fn new(limits: &Limits) -> Self {
-        Self(Arc::new(Mutex::new(Account { kept: Vec::new(), limit: limits.log_bytes, usage: RunUsage::default() })))
+        let account =
+            Account { kept: Vec::new(), limit: limits.log_bytes, usage: RunUsage::default(), is_closed: false };
+        Self(Arc::new(Mutex::new(account)))
+    }
+
+    /// Drops all that is printed from now on. Other use still counts.
+    pub fn close(&self) {
+        lock(&self.0).is_closed = true;
     }
 
     /// The log without terminal escapes. If it was cut short, a last line says so.
@@ -95,6 +103,9 @@ impl RunLog {
 
     fn append(&self, bytes: &[u8]) {
         let mut log = lock(&self.0);
+        if log.is_closed {
+            return;
+        }
         let kept = &bytes[..bytes.len().min(log.limit - log.kept.len())];
         log.kept.extend_from_slice(kept);
         log.usage.log_bytes = log.usage.log_bytes.saturating_add(bytes.len());

@@ -82,6 +82,8 @@ pub struct Settings {
     /// Both by their names in lower case.
     pub views: BTreeMap<String, View>,
     pub functions: BTreeMap<String, Saved>,
+    /// For the expressions in a task's spec.
+    pub variables: crate::Variables,
 }
 
 /// A query or a definition, with what its names and times meant where it was written.
@@ -136,6 +138,7 @@ impl Settings {
             chosen: BTreeMap::new(),
             views: BTreeMap::new(),
             functions: BTreeMap::new(),
+            variables: Default::default(),
         }
     }
 

@@ -3,6 +3,8 @@ use serac_sandbox::Component;
 use serac_spark::Sql;
 use serde::{Deserialize, Serialize};
 
+use crate::events::EventLogic;
+
 /// A task's logic, where that is a component.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct ComponentLogic<C = Component> {
@@ -17,11 +19,15 @@ pub struct ComponentLogic<C = Component> {
     pub config: serde_json::Value,
     pub new_columns: NewColumns,
     pub keeps_rejects: bool,
+    /// If it applies change events, which no cluster does.
+    #[serde(skip)]
+    pub events: Option<EventLogic>,
 }
 
 impl<C: Clone> ComponentLogic<C> {
     pub fn with<D>(&self, component: D) -> ComponentLogic<D> {
-        let Self { limits, target, source, on, order_by, config, new_columns, keeps_rejects, .. } = self.clone();
-        ComponentLogic { component, limits, target, source, on, order_by, config, new_columns, keeps_rejects }
+        let Self { limits, target, source, on, order_by, config, new_columns, keeps_rejects, events, .. } =
+            self.clone();
+        ComponentLogic { component, limits, target, source, on, order_by, config, new_columns, keeps_rejects, events }
     }
 }

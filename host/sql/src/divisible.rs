@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::TryStreamExt;
+use serac_core::ErrorKind;
 use serac_merge::{Job, Merge, Step};
 use serac_source::Interval;
 use serac_spark::expr::Comparison;
@@ -31,15 +32,20 @@ pub async fn obstacle_to_division(binder: &Binder, job: &Job, rest: &dyn Interva
     };
     let rest = Plan::scan(rest.rows(binder.reader()).await?)?;
     let rest = Relation { plan: on_other_rows(&query.plan, part, &rest), outputs: query.outputs.clone() };
-    let shares_key = shares_key(&binder.scope, merge, query.select(&keys).fresh(), rest.select(&keys).fresh()).await?;
-    Ok(shares_key.then_some("rows far apart in it have the same key"))
+    match shares_key(&binder.scope, merge, query.select(&keys).fresh(), rest.select(&keys).fresh()).await {
+        // The job will find the row, and may reject it.
+        Err(error) if error.kind == ErrorKind::BadValue && binder.screen.sets_aside => {
+            Ok(Some("the key of some row cannot be computed"))
+        }
+        shares_key => Ok(shares_key?.then_some("rows far apart in it have the same key")),
+    }
 }
 
 fn is_interval(plan: &Plan, part: &[IntervalUse]) -> bool {
     part.iter().any(|used| used.rows.own_columns() == plan.own_columns())
 }
 
-fn reads(plan: &Plan, part: &[IntervalUse]) -> bool {
+pub(crate) fn reads(plan: &Plan, part: &[IntervalUse]) -> bool {
     let mut found = false;
     plan.for_each_node(&mut |node| {
         if let Operator::Scan { table, .. } = node.operator() {

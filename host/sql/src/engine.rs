@@ -76,6 +76,11 @@ impl Engine {
         Self { lake: Arc::new(lake), ..self.clone() }
     }
 
+    /// An engine whose commits and files go when it is dropped. It has no cluster, which could not see them.
+    pub fn rehearsal(&self) -> Result<Self> {
+        Ok(Self { lake: Arc::new(self.lake.rehearsal()?), cluster: None, ..self.clone() })
+    }
+
     pub fn has_cluster(&self) -> bool {
         self.cluster.is_some()
     }

@@ -70,7 +70,16 @@ impl Scope {
     pub(crate) fn for_side_table(&self) -> Self {
         let mut settings = Settings::default();
         settings.set_case_sensitive();
-        let mut own = Self::new(&self.engine.clone().on(None), &settings, &Arc::default());
+        self.beside(&settings)
+    }
+
+    /// The same, for statements in which the user has a part.
+    pub(crate) fn as_user_of_side_table(&self) -> Self {
+        self.beside(&self.settings)
+    }
+
+    fn beside(&self, settings: &Settings) -> Self {
+        let mut own = Self::new(&self.engine.clone().on(None), settings, &self.meter.beside());
         own.context.cancellation = self.cancellation.clone();
         own
     }

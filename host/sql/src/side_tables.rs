@@ -5,16 +5,17 @@ use serac_lake::progress::{Checkpoint, Replica, SideTable};
 use serac_lake::spec::{MAIN_BRANCH, NestedField, NestedFieldRef, Schema, SnapshotReference, SnapshotRetention};
 use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_lake::{SnapshotIds, Table, from_iceberg};
-use serac_merge::{Attempt, Committer, maintenance};
+use serac_merge::maintenance::{self, ROWS_TAG_PREFIX};
+use serac_merge::{Attempt, Committer, Target};
 use serac_source::{ReplicaWrite, SideWrite};
 use serac_spark::{Error, Result, Sql};
 
+use crate::own_sql::full_name;
 use crate::scope::{of_side_table, three_parts};
 use crate::statements::create_namespace;
 use crate::{Binder, Latest, Scope, Selection, Tracked, planner};
 
 const REPLICA_VERSION: (&str, &str) = ("serac.replica.version", "1");
-const TAG_PREFIX: &str = "serac_rows_";
 
 /// Returns the checkpoint as the target is to hold it.
 pub async fn store(scope: &Scope, write: &SideWrite, mut checkpoint: Checkpoint) -> Result<Checkpoint> {
@@ -67,26 +68,42 @@ async fn update_replica(outer: &Scope, write: &ReplicaWrite) -> Result<SnapshotI
         Ok(committer.publish(scope, written, |_, _| Ok(()), |_| Ok(false)).await?.map(|commit| (target, commit)))
     };
     let (before, commit) = committer.retry(attempt).await?;
-    maintenance::after_run(scope, &before, &commit.result.key).await;
+    keep(scope, &before, commit.snapshot, &commit.result.key, write.base).await
+}
+
+/// Follows a write that was built on `base`. Returns the snapshot for a marker to name, which no expiry will take.
+pub(crate) async fn keep(
+    scope: &Scope,
+    before: &Target,
+    written: SnapshotId,
+    key: &[NestedFieldRef],
+    base: Option<SnapshotId>,
+) -> Result<SnapshotId> {
+    maintenance::after_run(scope, before, key).await;
     let committer = Committer::default();
     let keep = || async {
         let table = before.table.latest().await?;
-        let snapshot = folded(&table, commit.snapshot);
-        Ok(committer.commit_metadata(&tagged(&table, snapshot, write.base)?).await?.map(|()| snapshot))
+        let snapshot = folded(&table, written);
+        Ok(committer.commit_metadata(&tagged(&table, snapshot, base)?).await?.map(|()| snapshot))
     };
     committer.retry(keep).await
 }
 
 /// Tags keep from expiry each snapshot that the target may name: the base, and those made since.
-fn tagged(table: &Table, snapshot: SnapshotId, base: Option<SnapshotId>) -> Result<Table> {
+pub(crate) fn tagged(table: &Table, snapshot: SnapshotId, base: Option<SnapshotId>) -> Result<Table> {
     let age = |id: SnapshotId| table.snapshot(id).map(|snapshot| snapshot.sequence_number());
-    let tags = table.metadata().references().iter().filter(|(name, _)| name.starts_with(TAG_PREFIX));
+    let tags = table.metadata().references().iter().filter(|(name, _)| name.starts_with(ROWS_TAG_PREFIX));
     let mut outdated = tags.filter(|(_, tag)| age(SnapshotId(tag.snapshot_id)) < base.and_then(age));
     let tag = SnapshotReference::new(snapshot.0, SnapshotRetention::Tag { max_ref_age_ms: None });
     Ok(table.changed(|table| {
         outdated.try_for_each(|(name, _)| table.remove_reference(name))?;
-        table.set_reference(&format!("{TAG_PREFIX}{snapshot}"), tag)
+        table.set_reference(&format!("{ROWS_TAG_PREFIX}{snapshot}"), tag)
     })?)
+}
+
+/// The table with this snapshot as its head, which is yet to be committed.
+pub(crate) fn at_snapshot(table: &Table, head: SnapshotId) -> Result<Table> {
+    Ok(table.changed(|table| table.move_branch(MAIN_BRANCH, head.0))?)
 }
 
 /// The table with `base` as its head and the source's columns as its own, unless it is so already.
@@ -107,7 +124,7 @@ fn prepared(table: &Table, base: Option<SnapshotId>, columns: &[NestedFieldRef])
     if moved_head.is_none() && fields == table.schema().as_struct().fields() {
         return Ok(None);
     }
-    let moved = table.changed(|table| moved_head.map_or(Ok(()), |head| table.move_branch(MAIN_BRANCH, head.0)))?;
+    let moved = moved_head.map_or_else(|| Ok(table.clone()), |head| at_snapshot(table, head))?;
     Ok(Some(moved.with_schema(&Schema::builder().with_fields(fields).build().map_err(from_iceberg)?)?))
 }
 
@@ -120,7 +137,7 @@ fn tracked(write: &ReplicaWrite) -> Tracked {
 
 fn statement(write: &ReplicaWrite, has_base: bool) -> Result<Sql> {
     const ADDS: &str = "s._change_type IN ('insert', 'update_postimage')";
-    let table = three_parts(&write.table).map(|part| Sql::quoted_name(&part)).join(".");
+    let table = full_name(&write.table);
     if !has_base {
         let columns: Vec<_> = write.columns.iter().map(|column| Sql::quoted_name(&column.name)).collect();
         return Sql::single(&format!(

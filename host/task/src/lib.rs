@@ -1,20 +1,29 @@
 //! A [`Task`] applies what is new in its source to its target, exactly once. A [`Workload`] is a file of tasks.
 
+// Proving that a run's future is `Send` goes through every step of it.
+#![recursion_limit = "256"]
+
 mod bounds;
+mod creation;
 mod open;
 mod outcome;
+mod passes;
 mod plan;
 mod portion;
 mod progress;
 mod receipt;
+mod refresh;
 mod rejects;
 mod reset;
 mod round;
 mod run;
 mod target;
 mod task;
+mod upkeep;
+mod validate;
+mod work;
 mod workload;
 
 pub use bounds::Deadline;
 pub use task::{Logic, Replay, RunOptions, Task};
-pub use workload::{Location, Observer, Supplies, Workload, WorkloadTask, component, limit_use};
+pub use workload::{Location, Observer, Supplies, Workload, WorkloadTask, WrittenWorkload, component, limit_use};

@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use serac_core::report::{Preview, RowCounts, SourceProgress, WriteState};
 use serac_core::{Error, SnapshotId};
 use serac_sandbox::RunUsage;
@@ -9,6 +11,7 @@ pub struct TaskRun {
     pub source: Option<SourceProgress>,
     pub lag_at_start_seconds: Option<u64>,
     pub rows: RowCounts,
+    pub expectations: BTreeMap<String, u64>,
     pub snapshot: Option<SnapshotId>,
     pub preview: Vec<Preview>,
     /// What the component printed and used.
@@ -20,9 +23,12 @@ pub struct TaskRun {
 
 impl TaskRun {
     /// This round, which has published, and the next as one.
-    pub fn followed_by(self, next: Self) -> Self {
+    pub fn followed_by(self, mut next: Self) -> Self {
         match next.write_state {
             WriteState::Published => {
+                for (name, rows) in self.expectations {
+                    *next.expectations.entry(name).or_default() += rows;
+                }
                 let from_snapshot = self.source.and_then(|source| source.from_snapshot);
                 Self {
                     source: next.source.map(|source| SourceProgress { from_snapshot, ..source }),

@@ -15,6 +15,7 @@ use serac_sql::{Binder, Engine, Scope, side_tables};
 
 use crate::Task;
 use crate::open::LOOKING;
+use crate::refresh::is_restart;
 use crate::task::{Origin, Track};
 
 impl Task {
@@ -23,7 +24,7 @@ impl Task {
         let Some(track) = &self.track else { return Ok(None) };
         let scope = self.scope(engine, meter);
         let target = match self.target(&mut Binder::new(&scope)).await {
-            Err(missing) if missing.kind == ErrorKind::NotFound && self.creates_target => {
+            Err(missing) if missing.kind == ErrorKind::NotFound && self.creation.is_some() => {
                 let source = self.open(&scope, track, None, LOOKING).await?;
                 let progress = source.starting_at(track.start.unwrap_or(Start::All)).await?.progress_before();
                 let source = source.table().map(|table| table.name().clone());
@@ -63,8 +64,10 @@ impl Task {
         purpose: Purpose,
     ) -> Result<Arc<dyn Interval>> {
         let source = self.open(scope, track, Some(target), purpose).await?;
-        if let Some(marker) = marker {
-            return source.after(only_checkpoint(marker)?).await;
+        match marker {
+            Some(marker) if is_restart(marker) => return source.starting_at(Start::All).await,
+            Some(marker) => return source.after(only_checkpoint(marker)?).await,
+            None => {}
         }
         self.check_not_renamed(track, &*source, target)?;
         self.check_not_rebuilt(&*source, target).await?;
@@ -104,7 +107,7 @@ impl Task {
              progress",
             target.name()
         );
-        Err(Error::new(ErrorKind::Progress, message).with_table(target.name()).with_hint(Hint::ResetCopy))
+        Err(Error::new(ErrorKind::Progress, message).with_table(target.name()).with_hint(Hint::ResetAfterGap))
     }
 
     /// Leaves a note for the source's expiry. The source may be read-only to us, so the run goes on without it.

@@ -55,6 +55,10 @@ impl Task {
 
     /// What this task published in a run, if its target shows it. `None` proves nothing, since a commit can land late.
     pub(crate) async fn find_published(&self, engine: &Engine, run_id: &str) -> serac_core::Result<Option<TaskRun>> {
+        // A procedure leaves no receipt.
+        if self.target_name().is_err() {
+            return Ok(None);
+        }
         let scope = self.scope(engine, &Arc::<Meter>::default());
         let target = match self.target(&mut Binder::new(&scope)).await {
             Err(error) if error.kind == ErrorKind::NotFound => return Ok(None),

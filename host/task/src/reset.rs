@@ -4,18 +4,19 @@ use std::sync::Arc;
 
 use serac_core::report::SourceProgress;
 use serac_core::spec::{Resume, Start};
-use serac_core::{ErrorKind, Hint};
+use serac_core::{ErrorKind, Hint, TaskId};
 use serac_lake::Table;
-use serac_lake::progress::{Marker, Progress};
+use serac_lake::progress::{Checkpoint, EventsCheckpoint, Marker, Progress};
 use serac_merge::{Committer, Meter, Written};
 use serac_source::postgres::Purpose;
 use serac_source::{Interval, Source};
 use serac_spark::{Error, Result};
-use serac_sql::{Binder, Engine};
+use serac_sql::{Binder, Engine, rejects};
 
+use crate::Task;
 use crate::open::LOOKING;
 use crate::progress::{only_checkpoint, stored};
-use crate::{Task, rejects};
+use crate::refresh::is_restart;
 
 impl Task {
     /// Changes no row. Returns where the task now stands.
@@ -35,13 +36,14 @@ impl Task {
         let committer = Committer::default();
         let attempt = || async {
             let target = self.target(&mut Binder::new(&scope)).await?;
-            let last = self.last_marker(&target.table, to).await?;
+            let last = last_marker(&self.id, &target.table, to).await?;
             if let Some(marker) = &last {
                 rejects::finish(&scope, &self.id, &target.table, marker).await?;
             }
             let source = self.open(&scope, track, Some(&target.table), Purpose { may_write: true, ..LOOKING }).await?;
             let unread = match (to, last) {
                 (Resume::At(start), _) => starting_at(&*source, &target.table, start, is_confirmed).await?,
+                (Resume::Recorded, Some(marker)) if is_restart(&marker) => source.starting_at(Start::All).await?,
                 (Resume::Recorded, Some(marker)) => source.after_confirmed(only_checkpoint(&marker)?).await?,
                 (Resume::Recorded, None) => {
                     return Err(Error::invalid("the target holds no progress of this task to confirm"));
@@ -49,7 +51,12 @@ impl Task {
             };
             self.leave_reader_note(&scope, track, &*source, &target.table).await;
             let checkpoint = stored(&scope, &*unread, unread.start()).await?;
+            let events = self.events_after_reset(&target.table, to).await?;
             let stamp = |written: &mut Written, snapshot| {
+                if let Some(events) = &events {
+                    let marker = Marker::new(events.clone(), &written.target.table, snapshot);
+                    marker.add_to(&mut written.publication, &EventsCheckpoint::task())?;
+                }
                 let marker = Marker::new(vec![checkpoint.clone()], &written.target.table, snapshot);
                 Ok(marker.add_to(&mut written.publication, &self.id)?)
             };
@@ -59,14 +66,26 @@ impl Task {
         Ok(committer.retry(attempt).await?)
     }
 
-    async fn last_marker(&self, target: &Table, to: Resume) -> Result<Option<Marker>> {
-        match target.progress(&self.id).await.map(|recalled| recalled.progress) {
-            Ok(Progress::At(marker)) => Ok(Some(*marker)),
-            Ok(Progress::Unclear(_)) if to == Resume::Recorded => Ok(target.recorded_marker(&self.id)?),
-            // Progress that cannot be read is what a reset repairs.
-            Err(error) if error.kind != ErrorKind::Progress => Err(error.into()),
-            _ => Ok(None),
+    /// The target remembers its change events, unless it is to be filled anew.
+    async fn events_after_reset(&self, target: &Table, to: Resume) -> Result<Option<Vec<Checkpoint>>> {
+        if self.events().is_none() {
+            return Ok(None);
         }
+        if to == Resume::At(Start::All) && !target.has_data_files().await? {
+            return Ok(Some(Vec::new()));
+        }
+        let last = last_marker(&EventsCheckpoint::task(), target, Resume::Recorded).await?;
+        Ok(Some(last.map(|marker| marker.sources).unwrap_or_default()))
+    }
+}
+
+async fn last_marker(task: &TaskId, target: &Table, to: Resume) -> Result<Option<Marker>> {
+    match target.progress(task).await.map(|recalled| recalled.progress) {
+        Ok(Progress::At(marker)) => Ok(Some(*marker)),
+        Ok(Progress::Unclear(_)) if to == Resume::Recorded => Ok(target.recorded_marker(task)?),
+        // Progress that cannot be read is what a reset repairs.
+        Err(error) if error.kind != ErrorKind::Progress => Err(error.into()),
+        _ => Ok(None),
     }
 }
 

@@ -42,12 +42,14 @@ impl Task {
             let Record { report: latest, portion } = round.finish(failure);
             let has_more = latest.write_state == WriteState::Published
                 && latest.error.is_none()
-                && latest.source.is_some_and(|source| source.pending_snapshots > 0);
+                && (options.retry.is_some() || latest.source.is_some_and(|source| source.pending_snapshots > 0));
             let mut report = match so_far.take() {
                 Some(earlier) => earlier.followed_by(latest),
                 None => latest,
             };
-            if let Some(portion) = portion.as_ref().filter(|portion| has_more && portion.invites_more) {
+            if let Some(portion) =
+                portion.as_ref().filter(|portion| has_more && (portion.invites_more || options.retry.is_some()))
+            {
                 budget.spend(portion.finished_commits(), portion.bytes);
                 if !budget.is_used_up() && !stop.is_cancelled() {
                     so_far = Some(report);

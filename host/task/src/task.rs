@@ -1,16 +1,19 @@
 //! A task, and the options of one run of it.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serac_core::spec::{Reads, Start};
+use serac_core::spec::{Maintenance, OnError, Reads, Start};
 use serac_core::{Cancellation, TaskId};
 use serac_lake::progress::Rewrites;
 use serac_merge::Meter;
 use serac_source::RunCache;
 use serac_source::files::TrackedFiles;
 use serac_source::postgres::TrackedTable;
-use serac_spark::{Settings, Sql};
+use serac_spark::{Settings, Sql, Variables};
+use serac_sql::events::EventLogic;
+use serac_sql::planner::Definition;
 use serac_sql::{ComponentLogic, Engine, Scope, Selection};
 
 use crate::Deadline;
@@ -24,13 +27,19 @@ pub struct Task {
     /// Without it, each run reads its tables whole.
     pub track: Option<Track>,
     pub logic: Logic,
-    pub creates_target: bool,
+    /// Set if it creates a missing target. With no fields, those are what it writes.
+    pub creation: Option<Definition>,
     /// The targets that the workload's tasks create, each with its task's catalog and namespace.
     pub awaited: Arc<[(Settings, Vec<String>)]>,
     /// Whether its SQL gives the target the columns that it lacks.
     pub adds_columns: bool,
+    /// Conditions for the source's rows, by their names.
+    pub expectations: Arc<BTreeMap<String, String>>,
+    pub on_error: OnError,
     pub rejects: Option<String>,
     pub max_rejects: Option<u64>,
+    pub maintenance: Option<Maintenance>,
+    pub variables: Variables,
     /// Recorded with each commit.
     pub spec_hash: String,
 }
@@ -68,6 +77,11 @@ pub struct RunOptions {
     pub max_bytes: Option<u64>,
     pub deadline: Option<Deadline>,
     pub is_dry: bool,
+    /// In a dry run, whether a later task is to be tried on this one's rows.
+    pub feeds_others: bool,
+    pub is_full_refresh: bool,
+    /// Applies the rejected rows that meet this condition, in place of the source's.
+    pub retry: Option<String>,
     /// Where to save a batch on which a component fails.
     pub save_batch: Option<PathBuf>,
     pub replay: Option<Replay>,
@@ -88,8 +102,26 @@ impl Task {
         Scope::new(engine, &self.settings(), meter)
     }
 
+    pub(crate) fn events(&self) -> Option<&EventLogic> {
+        if let Logic::Component(logic) = &self.logic { logic.events.as_ref() } else { None }
+    }
+
+    /// Whether its logic is this built-in component, other than for change events.
+    pub(crate) fn is_builtin(&self, name: &str) -> bool {
+        let Logic::Component(logic) = &self.logic else { return false };
+        logic.events.is_none() && logic.component.name().strip_prefix("builtin:") == Some(name)
+    }
+
+    /// The columns that its spec says identify a source row.
+    pub(crate) fn key(&self) -> Vec<String> {
+        let latest = self.track.as_ref().and_then(|track| track.selection.latest());
+        let on = if let Logic::Component(logic) = &self.logic { &logic.on[..] } else { &[] };
+        latest.into_iter().flat_map(|latest| &latest.key).chain(on).cloned().collect()
+    }
+
     pub(crate) fn settings(&self) -> Settings {
         let mut settings = Settings::starting_in(self.catalog.clone(), self.namespace.clone());
+        settings.variables = self.variables.clone();
         if self.case_sensitive {
             settings.set_case_sensitive();
         }

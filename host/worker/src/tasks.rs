@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serac_core::report::{Failure, TaskReport, WriteState};
+use serac_core::report::{Failure, Status, TaskReport, WriteState};
 use serac_core::spec::{Limits, Spec, parse_resume};
 use serac_core::{Audience, Error, ErrorKind, Result, SnapshotId, lock};
 use serac_merge::Meter;
@@ -58,12 +58,13 @@ impl Worker {
     pub async fn validate(&self, spec: &Value, files: &[ComponentFile], sandbox_time: Duration) -> Result<Validation> {
         let mut tasks = Vec::new();
         let mut used = Duration::ZERO;
+        let rehearsal = self.engine.rehearsal()?;
         for mut task in self.workload(spec, files, Some(&self.ceilings()))?.tasks {
             let meter = Arc::<Meter>::default();
             let left = sandbox_time.saturating_sub(used);
             hold_to_quota(&mut task, left);
             let mut error =
-                task.task.validate(&self.engine, &meter).await.err().map(|error| Failure::new(error, Audience::Api));
+                task.task.validate(&rehearsal, &meter).await.err().map(|error| Failure::new(error, Audience::Api));
             name_quota(&mut error, meter.opening_time(), left);
             used += meter.opening_time();
             tasks.push(TaskValidation { name: task.name, error, notices: meter.notices() });
@@ -91,27 +92,51 @@ impl Worker {
     }
 
     pub async fn task(&self, job: TaskJob) -> Result<TaskReport> {
-        let workload = self.workload(&job.spec, job.component.as_slice(), Some(&self.ceilings()))?;
-        let mut task = workload.task(Some(&job.task))?.clone();
-        hold_to_quota(&mut task, job.sandbox_time);
+        let mut workload = self.workload(&job.spec, &job.components, Some(&self.ceilings()))?;
+        let tasks = workload.tasks.len();
+        match &job.request.task {
+            Some(first) if job.request.full_refresh => workload.narrow_to_downstream(first, &self.engine)?,
+            Some(only) => workload.narrow_to(Some(only))?,
+            None => {}
+        }
+        let Ok(mut task) = workload.task(Some(&job.task)).cloned() else { return Ok(left_out(job.task)) };
         let options = RunOptions {
             run_id: job.run_id,
-            max_snapshots: job.max_snapshots,
-            is_dry: job.is_dry,
+            max_snapshots: job.request.max_snapshots.map(|most| most.get() as usize),
+            is_dry: job.request.dry_run,
+            is_full_refresh: job.request.full_refresh,
+            retry: job.request.retry_rejects,
             cancellation: self.stop.clone(),
             ..RunOptions::default()
         };
-        let mut report = task.attempt(&self.engine, &options, job.is_in_doubt, &self.new_meter()).await;
+        if options.retry.is_some() {
+            task.task.check_retriable()?;
+        }
+
+        let mut used = Duration::ZERO;
+        let mut report = if options.is_dry {
+            let rehearsal = self.engine.rehearsal()?;
+            for mut earlier in workload.upstream(&task.name, &self.engine).into_iter().cloned() {
+                hold_to_quota(&mut earlier, job.sandbox_time.saturating_sub(used));
+                used += sandbox_time(
+                    &workload.try_out(&earlier, &self.engine, &rehearsal, &options, &Arc::default()).await,
+                );
+            }
+            hold_to_quota(&mut task, job.sandbox_time.saturating_sub(used));
+            workload.try_out(&task, &self.engine, &rehearsal, &options, &self.new_meter()).await
+        } else {
+            hold_to_quota(&mut task, job.sandbox_time);
+            task.attempt(&self.engine, &options, job.is_in_doubt, &self.new_meter()).await
+        };
         let unreleased = workload.release(&self.engine, &options, std::slice::from_ref(&report)).await;
         report.notices.extend(unreleased);
         self.count_rows(&report.rows, report.write_state == WriteState::Published);
-        let sandbox_time = report.component.iter().flat_map(|used| &used.limits).find(|limit| limit.name == "run_time");
-        let used = sandbox_time.map_or(0, |time| time.used);
-        lock(&self.usage).sandbox_ms = used;
+        used += sandbox_time(&report);
+        lock(&self.usage).sandbox_ms = used.as_millis() as u64;
         if report.component.is_some() {
-            name_quota(&mut report.error, Duration::from_millis(used), job.sandbox_time);
+            name_quota(&mut report.error, used, job.sandbox_time);
         }
-        abridge::report(&mut report, workload.tasks.len());
+        abridge::report(&mut report, tasks);
         Ok(report)
     }
 
@@ -136,6 +161,22 @@ impl Worker {
         })
         .await
     }
+}
+
+/// The report of a task that a full refresh does not reach. Those that wait for it may go on.
+fn left_out(name: String) -> TaskReport {
+    TaskReport {
+        name,
+        status: Status::Succeeded,
+        write_state: WriteState::Unchanged,
+        notices: vec!["the full refresh does not reach this task, so it did not run".into()],
+        ..TaskReport::default()
+    }
+}
+
+fn sandbox_time(report: &TaskReport) -> Duration {
+    let time = report.component.iter().flat_map(|used| &used.limits).find(|limit| limit.name == "run_time");
+    Duration::from_millis(time.map_or(0, |time| time.used))
 }
 
 fn hold_to_quota(task: &mut WorkloadTask, left: Duration) {

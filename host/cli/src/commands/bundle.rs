@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serac_core::{Error, Result};
 use serac_sandbox::Precompiler;
-use serac_task::{Location, Logic, Workload};
+use serac_task::{Location, Logic, Workload, WrittenWorkload};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 
 use crate::bundle::{COMPILED, FORMAT_VERSION, MANIFEST, Manifest, WORKLOAD};
 use crate::home;
 use crate::output::line;
+use crate::variables::Variables;
 
 /// Lambda starts the file of this name.
 const BOOTSTRAP: (&str, &str) =
@@ -40,6 +41,8 @@ pub struct Arguments {
     /// The same version of Serac, built for the target. The default is this program
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
+    #[command(flatten)]
+    variables: Variables,
 }
 
 /// By their paths in the bundle.
@@ -62,8 +65,14 @@ impl Arguments {
         };
         let program =
             fs::read(&binary).map_err(|error| Error::invalid(format!("cannot read {}: {error}", binary.display())))?;
-        let (workload, text) = Workload::load(&Location::new(&self.file), home::engine(None)?.lake()).await?;
-        let mut files = contents(&workload, &text, &compiler)?;
+        let location = Location::new(&self.file);
+        let lake = home::lake()?;
+        let given = self.variables.given();
+        let workload = Workload::load(&location, &lake, &given).await?;
+        let mut written = WrittenWorkload::read(&location, &lake, &given).await?;
+        // The environment may hold secrets, and the bundle will have its own.
+        written.set_variables(&given.named);
+        let mut files = contents(&workload, written.keys, &compiler)?;
         let serac = env!("CARGO_PKG_VERSION").into();
         let cpu = compiler.cpu;
         let manifest =
@@ -77,10 +86,9 @@ impl Arguments {
 }
 
 /// The spec, with each component pinned to its copy in the bundle, and the components with their machine code.
-fn contents(workload: &Workload, text: &str, compiler: &Precompiler) -> Result<Files> {
+fn contents(workload: &Workload, mut spec: toml::Table, compiler: &Precompiler) -> Result<Files> {
     let mut files = Files::new();
     let mut done = Vec::new();
-    let mut spec: toml::Table = text.parse().map_err(|error: toml::de::Error| Error::invalid(error.to_string()))?;
     let tasks = spec.get_mut("task").and_then(toml::Value::as_array_mut).into_iter().flatten();
     for written in tasks.filter_map(toml::Value::as_table_mut) {
         let task = workload.task(written.get("name").and_then(toml::Value::as_str))?;

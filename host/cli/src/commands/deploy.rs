@@ -2,35 +2,46 @@ use std::path::{Path, PathBuf};
 
 use reqwest::Method;
 use serac_core::Result;
-use serac_core::spec::Spec;
-use serac_task::Location;
+use serac_core::spec::toml_to_json;
+use serac_task::{Location, WrittenWorkload};
 use serde_json::Value;
 
 use super::component::upload;
 use crate::client::{Remote, escaped};
+use crate::home;
 use crate::output::{line, note};
+use crate::variables::Variables;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A workload. Each component that it names by a path is uploaded, and that version is pinned
     file: PathBuf,
     #[command(flatten)]
+    variables: Variables,
+    #[command(flatten)]
     remote: Remote,
 }
 
-/// A workload file in its JSON form, and its route on a server.
-pub fn read_spec(file: &Path) -> Result<(Value, String)> {
-    let text = serac_ingest::read_text(file)?;
-    let checked = Spec::from_toml(&text).and_then(|spec| Ok((Spec::toml_to_json(&text)?, spec.outline()?.name)));
-    let (spec, name) = checked.map_err(|error| error.context(file.display()))?;
+/// A workload file in its JSON form, with the values that its variables have here, and its route on a server.
+pub async fn read_spec(file: &Path, variables: &Variables) -> Result<(Value, String)> {
+    let mut written =
+        WrittenWorkload::read(&Location::new(&file.to_string_lossy()), &home::lake()?, &variables.given()).await?;
+    let name = written.spec.outline().map_err(|error| error.context(file.display()))?.name;
+    written.set_variables(&written.spec.values.clone());
+    let mut spec = toml_to_json(written.keys.into());
+    // A component is uploaded under the name that its variables give.
+    for (task, resolved) in spec["task"].as_array_mut().into_iter().flatten().zip(&written.spec.task) {
+        task.get_mut("component").into_iter().for_each(|component| *component = resolved.component.clone().into());
+    }
     Ok((spec, format!("/workloads/{}", escaped(&name))))
 }
 
 /// The route of a workload that is given by its name, or by its file.
-pub fn route_of(name_or_file: &Path) -> Result<String> {
+pub async fn route_of(name_or_file: &Path, variables: &Variables) -> Result<String> {
     if name_or_file.extension().is_some_and(|extension| extension == "toml") && name_or_file.is_file() {
-        return Ok(read_spec(name_or_file)?.1);
+        return Ok(read_spec(name_or_file, variables).await?.1);
     }
+    variables.check_unset()?;
     Ok(format!("/workloads/{}", escaped(&name_or_file.to_string_lossy())))
 }
 
@@ -45,7 +56,7 @@ fn uploaded_name(written: &str) -> Option<String> {
 impl Arguments {
     pub async fn run(self) -> Result<()> {
         let client = self.remote.required()?;
-        let (mut spec, route) = read_spec(&self.file)?;
+        let (mut spec, route) = read_spec(&self.file, &self.variables).await?;
         let folder = self.file.parent().unwrap_or(Path::new(""));
         for component in spec["task"].as_array_mut().into_iter().flatten().filter_map(|task| task.get_mut("component"))
         {

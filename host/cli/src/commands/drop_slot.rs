@@ -4,16 +4,19 @@ use serac_core::{Error, Result};
 
 use crate::home;
 use crate::output::line;
+use crate::variables::Variables;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A workload's file
     file: PathBuf,
+    #[command(flatten)]
+    variables: Variables,
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
-        let (workload, engine) = home::workload(&self.file).await?;
+        let (workload, engine) = home::workload(&self.file, &self.variables).await?;
         let slots = workload.drop_slots(&engine).await?;
         if slots.is_empty() {
             return Err(Error::invalid("no task of the workload tracks a PostgreSQL table"));

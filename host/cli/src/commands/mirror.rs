@@ -14,6 +14,9 @@ use super::run::Manner;
 use crate::output::note;
 use crate::{home, signals, summary};
 
+const MAINTENANCE: &str = "# A snapshot expires once it is this old and not among the newest.\n\
+                           [maintenance]\nexpire_after = \"1h\"\nkeep_snapshots = 100\n";
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A postgresql:// URL, or the name of a connection in serac.toml
@@ -78,7 +81,7 @@ impl Arguments {
         let string = |text: &str| toml::Value::from(text).to_string();
         let has_one_schema = tables.iter().all(|table| table.schema == tables[0].schema);
         let mut targets = std::collections::HashSet::new();
-        let mut text = format!("name = {}\n", string(&self.into));
+        let mut text = format!("name = {}\n\n{MAINTENANCE}", string(&self.into));
         for table in tables {
             let target = if has_one_schema { table.name.clone() } else { format!("{}_{}", table.schema, table.name) };
             if !targets.insert(target.to_lowercase()) {

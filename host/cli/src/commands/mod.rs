@@ -5,12 +5,15 @@ mod component;
 mod demo;
 mod deploy;
 mod drop_slot;
+mod erase;
 mod http;
 mod inspect;
 mod lambda;
 mod load;
+mod maintain;
 mod mirror;
 mod new;
+mod rejects;
 mod reset;
 mod run;
 mod serve;
@@ -47,6 +50,12 @@ pub enum Command {
     Status(status::Arguments),
     /// Move a task's progress on purpose
     Reset(reset::Arguments),
+    /// Work with the rows that a task has rejected
+    Rejects(rejects::Arguments),
+    /// Compact tables, expire their old snapshots and remove their orphan files
+    Maintain(maintain::Arguments),
+    /// Remove rows from a table and from all of its history
+    Erase(erase::Arguments),
     /// Drop the replication slot that a workload has in PostgreSQL
     DropSlot(drop_slot::Arguments),
     /// Start a task from a template
@@ -99,6 +108,9 @@ impl Command {
             Self::Validate(arguments) => arguments.run().await,
             Self::Status(arguments) => arguments.run().await,
             Self::Reset(arguments) => arguments.run().await.map(|()| true),
+            Self::Rejects(arguments) => arguments.run().await,
+            Self::Maintain(arguments) => arguments.run().await.map(|()| true),
+            Self::Erase(arguments) => arguments.run().await.map(|()| true),
             Self::New(arguments) => arguments.run().map(|()| true),
             Self::Build(arguments) => arguments.run().map(|()| true),
             Self::Test(arguments) => arguments.run().await,

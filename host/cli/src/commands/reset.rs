@@ -10,6 +10,7 @@ use serde_json::json;
 use super::deploy::route_of;
 use crate::client::Remote;
 use crate::output::line;
+use crate::variables::Variables;
 use crate::{home, summary};
 
 #[derive(clap::Args)]
@@ -26,6 +27,8 @@ pub struct Arguments {
     /// Confirm that all of the source is to be applied to a target that has rows
     #[arg(long)]
     yes: bool,
+    #[command(flatten)]
+    variables: Variables,
     #[command(flatten)]
     remote: Remote,
 }
@@ -45,13 +48,13 @@ impl Arguments {
             Some(client) => {
                 client
                     .post(
-                        &format!("{}/reset", route_of(&self.file)?),
+                        &format!("{}/reset", route_of(&self.file, &self.variables).await?),
                         json!({"task": self.task, "to": written, "confirm": self.yes}),
                     )
                     .await?
             }
             None => {
-                let (workload, engine) = home::workload(&self.file).await?;
+                let (workload, engine) = home::workload(&self.file, &self.variables).await?;
                 let task = workload.task(self.task.as_deref())?;
                 let place = task.task.reset(&engine, start, self.yes, &Arc::default()).await?;
                 Reset { task: task.name.clone(), kind: place.kind, snapshot: place.from_snapshot }

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use crate::client::{Client, Remote};
 use crate::output::{self, Format, note};
 use crate::placement::Placement;
 use crate::progress::Progress;
-use crate::{home, summary};
+use crate::{home, summary, variables};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,7 +26,7 @@ pub struct Arguments {
     #[arg(short, long, conflicts_with = "text")]
     file: Option<PathBuf>,
     /// The text that `:NAME` stands for. It is never read as SQL. May be repeated
-    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variables::parse)]
     variables: Vec<(String, String)>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -38,6 +39,26 @@ pub struct Arguments {
     remote: Remote,
 }
 
+/// The flags of a command that stands for a procedure.
+#[derive(clap::Args)]
+pub struct Procedure {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+impl Procedure {
+    pub async fn call(self, name: &str, arguments: BTreeMap<String, String>) -> Result<()> {
+        let mut backend = match self.remote.client()? {
+            Some(client) => Backend::Server(client),
+            None => Backend::Here(Session::new(&home::engine(None)?).into()),
+        };
+        let named: Vec<_> = arguments.keys().map(|name| format!("`{name}` => :`{name}`")).collect();
+        backend.run(&format!("CALL system.{name}({})", named.join(", ")), &arguments.into(), self.format).await
+    }
+}
+
 /// Where statements run.
 pub enum Backend {
     Here(Box<Session>),
@@ -48,11 +69,6 @@ pub enum Backend {
 /// A script may begin with a comment, which looks like a flag but for its line break.
 fn statements(text: &str) -> Result<String, &'static str> {
     if text.starts_with('-') && !text.contains('\n') { Err("there is no such flag") } else { Ok(text.into()) }
-}
-
-fn variable(text: &str) -> Result<(String, String), &'static str> {
-    let named = text.split_once('=').filter(|(name, _)| !name.is_empty());
-    named.map(|(name, value)| (name.into(), value.into())).ok_or("write NAME=VALUE")
 }
 
 fn piped_script() -> Result<String> {

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::deploy::route_of;
 use crate::client::Remote;
 use crate::output::{line, note};
+use crate::variables::Variables;
 use crate::{home, summary};
 
 #[derive(clap::Args)]
@@ -23,13 +24,20 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    variables: Variables,
+    #[command(flatten)]
     remote: Remote,
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
         let standings = match self.remote.client()? {
-            Some(client) => client.get::<Standings>(&format!("{}/status", route_of(&self.file)?)).await?.tasks,
+            Some(client) => {
+                client
+                    .get::<Standings>(&format!("{}/status", route_of(&self.file, &self.variables).await?))
+                    .await?
+                    .tasks
+            }
             None => self.standings_here().await?,
         };
         let mut tasks = Vec::new();
@@ -67,7 +75,7 @@ impl Arguments {
     }
 
     async fn standings_here(&self) -> Result<Vec<TaskStanding>> {
-        let (workload, engine) = home::workload(&self.file).await?;
+        let (workload, engine) = home::workload(&self.file, &self.variables).await?;
         let mut standings = Vec::new();
         for task in workload.tasks {
             let meter = Arc::<Meter>::default();

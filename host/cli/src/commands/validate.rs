@@ -11,11 +11,14 @@ use super::deploy::read_spec;
 use crate::client::Remote;
 use crate::home;
 use crate::output::{line, note};
+use crate::variables::Variables;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A workload
     file: PathBuf,
+    #[command(flatten)]
+    variables: Variables,
     #[command(flatten)]
     remote: Remote,
 }
@@ -23,11 +26,12 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
         if let Some(client) = self.remote.client()? {
-            let (spec, route) = read_spec(&self.file)?;
+            let (spec, route) = read_spec(&self.file, &self.variables).await?;
             let validation: Validation = client.post(&format!("{route}/validate"), spec).await?;
             return validation.tasks.iter().try_for_each(print).map(|()| validation.valid);
         }
-        let (workload, engine) = home::workload(&self.file).await?;
+        let (workload, engine) = home::workload(&self.file, &self.variables).await?;
+        let engine = engine.rehearsal()?;
         let mut is_valid = true;
         if !matches!(workload.outline.schedule?, Schedule::Manual) {
             note("note: `serac run` starts a workload once, whatever its `schedule`");

@@ -37,8 +37,8 @@ struct ComponentRun {
     /// With the component's name and digest. It has a `source`.
     logic: ComponentLogic<(String, String)>,
     run_id: String,
-    /// With the source's snapshot, and the most rows.
-    rejects: Option<(TableName, Option<SnapshotId>, Option<u64>)>,
+    /// With the source's snapshot, the most rows, and what the table calls the task.
+    rejects: Option<(TableName, Option<SnapshotId>, Option<u64>, String)>,
 }
 
 /// The built-in component of this name, if that is what the digest is of.
@@ -58,10 +58,9 @@ impl Recipe {
             PlannedLogic::Component { logic, run_id, .. } => Logic::Component(Box::new(ComponentRun {
                 logic: logic.with((logic.component.name().into(), logic.component.digest().into())),
                 run_id: run_id.into(),
-                rejects: job
-                    .rejects
-                    .as_ref()
-                    .map(|rejects| (rejects.table.name().clone(), rejects.source_snapshot, rejects.max)),
+                rejects: job.rejects.as_ref().map(|rejects| {
+                    (rejects.table.name().clone(), rejects.source_snapshot, rejects.max, rejects.writer.clone())
+                }),
             })),
         };
         Ok(Self {
@@ -135,16 +134,16 @@ impl ComponentRun {
         let target = Target { table, branch, is_altered: false };
         let source = logic.source.as_ref().ok_or_else(differs)?;
         let mut job = planner::component::plan(binder, target, &logic, source, &guest, &self.run_id).await?;
-        if let Some((name, source_snapshot, max)) = self.rejects.clone() {
+        if let Some((name, source_snapshot, max, writer)) = self.rejects.clone() {
             let table = match scope.lake.load_table(&name, Case::Sensitive).await {
                 // A dry run does not create it.
                 Err(error) if error.kind == ErrorKind::NotFound => {
                     let name = [name.catalog, name.namespace, name.name];
-                    planner::draft(&scope, &name, Rejects::fields(), false).await?
+                    planner::draft(&scope, &name, Rejects::fields().into(), false).await?
                 }
                 found => found?,
             };
-            job.rejects = Some(Rejects { table, max, run_id: self.run_id.clone(), source_snapshot });
+            job.rejects = Some(Rejects { table, max, run_id: self.run_id.clone(), writer, source_snapshot });
         }
         Ok(job)
     }

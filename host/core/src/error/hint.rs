@@ -12,7 +12,11 @@ pub enum Audience {
 pub enum Hint {
     /// Only a reset moves or repairs a task's progress.
     Reset,
-    /// The source's history has a gap.
+    /// What the task has written cannot be built on.
+    FullRefresh,
+    /// A source that is read as appends was overwritten.
+    RefreshAfterOverwrite,
+    /// Nothing shows where in the source the target's rows end.
     ResetAfterGap,
     /// The source's history may have a gap.
     ConfirmSource,
@@ -20,8 +24,6 @@ pub enum Hint {
     ConfirmTarget,
     /// The target no longer says where the task began.
     ResetStart,
-    /// The target is a copy that has rows and no progress.
-    ResetCopy,
     /// A reset would apply rows a second time.
     ConfirmReset,
     /// A first run would remove the target's rows.
@@ -34,6 +36,7 @@ pub enum Hint {
     FewerSnapshots,
     DryRun,
     NameTask,
+    SetVariable,
     OtherScratchFolder,
     StartExecutor,
 }
@@ -47,19 +50,22 @@ impl Hint {
         };
         let reset = either("`serac reset`", "a reset of the task");
         let reset_to_recorded = either("`serac reset --to recorded`", "a reset to `recorded`");
-        let to_all = either("`--to all`", "a reset to `all`");
+        let refresh = either("`serac run --full-refresh`", "a run with `full_refresh`");
+        let rebuild = format!("the target from all of the source with {refresh}");
         match self {
             Self::Reset => format!("; use {reset}"),
-            Self::ResetAfterGap => format!(
-                ". Say where to go on from with {reset}; {to_all} applies every row again, so empty the target first"
-            ),
+            Self::FullRefresh => format!(". Rebuild {rebuild}"),
+            Self::RefreshAfterOverwrite => format!(". If the source was rebuilt, rebuild {rebuild}"),
+            Self::ResetAfterGap => {
+                format!(". Rebuild {rebuild}, or say where to go on from with {reset}")
+            }
             Self::ConfirmSource => {
                 let otherwise = Self::ResetAfterGap.words(audience);
                 format!("; if it was not, confirm that with {reset_to_recorded}{otherwise}")
             }
             Self::ConfirmTarget => format!(
                 ". If the table still has those rows, confirm that with {reset_to_recorded}. \
-                 Otherwise say with {reset} where to go on from"
+                 Otherwise rebuild {rebuild}, or say with {reset} where to go on from"
             ),
             Self::ResetStart => {
                 let choices = either(
@@ -68,16 +74,11 @@ impl Hint {
                 );
                 format!(". Say where to go on from with {choices} to skip all so far")
             }
-            Self::ResetCopy => {
-                format!(". Say where to go on from with {reset}; {to_all} would apply again whatever was copied")
-            }
             Self::ConfirmReset => {
-                format!(". Empty the target first, or {}", either("confirm with --yes", "set `confirm`"))
+                let confirm = either("confirm with --yes", "set `confirm`");
+                format!(". Use {refresh} to replace the target's rows, or {confirm} to keep them")
             }
-            Self::ConfirmReplace => {
-                let confirm = either("`serac reset --to all --yes`", "a reset to `all` that sets `confirm`");
-                format!(". Empty it first, or agree with {confirm}")
-            }
+            Self::ConfirmReplace => format!(". Empty it first, or agree with {refresh}"),
             Self::ConfirmFiles => format!(
                 ". To apply its rows, give it a new name. To go on without them, confirm that with {reset_to_recorded}"
             ),
@@ -90,6 +91,9 @@ impl Hint {
                 format!("; to see what it would do, {}", either("run it with --dry-run", "start a dry run"))
             }
             Self::NameTask => either("; name one of the tasks with --task", "; name one of the tasks in `task`").into(),
+            Self::SetVariable => {
+                either("; set it with --var, in [vars], or in SERAC_VAR_<NAME>", "; set it in `vars`").into()
+            }
             Self::OtherScratchFolder => {
                 either("; give the scheduler another --scratch", "; the operator must move that folder").into()
             }

@@ -33,6 +33,8 @@ pub struct Details {
     pub excerpt: Option<String>,
     pub cause: Option<Error>,
     pub hint: Option<Hint>,
+    /// Whether a component returned an error or trapped, for which some row may be to blame.
+    pub is_from_guest: bool,
 }
 
 /// What an error is about, as far as that is known.

@@ -46,6 +46,9 @@ pub struct TaskReport {
     /// The age of the oldest unread commit when the task began.
     pub lag_at_start_seconds: Option<u64>,
     pub rows: RowCounts,
+    /// How many source rows failed each of the task's expectations.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub expectations: BTreeMap<String, u64>,
     pub attempts: u32,
     pub error: Option<Failure>,
     /// The target's snapshot that the run made.

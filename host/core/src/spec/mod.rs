@@ -1,15 +1,21 @@
 //! A workload as it is written, and the order and the times at which its tasks start.
 
+mod events;
 mod limits;
+mod maintenance;
 mod outline;
 mod schedule;
 mod start;
 mod task;
+mod variables;
 mod workload;
 
+pub use self::events::Events;
 pub use self::limits::{Limits, parse_limits};
+pub use self::maintenance::{History, Maintenance};
 pub use self::outline::{Outline, RetryPolicy, TaskOutline};
 pub use self::schedule::Schedule;
 pub use self::start::{Resume, Start, parse_resume};
 pub use self::task::{NewColumns, OnError, Reads, TaskSpec, TrackSpec, list};
-pub use self::workload::{Overlap, Spec, toml_to_json};
+pub use self::variables::GivenValues;
+pub use self::workload::{Overlap, Spec, toml_to_json, toml_to_text};

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::{Overlap, Schedule, Spec};
+use super::maintenance::duration;
+use super::{Maintenance, Overlap, Schedule, Spec};
 use crate::names::suggestion;
-use crate::{Error, ErrorKind, Hint, Result, units};
+use crate::{Error, ErrorKind, Hint, Result};
 
 const DEFAULT_RETRY_DELAY: Duration = Duration::from_secs(5);
 
@@ -19,6 +20,7 @@ pub struct Outline {
     pub overlap: Overlap,
     pub compute: Option<String>,
     pub policy: RetryPolicy,
+    pub maintenance: Option<Maintenance>,
     /// Each comes after those that it waits for.
     pub steps: Vec<TaskOutline>,
 }
@@ -53,10 +55,6 @@ impl Spec {
         if let Some(task) = self.task.iter().find(|task| !names.insert(&task.name) || !ids.insert(task.id())) {
             return Err(Error::invalid(format!("task `{}`: another task has the same name or id", task.name)));
         }
-        let duration = |key: &str, text: &Option<String>| {
-            let parsed = text.as_deref().map(units::duration).transpose();
-            parsed.map_err(|problem| Error::invalid(format!("`{key}`: {problem}")))
-        };
         let policy = RetryPolicy {
             retries: self.retries,
             retry_delay: duration("retry_delay", &self.retry_delay)?.unwrap_or(DEFAULT_RETRY_DELAY),
@@ -70,6 +68,7 @@ impl Spec {
             overlap: self.overlap,
             compute: self.compute.clone(),
             policy,
+            maintenance: self.maintenance.as_ref().map(|written| written.parsed()).transpose()?,
             steps: in_order(self.task.iter().map(|task| task.step()).collect())?,
         })
     }

@@ -1,5 +1,7 @@
 //! One task as it is written.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -20,7 +22,18 @@ pub struct TaskSpec {
     /// Whether a missing target is made from what the task writes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub create: bool,
+    /// The columns of a target that is created, where they are not those that the task writes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub columns: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partitioned_by: Option<Texts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    pub properties: Option<toml::Table>,
     pub sql: Option<String>,
+    /// It is read into `sql` before a workload is sent to a server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sql_file: Option<String>,
     pub component: Option<String>,
     pub source: Option<String>,
     pub target: Option<String>,
@@ -29,6 +42,12 @@ pub struct TaskSpec {
     #[schema(value_type = Option<Object>)]
     pub config: Option<toml::Table>,
     pub new_columns: Option<NewColumns>,
+    /// How long change events are remembered: a duration, or `forever`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_events: Option<String>,
+    /// Conditions that each source row must meet, by their names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expect: Option<BTreeMap<String, String>>,
     pub rejects: Option<String>,
     pub max_rejects: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,6 +104,12 @@ pub enum Texts {
     Many(Vec<String>),
 }
 
+impl From<Vec<String>> for Texts {
+    fn from(texts: Vec<String>) -> Self {
+        Self::Many(texts)
+    }
+}
+
 pub fn list(texts: Option<Texts>) -> Vec<String> {
     match texts {
         Some(Texts::One(text)) => vec![text],
@@ -111,7 +136,7 @@ pub enum NewColumns {
     Ignore,
 }
 
-/// What to do about a line of a file that is no row.
+/// What to do about a row that the logic fails on, and a line of a file that is no row.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum OnError {

@@ -1,9 +1,12 @@
 //! A workload as it is written, in TOML or JSON.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::TaskSpec;
+use super::maintenance::MaintenanceSpec;
 use crate::{Error, Result};
 
 /// A workload, with the keys of a workload file.
@@ -22,7 +25,15 @@ pub struct Spec {
     pub(crate) retries: u32,
     pub(crate) retry_delay: Option<String>,
     pub(crate) timeout: Option<String>,
+    pub(crate) maintenance: Option<MaintenanceSpec>,
+    /// The values of variables that are given no other.
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    pub(crate) vars: toml::Table,
     pub task: Vec<TaskSpec>,
+    /// Of the variables that it uses, once it is resolved.
+    #[serde(skip)]
+    pub values: BTreeMap<String, String>,
 }
 
 /// What becomes of a start while an earlier run is open.
@@ -40,8 +51,9 @@ impl Spec {
         toml::from_str(text).map_err(malformed)
     }
 
+    /// It is resolved, by its own `vars` alone.
     pub fn from_json(value: &serde_json::Value) -> Result<Self> {
-        Self::deserialize(value).map_err(malformed)
+        Self::deserialize(value).map_err(malformed)?.resolve(&Default::default())
     }
 
     /// The JSON form of a workload file, which must be well formed.
@@ -60,6 +72,16 @@ fn malformed(error: impl ToString) -> Error {
 fn without_passwords(line: &str) -> String {
     let address = line.find("://").filter(|start| line[*start..].contains('@') || line[*start..].contains("password="));
     address.map_or(line.into(), |start| format!("{}://***", &line[..start]))
+}
+
+/// For a value that is used as text.
+pub fn toml_to_text(value: &toml::Value) -> Result<String> {
+    match value {
+        toml::Value::String(text) => Ok(text.clone()),
+        toml::Value::Datetime(time) => Ok(time.to_string()),
+        toml::Value::Array(_) | toml::Value::Table(_) => Err(Error::invalid("it must be a single value")),
+        other => Ok(other.to_string()),
+    }
 }
 
 /// A date or a time becomes its text.

@@ -5,6 +5,7 @@ mod database;
 pub(crate) mod metadata_file;
 mod owners;
 pub(crate) mod postgres_uri;
+pub(crate) mod rehearsal;
 mod rest;
 mod sql;
 mod sql_views;

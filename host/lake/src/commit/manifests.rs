@@ -65,14 +65,18 @@ pub(super) async fn write(
     let may_lose = |manifest: &ManifestFile| {
         removed_kinds.contains(&kind_of_manifest(manifest)) && removed_from.may_be_in(manifest, table)
     };
+    // The entry of a file that has left still has its bounds.
+    let is_untidy =
+        |manifest: &ManifestFile| publication.purpose == Purpose::FoldManifests && manifest.has_deleted_files();
     let mut found = 0;
     for group in table.manifest_groups(inherited, threshold)? {
-        if group.len() > 1 || group.iter().any(may_lose) {
+        let is_folded = group.len() > 1 || group.iter().any(is_untidy);
+        if is_folded || group.iter().any(may_lose) {
             // Oldest first, which keeps the order of one commit's files.
             let entries = table.entries(&group).await?;
             let live = entries.iter().rev().flat_map(|entries| entries.iter()).filter(|entry| entry.is_live());
             let leaving = live.clone().filter(|entry| removed.contains(&entry.file.identity())).count();
-            if leaving > 0 || (group.len() > 1 && live.clone().next().is_some()) {
+            if leaving > 0 || (is_folded && live.clone().next().is_some()) {
                 found += leaving;
                 let entries: Vec<_> =
                     live.map(|entry| carried(entry, id, removed.contains(&entry.file.identity()))).collect();

@@ -25,6 +25,8 @@ pub struct Thresholds {
     budget_bytes: u64,
     /// How many of a partition's small files may stay, where each outweighs all that are smaller.
     spared_files: u64,
+    /// A data file is worth rewriting once this share of its rows has position deletes.
+    deleted_share: f64,
 }
 
 impl Thresholds {
@@ -32,7 +34,25 @@ impl Thresholds {
     pub fn on_request(table: &Table, file_bytes: Option<usize>) -> Result<Self> {
         let file_bytes = file_bytes.map_or_else(|| target_file_size(table), Ok)?;
         let small_bytes = file_bytes as u64 / 4 * 3;
-        Ok(Self { small_bytes, small_files: 5, delete_files: 1, budget_bytes: u64::MAX, spared_files: 0 })
+        Ok(Self {
+            small_bytes,
+            small_files: 5,
+            delete_files: 1,
+            budget_bytes: u64::MAX,
+            spared_files: 0,
+            deleted_share: f64::INFINITY,
+        })
+    }
+
+    /// For a rewrite that comes again and again, and so must not take a large file for a small change.
+    pub fn scheduled(table: &Table) -> Result<Self> {
+        Ok(Self {
+            small_files: 8,
+            spared_files: 4,
+            delete_files: 8,
+            deleted_share: 0.2,
+            ..Self::on_request(table, None)?
+        })
     }
 
     /// For the rewrite after a run, which must stay cheap. `None` if that is turned off.
@@ -46,6 +66,7 @@ impl Thresholds {
             spared_files: small_files / 4,
             delete_files: count("serac.maintenance.max-delete-files", 8)?,
             budget_bytes: target,
+            deleted_share: f64::INFINITY,
         };
         Ok((table.parsed_property(AUTOMATIC_PROPERTY)? != Some(false)).then_some(thresholds))
     }
@@ -67,7 +88,7 @@ impl Thresholds {
         let crowded = small.into_values().filter(|indexes| indexes.len() as u64 >= self.small_files.max(2));
         let folded: HashSet<_> = crowded.flat_map(|indexes| self.without_largest(indexes, files)).collect();
         let mut chosen: Vec<_> = (0..files.len()).collect();
-        chosen.retain(|index| folded.contains(index) || files[*index].deletes().count() as u64 >= self.delete_files);
+        chosen.retain(|index| folded.contains(index) || self.has_too_many_deletes(&files[*index]));
         // A partition's files stay together, so that a budget does not leave one of each.
         let mut firsts = HashMap::new();
         chosen.iter().for_each(|index| _ = firsts.entry(partition(&files[*index])).or_insert(*index));
@@ -79,6 +100,11 @@ impl Thresholds {
             has_room
         });
         chosen
+    }
+
+    fn has_too_many_deletes(&self, file: &ScanFile) -> bool {
+        let deleted: f64 = file.own_deletes().map(|delete| delete.file.rows as f64).sum();
+        file.deletes().count() as u64 >= self.delete_files || deleted > file.data.file.rows as f64 * self.deleted_share
     }
 
     /// Leaves what earlier folds made until its like has gathered, so that a row is rewritten only a few times.

@@ -44,6 +44,13 @@ impl Table {
                  The table's `{MIN_AGE_PROPERTY}` asks for an age of {min_age} ms"
             )));
         }
+        let mut orphans = self.unnamed_files().await?;
+        orphans.retain(|file| file.modified.timestamp_millis() < cutoff);
+        Ok(orphans.into_iter().map(|file| file.location).collect())
+    }
+
+    /// Of any age, so some may belong to a write that is under way.
+    pub async fn unnamed_files(&self) -> Result<Vec<Listed>> {
         // The table is loaded after the listing, so that it names all that was committed by then.
         let folder = self.metadata().location().trim_end_matches('/');
         let mut listed = self.storage().list(folder).await?;
@@ -59,10 +66,8 @@ impl Table {
         let written = [data_folder(latest.metadata()), metadata_folder(latest.metadata()), format!("{folder}/data")];
         let written = written.map(|folder| format!("{folder}/"));
         listed.retain(|file| written.iter().any(|folder| file.location.starts_with(folder)));
-        listed.retain(|file| file.modified.timestamp_millis() < cutoff);
-        let mut orphans: Vec<_> = listed.into_iter().map(|file| file.location).collect();
-        orphans.sort();
-        Ok(orphans)
+        listed.sort_by(|a, b| a.location.cmp(&b.location));
+        Ok(listed)
     }
 
     /// The names of the files of each view or other table that has metadata among these, as one that was dropped may.

@@ -26,7 +26,7 @@ const OTHER_FORMATS: [OtherFormat; 2] = [
 ];
 
 impl Table {
-    pub(super) async fn check_owns_its_files(&self) -> Result<()> {
+    pub async fn check_owns_its_files(&self) -> Result<()> {
         let Some(reason) = self.sharer().await? else { return Ok(()) };
         let message = format!("the files of `{}` may be shared, so none is deleted: {reason}", self.name());
         Err(ErrorKind::InvalidInput.error(message))

@@ -46,9 +46,18 @@ impl Reachable {
 
     /// Those in the table's own folders.
     #[must_use]
-    pub fn owned_by(mut self, table: &Table) -> Self {
+    pub fn owned_by(self, table: &Table) -> Self {
+        self.by_owner(table, true)
+    }
+
+    #[must_use]
+    pub fn without_own(self, table: &Table) -> Self {
+        self.by_owner(table, false)
+    }
+
+    fn by_owner(mut self, table: &Table, is_own: bool) -> Self {
         let folders = table.own_folders();
-        self.known.retain(|place| folders.iter().any(|folder| folder.holds(place)));
+        self.known.retain(|place| folders.iter().any(|folder| folder.holds(place)) == is_own);
         self.files.retain(|(place, ..)| self.known.contains(place));
         self
     }

@@ -2,12 +2,15 @@
 
 use super::Metadata;
 
+pub(crate) const DATA_FOLDER_PROPERTY: &str = "write.data.path";
+pub(crate) const METADATA_FOLDER_PROPERTY: &str = "write.metadata.path";
+
 pub(crate) fn data_folder(metadata: &Metadata) -> String {
-    folder(metadata, "write.data.path", "data")
+    folder(metadata, DATA_FOLDER_PROPERTY, "data")
 }
 
 pub(crate) fn metadata_folder(metadata: &Metadata) -> String {
-    folder(metadata, "write.metadata.path", "metadata")
+    folder(metadata, METADATA_FOLDER_PROPERTY, "metadata")
 }
 
 fn folder(metadata: &Metadata, property: &str, default: &str) -> String {

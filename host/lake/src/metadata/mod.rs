@@ -58,6 +58,8 @@ pub struct Metadata {
     statistics: Vec<Value>,
     partition_statistics: Vec<Value>,
     unknown_keys: BTreeMap<String, Box<RawValue>>,
+    /// Of the JSON that it was read from.
+    pub bytes: usize,
 }
 
 /// Something that never changes once it is in the file.

@@ -97,6 +97,7 @@ impl Metadata {
             statistics: keys.or_default("statistics")?,
             partition_statistics: keys.or_default("partition-statistics")?,
             unknown_keys: keys.0.into_iter().map(|(key, json)| (key, json.to_owned())).collect(),
+            bytes: json.len(),
         })
     }
 }

@@ -5,7 +5,7 @@ use serac_core::{SnapshotId, lsn_text};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Cursor, DeltaCheckpoint, FilesCheckpoint, PostgresCheckpoint, SideTable};
+use super::{Cursor, DeltaCheckpoint, EventsCheckpoint, FilesCheckpoint, PostgresCheckpoint, Replica, SideTable};
 use crate::{SnapshotIds, Table};
 
 /// A snapshot, named so that its index in the history is known even after it has expired.
@@ -28,6 +28,7 @@ pub enum Checkpoint {
     Files(FilesCheckpoint),
     Delta(DeltaCheckpoint),
     Postgres(Box<PostgresCheckpoint>),
+    Events(Box<EventsCheckpoint>),
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -77,7 +78,17 @@ impl Checkpoint {
         match self {
             Self::Files(checkpoint) => Some(&checkpoint.journal),
             Self::Postgres(checkpoint) => checkpoint.replica.as_ref().map(|replica| &replica.table),
+            Self::Events(checkpoint) => Some(&checkpoint.log.table),
             Self::Iceberg(_) | Self::Delta(_) => None,
+        }
+    }
+
+    /// That table, if only one snapshot of it counts.
+    pub fn replica_mut(&mut self) -> Option<&mut Replica> {
+        match self {
+            Self::Postgres(checkpoint) => checkpoint.replica.as_mut(),
+            Self::Events(checkpoint) => Some(&mut checkpoint.log),
+            Self::Iceberg(_) | Self::Files(_) | Self::Delta(_) => None,
         }
     }
 
@@ -88,6 +99,7 @@ impl Checkpoint {
             Self::Files(checkpoint) => checkpoint.batch.map(|_| format!("file {}", checkpoint.files)),
             Self::Delta(checkpoint) => checkpoint.version.map(|version| format!("version {version}")),
             Self::Postgres(checkpoint) => checkpoint.position.as_ref().map(|last| lsn_text(last.lsn)),
+            Self::Events(checkpoint) => checkpoint.highest.as_ref().map(|last| format!("sequence {last}")),
         };
         reached.map_or("none of its source".into(), |reached| format!("its source up to {reached}"))
     }

@@ -108,7 +108,7 @@ pub struct TableLayout {
     pub storage: String,
 }
 
-/// The snapshot of a side table that holds the source's rows as they were at a checkpoint.
+/// The snapshot of a side table that holds what a checkpoint has no room for.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
 pub struct Replica {
     pub table: SideTable,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use iceberg::spec::SnapshotRef;
 use serac_core::report::{Partial, SourceProgress};
-use serac_core::{Error, ErrorKind, Result, SnapshotId};
+use serac_core::{Error, ErrorKind, Hint, Result, SnapshotId};
 use serde::{Deserialize, Serialize};
 
 use super::gap::{self, broken};
@@ -276,12 +276,14 @@ impl SnapshotInterval {
             EffectKind::Deletes => ("deletes", "skip_deletes = true to pass over commits that only delete"),
             _ => ("overwrites", "skip_rewrites = true to pass over such commits, and lose any new rows in them"),
         };
-        ErrorKind::Progress.error(format!(
-            "snapshot {} of `{}` is not an append: it {act} rows, and this task reads appends. In `track`, set \
+        ErrorKind::Progress
+            .error(format!(
+                "snapshot {} of `{}` is not an append: it {act} rows, and this task reads appends. In `track`, set \
              reads = \"changes\" to follow updates and deletes, or {way_round}",
-            snapshot.snapshot_id(),
-            self.source.name()
-        ))
+                snapshot.snapshot_id(),
+                self.source.name()
+            ))
+            .with_hint(Hint::RefreshAfterOverwrite)
     }
 
     /// What each snapshot of the interval changed. Those that changed no row are left out.

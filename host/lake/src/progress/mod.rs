@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod cursor;
+mod events;
 mod first_load;
 mod foreign;
 mod gap;
@@ -15,6 +16,7 @@ mod start;
 
 pub use checkpoint::{Checkpoint, IcebergCheckpoint, Position};
 pub use cursor::{Cursor, SnapshotRows};
+pub use events::{EventsCheckpoint, EventsForm};
 pub use first_load::OrderedFiles;
 pub use foreign::{
     CopySnapshot, DeltaCheckpoint, DeltaCursor, FilesCheckpoint, LogPosition, PostgresCheckpoint, Replica, SideTable,
@@ -24,4 +26,4 @@ pub use interval::{Appended, PinnedSnapshots, Rewrites, SnapshotInterval};
 pub use marker::Marker;
 pub use reader::Reader;
 pub use recall::{Progress, RecalledProgress};
-pub use rejects::StagedRejects;
+pub use rejects::{OutdatedRejects, StagedRejects};

@@ -20,6 +20,18 @@ pub struct StagedRejects {
     table_uuid: Uuid,
     spec_id: i32,
     files: Vec<StagedFile>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outdated: Option<OutdatedRejects>,
+}
+
+/// Earlier rejects of the task, which must leave the table before the files enter it.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OutdatedRejects {
+    /// Those with this `retry_id`.
+    Retried(String),
+    /// Those of the runs before this one.
+    Before(String),
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -40,6 +52,7 @@ impl StagedRejects {
                 .into_iter()
                 .map(|ContentFile { path, rows, size, .. }| StagedFile { path, rows, size })
                 .collect(),
+            outdated: None,
         }
     }
 
@@ -81,7 +94,24 @@ impl StagedRejects {
         Ok(None)
     }
 
-    /// One try at appending the files that `marker`, of `target`, names. They may be there already.
+    /// What the rejects table calls a task. Tasks of one name, with different targets, may share such a table.
+    pub fn writer(task: &TaskId, target: &Table) -> TaskId {
+        TaskId { task: format!("{}@{}", task.task, target.metadata().uuid()), ..task.clone() }
+    }
+
+    /// Whether the rejects table has had what `marker`, of `target`, names.
+    pub async fn are_appended(rejects: &Table, task: &TaskId, target: &Table, marker: &Marker) -> Result<bool> {
+        let writer = &Self::writer(task, target);
+        let own = match rejects.progress(writer).await?.progress {
+            Progress::At(own) => Some(*own),
+            Progress::Unclear(_) => rejects.recorded_marker(writer)?,
+            Progress::NotStarted | Progress::Undone(_) => None,
+        };
+        let last = own.and_then(|own| own.checkpoint_in(target.metadata().uuid())?.position);
+        Ok(last.is_some_and(|last| last.sequence_number >= marker.published.sequence_number))
+    }
+
+    /// One try at appending the files to a state of the table that lacks them.
     pub async fn append(
         &self,
         rejects: &Table,
@@ -89,19 +119,7 @@ impl StagedRejects {
         target: &Table,
         marker: &Marker,
     ) -> Result<CommitOutcome> {
-        // Tasks of one name, with different targets, may share a rejects table.
-        let task = &TaskId { task: format!("{}@{}", task.task, target.metadata().uuid()), ..task.clone() };
-        let is_done = |own: &Marker| {
-            let last = own.checkpoint_in(target.metadata().uuid()).and_then(|checkpoint| checkpoint.position);
-            last.is_some_and(|last| last.sequence_number >= marker.published.sequence_number)
-        };
-        match rejects.progress(task).await?.progress {
-            Progress::At(own) if is_done(&own) => return Ok(CommitOutcome::Committed),
-            Progress::Unclear(_) if rejects.recorded_marker(task)?.is_some_and(|own| is_done(&own)) => {
-                return Ok(CommitOutcome::Committed);
-            }
-            _ => {}
-        }
+        let task = &Self::writer(task, target);
         for StagedFile { path, .. } in &self.files {
             if !rejects.storage().exists(path).await? {
                 return Err(ErrorKind::NotFound.error(format!(

@@ -30,6 +30,15 @@ impl ScanFile {
         Self { data, position_deletes: Vec::new(), equality_deletes: Vec::new(), window: None }
     }
 
+    /// A data file that is written, and not yet in a snapshot.
+    pub fn uncommitted(file: ContentFile) -> Self {
+        let status = iceberg::spec::ManifestStatus::Added;
+        let snapshot_id = serac_core::SnapshotId(0);
+        Self::without_deletes(
+            Entry { status, snapshot_id, sequence_number: 0, file_sequence_number: None, file }.into(),
+        )
+    }
+
     pub fn deletes(&self) -> impl Iterator<Item = &Arc<Entry>> {
         self.position_deletes.iter().chain(&self.equality_deletes)
     }
@@ -49,7 +58,7 @@ impl Table {
     /// Those in the manifests that a filter cannot rule out. Only a scan with that filter may read them, since a file
     /// in a partition that it rules out can come without its deletes.
     pub async fn files_for(&self, snapshot: Option<&SnapshotRef>, filter: &Filter) -> Result<Arc<[ScanFile]>> {
-        let Some(snapshot) = snapshot else { return Ok(Arc::default()) };
+        let Some(snapshot) = snapshot.filter(|_| !self.is_emptied()) else { return Ok(Arc::default()) };
         let manifests = filter.manifests(self, self.manifests(snapshot).await?)?;
         self.with_deletes_attached(self.live_entries_of(&manifests).await?)
     }

@@ -54,6 +54,8 @@ pub struct Storage {
     relocations: Arc<[(String, String)]>,
     /// As written, and as parsed. Nothing outside it is read, written, listed or deleted.
     root: Option<Arc<(String, Location)>>,
+    /// A dry run's own folder, which is reached whatever the root.
+    scratch: Option<Arc<Location>>,
     volume: Volume,
     pub(crate) cache: Option<Arc<Cache>>,
     /// What one reader or writer of these files may hold in memory.
@@ -76,6 +78,7 @@ impl Storage {
             buckets: Buckets::Configured(Arc::default()),
             relocations: relocations.into(),
             root: None,
+            scratch: None,
             volume: Volume::default(),
             cache: None,
             buffer_bytes: usize::MAX,
@@ -100,6 +103,10 @@ impl Storage {
         Ok(Self { root: Some(Arc::new((root.into(), place))), ..self.clone() })
     }
 
+    pub(crate) fn also_within(self, scratch: &str) -> Result<Self> {
+        Ok(Self { scratch: Some(Location::parse_root(scratch)?.into()), ..self })
+    }
+
     pub fn is_confined(&self) -> bool {
         self.root.is_some()
     }
@@ -116,6 +123,10 @@ impl Storage {
     pub(crate) fn granted(&self, grant: Grant, grantor: Arc<dyn Grantor>) -> Self {
         let Buckets::Configured(remote) = &self.buckets else { return self.clone() };
         Self { buckets: Buckets::Configured(remote.granted(grant, grantor).into()), ..self.clone() }
+    }
+
+    pub(crate) fn count_commit(&self) {
+        self.volume.count_commit();
     }
 
     pub fn buffer_bytes(&self) -> usize {
@@ -214,8 +225,9 @@ impl Storage {
     /// Fails unless files can be kept at `location`. Every access to a file begins here.
     pub(crate) fn locate(&self, location: &str) -> Result<Location> {
         let place = Location::parse(&self.relocated(location));
+        let is_in = |folder: &Location| place.as_ref().is_ok_and(|place| folder.holds(place));
         match self.root.as_deref() {
-            Some((written, root)) if !place.as_ref().is_ok_and(|place| root.holds(place)) => {
+            Some((written, root)) if !is_in(root) && !self.scratch.as_deref().is_some_and(is_in) => {
                 Err(ErrorKind::Forbidden.error(format!("{location} is outside the catalog's root, {written}")))
             }
             _ => place,

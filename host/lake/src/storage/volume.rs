@@ -11,6 +11,7 @@ pub struct Volume(Arc<Counts>);
 struct Counts {
     read: AtomicU64,
     written: AtomicU64,
+    commits: AtomicU64,
 }
 
 impl Volume {
@@ -20,6 +21,14 @@ impl Volume {
 
     pub fn bytes_written(&self) -> u64 {
         self.0.written.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn commits(&self) -> u64 {
+        self.0.commits.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn count_commit(&self) {
+        self.0.commits.fetch_add(1, Ordering::Relaxed);
     }
 
     pub(crate) fn count_read(&self, bytes: usize) {

@@ -69,7 +69,8 @@ impl Committer {
         if written.publication.changes_files() || progress.is_some() {
             let stamp = |written: &mut Written, snapshot| {
                 if let Some(JobProgress { task, sources, .. }) = &progress {
-                    Marker::new(sources.clone(), &written.target.table, snapshot)
+                    let marker = Marker::new(sources.clone(), &written.target.table, snapshot);
+                    Marker { rejects: written.result.rejects.clone(), ..marker }
                         .add_to(&mut written.publication, task)?;
                 }
                 stamp(written)

@@ -63,6 +63,22 @@ impl Decider for Clauses {
         if self.of(Side::Matched).all(is_bare_delete) { Repeats::Ignored } else { Repeats::NoneOfATargetRow }
     }
 
+    async fn inserted(&self, mut undecided: Pairs) -> Result<Vec<u32>> {
+        let numbers = |pairs: &Pairs| pairs.source.iter().flat_map(|source| source.rows.values().to_vec()).collect();
+        let conditions: Vec<_> = self.of(Side::SourceOnly).map(|clause| &clause.condition).collect();
+        let mut inserted: Vec<Vec<u32>> = Vec::new();
+        for condition in conditions {
+            let Some(condition) = condition else {
+                inserted.push(numbers(&undecided));
+                break;
+            };
+            let (chosen, others) = undecided.split_by(condition).await?;
+            inserted.push(numbers(&chosen));
+            undecided = undecided.select(&others)?;
+        }
+        Ok(inserted.concat())
+    }
+
     async fn decide(&self, side: Side, mut undecided: Pairs, worker_sink: &WorkerSink) -> Result<()> {
         let clauses: Vec<_> = self.of(side).collect();
         for clause in clauses {

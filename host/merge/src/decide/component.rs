@@ -17,7 +17,7 @@ use tokio::sync::Mutex;
 
 use super::{Decider, Repeats};
 use crate::Side;
-use crate::actions::{RowActions, Value};
+use crate::actions::{RejectStage, RowActions, Value};
 use crate::formula::Input;
 use crate::pairs::Pairs;
 use crate::write::WorkerSink;
@@ -100,7 +100,11 @@ impl ComponentDecider {
             let message = format!("component {}: its instances gave different plans", self.guest.task.name());
             return Err(Error::new(ErrorKind::Component, message));
         }
-        instance.apply(batch).await.map_err(|error| self.with_batch_saved(Error(error.into()), instance, batch))
+        let answer = instance.apply(batch).await;
+        let answer = answer.map_err(|error| self.with_batch_saved(Error(error.into()), instance, batch));
+        // One that has failed may be in any state, and a search for the row at fault will call again.
+        slot.take_if(|_| answer.is_err());
+        answer
     }
 
     fn with_batch_saved(&self, mut error: Error, instance: &Instance, batch: &TaskBatch) -> Error {
@@ -160,7 +164,7 @@ impl ComponentDecider {
             columns,
             &RecordBatchOptions::new().with_row_count(Some(reasons.len())),
         )?;
-        Ok(RowActions::Reject { rows, reasons })
+        Ok(RowActions::Reject { rows, reasons, stage: RejectStage::Component })
     }
 }
 

@@ -28,6 +28,11 @@ pub trait Decider: Send + Sync {
     /// Whether a row that it writes can get no other value in this target column than that of this source column.
     fn only_copies(&self, source: usize, target: usize) -> bool;
 
+    /// Of unmatched source rows, the numbers of those that it inserts with no regard to the others.
+    async fn inserted(&self, _pairs: Pairs) -> Result<Vec<u32>> {
+        Ok(Vec::new())
+    }
+
     /// `pairs` is not empty.
     async fn decide(&self, side: Side, pairs: Pairs, worker_sink: &WorkerSink) -> Result<()>;
 }

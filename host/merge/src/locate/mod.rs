@@ -16,8 +16,7 @@ use serac_core::lock;
 use serac_lake::scan::{Filter, Rows, Slice, lineage_fields};
 use serac_lake::sizes::total_bytes;
 use serac_lake::spec::NestedFieldRef;
-use serac_lake::types::arrow_field;
-use serac_spark::{Error, Result};
+use serac_spark::Result;
 
 use crate::Side;
 use crate::decide::Repeats;
@@ -293,21 +292,6 @@ impl Probe {
         let len = rows.len();
         let source = Some(SourceRows { staged: self.staged.clone(), rows: rows.into() });
         Pairs { len, source, repeats, ..Pairs::default() }.pieces_within(MAX_GATHERED_ROWS, self.gathered_bytes, 0)
-    }
-
-    fn repeated_key(&self, row: usize) -> Result<Error> {
-        let keys = self.merge.join.keys.iter().zip(&self.source_keys).map(|(key, values)| {
-            let column = key.target.inputs.iter().find_map(|input| input.target()).unwrap_or_default();
-            (key.source.field.as_ref().clone().with_name(&self.fields[column].name), values)
-        });
-        repeats::error("have the key", keys.collect(), row, self.merge.offers_latest)
-    }
-
-    fn repeated_target(&self, pairs: &Pairs, row: usize) -> Result<Error> {
-        let column =
-            |number: &usize| Ok((arrow_field(&self.fields[*number])?, &pairs.columns[&Input::Target(*number)]));
-        let columns = self.probed.iter().map(column).collect::<Result<_>>()?;
-        repeats::error("match the target row with", columns, row, self.merge.offers_latest)
     }
 }
 

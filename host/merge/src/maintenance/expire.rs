@@ -1,5 +1,7 @@
 //! Shortening a table's history, and deleting the files that nothing leads to.
 
+use std::fmt;
+
 use chrono::{DateTime, Utc};
 use serac_core::{ErrorKind, Hint, SnapshotId};
 use serac_lake::maintenance::{Expiry, Reachable, Retention};
@@ -10,6 +12,34 @@ use serac_spark::{Error, Result};
 
 use crate::{Committer, Context};
 
+pub struct Expired {
+    pub snapshots: usize,
+    pub deleted: Reachable,
+    pub held: Vec<Hold>,
+}
+
+/// Snapshots that stay for a reader.
+pub struct Hold {
+    pub task: String,
+    pub snapshots: usize,
+    /// Why its progress could not be found.
+    pub doubt: Option<String>,
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { task, snapshots, doubt } = self;
+        match doubt {
+            None => write!(f, "{snapshots} snapshots are kept for the task `{task}`, which has unread commits"),
+            Some(doubt) => write!(
+                f,
+                "{snapshots} snapshots are kept for a task whose progress cannot be found ({doubt}); \
+                 if it is gone for good, unset the table property `{task}`"
+            ),
+        }
+    }
+}
+
 /// Returns the files that it deleted.
 pub async fn expire_snapshots(
     context: &Context,
@@ -17,6 +47,18 @@ pub async fn expire_snapshots(
     older_than: Option<DateTime<Utc>>,
     retain_last: Option<usize>,
 ) -> Result<Reachable> {
+    let expired = expire(context, table, older_than, retain_last).await?;
+    expired.held.iter().for_each(|hold| context.meter.notice(hold.to_string()));
+    Ok(expired.deleted)
+}
+
+/// The same, where the caller tells of the readers.
+pub async fn expire(
+    context: &Context,
+    table: &Table,
+    older_than: Option<DateTime<Utc>>,
+    retain_last: Option<usize>,
+) -> Result<Expired> {
     let committer = &Committer::default();
     let attempt = |table: Table| async move {
         let retention = retention(&table, older_than, retain_last)?;
@@ -29,14 +71,16 @@ pub async fn expire_snapshots(
         Ok(committer.commit_metadata(&expiry.table).await?.map(|()| (table, expiry, readers)))
     };
     let (table, expiry, readers) = committer.retry_on(table, attempt).await?;
-    report(context, &expiry, &readers);
+    report_overtaken(context, &expiry);
+    let snapshots = expiry.expired.len();
+    let held = holds(&expiry, &readers);
     if let Err(reason) = table.storage().check_may_delete(table.metadata().location()) {
-        let count = expiry.expired.len();
-        context.meter.notice(format!("{count} snapshots have expired, and no file was deleted: {reason}"));
-        return Ok(Reachable::default());
+        context.meter.notice(format!("{snapshots} snapshots have expired, and no file was deleted: {reason}"));
+        return Ok(Expired { snapshots, deleted: Reachable::default(), held });
     }
     let advice = "the snapshots have expired, but files of theirs are left for `remove_orphan_files`";
-    delete_files(&table, expiry).await.map_err(|error| error.context(advice))
+    let deleted = delete_files(&table, expiry).await.map_err(|error| error.context(advice))?;
+    Ok(Expired { snapshots, deleted, held })
 }
 
 /// The files that such an expiry would delete.
@@ -75,23 +119,20 @@ async fn delete(table: &Table, locations: Vec<String>) -> Result<()> {
     })
 }
 
-fn report(context: &Context, expiry: &Expiry, readers: &[Reader]) {
-    for (task, count) in &expiry.held {
-        context.meter.notice(
-            match readers.iter().find(|reader| reader.task == *task).and_then(|reader| reader.doubt.as_ref()) {
-                None => format!("{count} snapshots are kept for the task `{task}`, which has unread commits"),
-                Some(doubt) => format!(
-                    "{count} snapshots are kept for a task whose progress cannot be found ({doubt}); \
-                 if it is gone for good, unset the table property `{task}`"
-                ),
-            },
-        );
-    }
+fn holds(expiry: &Expiry, readers: &[Reader]) -> Vec<Hold> {
+    let hold = |(task, snapshots): &(String, usize)| {
+        let doubt = readers.iter().find(|reader| reader.task == *task).and_then(|reader| reader.doubt.clone());
+        Hold { task: task.clone(), snapshots: *snapshots, doubt }
+    };
+    expiry.held.iter().map(hold).collect()
+}
+
+fn report_overtaken(context: &Context, expiry: &Expiry) {
     for task in &expiry.overtaken {
         let notice = format!(
             "snapshots that the task `{task}` has not read were older than `serac.readers.max-age-ms`, and have expired"
         );
-        context.notice_with_hint(&notice, Hint::Reset);
+        context.notice_with_hint(&notice, Hint::ResetAfterGap);
     }
 }
 

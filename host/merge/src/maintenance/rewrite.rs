@@ -71,6 +71,30 @@ pub async fn rewrite_manifests(context: &Context, table: &Table) -> Result<Rewri
     committer.retry_on(table, |table| try_rewrite_manifests(context, table, &committer)).await
 }
 
+/// Leaves a head whose files hold no deleted row, and whose manifests describe no file that has left.
+pub async fn scrub(context: &Context, table: &Table) -> Result<Table> {
+    let mut thresholds = Thresholds::on_request(table, None)?;
+    thresholds.small_files = u64::MAX;
+    rewrite_files(context, table, &thresholds, None).await?;
+
+    let committer = &Committer::default();
+    let attempt = |table: Table| async move {
+        let Some(head) = table.metadata().current_snapshot() else { return Ok(Attempt::Done(())) };
+        if !table.manifests(head).await?.iter().any(|manifest| manifest.has_deleted_files()) {
+            return Ok(Attempt::Done(()));
+        }
+        fold_manifests(context, table, committer).await
+    };
+    committer.retry_on(&table.latest().await?, attempt).await?;
+    Ok(table.latest().await?)
+}
+
+async fn fold_manifests(context: &Context, table: Table, committer: &Committer) -> Result<Attempt<()>> {
+    let mut written = Written::nothing(Target::on_main(table));
+    written.publication.purpose = Purpose::FoldManifests;
+    Ok(committer.publish(context, written, |_, _| Ok(()), |_| Ok(false)).await?.map(drop))
+}
+
 async fn try_rewrite_manifests(context: &Context, table: Table, committer: &Committer) -> Result<Attempt<Rewritten>> {
     let Some(head) = table.metadata().current_snapshot() else { return Ok(Attempt::Done(Rewritten::default())) };
     let mut groups = table.manifest_groups(table.manifests(head).await?, 0)?;
@@ -78,8 +102,6 @@ async fn try_rewrite_manifests(context: &Context, table: Table, committer: &Comm
     if groups.is_empty() {
         return Ok(Attempt::Done(Rewritten::default()));
     }
-    let mut written = Written::nothing(Target::on_main(table));
-    written.publication.purpose = Purpose::FoldManifests;
-    let published = committer.publish(context, written, |_, _| Ok(()), |_| Ok(false)).await?;
-    Ok(published.map(|_| Rewritten { removed: groups.iter().map(Vec::len).sum(), added: groups.len(), bytes: 0 }))
+    let published = fold_manifests(context, table, committer).await?;
+    Ok(published.map(|()| Rewritten { removed: groups.iter().map(Vec::len).sum(), added: groups.len(), bytes: 0 }))
 }

@@ -99,6 +99,10 @@ impl MergeDriver<'_> {
         self.search(probe, files, |_| true, Arc::default(), matched).await?;
         if self.merge.decider.takes(Side::SourceOnly) {
             self.decide_unmatched(probe).await?;
+            // A condition that fails here has failed above, where it was dealt with.
+            if let Ok(Some(notice)) = probe.notice_of_double_insert().await {
+                self.context.meter.notice_once("the MERGE inserts", notice);
+            }
         }
         Ok(())
     }

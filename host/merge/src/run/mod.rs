@@ -14,7 +14,7 @@ use serac_core::report::Stage;
 use serac_lake::Staging;
 use serac_lake::changes::FEED_PROPERTY;
 use serac_lake::commit::Publication;
-use serac_spark::Result;
+use serac_spark::{Error, Result};
 
 pub use self::merge::MergeDriver;
 use crate::actions::RowActions;
@@ -52,6 +52,7 @@ pub async fn write_with<T, F: Future<Output = Result<T>>>(
         rejects: job.rejects.as_ref(),
         evolves_schema: job.evolves_schema,
         is_dry,
+        tap: job.tap.clone(),
     };
     write::write(options, staging, context, fill).await
 }
@@ -70,9 +71,12 @@ impl Job {
         written
     }
 
-    async fn run_stages(self, context: &Context, mut publication: Publication, is_dry: bool) -> Result<Written> {
+    async fn run_stages(mut self, context: &Context, mut publication: Publication, is_dry: bool) -> Result<Written> {
         self.layout()?;
         self.mode()?;
+        if self.target.table.is_emptied() && self.tap.is_none() {
+            self.replaces = Replaces::Everything;
+        }
         self.replaces.check(&self.target).await?;
         let staging = &publication.staging;
         let (dependence, output) = match &self.remote {
@@ -81,6 +85,7 @@ impl Job {
         };
         let depends_on_all = self.reads_target || self.replaces != Replaces::Nothing;
         let dependence = if depends_on_all { Dependence::Everything } else { dependence };
+        self.target.table = self.target.table.emptied(false);
         let result = self.describe(output, context, is_dry, &mut publication).await?;
         tracing::debug!(rows = ?result.counts, added = publication.added.len(), removed = publication.removed.len(), "wrote files");
         Ok(Written { target: self.target, publication, result, dependence })
@@ -98,11 +103,14 @@ impl Job {
             context.meter.enter(Stage::Apply);
             dependence = dependence.or(self.run_step(step, context, &sink).await?);
         }
-        let bad_lines = lock(&self.bad_lines).take();
-        if let Some(mut bad_lines) = bad_lines {
-            while let Some(mut rows) = bad_lines.try_next().await? {
+        if self.failures.as_ref().is_some_and(|failures| failures.has_new()) {
+            return Err(Error::bad_value("the task's logic fails on some rows"));
+        }
+        let set_aside = std::mem::take(&mut *lock(&self.set_aside));
+        for (stage, mut batches) in set_aside {
+            while let Some(mut rows) = batches.try_next().await? {
                 let reasons = rows.remove_column(0).as_string::<i32>().iter().flatten().map(String::from).collect();
-                sink.for_worker(0).apply(RowActions::Reject { rows, reasons }).await?;
+                sink.for_worker(0).apply(RowActions::Reject { rows, reasons, stage }).await?;
             }
         }
         Ok(dependence)

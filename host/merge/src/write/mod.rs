@@ -9,6 +9,7 @@ mod sink;
 
 use std::sync::Arc;
 
+use arrow::array::RecordBatch;
 use serac_core::report::{Preview, RowCounts};
 use serac_lake::changes::ChangeType;
 use serac_lake::progress::StagedRejects;
@@ -16,8 +17,10 @@ use serac_lake::spec::NestedFieldRef;
 use serac_lake::write::Layout;
 use serac_lake::{ContentFile, Staging};
 use serac_spark::Result;
+use tokio::sync::mpsc;
 
 use self::files::NewFile;
+use self::sink::Manner;
 use crate::Context;
 
 pub use self::rejects::Rejects;
@@ -25,6 +28,7 @@ pub use self::removals::{Mode, Removal, Settled};
 
 pub use self::replace::Replaces;
 
+pub(crate) use self::sink::old_values;
 pub use self::sink::{PREVIEWED_ROWS, Sink, WorkerSink};
 
 /// What a job did, or in a dry run would do.
@@ -54,6 +58,7 @@ pub struct WriteOptions<'a> {
     pub rejects: Option<&'a Rejects>,
     pub evolves_schema: bool,
     pub is_dry: bool,
+    pub tap: Option<mpsc::Sender<RecordBatch>>,
 }
 
 /// Runs `fill` beside the writers that empty its sink.
@@ -63,12 +68,13 @@ pub async fn write<T, F: Future<Output = Result<T>>>(
     context: &Context,
     fill: impl FnOnce(Arc<Sink>) -> F,
 ) -> Result<(T, Output)> {
-    let WriteOptions { layout, mode, rejects, evolves_schema, is_dry } = options;
+    let WriteOptions { layout, mode, rejects, evolves_schema, is_dry, tap } = options;
     let (queues, writers) = files::start(&layout, staging, context)?;
     let rejects = rejects.map(|rejects| rejects.writer(staging, context)).transpose()?;
     let removals = removals::Removals::new(&layout, staging, mode);
     let builder = rows::RowBuilder::new(&layout, context.assignment(evolves_schema));
-    let sink = Arc::new(Sink::new(builder, queues, removals, rejects, is_dry));
+    let previews = is_dry || context.lake.is_rehearsal();
+    let sink = Arc::new(Sink::new(builder, queues, removals, rejects, Manner { is_dry, previews, tap }));
     let fill_and_close = async {
         let filled = fill(sink.clone()).await?;
         Ok((filled, sink.close(context).await?))

@@ -14,13 +14,15 @@ use tokio::sync::Mutex;
 
 use super::rows::RowBuilder;
 use crate::Context;
-use crate::actions::Value;
+use crate::actions::{RejectStage, Value};
 
 #[derive(Clone, Debug)]
 pub struct Rejects {
     pub table: Table,
     pub max: Option<u64>,
     pub run_id: String,
+    /// The task and its target, as the table calls them.
+    pub writer: String,
     pub source_snapshot: Option<SnapshotId>,
 }
 
@@ -29,16 +31,19 @@ pub(super) struct RejectWriter {
     micros: i64,
     builder: RowBuilder,
     /// For each of [`Rejects::fields`], its index in the table.
-    indexes: Vec<usize>,
+    indexes: Vec<Option<usize>>,
     writer: Mutex<Option<DataWriter>>,
 }
 
 impl Rejects {
+    /// The columns after these are added to a table that lacks them, but not by a dry run.
+    pub const NEEDED_COLUMNS: usize = 5;
+
     pub fn fields() -> Vec<Field> {
-        let texts =
-            ["reason", "row", "run_id", "source_snapshot_id"].map(|name| Field::new(name, DataType::Utf8, true));
+        let text = |name| Field::new(name, DataType::Utf8, true);
         let time = Field::new("rejected_at", DataType::Timestamp(TimeUnit::Microsecond, Some(UTC.into())), true);
-        texts.into_iter().chain([time]).collect()
+        let first = ["reason", "row", "run_id", "source_snapshot_id"].map(text);
+        first.into_iter().chain([time]).chain(["rejected_by", "stage", "retry_id"].map(text)).collect()
     }
 
     pub(super) fn writer(&self, staging: &Staging, context: &Context) -> Result<RejectWriter> {
@@ -52,14 +57,13 @@ impl Rejects {
         })
     }
 
-    pub fn check_count(&self, rejected: u64) -> Result<()> {
-        let too_many = |max| {
-            Error::limit("max_rejects", format!("more rows were rejected than the task's `max_rejects` of {max}"))
-        };
-        self.max.filter(|max| rejected > *max).map(too_many).map_or(Ok(()), Err)
+    pub(crate) fn check_count(max: Option<u64>, rejected: u64, example: impl Fn() -> Result<String>) -> Result<()> {
+        let Some(max) = max.filter(|max| rejected > *max) else { return Ok(()) };
+        let message = format!("more rows were rejected than the task's `max_rejects` of {max}");
+        Err(Error::limit("max_rejects", format!("{message}. One reason: {}", example()?)))
     }
 
-    pub fn check(&self, context: &Context) -> Result<(Arc<Layout>, Vec<usize>)> {
+    pub fn check(&self, context: &Context) -> Result<(Arc<Layout>, Vec<Option<usize>>)> {
         let layout = Layout::new(&self.table, false)?;
         let name = self.table.name();
         let unfit = |problem: String| {
@@ -68,31 +72,37 @@ impl Rejects {
         if !layout.partition.is_empty() {
             return Err(unfit("is partitioned".into()));
         }
-        let index = |field: &Field| {
+        let index = |(number, field): (usize, &Field)| {
             let index = context.case.position(field.name(), layout.fields.iter().map(|column| &column.name));
+            if index.is_none() && number >= Self::NEEDED_COLUMNS {
+                return Ok(None);
+            }
             let index = index.ok_or_else(|| unfit(format!("has no column `{}`", field.name())))?;
             let fits = context.assignment(false).check(field, layout.schema.field(index));
-            fits.map(|()| index).map_err(|_| unfit(format!("has another type for `{}`", field.name())))
+            fits.map(|()| Some(index)).map_err(|_| unfit(format!("has another type for `{}`", field.name())))
         };
-        let indexes = Self::fields().iter().map(index).collect::<Result<_>>()?;
+        let indexes = Self::fields().iter().enumerate().map(index).collect::<Result<_>>()?;
         Ok((layout, indexes))
     }
 }
 
 impl RejectWriter {
-    pub async fn write(&self, rows: &RecordBatch, reasons: Vec<String>) -> Result<()> {
+    pub async fn write(&self, rows: &RecordBatch, reasons: Vec<String>, stage: RejectStage) -> Result<()> {
         let len = reasons.len();
         let same = |text: Option<String>| Arc::new(std::iter::repeat_n(text, len).collect::<StringArray>());
-        let columns: [ArrayRef; 5] = [
+        let columns: [ArrayRef; 7] = [
             Arc::new(StringArray::from(reasons)),
             Arc::new(StringArray::from(display::json_rows(rows)?)),
             same(Some(self.rejects.run_id.clone())),
             same(self.rejects.source_snapshot.map(String::from)),
             Arc::new(TimestampMicrosecondArray::from_value(self.micros, len).with_timezone(UTC)),
+            same(Some(self.rejects.writer.clone())),
+            same(Some(stage.name().into())),
         ];
         let values = self.indexes.iter().zip(columns).zip(Rejects::fields());
-        let values =
-            values.map(|((index, values), field)| Value { path: vec![*index], values, field: field.into() }).collect();
+        let values = values
+            .filter_map(|((index, values), field)| Some(Value { path: vec![(*index)?], values, field: field.into() }))
+            .collect();
         let batch = RecordBatch::try_new(self.builder.layout.schema.clone(), self.builder.rows(len, values)?)?;
         if let Some(writer) = &mut *self.writer.lock().await {
             writer.write(&batch).await?;

@@ -10,14 +10,15 @@ use serac_lake::Table;
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_field;
 use serac_spark::{Error, Result, display};
+use tokio::sync::mpsc;
 
 use super::files::{Origin, Queues};
 use super::rejects::RejectWriter;
 use super::removals::{Removals, Settled};
 use super::rows::RowBuilder;
-use super::{Output, Removal, WriteResult};
+use super::{Output, Rejects, Removal, WriteResult};
 use crate::Context;
-use crate::actions::{RowActions, Value};
+use crate::actions::{RejectStage, RowActions, Value};
 use crate::formula::Input;
 use crate::pairs::Pairs;
 use crate::target::{RowsByFile, TargetFile};
@@ -29,14 +30,23 @@ pub struct Sink {
     queues: Arc<Queues>,
     removals: Arc<Removals>,
     rejects: Option<RejectWriter>,
-    is_dry: bool,
+    manner: Manner,
     result: Mutex<WriteResult>,
+}
+
+pub(super) struct Manner {
+    /// Whether no file is written.
+    pub is_dry: bool,
+    pub previews: bool,
+    pub tap: Option<mpsc::Sender<RecordBatch>>,
 }
 
 /// One worker's way into the sink.
 pub struct WorkerSink {
     sink: Arc<Sink>,
     pub worker: usize,
+    /// Whether it only checks that rows fit the table.
+    is_trial: bool,
 }
 
 impl Sink {
@@ -45,24 +55,24 @@ impl Sink {
         queues: Queues,
         removals: Removals,
         rejects: Option<RejectWriter>,
-        is_dry: bool,
+        manner: Manner,
     ) -> Self {
         Self {
             builder,
             queues: Arc::new(queues),
             removals: Arc::new(removals),
             rejects,
-            is_dry,
+            manner,
             result: Mutex::default(),
         }
     }
 
     pub fn for_worker(self: &Arc<Self>, worker: usize) -> WorkerSink {
-        WorkerSink { sink: self.clone(), worker }
+        WorkerSink { sink: self.clone(), worker, is_trial: false }
     }
 
     pub fn is_dry(&self) -> bool {
-        self.is_dry
+        self.manner.is_dry
     }
 
     pub fn table(&self) -> &Table {
@@ -85,7 +95,7 @@ impl Sink {
 
     pub(super) async fn close(&self, context: &Context) -> Result<Output> {
         let removals =
-            if self.is_dry { Settled::default() } else { self.removals.settle(&self.queues, context).await? };
+            if self.manner.is_dry { Settled::default() } else { self.removals.settle(&self.queues, context).await? };
         self.queues.close().await?;
         let mut result = std::mem::take(&mut *lock(&self.result));
         if let Some(rejects) = &self.rejects {
@@ -116,8 +126,29 @@ impl WorkerSink {
         lock(&self.sink.result).counts.read += rows as u64;
     }
 
+    pub fn columns(&self) -> &[NestedFieldRef] {
+        self.sink.columns()
+    }
+
+    pub fn on_trial(&self) -> Self {
+        Self { sink: self.sink.clone(), worker: self.worker, is_trial: true }
+    }
+
+    async fn check(&self, actions: RowActions) -> Result<()> {
+        let (len, values) = match actions {
+            RowActions::Insert(len, values) => (len, values),
+            RowActions::Update(mut pairs, values) => {
+                let all = with_old_values(&mut pairs, self.columns().len(), values).await?;
+                (pairs.len, all)
+            }
+            RowActions::Delete(_) | RowActions::Reject { .. } => return Ok(()),
+        };
+        self.sink.builder.rows(len, values).map(drop)
+    }
+
     pub async fn apply(&self, actions: RowActions) -> Result<()> {
         match actions {
+            _ if self.is_trial => self.check(actions).await,
             RowActions::Insert(len, values) => {
                 lock(&self.sink.result).counts.inserted += len as u64;
                 self.add(len, values, Origin::Inserted).await
@@ -126,19 +157,17 @@ impl WorkerSink {
                 self.remove_targets(&pairs, Removal::Update)?;
                 // A row keeps its id. Its other lineage column is left NULL, to be inherited from this commit.
                 let kept = self.sink.columns().len() + usize::from(self.sink.builder.layout.keeps_lineage());
-                let unset: Vec<_> =
-                    (0..kept).filter(|column| values.iter().all(|value| value.path != [*column])).collect();
-                let old = old_values(&mut pairs, &unset).await?;
-                self.add_updated(pairs.len, old.into_iter().chain(values).collect()).await
+                let all = with_old_values(&mut pairs, kept, values).await?;
+                self.add_updated(pairs.len, all).await
             }
             RowActions::Delete(mut pairs) => {
-                if self.sink.is_dry {
+                if self.sink.manner.previews {
                     let old = old_values(&mut pairs, &(0..self.sink.columns().len()).collect::<Vec<_>>()).await?;
                     self.sink.preview_columns("delete", self.sink.builder.rows(pairs.len, old)?)?;
                 }
                 self.remove_targets(&pairs, Removal::Delete)
             }
-            RowActions::Reject { rows, reasons } => self.reject(rows, reasons).await,
+            RowActions::Reject { rows, reasons, stage } => self.reject(rows, reasons, stage).await,
         }
     }
 
@@ -163,13 +192,22 @@ impl WorkerSink {
 
     async fn add(&self, len: usize, values: Vec<Value>, origin: Origin) -> Result<()> {
         let columns = self.sink.builder.rows(len, values)?;
-        if self.sink.is_dry {
-            return self.sink.preview_columns(if origin == Origin::Updated { "update" } else { "insert" }, columns);
+        let Manner { is_dry, previews, tap } = &self.sink.manner;
+        if let Some(tap) = tap {
+            // Its reader may have had enough.
+            _ = tap.send(RecordBatch::try_new(self.sink.builder.layout.schema.clone(), columns)?).await;
+            return Ok(());
+        }
+        if *previews {
+            self.sink.preview_columns(if origin == Origin::Updated { "update" } else { "insert" }, columns.clone())?;
+        }
+        if *is_dry {
+            return Ok(());
         }
         self.sink.queues.send(self.worker, columns, origin).await
     }
 
-    async fn reject(&self, rows: RecordBatch, reasons: Vec<String>) -> Result<()> {
+    async fn reject(&self, rows: RecordBatch, reasons: Vec<String>, stage: RejectStage) -> Result<()> {
         let Some(first) = reasons.first() else { return Ok(()) };
         let example =
             || Ok::<_, Error>(format!("{first}. The row is {}", display::json_rows(&rows.slice(0, 1))?.concat()));
@@ -185,19 +223,23 @@ impl WorkerSink {
             counts.rejected += reasons.len() as u64;
             counts.rejected
         };
-        if let Err(error) = rejects.rejects.check_count(total) {
-            return Err(Error::limit("max_rejects", format!("{error}. One reason: {}", example()?)));
+        Rejects::check_count(rejects.rejects.max, total, example)?;
+        if self.sink.manner.previews {
+            let reasons: ArrayRef = Arc::new(arrow::array::StringArray::from(reasons.clone()));
+            let rows: ArrayRef = Arc::new(arrow::array::StructArray::from(rows.clone()));
+            self.sink.preview("reject", &RecordBatch::try_from_iter([("reason", reasons), ("row", rows)])?)?;
         }
-        if self.sink.is_dry {
-            let reasons: ArrayRef = Arc::new(arrow::array::StringArray::from(reasons));
-            let rows: ArrayRef = Arc::new(arrow::array::StructArray::from(rows));
-            return self.sink.preview("reject", &RecordBatch::try_from_iter([("reason", reasons), ("row", rows)])?);
-        }
-        rejects.write(&rows, reasons).await
+        if self.sink.manner.is_dry { Ok(()) } else { rejects.write(&rows, reasons, stage).await }
     }
 }
 
-async fn old_values(pairs: &mut Pairs, columns: &[usize]) -> Result<Vec<Value>> {
+/// The new values, after the old ones of the first `count` columns that get none.
+async fn with_old_values(pairs: &mut Pairs, count: usize, values: Vec<Value>) -> Result<Vec<Value>> {
+    let unset: Vec<_> = (0..count).filter(|column| values.iter().all(|value| value.path != [*column])).collect();
+    Ok(old_values(pairs, &unset).await?.into_iter().chain(values).collect())
+}
+
+pub(crate) async fn old_values(pairs: &mut Pairs, columns: &[usize]) -> Result<Vec<Value>> {
     let inputs: Vec<_> = columns.iter().copied().map(Input::Target).collect();
     let values = pairs.get(&inputs).await?;
     let fields = pairs.target.as_ref().map(|target| target.fields.clone()).unwrap_or_default();

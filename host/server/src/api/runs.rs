@@ -101,8 +101,12 @@ async fn add_run(server: &Server, tenant: &Tenant, name: &str, request: RunReque
 
 async fn check_request(queue: &mut Queue<'_>, workload: &Workload, request: &RunRequest) -> Result<()> {
     let mut outline = workload.outline()?;
-    if request.task.is_some() {
-        outline.narrow_to(request.task.as_deref())?;
+    request.narrow(&mut outline)?;
+    if request.retry_rejects.is_some() && (request.full_refresh || request.dry_run) {
+        return Err(Error::invalid("`retry_rejects` cannot be part of a dry run or a full refresh").into());
+    }
+    if request.full_refresh && request.max_snapshots.is_some() {
+        return Err(Error::invalid("a full refresh is one commit, and takes no `max_snapshots`").into());
     }
     if !request.components.is_empty() && !request.dry_run {
         return Err(Error::invalid("`components` is for a dry run; promote a version, or pin it, to run it").into());

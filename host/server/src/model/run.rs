@@ -2,6 +2,7 @@ use std::num::NonZeroU32;
 
 use serac_core::new_run_id;
 use serac_core::report::{Failure, Status, TaskReport};
+use serac_core::spec::Outline;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -52,12 +53,27 @@ pub struct LogEntry {
 pub struct RunRequest {
     /// Shows what would change, and commits nothing.
     pub dry_run: bool,
-    /// Runs only this task.
+    /// Replaces each target's rows and progress with what all of its source gives.
+    pub full_refresh: bool,
+    /// Applies the rows in the task's `rejects` table that meet this condition, such as `true`.
+    pub retry_rejects: Option<String>,
+    /// Runs only this task. A full refresh takes the tasks that follow from it too.
     pub task: Option<String>,
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub max_snapshots: Option<NonZeroU32>,
     /// For a dry run, versions such as `mine@3` to try in place of the workload's.
     pub components: Vec<String>,
+}
+
+impl RunRequest {
+    /// Only a worker can tell which tasks a full refresh reaches, so it is given them all.
+    pub(crate) fn narrow(&self, outline: &mut Outline) -> serac_core::Result<()> {
+        match &self.task {
+            Some(name) if self.full_refresh => outline.step(Some(name)).map(drop),
+            None if self.retry_rejects.is_none() => Ok(()),
+            name => outline.narrow_to(name.as_deref()),
+        }
+    }
 }
 
 impl Run {

@@ -105,9 +105,7 @@ impl Execution<'_> {
     fn outline(&self) -> serac_core::Result<Outline> {
         let mut outline = Spec::from_json(&self.claimed.spec)?.outline()?;
         let longest = self.server.settings.run_timeout;
-        if let Some(task) = &self.claimed.request.task {
-            outline.narrow_to(Some(task))?;
-        }
+        self.claimed.request.narrow(&mut outline)?;
         outline.policy.timeout = Some(outline.policy.timeout.unwrap_or(longest).min(longest));
         Ok(outline)
     }
@@ -152,17 +150,18 @@ impl Execution<'_> {
     async fn job(&self, step: &TaskOutline, is_in_doubt: bool) -> Result<TaskJob> {
         let StoredRun { tenant, run, request, spec, .. } = self.claimed;
         let sandbox_time = self.server.store.read().await?.sandbox_time_left(self.tenant).await?;
-        let component = match run.components.iter().find(|used| Some(&used.reference) == step.component.as_ref()) {
-            Some(used) => Some(self.server.component_file(tenant, used).await?),
-            None => None,
-        };
+        // A dry run tries the task on what the tasks before it would write.
+        let is_needed = |reference: &String| run.dry_run || Some(reference) == step.component.as_ref();
+        let mut components = Vec::new();
+        for used in run.components.iter().filter(|used| is_needed(&used.reference)) {
+            components.push(self.server.component_file(tenant, used).await?);
+        }
         Ok(TaskJob {
             spec: spec.clone(),
             task: step.name.clone(),
-            component,
+            components,
             run_id: run.id.clone(),
-            is_dry: run.dry_run,
-            max_snapshots: request.max_snapshots.map(|most| most.get() as usize),
+            request: request.clone(),
             is_in_doubt,
             sandbox_time,
         })

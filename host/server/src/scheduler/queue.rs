@@ -128,9 +128,7 @@ impl<'a> Queue<'a> {
     async fn begin(&mut self, StoredRun { tenant, run, request, spec, .. }: &mut StoredRun) -> Result<()> {
         let workload = self.db.workload(tenant, &run.workload).await?;
         let mut outline = workload.outline()?;
-        if request.task.is_some() {
-            outline.narrow_to(request.task.as_deref())?;
-        }
+        request.narrow(&mut outline)?;
         self.server.settings.compute(Some(&run.compute))?;
         run.components = self.db.resolve_components(tenant, &outline, &request.components).await?;
         run.tasks = outline.steps.iter().map(|step| TaskReport::unstarted(step, Status::Queued)).collect();

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::model::{Catalogs, Usage};
+use crate::model::{Catalogs, RunRequest, Usage};
 
 #[derive(Deserialize, Serialize)]
 pub struct Order {
@@ -59,10 +59,13 @@ pub enum Job {
 impl Job {
     pub fn runs_a_component(&self) -> bool {
         let tasks = |spec: &'_ Value| spec["task"].as_array().cloned().unwrap_or_default();
+        let applies_events =
+            |sql: &str| ["cdc", "changes"].iter().any(|word| sql.to_lowercase().contains(&format!("{word} into")));
+        let has_one = |task: &Value| task["component"].is_string() || task["sql"].as_str().is_some_and(applies_events);
         match self {
-            Self::Validate { spec, .. } => tasks(spec).iter().any(|task| task["component"].is_string()),
+            Self::Validate { spec, .. } => tasks(spec).iter().any(has_one),
             Self::Task(job) => {
-                tasks(&job.spec).iter().any(|task| task["name"] == job.task && task["component"].is_string())
+                tasks(&job.spec).iter().any(|task| (job.request.dry_run || task["name"] == job.task) && has_one(task))
             }
             _ => false,
         }
@@ -83,10 +86,9 @@ pub struct SqlJob {
 pub struct TaskJob {
     pub spec: Value,
     pub task: String,
-    pub component: Option<ComponentFile>,
+    pub components: Vec<ComponentFile>,
     pub run_id: String,
-    pub is_dry: bool,
-    pub max_snapshots: Option<usize>,
+    pub request: RunRequest,
     pub is_in_doubt: bool,
     /// What is left of the tenant's quota.
     pub sandbox_time: Duration,

@@ -151,7 +151,8 @@ impl DeltaInterval {
             "version {} of {} removes rows, and the task reads only appends. \
              In `track`, set reads = \"changes\", or {way_out}",
             step.version, self.source.table
-        )))
+        ))
+        .with_hint(Hint::RefreshAfterOverwrite))
     }
 
     fn provider(&self, units: Vec<Unit>, extras: Extras, reader: Reader<'_>) -> Result<Provider> {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::array::{Array, ArrayRef, UInt32Array, new_null_array};
+use arrow::array::{Array, ArrayRef, UInt32Array};
 use serac_core::ErrorKind;
 
 use super::{Expr, Kind, Rows};
@@ -99,11 +99,6 @@ impl Function {
 }
 
 impl Expr {
-    /// NULL for each row that it fails on.
-    pub(crate) fn or_null(&self) -> Self {
-        let function = Function::of_expressions("try", |arguments, rows| evaluate_or_null(&arguments[0], rows));
-        function.call(vec![self.clone()], self.data_type().clone())
-    }
     /// A call that is computed a row at a time.
     pub fn by_row(
         name: &'static str,
@@ -114,21 +109,6 @@ impl Expr {
     ) -> Self {
         Function::of_rows(name, result.clone(), nulls, Box::new(kernel)).call(arguments, result)
     }
-}
-
-/// Rows that fail together are halved, until those at fault are alone.
-fn evaluate_or_null(value: &Expr, rows: &Rows<'_>) -> Result<ArrayRef> {
-    match value.evaluate(rows) {
-        Err(error) if error.kind == ErrorKind::BadValue => {}
-        outcome => return outcome,
-    }
-    if rows.len == 1 {
-        return Ok(new_null_array(&value.data_type().arrow(), 1));
-    }
-    let middle = rows.len as u32 / 2;
-    let first = evaluate_or_null(value, &rows.at((0..middle).collect()))?;
-    let second = evaluate_or_null(value, &rows.at((middle..rows.len as u32).collect()))?;
-    Ok(arrow::compute::concat(&[&first, &second])?)
 }
 
 pub(super) fn row_by_row(

@@ -3,8 +3,10 @@
 
 mod build;
 mod column;
+mod digest;
 mod evaluate;
 mod function;
+mod guard;
 mod keys;
 mod restriction;
 mod rows;
@@ -18,10 +20,12 @@ use arrow::array::ArrayRef;
 use recursive::recursive;
 
 pub use self::column::Column;
+pub use self::digest::digest;
 pub use self::function::{Datum, Function, Nulls};
+pub use self::guard::Report;
 pub use self::keys::normalised;
 pub use self::restriction::{RangeTest, Restriction};
-pub use self::rows::{Rows, first_failure, with_row};
+pub use self::rows::{Rows, first_failure, shown_row, with_row};
 use crate::cast::Cast;
 use crate::types::Type;
 use crate::value::Value;

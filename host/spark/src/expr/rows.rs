@@ -90,12 +90,17 @@ pub fn with_row<'a>(
     columns: impl IntoIterator<Item = (&'a str, &'a Type, &'a ArrayRef)>,
     row: usize,
 ) -> Error {
+    let cells = shown_row(columns, row);
+    if cells.is_empty() { error } else { error.advise(format!("the row has {cells}")).with_row_key(cells) }
+}
+
+/// A row's first values, each after its name.
+pub fn shown_row<'a>(columns: impl IntoIterator<Item = (&'a str, &'a Type, &'a ArrayRef)>, row: usize) -> String {
     let cell = |(name, data_type, values): (&str, &Type, &ArrayRef)| {
         let text = shown(&Reader::new(values).ok()?.get(row), data_type, Zone::UTC);
         let short: String = text.chars().take(MAX_SHOWN_CHARACTERS).collect();
         Some(format!("{name} = {short}{}", if short.len() < text.len() { "..." } else { "" }))
     };
     let visible = columns.into_iter().filter(|(name, ..)| !name.starts_with("__"));
-    let cells = visible.filter_map(cell).take(MAX_SHOWN_COLUMNS).collect::<Vec<_>>().join(", ");
-    if cells.is_empty() { error } else { error.advise(format!("the row has {cells}")).with_row_key(cells) }
+    visible.filter_map(cell).take(MAX_SHOWN_COLUMNS).collect::<Vec<_>>().join(", ")
 }

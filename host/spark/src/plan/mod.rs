@@ -6,6 +6,7 @@ mod domain;
 mod joins;
 mod push_down;
 mod share;
+mod trace;
 mod window;
 
 use std::any::Any;

@@ -6,7 +6,7 @@ use serac_core::ErrorKind;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::ast::{Expr, Name, Query, Statement};
+use super::ast::{Expr, Name, Query, Statement, Term};
 use super::lexer::{Kind, Token, tokenize};
 use super::parser::{self, Parsed, Parser};
 use crate::error::Location;
@@ -123,6 +123,11 @@ impl Sql {
 
     pub fn expression(&self) -> Result<Parsed<Expr>> {
         self.read(parser::expression)
+    }
+
+    /// A column or a transform of one, as in `PARTITIONED BY`.
+    pub fn partition_term(&self) -> Result<Term> {
+        Ok(self.read(parser::term).map_err(|error| self.point_at(error))?.tree)
     }
 
     /// The parts of a table's name that is given outside a statement, where it need not be quoted.

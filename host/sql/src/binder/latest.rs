@@ -5,7 +5,7 @@ use std::ops::Range;
 use serac_lake::changes::ChangeType;
 use serac_source::iceberg::feed::{CHANGE_TYPE, COMMIT_VERSION};
 use serac_source::{FILE, POSITION};
-use serac_spark::expr::Comparison;
+use serac_spark::expr::{self, Comparison};
 use serac_spark::plan::{SortKey, WindowCall, WindowFunction};
 use serac_spark::{Analyzer, Column, Error, Expr, Output, Plan, Relation, Result, Sql, Type};
 
@@ -58,7 +58,7 @@ impl Binder {
         let mut rows = rows.clone();
         if !unordered.is_empty() {
             let digest = Column::new("__digest", Type::BigInt);
-            rows = rows.extend(vec![(digest.clone(), ties::digest(&visible.columns()))]);
+            rows = rows.extend(vec![(digest.clone(), expr::digest(&visible.columns()))]);
             let rank = call(WindowFunction::Rank);
             let default = digest.expr();
             let before = call(WindowFunction::Shift { value: digest.expr(), default, rows: -1, ignores_nulls: false });
@@ -89,7 +89,7 @@ impl Binder {
             }
         };
         let terms = texts.iter().map(|text| {
-            let sql = Sql::single(text)?;
+            let sql = Sql::single(text)?.with_variables(&self.scope.settings.variables);
             term(&sql).map_err(|error| sql.point_at(error))
         });
         terms.collect()

@@ -2,12 +2,12 @@
 
 use serac_core::ErrorKind;
 use serac_source::Provider;
-use serac_spark::expr::Comparison;
+use serac_spark::expr::{Comparison, digest};
 use serac_spark::plan::kept;
 use serac_spark::{Aggregate, Column, Error, Expr, Output, Plan, Relation, Result, Type};
 
 use super::Binder;
-use super::ties::{digest, quoted_key};
+use super::ties::quoted_key;
 
 impl Binder {
     /// Fails if `unordered` has different rows that are equal in the columns `key`.

@@ -8,18 +8,19 @@ mod relations;
 mod tables;
 mod ties;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serac_core::{SnapshotId, TableName};
 use serac_lake::{Table, View};
 use serac_merge::Job;
 use serac_source::Reader;
 use serac_source::delta::DeltaTable;
-use serac_spark::{Analyzer, Parsed, Result};
+use serac_spark::{Analyzer, Column, Parsed, Plan, Result};
 
 pub(crate) use self::interval::IntervalUse;
 pub(crate) use self::latest::adds_a_row;
-use crate::{PlannedFrom, PlannedLogic, Scope, Tracked};
+use crate::screen::Screened;
+use crate::{PlannedFrom, PlannedLogic, Scope, Screen, Tracked};
 
 pub struct Binder {
     pub scope: Scope,
@@ -39,6 +40,16 @@ pub struct Binder {
     drafted: Option<(TableName, Table)>,
     delta_tables: HashMap<String, DeltaTable>,
     views: Vec<View>,
+    /// Rows that Serac's own statements have a name for.
+    pub(crate) defined: BTreeMap<&'static str, Plan>,
+    /// The name of the table that the statement writes.
+    pub(crate) written: Vec<String>,
+    pub screen: Screen,
+    pub(crate) screened: Option<Screened>,
+    /// The columns that say which source row a row is from.
+    pub(crate) origins: Vec<Column>,
+    /// Of logic that is likely to be a mistake.
+    pub warnings: Vec<String>,
 }
 
 impl Binder {
@@ -56,6 +67,12 @@ impl Binder {
             delta_tables: HashMap::new(),
             views: Vec::new(),
             reads_feed: false,
+            defined: BTreeMap::new(),
+            written: Vec::new(),
+            screen: Screen::default(),
+            screened: None,
+            origins: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
@@ -95,6 +112,7 @@ impl Binder {
     pub(crate) async fn answer_requests(&mut self) -> Result<()> {
         while let Some(request) = self.analyzer.next_request()? {
             let found = self.find(&request).await.map_err(|error| request.blame(error))?;
+            let found = self.screen_if_first(&request, found)?;
             self.analyzer.supply(&request, found)?;
         }
         Ok(())
@@ -105,6 +123,10 @@ impl Binder {
         let Some(cluster) = &self.scope.engine.cluster else { return Ok(()) };
         if self.reads_foreign {
             self.scope.meter.notice("the cluster reads only Iceberg tables, so this machine does the work");
+            return Ok(());
+        } else if self.screen.changes_rows() || job.target.table.is_emptied() {
+            let work = if job.target.table.is_emptied() { "a full refresh" } else { "setting rows aside" };
+            self.scope.meter.notice(format!("{work} is not done on the cluster, so this machine does the work"));
             return Ok(());
         } else if self.drafted.is_some() {
             return Ok(());

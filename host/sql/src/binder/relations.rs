@@ -32,6 +32,11 @@ impl Binder {
             };
             return Ok(Found::Rows(rows.qualified(name)));
         }
+        if let [only] = &name[..]
+            && let Some(rows) = self.defined.get(only.as_str())
+        {
+            return Ok(Found::Rows(Relation::from(rows.clone()).fresh().qualified(name)));
+        }
         if let Some(location) = delta_location(name) {
             let rows = Box::pin(self.delta_rows(location, version.as_ref())).await?;
             return Ok(Found::Rows(Relation::from(rows).qualified(name)));
@@ -110,7 +115,9 @@ impl Binder {
             }
         };
         self.reads_whole = true;
-        Ok(tracked.relation(Plan::scan(tracked.interval.all_rows_at_end(self.reader()).await?)?))
+        let rows = tracked.relation(Plan::scan(tracked.interval.all_rows_at_end(self.reader()).await?)?);
+        let plan = self.screen(rows.clone().qualified(name), name, false)?;
+        Ok(Relation { plan, ..rows })
     }
 
     fn tracked_as(&self, table: &Table) -> Option<Tracked> {

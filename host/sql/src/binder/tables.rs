@@ -14,6 +14,12 @@ impl Binder {
         self.pinned.push(table.clone());
     }
 
+    /// The same, in place of the state that it saw.
+    pub fn repin(&mut self, table: &Table) {
+        self.pinned.retain(|known| known.name() != table.name());
+        self.pin(table);
+    }
+
     /// Makes a name stand for a table that does not exist yet.
     pub fn pin_as(&mut self, parts: &[String], draft: &Table) -> Result<()> {
         self.drafted = Some((self.scope.table_name(parts)?, draft.clone()));
@@ -23,6 +29,7 @@ impl Binder {
     /// The table that a statement writes, and the branch of it.
     pub async fn target(&mut self, parts: &[String]) -> Result<(Table, String)> {
         self.scope.check_is_no_temporary_view(parts)?;
+        self.written = parts.into();
         if super::foreign::delta_location(parts).is_some() {
             return Err(Error::unsupported("writing a Delta table"));
         }

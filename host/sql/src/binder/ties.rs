@@ -1,25 +1,12 @@
 //! Stopping where `latest` would have to guess which of two different rows came later.
 
-use std::sync::Arc;
-
-use arrow::array::{ArrayRef, AsArray, Int64Array};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::util::display::array_value_to_string;
-use datafusion::common::hash_utils::{RandomState, create_hashes};
 use serac_core::ErrorKind;
 use serac_spark::expr::{Datum, Function};
-use serac_spark::{Column, Error, Expr, Result, Type};
+use serac_spark::{Error, Expr, Result, Type};
 
 const MAX_QUOTED_CHARACTERS: usize = 100;
-
-/// A hash of all these columns.
-pub(super) fn digest(columns: &[Column]) -> Expr {
-    let function = Function::of_arrays("digest", |arguments, rows| {
-        let mut hashes = vec![0; rows];
-        create_hashes(&arrays(arguments, rows)?, &RandomState::default(), &mut hashes)?;
-        Ok(Arc::new(Int64Array::from_iter_values(hashes.into_iter().map(u64::cast_signed))))
-    });
-    function.call(columns.iter().map(Column::expr).collect(), Type::BigInt)
-}
 
 /// Gives `is_kept`, and fails where `is_rival` is true.
 pub(super) fn refusing(is_kept: Expr, is_rival: Expr, key: &[Expr]) -> Expr {

@@ -10,7 +10,7 @@ use serac_spark::{Analyzer, Assignment, Error, Expr, Output, Result, Type};
 
 use super::defaults;
 
-pub(super) struct Columns<'a> {
+pub(crate) struct Columns<'a> {
     table: &'a Table,
     assignment: Assignment,
 }

@@ -7,7 +7,9 @@ use serac_core::ErrorKind;
 use serac_core::names::{Case, suggestion};
 use serac_core::spec::NewColumns;
 use serac_lake::types::{FieldIds, arrow_field, arrow_schema, iceberg_field};
-use serac_merge::{Append, ComponentDecider, Formula, Guest, Input, Job, Join, Merge, Sides, Step, Target};
+use serac_merge::{
+    Append, ComponentDecider, Formula, Guest, Input, Job, Join, Merge, RejectStage, Sides, Step, Target,
+};
 use serac_sandbox::{Plan, TaskContext};
 use serac_source::iceberg::feed;
 use serac_spark::ast::Statement;
@@ -31,34 +33,21 @@ pub async fn plan(
     run_id: &str,
 ) -> Result<Job> {
     let scope = binder.scope.clone();
-    let query = source_query(binder, source).await.map_err(|error| source.point_at(error).context("`source`"))?;
+    let mut query = source_query(binder, source).await.map_err(|error| source.point_at(error).context("`source`"))?;
+    if let Some(retried) = binder.screen.retried.as_ref().filter(|retried| retried.stage == RejectStage::Component) {
+        query = retried.rows(&query.schema(), false)?.into();
+    }
     let opener = Opener { binder, logic, guest, run_id, query: &query, source: seen_schema(binder, &query)? };
     let mut decider = opener.open(&target).await?;
 
     let new = opener.new_columns(&target, &decider.plan);
     let evolves_schema = logic.new_columns == NewColumns::Add;
-    if evolves_schema {
-        let copied = decider.plan.copied_columns.iter().map(|(from, _)| opener.source.field(*from).clone());
-        let shared = copied.filter(|field| is_column(&target, field.name(), scope.case));
-        let wanted: Vec<_> = new.into_iter().chain(shared).collect();
-        let schema_id = target.table.metadata().current_schema_id();
-        target = evolved(target, &wanted, scope.case)?;
-        let is_evolved = target.table.metadata().current_schema_id() != schema_id;
-        if is_evolved && !allows_evolution(&target.table)? {
-            let name = target.table.name();
-            return Err(Error::invalid(format!(
-                "`{name}` needs a new schema, and its `{EVOLUTION_PROPERTY}` is false"
-            )));
-        }
-        if is_evolved {
-            decider = opener.open(&target).await?;
-        }
-    } else if let (Some(field), NewColumns::Fail) = (new.first(), logic.new_columns) {
-        return Err(Error::invalid(format!(
-            "the source has a column `{}` that `{}` lacks; set the task's `new_columns` to \"add\" or \"ignore\"",
-            field.name(),
-            target.table.name()
-        )));
+    let copied = decider.plan.copied_columns.iter().map(|(from, _)| opener.source.field(*from).clone());
+    let shared = copied.filter(|field| is_column(&target, field.name(), scope.case)).collect();
+    let schema_id = target.table.metadata().current_schema_id();
+    target = with_new_columns(target, new, shared, logic.new_columns, scope.case)?;
+    if target.table.metadata().current_schema_id() != schema_id {
+        decider = opener.open(&target).await?;
     }
 
     let columns = Columns::new(&target.table, scope.assignment(evolves_schema));
@@ -74,7 +63,35 @@ pub async fn plan(
     checked(binder, Job { evolves_schema, ..Job::new(target, vec![step]) })
 }
 
-pub(super) async fn source_query(binder: &mut Binder, sql: &Sql) -> Result<Relation> {
+/// Does what `new_columns` says about columns that the target lacks. If it adds them, it widens the `shared` ones too.
+pub(crate) fn with_new_columns(
+    target: Target,
+    new: Vec<Field>,
+    shared: Vec<Field>,
+    new_columns: NewColumns,
+    case: Case,
+) -> Result<Target> {
+    let name = target.table.name().clone();
+    match (new_columns, new.first()) {
+        (NewColumns::Fail, Some(field)) => Err(Error::invalid(format!(
+            "the source has a column `{}` that `{name}` lacks; set the task's `new_columns` to \"add\" or \"ignore\"",
+            field.name(),
+        ))),
+        (NewColumns::Fail | NewColumns::Ignore, _) => Ok(target),
+        (NewColumns::Add, _) => {
+            let schema_id = target.table.metadata().current_schema_id();
+            let target = evolved(target, &[new, shared].concat(), case)?;
+            if target.table.metadata().current_schema_id() != schema_id && !allows_evolution(&target.table)? {
+                return Err(Error::invalid(format!(
+                    "`{name}` needs a new schema, and its `{EVOLUTION_PROPERTY}` is false"
+                )));
+            }
+            Ok(target)
+        }
+    }
+}
+
+pub(crate) async fn source_query(binder: &mut Binder, sql: &Sql) -> Result<Relation> {
     let parsed = sql.parse()?;
     let Statement::Query(query) = &parsed.tree else { return Err(Error::invalid("it must be a query")) };
     binder.bind(&parsed).await?;

@@ -11,7 +11,7 @@ use serac_lake::spec::{FormatVersion, MAIN_BRANCH, NestedFieldRef, Schema, Unbou
 use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_lake::{Table, TableDefinition, from_iceberg};
 use serac_merge::{Attempt, Committer, Job, JobProgress, Replaces, Target};
-use serac_spark::ast::{Column, CreateTable, SortTerm, Statement};
+use serac_spark::ast::{Column, CreateTable, SortTerm, Statement, Term};
 use serac_spark::{Error, Parsed, Result, Type};
 
 use super::columns::Columns;
@@ -62,7 +62,13 @@ pub(super) async fn plan(
         query.iter().flat_map(|query| query.visible()).map(|output| plain_column(output.field())).collect();
     let columns = if query.is_some() { &given } else { &create.columns };
     let (table, replaces) = match existing {
-        Some(table) => (replacement(&scope, &table, create, columns)?, Replaces::Everything),
+        Some(table) => {
+            if table.tasks().any(|task| task != copy_task().to_string()) {
+                let notice = format!("the tasks that write `{}` keep their progress", table.name());
+                scope.notice_with_hint(&notice, Hint::ResetAfterGap);
+            }
+            (replacement(&scope, &table, create, columns)?, Replaces::Everything)
+        }
         None => (drafted(&scope, name, create, columns, query.is_some()).await?, Replaces::Nothing),
     };
     let columns = Columns::new(&table, scope.assignment(false));
@@ -75,9 +81,46 @@ pub(super) async fn plan(
     Ok(Some(Job { replaces, progress, ..Job::new(target, steps.into_iter().collect()) }))
 }
 
-/// A table of these columns, which comes into being with its first commit.
-pub async fn draft(scope: &Scope, name: &[String], fields: Vec<Field>, has_files: bool) -> Result<Table> {
-    draft_with(scope, name, &fields, &[], has_files).await
+/// A table that no statement defines.
+#[derive(Clone, Debug, Default)]
+pub struct Definition {
+    pub fields: Vec<Field>,
+    pub partitioned_by: Vec<Term>,
+    pub properties: Vec<(String, String)>,
+}
+
+impl From<Vec<Field>> for Definition {
+    fn from(fields: Vec<Field>) -> Self {
+        Self { fields, ..Self::default() }
+    }
+}
+
+impl Definition {
+    fn statement(self, scope: &Scope) -> Result<CreateTable> {
+        let Self { fields, partitioned_by, mut properties } = self;
+        if fields.iter().any(|field| has_nanoseconds(field.data_type())) {
+            scope.meter.notice("the new table has format version 3, since some timestamps need nanoseconds");
+            properties.push(("format-version".into(), "3".into()));
+        }
+        let column = |field: &Field| {
+            let optional = arrow_field(&iceberg_field(field, &mut FieldIds::default())?)?;
+            Ok(plain_column(optional.with_nullable(field.is_nullable())))
+        };
+        let columns = fields.iter().map(column).collect::<Result<_>>()?;
+        Ok(CreateTable { columns, partitioned_by, properties, ..CreateTable::default() })
+    }
+}
+
+/// A table that comes into being with its first commit.
+pub async fn draft(scope: &Scope, name: &[String], definition: Definition, has_files: bool) -> Result<Table> {
+    let create = definition.statement(scope)?;
+    drafted(scope, name, &create, &create.columns, has_files).await
+}
+
+/// A table whose rows are all about to be replaced, as it would be made now.
+pub fn redefined(scope: &Scope, table: &Table, definition: Definition) -> Result<Table> {
+    let create = definition.statement(scope)?;
+    replacement(scope, table, &create, &create.columns)
 }
 
 /// A table that Serac keeps for itself. If it is missing, it is made, or in a dry run only drafted.
@@ -94,7 +137,8 @@ pub async fn find_or_create(
             Err(error) if error.kind == ErrorKind::NotFound => {}
             found => return found.map(Attempt::Done),
         }
-        let draft = draft_with(scope, name, fields, properties, false).await?;
+        let properties = properties.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        let draft = draft(scope, name, Definition { properties, ..fields.to_vec().into() }, false).await?;
         if is_dry {
             return Ok(Attempt::Done(draft));
         }
@@ -103,27 +147,6 @@ pub async fn find_or_create(
         Ok(Attempt::Stale)
     };
     committer.retry(attempt).await
-}
-
-async fn draft_with(
-    scope: &Scope,
-    name: &[String],
-    fields: &[Field],
-    properties: &[(&str, &str)],
-    has_files: bool,
-) -> Result<Table> {
-    let properties = properties.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
-    let mut create = CreateTable { properties, ..CreateTable::default() };
-    if fields.iter().any(|field| has_nanoseconds(field.data_type())) {
-        scope.meter.notice("the new table has format version 3, since some timestamps need nanoseconds");
-        create.properties.push(("format-version".into(), "3".into()));
-    }
-    let column = |field: &Field| {
-        let optional = arrow_field(&iceberg_field(field, &mut FieldIds::default())?)?;
-        Ok(plain_column(optional.with_nullable(field.is_nullable())))
-    };
-    let columns = fields.iter().map(column).collect::<Result<Vec<_>>>()?;
-    drafted(scope, name, &create, &columns, has_files).await
 }
 
 fn has_nanoseconds(data_type: &DataType) -> bool {
@@ -160,10 +183,6 @@ async fn drafted(
 /// The table keeps its history, and a column that keeps its name keeps its id, if its old files can still be read.
 fn replacement(scope: &Scope, table: &Table, create: &CreateTable, columns: &[Column]) -> Result<Table> {
     table.check_writable()?;
-    if table.tasks().any(|task| task != copy_task().to_string()) {
-        let notice = format!("the tasks that write `{}` keep their progress, unless you start them over", table.name());
-        scope.notice_with_hint(&notice, Hint::Reset);
-    }
     let mut ids = FieldIds::after(table.metadata().last_column_id());
     let field = |definition: &Column| {
         let new = column(scope, definition, &mut ids)?;

@@ -30,7 +30,7 @@ pub(super) fn evolved_if_allowed(scope: &Scope, target: Target, source: &[Field]
     Ok(target)
 }
 
-pub(super) fn evolved(target: Target, source: &[Field], case: Case) -> Result<Target> {
+pub(crate) fn evolved(target: Target, source: &[Field], case: Case) -> Result<Target> {
     let mut edit = SchemaEdit::new(&target.table, case);
     edit.columns = merged(&edit.columns, source.iter(), case, &mut edit.ids)?;
     let table = edit.finish()?;

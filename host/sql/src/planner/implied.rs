@@ -12,12 +12,18 @@ use crate::Binder;
 pub async fn of_statement(binder: &mut Binder, sql: &Sql) -> Result<Vec<Field>> {
     let parsed = sql.parse()?;
     let write = write_of(&parsed.tree)?;
+    binder.written.clone_from(&write.table);
     binder.bind(&parsed).await?;
     binder.analyzer.with(&write.with)?;
     match &write.action {
         WriteAction::Insert(insert) => of_insert(binder, insert),
         WriteAction::Merge(merge) => of_merge(binder, merge),
-        _ => Err(Error::invalid("`create` needs an INSERT or a MERGE to take the target's columns from")),
+        WriteAction::Load(load) => {
+            let catalog = binder.scope.table_name(&write.table)?.catalog;
+            let columns = super::load::find_files(&binder.scope, load, &catalog).await?.columns().await?;
+            Ok(columns.iter().map(|field| field.as_ref().clone().with_nullable(true)).collect())
+        }
+        _ => Err(Error::invalid("`create` needs a statement that adds rows, or the target's `columns`")),
     }
 }
 

@@ -85,7 +85,7 @@ pub(super) fn append_rows(scope: &Scope, target: Target, rows: Relation) -> Resu
 }
 
 /// Appends the query's rows. Its columns go to the `filled` ones, in order.
-pub(super) fn append(
+pub(crate) fn append(
     columns: &Columns,
     mut query: Relation,
     filled: &[usize],

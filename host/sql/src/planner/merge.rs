@@ -19,6 +19,7 @@ use super::insert::check_width;
 use super::repeatable_condition;
 use super::subqueries::Subqueries;
 use crate::binder::Binder;
+use crate::mistakes;
 
 pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String], merge: &ast::Merge) -> Result<Job> {
     let scope = binder.scope.clone();
@@ -59,6 +60,7 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
     };
     let clauses = clauses.into_iter().map(compiled).collect::<Result<Vec<_>>>()?;
 
+    binder.warnings.extend(mistakes::overwritten_total(binder, &source, &clauses));
     let lone_targets = lone_targets(&clauses, &sides, &target_fields);
     if lone_targets.is_some() && binder.reads_interval() {
         let error = Error::unsupported("NOT MATCHED BY SOURCE over an interval of the tracked table");

@@ -1,6 +1,6 @@
 //! From a statement that writes, or a component's task, to a job for the pipeline.
 
-mod columns;
+pub(crate) mod columns;
 pub mod component;
 mod create;
 pub(crate) mod defaults;
@@ -8,22 +8,23 @@ pub(crate) mod definition;
 mod edit;
 mod evolve;
 pub mod implied;
-mod insert;
+pub(crate) mod insert;
 pub(crate) mod journal;
 pub(crate) mod load;
 mod merge;
 pub mod mirror;
 mod subqueries;
 
-use serac_merge::{Job, Target};
+use serac_merge::{Job, Step, Target};
 use serac_spark::ast::{self, Statement, Write, WriteAction};
 use serac_spark::{Analyzer, Error, Expr, Output, Parsed, Plan, Result, Sql};
 
-use crate::PlannedLogic;
 use crate::binder::Binder;
 use crate::scope::name_parts;
+use crate::{PlannedLogic, mistakes};
 
-pub use self::create::{draft, find_or_create};
+pub use self::create::{Definition, draft, find_or_create, redefined};
+pub(crate) use self::evolve::evolved;
 
 /// The write that a statement is, or explains.
 pub fn write_of(statement: &Statement) -> Result<&Write> {
@@ -90,7 +91,15 @@ fn has_random_subquery(analyzer: &Analyzer, condition: &Expr) -> Result<bool> {
     Ok(is_random)
 }
 
-fn checked(binder: &Binder, mut job: Job) -> Result<Job> {
+fn checked(binder: &mut Binder, mut job: Job) -> Result<Job> {
+    for step in &job.steps {
+        let query = match step {
+            Step::Append(append) => &append.query,
+            Step::Merge(merge) => &merge.source,
+            _ => continue,
+        };
+        binder.warnings.extend(mistakes::filter_after_latest(binder, &query.plan));
+    }
     job.reads_target |= binder.read.iter().any(|(name, _)| name == job.target.table.name());
     if !job.steps.is_empty() {
         job.layout()?;

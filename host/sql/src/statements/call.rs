@@ -4,19 +4,22 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+use futures::TryStreamExt;
 use serac_core::ErrorKind;
 use serac_core::names::{Case, suggestion};
 use serac_lake::maintenance::{FileKind, Thresholds};
 use serac_lake::spec::DataContentType;
 use serac_lake::{CommitOutcome, Table};
 use serac_merge::maintenance;
-use serac_spark::ast::Expr;
-use serac_spark::{Error, Result, Sql};
+use serac_spark::ast::{Expr, Statement};
+use serac_spark::{Error, Result, Sql, display};
 
 use super::arguments::Arguments;
 use super::catalog::free_name;
+use super::maintain;
 use super::show::text_rows;
 use crate::Outcome;
+use crate::erase::erase;
 use crate::scope::Scope;
 
 #[derive(Clone, Copy)]
@@ -29,9 +32,13 @@ enum Procedure {
     RollBack,
     FastForward,
     AddFiles,
+    Maintain,
+    Erase,
 }
 
-const PROCEDURES: [(&str, Procedure, &[&str]); 8] = [
+const PROCEDURES: [(&str, Procedure, &[&str]); 10] = [
+    ("system.maintain", Procedure::Maintain, maintain::PARAMETERS),
+    ("system.erase", Procedure::Erase, &["table", "where", "dry_run"]),
     ("system.register_table", Procedure::Register, &["table", "metadata_file"]),
     ("system.rewrite_data_files", Procedure::RewriteFiles, &["table", "strategy", "sort_order", "options"]),
     ("system.rewrite_manifests", Procedure::RewriteManifests, &["table"]),
@@ -46,10 +53,46 @@ const PROCEDURES: [(&str, Procedure, &[&str]); 8] = [
     ),
 ];
 
-pub(super) async fn run(scope: &Scope, name: &[String], given: Vec<(Option<String>, Expr)>) -> Result<Outcome> {
+/// What a procedure did as a task.
+pub struct Called {
+    /// Whether its table has a new state.
+    pub has_committed: bool,
+    /// Its first rows, as JSON.
+    pub result: String,
+}
+
+/// `None` if the statement is no procedure. A dry call only checks the procedure's name and finds its table.
+pub async fn call_as_task(scope: &Scope, sql: &Sql, is_dry: bool) -> Result<Option<Called>> {
+    const SHOWN_ROWS: usize = 10;
+    let commits_before = scope.lake.commits();
+    let outcome = match sql.statement()? {
+        Statement::Call { procedure, arguments } => Box::pin(run(scope, &procedure, arguments, is_dry)).await?,
+        Statement::Vacuum { table, .. } if is_dry => scope.table(&table).await.map(|_| Outcome::Done)?,
+        Statement::Vacuum { table, retain_hours, is_dry } => {
+            Box::pin(vacuum(scope, &table, retain_hours, is_dry)).await?
+        }
+        _ => return Ok(None),
+    };
+    let mut rows = Vec::new();
+    if let Outcome::Rows(mut all) = outcome
+        && let Some(batch) = all.batches.try_next().await?
+    {
+        rows = display::json_rows(&batch.slice(0, batch.num_rows().min(SHOWN_ROWS)))?;
+    }
+    Ok(Some(Called { has_committed: scope.lake.commits() > commits_before, result: rows.join(", ") }))
+}
+
+pub(super) async fn run(
+    scope: &Scope,
+    name: &[String],
+    given: Vec<(Option<String>, Expr)>,
+    is_dry: bool,
+) -> Result<Outcome> {
     let mut scope = scope.clone();
+    let mut catalogs: Vec<_> = scope.lake.catalog_names().map(String::from).collect();
     let local = match name.split_first().and_then(|(first, rest)| Some((scope.catalog(first)?, rest))) {
         Some((catalog, rest)) => {
+            catalogs = vec![catalog.clone()];
             scope.settings.catalog = catalog;
             rest.join(".")
         }
@@ -70,10 +113,23 @@ pub(super) async fn run(scope: &Scope, name: &[String], given: Vec<(Option<Strin
             return Err(Error::unsupported(format!("the argument `{unsupported}`")));
         }
     }
-    let name = Sql::table_name(&arguments.required::<String>("table")?);
-    let table = || scope.table(&name);
+    let name = || arguments.required::<String>("table").map(|name| Sql::table_name(&name));
+    let table = || async { scope.table(&name()?).await };
     match procedure {
-        Procedure::Register => register(scope, &name, arguments.required("metadata_file")?).await,
+        Procedure::Maintain => Box::pin(maintain::run(scope, &arguments, catalogs, is_dry)).await,
+        Procedure::Register if is_dry => Ok(Outcome::Done),
+        _ if is_dry => table().await.map(|_| Outcome::Done),
+        Procedure::Erase => {
+            let condition: String = arguments.required("where")?;
+            let is_dry = arguments.optional("dry_run")?.unwrap_or(false);
+            let erased = Box::pin(erase(scope, &table().await?, &condition, is_dry)).await?;
+            numbers([
+                ("deleted_rows_count", erased.rows as i64),
+                ("expired_snapshots_count", erased.snapshots as i64),
+                ("deleted_files_count", erased.files as i64),
+            ])
+        }
+        Procedure::Register => register(scope, &name()?, arguments.required("metadata_file")?).await,
         Procedure::RewriteFiles => rewrite_files(scope, table().await?, &arguments).await,
         Procedure::RewriteManifests => {
             let done = maintenance::rewrite_manifests(scope, &table().await?).await?;

@@ -28,7 +28,7 @@ pub(super) async fn to_use(scope: &Scope, name: &[String]) -> Result<(String, St
     Ok((catalog, namespace))
 }
 
-pub(crate) async fn create_namespace(
+pub async fn create_namespace(
     scope: &Scope,
     name: &[String],
     if_not_exists: bool,

@@ -8,17 +8,20 @@ mod call;
 mod catalog;
 mod describe;
 mod explain;
+mod maintain;
 mod query;
 mod routines;
 mod show;
 mod write;
 
+pub use self::call::{Called, call_as_task};
 pub use self::write::load;
+pub(crate) use self::write::write;
 
 use serac_spark::ast::{Statement, WriteAction};
 use serac_spark::{Error, Result, SetOutcome, Settings, Sql};
 
-pub(crate) use self::catalog::create_namespace;
+pub use self::catalog::create_namespace;
 use crate::Outcome;
 use crate::scope::Scope;
 
@@ -29,6 +32,9 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
         Statement::Query(_) => return query::run(scope, &parsed).await.map(Outcome::Rows),
         Statement::Explain(inner, analyze) => {
             return Box::pin(explain::run(scope, sql, &inner, analyze)).await.map(Outcome::Rows);
+        }
+        Statement::AutoCdc(_) => {
+            return Err(Error::invalid("AUTO CDC keeps progress, so it must be the `sql` of a task that has `track`"));
         }
         Statement::Show(what) => return show::run(scope, what).await.map(Outcome::Rows),
         Statement::Write(statement) => {
@@ -74,7 +80,9 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
         Statement::Vacuum { table, retain_hours, is_dry } => {
             return Box::pin(call::vacuum(scope, &table, retain_hours, is_dry)).await;
         }
-        Statement::Call { procedure, arguments } => return Box::pin(call::run(scope, &procedure, arguments)).await,
+        Statement::Call { procedure, arguments } => {
+            return Box::pin(call::run(scope, &procedure, arguments, false)).await;
+        }
     }
     Ok(Outcome::Done)
 }

@@ -13,7 +13,7 @@ use crate::planner;
 use crate::scope::Scope;
 
 /// `None` if there was nothing to do.
-pub(super) async fn write(scope: &Scope, sql: &Sql) -> Result<Option<RowCounts>> {
+pub(crate) async fn write(scope: &Scope, sql: &Sql) -> Result<Option<RowCounts>> {
     let plan = || async { planner::plan(&mut Binder::new(scope), sql).await };
     let done = Committer::default().write(scope, plan, |_| Ok(())).await?;
     Ok(done.map(|done| done.result.counts))
@@ -31,8 +31,8 @@ pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCoun
             Err(error) if error.kind == ErrorKind::NotFound => {
                 let guess = guess.get_or_init(|| Guess::of(&set)).await.clone().filter(|guess| !guess.has_failed());
                 let fields = if let Some(guess) = &guess { guess.columns.clone() } else { set.columns().await? };
-                let fields = fields.iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
-                let table = planner::draft(scope, name, fields, true).await?;
+                let fields: Vec<_> = fields.iter().map(|field| field.as_ref().clone().with_nullable(true)).collect();
+                let table = planner::draft(scope, name, fields.into(), true).await?;
                 (Target { is_altered: true, ..Target::on_main(table) }, guess)
             }
             Err(error) => return Err(error),

@@ -6,7 +6,13 @@ use serac_sql::{ComponentLogic, Latest, Selection};
 use crate::task::{Logic, Origin, Task, Track};
 
 pub(crate) fn fit(task: &mut Task) -> Result<()> {
+    if task.events().is_some() && task.track.is_none() {
+        return Err(Error::invalid("change events need `track`, so that each is read once"));
+    }
     let (Logic::Component(logic), Some(track)) = (&task.logic, &mut task.track) else { return Ok(()) };
+    if logic.events.is_some() {
+        return fit_events(logic, track);
+    }
     let reads_appends = !track.reads_changes();
     match (logic.component.name(), &mut track.selection) {
         ("builtin:upsert", Selection::Latest(latest)) if reads_appends => fit_upsert(logic, latest),
@@ -14,6 +20,18 @@ pub(crate) fn fit(task: &mut Task) -> Result<()> {
         ("builtin:cdc", _) => fit_cdc(logic, track),
         _ => Ok(()),
     }
+}
+
+fn fit_events(logic: &ComponentLogic, track: &Track) -> Result<()> {
+    if track.selection.latest().is_some() || !logic.order_by.is_empty() {
+        return Err(Error::invalid(
+            "change events are ordered by their sequence, so they take no `latest` and no `order_by`",
+        ));
+    }
+    if logic.on.is_empty() {
+        return Err(Error::invalid("change events need the key's columns in `on`"));
+    }
+    Ok(())
 }
 
 fn fit_cdc(logic: &ComponentLogic, track: &mut Track) -> Result<()> {

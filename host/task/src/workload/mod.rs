@@ -1,23 +1,26 @@
 //! A workload whose tasks are ready to run.
 
 mod builtins;
+mod graph;
 mod location;
 mod report;
 mod run;
 mod slots;
 mod task_spec;
 mod track_spec;
+mod written;
 
 pub use self::location::Location;
 pub use self::report::limit_use;
 pub use self::run::Observer;
 pub use self::task_spec::Supplies;
+pub use self::written::WrittenWorkload;
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use serac_core::spec::{Outline, Spec};
+use serac_core::spec::{GivenValues, Outline, Spec};
 use serac_core::{Error, ErrorKind, Result};
 use serac_lake::Lake;
 use serac_sandbox::Component;
@@ -51,11 +54,10 @@ pub fn component(written: &str, folder: &Path) -> Result<Component> {
 }
 
 impl Workload {
-    /// Reads the spec, and the components that it names. The spec's text comes with it.
-    pub async fn load(location: &Location, lake: &Lake) -> Result<(Self, String)> {
-        let text = location.read_text(lake).await?;
+    /// Reads the spec, and the files that it names.
+    pub async fn load(location: &Location, lake: &Lake, given: &GivenValues) -> Result<Self> {
+        let WrittenWorkload { spec, .. } = WrittenWorkload::read(location, lake, given).await?;
         let workload = async {
-            let spec = Spec::from_toml(&text)?;
             let mut fetched = HashMap::new();
             for written in spec.task.iter().filter_map(|task| task.step().component) {
                 if !written.starts_with(BUILTIN) && !fetched.contains_key(&written) {
@@ -70,25 +72,27 @@ impl Workload {
                 |written: &str| fetched.get(written).cloned().unwrap_or_else(|| component(written, Path::new("")));
             Self::new(spec, &Supplies { component: &find, ceilings: None, origin: Some(location) })
         };
-        Ok((workload.await.map_err(|error| error.context(location))?, text))
+        workload.await.map_err(|error| error.context(location))
     }
 
     /// Paths start from `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
         let origin = Location::new("workload.toml").in_folder(folder);
         let supplies = Supplies { component: &|name| component(name, folder), ceilings: None, origin: Some(&origin) };
-        Self::new(Spec::from_toml(text)?, &supplies)
+        Self::new(Spec::from_toml(text)?.resolve(&GivenValues::default())?, &supplies)
     }
 
     pub fn new(spec: Spec, supplies: &Supplies) -> Result<Self> {
         let outline = spec.outline()?;
+        let variables = Arc::new(spec.values);
         let mut tasks = Vec::new();
         for task in spec.task {
             let context = format!("task `{}`", task.name);
-            tasks.push(task_spec::build(task, &outline.id, supplies).map_err(|error| error.context(&context))?);
+            tasks
+                .push(task_spec::build(task, &outline, &variables, supplies).map_err(|error| error.context(&context))?);
         }
         tasks.sort_by_cached_key(|task| outline.steps.iter().position(|step| step.name == task.name));
-        let creators = tasks.iter().map(|task| &task.task).filter(|task| task.creates_target);
+        let creators = tasks.iter().map(|task| &task.task).filter(|task| task.creation.is_some());
         let awaited: Arc<[_]> = creators.filter_map(|task| Some((task.settings(), task.target_name().ok()?))).collect();
         tasks.iter_mut().for_each(|task| task.task.awaited = awaited.clone());
         let reads_slot =

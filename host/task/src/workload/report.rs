@@ -38,6 +38,7 @@ pub(crate) fn task_report(
         source: run.source,
         lag_at_start_seconds: run.lag_at_start_seconds,
         rows: run.rows,
+        expectations: run.expectations,
         attempts: 1,
         error: run.error.map(|error| Failure::new(error, audience)),
         snapshot: run.snapshot,

@@ -35,6 +35,8 @@ impl Observer for () {}
 struct LocalRunner<'a> {
     workload: &'a Workload,
     engine: &'a Engine,
+    /// In a dry run, where its tasks see each other's rows.
+    rehearsal: Option<serac_core::Result<Engine>>,
     options: &'a RunOptions,
     observer: &'a mut dyn Observer,
 }
@@ -49,8 +51,11 @@ impl Runner for LocalRunner<'_> {
         let options = RunOptions { cancellation: stop.clone(), deadline, ..self.options.clone() };
         let meter = Arc::default();
         self.observer.started(&step.name, &meter);
-        match self.workload.task(Some(&step.name)) {
-            Ok(task) => task.attempt(self.engine, &options, is_in_doubt, &meter).await,
+        let found = self.workload.task(Some(&step.name));
+        let rehearsal = self.rehearsal.clone().transpose();
+        match found.and_then(|task| Ok((task, rehearsal?))) {
+            Ok((task, None)) => task.attempt(self.engine, &options, is_in_doubt, &meter).await,
+            Ok((task, Some(rehearsal))) => self.workload.try_out(task, self.engine, &rehearsal, &options, &meter).await,
             Err(error) => {
                 TaskReport::failed(step, Failure::new(error, self.engine.audience()), WriteState::NotPublished)
             }
@@ -73,7 +78,8 @@ impl Runner for LocalRunner<'_> {
 impl Workload {
     pub async fn run(&self, engine: &Engine, options: &RunOptions, observer: &mut dyn Observer) -> Report {
         let options = RunOptions { run_id: new_run_id(), cache: Arc::default(), ..options.clone() };
-        let mut runner = LocalRunner { workload: self, engine, options: &options, observer };
+        let rehearsal = options.is_dry.then(|| engine.rehearsal());
+        let mut runner = LocalRunner { workload: self, engine, rehearsal, options: &options, observer };
         let mut tasks = run_in_order(&self.outline, &[], &options.cancellation, &mut runner).await;
         if let Some(notice) = self.release(engine, &options, &tasks).await {
             observer.notice(&notice);
@@ -88,6 +94,22 @@ impl Workload {
             error: None,
             resources,
         }
+    }
+
+    /// A dry run of one task, after those of the tasks before it in the same rehearsal of the engine.
+    pub async fn try_out(
+        &self,
+        task: &WorkloadTask,
+        engine: &Engine,
+        rehearsal: &Engine,
+        options: &RunOptions,
+        meter: &Arc<Meter>,
+    ) -> TaskReport {
+        let options = RunOptions { feeds_others: self.feeds_others(task, engine), ..options.clone() };
+        let stands_alone =
+            || !options.feeds_others && task.task.events().is_none() && self.upstream(&task.name, engine).is_empty();
+        let engine = if engine.has_cluster() && stands_alone() { engine } else { rehearsal };
+        task.attempt(engine, &options, false, meter).await
     }
 }
 

@@ -21,11 +21,6 @@ pub(super) fn track(spec: &mut TaskSpec, workload: Option<&Location>) -> Result<
         keeps_earliest: false,
         trusts_file_order: latest.trust_file_order,
     });
-    if spec.on_error == Some(OnError::Reject)
-        && (spec.rejects.is_none() || spec.track.as_ref().is_none_or(|it| it.files.is_none()))
-    {
-        return Err(Error::invalid("on_error = \"reject\" needs `rejects`, and `files` in `track`"));
-    }
     let Some(written) = spec.track.take() else {
         return if latest.is_some() { Err(Error::invalid("`latest` needs `track`")) } else { Ok(None) };
     };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serac_core::report::Report;
-use serac_core::{Result, units};
+use serac_core::{Error, Result, units};
 use serac_sql::Engine;
 use serac_task::{Replay, RunOptions, Workload};
 
@@ -33,7 +33,10 @@ pub struct Arguments {
     /// If a component fails on a batch, save that batch for `serac test`
     #[arg(long, value_name = "FILE")]
     save_batch: Option<PathBuf>,
-    /// Run only this task
+    /// Replace each target's rows and progress with what all of its source gives, in one commit each
+    #[arg(long, conflicts_with_all = ["follow", "replay"])]
+    full_refresh: bool,
+    /// Run only this task; with --full-refresh, the tasks that follow from it too
     #[arg(long, value_name = "NAME")]
     task: Option<String>,
     /// Apply an interval again that the task has already read, and leave its progress as it is
@@ -63,6 +66,7 @@ impl Arguments {
         }
         let options = RunOptions {
             is_dry: self.dry_run,
+            is_full_refresh: self.full_refresh,
             save_batch: self.save_batch.clone(),
             replay: self.to.map(|to| Replay { from: self.from, to }),
             ..self.invocation.options(None, &cancellation)
@@ -80,8 +84,15 @@ impl Arguments {
     async fn open(&self, options: &RunOptions) -> Result<(Workload, Engine)> {
         let engine = home::engine(self.invocation.memory)?;
         let mut workload = self.invocation.workload(&engine, options).await?;
-        if self.replay || self.task.is_some() {
-            workload.narrow_to(self.task.as_deref())?;
+        if self.full_refresh && (options.max_snapshots.is_some() || options.max_bytes.is_some()) {
+            return Err(Error::invalid(
+                "a full refresh is one commit, and takes no --max-snapshots and no --max-bytes",
+            ));
+        }
+        match &self.task {
+            Some(first) if self.full_refresh => workload.narrow_to_downstream(first, &engine)?,
+            None if !self.replay => {}
+            only => workload.narrow_to(only.as_deref())?,
         }
         if self.follow {
             workload.check_repeatable("--follow")?;

@@ -4,38 +4,18 @@ use serac_core::{Cancellation, Error, Result};
 use serac_server::Run;
 use serde_json::json;
 
-use super::Arguments;
+use super::{Arguments, Manner};
 use crate::client::Client;
 use crate::commands::deploy::route_of;
 use crate::output::{line, note};
 
 impl Arguments {
-    /// Starts a deployed workload and waits for it. A signal cancels the run.
+    /// Starts a deployed workload and waits for it.
     pub(super) async fn run_on_server(&self, client: &Client, cancellation: &Cancellation) -> Result<bool> {
-        let mut run = match self.start(client).await {
-            Ok(run) => run,
-            Err(error) => return self.manner().print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
-        };
-        while run.status.is_open() {
-            let wait = format!("/runs/{}?wait=true", run.id);
-            let cancel = format!("/runs/{}/cancel", run.id);
-            let next = tokio::select! {
-                next = client.get(&wait) => next,
-                () = cancellation.cancelled(), if !run.cancel_requested => client.post(&cancel, json!({})).await,
-            };
-            run =
-                next.map_err(|error| error.context(format!("run {} was started, and its end is not known", run.id)))?;
+        match self.start(client).await {
+            Ok(run) => self.manner().follow_on_server(client, run, cancellation).await,
+            Err(error) => self.manner().print(&Report::refused(error.clone(), self.dry_run)).and(Err(error)),
         }
-        run.tasks.iter().for_each(|task| self.manner().print_task(task));
-        match (&run.error, run.log.last()) {
-            (Some(error), _) => note(format_args!("error: {}", error.message)),
-            (_, Some(entry)) if run.tasks.is_empty() => note(&entry.message),
-            _ => {}
-        }
-        if self.json {
-            line(serde_json::to_string(&run).map_err(|error| Error::invalid(error.to_string()))?)?;
-        }
-        Ok(matches!(run.status, Status::Succeeded | Status::Skipped))
     }
 
     async fn start(&self, client: &Client) -> Result<Run> {
@@ -51,8 +31,43 @@ impl Arguments {
         if let Some((flag, _)) = local_only.iter().find(|(_, is_given)| *is_given) {
             return Err(Error::invalid(format!("{flag} is not for a run on a server")));
         }
-        let body = json!({"dry_run": self.dry_run, "task": self.task, "max_snapshots": self.invocation.max_snapshots, "components": self.with});
-        let route = format!("{}/runs", route_of(self.invocation.location()?.path().as_ref())?);
+        let body = json!({
+            "dry_run": self.dry_run,
+            "full_refresh": self.full_refresh,
+            "task": self.task,
+            "max_snapshots": self.invocation.max_snapshots,
+            "components": self.with,
+        });
+        let route = format!(
+            "{}/runs",
+            route_of(self.invocation.location()?.path().as_ref(), &self.invocation.variables).await?
+        );
         client.send(Method::POST, &route, self.idempotency_key.as_deref(), body.to_string().into()).await
+    }
+}
+
+impl Manner {
+    /// Waits for a run, and says whether it went well. A signal cancels it.
+    pub async fn follow_on_server(self, client: &Client, mut run: Run, cancellation: &Cancellation) -> Result<bool> {
+        while run.status.is_open() {
+            let wait = format!("/runs/{}?wait=true", run.id);
+            let cancel = format!("/runs/{}/cancel", run.id);
+            let next = tokio::select! {
+                next = client.get(&wait) => next,
+                () = cancellation.cancelled(), if !run.cancel_requested => client.post(&cancel, json!({})).await,
+            };
+            run =
+                next.map_err(|error| error.context(format!("run {} was started, and its end is not known", run.id)))?;
+        }
+        run.tasks.iter().for_each(|task| self.print_task(task));
+        match (&run.error, run.log.last()) {
+            (Some(error), _) => note(format_args!("error: {}", error.message)),
+            (_, Some(entry)) if run.tasks.is_empty() => note(&entry.message),
+            _ => {}
+        }
+        if self.json {
+            line(serde_json::to_string(&run).map_err(|error| Error::invalid(error.to_string()))?)?;
+        }
+        Ok(matches!(run.status, Status::Succeeded | Status::Skipped))
     }
 }

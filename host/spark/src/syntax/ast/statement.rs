@@ -14,6 +14,7 @@ pub struct Analyze(pub bool);
 pub enum Statement {
     Query(Box<Query>),
     Write(Box<Write>),
+    AutoCdc(Box<AutoCdc>),
     /// With `ANALYZE`, it is run too.
     Explain(Box<Statement>, Analyze),
     CreateNamespace {
@@ -130,6 +131,15 @@ pub struct CreateTable {
     pub location: Option<String>,
     pub properties: Properties,
     pub query: Option<Box<Query>>,
+}
+
+#[derive(Debug)]
+pub struct AutoCdc {
+    pub target: Name,
+    /// The text of what follows `FROM`.
+    pub source: String,
+    pub keys: Vec<String>,
+    pub events: serac_core::spec::Events,
 }
 
 #[derive(Debug)]

@@ -110,7 +110,7 @@ pub(super) fn position(parser: &mut Parser<'_>) -> Result<Option<ColumnPosition>
     })
 }
 
-pub(super) fn term(parser: &mut Parser<'_>) -> Result<Term> {
+pub fn term(parser: &mut Parser<'_>) -> Result<Term> {
     if !parser.is_ahead(1, "(") {
         return Ok(Term { column: name(parser)?, transform: Transform::Identity });
     }

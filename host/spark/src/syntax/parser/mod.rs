@@ -1,4 +1,5 @@
 mod alter;
+mod auto_cdc;
 mod call;
 mod create;
 mod cursor;
@@ -12,12 +13,13 @@ mod routines;
 mod types;
 mod words;
 
+pub(super) use self::create::term;
 pub use self::cursor::{Parsed, Parser};
 pub(super) use self::expression::expression;
 pub(super) use self::query::query;
 pub(super) use self::types::{columns_as_struct, data_type};
 pub(super) use self::words::name;
-use self::words::{at_parameter, at_string, identifier, list, number, properties, property_key, string};
+use self::words::{at_parameter, at_string, identifier, list, list_or_none, number, properties, property_key, string};
 use super::ast::{Analyze, Name, Show, Statement};
 use super::lexer::Kind;
 use crate::Result;
@@ -40,6 +42,9 @@ pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
     }
     if let Some(statement) = dml::statement(parser)? {
         return Ok(statement);
+    }
+    if parser.any_of(&["AUTO CDC INTO", "APPLY CHANGES INTO"]).is_some() {
+        return auto_cdc::statement(parser);
     }
     if let Some(phrase) = parser.any_of(TUNING) {
         return tuning(parser, phrase);
@@ -171,7 +176,7 @@ fn call(parser: &mut Parser<'_>) -> Result<Statement> {
         parser.words("=>");
         Ok((name, expression(parser)?))
     };
-    Ok(Statement::Call { procedure, arguments: list(parser, argument)? })
+    Ok(Statement::Call { procedure, arguments: list_or_none(parser, argument)? })
 }
 
 /// Delta's spelling of `rewrite_data_files`.

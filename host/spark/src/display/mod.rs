@@ -1,10 +1,13 @@
 //! Values as text and as JSON.
 
+mod parse;
+
 use std::fmt::Write;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, StringArray};
 use arrow::datatypes::Field;
 
+pub use self::parse::from_json;
 use crate::Result;
 use crate::cast::text::shown;
 use crate::time::text::{clock_text, date_text};
@@ -62,7 +65,7 @@ fn joined(batch: &RecordBatch, prefixes: &[String]) -> Result<Vec<String>> {
     Ok(rows)
 }
 
-fn json(value: &Value<'_>, data_type: &Type) -> String {
+pub fn json(value: &Value<'_>, data_type: &Type) -> String {
     let plain = |value: &Value<'_>, data_type: &Type| shown(value, data_type, Zone::UTC);
     let object = |entries: Vec<(String, String)>| {
         format!(

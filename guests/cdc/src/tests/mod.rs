@@ -1,0 +1,2 @@
+mod current;
+mod mirror;

@@ -1,0 +1,60 @@
+//! Erasing rows, so that no file of a table, its side tables or the cache holds them.
+//!
+//! Each step can be done again, and does nothing if it has been done. So an erasure that was cut off or held back is
+//! finished by asking for it again.
+
+mod history;
+mod side_tables;
+
+use serac_core::ErrorKind;
+use serac_lake::Table;
+use serac_merge::maintenance::scrub;
+use serac_spark::{Error, Result};
+
+use self::history::Forgetting;
+use crate::Scope;
+use crate::own_sql::{OwnSql, enclosed, full_name};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Erased {
+    pub rows: u64,
+    pub snapshots: usize,
+    pub files: usize,
+}
+
+pub(crate) async fn erase(scope: &Scope, table: &Table, condition: &str, is_dry: bool) -> Result<Erased> {
+    table.check_writable()?;
+    table.check_owns_its_files().await.map_err(|error| error.context("cannot erase"))?;
+    table.storage().check_may_delete(table.metadata().location()).map_err(|error| error.context("cannot erase"))?;
+    let condition = &enclosed(condition).map_err(|error| error.context("`where`"))?;
+    let own = OwnSql::new(scope);
+    let name = full_name(table.name());
+    let delete = format!("DELETE FROM {name} WHERE {condition}");
+    own.job(&delete).await?;
+    side_tables::check(&own, table, condition).await?;
+
+    if is_dry {
+        let count = own.first_row(&format!("SELECT count(*) FROM {name} WHERE {condition}")).await?;
+        let rows = count.map_or(0, |count| count[0].integer() as u64);
+        return Ok(Erased { rows, snapshots: history::foretell(scope, table).await, files: 0 });
+    }
+
+    let mut forgetting = Forgetting::new(scope);
+    // The target's rows say which events to remove, so they go last.
+    side_tables::erase(&own, table, condition, &mut forgetting).await?;
+    forgetting.erased.rows = own.write(&delete).await?.deleted;
+    let clean = scrub(scope, &table.latest().await?).await?;
+    forgetting.all_before_head(&clean).await?;
+    scope.lake.clear_cache()?;
+
+    if forgetting.obstacles.is_empty() {
+        return Ok(forgetting.erased);
+    }
+    let message = format!(
+        "{} rows of `{}` were deleted, but the erasure is not complete. Erase again once these are out of the way:\n  {}",
+        forgetting.erased.rows,
+        table.name(),
+        forgetting.obstacles.join("\n  ")
+    );
+    Err(Error::new(ErrorKind::Conflict, message).with_table(table.name()))
+}

@@ -1,0 +1,142 @@
+//! Erasure in the side tables that hold rows. A marker names one snapshot of each, and must come to name a clean one.
+
+use serac_core::names::Case;
+use serac_core::{ErrorKind, SnapshotId, TaskId};
+use serac_lake::progress::{Checkpoint, Marker, Progress};
+use serac_lake::{SnapshotIds, Table};
+use serac_merge::maintenance::scrub;
+use serac_merge::{Attempt, Committer, Target, Written};
+use serac_spark::{Error, Result};
+
+use super::history::Forgetting;
+use crate::own_sql::OwnSql;
+use crate::side_tables::{at_snapshot, tagged};
+use crate::{Scope, events, rejects};
+
+/// A side table, with the snapshot that a task's marker names as its head.
+struct Named {
+    marker: Marker,
+    table: Table,
+    snapshot: SnapshotId,
+}
+
+async fn named(scope: &Scope, target: &Table, task: &TaskId) -> Result<Option<Named>> {
+    let mut marker = match target.progress(task).await?.progress {
+        Progress::At(marker) => *marker,
+        Progress::NotStarted | Progress::Undone(_) => return Ok(None),
+        Progress::Unclear(error) => return Err(error.into()),
+    };
+    let Some(replica) = marker.sources.first_mut().and_then(Checkpoint::replica_mut).cloned() else { return Ok(None) };
+    let name = replica.table.beside(target);
+    if !target.side_tables().contains(&name) {
+        return Ok(None);
+    }
+    let table = at_snapshot(&scope.lake.load_table(&name, Case::Sensitive).await?, replica.snapshot)?;
+    Ok(Some(Named { marker, table, snapshot: replica.snapshot }))
+}
+
+fn tasks(target: &Table) -> Result<Vec<TaskId>> {
+    let mut tasks = Vec::new();
+    for task in target.tasks().map(TaskId::parse) {
+        let sources = target.recorded_marker(&task)?.into_iter().flat_map(|marker| marker.sources);
+        tasks.extend(sources.into_iter().any(|mut source| source.replica_mut().is_some()).then_some(task));
+    }
+    Ok(tasks)
+}
+
+/// A database's later changes are replayed on the rows that are kept of it, so those must stay as it has them.
+pub(super) async fn check(own: &OwnSql, target: &Table, condition: &str) -> Result<()> {
+    for task in tasks(target)? {
+        let Some(Named { marker, table, .. }) = named(&own.scope, target, &task).await? else { continue };
+        let [Checkpoint::Postgres(source)] = &marker.sources[..] else { continue };
+        let mut own = own.clone();
+        let name = own.pin(&table);
+        let query = match own.query(&format!("SELECT 1 FROM {name} WHERE {condition}")).await {
+            Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::InvalidInput) => {
+                own.scope.meter.notice(format!(
+                    "the condition does not fit `{}`, which keeps the rows that PostgreSQL's {} has. Only those that \
+                     were deleted there are erased from it",
+                    table.name(),
+                    source.table
+                ));
+                continue;
+            }
+            query => query?,
+        };
+        if own.scope.first_row(&query).await?.is_some() {
+            return Err(Error::invalid(format!(
+                "PostgreSQL's {} still has such rows, as far as the task `{task}` has read, and `{}` must keep them. \
+                 Delete them there, run the task, and then erase",
+                source.table,
+                table.name()
+            )));
+        }
+    }
+    Ok(())
+}
+
+pub(super) async fn erase(
+    own: &OwnSql,
+    target: &Table,
+    condition: &str,
+    forgetting: &mut Forgetting<'_>,
+) -> Result<()> {
+    for task in tasks(target)? {
+        let committer = Committer::default();
+        let attempt = || Box::pin(try_erase(own, target, &task, condition, &committer));
+        if let Some(clean) = committer.retry(attempt).await? {
+            forgetting.all_before_head(&clean).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Returns the side table, once the marker names its clean head.
+async fn try_erase(
+    own: &OwnSql,
+    target: &Table,
+    task: &TaskId,
+    condition: &str,
+    committer: &Committer,
+) -> Result<Attempt<Option<Table>>> {
+    let scope = &own.scope;
+    let target = target.latest().await?;
+    let Some(Named { mut marker, table, snapshot }) = named(scope, &target, task).await? else {
+        return Ok(Attempt::Done(None));
+    };
+    if let Attempt::Stale = committer.commit_metadata(&table).await? {
+        return Ok(Attempt::Stale);
+    }
+    if let [Checkpoint::Events(events)] = &marker.sources[..] {
+        events::without_rows(own, &target, &table, &events.form, condition).await?;
+    }
+    let clean = scrub(scope, &table.latest().await?).await?;
+    let Some(head) = clean.metadata().current_snapshot().map(|head| head.id()) else { return Ok(Attempt::Done(None)) };
+    // A run that wrote the side table meanwhile has put events there that its target may never get.
+    let mut since = clean.ancestry(clean.snapshot(head)).take_while(|it| it.id() != snapshot);
+    if since.any(|it| it.summary().operation.as_str() == "append") {
+        return committer.back_off(&clean).await;
+    }
+
+    if head != snapshot {
+        if let Attempt::Stale = committer.commit_metadata(&tagged(&clean, head, None)?).await? {
+            return Ok(Attempt::Stale);
+        }
+        rejects::finish(scope, task, &target, &marker).await?;
+        marker.sources.iter_mut().filter_map(Checkpoint::replica_mut).for_each(|replica| replica.snapshot = head);
+        let stamp = |written: &mut Written, snapshot| {
+            let marker = Marker::new(marker.sources.clone(), &written.target.table, snapshot);
+            Ok(marker.add_to(&mut written.publication, task)?)
+        };
+        let published =
+            committer.publish(scope, Written::nothing(Target::on_main(target)), stamp, |_| Ok(false)).await?;
+        if let Attempt::Stale = published {
+            return Ok(Attempt::Stale);
+        }
+    }
+    let untagged = tagged(&clean.latest().await?, head, Some(head))?;
+    match committer.commit_metadata(&untagged).await? {
+        Attempt::Done(()) => Ok(Attempt::Done(Some(at_snapshot(&clean.latest().await?, head)?))),
+        Attempt::Stale => Ok(Attempt::Stale),
+    }
+}

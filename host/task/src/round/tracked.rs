@@ -1,0 +1,280 @@
+//! A round of a task that tracks a source: recall, choose, plan, run, publish, conclude.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serac_core::lock;
+use serac_core::report::{SourceProgress, Stage, WriteState};
+use serac_core::spec::Start;
+use serac_merge::{Attempt, Commit, Job, Target, WriteResult, Written};
+use serac_source::Interval;
+use serac_spark::ast::WriteAction;
+use serac_spark::{Error, Result};
+use serac_sql::{Binder, Screen, obstacle_to_division, planner};
+
+use super::Round;
+use super::recall::Recalled;
+use crate::bounds::Budget;
+use crate::passes::Passes;
+use crate::portion::Portion;
+use crate::task::Track;
+use crate::work::{Done, Work};
+use crate::{Logic, RunOptions, receipt, refresh};
+
+/// A part's keys are held in memory while the rest of its commit is searched for them.
+const BYTES_PER_KEY: usize = 256;
+
+struct Planned {
+    portion: Portion,
+    binder: Binder,
+    /// None if the portion changes nothing that the logic reads.
+    work: Option<Work>,
+}
+
+enum Ending {
+    Published { target: Box<Target>, commit: Commit },
+    Unchanged(Option<Box<Target>>),
+    Previewed(WriteResult),
+}
+
+impl Round<'_> {
+    pub(super) async fn apply_tracked(&self, track: &Track, budget: &Budget) -> Result<()> {
+        match self.committer.retry(|| self.attempt(track, budget)).await? {
+            Ending::Published { target, commit } => {
+                self.record_commit(commit.snapshot, &commit.result, receipt::progress_in(&commit.summary));
+                self.conclude(&target, &commit.result).await?;
+            }
+            Ending::Unchanged(target) => {
+                lock(&self.record).report.write_state = WriteState::Unchanged;
+                if let Some(target) = target.filter(|_| !self.options.is_dry) {
+                    self.task.maintain_if_due(self.scope, &target.table, false).await;
+                }
+            }
+            Ending::Previewed(result) => self.record_preview(result),
+        }
+        Ok(())
+    }
+
+    async fn attempt(&self, track: &Track, budget: &Budget) -> Result<Attempt<Ending>> {
+        self.scope.meter.enter(Stage::Plan);
+        let mut pinned = Binder::new(self.scope);
+        let Some(mut target) = self.task.target_or_draft(&mut pinned, self.options.is_dry).await? else {
+            return Ok(Attempt::Done(Ending::Unchanged(None)));
+        };
+        if let Some(commit) = self.committer.landed(&target.table)? {
+            return Ok(Attempt::Done(Ending::Published { target: target.into(), commit }));
+        }
+        if self.options.is_full_refresh
+            && target.table.exists()
+            && !refresh::is_done(&target.table, &self.options.run_id)
+        {
+            target = Box::pin(self.task.emptied(&mut pinned, target)).await?;
+        }
+        let unchanged = || Ok(Attempt::Done(Ending::Unchanged(Some(target.clone().into()))));
+
+        let Attempt::Done(recalled) = self.recall(track, &target.table).await? else { return Ok(Attempt::Stale) };
+        let mut passes = Passes::new(self.task, self.options, self.log);
+        let Some(portion) = self.choose(track, &target, &recalled, budget, &mut passes.screen).await? else {
+            return unchanged();
+        };
+        let plan = self.plan(&pinned, track, &recalled, portion, budget, &passes.screen);
+        let Some(Planned { portion, binder, work }) = self.scope.cancellation.interrupt(Box::pin(plan)).await? else {
+            return unchanged();
+        };
+        if !target.table.exists() && (!self.options.is_dry || self.scope.lake.is_rehearsal()) {
+            return self.create(&target).await;
+        }
+
+        // A start other than the source's beginning is settled by the first run, whether or not it finds rows.
+        let records_start = track.start.is_some_and(|start| start != Start::All);
+        let has_other_rows = recalled.is_refresh || passes.screen.retried.is_some();
+        if portion.interval.commits() == 0 && !records_start && !has_other_rows {
+            return unchanged();
+        }
+        let provenance = self.provenance(&binder);
+        let screen = passes.screen.clone();
+        let mut done = match work {
+            Some(work) => Box::pin(self.run(&pinned, track, &portion, binder, work, passes)).await?,
+            None if recalled.is_refresh => {
+                Job::new(target.clone(), Vec::new()).run(self.scope, !self.commits()).await?.into()
+            }
+            None => Written::nothing(target.clone()).into(),
+        };
+        if self.options.is_dry {
+            return self.rehearse(done).await;
+        }
+        done.written.publication.summary.extend(provenance);
+        let published = Box::pin(self.publish(track, &recalled, &portion, &screen, done)).await?;
+        let target = Target { table: target.table.emptied(false), ..target };
+        Ok(published.map(|commit| Ending::Published { target: target.into(), commit }))
+    }
+
+    /// `None` if there is nothing to plan. A retry's rows go in the screen, and its portion is empty.
+    #[tracing::instrument(level = "debug", skip_all)]
+    async fn choose(
+        &self,
+        track: &Track,
+        target: &Target,
+        recalled: &Recalled,
+        budget: &Budget,
+        screen: &mut Screen,
+    ) -> Result<Option<Portion>> {
+        let Recalled { marker, unread, is_refresh, .. } = recalled;
+        let has_run = marker.as_ref().is_some_and(|marker| !refresh::is_restart(marker));
+        let portion = match self.options {
+            RunOptions { replay: Some(_), .. } if !has_run => {
+                return Err(Error::invalid("the task has not run yet, so it has nothing to replay"));
+            }
+            RunOptions { replay: Some(replay), .. } => {
+                Some(Portion::whole(unread.earlier(replay.from, replay.to).await?))
+            }
+            RunOptions { retry: Some(_), .. } if !has_run => None,
+            RunOptions { retry: Some(condition), run_id, .. } => {
+                screen.retried = self.task.claim_rejects(self.scope, &target.table, condition, run_id).await?;
+                screen.retried.as_ref().map(|_| Portion::whole(unread.limited(0)))
+            }
+            _ if *is_refresh => Some(Portion::whole(unread.clone())),
+            _ => {
+                let portion = Portion::choose(track, unread, budget, self.max_part_rows()).await?;
+                // A first run checks the logic even if it has nothing to apply it to.
+                portion.filter(|portion| portion.interval.commits() > 0 || marker.is_none())
+            }
+        };
+        if portion.is_none() {
+            self.record_start(unread.progress_before(), None);
+        }
+        Ok(portion)
+    }
+
+    fn max_part_rows(&self) -> u64 {
+        let is_merge = match &self.task.logic {
+            Logic::Component(logic) => !logic.on.is_empty(),
+            Logic::Sql(sql) => {
+                let statement = sql.statement().ok();
+                let write = statement.as_ref().and_then(|statement| planner::write_of(statement).ok());
+                write.is_some_and(|write| matches!(write.action, WriteAction::Merge(_)))
+            }
+        };
+        match self.scope.memory_limit() {
+            Some(bytes) if is_merge => (bytes / BYTES_PER_KEY).max(1) as u64,
+            _ => u64::MAX,
+        }
+    }
+
+    /// Plans the portion, or all of its commit if the plan shows that it must not be divided. `None` if that is too
+    /// much for this run.
+    async fn plan(
+        &self,
+        pinned: &Binder,
+        track: &Track,
+        recalled: &Recalled,
+        mut portion: Portion,
+        budget: &Budget,
+        screen: &Screen,
+    ) -> Result<Option<Planned>> {
+        loop {
+            let progress = self.progress_around(recalled, &portion);
+            self.record_start(progress.before, Some(&portion));
+            let (binder, work) = self.plan_work(pinned, track, &portion.interval, screen, self.options).await?;
+            let obstacle = match (&portion.cut, &work) {
+                (None, _) => None,
+                (Some(cut), Some(work)) => obstacle_to_division(&binder, &work.job, &*cut.rest).await?,
+                (Some(_), None) => Some("the task has nothing to do with its rows"),
+            };
+            let Some(obstacle) = obstacle else { return Ok(Some(Planned { portion, binder, work })) };
+            tracing::debug!(obstacle, "the commit cannot be divided");
+            self.record_start(progress.before, None);
+            let Some(whole) = portion.uncut(obstacle, budget)? else { return Ok(None) };
+            portion = whole;
+        }
+    }
+
+    /// There is no work if the interval changes nothing that the logic reads.
+    async fn plan_work(
+        &self,
+        pinned: &Binder,
+        track: &Track,
+        interval: &Arc<dyn Interval>,
+        screen: &Screen,
+        options: &RunOptions,
+    ) -> Result<(Binder, Option<Work>)> {
+        let mut binder = pinned.with_same_tables();
+        if !interval.has_columns().await? && screen.retried.is_none() {
+            return Ok((binder, None));
+        }
+        binder.screen = screen.clone();
+        binder.track(track.tracked(interval.clone()));
+        let work = self.task.plan(&mut binder, options, self.log).await?;
+        let has_work = match binder.reads_whole {
+            _ if screen.retried.is_some() => true,
+            true => interval.changes_rows().await?,
+            false => interval.has_rows().await?,
+        };
+        Ok((binder, work.filter(|_| has_work)))
+    }
+
+    /// What made the snapshot, for its summary.
+    fn provenance(&self, binder: &Binder) -> HashMap<String, String> {
+        let mut entries = HashMap::from([("serac.spec".into(), self.task.spec_hash.clone())]);
+        if let Logic::Component(logic) = &self.task.logic {
+            entries.insert("serac.component".into(), logic.component.digest().into());
+        }
+        for (table, snapshot) in &binder.read {
+            if let Some(snapshot) = snapshot {
+                entries.insert(format!("serac.read.{table}"), snapshot.to_string());
+            }
+        }
+        if self.options.replay.is_some() {
+            entries.insert("serac.replay".into(), "true".into());
+        }
+        entries
+    }
+
+    async fn run(
+        &self,
+        pinned: &Binder,
+        track: &Track,
+        portion: &Portion,
+        mut binder: Binder,
+        mut work: Work,
+        mut passes: Passes<'_>,
+    ) -> Result<Done> {
+        self.check_expectations(&binder).await?;
+        let notices = self.scope.meter.notices().len();
+        // The batch to save is the one that failed first.
+        let again = RunOptions { save_batch: None, ..self.options.clone() };
+        loop {
+            work.screen(&binder, &self.unmet);
+            let pass = work.with_context(binder, self.task.key());
+            match work.run(self.scope, !self.commits() || passes.only_explains()).await {
+                Ok(done) if passes.only_explains() => {
+                    done.discard().await;
+                    return passes.accept(done);
+                }
+                Ok(done) => return Ok(done),
+                Err(error) => passes.learn_from(error, pass).await?,
+            }
+            self.scope.meter.keep_notices(notices);
+            let planned = self.plan_work(pinned, track, &portion.interval, &passes.screen, &again).await;
+            let (next_binder, next_work) = planned.map_err(|error| passes.refuse(error))?;
+            binder = next_binder;
+            work = next_work.ok_or_else(|| Error::internal("a second pass has nothing to do"))?;
+        }
+    }
+
+    /// Ends a dry round. Its rows go into the rehearsal, if a later task is to be tried on them.
+    async fn rehearse(&self, done: Done) -> Result<Attempt<Ending>> {
+        let result = done.written.result.clone();
+        if self.commits() && done.written.publication.changes_files() {
+            _ = self.committer.publish(self.scope, done.written, |_, _| Ok(()), |_| Ok(false)).await?;
+        }
+        Ok(Attempt::Done(Ending::Previewed(result)))
+    }
+
+    fn record_start(&self, progress: SourceProgress, portion: Option<&Portion>) {
+        let mut record = lock(&self.record);
+        record.portion = portion.cloned();
+        record.report.source = Some(progress);
+        record.report.lag_at_start_seconds = self.options.replay.is_none().then_some(progress.lag_seconds);
+    }
+}

@@ -1,0 +1,72 @@
+//! Which of a workload's tasks build on which.
+
+use serac_core::Result;
+use serac_spark::Sql;
+use serac_sql::Engine;
+
+use super::{Workload, WorkloadTask};
+use crate::task::{Logic, Origin, Task};
+
+impl Workload {
+    /// The task and those that follow from it, in their order.
+    pub fn downstream(&self, name: &str, engine: &Engine) -> Vec<&WorkloadTask> {
+        self.reached_from(name, |from, to| self.feeds(from, to, engine))
+    }
+
+    /// The tasks before this one that it follows from, in their order.
+    pub fn upstream(&self, name: &str, engine: &Engine) -> Vec<&WorkloadTask> {
+        let reached = self.reached_from(name, |from, to| self.feeds(to, from, engine));
+        let earlier = self.tasks.iter().take_while(|task| task.name != name);
+        earlier.filter(|task| reached.iter().any(|own| own.name == task.name)).collect()
+    }
+
+    /// Whether a later task follows from this one.
+    pub fn feeds_others(&self, task: &WorkloadTask, engine: &Engine) -> bool {
+        let mut later = self.tasks.iter().skip_while(|other| other.name != task.name).skip(1);
+        later.any(|other| self.feeds(task, other, engine))
+    }
+
+    /// Leaves out every task that does not follow from this one.
+    pub fn narrow_to_downstream(&mut self, name: &str, engine: &Engine) -> Result<()> {
+        self.task(Some(name))?;
+        self.tasks = self.downstream(name, engine).into_iter().cloned().collect();
+        self.outline.steps.retain(|step| self.tasks.iter().any(|task| task.name == step.name));
+        Ok(())
+    }
+
+    fn reached_from(&self, name: &str, leads: impl Fn(&WorkloadTask, &WorkloadTask) -> bool) -> Vec<&WorkloadTask> {
+        let (mut waiting, mut others): (Vec<_>, Vec<_>) = self.tasks.iter().partition(|task| task.name == name);
+        while let Some(from) = waiting.pop() {
+            waiting.extend(others.extract_if(.., |to| leads(from, to)));
+        }
+        self.tasks.iter().filter(|task| others.iter().all(|other| other.name != task.name)).collect()
+    }
+
+    fn feeds(&self, from: &WorkloadTask, to: &WorkloadTask, engine: &Engine) -> bool {
+        let waits = self.outline.steps.iter().any(|step| step.name == to.name && step.after.contains(&from.name));
+        let written = from.task.target_name().ok().and_then(|name| from.task.full_name(engine, &name));
+        let is_written = |name: &Vec<String>| to.task.full_name(engine, name) == written;
+        waits || (written.is_some() && to.task.named_tables().iter().any(is_written))
+    }
+}
+
+impl Task {
+    fn full_name(&self, engine: &Engine, name: &[String]) -> Option<String> {
+        let name = self.scope(engine, &Default::default()).table_name(name).ok()?.to_string();
+        Some(if self.case_sensitive { name } else { name.to_lowercase() })
+    }
+
+    /// Its source, its target, and the tables in its SQL.
+    fn named_tables(&self) -> Vec<Vec<String>> {
+        let sql = match &self.logic {
+            Logic::Sql(sql) => Some(sql),
+            Logic::Component(logic) => logic.source.as_ref(),
+        };
+        let read = sql.and_then(|sql| sql.parse().ok()).map(|parsed| parsed.tables).unwrap_or_default();
+        let source = self.track.as_ref().and_then(|track| match &track.origin {
+            Origin::Table { name, .. } => Some(Sql::table_name(name)),
+            _ => None,
+        });
+        read.iter().map(|table| table.name.clone()).chain(source).chain(self.target_name().ok()).collect()
+    }
+}
