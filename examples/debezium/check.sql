@@ -1,1 +1,1 @@
-SELECT id, title, body, _deleted, _lsn FROM articles ORDER BY id;
+SELECT * FROM articles ORDER BY id;

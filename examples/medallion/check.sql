@@ -1,5 +1,6 @@
-SELECT 'silver' AS layer, concat_ws(' ', booking, hut, beds) AS content FROM silver
-UNION ALL SELECT 'history', concat_ws(' ', booking, hut, beds, IF(is_current, 'current', 'ended')) FROM history
-UNION ALL SELECT 'audit', concat_ws(' ', count(*), change) FROM audit GROUP BY change
-UNION ALL SELECT 'gold', concat_ws(' ', hut, bookings, beds) FROM gold
-ORDER BY layer, content;
+SELECT 'bad_events' AS name, concat_ws(' ', stage, count(*)) AS content FROM bronze.bad_events GROUP BY stage
+UNION ALL SELECT 'bookings', concat_ws(' ', booking, hut, beds) FROM silver.bookings
+UNION ALL SELECT 'booking_history', concat_ws(' ', booking, hut, beds, 'from', __START_AT, 'to ' || __END_AT)
+  FROM silver.booking_history
+UNION ALL SELECT 'by_region', concat_ws(' ', region, bookings, beds) FROM gold.by_region
+ORDER BY name, content;

@@ -201,11 +201,12 @@ def test_the_guide_to_postgres_mirrors_the_examples_table(with_database, tmp_pat
     assert "dropped the slot" in printed
 
 
-@pytest.mark.parametrize("name", ["files", "delta", "postgres"])
+@pytest.mark.parametrize("name", ["files", "delta", "postgres", "medallion"])
 def test_an_example_of_a_source_prints_its_expected_rows(request, tmp_path, name):
     """tests/examples.rs runs the others, which begin with a setup.sql."""
-    environment = request.getfixturevalue("with_database" if name == "postgres" else "environment")
     leftovers = shutil.ignore_patterns(".serac", "landing", "products")
     folder = shutil.copytree(ROOT / "examples" / name, tmp_path / name, ignore=leftovers)
+    environment = request.getfixturevalue("with_database" if (folder / "database.sql").exists() else "environment")
     printed = run_page(folder / "README.md", folder, environment)
-    assert (folder / "expected.csv").read_text() in printed
+    checks = "".join(blocks_of(folder / "README.md", "sh")).count("-f check.sql")
+    assert printed.count((folder / "expected.csv").read_text()) == checks > 0
