@@ -98,4 +98,59 @@ def test_a_scheduled_workload_of_two_tasks_is_mended_and_created(console, client
     }
     timing = {"schedule": "0 3 1 1 *", "timezone": "Europe/Oslo", "overlap": "skip", "retry_delay": "1s"}
     tasks = [{"name": "clear", "sql": "DELETE FROM shop.stock"}, applying]
-    assert client.get("workloads/yearly")["spec"] == {"name": "yearly", "task": tasks} | timing
+    maintenance = {"expire_after": "1h", "keep_snapshots": 100}
+    assert (
+        client.get("workloads/yearly")["spec"] == {"name": "yearly", "maintenance": maintenance, "task": tasks} | timing
+    )
+
+
+def test_maintenance_is_turned_on_edited_and_turned_off(console, client):
+    orders.create_tables(client)
+    spec = client.put_workload("stock", orders.SQL_TASK)["spec"]
+
+    def saved():
+        console.button("Save").click()
+        expect(console.heading).to_have_text("stock")
+        return client.get("workloads/stock")["spec"]
+
+    edit(console, "stock")
+    switch = console.region("Maintenance").get_by_role("checkbox")
+    expect(switch).not_to_be_checked()
+    switch.check()
+    console.fill({"Snapshots to keep": "5", "Every": "6h"})
+    switch.uncheck()
+    switch.check()
+    assert saved() == spec | {"maintenance": {"expire_after": "1h", "keep_snapshots": 5, "every": "6h"}}
+
+    edit(console, "stock")
+    expect(console.field("Every")).to_have_value("6h")
+    switch.uncheck()
+    assert saved() == spec
+
+
+def test_editing_keeps_the_keys_of_a_pipeline(console, client):
+    orders.create_tables(client)
+    task = orders.TRACKING | {
+        "namespace": "${space}",
+        "sql": "AUTO CDC INTO items FROM orders KEYS (id) SEQUENCE BY item",
+        "limits": {"memory": "64MB"},
+        "keep_events": "forever",
+        "create": True,
+        "columns": "id BIGINT, item STRING",
+        "partitioned_by": "bucket(4, id)",
+        "properties": {"format-version": "3"},
+        "expect": {"positive": "id > :least"},
+        "on_error": "reject",
+        "rejects": "refused",
+    }
+    spec = client.put_workload("items", task, vars={"space": "shop", "least": 0}, maintenance={})["spec"]
+
+    edit(console, "items")
+    console.field("WebAssembly component").check()
+    console.field("SQL").check()
+    console.field("Track progress for a source table").uncheck()
+    console.field("Track progress for a source table").check()
+    console.field("Retries").fill("2")
+    console.button("Save").click()
+    expect(console.heading).to_have_text("items")
+    assert client.get("workloads/items")["spec"] == spec | {"retries": 2}

@@ -74,7 +74,8 @@ def test_the_whole_lesson(console, client):
     track = {"table": f"local.{NAMESPACE}.changes", "branch": "main"}
     task = {"name": "merge_customers", "catalog": "local", "namespace": NAMESPACE, "case_sensitive": True}
     spec = {"name": WORKLOAD, "compute": "small", "overlap": "wait", "task": [task | {"track": track, "sql": MERGE}]}
-    assert [workload["spec"] for workload in client.items("workloads")] == [spec]
+    maintenance = {"expire_after": "1h", "keep_snapshots": 100}
+    assert [workload["spec"] for workload in client.items("workloads")] == [spec | {"maintenance": maintenance}]
 
     first = snapshots("changes")[0]
     run(console, "The beginning", first, "Published", read=2, inserted=2)

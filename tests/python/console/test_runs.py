@@ -24,6 +24,35 @@ def test_a_failure_shows_on_the_run_and_in_the_graph(console, client):
     expect(boxes).to_have_text(["apply: succeeded", "divide: failed", "clear: skipped"])
 
 
+def test_a_run_counts_the_rows_that_failed_each_expectation(console, client):
+    orders.create_tables(client)
+    screening = {"expect": {"has_id": "id IS NOT NULL", "is_blunt": "item <> 'axe'"}, "rejects": "refused"}
+    client.put_workload("stock", orders.SQL_TASK | screening)
+    console.start("stock")
+    assert cells(console.region("Expectations").get_by_role("table")) == [("has_id", "0"), ("is_blunt", "1")]
+    expect(console.region("Rejects")).to_contain_text("is_blunt")
+
+
+def test_a_full_refresh_starts_only_once_it_is_confirmed(console, client):
+    orders.create_tables(client)
+    other = {"name": "other", "create": True, "sql": "INSERT INTO shop.other SELECT 1 AS n"}
+    client.put_workload("stock", orders.SQL_TASK, other)
+    client.run("stock")
+    client.sql("INSERT INTO shop.stock VALUES (3, 'stray')")
+
+    console.open_workload("stock")
+    console.button("Full refresh").click()
+    console.button("Cancel", console.dialog).click()
+    assert len(client.items("runs")) == 1
+
+    console.button("Full refresh").click()
+    console.field("Tasks to refresh").select_option("apply")
+    console.button("Start full refresh").click()
+    console.expect_run("Succeeded")
+    assert client.rows("SELECT id FROM shop.stock ORDER BY id") == [(1,), (2,)]
+    assert client.rows("SELECT count(*) FROM shop.other") == [(1,)]
+
+
 def test_an_open_run_can_be_cancelled(console, client):
     orders.create_tables(client)
     client.put_workload("endless", {"name": "count", "sql": f"INSERT INTO shop.stock (id) {orders.ENDLESS_QUERY}"})

@@ -26,7 +26,7 @@ def test_a_task_on_files_is_made_in_the_form_and_its_progress_is_told_in_files(c
     console.field("Track progress for a source table").check()
     console.field("Source table").fill("left_behind")
     console.field("Kind of source").select_option("files")
-    console.field("Bad lines").select_option("reject")
+    console.field("Rows that cause errors").select_option("reject")
     console.fill({"Folder or pattern": str(folder), "Columns": "id INT, item STRING", "Name in SQL": "landed"})
     console.button("Create").click()
     expect(console.heading).to_have_text("orders")

@@ -1,6 +1,6 @@
 /**
- * @import { Component, Me, Page, QueryResult, Run, Snapshot, Spec, Table, TableName, TaskStanding, Validation,
- *   Workload } from "./types.js"
+ * @import { Component, Me, Page, QueryResult, Run, RunRequest, Snapshot, Spec, Table, TableName, TaskStanding,
+ *   Validation, Workload } from "./types.js"
  * @import { Query } from "./client.js"
  */
 import { everyItem, request } from "./client.js";
@@ -50,7 +50,7 @@ export const workloads = {
   status: (name) => request("GET", ["workloads", name, "status"]),
   /** @type {(name: string, task: string, to: string) => Promise<unknown>} */
   reset: (name, task, to) => request("POST", ["workloads", name, "reset"], { body: { task, to, confirm: true } }),
-  /** @type {(name: string, body: {dry_run?: boolean, components?: string[]}) => Promise<Run>} */
+  /** @type {(name: string, body: RunRequest) => Promise<Run>} */
   start: (name, body) => request("POST", ["workloads", name, "runs"], { body }),
 };
 

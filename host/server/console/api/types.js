@@ -57,7 +57,7 @@
 /**
  * Specs may hold further keys, which the console passes through.
  * @typedef {{name: string, task: TaskSpec[], schedule?: string, timezone?: string, overlap?: string,
- *   compute?: string, [key: string]: unknown}} Spec
+ *   compute?: string, maintenance?: Record<string, unknown>, [key: string]: unknown}} Spec
  * @typedef {{name: string, id?: string, after?: string | string[], catalog?: string, namespace?: string,
  *   sql?: string, component?: string, rejects?: string, track?: TrackSpec, latest?: Record<string, unknown>,
  *   [key: string]: unknown}} TaskSpec
@@ -99,6 +99,8 @@
  * @property {Failure | null} error
  */
 
+/** @typedef {{dry_run?: boolean, full_refresh?: boolean, task?: string, components?: string[]}} RunRequest */
+
 /**
  * @typedef {object} Run
  * @property {string} id
@@ -125,6 +127,7 @@
  * @property {string} write_state
  * @property {SourceProgress | null} source
  * @property {RowCounts} rows
+ * @property {Record<string, number>} [expectations] How many rows failed each.
  * @property {Failure | null} error
  * @property {string | null} snapshot
  * @property {string[]} notices

@@ -1,7 +1,7 @@
 /** @import { RowCounts, Run } from "../api/types.js" */
 import { h } from "../ui/dom.js";
 import { capitalized, count } from "../ui/format.js";
-import { facts } from "../ui/layout.js";
+import { facts, listing } from "../ui/layout.js";
 
 export const ACTIONS = /** @type {const} */ (["inserted", "updated", "deleted", "rejected"]);
 const KINDS = /** @type {const} */ (["read", ...ACTIONS]);
@@ -12,6 +12,18 @@ export function rowCounts(rows) {
     KINDS.map((kind) => [capitalized(kind), h("span", { class: rows[kind] === 0 && "faint" }, count(rows[kind]))]),
     "tiles",
   );
+}
+
+/** @param {Record<string, number>} failures */
+export function expectationCounts(failures) {
+  return listing(Object.entries(failures), ([name]) => name, [
+    { title: "Name", cell: ([name]) => name },
+    {
+      title: "Rows that failed it",
+      right: true,
+      cell: ([, rows]) => h("span", { class: rows === 0 && "faint" }, count(rows)),
+    },
+  ]);
 }
 
 /** @param {Run["tasks"]} tasks */

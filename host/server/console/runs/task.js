@@ -9,7 +9,7 @@ import { bytes, count, plural, seconds } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { card, facts, padded } from "../ui/layout.js";
 import { positionText, unreadText, wordsFor } from "../workloads/source-kinds.js";
-import { rowCounts } from "./counts.js";
+import { expectationCounts, rowCounts } from "./counts.js";
 import { limitMeters, stageMeters } from "./meters.js";
 import { previewGrids, rejectsGrid } from "./rows.js";
 import { isOpen } from "./state.js";
@@ -53,6 +53,7 @@ function outcome(run, task, spec) {
       part("Write state", writeState(task)),
     ),
     part("Rows", rowCounts(task.rows)),
+    task.expectations && part("Expectations", expectationCounts(task.expectations)),
     preview.length > 0 && part("Preview", previewGrids(preview)),
     hasRejects && !isOpen(run) && part("Rejects", rejectsGrid(run.id, task.name)),
     h(

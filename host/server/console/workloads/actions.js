@@ -1,10 +1,11 @@
-/** @import { Workload } from "../api/types.js" */
+/** @import { Spec, Workload } from "../api/types.js" */
 import { workloads } from "../api/routes.js";
 import { go, links } from "../shell/links.js";
 import { button } from "../ui/buttons.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
+import { field, select } from "../ui/fields.js";
 
 /** @type {(name: string, options: Parameters<typeof workloads.start>[1]) => Promise<void>} */
 export async function startAndShow(name, options) {
@@ -17,7 +18,7 @@ export function startButton(name, label) {
 }
 
 /** @type {(workload: Workload, refresh: () => Promise<void>) => HTMLElement[]} */
-export function workloadButtons({ name, paused }, refresh) {
+export function workloadButtons({ name, paused, spec }, refresh) {
   async function switchPause() {
     await workloads.setPaused(name, !paused);
     toast(paused ? "Scheduling is resumed." : "Scheduling is paused. You can still start runs by hand.");
@@ -27,9 +28,33 @@ export function workloadButtons({ name, paused }, refresh) {
     button("Delete", { icon: "trash", tone: "quiet", writes: true, action: () => confirmDelete(name) }),
     button("Edit", { icon: "edit", writes: true, action: () => go(links.editWorkload(name)) }),
     button(paused ? "Resume" : "Pause", { icon: paused ? "clock" : "pause", writes: true, action: switchPause }),
+    button("Full refresh", { icon: "refresh", writes: true, action: () => confirmFullRefresh(name, spec) }),
     button("Dry run", { icon: "flask", writes: true, action: () => startAndShow(name, { dry_run: true }) }),
     startButton(name, "Start"),
   ];
+}
+
+/** @type {(name: string, spec: Spec) => void} */
+function confirmFullRefresh(name, spec) {
+  let chosen = "";
+  /** @type {[string, string][]} */
+  const tasks = spec.task.map((task) => [task.name, `${task.name}, and the tasks that follow from it`]);
+  const chooser = select([["", "All tasks"], ...tasks], chosen, (task) => (chosen = task));
+  openDialog({
+    title: "Rebuild the targets?",
+    body: [
+      h(
+        "p",
+        {},
+        "Each task that tracks a source reads all of it again, and replaces its target's rows. ",
+        h("strong", {}, "Rows and history that the source no longer has are lost."),
+      ),
+      tasks.length > 1 && field("Tasks to refresh", chooser),
+    ],
+    confirm: "Start full refresh",
+    danger: true,
+    submit: () => startAndShow(name, { full_refresh: true, task: chosen || undefined }),
+  });
 }
 
 /** @param {string} name */

@@ -18,7 +18,7 @@ export function jsonView(spec, fixedName, change) {
     }
   });
   control.element.classList.add("whole");
-  const hint = "It has the keys of a workload file, with those that the form does not show, such as id and limits.";
+  const hint = "It has the keys of a workload file, with those that the form does not show, such as vars and limits.";
   return card("Definition", padded(editorField("Workload as JSON", control, hint)));
 }
 
@@ -29,6 +29,7 @@ export function jsonView(spec, fixedName, change) {
 function asSpec(value, fixedName) {
   if (!isObject(value) || typeof value.name !== "string") throw new Error('Write an object with a "name".');
   if (fixedName !== undefined && value.name !== fixedName) throw new Error("A workload's name cannot be changed.");
+  if (!isObject(value.maintenance ?? {})) throw new Error('"maintenance" must be an object.');
   if (!Array.isArray(value.task)) throw new Error('"task" must be a list.');
   for (const task of value.task) {
     if (!isObject(task) || typeof task.name !== "string") throw new Error('Each task needs a "name".');

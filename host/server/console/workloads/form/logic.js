@@ -9,9 +9,9 @@ import { editorField } from "../../ui/editor.js";
 import { field, fieldRow, segmented, suggestingField } from "../../ui/fields.js";
 import * as bind from "./bind.js";
 
-const SQL_KEYS = ["sql"];
-const COMPONENT_KEYS = "component source target on order_by config limits".split(" ");
-const REJECTS_KEYS = ["rejects", "max_rejects"];
+/** @type {(kind: string) => string[]} The keys of each kind of logic. SQL has limits if it is an AUTO CDC. */
+const keysOf = (kind) =>
+  (kind === "sql" ? "sql limits" : "component source target on order_by config limits").split(" ");
 const BUILTINS = ["builtin:upsert", "builtin:cdc", "builtin:scd2"];
 
 /** @type {Choice[]} */
@@ -21,34 +21,32 @@ const NEW_COLUMNS = [
   ["ignore", "Ignore them"],
 ];
 
+/** @type {Choice[]} */
+const ON_ERROR = [
+  ["fail", "Fail the run"],
+  ["reject", "Go to the rejects table"],
+];
+
 /** @param {TaskSpec} task */
 export function logicFields(task) {
   const details = h("div", { class: "stack" });
-  /** @type {Record<string, unknown>} The other kind's keys, which the server would refuse, kept for a switch back. */
-  const setAside = {};
+  let kind = task.component === undefined ? "sql" : "component";
+  /** @type {bind.Keys} The other kind's keys, which the server would refuse, kept for a switch back. */
+  let setAside = {};
 
-  /** @param {string} kind */
-  const show = (kind) =>
-    fill(details, kind === "sql" ? sqlField(task) : componentFields(task), targetFields(task, kind));
+  const show = () => fill(details, kind === "sql" ? sqlField(task) : componentFields(task));
 
-  /** @param {string} kind */
-  function change(kind) {
-    const [wanted, unwanted] = kind === "sql" ? [SQL_KEYS, COMPONENT_KEYS] : [COMPONENT_KEYS, SQL_KEYS];
-    // SQL rejects nothing but the bad lines of files.
-    const losesRejects = kind === "sql" && task.on_error !== "reject";
-    for (const key of losesRejects ? [...unwanted, ...REJECTS_KEYS] : unwanted) {
-      setAside[key] = task[key];
-      delete task[key];
-    }
-    for (const key of kind === "sql" ? wanted : [...wanted, ...REJECTS_KEYS]) {
-      bind.put(task, key, task[key] ?? setAside[key]);
-      delete setAside[key];
-    }
-    show(kind);
+  /** @param {string} chosen */
+  function change(chosen) {
+    const leaving = Object.fromEntries(keysOf(kind).map((key) => [key, task[key]]));
+    for (const key of keysOf(kind)) delete task[key];
+    for (const key of keysOf(chosen)) bind.put(task, key, setAside[key]);
+    setAside = leaving;
+    kind = chosen;
+    show();
   }
 
-  const kind = task.component === undefined ? "sql" : "component";
-  show(kind);
+  show();
   return [
     segmented(
       "Logic",
@@ -60,6 +58,8 @@ export function logicFields(task) {
       change,
     ),
     details,
+    targetFields(task),
+    badRowFields(task),
   ];
 }
 
@@ -68,7 +68,11 @@ function sqlField(task) {
   const statement = bind.sql(task, "sql", "MERGE INTO target t USING source s ON t.id = s.id …");
   statement.input.required = true;
   statement.element.classList.add("tall");
-  return editorField("Statement", statement, "A MERGE or an INSERT. In it, the tracked source holds only what is new.");
+  return editorField(
+    "Statement",
+    statement,
+    "A MERGE, an INSERT or an AUTO CDC. In it, the tracked source holds only what is new.",
+  );
 }
 
 async function componentReferences() {
@@ -102,14 +106,22 @@ function componentFields(task) {
   ];
 }
 
-/** @type {(task: TaskSpec, kind: string) => HTMLElement[]} */
-function targetFields(task, kind) {
-  const rejectsHint = kind === "sql" ? "For the bad lines of files." : "Without one, a rejected row fails the run.";
+/** @param {TaskSpec} task */
+function targetFields(task) {
   return [
     bind.flag(task, "create", "Create the target if it is missing"),
+    fieldRow(field("New source columns", bind.choice(task, "new_columns", NEW_COLUMNS, "fail"))),
+  ];
+}
+
+/** @param {TaskSpec} task */
+function badRowFields(task) {
+  const expectations = bind.jsonObject(task, "expect", '{"has_id": "id IS NOT NULL"}');
+  return [
+    editorField("Expectations", expectations, "Named conditions that each source row must meet."),
     fieldRow(
-      field("New source columns", bind.choice(task, "new_columns", NEW_COLUMNS, "fail")),
-      field("Rejects table", bind.text(task, "rejects"), rejectsHint),
+      field("Rows that cause errors", bind.choice(task, "on_error", ON_ERROR, "fail"), "Bad lines of files too."),
+      field("Rejects table", bind.text(task, "rejects"), "Without one, a bad row fails the run."),
       field("Most rejects", bind.wholeNumber(task, "max_rejects", "No limit")),
     ),
   ];

@@ -8,6 +8,7 @@ import { pageHeader } from "../../ui/layout.js";
 import { live } from "../../ui/live.js";
 import { generalCards } from "./general.js";
 import { jsonView } from "./json-view.js";
+import { maintenanceCard, usualMaintenance } from "./maintenance.js";
 import { newTask, taskCards } from "./tasks.js";
 
 /** @type {Map<string, Spec>} Unsaved work survives a visit to another page, unless someone else saves meanwhile. */
@@ -28,7 +29,7 @@ function workloadForm(catalogNames, saved) {
   const draftKey = saved ? `${saved.name}/${saved.updated_at}/${saved.revision}` : "";
   const savedNames = saved?.spec.task.map((task) => task.name) ?? [];
   /** @type {Spec} */
-  let spec = drafts.get(draftKey) ?? saved?.spec ?? { name: "", task: [newTask()] };
+  let spec = drafts.get(draftKey) ?? saved?.spec ?? { name: "", maintenance: usualMaintenance(), task: [newTask()] };
   let showsJson = false;
   const body = h("div", { class: "stack" });
   const outcome = h("section", { class: "stack tight", "aria-label": "Validation", "aria-live": "polite" });
@@ -43,7 +44,7 @@ function workloadForm(catalogNames, saved) {
         body,
         jsonView(spec, saved?.name, (edited) => (spec = edited)),
       );
-    else fill(body, generalCards(spec, !saved), taskCards(spec, catalogNames, savedNames));
+    else fill(body, generalCards(spec, !saved), maintenanceCard(spec), taskCards(spec, catalogNames, savedNames));
     viewButton.textContent = showsJson ? "Edit in the form" : "Edit as JSON";
   }
 

@@ -20,12 +20,6 @@ const FORMATS = [
   ["binary", "Binary: a row for each file"],
 ];
 
-/** @type {Choice[]} */
-const ON_ERROR = [
-  ["fail", "Fail the run"],
-  ["reject", "Go to the rejects table"],
-];
-
 const BELOW_A_ROOT = "It must lie below the root of one of your catalogs.";
 
 /** @type {Record<SourceKind, (track: TrackSpec, task: TaskSpec, catalogNames: string[]) => Child>} */
@@ -44,14 +38,11 @@ function address(track, key, placeholder) {
   return textInput(String(track[key] ?? ""), (value) => (track[key] = value.trim()), { placeholder, required: true });
 }
 
-/** @type {(track: TrackSpec, task: TaskSpec) => Child} */
-function filesFields(track, task) {
+/** @param {TrackSpec} track */
+function filesFields(track) {
   return [
     field("Folder or pattern", address(track, "files", "s3://landing/orders/**/*.json"), BELOW_A_ROOT),
-    fieldRow(
-      field("Format", bind.choice(track, "format", FORMATS, "")),
-      field("Bad lines", bind.choice(task, "on_error", ON_ERROR, "fail")),
-    ),
+    fieldRow(field("Format", bind.choice(track, "format", FORMATS, ""))),
     field(
       "Columns",
       bind.text(track, "columns", { placeholder: "id BIGINT, name STRING" }),

@@ -25,7 +25,6 @@ export function trackFields(task, catalogNames) {
   const tracks = { iceberg: { table: "" }, files: { files: "" }, delta: { delta: "" }, postgres: { postgres: "" } };
   let kind = task.track ? kindOf(task.track) : "iceberg";
   if (task.track) tracks[kind] = task.track;
-  let onError = task.on_error;
   const latest = task.latest ?? {};
   const placeLatest = () =>
     bind.put(task, "latest", task.track !== undefined && Object.keys(latest).length > 0 && latest);
@@ -55,9 +54,6 @@ export function trackFields(task, catalogNames) {
   /** @param {TrackSpec | undefined} track */
   function place(track) {
     bind.put(task, "track", track);
-    // Only files have bad lines.
-    onError = task.on_error ?? onError;
-    bind.put(task, "on_error", track === tracks.files && onError);
     placeLatest();
   }
 
