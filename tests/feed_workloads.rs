@@ -38,7 +38,7 @@ fn random_change(random: &mut StdRng, new_key: u32) -> String {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_medallion_tables_are_the_same_wherever_intervals_are_cut() {
-    let read = |name: &str| std::fs::read_to_string(repository().join("examples/medallion").join(name)).unwrap();
+    let read = |name: &str| std::fs::read_to_string(repository().join("tests/bookings").join(name)).unwrap();
     // Two sets of tables follow one bronze table, so that commit times agree too.
     let in_namespace = |namespace: &str| {
         let text = read("workload.toml").replace("[[task]]", &format!("[[task]]\nnamespace = '{namespace}'"));

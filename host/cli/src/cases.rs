@@ -15,7 +15,7 @@ use serac_sql::{Engine, Outcome, Session};
 use serac_task::{RunOptions, Workload, limit_use};
 use serde::Deserialize;
 
-use crate::summary::counted;
+use serac_core::units::counted;
 
 const SHOWN_ROWS: usize = 20;
 /// The keys of a case that mean the same as a task's.

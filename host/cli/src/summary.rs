@@ -1,11 +1,8 @@
 //! Reports, in words.
 
 use serac_core::report::{RowCounts, SourceKind, SourceProgress, Status, TaskReport, WriteState};
+use serac_core::units::counted;
 use serac_core::{SnapshotId, lsn_text};
-
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
 
 pub fn changes(rows: &RowCounts) -> String {
     let rejected = if rows.rejected > 0 { format!(", {} rejected", rows.rejected) } else { String::new() };

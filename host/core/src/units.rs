@@ -1,6 +1,10 @@
-//! Sizes and durations as people write them.
+//! Counts, sizes and durations as people write them.
 
 use std::time::Duration;
+
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
 
 fn split(text: &str) -> Option<(f64, String)> {
     let text = text.trim();

@@ -225,7 +225,7 @@ impl Lake {
 
     /// The name as the catalog's list spells it. A list that is refused counts as empty.
     pub async fn find_listed_table(&self, name: &TableName, case: Case) -> Result<TableName> {
-        let namespace = self.namespace_of(name, case).await?;
+        let namespace = self.namespace_of(name, case).await.map_err(|error| error.with_table(name))?;
         let mut tables = match self.catalog(&name.catalog).await?.tables(&namespace).await {
             Err(error) if error.kind == ErrorKind::Forbidden => Vec::new(),
             listed => listed?,

@@ -40,7 +40,7 @@ pub use plan::Plan;
 pub use relation::{Output, Relation};
 pub use settings::{Saved, SetOutcome, Settings, View, ViewColumn};
 pub use state::{configured, task_context};
-pub use syntax::{Parsed, Sql, Variables, is_complete, parse_schema};
+pub use syntax::{Parsed, Sql, Variables, is_complete, parse_columns, parse_schema};
 pub use time::Zone;
 pub use types::{Type, quoted, type_name};
 pub use value::{Reader, Value};

@@ -1,9 +1,9 @@
-use serac_core::spec::{Limits, NewColumns};
+use std::time::Duration;
+
+use serac_core::spec::{Events, Limits, NewColumns};
 use serac_sandbox::Component;
 use serac_spark::Sql;
 use serde::{Deserialize, Serialize};
-
-use crate::events::EventLogic;
 
 /// A task's logic, where that is a component.
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -22,6 +22,21 @@ pub struct ComponentLogic<C = Component> {
     /// If it applies change events, which no cluster does.
     #[serde(skip)]
     pub events: Option<EventLogic>,
+}
+
+#[derive(Clone, Debug)]
+pub struct EventLogic {
+    pub events: Events,
+    pub keep: Keep,
+}
+
+/// How long events are remembered.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Keep {
+    /// A sequence that is no time may count for each key by itself, so that nothing shows an event to be too old.
+    ByDefault,
+    For(Duration),
+    Forever,
 }
 
 impl<C: Clone> ComponentLogic<C> {

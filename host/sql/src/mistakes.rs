@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use serac_lake::Table;
 use serac_merge::{Clause, Side};
 use serac_source::iceberg::feed;
 use serac_spark::plan::Operator;
@@ -36,8 +37,24 @@ pub(crate) fn filter_after_latest(binder: &Binder, query: &Plan) -> Option<Strin
     ))
 }
 
-/// `source` has the columns that the clauses' formulas know by their numbers.
-pub(crate) fn overwritten_total(binder: &Binder, source: &Relation, clauses: &[Clause]) -> Option<String> {
+/// The numbers of the source's columns that matched rows get without regard to their old values.
+pub(crate) fn overwriting(clauses: &[Clause]) -> Vec<usize> {
+    let updates = clauses.iter().filter(|clause| clause.side == Side::Matched);
+    let values = updates.flat_map(|clause| clause.setters.iter().flatten()).map(|setter| &setter.value);
+    let inputs = values.filter(|value| !value.reads_target()).flat_map(|value| &value.inputs);
+    inputs.filter_map(|input| input.source()).collect()
+}
+
+pub(crate) fn overwritten_total(
+    binder: &Binder,
+    source: &Relation,
+    target: &Table,
+    written: &[usize],
+) -> Option<String> {
+    // The query can make a true total of either.
+    if binder.reads_whole || binder.read.iter().any(|(name, _)| name == target.name()) {
+        return None;
+    }
     let mut totals = HashSet::new();
     for node in nodes(&source.plan).into_iter().filter(|node| reads(node, &binder.interval_uses)) {
         if let Operator::Aggregate { keys, calls } = node.operator() {
@@ -46,13 +63,10 @@ pub(crate) fn overwritten_total(binder: &Binder, source: &Relation, clauses: &[C
         }
     }
     let totals = derived(&source.plan, totals);
-    let updates = clauses.iter().filter(|clause| clause.side == Side::Matched);
-    let values = updates.flat_map(|clause| clause.setters.iter().flatten()).map(|setter| &setter.value);
-    let mut read = values.filter(|value| !value.reads_target()).flat_map(|value| &value.inputs);
-    let total = read.find_map(|input| source.outputs.get(input.source()?).filter(|it| totals.contains(&it.column)))?;
+    let total = written.iter().filter_map(|index| source.outputs.get(*index)).find(|it| totals.contains(&it.column))?;
     Some(format!(
-        "the MERGE overwrites a column with `{0}`, which is an aggregate of one run's rows alone. \
-         To keep a total, add to it, as in SET total = t.total + s.{0}; or aggregate whole('name')",
+        "the task overwrites a column with `{0}`, which is an aggregate of one run's rows alone. \
+         To keep a total, add to it, as in a MERGE's SET total = t.total + s.{0}; or aggregate whole('name')",
         total.heading
     ))
 }

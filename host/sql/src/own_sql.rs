@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use futures::FutureExt;
 use serac_core::TableName;
 use serac_core::report::RowCounts;
 use serac_lake::Table;
@@ -9,7 +10,7 @@ use serac_merge::Job;
 use serac_spark::{Error, Plan, Reader, Relation, Result, Sql, Value};
 
 use crate::scope::three_parts;
-use crate::{Binder, Scope, planner, statements};
+use crate::{Binder, Scope, planner};
 
 #[derive(Clone)]
 pub(crate) struct OwnSql {
@@ -56,7 +57,7 @@ impl OwnSql {
     }
 
     pub async fn query(&self, text: &str) -> Result<Relation> {
-        planner::component::source_query(&mut self.binder(), &self.sql(text)?).await
+        planner::component::source_query(&mut self.binder(), &self.sql(text)?).boxed().await
     }
 
     pub async fn first_row(&self, text: &str) -> Result<Option<Vec<Value<'static>>>> {
@@ -65,12 +66,13 @@ impl OwnSql {
     }
 
     pub async fn job(&self, text: &str) -> Result<Job> {
-        planner::plan(&mut self.binder(), &self.sql(text)?).await?.ok_or_else(|| Error::internal("a write has no plan"))
+        let job = planner::plan(&mut self.binder(), &self.sql(text)?).boxed().await?;
+        job.ok_or_else(|| Error::internal("a write has no plan"))
     }
 
     /// Runs a write on the tables' latest states.
     pub async fn write(&self, text: &str) -> Result<RowCounts> {
-        Ok(statements::write(&self.scope, &self.sql(text)?).await?.unwrap_or_default())
+        Ok(planner::write(&self.scope, &self.sql(text)?).boxed().await?.unwrap_or_default())
     }
 }
 

@@ -3,30 +3,15 @@
 //! A retry first gives its rows an id. The target's commit names that id, and the rows are then deleted. So a row with
 //! an id has yet to be applied, unless the marker has that id.
 
-use std::sync::Arc;
-
-use arrow::array::AsArray;
-use arrow::datatypes::Schema;
 use serac_core::{ErrorKind, TaskId, new_run_id};
 use serac_lake::progress::{Marker, OutdatedRejects, Progress, StagedRejects};
 use serac_lake::{CommitOutcome, Table};
 use serac_merge::{Attempt, Committer, RejectStage, Rejects, Target};
-use serac_source::{FILE, POSITION};
-use serac_spark::expr::{Function, Nulls};
-use serac_spark::{Column, Expr, Plan, Relation, Result, Type, display};
+use serac_spark::Result;
 
 use crate::own_sql::{OwnSql, enclosed, full_name};
 use crate::scope::of_side_table;
-use crate::{Scope, planner};
-
-/// Rejected rows that have an id for a retry.
-#[derive(Clone, Debug)]
-pub struct Retried {
-    pub id: String,
-    pub stage: RejectStage,
-    /// Each row's JSON, and when it was rejected.
-    rows: Relation,
-}
+use crate::{Retried, Scope, planner};
 
 /// Which of a task's rejected rows to retry.
 pub struct Claim<'a> {
@@ -125,6 +110,7 @@ async fn remove(scope: &Scope, table: &Table, writer: &TaskId, outdated: &Outdat
     let (is_outdated, id) = match outdated {
         OutdatedRejects::Retried(id) => ("retry_id = :id", id),
         OutdatedRejects::Before(run_id) => ("run_id < :id", run_id),
+        OutdatedRejects::RowsBefore(run_id) => ("run_id < :id AND NOT stage <=> 'line'", run_id),
     };
     own.set("id", id);
     own.write(&format!("DELETE FROM {} WHERE {is_own} AND {is_outdated}", full_name(table.name()))).await.map(drop)
@@ -166,33 +152,4 @@ pub async fn claim(scope: &Scope, table: &Table, claim: Claim<'_>) -> Result<Opt
     let rows = own.query(&format!("SELECT `row`, unix_micros(rejected_at) FROM {name} WHERE retry_id = :id")).await?;
     let stage = if first[1].is_true() { RejectStage::Component } else { RejectStage::Source };
     Ok(Some(Retried { id, stage, rows }))
-}
-
-impl Retried {
-    /// The rows in these columns. With `has_addresses`, those that were rejected later have later ones.
-    pub(crate) fn rows(&self, schema: &Schema, has_addresses: bool) -> Result<Plan> {
-        let members = schema.fields().iter().map(|field| Ok((field.name().clone(), Type::of(field)?)));
-        let members = members.collect::<Result<Vec<_>>>()?;
-        let row_type = Type::structure(members.clone());
-        let row = Column::new("__row", row_type.clone());
-        let parsed = Expr::by_row("rejected_row", vec![self.rows.outputs[0].expr()], row_type.clone(), Nulls::Seen, {
-            move |text| {
-                let row = display::from_json(text[0].text(), &row_type);
-                row.map_err(|error| error.context("a rejected row cannot be read, and must be mended"))
-            }
-        });
-
-        let member = |(index, (name, data_type)): (usize, (String, Type))| {
-            let function = Function::of_arrays("member", move |arguments, rows| {
-                Ok(Arc::clone(arguments[0].to_array(rows)?.as_struct().column(index)))
-            });
-            let value = function.call(vec![row.expr(), Expr::int(index as i64)], data_type.clone());
-            (Column::new(name, data_type), value)
-        };
-        let addresses = [(FILE, self.rows.outputs[1].expr()), (POSITION, Expr::bigint(0))];
-        let addresses = addresses.map(|(name, value)| (Column::new(name, Type::BigInt), value));
-        let columns =
-            members.into_iter().enumerate().map(member).chain(addresses.into_iter().filter(|_| has_addresses));
-        Ok(self.rows.plan.extend(vec![(row.clone(), parsed)]).project(columns.collect::<Vec<_>>()))
-    }
 }

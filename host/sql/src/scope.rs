@@ -6,6 +6,7 @@ use serac_core::{Cancellation, ErrorKind, TableName};
 use serac_lake::Table;
 use serac_merge::{Context, Meter};
 use serac_source::{Access, RunCache};
+use serac_spark::ast::Properties;
 use serac_spark::{Error, Result, Settings, View, task_context};
 
 use crate::Engine;
@@ -146,6 +147,23 @@ impl Scope {
         let Ok(name) = self.table_name(parts) else { return missing };
         let view = self.lake.load_view(&name, self.case).await.ok().flatten();
         view.map_or(missing, |view| Error::invalid(format!("`{}` is a view, and not a table", view.name)))
+    }
+
+    pub async fn create_namespace(&self, name: &[String], if_not_exists: bool, properties: Properties) -> Result<()> {
+        let (catalog, namespace) = self.namespace(name);
+        let created = match self.lake.find_namespace(&catalog, &namespace, self.case).await {
+            Ok(existing) => {
+                Err(serac_core::Error::new(ErrorKind::AlreadyExists, format!("namespace `{existing}` already exists")))
+            }
+            Err(missing) if missing.kind == ErrorKind::NotFound => {
+                self.lake.catalog(&catalog).await?.create_namespace(&namespace, &properties.into_iter().collect()).await
+            }
+            Err(error) => Err(error),
+        };
+        match created {
+            Err(error) if error.kind == ErrorKind::AlreadyExists && if_not_exists => Ok(()),
+            other => Ok(other?),
+        }
     }
 
     pub async fn table(&self, parts: &[String]) -> Result<Table> {

@@ -12,7 +12,6 @@ use serac_spark::{Error, Result, Sql};
 
 use crate::own_sql::full_name;
 use crate::scope::{of_side_table, three_parts};
-use crate::statements::create_namespace;
 use crate::{Binder, Latest, Scope, Selection, Tracked, planner};
 
 const REPLICA_VERSION: (&str, &str) = ("serac.replica.version", "1");
@@ -38,7 +37,7 @@ async fn update_replica(outer: &Scope, write: &ReplicaWrite) -> Result<SnapshotI
     let scope = &outer.for_side_table();
     if write.base.is_none() {
         let [catalog, namespace, _] = three_parts(&write.table);
-        let created = create_namespace(scope, &[catalog, namespace], true, Default::default()).await;
+        let created = scope.create_namespace(&[catalog, namespace], true, Default::default()).await;
         created.map_err(|error| error.advise("create its namespace, or name another in `keep_in`"))?;
         outer.meter.notice(format!(
             "the rows of {} are kept as they are in `{}`, since its log has no old values",

@@ -7,7 +7,7 @@ use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_spark::{Error, Result, Type};
 use serac_sql::planner::implied::{self, Field};
 use serac_sql::planner::{self, Definition};
-use serac_sql::{Binder, ComponentLogic, Scope, create_namespace, events};
+use serac_sql::{Binder, ComponentLogic, Scope, events};
 
 use crate::open::LOOKING;
 use crate::{Logic, Task};
@@ -24,7 +24,7 @@ impl Task {
         let lacks_namespace =
             scope.lake.namespace_of(&full, scope.case).await.is_err_and(|it| it.kind == ErrorKind::NotFound);
         if lacks_namespace && (!is_dry || scope.lake.is_rehearsal()) {
-            create_namespace(scope, &[full.catalog, full.namespace], true, Vec::new()).await?;
+            scope.create_namespace(&[full.catalog, full.namespace], true, Vec::new()).await?;
         }
         planner::draft(scope, name, definition, false).await.map(Some)
     }
@@ -44,6 +44,7 @@ impl Task {
             return Ok(table.clone());
         }
         planner::redefined(scope, table, definition)
+            .map_err(|error| error.advise("after a DROP TABLE, the task makes it anew"))
     }
 
     async fn definition(&self, scope: &Scope) -> Result<Option<Definition>> {

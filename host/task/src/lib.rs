@@ -1,8 +1,5 @@
 //! A [`Task`] applies what is new in its source to its target, exactly once. A [`Workload`] is a file of tasks.
 
-// Proving that a run's future is `Send` goes through every step of it.
-#![recursion_limit = "256"]
-
 mod bounds;
 mod creation;
 mod open;

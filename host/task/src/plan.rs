@@ -129,9 +129,6 @@ fn check_use_of_interval(binder: &Binder, job: &Job) -> Result<()> {
     if !binder.reads_interval() && tracked.selection.latest().is_some() {
         return Err(Error::invalid("`latest` applies to the interval, and the task reads only whole('...')"));
     }
-    if !binder.reads_interval() && binder.screen.retried.is_some() {
-        return Err(Error::invalid("each run of the task reads all of its source again; mend the rows there"));
-    }
     let overwrites = job.replaces != Replaces::Nothing || job.steps.iter().any(|step| matches!(step, Step::Edit(_)));
     if binder.reads_interval() && overwrites {
         let error = Error::unsupported("INSERT OVERWRITE from an interval of the tracked table");

@@ -5,8 +5,8 @@ use serac_lake::Table;
 use serac_lake::progress::{Progress, StagedRejects};
 use serac_merge::Rejects;
 use serac_spark::{Error, Result, Sql};
-use serac_sql::rejects::{self, Claim, Retried};
-use serac_sql::{Binder, Scope};
+use serac_sql::rejects::{self, Claim};
+use serac_sql::{Binder, Retried, Scope};
 
 use crate::task::{Logic, RunOptions, Task};
 

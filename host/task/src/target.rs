@@ -40,6 +40,9 @@ impl Task {
     pub(crate) async fn target_or_draft(&self, binder: &mut Binder, is_dry: bool) -> Result<Option<Target>> {
         match self.target(binder).await {
             Err(missing) if missing.kind == ErrorKind::NotFound && self.creation.is_some() => {}
+            Err(missing) if missing.kind == ErrorKind::NotFound && missing.details.subject.table.is_some() => {
+                return Err(missing.advise("with create = true, a task makes its target"));
+            }
             found => return found.map(Some),
         }
         let name = self.target_name()?;

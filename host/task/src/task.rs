@@ -12,9 +12,8 @@ use serac_source::RunCache;
 use serac_source::files::TrackedFiles;
 use serac_source::postgres::TrackedTable;
 use serac_spark::{Settings, Sql, Variables};
-use serac_sql::events::EventLogic;
 use serac_sql::planner::Definition;
-use serac_sql::{ComponentLogic, Engine, Scope, Selection};
+use serac_sql::{ComponentLogic, Engine, EventLogic, Scope, Selection};
 
 use crate::Deadline;
 

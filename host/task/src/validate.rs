@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use serac_core::spec::Start;
 use serac_lake::Table;
 use serac_merge::Meter;
+use serac_sandbox::RunLog;
 use serac_source::Interval;
 use serac_spark::Result;
 use serac_sql::{Binder, Engine, Scope, call_as_task};
@@ -21,7 +23,7 @@ impl Task {
     pub async fn validate(&self, engine: &Engine, meter: &Arc<Meter>) -> serac_core::Result<()> {
         let scope = self.scope(engine, meter);
         let log = self.new_log();
-        let outcome = Box::pin(self.check(&scope, log.as_ref())).await;
+        let outcome = self.check(&scope, log.as_ref()).boxed().await;
         meter.set_opening_time(log.map(|log| log.usage().time).unwrap_or_default());
         match outcome {
             Err(error) if self.awaits(&scope, &error) => {
@@ -35,7 +37,7 @@ impl Task {
         }
     }
 
-    async fn check(&self, scope: &Scope, log: Option<&serac_sandbox::RunLog>) -> Result<()> {
+    async fn check(&self, scope: &Scope, log: Option<&RunLog>) -> Result<()> {
         if let Logic::Sql(sql) = &self.logic
             && call_as_task(scope, sql, true).await?.is_some()
         {

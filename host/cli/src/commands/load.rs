@@ -1,12 +1,13 @@
 use std::sync::Arc;
 
+use serac_core::units::counted;
 use serac_core::{Result, units};
 use serac_merge::Meter;
 use serac_sql::Session;
 
+use crate::home;
 use crate::output::note;
 use crate::progress::Progress;
-use crate::{home, summary};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -35,7 +36,7 @@ impl Arguments {
         let loaded = session.load(&self.table, self.files, self.options, &meter).await;
         drop(progress);
         meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
-        note(format_args!("{} loaded into {}", summary::counted(loaded?.inserted as usize, "row"), self.table));
+        note(format_args!("{} loaded into {}", counted(loaded?.inserted as usize, "row"), self.table));
         Ok(())
     }
 }

@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serac_core::units::counted;
 use serac_core::{Error, ErrorKind, Result};
 use serac_lake::without_password;
 use serac_source::postgres::{Database, FoundTable};
@@ -12,7 +13,7 @@ use serac_task::{RunOptions, Workload};
 
 use super::run::Manner;
 use crate::output::note;
-use crate::{home, signals, summary};
+use crate::{home, signals};
 
 const MAINTENANCE: &str = "# A snapshot expires once it is this old and not among the newest.\n\
                            [maintenance]\nexpire_after = \"1h\"\nkeep_snapshots = 100\n";
@@ -52,7 +53,7 @@ impl Arguments {
         let text = self.workload(&written, &catalog, &namespace, &tables)?;
         let file = self.file.clone().unwrap_or_else(|| format!("{}.toml", self.into).into());
         save(&file, &text)?;
-        note(format_args!("wrote {}, which mirrors {}", file.display(), summary::counted(tables.len(), "table")));
+        note(format_args!("wrote {}, which mirrors {}", file.display(), counted(tables.len(), "table")));
         if written != self.database {
             note("note: it has no password; for later runs, set PGPASSWORD or use ~/.pgpass");
         }
@@ -70,7 +71,7 @@ impl Arguments {
         if faults.is_empty() {
             return Ok(());
         }
-        let count = summary::counted(faults.len(), "table");
+        let count = counted(faults.len(), "table");
         Err(Error::invalid(format!(
             "{count} cannot be mirrored; mend each, or name it in --exclude:{}",
             faults.concat()

@@ -1,10 +1,11 @@
 use std::path::{Path, PathBuf};
 
+use serac_core::units::counted;
 use serac_core::{Error, Result};
 
 use crate::cases::{self, Verdict};
+use crate::home;
 use crate::output::line;
-use crate::{home, summary};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -40,7 +41,7 @@ impl Arguments {
                 line(format_args!("       {text}"))?;
             }
         }
-        line(format_args!("{}, {failed} failed", summary::counted(cases.len(), "case")))?;
+        line(format_args!("{}, {failed} failed", counted(cases.len(), "case")))?;
         Ok(failed == 0)
     }
 }

@@ -32,6 +32,8 @@ pub enum OutdatedRejects {
     Retried(String),
     /// Those of the runs before this one.
     Before(String),
+    /// The same, but not the lines of files.
+    RowsBefore(String),
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]

@@ -10,11 +10,10 @@ use async_trait::async_trait;
 use serac_core::ErrorKind;
 use serac_spark::{Error, Result};
 
-use super::Failures;
 use crate::decide::{Decider, Repeats};
 use crate::pairs::Pairs;
 use crate::write::WorkerSink;
-use crate::{Input, Side};
+use crate::{Failures, Input, Side};
 
 pub(super) struct Blaming {
     inner: Arc<dyn Decider>,

@@ -4,15 +4,13 @@
 //! a whole. It is run again without those origins, so a row is never partly applied, and `latest` never prefers it.
 
 mod decider;
-mod failures;
 
 use std::sync::Arc;
 
 use serac_spark::{Column, Output, Relation};
 
 use self::decider::Blaming;
-pub use self::failures::{Failures, Tolerance, too_late};
-use crate::{Job, Merge, Step};
+use crate::{Failures, Job, Merge, Step};
 
 impl Job {
     /// From now on, failures go to `failures`. `origins` are columns that nodes of the job's queries make.

@@ -108,6 +108,7 @@
  * @property {string} status
  * @property {string} trigger
  * @property {boolean} dry_run
+ * @property {boolean} full_refresh
  * @property {string} compute
  * @property {number | null} revision
  * @property {string} created_at

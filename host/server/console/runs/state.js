@@ -8,7 +8,7 @@ const TRIGGERS = { manual: "Manual", schedule: "Schedule", "source-change": "Sou
 export const isOpen = ({ status }) => status === "queued" || status === "running";
 
 /** @param {Run} run */
-export const triggerOf = (run) => TRIGGERS[run.trigger] ?? run.trigger;
+export const triggerOf = (run) => (run.full_refresh ? "Full refresh" : (TRIGGERS[run.trigger] ?? run.trigger));
 
 /** @param {Run} run */
 export function durationOf({ started_at, finished_at }) {

@@ -19,6 +19,8 @@ pub struct Run {
     pub status: Status,
     pub trigger: Trigger,
     pub dry_run: bool,
+    #[serde(default)]
+    pub full_refresh: bool,
     pub compute: String,
     /// The workload's, when the run started.
     pub revision: Option<u64>,
@@ -77,13 +79,14 @@ impl RunRequest {
 }
 
 impl Run {
-    pub(crate) fn new(workload: &str, trigger: Trigger, dry_run: bool, compute: &str) -> Self {
+    pub(crate) fn new(workload: &str, trigger: Trigger, request: &RunRequest, compute: &str) -> Self {
         Self {
             id: new_run_id(),
             workload: workload.into(),
             status: Status::Queued,
             trigger,
-            dry_run,
+            dry_run: request.dry_run,
+            full_refresh: request.full_refresh,
             compute: compute.into(),
             revision: None,
             created_at: Time::now(),

@@ -48,8 +48,7 @@ impl<'a> Queue<'a> {
     ) -> Result<Option<Run>> {
         let outline = workload.outline()?;
         let tenant = self.tenant.name.clone();
-        let run =
-            Run::new(&workload.name, trigger, request.dry_run, outline.compute.as_deref().unwrap_or(DEFAULT_COMPUTE));
+        let run = Run::new(&workload.name, trigger, &request, outline.compute.as_deref().unwrap_or(DEFAULT_COMPUTE));
         let mut open = self.db.open_runs(&tenant, &workload.name).await?;
         // A dry run changes nothing, so it neither gives way nor makes others do so.
         open.retain(|other| !other.run.dry_run && !run.dry_run);

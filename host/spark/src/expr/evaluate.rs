@@ -90,8 +90,12 @@ impl Expr {
     }
 
     fn blamed(&self, error: Error) -> Error {
+        // No user has written such a call.
+        let is_internal = matches!(self.kind(), Kind::Call(function) if function.name.starts_with("__"));
         match error.kind {
-            ErrorKind::BadValue if !self.columns().is_empty() => error.context(format!("`{}`", self.abridged())),
+            ErrorKind::BadValue if !self.columns().is_empty() && !is_internal => {
+                error.context(format!("`{}`", self.abridged()))
+            }
             _ => error,
         }
     }

@@ -7,4 +7,4 @@ mod parser;
 mod text;
 
 pub use self::parser::Parsed;
-pub use self::text::{Sql, Variables, is_complete, parse_schema};
+pub use self::text::{Sql, Variables, is_complete, parse_columns, parse_schema};

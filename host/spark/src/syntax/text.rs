@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use arrow::datatypes::{DataType, Field};
 use serac_core::ErrorKind;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -36,6 +37,15 @@ pub fn parse_schema(text: &str) -> Result<Type> {
     let sql = Sql::single(text)?;
     let field = sql.read(|parser| parser::data_type(parser, "")).or_else(|_| sql.read(parser::columns_as_struct));
     Type::of(&field.map_err(|error| sql.point_at(error))?.tree)
+}
+
+/// A list such as `id INT NOT NULL, name STRING`.
+pub fn parse_columns(text: &str) -> Result<Vec<Field>> {
+    let sql = Sql::single(text)?;
+    match sql.read(parser::columns_as_struct).map_err(|error| sql.point_at(error))?.tree.data_type() {
+        DataType::Struct(columns) => Ok(columns.iter().map(|column| column.as_ref().clone()).collect()),
+        _ => Err(Error::internal("columns make a struct")),
+    }
 }
 
 impl Sql {

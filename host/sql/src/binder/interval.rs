@@ -44,9 +44,12 @@ impl Binder {
         let latest = tracked.selection.latest();
         let plain = |scanned: Provider| Ok::<_, Error>(Scanned::of(scanned.clone(), Plan::scan(scanned)?));
         let Scanned { provider, rows, orders_by_change, unordered } = match (retried, &tracked.selection) {
-            (Some(retried), _) => {
+            (Some(retried), selection) => {
                 let provider = interval.rows(self.reader()).await?;
                 let rows = retried.rows(&provider.schema(), latest.is_some())?;
+                if let Selection::InOrder(key) = selection {
+                    self.check_order_is_known(&interval.source().name(), rows.clone(), key).await?;
+                }
                 // Mending a row moves it, so nothing shows which of two came later.
                 let unordered = 0..i64::MAX as usize;
                 Scanned { provider, rows, orders_by_change: interval.has_change_types(), unordered }
@@ -55,7 +58,7 @@ impl Binder {
             (_, Selection::InOrder(key)) => {
                 let OrderedRows { rows, unordered } = interval.rows_in_order(self.reader()).await?;
                 if let Some(unordered) = unordered {
-                    self.check_order_is_known(&interval.source().name(), unordered, key).await?;
+                    self.check_order_is_known(&interval.source().name(), Plan::scan(unordered)?, key).await?;
                 }
                 plain(rows)?
             }

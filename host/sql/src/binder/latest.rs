@@ -64,7 +64,7 @@ impl Binder {
             let before = call(WindowFunction::Shift { value: digest.expr(), default, rows: -1, ignores_nulls: false });
             let differs = digest.expr().equals(&before.0.expr()).negated();
             let is_rival = Expr::all([has_no_key.negated(), rank.0.expr().equals(&Expr::int(1)), differs]);
-            is_kept = ties::refusing(is_kept, is_rival, &key);
+            is_kept = ties::refusing(is_kept, is_rival, &key, self.screen.retried.is_some());
             calls.extend([rank, before]);
         }
         let plan = rows.window(key, highest_first, calls).filter([is_kept]);

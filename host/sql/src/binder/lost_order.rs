@@ -1,22 +1,19 @@
 //! Stopping a first load whose logic needs an order of rows that the table's history no longer shows.
 
 use serac_core::ErrorKind;
-use serac_source::Provider;
 use serac_spark::expr::{Comparison, digest};
 use serac_spark::plan::kept;
 use serac_spark::{Aggregate, Column, Error, Expr, Output, Plan, Relation, Result, Type};
 
 use super::Binder;
-use super::ties::quoted_key;
+use super::ties::{among_rejects, quoted_key};
 
 impl Binder {
-    /// Fails if `unordered` has different rows that are equal in the columns `key`.
-    pub(super) async fn check_order_is_known(&self, source: &str, unordered: Provider, key: &[String]) -> Result<()> {
-        let schema = unordered.schema();
-        let index_of = |name: &String| self.scope.case.position(name, schema.fields().iter().map(|field| field.name()));
+    /// Fails if `rows`, which are in no order, has different rows that are equal in the columns `key`.
+    pub(super) async fn check_order_is_known(&self, source: &str, rows: Plan, key: &[String]) -> Result<()> {
+        let index_of = |name: &String| self.scope.case.position(name, rows.columns().iter().map(Column::name));
         // A key that a `source` query computes is in the order that the query gives.
         let Some(indexes) = key.iter().map(index_of).collect::<Option<Vec<_>>>() else { return Ok(()) };
-        let rows = Plan::scan(unordered)?;
         let key: Vec<_> = indexes.into_iter().map(|index| rows.columns()[index].clone()).collect();
         let has_key = key.first().map(|first| first.expr().is_null().negated());
         let row = Column::new("__digest", Type::BigInt);
@@ -28,11 +25,13 @@ impl Binder {
         let rivals = Relation { plan, outputs: key.iter().map(Output::of).collect() };
 
         let Some(batch) = self.scope.first_row(&rivals).await? else { return Ok(()) };
+        let key = quoted_key(batch.columns(), 0)?;
+        if self.screen.retried.is_some() {
+            return Err(among_rejects(&key));
+        }
         let message = format!(
-            "nothing shows which of the rows of `{}` with ({}) came later: they lie in files that were rewritten, or \
-             whose commits have expired. Give the task an `order_by` that orders them",
-            source,
-            quoted_key(batch.columns(), 0)?
+            "nothing shows which of the rows of `{source}` with ({key}) came later: they lie in files that were rewritten, or \
+             whose commits have expired. Give the task an `order_by` that orders them"
         );
         Err(Error::new(ErrorKind::RepeatedKey, message))
     }

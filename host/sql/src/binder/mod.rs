@@ -5,6 +5,7 @@ mod interval;
 mod latest;
 mod lost_order;
 mod relations;
+mod screen;
 mod tables;
 mod ties;
 
@@ -19,8 +20,9 @@ use serac_spark::{Analyzer, Column, Parsed, Plan, Result};
 
 pub(crate) use self::interval::IntervalUse;
 pub(crate) use self::latest::adds_a_row;
-use crate::screen::Screened;
-use crate::{PlannedFrom, PlannedLogic, Scope, Screen, Tracked};
+use self::screen::Screened;
+pub use self::screen::{Retried, Screen, Unmet};
+use crate::{PlannedFrom, PlannedLogic, Scope, Tracked};
 
 pub struct Binder {
     pub scope: Scope,
@@ -45,7 +47,7 @@ pub struct Binder {
     /// The name of the table that the statement writes.
     pub(crate) written: Vec<String>,
     pub screen: Screen,
-    pub(crate) screened: Option<Screened>,
+    screened: Option<Screened>,
     /// The columns that say which source row a row is from.
     pub(crate) origins: Vec<Column>,
     /// Of logic that is likely to be a mistake.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
+use serac_core::units::counted;
 use serac_lake::Table;
 use serac_lake::spec::{MAIN_BRANCH, SnapshotRef};
 use serac_merge::maintenance::{Expired, ROWS_TAG_PREFIX, expire, remove_orphans};
@@ -22,7 +23,7 @@ impl<'a> Forgetting<'a> {
         Self { scope, erased: Erased::default(), obstacles: Vec::new() }
     }
 
-    /// The head of `clean` holds nothing that must go, and so neither do the snapshots that follow it.
+    /// The head of `clean` holds nothing that must go, and so neither do the snapshots that follow it on `main`.
     pub async fn all_before_head(&mut self, clean: &Table) -> Result<()> {
         let before = clean.reachable().await?;
         let expired = expire(self.scope, clean, Some(DateTime::<Utc>::MAX_UTC), Some(1)).await?;
@@ -38,9 +39,9 @@ impl<'a> Forgetting<'a> {
 
         let foreign = before.without(&latest.reachable().await?).without_own(clean);
         if let Some(first) = foreign.locations().next() {
-            let count = foreign.locations().count();
+            let files = counted(foreign.locations().count(), "file");
             self.obstacles
-                .push(format!("{count} files outside the table's folders are yours to delete, such as {first}"));
+                .push(format!("it is for you to delete {files} outside the table's folders, such as {first}"));
         }
         let orphans = self.remove_orphans(&latest).await?;
         latest.remove_empty_folders(expired.deleted.locations().chain(orphans.iter().map(String::as_str)));
@@ -49,11 +50,13 @@ impl<'a> Forgetting<'a> {
 
     fn note_snapshots_left(&mut self, clean: &Table, latest: &Table, expired: &Expired) {
         let head = clean.metadata().current_snapshot_id();
-        let is_clean = |snapshot: &SnapshotRef| {
-            latest.ancestry(Some(snapshot)).any(|it| Some(it.snapshot_id()) == head || it.parent_snapshot_id() == head)
-        };
-        let left: HashSet<_> =
-            latest.metadata().snapshots().filter(|it| !is_clean(it)).map(|it| it.snapshot_id()).collect();
+        let mut left: HashSet<_> = latest.metadata().snapshots().map(|it| it.snapshot_id()).collect();
+        for snapshot in latest.ancestry(latest.metadata().current_snapshot()) {
+            left.remove(&snapshot.snapshot_id());
+            if Some(snapshot.snapshot_id()) == head {
+                break;
+            }
+        }
         if left.is_empty() {
             return;
         }
@@ -61,7 +64,8 @@ impl<'a> Forgetting<'a> {
         let mut holders: Vec<_> = expired.held.iter().map(|hold| format!("in `{name}`, {hold}")).collect();
         holders.extend(references(latest).filter(|(_, id)| left.contains(id)).map(|(holder, _)| holder));
         if holders.is_empty() {
-            holders.push(format!("`{name}` keeps {} older snapshots, as the retention of a branch asks", left.len()));
+            let snapshots = counted(left.len(), "other snapshot");
+            holders.push(format!("`{name}` keeps {snapshots}, as the retention of a branch asks"));
         }
         self.obstacles.extend(holders);
     }
@@ -76,9 +80,9 @@ impl<'a> Forgetting<'a> {
         young.retain(|file| file.modified < self.scope.now && !file.location.contains(".metadata.json"));
         if let Some(first) = young.first() {
             self.obstacles.push(format!(
-                "{} files that no snapshot names, such as {}, are younger than `serac.orphans.min-age-ms`, and may \
-                 belong to a write that is under way",
-                young.len(),
+                "{} that no snapshot names, such as {}, may belong to a write that is under way, being younger than \
+                 `serac.orphans.min-age-ms`",
+                counted(young.len(), "file"),
                 first.location
             ));
         }
@@ -92,14 +96,15 @@ fn references(table: &Table) -> impl Iterator<Item = (String, i64)> {
     let others = others.filter(|(name, _)| *name != MAIN_BRANCH && !name.starts_with(ROWS_TAG_PREFIX));
     others.map(|(name, reference)| {
         let kind = if reference.is_branch() { "branch" } else { "tag" };
-        (format!("the {kind} `{name}` of `{}` keeps an older snapshot", table.name()), reference.snapshot_id)
+        (format!("the {kind} `{name}` of `{}` keeps a snapshot of its own", table.name()), reference.snapshot_id)
     })
 }
 
 fn span<'a>(snapshots: impl Iterator<Item = &'a SnapshotRef>) -> Option<String> {
     let times: Vec<_> = snapshots.map(|snapshot| snapshot.timestamp_ms()).collect();
     let shown = |ms: &i64| Some(DateTime::from_timestamp_millis(*ms)?.to_rfc3339_opts(SecondsFormat::Secs, true));
-    Some(format!("{} snapshots, from {} to {}", times.len(), shown(times.iter().min()?)?, shown(times.iter().max()?)?))
+    let (first, last) = (shown(times.iter().min()?)?, shown(times.iter().max()?)?);
+    Some(format!("{}, from {first} to {last}", counted(times.len(), "snapshot")))
 }
 
 /// Says what an erasure would do to the history, and returns how many snapshots it has.

@@ -7,6 +7,7 @@ mod history;
 mod side_tables;
 
 use serac_core::ErrorKind;
+use serac_core::units::counted;
 use serac_lake::Table;
 use serac_merge::maintenance::scrub;
 use serac_spark::{Error, Result};
@@ -51,9 +52,9 @@ pub(crate) async fn erase(scope: &Scope, table: &Table, condition: &str, is_dry:
         return Ok(forgetting.erased);
     }
     let message = format!(
-        "{} rows of `{}` were deleted, but the erasure is not complete. Erase again once these are out of the way:\n  {}",
-        forgetting.erased.rows,
+        "`{}` has lost {}, but the erasure is not complete. Erase again once these are out of the way:\n  {}",
         table.name(),
+        counted(forgetting.erased.rows as usize, "row"),
         forgetting.obstacles.join("\n  ")
     );
     Err(Error::new(ErrorKind::Conflict, message).with_table(table.name()))

@@ -2,10 +2,10 @@
 
 use serac_core::names::Case;
 use serac_core::{ErrorKind, SnapshotId, TaskId};
-use serac_lake::progress::{Checkpoint, Marker, Progress};
+use serac_lake::progress::{Checkpoint, EventsCheckpoint, Marker, Progress, SideTable};
 use serac_lake::{SnapshotIds, Table};
 use serac_merge::maintenance::scrub;
-use serac_merge::{Attempt, Committer, Target, Written};
+use serac_merge::{Attempt, Committer, Job, Target, Written};
 use serac_spark::{Error, Result};
 
 use super::history::Forgetting;
@@ -88,7 +88,65 @@ pub(super) async fn erase(
             forgetting.all_before_head(&clean).await?;
         }
     }
-    Ok(())
+    let committer = Committer::default();
+    let attempt = || Box::pin(try_empty_unused_log(&own.scope, target, &committer));
+    match committer.retry(attempt).await? {
+        Some(clean) => forgetting.all_before_head(&clean).await,
+        None => Ok(()),
+    }
+}
+
+/// A reset or a rollback can leave a log that no marker names.
+async fn try_empty_unused_log(scope: &Scope, target: &Table, committer: &Committer) -> Result<Attempt<Option<Table>>> {
+    let name = SideTable::of(target, events::PURPOSE).beside(target);
+    let log = match scope.lake.load_table(&name, Case::Sensitive).await {
+        Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Forbidden) => {
+            return Ok(Attempt::Done(None));
+        }
+        log => log?,
+    };
+    let target = target.latest().await?;
+    let task = EventsCheckpoint::task();
+    if named(scope, &target, &task).await?.is_some() {
+        return Ok(Attempt::Done(None));
+    }
+    if log.has_data_files().await? {
+        // A run that has written the log, and has yet to commit, must find that it has lost.
+        if let Attempt::Stale = mark(scope, target, &task, &[], committer).await? {
+            return Ok(Attempt::Stale);
+        }
+        let emptied = Job::new(Target::on_main(log.emptied(true)), Vec::new()).run(scope, false).await?;
+        if let Attempt::Stale = committer.publish(scope, emptied, |_, _| Ok(()), |_| Ok(false)).await? {
+            return Ok(Attempt::Stale);
+        }
+    }
+    let clean = scrub(scope, &log).await?;
+    let Some(head) = clean.metadata().current_snapshot().map(|head| head.id()) else { return Ok(Attempt::Done(None)) };
+    if clean.has_data_files().await? {
+        return committer.back_off(&clean).await;
+    }
+    release_all_but(&clean, head, committer).await
+}
+
+async fn mark(
+    scope: &Scope,
+    target: Table,
+    task: &TaskId,
+    sources: &[Checkpoint],
+    committer: &Committer,
+) -> Result<Attempt<()>> {
+    let stamp = |written: &mut Written, snapshot| {
+        Ok(Marker::new(sources.into(), &written.target.table, snapshot).add_to(&mut written.publication, task)?)
+    };
+    Ok(committer.publish(scope, Written::nothing(Target::on_main(target)), stamp, |_| Ok(false)).await?.map(drop))
+}
+
+/// Removes the tags of older snapshots.
+async fn release_all_but(side: &Table, head: SnapshotId, committer: &Committer) -> Result<Attempt<Option<Table>>> {
+    match committer.commit_metadata(&tagged(&side.latest().await?, head, Some(head))?).await? {
+        Attempt::Done(()) => Ok(Attempt::Done(Some(at_snapshot(&side.latest().await?, head)?))),
+        Attempt::Stale => Ok(Attempt::Stale),
+    }
 }
 
 /// Returns the side table, once the marker names its clean head.
@@ -111,32 +169,31 @@ async fn try_erase(
         events::without_rows(own, &target, &table, &events.form, condition).await?;
     }
     let clean = scrub(scope, &table.latest().await?).await?;
-    let Some(head) = clean.metadata().current_snapshot().map(|head| head.id()) else { return Ok(Attempt::Done(None)) };
+    let Some(newest) = clean.metadata().current_snapshot() else { return Ok(Attempt::Done(None)) };
+    let mut head = newest.id();
     // A run that wrote the side table meanwhile has put events there that its target may never get.
     let mut since = clean.ancestry(clean.snapshot(head)).take_while(|it| it.id() != snapshot);
     if since.any(|it| it.summary().operation.as_str() == "append") {
         return committer.back_off(&clean).await;
     }
 
+    // A later snapshot is of a run that was undone, or that is under way. A new marker makes sure that it has lost.
+    if clean.metadata().snapshots().any(|it| it.sequence_number() > newest.sequence_number()) {
+        let nothing = Written::nothing(Target::on_main(clean.clone()));
+        let published = committer.publish(scope, nothing, |_, _| Ok(()), |_| Ok(false)).await?;
+        let Attempt::Done(commit) = published else { return Ok(Attempt::Stale) };
+        head = commit.snapshot;
+    }
+
     if head != snapshot {
-        if let Attempt::Stale = committer.commit_metadata(&tagged(&clean, head, None)?).await? {
+        if let Attempt::Stale = committer.commit_metadata(&tagged(&clean.latest().await?, head, None)?).await? {
             return Ok(Attempt::Stale);
         }
         rejects::finish(scope, task, &target, &marker).await?;
         marker.sources.iter_mut().filter_map(Checkpoint::replica_mut).for_each(|replica| replica.snapshot = head);
-        let stamp = |written: &mut Written, snapshot| {
-            let marker = Marker::new(marker.sources.clone(), &written.target.table, snapshot);
-            Ok(marker.add_to(&mut written.publication, task)?)
-        };
-        let published =
-            committer.publish(scope, Written::nothing(Target::on_main(target)), stamp, |_| Ok(false)).await?;
-        if let Attempt::Stale = published {
+        if let Attempt::Stale = mark(scope, target, task, &marker.sources, committer).await? {
             return Ok(Attempt::Stale);
         }
     }
-    let untagged = tagged(&clean.latest().await?, head, Some(head))?;
-    match committer.commit_metadata(&untagged).await? {
-        Attempt::Done(()) => Ok(Attempt::Done(Some(at_snapshot(&clean.latest().await?, head)?))),
-        Attempt::Stale => Ok(Attempt::Stale),
-    }
+    release_all_but(&clean, head, committer).await
 }

@@ -15,9 +15,9 @@ use serde_json::json;
 use super::columns::Mapping;
 use super::log::{Log, Marks, PendingLog, all_rows, column_for};
 use super::prune::Pruner;
-use super::{KIND, Keep, ORIGIN, PUT, SEQUENCE, TRUNCATE};
+use super::{DELETE, KIND, ORIGIN, PUT, SEQUENCE, TRUNCATE};
 use crate::own_sql::OwnSql;
-use crate::{ComponentLogic, Scope, planner};
+use crate::{ComponentLogic, Keep, Scope, planner};
 
 /// The values of `__age`, by which the component knows where a row is from.
 const VERSION: u8 = 0;
@@ -99,7 +99,7 @@ impl Applier {
         own.define("arrived", self.since(&marks.truncated, arrived));
 
         let mut planner = Planner { applier: self, own, target: self.mapping.target.clone(), inputs: Vec::new() };
-        if marks.truncated != log.marks.truncated {
+        if marks.truncated != log.marks.truncated && !planner.add_deletes_before(&marks.truncated).await? {
             let logged = all_rows(&planner.own.binder(), &log.table).await?;
             planner.add_events("logged", self.since(&marks.truncated, logged), LOGGED);
             planner.target.table = planner.target.table.emptied(true);
@@ -149,6 +149,30 @@ impl Planner<'_> {
     fn add_events(&mut self, name: &'static str, rows: Plan, age: u8) {
         self.own.define(name, rows);
         self.inputs.push(self.events_in(name, age));
+    }
+
+    /// Turns a truncation into deletes, if the target has rows that outlast it: the log lacks those of a first copy.
+    async fn add_deletes_before(&mut self, truncated: &Value<'static>) -> Result<bool> {
+        let Applier { log, mapping, .. } = self.applier;
+        let Some(name) = &mapping.stored_sequence else { return Ok(false) };
+        let binder = self.own.binder();
+        let rows = all_rows(&binder, &self.target.table).await?;
+        let Some(stored) = rows.columns().iter().find(|column| column.name() == name) else { return Ok(false) };
+        let sequence = binder.analyzer.cast(&stored.expr(), &log.sequence_type)?;
+        let outlasts = sequence.compare(Comparison::GreaterOrEqual, &log.literal(truncated));
+        self.own.define("outlasting", rows.filter([outlasts.clone()]));
+        if self.own.first_row("SELECT 1 FROM outlasting").await?.is_none() {
+            return Ok(false);
+        }
+
+        let goes = outlasts.or_else(&Expr::boolean(false)).negated();
+        let named = |field: &NestedFieldRef| format!("{} AS {}", name_of(field), column_for(field.id));
+        let columns = joined(mapping.fields().map(named), ", ");
+        self.own.define("truncated", rows.filter([goes]));
+        let deletes =
+            format!("(SELECT {columns}, {} AS {SEQUENCE}, {DELETE} AS {KIND} FROM truncated)", Sql::quoted_name(name));
+        self.inputs.push(self.events_in(&deletes, LOGGED));
+        Ok(true)
     }
 
     /// The rows `t` of a table that have a key of `events` and meet a condition. To the condition, `s.__first` is the

@@ -24,7 +24,7 @@ pub(super) fn job(binder: &mut Binder, source: Source, mapping: &Mapping, log: &
     let kind = Column::new(KIND, Type::Int);
     let rows =
         source.rows.extend(vec![(sequence.clone(), binder.analyzer.cast(&source.sequence, &log.sequence_type)?)]);
-    let rows = rows.extend(vec![(kind.clone(), kind_of(&source, &sequence.expr(), log))]);
+    let rows = rows.extend(vec![(kind.clone(), kind_of(&source, &sequence.expr(), log, binder.screen.sets_aside))]);
 
     // A delete's other values mean nothing, and are not kept.
     let below = |limit| kind.expr().compare(Comparison::Less, &Expr::int(limit));
@@ -65,20 +65,20 @@ fn stored(value: Expr, column: &NestedField, assignment: Assignment) -> Result<E
     let from = value.data_type().field("");
     let to = data_type.field(&column.name);
     let store =
-        Function::of_arrays("store", move |values, rows| assignment.apply(&values[0].to_array(rows)?, &from, &to));
+        Function::of_arrays("__store", move |values, rows| assignment.apply(&values[0].to_array(rows)?, &from, &to));
     Ok(store.call(vec![value, Expr::text(&column.name)], data_type))
 }
 
 /// It fails on a row that can be no event.
-fn kind_of(source: &Source, sequence: &Expr, log: &Log) -> Expr {
+fn kind_of(source: &Source, sequence: &Expr, log: &Log, has_rejects: bool) -> Expr {
     let refusal = |message: String| {
         let arguments = vec![Expr::text(message), sequence.clone()];
-        Expr::by_row("refuse", arguments, Type::Int, Nulls::Seen, |values| Err(Error::bad_value(values[0].text())))
+        Expr::by_row("__refuse", arguments, Type::Int, Nulls::Seen, |values| Err(Error::bad_value(values[0].text())))
     };
     let mut branches = vec![(has_null(sequence), refusal("an event has a NULL in its sequence".into()))];
     if let Some(horizon) = log.json(&log.marks.horizon) {
         let is_late = sequence.compare(Comparison::LessOrEqual, &log.literal(&log.marks.horizon));
-        branches.push((is_late, lateness(sequence, horizon)));
+        branches.push((is_late, lateness(sequence, horizon, has_rejects)));
     }
     branches.push((source.is_truncation.clone(), Expr::int(TRUNCATE)));
     for part in &source.key {
@@ -97,12 +97,13 @@ fn has_null(sequence: &Expr) -> Expr {
     })
 }
 
-fn lateness(sequence: &Expr, horizon: String) -> Expr {
+fn lateness(sequence: &Expr, horizon: String, has_rejects: bool) -> Expr {
+    let advice = if has_rejects { "" } else { ". A task with `rejects` puts such events there" };
     let data_type = sequence.data_type().clone();
-    Expr::by_row("refuse_late", vec![sequence.clone()], Type::Int, Nulls::Seen, move |values| {
+    Expr::by_row("__refuse_late", vec![sequence.clone()], Type::Int, Nulls::Seen, move |values| {
         Err(too_late(format!(
             "an event with the sequence {} is too late: those up to {horizon} are older than `keep_events`, and are no \
-             longer remembered. A task with `rejects` puts such events there",
+             longer remembered{advice}",
             display::json(&values[0], &data_type)
         )))
     })

@@ -72,6 +72,9 @@ impl Source {
             }
         };
         let key = named(&rows.outputs, &logic.on, case)?;
+        if let Some(twice) = key.iter().find(|part| key.iter().filter(|other| other.name == part.name).count() > 1) {
+            return Err(Error::invalid(format!("the key names `{}` twice", twice.name)));
+        }
         if let Some(left_out) = without(&key, &chosen).first() {
             return Err(Error::invalid(format!("the key's column `{}` cannot be left out", left_out.name)));
         }
@@ -84,13 +87,17 @@ impl Source {
             [only] => only.clone(),
             several => format!("struct({}\n)", several.join("\n, ")),
         };
-        let sequence = binder.terms(&[sequence], &rows.outputs).map_err(|error| error.context("the sequence"));
+        let sequence =
+            binder.terms(&[sequence], &rows.outputs).map_err(|error| error.context("the sequence"))?.remove(0);
+        if sequence.is_volatile() || sequence.columns().is_empty() {
+            return Err(Error::invalid("the sequence must follow from an event's columns, with no random value"));
+        }
         let condition = |text: &Option<String>, what: &str| match text {
             Some(text) => binder.condition(text, &rows.outputs).map_err(|error| error.context(what)),
             None => Ok(Expr::boolean(false)),
         };
         Ok(Self {
-            sequence: sequence?.remove(0),
+            sequence,
             is_delete: condition(&events.delete_when, "the condition for deletes")?,
             is_truncation: condition(&events.truncate_when, "the condition for truncations")?,
             untracked: without(&untracked, &key),

@@ -9,12 +9,11 @@ use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_merge::{Attempt, Committer, Target, Written};
 use serac_source::iceberg::Content;
-use serac_spark::{Error, Expr, Plan, Result, Sql, Type, Value, display};
+use serac_spark::{Error, Expr, Plan, Result, Type, Value, display};
 
 use super::columns::Mapping;
 use super::prune::Pruner;
-use super::{ARRIVED, KIND, ORIGIN, SEQUENCE, checkpoint_of, recall};
-use crate::own_sql::OwnSql;
+use super::{ARRIVED, KIND, ORIGIN, PURPOSE, SEQUENCE};
 use crate::scope::{of_side_table, three_parts};
 use crate::side_tables::{at_snapshot, keep};
 use crate::{Binder, Scope, planner};
@@ -51,17 +50,27 @@ pub(super) fn column_for(field_id: i32) -> String {
     format!("c{field_id}")
 }
 
+fn unfit(problem: String) -> Error {
+    Error::new(ErrorKind::Progress, problem).with_hint(Hint::FullRefresh)
+}
+
+pub(super) fn other_form(target: &Table) -> Error {
+    unfit(format!("`{}` has had events with another key, SCD type or IGNORE NULL UPDATES", target.name()))
+}
+
 impl Log {
-    pub async fn open(outer: &Scope, mapping: &Mapping, is_dry: bool) -> Result<Self> {
+    pub async fn open(
+        outer: &Scope,
+        mapping: &Mapping,
+        checkpoint: Option<EventsCheckpoint>,
+        is_dry: bool,
+    ) -> Result<Self> {
         let scope = &outer.for_side_table();
         let target = &mapping.target.table;
-        let checkpoint = checkpoint_of(recall(target).await?);
-        let unfit = |problem: String| Error::new(ErrorKind::Progress, problem).with_hint(Hint::FullRefresh);
         if checkpoint.as_ref().is_some_and(|checkpoint| checkpoint.form != mapping.form()) {
-            let name = target.name();
-            return Err(unfit(format!("`{name}` has had events with another key, SCD type or IGNORE NULL UPDATES")));
+            return Err(other_form(target));
         }
-        let side = checkpoint.as_ref().map_or_else(|| SideTable::of(target, "events"), |it| it.log.table.clone());
+        let side = checkpoint.as_ref().map_or_else(|| SideTable::of(target, PURPOSE), |it| it.log.table.clone());
         let name = side.beside(target);
         let fields = fields(mapping)?;
         let only_drafts = is_dry || !target.exists();
@@ -183,39 +192,4 @@ impl PendingLog {
             }))
         })))
     }
-}
-
-/// Deletes from a log all events of the target's rows that meet the condition, and any event that meets it itself.
-pub(crate) async fn without_rows(
-    own: &OwnSql,
-    target: &Table,
-    log: &Table,
-    form: &EventsForm,
-    condition: &str,
-) -> Result<()> {
-    let mut own = own.clone();
-    let target_name = own.pin(target);
-    let log_name = own.pin(log);
-    let as_in_target = |field: &NestedFieldRef| {
-        let column = column_for(field.id);
-        let absent = format!("CAST(NULL AS {})", serac_spark::type_name(&arrow_field(field)?));
-        let value = if log.schema().field_by_name(&column).is_some() { column } else { absent };
-        Ok(format!("{value} AS {}", Sql::quoted_name(&field.name)))
-    };
-    let columns = target.schema().as_struct().fields().iter().map(as_in_target).collect::<Result<Vec<_>>>()?;
-    let alias = Sql::quoted_name(&target.name().name);
-    let events = format!("(SELECT {}, {SEQUENCE} FROM {log_name}) {alias}", columns.join(", "));
-
-    let same =
-        |id: &i32| Ok(format!("erased.{} = log.{}", Sql::quoted_name(&target.field(*id)?.name), column_for(*id)));
-    let same_key = form.key.iter().map(same).collect::<Result<Vec<_>>>()?.join(" AND ");
-    own.write(&format!(
-        "DELETE FROM {log_name} AS log \
-         WHERE EXISTS (SELECT 1 FROM (SELECT * FROM {target_name} WHERE {condition}) erased WHERE {same_key}) \
-         OR {KIND} = {put} AND EXISTS (SELECT 1 FROM (SELECT * FROM {events} WHERE {condition}) erased \
-         WHERE {same_key} AND erased.{SEQUENCE} = log.{SEQUENCE})",
-        put = super::PUT
-    ))
-    .await
-    .map(drop)
 }

@@ -6,12 +6,10 @@
 mod apply;
 mod arrivals;
 mod columns;
+mod erase;
 mod log;
 mod prune;
 
-use std::time::Duration;
-
-use serac_core::spec::Events;
 use serac_lake::Table;
 use serac_lake::progress::{Checkpoint, EventsCheckpoint, Marker, Progress};
 use serac_merge::{Guest, Job, Target};
@@ -20,10 +18,13 @@ use serac_spark::{Result, Sql};
 pub use self::apply::{Applied, Applier};
 use self::columns::Mapping;
 pub use self::columns::implied_fields;
+pub(crate) use self::erase::without_rows;
 use self::log::Log;
 pub use self::log::PendingLog;
-pub(crate) use self::log::without_rows;
-use crate::{Binder, ComponentLogic};
+use crate::{Binder, ComponentLogic, EventLogic};
+
+/// In the name of the log.
+pub(crate) const PURPOSE: &str = "events";
 
 const SEQUENCE: &str = "__sequence";
 const KIND: &str = "__kind";
@@ -34,21 +35,6 @@ const ORIGIN: &str = "__origin";
 const PUT: i64 = 0;
 const DELETE: i64 = 1;
 const TRUNCATE: i64 = 2;
-
-#[derive(Clone, Debug)]
-pub struct EventLogic {
-    pub events: Events,
-    pub keep: Keep,
-}
-
-/// How long events are remembered.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub enum Keep {
-    /// A sequence that is no time may count for each key by itself, so that nothing shows an event to be too old.
-    ByDefault,
-    For(Duration),
-    Forever,
-}
 
 /// The marker that names a target's log, if it has had events.
 pub async fn recall(target: &Table) -> Result<Option<Marker>> {
@@ -82,8 +68,12 @@ pub struct EventTask<'a> {
 /// The job that writes the new events' files, and what then applies them.
 pub async fn plan(binder: &mut Binder, target: Target, task: EventTask<'_>) -> Result<(Job, Applier)> {
     let events = columns::Source::of(binder, task.logic, &task.rules.events, task.source).await?;
+    let checkpoint = checkpoint_of(recall(&target.table).await?);
+    if checkpoint.as_ref().is_some_and(|it| it.form.keeps_history != task.rules.events.keeps_history()) {
+        return Err(log::other_form(&target.table));
+    }
     let mapping = Mapping::new(binder, &events, target, task.logic, &task.rules.events)?;
-    let log = Log::open(&binder.scope, &mapping, task.is_dry).await?;
+    let log = Log::open(&binder.scope, &mapping, checkpoint, task.is_dry).await?;
     let job = arrivals::job(binder, events, &mapping, &log)?;
     let applier = Applier {
         scope: binder.scope.for_side_table(),

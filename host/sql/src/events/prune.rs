@@ -9,10 +9,10 @@ use serac_spark::{Column, Error, Expr, Result, Sql, Type};
 
 use super::columns::Mapping;
 use super::log::{Log, all_rows, column_for};
-use super::{ARRIVED, DELETE, KIND, Keep, PUT, SEQUENCE};
-use crate::Scope;
+use super::{ARRIVED, DELETE, KIND, PUT, SEQUENCE};
 use crate::own_sql::OwnSql;
 use crate::side_tables::at_snapshot;
+use crate::{Keep, Scope};
 
 const DEFAULT_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 /// The log is written anew this often in the time for which events are kept.

@@ -20,8 +20,8 @@ use super::checked;
 use super::columns::Columns;
 use super::evolve::{EVOLUTION_PROPERTY, allows_evolution, evolved};
 use super::merge::columns_of;
-use crate::ComponentLogic;
 use crate::binder::{Binder, adds_a_row};
+use crate::{ComponentLogic, mistakes};
 
 #[tracing::instrument(level = "debug", skip_all, fields(component = logic.component.name()))]
 pub async fn plan(
@@ -58,6 +58,8 @@ pub async fn plan(
     let step = if keys.is_empty() {
         Step::Append(Append { query, decider: Arc::new(decider) })
     } else {
+        let copied: Vec<_> = decider.plan.copied_columns.iter().map(|(from, _)| *from).collect();
+        binder.warnings.extend(mistakes::overwritten_total(binder, &query, &target.table, &copied));
         Step::Merge(Box::new(merge(binder, &columns, logic, query, &keys, decider)?))
     };
     checked(binder, Job { evolves_schema, ..Job::new(target, vec![step]) })

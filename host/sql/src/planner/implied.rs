@@ -64,7 +64,17 @@ fn of_merge(binder: &mut Binder, merge: &Merge) -> Result<Vec<Field>> {
             "`create` takes the target's columns from `INSERT *`, or an INSERT that names them",
         ));
     }
-    Ok(fields)
+    let assigned = merge.clauses.iter().filter_map(|clause| match &clause.action {
+        ClauseAction::Assign(assignments) => Some(assignments),
+        _ => None,
+    });
+    let is_known = |name: &String| fields.iter().any(|field| binder.scope.case.same(field.name(), name));
+    // A path begins with the column, or with the target's name.
+    let unknown = assigned.flatten().find(|assignment| !assignment.column.iter().any(is_known));
+    match unknown.and_then(|assignment| assignment.column.last()) {
+        Some(name) => Err(Error::invalid(format!("no INSERT gives `{name}` a type, so state the target's `columns`"))),
+        None => Ok(fields),
+    }
 }
 
 fn without_feed(binder: &Binder, rows: &Relation) -> Vec<Field> {

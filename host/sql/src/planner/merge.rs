@@ -60,7 +60,8 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
     };
     let clauses = clauses.into_iter().map(compiled).collect::<Result<Vec<_>>>()?;
 
-    binder.warnings.extend(mistakes::overwritten_total(binder, &source, &clauses));
+    let overwriting = mistakes::overwriting(&clauses);
+    binder.warnings.extend(mistakes::overwritten_total(binder, &source, &target.table, &overwriting));
     let lone_targets = lone_targets(&clauses, &sides, &target_fields);
     if lone_targets.is_some() && binder.reads_interval() {
         let error = Error::unsupported("NOT MATCHED BY SOURCE over an interval of the tracked table");

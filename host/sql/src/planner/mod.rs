@@ -15,12 +15,13 @@ mod merge;
 pub mod mirror;
 mod subqueries;
 
-use serac_merge::{Job, Step, Target};
+use serac_core::report::RowCounts;
+use serac_merge::{Committer, Job, Step, Target};
 use serac_spark::ast::{self, Statement, Write, WriteAction};
 use serac_spark::{Analyzer, Error, Expr, Output, Parsed, Plan, Result, Sql};
 
 use crate::binder::Binder;
-use crate::scope::name_parts;
+use crate::scope::{Scope, name_parts};
 use crate::{PlannedLogic, mistakes};
 
 pub use self::create::{Definition, draft, find_or_create, redefined};
@@ -49,6 +50,13 @@ pub async fn plan(binder: &mut Binder, sql: &Sql) -> Result<Option<Job>> {
     let Some(mut job) = job.map(|job| checked(binder, job)).transpose()? else { return Ok(None) };
     binder.dispatch(&mut job, PlannedLogic::Sql(sql))?;
     Ok(Some(job))
+}
+
+/// Plans and commits a write that no task tracks. `None` if there was nothing to do.
+pub(crate) async fn write(scope: &Scope, sql: &Sql) -> Result<Option<RowCounts>> {
+    let planned = || async { plan(&mut Binder::new(scope), sql).await };
+    let done = Committer::default().write(scope, planned, |_| Ok(())).await?;
+    Ok(done.map(|done| done.result.counts))
 }
 
 async fn change(binder: &mut Binder, parsed: &Parsed<Statement>, target: Target) -> Result<Job> {

@@ -4,7 +4,7 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, StringArray};
-use futures::TryStreamExt;
+use futures::{FutureExt, TryStreamExt};
 use serac_core::ErrorKind;
 use serac_core::names::{Case, suggestion};
 use serac_lake::maintenance::{FileKind, Thresholds};
@@ -116,13 +116,13 @@ pub(super) async fn run(
     let name = || arguments.required::<String>("table").map(|name| Sql::table_name(&name));
     let table = || async { scope.table(&name()?).await };
     match procedure {
-        Procedure::Maintain => Box::pin(maintain::run(scope, &arguments, catalogs, is_dry)).await,
+        Procedure::Maintain => maintain::run(scope, &arguments, catalogs, is_dry).boxed().await,
         Procedure::Register if is_dry => Ok(Outcome::Done),
         _ if is_dry => table().await.map(|_| Outcome::Done),
         Procedure::Erase => {
             let condition: String = arguments.required("where")?;
             let is_dry = arguments.optional("dry_run")?.unwrap_or(false);
-            let erased = Box::pin(erase(scope, &table().await?, &condition, is_dry)).await?;
+            let erased = erase(scope, &table().await?, &condition, is_dry).boxed().await?;
             numbers([
                 ("deleted_rows_count", erased.rows as i64),
                 ("expired_snapshots_count", erased.snapshots as i64),

@@ -3,7 +3,6 @@
 use serac_core::names::Case;
 use serac_core::names::DEFAULT_NAMESPACE;
 use serac_core::{ErrorKind, TableName};
-use serac_spark::ast::Properties;
 use serac_spark::{Error, Result};
 
 use crate::scope::Scope;
@@ -26,28 +25,6 @@ pub(super) async fn to_use(scope: &Scope, name: &[String]) -> Result<(String, St
     let (catalog, namespace) = scope.namespace(name);
     let namespace = scope.lake.find_namespace(&catalog, &namespace, scope.case).await?;
     Ok((catalog, namespace))
-}
-
-pub async fn create_namespace(
-    scope: &Scope,
-    name: &[String],
-    if_not_exists: bool,
-    properties: Properties,
-) -> Result<()> {
-    let (catalog, namespace) = scope.namespace(name);
-    let created = match if_found(scope.lake.find_namespace(&catalog, &namespace, scope.case).await, true)? {
-        Some(existing) => Err(Error::new(ErrorKind::AlreadyExists, format!("namespace `{existing}` already exists"))),
-        None => Ok(scope
-            .lake
-            .catalog(&catalog)
-            .await?
-            .create_namespace(&namespace, &properties.into_iter().collect())
-            .await?),
-    };
-    match created {
-        Err(error) if error.kind == ErrorKind::AlreadyExists && if_not_exists => Ok(()),
-        other => Ok(other?),
-    }
 }
 
 pub(super) async fn drop_namespace(scope: &Scope, name: &[String], if_exists: bool, cascade: bool) -> Result<()> {

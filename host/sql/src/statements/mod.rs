@@ -8,22 +8,20 @@ mod call;
 mod catalog;
 mod describe;
 mod explain;
+mod load;
 mod maintain;
 mod query;
 mod routines;
 mod show;
-mod write;
 
 pub use self::call::{Called, call_as_task};
-pub use self::write::load;
-pub(crate) use self::write::write;
+pub use self::load::load;
 
 use serac_spark::ast::{Statement, WriteAction};
 use serac_spark::{Error, Result, SetOutcome, Settings, Sql};
 
-pub use self::catalog::create_namespace;
-use crate::Outcome;
 use crate::scope::Scope;
+use crate::{Outcome, planner};
 
 #[tracing::instrument(level = "debug", name = "statement", skip_all)]
 pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Result<Outcome> {
@@ -38,7 +36,7 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
         }
         Statement::Show(what) => return show::run(scope, what).await.map(Outcome::Rows),
         Statement::Write(statement) => {
-            let counts = write::write(scope, sql).await?;
+            let counts = planner::write(scope, sql).await?;
             let has_rows = !matches!(statement.action, WriteAction::Create(create) if create.query.is_none());
             return Ok(counts.filter(|_| has_rows).map_or(Outcome::Done, Outcome::Changed));
         }
@@ -58,7 +56,7 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
         }
         Statement::Use(name) => (settings.catalog, settings.namespace) = catalog::to_use(scope, &name).await?,
         Statement::CreateNamespace { name, if_not_exists, properties } => {
-            catalog::create_namespace(scope, &name, if_not_exists, properties).await?
+            scope.create_namespace(&name, if_not_exists, properties).await?
         }
         Statement::DropNamespace { name, if_exists, cascade } => {
             catalog::drop_namespace(scope, &name, if_exists, cascade).await?

@@ -7,6 +7,7 @@ mod untracked;
 
 use std::sync::Mutex;
 
+use futures::FutureExt;
 use serac_core::report::{SourceProgress, WriteState};
 use serac_core::{ErrorKind, SnapshotId, lock};
 use serac_merge::{Attempt, Committer, Target, WriteResult, maintenance};
@@ -46,8 +47,8 @@ impl<'a> Round<'a> {
     #[tracing::instrument(level = "debug", name = "round", skip_all)]
     pub async fn apply(&self, budget: &Budget) -> Result<()> {
         match &self.task.track {
-            Some(track) => Box::pin(self.apply_tracked(track, budget)).await,
-            None => Box::pin(self.apply_untracked()).await,
+            Some(track) => self.apply_tracked(track, budget).boxed().await,
+            None => self.apply_untracked().boxed().await,
         }
     }
 

@@ -53,7 +53,7 @@ impl Round<'_> {
         track: &Track,
         recalled: &Recalled,
         portion: &Portion,
-        screen: &Screen,
+        outdated: Option<OutdatedRejects>,
         mut done: Done,
     ) -> Result<Attempt<Commit>> {
         let task = self.task;
@@ -61,7 +61,7 @@ impl Round<'_> {
         task.leave_reader_note(self.scope, track, source, &done.written.target.table).await;
         let progress = self.progress_around(recalled, portion);
         let prepare = async {
-            self.mark_outdated_rejects(recalled, screen, &mut done.written).await?;
+            self.mark_rejects(outdated, &mut done.written).await?;
             self.store_side_tables(recalled, portion, progress.checkpoint, &mut done).await
         };
         let checkpoints = match self.scope.cancellation.interrupt(Box::pin(prepare)).await {
@@ -116,14 +116,23 @@ impl Round<'_> {
     }
 
     /// Rows that have been retried, or that the round has judged anew, must not be applied by a later retry.
-    async fn mark_outdated_rejects(&self, recalled: &Recalled, screen: &Screen, written: &mut Written) -> Result<()> {
-        let outdated = match &screen.retried {
-            Some(retried) => OutdatedRejects::Retried(retried.id.clone()),
-            None if recalled.is_refresh || recalled.marker.as_ref().is_some_and(refresh::is_restart) => {
-                OutdatedRejects::Before(self.options.run_id.clone())
-            }
-            None => return Ok(()),
-        };
+    pub(super) fn outdated_rejects(
+        &self,
+        recalled: &Recalled,
+        screen: &Screen,
+        judges_all: bool,
+    ) -> Option<OutdatedRejects> {
+        let starts_over = recalled.is_refresh || recalled.marker.as_ref().is_some_and(refresh::is_restart);
+        let run_id = self.options.run_id.clone();
+        match &screen.retried {
+            Some(retried) => Some(OutdatedRejects::Retried(retried.id.clone())),
+            None if starts_over => Some(OutdatedRejects::Before(run_id)),
+            None => (judges_all && self.options.replay.is_none()).then_some(OutdatedRejects::RowsBefore(run_id)),
+        }
+    }
+
+    async fn mark_rejects(&self, outdated: Option<OutdatedRejects>, written: &mut Written) -> Result<()> {
+        let Some(outdated) = outdated else { return Ok(()) };
         let Some(table) = self.task.rejects_table(self.scope, false).await? else { return Ok(()) };
         written.result.rejects.get_or_insert_with(|| StagedRejects::new(&table, Vec::new())).outdated = Some(outdated);
         Ok(())

@@ -74,6 +74,9 @@ impl Round<'_> {
 
         let Attempt::Done(recalled) = self.recall(track, &target.table).await? else { return Ok(Attempt::Stale) };
         let mut passes = Passes::new(self.task, self.options, self.log);
+        if self.options.retry.is_some() {
+            Box::pin(self.check_retriable(&pinned, track, &recalled)).await?;
+        }
         let Some(portion) = self.choose(track, &target, &recalled, budget, &mut passes.screen).await? else {
             return unchanged();
         };
@@ -92,7 +95,7 @@ impl Round<'_> {
             return unchanged();
         }
         let provenance = self.provenance(&binder);
-        let screen = passes.screen.clone();
+        let outdated = self.outdated_rejects(&recalled, &passes.screen, work.is_some() && binder.reads_only_whole());
         let mut done = match work {
             Some(work) => Box::pin(self.run(&pinned, track, &portion, binder, work, passes)).await?,
             None if recalled.is_refresh => {
@@ -104,9 +107,19 @@ impl Round<'_> {
             return self.rehearse(done).await;
         }
         done.written.publication.summary.extend(provenance);
-        let published = Box::pin(self.publish(track, &recalled, &portion, &screen, done)).await?;
+        let published = Box::pin(self.publish(track, &recalled, &portion, outdated, done)).await?;
         let target = Target { table: target.table.emptied(false), ..target };
         Ok(published.map(|commit| Ending::Published { target: target.into(), commit }))
+    }
+
+    async fn check_retriable(&self, pinned: &Binder, track: &Track, recalled: &Recalled) -> Result<()> {
+        let options = RunOptions { is_dry: true, ..RunOptions::default() };
+        let (binder, _) =
+            self.plan_work(pinned, track, &recalled.unread.limited(0), &Screen::default(), &options).await?;
+        match binder.reads_only_whole() {
+            true => Err(Error::invalid("each run of the task reads all of its source again; mend the rows there")),
+            false => Ok(()),
+        }
     }
 
     /// `None` if there is nothing to plan. A retry's rows go in the screen, and its portion is empty.

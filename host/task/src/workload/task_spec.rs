@@ -6,10 +6,9 @@ use serac_core::spec::{
 use serac_core::{Error, Hint, Result, TaskId, digest, units};
 use serac_sandbox::Component;
 use serac_spark::ast::{AutoCdc, Statement};
-use serac_spark::{Sql, Type, Variables, parse_schema};
-use serac_sql::ComponentLogic;
-use serac_sql::events::{EventLogic, Keep};
+use serac_spark::{Sql, Variables, parse_columns};
 use serac_sql::planner::Definition;
+use serac_sql::{ComponentLogic, EventLogic, Keep};
 
 use super::track_spec::track;
 use super::{Location, WorkloadTask, builtins};
@@ -58,12 +57,9 @@ pub(crate) fn build(
 }
 
 fn check_rejects(task: &Task) -> Result<()> {
-    let has_use =
-        !matches!(task.logic, Logic::Sql(_)) || task.on_error == OnError::Reject || !task.expectations.is_empty();
     let problem = match task.rejects {
         None if task.max_rejects.is_some() => "`max_rejects` needs `rejects`",
         None if task.on_error == OnError::Reject => "on_error = \"reject\" needs `rejects`",
-        Some(_) if !has_use => "with `sql`, `rejects` needs `expect` or on_error = \"reject\"",
         _ => return Ok(()),
     };
     Err(Error::invalid(problem))
@@ -80,11 +76,8 @@ fn creation(spec: &mut TaskSpec) -> Result<Option<Definition>> {
     }
     let mut definition = Definition::default();
     if let Some(columns) = &spec.columns {
-        let columns = parse_schema(columns).map_err(|error| error.context("`columns`"))?;
-        if !matches!(columns, Type::Struct(_)) {
-            return Err(Error::invalid("`columns` needs names and types, as in \"id BIGINT, name STRING\""));
-        }
-        definition.fields = columns.members().iter().map(|column| column.data_type.field(&column.name)).collect();
+        let advice = "give names and types, as in \"id BIGINT, name STRING\"";
+        definition.fields = parse_columns(columns).map_err(|error| error.context("`columns`").advise(advice))?;
     }
     for term in list(spec.partitioned_by.take()) {
         let term = Sql::single(&term).and_then(|sql| sql.partition_term());

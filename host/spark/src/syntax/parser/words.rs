@@ -1,5 +1,6 @@
 //! The small pieces that statements are made of.
 
+use serac_core::Hint;
 use serac_core::names::suggestion;
 
 use super::Parser;
@@ -74,7 +75,9 @@ pub(super) fn parameter(parser: &mut Parser<'_>) -> Result<String> {
     parser.named.has_parameters = true;
     let variables = &parser.sql.variables;
     let missing = || {
-        Error::invalid(format!("the parameter `:{name}` has no value{}", suggestion(&name, variables.keys()))).at(at)
+        Error::invalid(format!("the parameter `:{name}` has no value{}", suggestion(&name, variables.keys())))
+            .with_hint(Hint::SetVariable)
+            .at(at)
     };
     variables.get(&name).cloned().ok_or_else(missing)
 }

@@ -3,6 +3,7 @@
 //! A row's origin is the digest of its values, so equal rows stand or fall together, in any scan and any order.
 
 mod bad_rows;
+mod retried;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,9 +18,9 @@ use serac_spark::plan::kept;
 use serac_spark::{Column, Error, Expr, Found, Output, Plan, Relation, Request, Result, Type};
 
 pub use self::bad_rows::Unmet;
+pub use self::retried::Retried;
 use crate::Binder;
 use crate::binder::adds_a_row;
-use crate::rejects::Retried;
 
 #[derive(Clone, Debug, Default)]
 pub struct Screen {
@@ -36,7 +37,7 @@ pub struct Screen {
 
 /// The source's rows as they come.
 #[derive(Clone)]
-pub(crate) struct Screened {
+pub(super) struct Screened {
     rows: Relation,
     /// For each expectation, whether a row meets it. It is never NULL.
     meets: Vec<Expr>,
@@ -120,6 +121,11 @@ impl Binder {
             Type::Boolean => Ok(condition),
             other => Err(Error::invalid(format!("it must be a condition, and is of type {other}"))),
         }
+    }
+
+    /// Whether each run judges all of the source's rows, and not only the new ones.
+    pub fn reads_only_whole(&self) -> bool {
+        self.reads_whole && !self.reads_interval()
     }
 
     pub fn check_screen(&self) -> Result<()> {

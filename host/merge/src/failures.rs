@@ -56,7 +56,7 @@ impl Failures {
         Arc::new(move |origin, error| failures.add(origin, error))
     }
 
-    pub(super) fn add(&self, origin: i64, error: Error) -> Result<()> {
+    pub(crate) fn add(&self, origin: i64, error: Error) -> Result<()> {
         let is_tolerated = match self.tolerance {
             Tolerance::Nothing => false,
             Tolerance::LateEvents => error.details.subject.limit.as_deref() == Some(LATENESS),

@@ -141,7 +141,8 @@ impl Judge {
     fn check_all_found(&self) -> Result<()> {
         if self.failures.as_ref().is_some_and(|failures| failures.known().len() > lock(&self.found).len()) {
             return Err(Error::bad_value(
-                "the task's logic fails on a row that is not among the new rows of its source, and so cannot be rejected",
+                "the task's logic fails on a row that is not among the new rows of its source, and so cannot be rejected; \
+                 leave it out with `expect`",
             ));
         }
         Ok(())

@@ -1,23 +1,16 @@
-//! A write that no task tracks.
+//! `serac load`.
 
 use serac_core::ErrorKind;
 use serac_core::report::RowCounts;
 use serac_merge::{Committer, Target};
 use serac_source::files::Guess;
 use serac_spark::ast::Load;
-use serac_spark::{Error, Result, Sql};
+use serac_spark::{Error, Result};
 use tokio::sync::OnceCell;
 
 use crate::binder::Binder;
 use crate::planner;
 use crate::scope::Scope;
-
-/// `None` if there was nothing to do.
-pub(crate) async fn write(scope: &Scope, sql: &Sql) -> Result<Option<RowCounts>> {
-    let plan = || async { planner::plan(&mut Binder::new(scope), sql).await };
-    let done = Committer::default().write(scope, plan, |_| Ok(())).await?;
-    Ok(done.map(|done| done.result.counts))
-}
 
 pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCounts> {
     let set = planner::load::find_files(scope, load, &scope.table_name(name)?.catalog).await?;
