@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from ..bench import Bench
-from . import cluster, cold, feed, files, idle, postgres, s3, scale, series, shapes, spill, tables, tenants
+from . import cluster, cold, feed, files, idle, pipelines, postgres, s3, scale, series, shapes, spill, tables, tenants
 
 
 class Suite(Protocol):
@@ -24,6 +24,7 @@ SUITES: dict[str, Suite] = {
     "cold": cold,
     "files": files,
     "postgres": postgres,
+    "pipelines": pipelines,
     "tenants": tenants,
     "cluster": cluster,
 }
