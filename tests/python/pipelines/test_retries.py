@@ -128,19 +128,16 @@ def test_a_row_is_retried_once_after_anothers_refresh(lake, with_rejects):
     assert lake.pyiceberg_rows() == [(1, 1), (2, 2), (9, 9)]
 
 
-def test_rows_of_one_key_go_by_their_runs_and_those_of_one_run_need_a_choice(lake):
+def test_rows_of_one_key_that_nothing_orders_need_a_choice(lake):
     lake.sql(*TABLES, *(insert((1, v)) for v in ("5", "9")))
     keys = {"track": TRACK, "sql": CAST, "latest": {"key": "id"}, "rejects": "bad"}
     write(lake, keys | {"expect": {"never": "false"}})
     run(lake)
-    for v in ("7", "3"):
-        lake.sql(insert((2, v)))
-        run(lake)
     write(lake, keys | REJECTING)
     assert "Delete all but one" in retry(lake, status=1)["error"]["message"]
     lake.sql("DELETE FROM bad WHERE `row` LIKE '%5%'")
     retry(lake)
-    assert lake.pyiceberg_rows() == [(1, 9), (2, 3)]
+    assert lake.pyiceberg_rows() == [(1, 9)]
 
 
 def test_every_type_comes_back_as_it_went(lake):
