@@ -49,7 +49,8 @@ impl Value<'_> {
             (Value::Double(left), Value::Double(right)) => left == right || (left.is_nan() && right.is_nan()),
             (Value::Struct(left), Value::Struct(right)) => {
                 let mut members = zip(left.fields(), right.fields());
-                left.children.len() == right.children.len() && members.all(|((_, left), (_, right))| left.is_same(right))
+                left.children.len() == right.children.len()
+                    && members.all(|((_, left), (_, right))| left.is_same(right))
             }
             (Value::List(left), Value::List(right)) => {
                 left.len() == right.len() && zip(left.iter(), right.iter()).all(|(left, right)| left.is_same(right))
@@ -57,7 +58,8 @@ impl Value<'_> {
             (Value::Map { keys, values }, Value::Map { keys: other_keys, values: other_values }) => {
                 let length = keys.len();
                 // The search starts at the same place, since entries mostly keep their order.
-                let place = |at| (at..length).chain(0..at).find(|&other| keys.value(at).is_same(other_keys.value(other)));
+                let place =
+                    |at| (at..length).chain(0..at).find(|&other| keys.value(at).is_same(other_keys.value(other)));
                 let is_there = |at| place(at).is_some_and(|other| values.value(at).is_same(other_values.value(other)));
                 length == other_keys.len() && (0..length).all(is_there)
             }

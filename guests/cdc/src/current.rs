@@ -27,12 +27,17 @@ impl Current {
             let source = context.source().column(name)?;
             let target = context.target().column(name)?;
             if settings.ignores_nulls {
-                partial.push(PartialColumn { new: plan.read(source), old: plan.read(target), written: plan.write(target)? });
+                partial.push(PartialColumn {
+                    new: plan.read(source),
+                    old: plan.read(target),
+                    written: plan.write(target)?,
+                });
             } else {
                 plan.copy(source, target)?;
             }
         }
-        let stored_sequence = settings.stored_sequence.as_ref().map(|name| context.target().column(name)).transpose()?;
+        let stored_sequence =
+            settings.stored_sequence.as_ref().map(|name| context.target().column(name)).transpose()?;
         let stored_sequence = stored_sequence.map(|column| plan.read(column));
         Ok(Self { events: EventColumns::new(context, plan)?, stored_sequence, partial })
     }
@@ -67,7 +72,8 @@ impl Current {
         let since_delete = events.rsplit(|event| event.is_delete).next().unwrap_or_default();
         let value = |column: &PartialColumn| {
             let mut given = since_delete.iter().rev().map(|event| batch.column(column.new).value(event.row));
-            let old = if since_delete.len() == events.len() { batch.column(column.old).value(row) } else { Value::Null };
+            let old =
+                if since_delete.len() == events.len() { batch.column(column.old).value(row) } else { Value::Null };
             given.find(|value| !matches!(value, Value::Null)).unwrap_or(old)
         };
         let is_kept = |column: &PartialColumn| value(column).is_same(batch.column(column.old).value(row));

@@ -33,6 +33,8 @@ pub(crate) struct EventColumns {
     kind: Input,
     age: Input,
     digest: Input,
+    /// Of only the columns that every logged event has.
+    first_digest: Input,
 }
 
 pub(crate) struct Events<'a> {
@@ -42,6 +44,7 @@ pub(crate) struct Events<'a> {
     kind: Typed<'a, i32>,
     age: Typed<'a, i32>,
     digest: Typed<'a, i64>,
+    first_digest: Typed<'a, i64>,
 }
 
 /// An event, however many copies of it there are.
@@ -60,7 +63,14 @@ impl EventColumns {
         plan.take_repeats();
         let key = context.keys().map(|(source, _)| plan.read(source)).collect();
         let mut read = |name| context.source().column(name).map(|column| plan.read(column));
-        Ok(Self { key, sequence: read("__sequence")?, kind: read("__kind")?, age: read("__age")?, digest: read("__digest")? })
+        Ok(Self {
+            key,
+            sequence: read("__sequence")?,
+            kind: read("__kind")?,
+            age: read("__age")?,
+            digest: read("__digest")?,
+            first_digest: read("__first_digest")?,
+        })
     }
 
     pub(crate) fn of<'a>(&'a self, batch: &'a Batch) -> Result<Events<'a>> {
@@ -71,6 +81,7 @@ impl EventColumns {
             kind: batch.column(self.kind).typed()?,
             age: batch.column(self.age).typed()?,
             digest: batch.column(self.digest).typed()?,
+            first_digest: batch.column(self.first_digest).typed()?,
         })
     }
 }
@@ -98,7 +109,8 @@ impl<'a> Events<'a> {
             if compare(self.sequence(copy.row), self.sequence(first.row)).is_ne() {
                 return false;
             }
-            let differs = copy.is_delete != first.is_delete || self.digest.get(copy.row) != self.digest.get(first.row);
+            let digest = if copy.is_logged || first.is_logged { &self.first_digest } else { &self.digest };
+            let differs = copy.is_delete != first.is_delete || digest.get(copy.row) != digest.get(first.row);
             if differs && (copy.has_arrived || first.has_arrived) {
                 rival = Some(copy.row);
             }

@@ -109,7 +109,8 @@ impl History {
                 (Change::StoredEnd | Change::Delete, _) => None,
                 (Change::StoredStart(index), _) => Some(stored[index].values.clone()),
                 (Change::Put(row), Some(open)) if self.ignores_nulls => {
-                    let or_old = |(new, old): (Value<'a>, &Value<'a>)| if matches!(new, Value::Null) { *old } else { new };
+                    let or_old =
+                        |(new, old): (Value<'a>, &Value<'a>)| if matches!(new, Value::Null) { *old } else { new };
                     Some(zip(self.values(batch, row), &open.values).map(or_old).collect())
                 }
                 (Change::Put(row), _) => Some(self.values(batch, row).collect()),
@@ -147,7 +148,13 @@ impl History {
     }
 
     /// Both are in order. The actions are for `row`, whose key they copy.
-    fn write_differences(&self, old: &[Version<'_>], new: &[Version<'_>], row: usize, actions: &mut Actions) -> Result<()> {
+    fn write_differences(
+        &self,
+        old: &[Version<'_>],
+        new: &[Version<'_>],
+        row: usize,
+        actions: &mut Actions,
+    ) -> Result<()> {
         let find = |versions: &[Version<'_>], start| versions.binary_search_by(|it| compare(it.start, start)).ok();
         for version in new {
             let is_same = |stored: &Version<'_>| {
@@ -172,8 +179,10 @@ impl History {
 fn changes<'a>(all: &Events<'a>, stored: &[Version<'a>], events: &[Event]) -> Vec<(Value<'a>, Change)> {
     let from = all.sequence(events[0].row);
     let of_event = |it: &Event| (all.sequence(it.row), if it.is_delete { Change::Delete } else { Change::Put(it.row) });
-    let of_version = |(index, it): (usize, &Version<'a>)| [(it.start, Change::StoredStart(index)), (it.end, Change::StoredEnd)];
-    let mut changes: Vec<_> = events.iter().map(of_event).chain(stored.iter().enumerate().flat_map(of_version)).collect();
+    let of_version =
+        |(index, it): (usize, &Version<'a>)| [(it.start, Change::StoredStart(index)), (it.end, Change::StoredEnd)];
+    let mut changes: Vec<_> =
+        events.iter().map(of_event).chain(stored.iter().enumerate().flat_map(of_version)).collect();
     changes.retain(|(at, _)| compare(*at, from).is_ge());
     changes.sort_by(|left, right| compare(left.0, right.0).then(right.1.cmp(&left.1)));
     changes.dedup_by(|left, right| compare(left.0, right.0).is_eq());

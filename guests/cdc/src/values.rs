@@ -26,7 +26,9 @@ pub(crate) fn compare(left: Value<'_>, right: Value<'_>) -> Ordering {
         (Float(left), Float(right)) => compare(Double(left.into()), Double(right.into())),
         (Double(left), Double(right)) => left.partial_cmp(&right).unwrap_or(left.is_nan().cmp(&right.is_nan())),
         (Struct(left), Struct(right)) => first_difference(zip(left.fields(), right.fields()).map(|(a, b)| (a.1, b.1))),
-        (List(left), List(right)) => first_difference(zip(left.iter(), right.iter())).then(left.len().cmp(&right.len())),
+        (List(left), List(right)) => {
+            first_difference(zip(left.iter(), right.iter())).then(left.len().cmp(&right.len()))
+        }
         (left, right) => (left != Null).cmp(&(right != Null)),
     }
 }

@@ -108,9 +108,13 @@ fn rows_of(scope: &Scope, table: &Table, writer: &TaskId) -> (OwnSql, &'static s
 async fn remove(scope: &Scope, table: &Table, writer: &TaskId, outdated: &OutdatedRejects) -> Result<()> {
     let (mut own, is_own) = rows_of(scope, table, writer);
     let (is_outdated, id) = match outdated {
-        OutdatedRejects::Retried(id) => ("retry_id = :id", id),
-        OutdatedRejects::Before(run_id) => ("run_id < :id", run_id),
-        OutdatedRejects::RowsBefore(run_id) => ("run_id < :id AND NOT stage <=> 'line'", run_id),
+        OutdatedRejects::Retried(id) => ("retry_id = :id".into(), id),
+        OutdatedRejects::Before(run_id) => ("run_id < :id".into(), run_id),
+        OutdatedRejects::RowsBefore(run_id) => ("run_id < :id AND NOT stage <=> 'line'".into(), run_id),
+        OutdatedRejects::Undone { after_ms, position, run_id } => {
+            let is_elsewhere = position.map(|id| format!(" AND NOT source_snapshot_id <=> {id}")).unwrap_or_default();
+            (format!("run_id < :id AND unix_millis(rejected_at) > {after_ms}{is_elsewhere}"), run_id)
+        }
     };
     own.set("id", id);
     own.write(&format!("DELETE FROM {} WHERE {is_own} AND {is_outdated}", full_name(table.name()))).await.map(drop)
@@ -149,7 +153,7 @@ pub async fn claim(scope: &Scope, table: &Table, claim: Claim<'_>) -> Result<Opt
     let Some(first) = first else { return Ok(None) };
     let id = first[0].text().to_string();
     own.set("id", &id);
-    let rows = own.query(&format!("SELECT `row`, unix_micros(rejected_at) FROM {name} WHERE retry_id = :id")).await?;
+    let rows = own.query(&format!("SELECT `row` FROM {name} WHERE retry_id = :id")).await?;
     let stage = if first[1].is_true() { RejectStage::Component } else { RejectStage::Source };
     Ok(Some(Retried { id, stage, rows }))
 }

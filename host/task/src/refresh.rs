@@ -4,10 +4,11 @@ use serac_core::{SnapshotId, TaskId};
 use serac_lake::Table;
 use serac_lake::progress::Marker;
 use serac_merge::{Target, Written};
-use serac_spark::Result;
+use serac_spark::{Error, Result};
 use serac_sql::Binder;
 
 use crate::Task;
+use crate::target::is_among;
 
 /// In a summary, the id of the run.
 const REFRESH_KEY: &str = "serac.refresh";
@@ -36,6 +37,13 @@ pub(crate) fn stamp(written: &mut Written, snapshot: SnapshotId, run_id: &str) -
 impl Task {
     /// The target as the refresh's logic is to see it.
     pub(crate) async fn emptied(&self, binder: &mut Binder, target: Target) -> Result<Target> {
+        if is_among(&binder.scope, &target.table.name().to_string(), &self.written_earlier) {
+            return Err(Error::invalid(format!(
+                "a full refresh of `{}` would remove what an earlier task, which tracks nothing, has just written. \
+                 Put that task after this one",
+                target.table.name()
+            )));
+        }
         let is_other = |task: &&str| **task != self.id.to_string() && !TaskId::parse(task).workload.is_empty();
         let others: Vec<_> = target.table.tasks().filter(is_other).map(|task| format!("`{task}`")).collect();
         let table = if others.is_empty() {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serac_core::report::SourceProgress;
 use serac_core::spec::{Resume, Start};
-use serac_core::{ErrorKind, Hint, TaskId};
+use serac_core::{ErrorKind, Hint, TaskId, new_run_id};
 use serac_lake::Table;
-use serac_lake::progress::{Checkpoint, EventsCheckpoint, Marker, Progress};
+use serac_lake::progress::{Checkpoint, EventsCheckpoint, Marker, OutdatedRejects, Progress, StagedRejects};
 use serac_merge::{Committer, Meter, Written};
 use serac_source::postgres::Purpose;
 use serac_source::{Interval, Source};
 use serac_spark::{Error, Result};
-use serac_sql::{Binder, Engine, rejects};
+use serac_sql::{Binder, Engine, Scope, rejects};
 
 use crate::Task;
 use crate::open::LOOKING;
@@ -52,18 +52,28 @@ impl Task {
             self.leave_reader_note(&scope, track, &*source, &target.table).await;
             let checkpoint = stored(&scope, &*unread, unread.start()).await?;
             let events = self.events_after_reset(&target.table, to).await?;
+            let rejects = self.rejects_after_reset(&scope, to).await?;
             let stamp = |written: &mut Written, snapshot| {
                 if let Some(events) = &events {
                     let marker = Marker::new(events.clone(), &written.target.table, snapshot);
                     marker.add_to(&mut written.publication, &EventsCheckpoint::task())?;
                 }
                 let marker = Marker::new(vec![checkpoint.clone()], &written.target.table, snapshot);
-                Ok(marker.add_to(&mut written.publication, &self.id)?)
+                Ok(Marker { rejects: rejects.clone(), ..marker }.add_to(&mut written.publication, &self.id)?)
             };
             let published = committer.publish(&scope, Written::nothing(target), stamp, |_| Ok(false)).await?;
             Ok(published.map(|_| unread.progress_before()))
         };
         Ok(committer.retry(attempt).await?)
+    }
+
+    /// Rows that will be read again leave the rejects table, or a retry would apply them twice.
+    async fn rejects_after_reset(&self, scope: &Scope, to: Resume) -> Result<Option<StagedRejects>> {
+        let table =
+            self.rejects_table(scope, true).await?.filter(|table| table.exists() && to == Resume::At(Start::All));
+        let mut staged = table.map(|table| StagedRejects::new(&table, Vec::new()));
+        staged.iter_mut().for_each(|staged| staged.outdated = Some(OutdatedRejects::Before(new_run_id())));
+        Ok(staged)
     }
 
     /// The target remembers its change events, unless it is to be filled anew.

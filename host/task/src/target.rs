@@ -4,7 +4,7 @@ use serac_core::ErrorKind;
 use serac_lake::spec::MAIN_BRANCH;
 use serac_merge::Target;
 use serac_spark::ast::WriteAction;
-use serac_spark::{Error, Result, Sql};
+use serac_spark::{Error, Result, Settings, Sql};
 use serac_sql::{Binder, Scope, planner};
 
 use crate::{Logic, Task};
@@ -56,9 +56,14 @@ impl Task {
         let Some(missing) = error.details.subject.table.as_ref().filter(|_| error.kind == ErrorKind::NotFound) else {
             return false;
         };
-        self.awaited.iter().any(|(settings, name)| {
-            let name = Scope::new(&scope.engine, settings, &scope.meter).table_name(name);
-            name.is_ok_and(|name| scope.case.same(&name.to_string(), missing))
-        })
+        is_among(scope, missing, &self.awaited)
     }
+}
+
+/// Each name comes with the catalog and namespace that it starts from.
+pub(crate) fn is_among(scope: &Scope, table: &str, names: &[(Settings, Vec<String>)]) -> bool {
+    names.iter().any(|(settings, name)| {
+        let name = Scope::new(&scope.engine, settings, &scope.meter).table_name(name);
+        name.is_ok_and(|name| scope.case.same(&name.to_string(), table))
+    })
 }

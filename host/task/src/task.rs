@@ -30,6 +30,8 @@ pub struct Task {
     pub creation: Option<Definition>,
     /// The targets that the workload's tasks create, each with its task's catalog and namespace.
     pub awaited: Arc<[(Settings, Vec<String>)]>,
+    /// The same for the targets of the earlier tasks that track nothing.
+    pub written_earlier: Vec<(Settings, Vec<String>)>,
     /// Whether its SQL gives the target the columns that it lacks.
     pub adds_columns: bool,
     /// Conditions for the source's rows, by their names.

@@ -3,7 +3,7 @@
 import pytest
 from support.landing import land
 
-from .workloads import CAST, CASTING, REFRESH, REJECTING, TABLES, TENFOLD, insert, rejected, run, run_all, write
+from .workloads import CAST, CASTING, FILE, REFRESH, REJECTING, TABLES, TENFOLD, insert, rejected, run, run_all, write
 
 
 @pytest.fixture
@@ -34,8 +34,12 @@ def test_all_who_write_the_target_start_over(lake, copied):
 
 def test_a_copy_into_before_the_tracked_task_keeps_its_rows(lake, copied):
     land(lake, "a.json", {"id": 3, "n": 3})
-    write(lake, {"name": "load", "sql": "COPY INTO t FROM 'landing' FILEFORMAT = JSON"}, CASTING | {"name": "task0"})
+    tasks = [{"name": "load", "sql": "COPY INTO t FROM 'landing' FILEFORMAT = JSON"}, CASTING | {"name": "task0"}]
+    write(lake, *tasks)
     run_all(lake)
+    assert "Put that task after this one" in lake.call("run", FILE, REFRESH, status=1).stderr
+    assert lake.pyiceberg_rows() == [(1, 1), (2, 2), (3, 3)]
+    write(lake, *reversed(tasks))
     run_all(lake, REFRESH)
     assert lake.pyiceberg_rows() == [(1, 1), (2, 2), (3, 3)]
 

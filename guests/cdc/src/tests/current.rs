@@ -15,11 +15,13 @@ fn actions(is_stored: bool, events: &[(i64, i32, Option<i64>)]) -> Result<Vec<Ac
         Field::optional("__kind", Type::Int),
         Field::optional("__age", Type::Int),
         Field::optional("__digest", Type::Long),
+        Field::optional("__first_digest", Type::Long),
     ];
     let config = r#"{"events": {"values": ["v"], "ignores_nulls": false, "untracked": []}}"#;
     let row = |(index, &(sequence, age, value)): (usize, &(i64, i32, Option<i64>))| {
         let kind = i32::from(value.is_none());
-        let source = [Value::Long(7), value.into(), sequence.into(), kind.into(), age.into(), value.into()];
+        let source =
+            [Value::Long(7), value.into(), sequence.into(), kind.into(), age.into(), value.into(), value.into()];
         let row = if is_stored { Row::matched(&source, &source[..2]) } else { Row::unmatched(&source) };
         if index > 0 { row.repeat() } else { row }
     };

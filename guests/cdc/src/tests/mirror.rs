@@ -47,7 +47,7 @@ fn a_null_key_is_rejected() {
 }
 
 #[test]
-fn it_needs_a_change_feed_and_takes_no_config() {
+fn it_needs_a_change_feed_and_refuses_an_unknown_key() {
     let error = |setup: Setup| setup.open::<Cdc>().err().unwrap().to_string();
     assert!(error(appends()).contains("reads = \"changes\""));
     assert!(error(appends().reads_changes().config(r#"{"by": 1}"#)).contains("unknown field `by`"));

@@ -6,6 +6,7 @@ mod orphans;
 mod ownership;
 mod purge;
 mod reachable;
+mod traces;
 
 pub use self::compaction::{Compaction, Thresholds};
 pub use self::expiry::{Expiry, Retention};

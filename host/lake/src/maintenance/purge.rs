@@ -5,17 +5,6 @@ use serac_core::Result;
 use crate::{Lake, Table};
 
 impl Table {
-    /// On a disk, a partition's folder has its values in its name, and outlasts its last file.
-    pub fn remove_empty_folders<'a>(&self, deleted: impl Iterator<Item = &'a str>) {
-        let on_disk = |location: &str| self.storage().path_on_disk(location).ok().flatten();
-        let Some(top) = on_disk(&self.data_folder()) else { return };
-        for file in deleted.filter_map(on_disk) {
-            let folders = file.ancestors().skip(1).take_while(|folder| *folder != top && folder.starts_with(&top));
-            // One that still has files is not removed.
-            _ = folders.into_iter().try_for_each(std::fs::remove_dir);
-        }
-    }
-
     /// Returns how many files could not be deleted.
     pub async fn purge(&self, lake: &Lake) -> Result<usize> {
         self.check_owns_its_files().await.map_err(|error| error.context("cannot PURGE"))?;

@@ -10,6 +10,8 @@ use super::Replica;
 pub struct EventsCheckpoint {
     pub log: Replica,
     pub form: EventsForm,
+    /// The ids of the columns that the log began with. An event may have been logged without any other.
+    pub first_columns: Vec<i32>,
     /// No event in the log has a higher sequence.
     pub highest: Option<String>,
     /// Events up to this sequence may have left the log.

@@ -34,6 +34,9 @@ pub enum OutdatedRejects {
     Before(String),
     /// The same, but not the lines of files.
     RowsBefore(String),
+    /// Those of the runs before this one that a rollback to this time has undone, and whose rows are read again. Any at
+    /// the source's `position` are a retry's, and are not.
+    Undone { after_ms: i64, position: Option<SnapshotId>, run_id: String },
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -103,6 +106,11 @@ impl StagedRejects {
 
     /// Whether the rejects table has had what `marker`, of `target`, names.
     pub async fn are_appended(rejects: &Table, task: &TaskId, target: &Table, marker: &Marker) -> Result<bool> {
+        Ok(Self::last_appended(rejects, task, target).await? >= Some(marker.published.sequence_number))
+    }
+
+    /// The sequence number of the target's last commit whose rejects the table has had.
+    pub async fn last_appended(rejects: &Table, task: &TaskId, target: &Table) -> Result<Option<i64>> {
         let writer = &Self::writer(task, target);
         let own = match rejects.progress(writer).await?.progress {
             Progress::At(own) => Some(*own),
@@ -110,7 +118,7 @@ impl StagedRejects {
             Progress::NotStarted | Progress::Undone(_) => None,
         };
         let last = own.and_then(|own| own.checkpoint_in(target.metadata().uuid())?.position);
-        Ok(last.is_some_and(|last| last.sequence_number >= marker.published.sequence_number))
+        Ok(last.map(|last| last.sequence_number))
     }
 
     /// One try at appending the files to a state of the table that lacks them.

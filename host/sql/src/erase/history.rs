@@ -43,9 +43,11 @@ impl<'a> Forgetting<'a> {
             self.obstacles
                 .push(format!("it is for you to delete {files} outside the table's folders, such as {first}"));
         }
-        let orphans = self.remove_orphans(&latest).await?;
-        latest.remove_empty_folders(expired.deleted.locations().chain(orphans.iter().map(String::as_str)));
-        Ok(())
+        self.remove_orphans(&latest).await?;
+        if !latest.metadata().partition_specs_iter().all(|spec| spec.is_unpartitioned()) {
+            self.erased.files += latest.remove_metadata_naming_partitions().await?;
+        }
+        Ok(latest.remove_empty_folders()?)
     }
 
     fn note_snapshots_left(&mut self, clean: &Table, latest: &Table, expired: &Expired) {
@@ -70,7 +72,7 @@ impl<'a> Forgetting<'a> {
         self.obstacles.extend(holders);
     }
 
-    async fn remove_orphans(&mut self, table: &Table) -> Result<Vec<String>> {
+    async fn remove_orphans(&mut self, table: &Table) -> Result<()> {
         let age = TimeDelta::try_milliseconds(table.min_orphan_age_ms()?).unwrap_or(TimeDelta::MAX);
         let cutoff = Utc::now().checked_sub_signed(age).unwrap_or(DateTime::<Utc>::MIN_UTC);
         let removed = remove_orphans(table, Some(cutoff), false).await?;
@@ -86,7 +88,7 @@ impl<'a> Forgetting<'a> {
                 first.location
             ));
         }
-        Ok(removed)
+        Ok(())
     }
 }
 

@@ -48,6 +48,11 @@ pub(crate) async fn erase(scope: &Scope, table: &Table, condition: &str, is_dry:
     forgetting.all_before_head(&clean).await?;
     scope.lake.clear_cache()?;
 
+    if table.tasks().next().is_some() {
+        scope
+            .meter
+            .notice("a task writes this table, so its source and any rejects table need an erasure of their own");
+    }
     if forgetting.obstacles.is_empty() {
         return Ok(forgetting.erased);
     }

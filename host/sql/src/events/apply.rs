@@ -256,11 +256,17 @@ impl Planner<'_> {
 
     /// The component's merge of all inputs.
     async fn decision(&self, target: Target, failures: Option<&Arc<Failures>>) -> Result<Job> {
-        let Applier { mapping, guest, run_id, .. } = self.applier;
+        let Applier { mapping, log, guest, run_id, .. } = self.applier;
         let events = self.own.query(&self.inputs.join(" UNION ALL ")).await?;
-        let values = digest(&events.columns()[mapping.key_length..mapping.columns.len()]);
+        let digest_of = |name: &str, is_wanted: &dyn Fn(i32) -> bool| {
+            let values = mapping.values().zip(events.columns().into_iter().skip(mapping.key_length));
+            let values: Vec<_> = values.filter(|(field, _)| is_wanted(field.id)).map(|(_, column)| column).collect();
+            (Column::new(name, Type::BigInt), digest(&values))
+        };
+        let digests =
+            [digest_of("__digest", &|_| true), digest_of("__first_digest", &|id| log.first_columns.contains(&id))];
         let named = events.outputs.iter().map(|it| (Column::new(&*it.name, it.column.data_type().clone()), it.expr()));
-        let events = events.plan.project(named.chain([(Column::new("__digest", Type::BigInt), values)]));
+        let events = events.plan.project(named.chain(digests));
         let origins: Vec<_> = events.columns().iter().filter(|column| column.name() == ORIGIN).cloned().collect();
         let mut own = self.own.clone();
         own.define("events", events);

@@ -16,6 +16,8 @@ use crate::{Binder, ComponentLogic};
 
 const START: &str = "__START_AT";
 const END: &str = "__END_AT";
+/// The component gets these beside an event's own columns.
+const RESERVED: [&str; 7] = ["__sequence", "__end", "__kind", "__age", "__origin", "__digest", "__first_digest"];
 
 pub(super) struct Source {
     pub rows: Plan,
@@ -35,6 +37,8 @@ pub(super) struct Mapping {
     pub target: Target,
     /// The key's columns, and then the others. Each comes with the source's.
     pub columns: Vec<(NestedFieldRef, Output)>,
+    /// Those that the log has and these events lack. Other events may have set them.
+    pub logged_only: Vec<NestedFieldRef>,
     pub key_length: usize,
     pub sequence_type: Type,
     /// The column that holds a row's sequence, if one does.
@@ -71,6 +75,12 @@ impl Source {
                 without(&plain, &named(&rows.outputs, &events.except_columns, case)?)
             }
         };
+        if let Some(own) = chosen.iter().find(|output| case.position(&output.name, RESERVED).is_some()) {
+            return Err(Error::invalid(format!(
+                "the name `{}` is reserved; rename that column, or leave it out",
+                own.name
+            )));
+        }
         let key = named(&rows.outputs, &logic.on, case)?;
         if let Some(twice) = key.iter().find(|part| key.iter().filter(|other| other.name == part.name).count() > 1) {
             return Err(Error::invalid(format!("the key names `{}` twice", twice.name)));
@@ -185,6 +195,7 @@ impl Mapping {
         let is_untracked = |output: &Output| source.untracked.iter().any(|own| own.name == output.name);
         Ok(Self {
             untracked: columns.iter().filter(|(_, it)| is_untracked(it)).map(|(field, _)| field.name.clone()).collect(),
+            logged_only: Vec::new(),
             key_length: source.key.len(),
             ignores_nulls: events.ignore_null_updates,
             target,
@@ -196,7 +207,7 @@ impl Mapping {
     }
 
     pub fn fields(&self) -> impl Iterator<Item = &NestedFieldRef> {
-        self.columns.iter().map(|(field, _)| field)
+        self.columns.iter().map(|(field, _)| field).chain(&self.logged_only)
     }
 
     pub fn key(&self) -> impl Iterator<Item = &NestedFieldRef> {

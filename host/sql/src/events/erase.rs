@@ -7,10 +7,11 @@ use serac_lake::types::arrow_field;
 use serac_spark::{Result, Sql, type_name};
 
 use super::log::column_for;
-use super::{DELETE, KIND, SEQUENCE};
+use super::{DELETE, KIND, PUT, SEQUENCE};
 use crate::own_sql::OwnSql;
 
 /// Deletes from a log all events of the target's rows that meet the condition, and any event that meets it itself.
+/// If such an event's key has been deleted since, only its tombstone stays.
 ///
 /// A delete or a partial update says nothing of some columns. It meets the condition only if it does so both with NULL
 /// there and with another row's value, so that `a IS NULL` does not take it.
@@ -54,6 +55,13 @@ pub(crate) async fn without_rows(
             format!("(SELECT {columns}, {SEQUENCE} FROM {log_name}, (SELECT {samples} FROM {target_name})) {alias}");
         is_among(&rows, &format!(" AND erased.{SEQUENCE} = log.{SEQUENCE}"))
     };
-    let goes = format!("{} OR {} AND {}", is_among(&target_name, ""), meets(as_rows(false)?), meets(as_rows(true)?));
+    let meets_itself = format!("{} AND {}", meets(as_rows(false)?), meets(as_rows(true)?));
+    let pairs =
+        form.key.iter().map(|id| format!("other.{0} = log.{0}", column_for(*id))).collect::<Vec<_>>().join(" AND ");
+    let is_of_such_a_key =
+        format!("EXISTS (SELECT 1 FROM (SELECT * FROM {log_name} log WHERE {meets_itself}) other WHERE {pairs})");
+    let is_deleted = format!("NOT EXISTS (SELECT 1 FROM {target_name} erased WHERE {same_key})");
+    let of_a_row = is_among(&target_name, "");
+    let goes = format!("{of_a_row} OR {meets_itself} OR {KIND} = {PUT} AND {is_deleted} AND {is_of_such_a_key}");
     own.write(&format!("DELETE FROM {log_name} AS log WHERE {goes}")).await.map(drop)
 }

@@ -27,6 +27,7 @@ pub(super) struct Log {
     pub sequence_type: Type,
     pub marks: Marks,
     pub pruned_ms: i64,
+    pub first_columns: Vec<i32>,
 }
 
 /// Sequences. Each is NULL, which is the least of values, until there is one.
@@ -89,6 +90,7 @@ impl Log {
                 base: None,
                 sequence_type: mapping.sequence_type.clone(),
                 marks: Marks::default(),
+                first_columns: mapping.values().map(|field| field.id).collect(),
                 pruned_ms: outer.now.timestamp_millis(),
             });
         };
@@ -111,7 +113,21 @@ impl Log {
             horizon: value(&checkpoint.horizon)?,
             truncated: value(&checkpoint.truncated)?,
         };
-        Ok(Self { table, base: Some(base), sequence_type, marks, pruned_ms: checkpoint.pruned_ms })
+        Ok(Self {
+            table,
+            base: Some(base),
+            sequence_type,
+            marks,
+            pruned_ms: checkpoint.pruned_ms,
+            first_columns: checkpoint.first_columns,
+        })
+    }
+
+    /// The target's columns that it has and the mapping lacks.
+    pub fn columns_beyond(&self, mapping: &Mapping) -> Vec<NestedFieldRef> {
+        let is_logged = |field: &&NestedFieldRef| self.table.schema().field_by_name(&column_for(field.id)).is_some();
+        let logged = mapping.target.table.schema().as_struct().fields().iter().filter(is_logged);
+        logged.filter(|field| mapping.fields().all(|own| own.id != field.id)).cloned().collect()
     }
 
     pub fn literal(&self, sequence: &Value<'static>) -> Expr {
@@ -189,6 +205,7 @@ impl PendingLog {
                 horizon: log.json(&log.marks.horizon),
                 truncated: log.json(&log.marks.truncated),
                 pruned_ms: log.pruned_ms,
+                first_columns: log.first_columns.clone(),
             }))
         })))
     }

@@ -72,8 +72,9 @@ pub async fn plan(binder: &mut Binder, target: Target, task: EventTask<'_>) -> R
     if checkpoint.as_ref().is_some_and(|it| it.form.keeps_history != task.rules.events.keeps_history()) {
         return Err(log::other_form(&target.table));
     }
-    let mapping = Mapping::new(binder, &events, target, task.logic, &task.rules.events)?;
+    let mut mapping = Mapping::new(binder, &events, target, task.logic, &task.rules.events)?;
     let log = Log::open(&binder.scope, &mapping, checkpoint, task.is_dry).await?;
+    mapping.logged_only = log.columns_beyond(&mapping);
     let job = arrivals::job(binder, events, &mapping, &log)?;
     let applier = Applier {
         scope: binder.scope.for_side_table(),

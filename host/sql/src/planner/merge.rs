@@ -63,6 +63,9 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
     let overwriting = mistakes::overwriting(&clauses);
     binder.warnings.extend(mistakes::overwritten_total(binder, &source, &target.table, &overwriting));
     let lone_targets = lone_targets(&clauses, &sides, &target_fields);
+    if lone_targets.is_some() && binder.screen.sets_aside {
+        binder.warnings.push("a rejected row counts as missing, so NOT MATCHED BY SOURCE acts on its key's row".into());
+    }
     if lone_targets.is_some() && binder.reads_interval() {
         let error = Error::unsupported("NOT MATCHED BY SOURCE over an interval of the tracked table");
         return Err(error

@@ -1,5 +1,6 @@
 //! One round of a run. Its one commit holds the rows and the progress.
 
+mod outdated;
 mod publish;
 mod recall;
 mod tracked;
@@ -46,9 +47,17 @@ impl<'a> Round<'a> {
 
     #[tracing::instrument(level = "debug", name = "round", skip_all)]
     pub async fn apply(&self, budget: &Budget) -> Result<()> {
-        match &self.task.track {
+        let outcome = match &self.task.track {
             Some(track) => self.apply_tracked(track, budget).boxed().await,
             None => self.apply_untracked().boxed().await,
+        };
+        match outcome {
+            Err(error) if self.task.awaits(self.scope, &error) && lock(&self.record).report.snapshot.is_none() => {
+                self.scope.meter.notice(format!("it waits for another task to create a table: {}", error.message));
+                lock(&self.record).report.write_state = WriteState::Unchanged;
+                Ok(())
+            }
+            outcome => outcome,
         }
     }
 

@@ -5,7 +5,6 @@ use serac_lake::progress::{Checkpoint, EventsCheckpoint, Marker, OutdatedRejects
 use serac_lake::{Rule, Table};
 use serac_merge::{Attempt, Commit, Written};
 use serac_spark::Result;
-use serac_sql::Screen;
 
 use super::Round;
 use super::recall::Recalled;
@@ -61,7 +60,12 @@ impl Round<'_> {
         task.leave_reader_note(self.scope, track, source, &done.written.target.table).await;
         let progress = self.progress_around(recalled, portion);
         let prepare = async {
-            self.mark_rejects(outdated, &mut done.written).await?;
+            if let Some(outdated) = outdated
+                && let Some(table) = task.rejects_table(self.scope, false).await?
+            {
+                done.written.result.rejects.get_or_insert_with(|| StagedRejects::new(&table, Vec::new())).outdated =
+                    Some(outdated);
+            }
             self.store_side_tables(recalled, portion, progress.checkpoint, &mut done).await
         };
         let checkpoints = match self.scope.cancellation.interrupt(Box::pin(prepare)).await {
@@ -113,28 +117,5 @@ impl Round<'_> {
             return Ok(Attempt::Done(Checkpoints { source, events }));
         };
         Ok(Box::pin(events.store()).await?.map(|events| Checkpoints { source, events: events.into_iter().collect() }))
-    }
-
-    /// Rows that have been retried, or that the round has judged anew, must not be applied by a later retry.
-    pub(super) fn outdated_rejects(
-        &self,
-        recalled: &Recalled,
-        screen: &Screen,
-        judges_all: bool,
-    ) -> Option<OutdatedRejects> {
-        let starts_over = recalled.is_refresh || recalled.marker.as_ref().is_some_and(refresh::is_restart);
-        let run_id = self.options.run_id.clone();
-        match &screen.retried {
-            Some(retried) => Some(OutdatedRejects::Retried(retried.id.clone())),
-            None if starts_over => Some(OutdatedRejects::Before(run_id)),
-            None => (judges_all && self.options.replay.is_none()).then_some(OutdatedRejects::RowsBefore(run_id)),
-        }
-    }
-
-    async fn mark_rejects(&self, outdated: Option<OutdatedRejects>, written: &mut Written) -> Result<()> {
-        let Some(outdated) = outdated else { return Ok(()) };
-        let Some(table) = self.task.rejects_table(self.scope, false).await? else { return Ok(()) };
-        written.result.rejects.get_or_insert_with(|| StagedRejects::new(&table, Vec::new())).outdated = Some(outdated);
-        Ok(())
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serac_core::lock;
 use serac_core::report::{SourceProgress, Stage, WriteState};
 use serac_core::spec::Start;
+use serac_core::{ErrorKind, lock};
+use serac_lake::Table;
 use serac_merge::{Attempt, Commit, Job, Target, WriteResult, Written};
 use serac_source::Interval;
 use serac_spark::ast::WriteAction;
@@ -37,6 +38,10 @@ enum Ending {
     Previewed(WriteResult),
 }
 
+async fn has_moved(table: &Table) -> bool {
+    table.latest().await.is_ok_and(|latest| !latest.has_base_of(table))
+}
+
 impl Round<'_> {
     pub(super) async fn apply_tracked(&self, track: &Track, budget: &Budget) -> Result<()> {
         match self.committer.retry(|| self.attempt(track, budget)).await? {
@@ -58,9 +63,34 @@ impl Round<'_> {
     async fn attempt(&self, track: &Track, budget: &Budget) -> Result<Attempt<Ending>> {
         self.scope.meter.enter(Stage::Plan);
         let mut pinned = Binder::new(self.scope);
-        let Some(mut target) = self.task.target_or_draft(&mut pinned, self.options.is_dry).await? else {
+        let Some(target) = self.task.target_or_draft(&mut pinned, self.options.is_dry).await? else {
             return Ok(Attempt::Done(Ending::Unchanged(None)));
         };
+        let table = target.table.clone();
+        match Box::pin(self.attempt_on(pinned, target, track, budget)).await {
+            Err(error) if self.may_be_from_expiry(&error) && has_moved(&table).await => {
+                self.committer.back_off(&table).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Whether a file or a snapshot is gone, as after another run's maintenance or an erasure.
+    fn may_be_from_expiry(&self, error: &Error) -> bool {
+        match error.kind {
+            ErrorKind::Storage => error.details.missing.is_some(),
+            ErrorKind::Progress => self.task.events().is_some(),
+            _ => false,
+        }
+    }
+
+    async fn attempt_on(
+        &self,
+        mut pinned: Binder,
+        mut target: Target,
+        track: &Track,
+        budget: &Budget,
+    ) -> Result<Attempt<Ending>> {
         if let Some(commit) = self.committer.landed(&target.table)? {
             return Ok(Attempt::Done(Ending::Published { target: target.into(), commit }));
         }
@@ -75,7 +105,7 @@ impl Round<'_> {
         let Attempt::Done(recalled) = self.recall(track, &target.table).await? else { return Ok(Attempt::Stale) };
         let mut passes = Passes::new(self.task, self.options, self.log);
         if self.options.retry.is_some() {
-            Box::pin(self.check_retriable(&pinned, track, &recalled)).await?;
+            Box::pin(self.check_retriable(&pinned, track, &recalled, &target.table)).await?;
         }
         let Some(portion) = self.choose(track, &target, &recalled, budget, &mut passes.screen).await? else {
             return unchanged();
@@ -95,7 +125,8 @@ impl Round<'_> {
             return unchanged();
         }
         let provenance = self.provenance(&binder);
-        let outdated = self.outdated_rejects(&recalled, &passes.screen, work.is_some() && binder.reads_only_whole());
+        let judges_all = work.is_some() && binder.reads_only_whole();
+        let outdated = self.outdated_rejects(&recalled, &target.table, &passes.screen, judges_all).await?;
         let mut done = match work {
             Some(work) => Box::pin(self.run(&pinned, track, &portion, binder, work, passes)).await?,
             None if recalled.is_refresh => {
@@ -112,7 +143,12 @@ impl Round<'_> {
         Ok(published.map(|commit| Ending::Published { target: target.into(), commit }))
     }
 
-    async fn check_retriable(&self, pinned: &Binder, track: &Track, recalled: &Recalled) -> Result<()> {
+    async fn check_retriable(&self, pinned: &Binder, track: &Track, recalled: &Recalled, target: &Table) -> Result<()> {
+        if recalled.unread.commits() > 0 && self.undone_rejects(recalled, target).await?.is_some() {
+            return Err(Error::invalid(
+                "the target was rolled back, so some rejected rows will be read again; run the task first",
+            ));
+        }
         let options = RunOptions { is_dry: true, ..RunOptions::default() };
         let (binder, _) =
             self.plan_work(pinned, track, &recalled.unread.limited(0), &Screen::default(), &options).await?;

@@ -25,6 +25,9 @@ impl Round<'_> {
             return Ok(());
         }
 
+        if self.options.is_full_refresh {
+            self.scope.meter.notice("the task tracks nothing, so a full refresh runs it as usual");
+        }
         match self.write_in_passes().await? {
             Some(done) if self.options.is_dry => self.record_preview(done.result),
             Some(Untracked { target, snapshot: Some(snapshot), result }) => {

@@ -94,7 +94,13 @@ impl Workload {
         tasks.sort_by_cached_key(|task| outline.steps.iter().position(|step| step.name == task.name));
         let creators = tasks.iter().map(|task| &task.task).filter(|task| task.creation.is_some());
         let awaited: Arc<[_]> = creators.filter_map(|task| Some((task.settings(), task.target_name().ok()?))).collect();
-        tasks.iter_mut().for_each(|task| task.task.awaited = awaited.clone());
+        let mut written = Vec::new();
+        for WorkloadTask { task, .. } in &mut tasks {
+            task.awaited = awaited.clone();
+            task.written_earlier.clone_from(&written);
+            written
+                .extend(task.target_name().ok().filter(|_| task.track.is_none()).map(|name| (task.settings(), name)));
+        }
         let reads_slot =
             |task: &&WorkloadTask| task.task.track.as_ref().is_some_and(|track| track.postgres().is_some());
         Ok(Self { outline, slot_readers: tasks.iter().filter(reads_slot).cloned().collect(), tasks })

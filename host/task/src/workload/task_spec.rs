@@ -41,6 +41,7 @@ pub(crate) fn build(
         track: track(&mut spec, supplies.origin)?,
         creation: creation(&mut spec)?,
         awaited: Default::default(),
+        written_earlier: Vec::new(),
         adds_columns: spec.sql.is_some() && spec.new_columns == Some(NewColumns::Add),
         logic: logic(&mut spec, variables, supplies)?,
         expectations: spec.expect.take().unwrap_or_default().into(),
@@ -52,6 +53,7 @@ pub(crate) fn build(
         spec_hash,
     };
     check_rejects(&task)?;
+    check_call(&task)?;
     builtins::fit(&mut task)?;
     Ok(WorkloadTask { name: spec.name, task })
 }
@@ -63,6 +65,21 @@ fn check_rejects(task: &Task) -> Result<()> {
         _ => return Ok(()),
     };
     Err(Error::invalid(problem))
+}
+
+fn check_call(task: &Task) -> Result<()> {
+    let Logic::Sql(sql) = &task.logic else { return Ok(()) };
+    let is_call = matches!(sql.statement()?, Statement::Call { .. } | Statement::Vacuum { .. });
+    let keys = [
+        ("track", task.track.is_some()),
+        ("create", task.creation.is_some()),
+        ("expect", !task.expectations.is_empty()),
+        ("rejects", task.rejects.is_some()),
+    ];
+    match first_given(keys).filter(|_| is_call) {
+        Some(key) => Err(Error::invalid(format!("a task that calls a procedure has no use for `{key}`"))),
+        None => Ok(()),
+    }
 }
 
 fn creation(spec: &mut TaskSpec) -> Result<Option<Definition>> {

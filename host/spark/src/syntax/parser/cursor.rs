@@ -136,7 +136,7 @@ impl<'a> Parser<'a> {
     pub(super) fn expected(&self, what: &str) -> Error {
         match self.peek(0) {
             Kind::Symbol("|>") => Error::unsupported("pipe syntax"),
-            Kind::Symbol("$") if *self.peek(1) == Kind::Symbol("{") => Error::unsupported("`${...}` in SQL")
+            Kind::Other('$') if self.peek(1).to_string() == "{" => Error::unsupported("`${...}` in SQL")
                 .advise("write :name for a value, and IDENTIFIER(:name || '.t') for a table's name"),
             found => Error::invalid(format!("syntax error: expected {what}, found {found}")),
         }

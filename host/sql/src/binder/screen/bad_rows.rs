@@ -8,7 +8,8 @@ use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::Int64Type;
 use futures::{StreamExt, TryStreamExt, stream};
 use serac_core::lock;
-use serac_merge::Failures;
+use serac_core::units::counted;
+use serac_merge::{Failures, Meter};
 use serac_spark::expr::shown_row;
 use serac_spark::{Batches, Column, Error, Expr, Output, Relation, Result, Type, display};
 
@@ -48,7 +49,9 @@ impl Binder {
 
         let judge = Arc::new(Judge { unmet: unmet.clone(), failures, found: Mutex::default() });
         let last = judge.clone();
-        let end = stream::once(async move { last.check_all_found().err().map(Err) }).filter_map(std::future::ready);
+        let meter = self.reads_whole.then(|| self.scope.meter.clone());
+        let end = stream::once(async move { last.check_all_found(meter.as_deref()).err().map(Err) })
+            .filter_map(std::future::ready);
         Some(batches.map(move |batch| judge.with_reasons(&batch?)).chain(end).boxed())
     }
 
@@ -137,13 +140,21 @@ impl Judge {
         Ok(RecordBatch::try_new(arrow::datatypes::Schema::new(fields).into(), columns)?)
     }
 
-    /// A row that was left out and is not here would be lost.
-    fn check_all_found(&self) -> Result<()> {
-        if self.failures.as_ref().is_some_and(|failures| failures.known().len() > lock(&self.found).len()) {
-            return Err(Error::bad_value(
-                "the task's logic fails on a row that is not among the new rows of its source, and so cannot be rejected; \
-                 leave it out with `expect`",
-            ));
+    /// A row that was left out and is not here would be lost, unless it is an earlier interval's. There is a `meter` if
+    /// the logic reads those.
+    fn check_all_found(&self, meter: Option<&Meter>) -> Result<()> {
+        let known = self.failures.as_ref().map_or(0, |failures| failures.known().len());
+        match (known.saturating_sub(lock(&self.found).len()), meter) {
+            (0, _) => {}
+            (count, Some(meter)) => meter.notice(format!(
+                "whole() left out {} of earlier runs, on which the logic fails",
+                counted(count, "row")
+            )),
+            (_, None) => {
+                return Err(Error::bad_value(
+                    "the task's logic fails on a row that is not among the new rows of its source, and so cannot be rejected",
+                ));
+            }
         }
         Ok(())
     }

@@ -130,7 +130,8 @@ impl Binder {
 
     pub fn check_screen(&self) -> Result<()> {
         if self.screened.is_none() && !self.screen.expectations.is_empty() {
-            return Err(Error::invalid("`expect` is about the rows of a source, and the task reads none"));
+            let error = Error::invalid("`expect` is about the rows of a source, and the task reads none");
+            return Err(error.advise("in place of COPY INTO, use a task that tracks the files"));
         }
         Ok(())
     }

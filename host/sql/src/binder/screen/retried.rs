@@ -14,12 +14,12 @@ use serac_spark::{Column, Expr, Plan, Relation, Result, Type, display};
 pub struct Retried {
     pub id: String,
     pub stage: RejectStage,
-    /// Each row's JSON, and when it was rejected.
+    /// Each row's JSON.
     pub(crate) rows: Relation,
 }
 
 impl Retried {
-    /// The rows in these columns. With `has_addresses`, those that were rejected later have later ones.
+    /// The rows in these columns. With `has_addresses`, all have the same, since they are in no order.
     pub(crate) fn rows(&self, schema: &Schema, has_addresses: bool) -> Result<Plan> {
         let members = schema.fields().iter().map(|field| Ok((field.name().clone(), Type::of(field)?)));
         let members = members.collect::<Result<Vec<_>>>()?;
@@ -40,8 +40,7 @@ impl Retried {
             let value = function.call(vec![row.expr(), Expr::int(index as i64)], data_type.clone());
             (Column::new(name, data_type), value)
         };
-        let addresses = [(FILE, self.rows.outputs[1].expr()), (POSITION, Expr::bigint(0))];
-        let addresses = addresses.map(|(name, value)| (Column::new(name, Type::BigInt), value));
+        let addresses = [FILE, POSITION].map(|name| (Column::new(name, Type::BigInt), Expr::bigint(0)));
         let columns =
             members.into_iter().enumerate().map(member).chain(addresses.into_iter().filter(|_| has_addresses));
         Ok(self.rows.plan.extend(vec![(row.clone(), parsed)]).project(columns.collect::<Vec<_>>()))
