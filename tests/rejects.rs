@@ -17,7 +17,7 @@ fn task(keys: &str) -> Workload {
 
 /// With its rejects table made, so that the next commit to that table is an append.
 async fn prepared() -> Lake {
-    Lake::with(&format!("{TABLES}; CREATE TABLE bad (reason STRING, `row` STRING, run_id STRING, source_snapshot_id STRING, rejected_at TIMESTAMP)")).await
+    Lake::with(&format!("{TABLES}; CREATE TABLE bad (reason STRING, `row` STRING, run_id STRING, source_snapshot_id STRING, rejected_at TIMESTAMP, rejected_by STRING, stage STRING, retry_id STRING)")).await
 }
 
 #[tokio::test]
