@@ -53,11 +53,11 @@ def test_a_task_that_never_ran_has_no_progress_to_confirm(lake, tables):
     assert "no progress" in reset(lake, COPY, "recorded", status=1)
 
 
-def test_the_advice_to_reset_warns_of_applying_all_again(lake, copied):
+def test_the_advice_is_a_full_refresh_and_never_to_apply_all_again(lake, copied):
     copy_each(lake, 2)
     roll_back(lake, "s", 1)
     message = stop_of(lake, COPY)
-    assert "--to all" in message and "again" in message
+    assert "--full-refresh" in message and "--to all" not in message
 
 
 @pytest.mark.parametrize("to", ["all", "after_time=2001-01-01"])

@@ -53,12 +53,13 @@ def test_a_reset_to_all_gives_every_row_again(lake, db):
     assert lake.rows(SUMS) == db.expected_sums()
 
 
-def test_a_mirror_replaces_rows_that_were_there_only_when_told_to(lake, db):
+@pytest.mark.parametrize("consent", ["run --full-refresh", "reset --to all --yes"])
+def test_a_mirror_replaces_rows_that_were_there_only_when_told_to(lake, db, consent):
     lake.sql("CREATE TABLE mirror (id INT, n INT, doc STRING)", "INSERT INTO mirror VALUES (99, 0, NULL)")
     workload = write_workload(lake, db.mirror())
-    assert "serac reset --to all --yes" in failure_of(lake, workload)
+    assert "serac run --full-refresh" in failure_of(lake, workload)
     assert lake.rows("SELECT id FROM mirror") == [(99,)]
-    lake.call("reset", workload, "--to", "all", "--yes")
+    lake.call(*consent.split(), workload)
     run(lake, workload)
     assert lake.rows(MIRROR_ROWS) == db.rows()
 
