@@ -69,7 +69,7 @@ impl Failures {
         }
         let reason = &error.message[..error.message.floor_char_boundary(REASON_BYTES)];
         state.new.entry(origin).or_insert_with(|| reason.trim_end().into());
-        Rejects::check_count(self.max, (state.known.len() + state.new.len()) as u64, || Ok(reason.into()))
+        Rejects::check_count(self.max, (state.known.len() + state.new.len()) as u64, || Some(reason.into()))
     }
 
     /// Whether this pass is already of no use, but for the failures that it finds.

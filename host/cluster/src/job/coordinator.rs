@@ -10,7 +10,7 @@ use serac_core::spec::Limits;
 use serac_lake::changes::ChangeRecord;
 use serac_lake::{Scratch, Staging};
 use serac_merge::stages::{BUCKETS, Output, PREVIEWED_ROWS};
-use serac_merge::{Context, Job, Remote, Step};
+use serac_merge::{Context, Job, Rejects, Remote, Step};
 use serac_sandbox::{Component, RunLog};
 use serac_spark::{Error, Result};
 use serac_sql::{Cluster, PlannedFrom, PlannedLogic};
@@ -179,7 +179,8 @@ impl Rounds<'_> {
             outcomes.push(self.receive(&answer).await);
         }
         let passed = outcomes.into_iter().collect::<Result<_>>()?;
-        self.job.rejects.iter().try_for_each(|rejects| rejects.check_count(self.output.result.counts.rejected))?;
+        let max = self.job.rejects.as_ref().and_then(|rejects| rejects.max);
+        Rejects::check_count(max, self.output.result.counts.rejected, || None)?;
         Ok(passed)
     }
 

@@ -57,10 +57,11 @@ impl Rejects {
         })
     }
 
-    pub(crate) fn check_count(max: Option<u64>, rejected: u64, example: impl Fn() -> Result<String>) -> Result<()> {
+    pub fn check_count(max: Option<u64>, rejected: u64, example: impl Fn() -> Option<String>) -> Result<()> {
         let Some(max) = max.filter(|max| rejected > *max) else { return Ok(()) };
         let message = format!("more rows were rejected than the task's `max_rejects` of {max}");
-        Err(Error::limit("max_rejects", format!("{message}. One reason: {}", example()?)))
+        let reason = example().map(|reason| format!(". One reason: {reason}")).unwrap_or_default();
+        Err(Error::limit("max_rejects", message + &reason))
     }
 
     pub fn check(&self, context: &Context) -> Result<(Arc<Layout>, Vec<Option<usize>>)> {

@@ -223,7 +223,7 @@ impl WorkerSink {
             counts.rejected += reasons.len() as u64;
             counts.rejected
         };
-        Rejects::check_count(rejects.rejects.max, total, example)?;
+        Rejects::check_count(rejects.rejects.max, total, || example().ok())?;
         if self.sink.manner.previews {
             let reasons: ArrayRef = Arc::new(arrow::array::StringArray::from(reasons.clone()));
             let rows: ArrayRef = Arc::new(arrow::array::StructArray::from(rows.clone()));
