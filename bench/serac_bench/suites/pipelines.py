@@ -1,6 +1,7 @@
 """What change events cost beside a plain upsert, and what thousands of runs leave on disk under `[maintenance]`."""
 
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,12 +9,13 @@ from ..bench import Bench
 from ..changes import SCATTERED, changes_to
 from ..checks import require_equal
 from ..markdown import at_most, duration, memory, table
-from ..timing import Run, mean, median, peak
+from ..timing import Run, median, peak
 
 ROUNDS = 5
 TARGET_RATIO = 2.0
 RUNS = 3_000
 FEWEST_RUNS = 150
+SIZED_RUNS = 50
 ROWS = 100_000
 CHANGES = 10
 TARGET_MEGABYTES = 25
@@ -27,9 +29,10 @@ EXPIRE = "CALL system.expire_snapshots('changes', older_than => current_timestam
 @dataclass(frozen=True)
 class Upkeep:
     name: str
-    runs: list[Run]
+    runs: int
     bytes_before: int
-    bytes_after: int
+    # After each of the last runs, which cover a few expiries.
+    bytes_after: list[int]
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,10 @@ def workload(logic: str, section: str = "") -> str:
 
 def measure(bench: Bench) -> Figures:
     upserts, events = scattered(bench, None), scattered(bench, EVENTS)
-    return Figures(upserts, events, [upkeep(bench, "Upsert", UPSERT), upkeep(bench, "`AUTO CDC`", EVENTS)])
+    # Only sizes are measured here, so the two may share the machine.
+    with ThreadPoolExecutor() as pool:
+        sizes = pool.map(upkeep, [bench, bench], ["Upsert", "`AUTO CDC`"], [UPSERT, EVENTS])
+        return Figures(upserts, events, list(sizes))
 
 
 def scattered(bench: Bench, logic: str | None) -> list[Run]:
@@ -72,16 +78,22 @@ def upkeep(bench: Bench, name: str, logic: str) -> Upkeep:
         lake.sql(f"CREATE TABLE target AS SELECT id, 0 AS version, md5(string(id)) AS code FROM range({ROWS})")
         lake.create_empty("changes")
         lake.workload.write_text(workload(logic, MAINTENANCE))
-        before, runs = size_of_target(lake.home), []
+        before, after = size_of_target(lake.home), []
         require_equal("whether the target's files were found", before > 0, True)
         for version in range(1, count + 1):
             # The step is prime, so no id comes twice.
             ids = f"SELECT id * 7919 % {ROWS} AS id FROM range({version * CHANGES}, {(version + 1) * CHANGES})"
             script = f"INSERT INTO changes SELECT id, {version}, md5(string(id + {version})) FROM ({ids})"
             lake.sql(f"{EXPIRE}; {script}" if version % 50 == 0 else script)
-            runs.append(lake.run())
+            lake.run()
+            if version > count - SIZED_RUNS:
+                after.append(size_of_target(lake.home))
         lake.query("SELECT count(*), sum(version) FROM target", (ROWS, CHANGES * count * (count + 1) // 2))
-        return Upkeep(name, runs, before, size_of_target(lake.home))
+        return Upkeep(name, count, before, after)
+
+
+def size(count: int) -> str:
+    return f"{count / 2**20:.1f} MB" + ("" if count < TARGET_MEGABYTES * 2**20 else " (missed)")
 
 
 def tabulate(figures: Figures) -> str:
@@ -92,18 +104,12 @@ def tabulate(figures: Figures) -> str:
         at_most(events / upsert, TARGET_RATIO),
     ]
     sizes = [
-        [
-            each.name,
-            f"{len(each.runs):,}",
-            f"{each.bytes_before / 2**20:.1f} MB",
-            f"{each.bytes_after / 2**20:.1f} MB" + ("" if each.bytes_after < TARGET_MEGABYTES * 2**20 else " (missed)"),
-            duration(mean(each.runs)),
-        ]
+        [each.name, f"{each.runs:,}", *map(size, [each.bytes_before, each.bytes_after[-1], max(each.bytes_after)])]
         for each in figures.upkeep
     ]
     return "\n\n".join(
         [
             table(["Scattered upsert", "The same as change events", "Ratio"], [times]),
-            table(["Task", "Runs", "Before", "After", "Mean run"], sizes),
+            table(["Task", "Runs", "Before", "After", f"Most in the last {SIZED_RUNS} runs"], sizes),
         ]
     )

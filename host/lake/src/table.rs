@@ -97,6 +97,13 @@ impl Table {
         Ok(Self { metadata: Arc::new(metadata), updates, ..self.clone() })
     }
 
+    /// This state with only the last few of its earlier metadata files, unless it says how many to keep. A REST catalog
+    /// keeps its own log.
+    #[must_use]
+    pub fn with_short_log(&self) -> Self {
+        Self { metadata: self.metadata.with_short_log().into(), ..self.clone() }
+    }
+
     /// Whether this state differs from the stored one that it builds on.
     pub(crate) fn is_changed(&self) -> bool {
         self.base.is_none() || !self.updates.is_empty()

@@ -5,7 +5,8 @@ import tomllib
 
 import pytest
 from support.seeds import seeds
-from support.upkeep import age_files, age_snapshots, data_files, set_properties, stored_files
+from support.tasks import kill_midway
+from support.upkeep import age_files, age_snapshots, data_files, metadata_files, set_properties, stored_files
 
 from .workloads import (
     CASTING,
@@ -13,7 +14,6 @@ from .workloads import (
     REJECTING,
     TABLES,
     insert,
-    kill_midway,
     mend,
     rejected,
     retry,
@@ -62,6 +62,18 @@ def test_a_run_compacts_expires_and_removes_old_orphans(lake, tables):
     lake.sql(insert((4, "4")))
     run(lake)
     assert lake.pyiceberg_rows() == [*((-1, n) for n in range(9)), *((n, n) for n in range(1, 5))]
+
+
+@pytest.mark.parametrize(("limit", "earlier"), [(None, 5), (9, 9)])
+def test_few_metadata_files_outlast_an_expiry_unless_the_table_says_how_many(lake, tables, limit, earlier):
+    if limit:
+        lake.sql(set_properties({"write.metadata.previous-versions-max": limit}))
+    fill(lake, 9)
+    lake.sql(insert((1, "1")))
+    write(lake, CASTING, maintenance=ALWAYS)
+    run(lake)
+    assert (len(lake.table().metadata.metadata_log), len(metadata_files(lake.table()))) == (earlier, earlier + 1)
+    assert run(lake)["write_state"] == "unchanged"
 
 
 def test_it_waits_until_it_is_due_and_an_idle_run_does_it_then(lake, tables):

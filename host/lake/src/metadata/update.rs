@@ -17,7 +17,10 @@ use crate::error::corrupt;
 
 /// Stands for the id of what an earlier step added. Java's library refuses it after a step that added nothing new.
 pub(super) const LAST_ADDED: i32 = -1;
+const LOGGED_FILES_PROPERTY: &str = "write.metadata.previous-versions-max";
 const DEFAULT_LOGGED_FILES: usize = 100;
+/// A reader that has just been given the name of one must still find it.
+const FEW_LOGGED_FILES: usize = 5;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "kebab-case")]
@@ -119,10 +122,18 @@ impl Metadata {
             let timestamp_ms = self.last_updated_ms;
             next.metadata_log.push(MetadataLog { metadata_file: file.into(), timestamp_ms, unknown_keys: Map::new() });
         }
-        let logged = next.properties.get("write.metadata.previous-versions-max").and_then(|count| count.parse().ok());
+        let logged = next.properties.get(LOGGED_FILES_PROPERTY).and_then(|count| count.parse().ok());
         let excess = next.metadata_log.len().saturating_sub(logged.unwrap_or(DEFAULT_LOGGED_FILES).max(1));
         next.metadata_log.drain(..excess);
         Ok(next)
+    }
+
+    pub(crate) fn with_short_log(&self) -> Self {
+        let mut next = self.clone();
+        if !self.properties.contains_key(LOGGED_FILES_PROPERTY) {
+            next.metadata_log.drain(..self.metadata_log.len().saturating_sub(FEW_LOGGED_FILES));
+        }
+        next
     }
 
     fn apply(&mut self, update: &Update) -> Result<()> {

@@ -47,9 +47,16 @@ pub async fn expire_snapshots(
     older_than: Option<DateTime<Utc>>,
     retain_last: Option<usize>,
 ) -> Result<Reachable> {
-    let expired = expire(context, table, older_than, retain_last).await?;
+    let expired = expire(context, table, older_than, retain_last, MetadataLog::Kept).await?;
     expired.held.iter().for_each(|hold| context.meter.notice(hold.to_string()));
     Ok(expired.deleted)
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub enum MetadataLog {
+    Kept,
+    /// Each earlier file repeats nearly all snapshots, so together they outweigh a small table.
+    Shortened,
 }
 
 /// The same, where the caller tells of the readers.
@@ -58,6 +65,7 @@ pub async fn expire(
     table: &Table,
     older_than: Option<DateTime<Utc>>,
     retain_last: Option<usize>,
+    log: MetadataLog,
 ) -> Result<Expired> {
     let committer = &Committer::default();
     let attempt = |table: Table| async move {
@@ -68,7 +76,10 @@ pub async fn expire(
             // A damaged head needs the older snapshots, to be rolled back to.
             table.reachable_from(table.metadata().current_snapshot().into_iter().cloned().collect()).await?;
         }
-        Ok(committer.commit_metadata(&expiry.table).await?.map(|()| (table, expiry, readers)))
+        // An expiry records each task's progress anew, so earlier metadata files are no longer needed to prove it.
+        let shortens = log == MetadataLog::Shortened && !expiry.expired.is_empty();
+        let next = if shortens { expiry.table.with_short_log() } else { expiry.table.clone() };
+        Ok(committer.commit_metadata(&next).await?.map(|()| (table, expiry, readers)))
     };
     let (table, expiry, readers) = committer.retry_on(table, attempt).await?;
     report_overtaken(context, &expiry);

@@ -9,7 +9,7 @@ mod upkeep;
 mod vacuum;
 
 pub use self::add_files::{Added, add_files};
-pub use self::expire::{Expired, Hold, expire, expire_snapshots, remove_orphans, roll_back};
+pub use self::expire::{Expired, Hold, MetadataLog, expire, expire_snapshots, remove_orphans, roll_back};
 pub use self::fast_forward::{Forwarded, fast_forward};
 pub use self::rewrite::{Rewritten, rewrite_files, rewrite_manifests, scrub};
 pub use self::schedule::{Extent, Maintained, ROWS_TAG_PREFIX, due, maintain, note_maintenance};

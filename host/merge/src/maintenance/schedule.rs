@@ -12,7 +12,7 @@ use serac_lake::maintenance::Thresholds;
 use serac_lake::spec::MAIN_BRANCH;
 use serac_spark::Result;
 
-use super::expire::{expire, remove_orphans};
+use super::expire::{MetadataLog, expire, remove_orphans};
 use super::rewrite::rewrite_files;
 use crate::{Committer, Context};
 
@@ -107,7 +107,8 @@ async fn maintain_one(
         table = table.latest().await?;
     }
 
-    let expired = expire(context, &table, history.expire_after.map(ago), history.keep_snapshots).await?;
+    let expired =
+        expire(context, &table, history.expire_after.map(ago), history.keep_snapshots, MetadataLog::Shortened).await?;
     done.expired_snapshots += expired.snapshots;
     done.deleted_files += expired.deleted.locations().count();
     // A reader that is a little behind is the usual state of a pipeline.

@@ -6,7 +6,7 @@ use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
 use serac_core::units::counted;
 use serac_lake::Table;
 use serac_lake::spec::{MAIN_BRANCH, SnapshotRef};
-use serac_merge::maintenance::{Expired, ROWS_TAG_PREFIX, expire, remove_orphans};
+use serac_merge::maintenance::{Expired, MetadataLog, ROWS_TAG_PREFIX, expire, remove_orphans};
 use serac_spark::Result;
 
 use super::Erased;
@@ -26,7 +26,7 @@ impl<'a> Forgetting<'a> {
     /// The head of `clean` holds nothing that must go, and so neither do the snapshots that follow it on `main`.
     pub async fn all_before_head(&mut self, clean: &Table) -> Result<()> {
         let before = clean.reachable().await?;
-        let expired = expire(self.scope, clean, Some(DateTime::<Utc>::MAX_UTC), Some(1)).await?;
+        let expired = expire(self.scope, clean, Some(DateTime::<Utc>::MAX_UTC), Some(1), MetadataLog::Kept).await?;
         let latest = clean.latest().await?;
         self.erased.snapshots += expired.snapshots;
         self.erased.files += expired.deleted.locations().count();
