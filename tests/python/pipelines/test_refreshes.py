@@ -5,7 +5,7 @@ import random
 import pytest
 from support.landing import land
 from support.seeds import seeds
-from support.tasks import COPY, column_names, race, roll_back
+from support.tasks import COPY, column_names, kill_midway, race, roll_back
 
 from .origins import each_kind, origin_of
 from .workloads import (
@@ -19,7 +19,6 @@ from .workloads import (
     TRACK,
     error_of,
     insert,
-    kill_midway,
     rejected,
     run,
     run_all,

@@ -6,8 +6,9 @@ from collections import Counter
 import pytest
 from support.lake import in_order
 from support.seeds import seeds
+from support.tasks import kill_midway
 
-from .workloads import FILE, REJECTING, TRACK, insert, kill_midway, mend, rejected, retry, run, write
+from .workloads import FILE, REJECTING, TRACK, insert, mend, rejected, retry, run, write
 
 RUN, RETRY = ("run", FILE), ("rejects", "retry", FILE)
 TABLES = ("CREATE TABLE source (id BIGINT, v STRING, seq INT)", "CREATE TABLE t (id BIGINT, n BIGINT)")

@@ -1,11 +1,6 @@
 """Workloads of several tasks, and what their runs leave."""
 
 import json
-import os
-import random
-import signal
-import time
-from contextlib import ExitStack
 
 from support.lake import Lake, in_order
 from support.tasks import task
@@ -80,21 +75,3 @@ def state_of(lake: Lake) -> tuple:
     tables = [name for space in spaces for name in lake.catalog.list_tables(space)]
     locations = {name: lake.catalog.load_table(name).metadata_location for name in tables}
     return spaces, locations, sorted((lake.home / "warehouse").rglob("*"))
-
-
-def kill_midway(lake: Lake, chance: random.Random, *commands: tuple[str, ...], files: int = 20) -> None:
-    """Starts the commands together, and kills them once they have written fewer than so many files."""
-
-    def count_files() -> int:
-        return sum(len(names) for _, _, names in os.walk(lake.home / "warehouse"))
-
-    enough = count_files() + chance.randrange(1, files)
-    with ExitStack() as stack:
-        runs = [stack.enter_context(lake.started(*command)) for command in commands]
-        while any(one.poll() is None for one in runs) and count_files() < enough:
-            time.sleep(0.001)
-        for one in runs:
-            one.kill()
-        for one in runs:
-            _, errors = one.communicate()
-            assert one.returncode in (0, -signal.SIGKILL), errors

@@ -68,15 +68,19 @@ def roll_back(lake: Lake, snapshot: int | str) -> None:
 
 
 def race_and_kill(lake: Lake, settings: str, chance: random.Random) -> int:
-    """Starts two runs, and kills them once they have written some files. Returns how many were still running."""
+    command = ("run", lake.write_workload(settings))
+    return kill_midway(lake, chance, command, command, fewest=0)
+
+
+def kill_midway(lake: Lake, chance: random.Random, *commands: tuple[str, ...], files: int = 20, fewest: int = 1) -> int:
+    """Starts the commands, and kills them once they have written some files. Returns how many were still running."""
 
     def count_files() -> int:
         return sum(len(names) for _, _, names in os.walk(lake.home / "warehouse"))
 
-    workload = lake.write_workload(settings)
-    enough = count_files() + chance.randrange(20)
+    enough = count_files() + chance.randrange(fewest, files)
     with ExitStack() as stack:
-        runs = [stack.enter_context(lake.started("run", workload)) for _ in range(2)]
+        runs = [stack.enter_context(lake.started(*command)) for command in commands]
         while any(one.poll() is None for one in runs) and count_files() < enough:
             time.sleep(0.001)
         for one in runs:
