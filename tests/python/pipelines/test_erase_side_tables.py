@@ -119,3 +119,17 @@ def test_kept_rows_go_once_postgresql_has_deleted_them(lake, db):
     db.sql("UPDATE accounts SET n = n + 1")
     postgres_source.run(lake, workload)
     assert lake.rows("SELECT * FROM sums") == db.expected_sums()
+
+
+def test_kept_rows_that_a_reset_has_left_stop_an_erasure(lake, db):
+    lake.sql(*postgres_source.TARGETS)
+    workload = postgres_source.write_workload(lake, db.sums())
+    db.sql(f"UPDATE accounts SET doc = '{SECRET}' WHERE id = 2")
+    postgres_source.run(lake, workload)
+    db.sql("DELETE FROM accounts WHERE id = 2")
+    lake.sql("DELETE FROM sums")
+    lake.call("reset", workload, "--to", "all")
+    assert "no task's progress names" in obstacles(lake, "id = 2", table="sums")
+    postgres_source.run(lake, workload)
+    erase(lake, "id = 2", table="sums")
+    assert traces(lake) == []

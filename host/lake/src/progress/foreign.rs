@@ -19,7 +19,12 @@ impl SideTable {
         Self { namespace: namespace.clone(), name: format!("{name}__{purpose}{}", Self::ending_for(target)) }
     }
 
-    pub(super) fn ending_for(target: &Table) -> String {
+    /// Where a database's rows are kept, unless a task names another namespace.
+    pub fn kept_namespace(target: &Table) -> String {
+        format!("{}__kept", target.name().namespace.replace('.', "_"))
+    }
+
+    pub fn ending_for(target: &Table) -> String {
         format!("_{:08x}", target.metadata().uuid().as_u128() as u32)
     }
 

@@ -148,7 +148,7 @@ impl PostgresSource {
     fn new_replica(&self, target: &Table) -> SideTable {
         let task = digest(self.task.to_string().as_bytes());
         let beside = SideTable::of(target, &format!("source_{}", &task[task.len() - 4..]));
-        let apart = format!("{}__kept", beside.namespace.replace('.', "_"));
+        let apart = SideTable::kept_namespace(target);
         SideTable { namespace: self.tracked.keep_in.clone().unwrap_or(apart), name: beside.name }
     }
 

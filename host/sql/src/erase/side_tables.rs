@@ -1,7 +1,7 @@
 //! Erasure in the side tables that hold rows. A marker names one snapshot of each, and must come to name a clean one.
 
 use serac_core::names::Case;
-use serac_core::{ErrorKind, SnapshotId, TaskId};
+use serac_core::{ErrorKind, SnapshotId, TableName, TaskId};
 use serac_lake::progress::{Checkpoint, EventsCheckpoint, Marker, Progress, SideTable};
 use serac_lake::{SnapshotIds, Table};
 use serac_merge::maintenance::scrub;
@@ -46,8 +46,10 @@ fn tasks(target: &Table) -> Result<Vec<TaskId>> {
 
 /// A database's later changes are replayed on the rows that are kept of it, so those must stay as it has them.
 pub(super) async fn check(own: &OwnSql, target: &Table, condition: &str) -> Result<()> {
+    let mut unnamed = kept_tables(&own.scope, target).await?;
     for task in tasks(target)? {
         let Some(Named { marker, table, .. }) = named(&own.scope, target, &task).await? else { continue };
+        unnamed.retain(|name| name != table.name());
         let [Checkpoint::Postgres(source)] = &marker.sources[..] else { continue };
         let mut own = own.clone();
         let name = own.pin(&table);
@@ -72,7 +74,23 @@ pub(super) async fn check(own: &OwnSql, target: &Table, condition: &str) -> Resu
             )));
         }
     }
-    Ok(())
+    unnamed.first().map_or(Ok(()), |name| {
+        Err(Error::invalid(format!(
+            "`{name}` keeps rows of PostgreSQL that no task's progress names, as after a reset. Run the task, or drop \
+             that table with PURGE, and then erase"
+        )))
+    })
+}
+
+async fn kept_tables(scope: &Scope, target: &Table) -> Result<Vec<TableName>> {
+    let namespace = SideTable::kept_namespace(target);
+    let names = match scope.lake.catalog(&target.name().catalog).await?.tables(&namespace).await {
+        Err(error) if matches!(error.kind, ErrorKind::NotFound | ErrorKind::Forbidden) => Vec::new(),
+        listed => listed?,
+    };
+    let ending = SideTable::ending_for(target);
+    let own = names.into_iter().filter(|name| name.ends_with(&ending));
+    Ok(own.map(|name| SideTable { namespace: namespace.clone(), name }.beside(target)).collect())
 }
 
 pub(super) async fn erase(
