@@ -164,3 +164,46 @@ async fn columns_that_are_decoded_on_several_cores_stay_with_their_rows() {
     let agree = "later IS NULL AND pair[1] = id + 1 AND nested.text = md5(string(id))";
     assert_eq!(lake.sql(&format!("SELECT count(*), count_if({agree}) FROM t")).await, ["34285 34285"]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_join_reads_only_the_pages_that_its_smaller_side_can_match() {
+    let lake = Lake::with(
+        "CREATE TABLE t AS SELECT id, id * 2 AS n FROM range(200000);
+         CREATE TABLE s AS SELECT * FROM VALUES (7L), (150000L), (-1L), (NULL) AS v(id)",
+    )
+    .await;
+    let queries = [
+        ("s JOIN t USING (id)", "2", true),
+        ("t JOIN s USING (id) WHERE n > 14", "1", true),
+        ("s LEFT JOIN (SELECT id AS k FROM t) ON id = k", "4", true),
+        ("s WHERE NOT EXISTS (SELECT 1 FROM t WHERE t.id = s.id)", "2", true),
+        ("t WHERE id IN (SELECT id FROM s)", "2", true),
+        ("t JOIN (SELECT * FROM s WHERE id = 8) USING (id)", "0", true),
+        ("t LEFT JOIN s USING (id)", "200000", false),
+        ("t FULL JOIN s USING (id)", "200002", false),
+        ("t LEFT ANTI JOIN s USING (id)", "199998", false),
+        ("s JOIN (SELECT * FROM t ORDER BY id LIMIT 100000) USING (id)", "1", false),
+        ("s JOIN (SELECT id, row_number() OVER (ORDER BY id) AS r FROM t) USING (id) WHERE r = id + 1", "2", false),
+    ];
+    for (from, count, skips) in queries {
+        let query = format!("SELECT count(*) FROM {from}");
+        assert_eq!(lake.sql(&query).await, [count], "{query}");
+        assert_eq!(read_by(&lake, &query).await.1 < 10_000, skips, "{query}");
+    }
+}
+
+#[tokio::test]
+async fn a_statement_on_one_partition_opens_no_manifest_of_another() {
+    let lake = Lake::with("CREATE TABLE t (id BIGINT, p INT) PARTITIONED BY (p)").await;
+    for p in 0..12 {
+        lake.sql(&format!("INSERT INTO t SELECT id, {p} FROM range(10)")).await;
+    }
+    lake.sql("DELETE FROM t WHERE id = 0").await;
+    let table = lake.table("t").await;
+    let manifests = table.manifests(table.metadata().current_snapshot().unwrap()).await.unwrap();
+    std::fs::remove_file(manifests.last().unwrap().manifest_path.trim_start_matches("file://")).unwrap();
+
+    lake.sql("UPDATE t SET id = 100 WHERE p = 5 AND id = 1; DELETE FROM t WHERE id = 2 AND p IN (5, 6)").await;
+    assert_eq!(lake.sql("SELECT count(*), sum(id) FROM t WHERE p = 5").await, ["8 142"]);
+    assert!(lake.try_sql("SELECT count(*) FROM t").await.is_err());
+}

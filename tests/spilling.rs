@@ -118,3 +118,38 @@ async fn a_source_that_cannot_be_divided_by_key_fails_clearly() {
         assert_eq!(lake.data_files("t"), 1);
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_join_of_two_large_tables_gives_the_rows_that_it_gives_in_memory() {
+    let lake = Lake::with(
+        "CREATE TABLE a AS SELECT IF(id % 9 = 0, NULL, id) AS k, concat(id, repeat('a', 150)) AS x FROM range(150000);
+         CREATE TABLE b AS SELECT IF(id % 7 = 0, NULL, id DIV 2 + 100000) AS k, concat(id, repeat('b', 150)) AS y FROM range(140000)",
+    )
+    .await;
+    let small = lake.reopened(Some(24 << 20));
+    for (kind, columns) in [("INNER", "x, y"), ("LEFT", "x, y"), ("FULL", "x, y"), ("LEFT ANTI", "x")] {
+        let query = format!("SELECT count(*), sum(hash({columns})) FROM a {kind} JOIN b ON a.k = b.k AND x < y");
+        assert_eq!(small.sql(&query).await, lake.sql(&query).await, "{kind}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn distinct_values_are_counted_beside_other_aggregates() {
+    let lake = Lake::with(TABLES).await.reopened(Some(2 * TINY_MEMORY));
+    let counts = "count(*), count(DISTINCT text), sum(DISTINCT n), count(DISTINCT n) FILTER (WHERE id % 7 > 4)";
+    assert_eq!(lake.sql(&format!("SELECT {counts} FROM s")).await, ["40000 40000 21 2"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_large_first_load_keeps_its_order_and_brings_repeated_keys_together() {
+    let lake = Lake::with("CREATE TABLE t (id BIGINT, version BIGINT, text STRING)").await;
+    let source = "SELECT id % 29990 AS id, id AS version, repeat('x', 10000) AS text FROM range(30000)";
+    let keys = "component = 'builtin:upsert'\ntarget = 't'\non = 'id'\nconfig.version_column = 'version'";
+    lake.run(&workload(&format!("{keys}\nsource = \"{source}\""))).await;
+    assert_eq!(
+        lake.sql("SELECT count(*), count(DISTINCT id), count_if(version > id) FROM t").await,
+        ["29990 29990 10"]
+    );
+    let scanned = lake.meter("SELECT version FROM t WHERE id = 15000").await.scans.totals();
+    assert!(scanned.rows < 10_000, "{scanned:?}");
+}

@@ -236,6 +236,13 @@ impl Lake {
         }
     }
 
+    /// A failure is left for the load itself to report.
+    pub async fn prefetch_table(&self, name: &TableName) {
+        if let Ok(catalog) = self.catalog(&name.catalog).await {
+            catalog.prefetch_table(name).await;
+        }
+    }
+
     pub async fn load_table(&self, name: &TableName, case: Case) -> Result<Table> {
         let table = self.load_table_or_placeholder(name, case).await?;
         match unfinished::mark_of(table.metadata()) {

@@ -3,6 +3,7 @@
 //! The `iceberg` crate supplies the types of schemas, specs and snapshots. The files that hold them are read and written
 //! here, because a MERGE needs row positions, exact bounds, a commit that never rebases by itself, and everyone's tables.
 
+pub mod ahead;
 mod cache;
 mod catalog;
 pub mod changes;
@@ -28,6 +29,7 @@ mod pinned;
 mod placeholder;
 pub mod progress;
 mod properties;
+mod recent;
 mod rules;
 pub mod scan;
 mod scratch;

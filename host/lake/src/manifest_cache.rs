@@ -4,10 +4,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use iceberg::spec::ManifestFile;
 
 use crate::entry::Entries;
+use crate::recent::Recent;
 
 /// Manifests and their lists never change, so planning and committing share one reading of each.
 #[derive(Clone, Default)]
-pub(crate) struct ManifestCache(Arc<Mutex<Cached>>);
+pub(crate) struct ManifestCache {
+    decoded: Arc<Mutex<Cached>>,
+    pub recent: Arc<Recent>,
+}
 
 #[derive(Default)]
 pub(crate) struct Cached {
@@ -17,11 +21,11 @@ pub(crate) struct Cached {
 }
 
 /// The path; the first row id, which an upgrade to v3 assigns; and the schema, which types partition values.
-type CacheKey = (String, Option<u64>, i32);
+pub(crate) type CacheKey = (String, Option<u64>, i32);
 
 impl ManifestCache {
     pub fn lock(&self) -> MutexGuard<'_, Cached> {
-        serac_core::lock(&self.0)
+        serac_core::lock(&self.decoded)
     }
 }
 

@@ -7,6 +7,7 @@ use iceberg::spec::{MAIN_BRANCH, Snapshot, SnapshotRef};
 use serac_core::{Result, SnapshotId};
 
 use crate::Table;
+use crate::metadata::SnapshotLog;
 
 /// In a summary, our clock's time, where the snapshot's own had to follow an earlier one from a clock that is ahead.
 pub(crate) const CLOCK_KEY: &str = "serac.clock-ms";
@@ -35,12 +36,22 @@ impl Table {
     }
 
     fn logged_times_ms(&self) -> Vec<i64> {
-        let time = |entry: &crate::metadata::SnapshotLog| {
-            let snapshot = self.snapshot(SnapshotId(entry.snapshot_id));
-            let made_then = snapshot.filter(|snapshot| snapshot.timestamp_ms() == entry.timestamp_ms);
-            made_then.map_or(entry.timestamp_ms, |snapshot| Self::clock_time_ms(snapshot))
-        };
-        self.metadata().history().iter().map(time).collect()
+        self.metadata().history().iter().map(|entry| self.logged_time_ms(entry)).collect()
+    }
+
+    fn logged_time_ms(&self, entry: &SnapshotLog) -> i64 {
+        let snapshot = self.snapshot(SnapshotId(entry.snapshot_id));
+        let made_then = snapshot.filter(|snapshot| snapshot.timestamp_ms() == entry.timestamp_ms);
+        made_then.map_or(entry.timestamp_ms, |snapshot| Self::clock_time_ms(snapshot))
+    }
+
+    /// When `main` moved to a snapshot, unless an earlier move may have brought it. It parses no other snapshot.
+    fn first_reached_ms(&self, snapshot: &Snapshot) -> Option<i64> {
+        let metadata = self.metadata();
+        let may_bring =
+            |entry: &&SnapshotLog| metadata.sequence_number_of(entry.snapshot_id) >= Some(snapshot.sequence_number());
+        let first = metadata.history().iter().find(may_bring)?;
+        (first.snapshot_id == snapshot.snapshot_id()).then(|| self.logged_time_ms(first))
     }
 
     /// A branch's snapshots, oldest first, each with a time by which the branch had reached it.
@@ -78,6 +89,9 @@ impl Table {
     /// For how long a branch has had a snapshot. Where a wrong clock hides that, it is the longest that it can be.
     pub(crate) fn age_on_branch_ms(&self, branch: &str, snapshot: &Snapshot) -> i64 {
         let now = Utc::now().timestamp_millis();
+        if let Some(time) = self.first_reached_ms(snapshot).filter(|time| branch == MAIN_BRANCH && *time <= now) {
+            return now.saturating_sub(time);
+        }
         let timeline = self.stated_timeline(branch).unwrap_or_default();
         let up_to_it = timeline.iter().rev().skip_while(|(own, _)| own.snapshot_id() != snapshot.snapshot_id());
         let earlier_files = self.metadata().metadata_log().iter().rev().map(|file| file.timestamp_ms);

@@ -57,7 +57,10 @@ impl Context {
 
     /// The same context with one stream for each query, in which a table's rows keep their commit order.
     pub fn in_order(&self) -> Self {
-        self.configured(|options| options.execution.target_partitions = 1)
+        self.configured(|options| {
+            options.execution.target_partitions = 1;
+            options.optimizer.repartition_joins = false;
+        })
     }
 
     pub fn configured(&self, change: impl FnOnce(&mut ConfigOptions)) -> Self {

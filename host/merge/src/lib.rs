@@ -45,10 +45,10 @@ pub use write::{Mode, Rejects, Replaces, WriteResult};
 
 /// The stages of a job, for a cluster that runs each in parts.
 pub mod stages {
-    pub use crate::index::hashed;
     pub use crate::parallel::in_parallel;
     pub use crate::run::{MergeDriver, write_with};
     pub use crate::source_rows::{BUCKETS, Size, Spill, Staged, budget, by_key, bytes_of, decoded, parts, reservation};
     pub use crate::target::{FileId, RowsByFile};
     pub use crate::write::{Output, PREVIEWED_ROWS, Removal, Sink};
+    pub use serac_spark::spill::hashed;
 }

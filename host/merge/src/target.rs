@@ -51,15 +51,32 @@ impl Target {
         Ok(TargetFiles(self.table.files_for(head, filter).await?))
     }
 
+    /// At least the files that a filter keeps, each with all of its deletes.
+    pub async fn files_passing(&self, filter: &Filter) -> Result<TargetFiles> {
+        let Some(manifests) = self.table.many_manifests(self.table.head(&self.branch)?).await? else {
+            return self.files().await;
+        };
+        manifests.read_for(&self.table, filter).await?;
+        Ok(TargetFiles::new(manifests.files_for(&self.table, filter)?))
+    }
+
+    /// As far as its summary says, which only a choice of method may rest on.
+    pub(crate) fn seems_empty(&self) -> Result<bool> {
+        let head = self.table.head(&self.branch)?.filter(|_| !self.table.is_emptied());
+        Ok(head.is_none_or(|head| {
+            head.summary().additional_properties.get("total-data-files").is_some_and(|it| it == "0")
+        }))
+    }
+
     /// Reads ahead what resolving the files needs, whatever the filter.
-    pub(crate) async fn prefetch_files(&self) -> Result<()> {
+    pub async fn prefetch_files(&self) -> Result<()> {
         let Some(head) = self.table.head(&self.branch)? else { return Ok(()) };
         Ok(self.table.prefetch_files(head).await?)
     }
 }
 
 impl TargetFiles {
-    pub(crate) fn new(files: Vec<ScanFile>) -> Self {
+    pub fn new(files: Vec<ScanFile>) -> Self {
         Self(files.into())
     }
 

@@ -16,8 +16,9 @@ const MULTIPLYING: [&str; 5] = ["repeat", "space", "lpad", "rpad", "array_repeat
 const ASSUMED_BYTES: usize = 32;
 
 impl Context {
-    /// The same context, with batches that suit the rows which a plan reads and makes.
+    /// Prepares a plan. Returns the same context, with batches that suit the rows which it reads and makes.
     pub async fn fitted_to(&self, plan: &Plan) -> Result<Self> {
+        plan.prepare().await?;
         let mut tables = Vec::new();
         let mut made = 0usize;
         let mut rebatches = false;

@@ -23,6 +23,7 @@ mod physical;
 pub mod plan;
 mod relation;
 mod settings;
+pub mod spill;
 mod state;
 mod syntax;
 mod time;

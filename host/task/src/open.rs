@@ -42,6 +42,15 @@ impl Track {
         }
     }
 
+    /// It pins nothing, and so may run while the target is loaded.
+    pub(crate) async fn prefetch(&self, scope: &Scope) {
+        if let Origin::Table { name, .. } = &self.origin
+            && let Ok(name) = scope.table_name(&Sql::table_name(name))
+        {
+            scope.lake.prefetch_table(&name).await;
+        }
+    }
+
     pub(crate) fn postgres(&self) -> Option<&TrackedTable> {
         if let Origin::Postgres(tracked) = &self.origin { Some(tracked) } else { None }
     }

@@ -192,6 +192,7 @@ impl PieceRun<'_> {
             Step::Merge(merge) => (merge.rows(), merge.source_context(&spread)),
             Step::Load(_) | Step::Rewrite { .. } => return Err(differs()),
         };
+        query.plan.prepare().await?;
         let stage = Stage::next(&query, earlier, self.scratch.storage(), &scope)?;
         let streams = stage.streams(self.piece, &scope)?;
         let rows = match (stage.exchange.clone(), step) {

@@ -41,6 +41,8 @@ pub struct Stage {
 pub fn spread(context: &Context, pieces: usize) -> Context {
     context.configured(|options| {
         options.execution.target_partitions = (STREAMS_PER_PIECE * pieces).min(BUCKETS);
+        // A join that can spill is no operator that a stage could be cut at.
+        options.optimizer.repartition_joins = false;
         // Otherwise every piece of a join would compute its smaller side.
         options.optimizer.hash_join_single_partition_threshold = 0;
         options.optimizer.hash_join_single_partition_threshold_rows = 0;

@@ -12,7 +12,7 @@ use crate::metadata::folders::metadata_folder;
 use crate::properties::{AUTOMATIC_PROPERTY, GC_PROPERTY};
 use crate::secrets::hidden;
 use crate::view::metadata::ViewMetadata;
-use crate::{Metadata, Staging, Storage, TableChange};
+use crate::{Metadata, Staging, Storage, Stored, TableChange};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
@@ -38,24 +38,28 @@ async fn read_with<T>(storage: &Storage, location: &str, subject: &str, parse: f
     parse(&bytes).map_err(unreadable)
 }
 
-pub(super) async fn write(staging: &Staging, change: &TableChange) -> Result<String> {
+pub(super) async fn write(staging: &Staging, change: &TableChange) -> Result<Stored> {
     let base = change.base.as_ref().map(|base| base.location.as_str());
-    write_next(staging, &metadata_folder(&change.next), base, &*change.next).await
+    let (location, bytes) = write_next(staging, &metadata_folder(&change.next), base, &*change.next).await?;
+    let mut metadata = (*change.next).clone();
+    metadata.bytes = bytes;
+    Ok(Stored { location, metadata: metadata.into() })
 }
 
-/// Writes the metadata file that follows `base` durably, and returns its location.
+/// Writes the metadata file that follows `base` durably, and returns its location and size.
 pub(super) async fn write_next(
     staging: &Staging,
     folder: &str,
     base: Option<&str>,
     metadata: &impl Serialize,
-) -> Result<String> {
+) -> Result<(String, usize)> {
     let number = base.map_or(0, |base| version_of(base).saturating_add(1));
     let location = format!("{folder}/{number:05}-{}.metadata.json", Uuid::now_v7());
-    let json = serde_json::to_vec(metadata);
-    staging.write(&location, json.map_err(|error| ErrorKind::Internal.error(error.to_string()))?).await?;
+    let json = serde_json::to_vec(metadata).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
+    let bytes = json.len();
+    staging.write(&location, json).await?;
     staging.sync().await?;
-    Ok(location)
+    Ok((location, bytes))
 }
 
 /// The metadata files that a change drops from the table's log, and that are ours to delete.
@@ -73,8 +77,12 @@ pub(super) fn outdated(change: &TableChange) -> Vec<String> {
 
 /// Other engines name theirs with random UUIDs.
 fn is_ours(location: &str) -> bool {
-    let id = location.rsplit('/').next().and_then(|name| name.strip_suffix(".metadata.json")?.split_once('-'));
-    id.is_some_and(|(_, id)| Uuid::try_parse(id).is_ok_and(|id| id.get_version_num() == 7))
+    uuid_in(location).is_some_and(|id| id.get_version_num() == 7)
+}
+
+pub(super) fn uuid_in(location: &str) -> Option<Uuid> {
+    let (_, id) = location.rsplit('/').next()?.strip_suffix(".metadata.json")?.split_once('-')?;
+    Uuid::try_parse(id).ok()
 }
 
 /// Reads both `00003-<uuid>.metadata.json` and Hadoop's `v3.metadata.json`.

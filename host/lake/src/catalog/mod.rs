@@ -2,6 +2,7 @@
 
 mod change;
 mod database;
+mod known_metadata;
 pub(crate) mod metadata_file;
 mod owners;
 pub(crate) mod postgres_uri;
@@ -89,6 +90,9 @@ pub trait Catalog: fmt::Debug + Send + Sync {
     async fn draft_table(&self, name: &TableName, wanted: Metadata, has_files: bool) -> Result<(Metadata, Storage)>;
 
     async fn load_table(&self, name: &TableName) -> Result<Option<(Stored, Storage)>>;
+
+    /// Does now whatever would make a later load of the table quicker.
+    async fn prefetch_table(&self, _name: &TableName) {}
 
     async fn commit(&self, change: &TableChange) -> Result<CommitOutcome>;
 

@@ -8,6 +8,7 @@ use serac_core::{Error, ErrorKind, Result, TableName};
 use sqlx::{Any, Connection, Executor};
 
 use super::database::{Database, from_sqlx, in_time, is_refusal};
+use super::known_metadata::KnownMetadata;
 use super::{Catalog, CommitOutcome, Stored, TableChange, metadata_file};
 use crate::connect::Properties;
 use crate::error::{Redacted, corrupt, is_missing_file};
@@ -40,13 +41,21 @@ pub(super) struct SqlCatalog {
     pub(super) storage: Storage,
     /// The older layout has no `iceberg_type` column, and so no views.
     pub(super) has_type_column: bool,
+    known: KnownMetadata,
 }
 
 impl SqlCatalog {
     pub async fn open(name: &str, properties: &Properties, storage: Storage) -> Result<Self> {
         let warehouse = properties.required("warehouse")?.trim_end_matches('/').into();
         let database = Database::new(properties.required("uri")?)?;
-        let mut catalog = Self { name: name.into(), warehouse, database, storage, has_type_column: false };
+        let mut catalog = Self {
+            name: name.into(),
+            warehouse,
+            database,
+            storage,
+            has_type_column: false,
+            known: KnownMetadata::default(),
+        };
         let mut columns = catalog.texts(catalog.database.dialect.list_columns, None).await?;
         // Parties that share a database each begin with the default namespace.
         let is_new_party = async || {
@@ -212,6 +221,9 @@ impl Catalog for SqlCatalog {
         let Some(location) = self.texts(&sql, Some(&[&name.namespace, &name.name])).await?.pop() else {
             return Ok(None);
         };
+        if let Some(stored) = self.known.get(&location) {
+            return Ok(Some((stored, self.storage.clone())));
+        }
         let metadata = match metadata_file::read(&self.storage, &location).await {
             // Unless a newer file has taken its place, no retry will find it.
             Err(error) if is_missing_file(&error) => {
@@ -220,7 +232,15 @@ impl Catalog for SqlCatalog {
             }
             read => read?.into(),
         };
-        Ok(Some((Stored { location, metadata }, self.storage.clone())))
+        let stored = Stored { location, metadata };
+        self.known.put(name, &stored);
+        Ok(Some((stored, self.storage.clone())))
+    }
+
+    async fn prefetch_table(&self, name: &TableName) {
+        if self.storage.is_remote(&self.warehouse) {
+            _ = self.load_table(name).await;
+        }
     }
 
     async fn commit(&self, change: &TableChange) -> Result<CommitOutcome> {
@@ -228,7 +248,9 @@ impl Catalog for SqlCatalog {
         let base = change.base.as_ref().map(|base| base.location.as_str());
         let outcome = async {
             self.record_claim(change).await?;
-            self.swap_table(&change.name, base, &metadata_file::write(&staging, change).await?).await
+            let next = metadata_file::write(&staging, change).await?;
+            self.known.put(&change.name, &next);
+            self.swap_table(&change.name, base, &next.location).await
         }
         .await;
         match outcome {

@@ -55,7 +55,7 @@ impl SqlCatalog {
         };
         let staging = Staging::new(&self.storage);
         let outcome = async {
-            let location = metadata_file::write_next(&staging, &next.folder(), base.as_deref(), &next).await?;
+            let (location, _) = metadata_file::write_next(&staging, &next.folder(), base.as_deref(), &next).await?;
             self.swap(name, "VIEW", base.as_deref(), &location).await
         }
         .await;

@@ -118,7 +118,7 @@ impl Table {
     /// Whether no snapshot has expired whose sequence number lies between these two.
     pub(crate) fn has_all_between(&self, after: i64, before: i64) -> bool {
         let between = after.saturating_add(1)..before;
-        let retained = self.metadata().snapshots().filter(|snapshot| between.contains(&snapshot.sequence_number()));
+        let retained = self.metadata().sequence_numbers().filter(|number| between.contains(number));
         after < before && retained.count() as i64 == between.end - between.start
     }
 }

@@ -8,10 +8,13 @@ mod record;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use iceberg::spec::{ManifestStatus, SnapshotRef};
 use serac_core::{ErrorKind, Result};
 
 use self::part::Selection;
+use crate::ahead::COMMITS_AT_ONCE;
 use crate::error::Redacted;
 use crate::scan::ScanFile;
 use crate::{Entry, SnapshotIds, Table};
@@ -107,6 +110,24 @@ fn leaving(from: &[ScanFile], to: &[ScanFile], change: ChangeType) -> Vec<Part> 
 }
 
 impl Table {
+    pub(crate) fn effects<'a>(
+        &'a self,
+        snapshots: &'a [SnapshotRef],
+    ) -> BoxStream<'a, Result<(&'a SnapshotRef, Effect)>> {
+        let read = move |index: usize| async move { Ok((&snapshots[index], self.effect(&snapshots[index]).await?)) };
+        stream::iter(0..snapshots.len()).map(read).buffered(self.commits_at_once()).boxed()
+    }
+
+    pub async fn changes_of_each(&self, snapshots: &[SnapshotRef]) -> Result<Vec<Changes>> {
+        let changes = stream::iter(0..snapshots.len()).map(|index| self.changes(&snapshots[index]));
+        changes.buffered(self.commits_at_once()).boxed().try_collect().await
+    }
+
+    /// On a disk, commits that are read in turn share their decoded lists.
+    fn commits_at_once(&self) -> usize {
+        if self.storage().is_remote(self.metadata().location()) { COMMITS_AT_ONCE } else { 1 }
+    }
+
     pub async fn changes(&self, snapshot: &SnapshotRef) -> Result<Changes> {
         let effect = self.effect(snapshot).await?;
         match effect.kind {
@@ -114,9 +135,12 @@ impl Table {
             EffectKind::Appends => return Ok(Changes::inserts(snapshot, effect.added_files().into())),
             EffectKind::Deletes | EffectKind::Overwrites => {}
         }
-        let before = self.files_before(snapshot).await?;
-        let after = self.files(Some(snapshot)).await?;
-        match ChangeRecord::read(self, snapshot).await? {
+        let (before, after, record) = futures::try_join!(
+            self.files_before(snapshot),
+            self.files(Some(snapshot)),
+            ChangeRecord::read(self, snapshot)
+        )?;
+        match record {
             Some(record) => {
                 Ok(Changes { snapshot: snapshot.clone(), parts: record.parts(&before, &after)?, needs_pairing: false })
             }

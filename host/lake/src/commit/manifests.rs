@@ -69,14 +69,18 @@ pub(super) async fn write(
     let is_untidy =
         |manifest: &ManifestFile| publication.purpose == Purpose::FoldManifests && manifest.has_deleted_files();
     let mut found = 0;
-    for group in table.manifest_groups(inherited, threshold)? {
-        let is_folded = group.len() > 1 || group.iter().any(is_untidy);
-        if is_folded || group.iter().any(may_lose) {
+    let groups = table.manifest_groups(inherited, threshold)?;
+    let is_folded = |group: &[ManifestFile]| group.len() > 1 || group.iter().any(is_untidy);
+    let is_read = |group: &[ManifestFile]| is_folded(group) || group.iter().any(may_lose);
+    let read: Vec<_> = groups.iter().filter(|group| is_read(group)).flatten().cloned().collect();
+    table.entries(&read).await?;
+    for group in groups {
+        if is_read(&group) {
             // Oldest first, which keeps the order of one commit's files.
             let entries = table.entries(&group).await?;
             let live = entries.iter().rev().flat_map(|entries| entries.iter()).filter(|entry| entry.is_live());
             let leaving = live.clone().filter(|entry| removed.contains(&entry.file.identity())).count();
-            if leaving > 0 || (is_folded && live.clone().next().is_some()) {
+            if leaving > 0 || (is_folded(&group) && live.clone().next().is_some()) {
                 found += leaving;
                 let entries: Vec<_> =
                     live.map(|entry| carried(entry, id, removed.contains(&entry.file.identity()))).collect();
@@ -140,7 +144,7 @@ async fn write_list(
 
     // Some stores for tables take only the names that Java's library gives.
     let location = format!("{}/snap-{id}-1-{}.avro", metadata_folder(metadata), Uuid::new_v4());
-    staging.write(&location, list::encode(&manifests, version, &header)?).await?;
+    table.write_file(staging, &location, list::encode(&manifests, version, &header)?).await?;
     Ok(ManifestList { location, assigned_row_ids })
 }
 

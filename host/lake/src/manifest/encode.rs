@@ -45,7 +45,7 @@ pub(crate) async fn write_manifest(
     let bytes = avro::write(&schema::entry(&partition, version)?, records, &metadata)?;
     let manifest_length = bytes.len() as i64;
     let manifest_path = format!("{}/{}-m0.avro", metadata_folder(table.metadata()), Uuid::new_v4());
-    staging.write(&manifest_path, bytes).await?;
+    table.write_file(staging, &manifest_path, bytes).await?;
 
     let with_status = |status| entries.iter().filter(move |entry| entry.status == status);
     let files = |status| Some(with_status(status).count() as u32);

@@ -17,9 +17,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use iceberg::spec::{ManifestFile, PartitionField, PrimitiveType, Snapshot, Transform};
 use serac_core::{Error, ErrorKind, Result};
 
+use crate::ahead::REQUESTS_AT_ONCE;
 use crate::cache::EntryName;
 use crate::entry::{Entries, Entry};
 use crate::error::{Redacted, corrupt, without_panic};
+use crate::manifest_cache::CacheKey;
 use crate::{Table, transform};
 
 pub(crate) use encode::write_manifest;
@@ -62,7 +64,7 @@ impl Table {
     /// The entries of each manifest, deleted ones too.
     pub async fn entries(&self, manifests: &[ManifestFile]) -> Result<Vec<Entries>> {
         let reads: Vec<_> = manifests.iter().map(|manifest| self.read_manifest(manifest)).collect();
-        stream::iter(reads).buffered(CONCURRENT_READS).try_collect().await
+        stream::iter(reads).buffered(REQUESTS_AT_ONCE).try_collect().await
     }
 
     /// The snapshot's data and delete files, oldest manifest first.
@@ -71,17 +73,23 @@ impl Table {
     }
 
     pub(crate) async fn live_entries_of(&self, manifests: &[ManifestFile]) -> Result<Vec<Arc<Entry>>> {
-        let entries = self.entries(manifests).await?;
-        Ok(entries.iter().rev().flat_map(|entries| entries.iter()).filter(|entry| entry.is_live()).cloned().collect())
+        Ok(live(&self.entries(manifests).await?))
+    }
+
+    fn cache_key(&self, manifest: &ManifestFile) -> CacheKey {
+        (manifest.manifest_path.clone(), manifest.first_row_id, self.metadata().current_schema_id())
+    }
+
+    pub(crate) fn entries_if_read(&self, manifest: &ManifestFile) -> Option<Entries> {
+        self.manifest_cache.lock().manifests.get(&self.cache_key(manifest)).cloned()
     }
 
     async fn read_manifest(&self, manifest: &ManifestFile) -> Result<Entries> {
-        let key = (manifest.manifest_path.clone(), manifest.first_row_id, self.metadata().current_schema_id());
-        if let Some(entries) = self.manifest_cache.lock().manifests.get(&key) {
-            return Ok(entries.clone());
+        if let Some(entries) = self.entries_if_read(manifest) {
+            return Ok(entries);
         }
         let entries = self.read_manifest_once(manifest).await?;
-        self.manifest_cache.lock().manifests.insert(key, entries.clone());
+        self.manifest_cache.lock().manifests.insert(self.cache_key(manifest), entries.clone());
         Ok(entries)
     }
 
@@ -142,6 +150,11 @@ impl Table {
         ErrorKind::Unsupported
             .error(format!("cannot write `{}`: Serac cannot compute the transform of {subject}{names}", self.name()))
     }
+}
+
+/// Oldest manifest first.
+pub(crate) fn live(entries: &[Entries]) -> Vec<Arc<Entry>> {
+    entries.iter().rev().flat_map(|entries| entries.iter()).filter(|entry| entry.is_live()).cloned().collect()
 }
 
 fn unreadable(location: &str, error: Error) -> Error {

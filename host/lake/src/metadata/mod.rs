@@ -9,6 +9,7 @@ pub(crate) mod folders;
 mod logs;
 mod read;
 mod schema;
+mod snapshot;
 mod update;
 mod write;
 
@@ -27,6 +28,7 @@ use self::logs::MetadataLog;
 pub(crate) use self::logs::SnapshotLog;
 use self::schema::StoredSchema;
 pub(crate) use self::schema::read_schema;
+use self::snapshot::StoredSnapshot;
 pub use self::update::Update;
 
 #[derive(Clone, Debug)]
@@ -48,8 +50,8 @@ pub struct Metadata {
     default_sort_order: SortOrderRef,
     properties: HashMap<String, String>,
     /// In the order in which they were added.
-    snapshots: Vec<Part<SnapshotRef>>,
-    snapshots_by_id: HashMap<i64, SnapshotRef>,
+    snapshots: Vec<Arc<StoredSnapshot>>,
+    snapshots_by_id: HashMap<i64, Arc<StoredSnapshot>>,
     references: BTreeMap<String, SnapshotReference>,
     /// The references as they were read, for the keys that we do not know.
     stored_references: BTreeMap<String, Value>,
@@ -173,11 +175,23 @@ impl Metadata {
     }
 
     pub fn snapshots(&self) -> impl ExactSizeIterator<Item = &SnapshotRef> {
-        self.snapshots.iter().map(|snapshot| &snapshot.meaning)
+        self.snapshots.iter().map(|snapshot| snapshot.meaning())
+    }
+
+    pub fn snapshot_times_ms(&self) -> impl Iterator<Item = i64> {
+        self.snapshots.iter().map(|snapshot| snapshot.fields.timestamp_ms)
+    }
+
+    pub(crate) fn sequence_numbers(&self) -> impl Iterator<Item = i64> {
+        self.snapshots.iter().map(|snapshot| snapshot.sequence_number())
+    }
+
+    pub(crate) fn sequence_number_of(&self, id: i64) -> Option<i64> {
+        self.snapshots_by_id.get(&id).map(|snapshot| snapshot.sequence_number())
     }
 
     pub fn snapshot_by_id(&self, id: i64) -> Option<&SnapshotRef> {
-        self.snapshots_by_id.get(&id)
+        self.snapshots_by_id.get(&id).map(|snapshot| snapshot.meaning())
     }
 
     /// The branches and tags.

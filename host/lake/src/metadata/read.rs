@@ -4,24 +4,48 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use iceberg::spec::{
-    FormatVersion, MAIN_BRANCH, Operation, PartitionSpecRef, Snapshot, SnapshotRef, SnapshotReference,
-    SnapshotRetention, SortOrder, SortOrderRef, Summary, Transform,
+    FormatVersion, MAIN_BRANCH, PartitionSpecRef, SnapshotReference, SnapshotRetention, SortOrder, SortOrderRef,
+    Transform,
 };
 use serac_core::{Error, ErrorKind, Result};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Deserializer, MapAccess, Visitor};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::schema::StoredSchema;
+use super::snapshot::StoredSnapshot;
 use super::{Metadata, Part};
 use crate::error::{Redacted, corrupt};
 
 const FIRST_PARTITION_ID: i32 = 1000;
-const NO_SNAPSHOT: i64 = -1;
+pub(super) const NO_SNAPSHOT: i64 = -1;
 
 /// The keys of the file that have not been read yet.
 struct Keys<'a>(BTreeMap<String, &'a RawValue>);
+
+/// Cuts the file into its keys and its snapshots, in one pass.
+struct Outline;
+
+impl<'a> Visitor<'a> for Outline {
+    type Value = (Keys<'a>, Vec<&'a RawValue>);
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a map")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        let mut keys = BTreeMap::new();
+        let mut snapshots: Option<_> = None;
+        while let Some(key) = map.next_key::<String>()? {
+            match key.as_str() {
+                "snapshots" => snapshots = map.next_value()?,
+                _ => _ = keys.insert(key, map.next_value()?),
+            }
+        }
+        Ok((Keys(keys), snapshots.unwrap_or_default()))
+    }
+}
 
 impl<'a> Keys<'a> {
     fn optional<T: Deserialize<'a>>(&mut self, key: &str) -> Result<Option<T>> {
@@ -40,7 +64,9 @@ impl<'a> Keys<'a> {
 
 impl Metadata {
     pub fn parse(json: &[u8]) -> Result<Self> {
-        let mut keys = Keys(serde_json::from_slice(json).map_err(corrupt)?);
+        let mut file = serde_json::Deserializer::from_str(str::from_utf8(json).map_err(corrupt)?);
+        let (mut keys, snapshots) = file.deserialize_map(Outline).map_err(corrupt)?;
+        file.end().map_err(corrupt)?;
         let format_version = match keys.required("format-version")? {
             1 => FormatVersion::V1,
             2 => FormatVersion::V2,
@@ -62,11 +88,10 @@ impl Metadata {
         let default_order = sort_orders.iter().find(|order| order.meaning.order_id == default_order_id);
         let default_order = default_order.ok_or_else(|| absent("sort order", default_order_id))?.meaning.clone();
 
-        let snapshots: Vec<&RawValue> = keys.or_default("snapshots")?;
-        let snapshots = snapshots.into_iter().map(snapshot).collect::<Result<Vec<_>>>()?;
-        let by_id = snapshots.iter().map(|snapshot| (snapshot.meaning.snapshot_id(), snapshot.meaning.clone()));
-        let snapshots_by_id = by_id.collect();
-        let sequence_numbers = snapshots.iter().map(|snapshot| snapshot.meaning.sequence_number());
+        let snapshots = snapshots.into_iter().map(StoredSnapshot::read).collect::<Result<Vec<_>>>()?;
+        let snapshots_by_id =
+            snapshots.iter().map(|snapshot| (snapshot.fields.snapshot_id, snapshot.clone())).collect();
+        let sequence_numbers = snapshots.iter().map(|snapshot| snapshot.sequence_number());
 
         let stored_references: BTreeMap<String, Value> = keys.or_default("refs")?;
 
@@ -113,7 +138,7 @@ pub(super) fn absent(what: &str, id: impl std::fmt::Display) -> Error {
 }
 
 /// Some writers leave numbers and flags unquoted.
-fn texts(values: HashMap<String, Value>) -> HashMap<String, String> {
+pub(super) fn texts(values: HashMap<String, Value>) -> HashMap<String, String> {
     let text = |(key, value)| match value {
         Value::Null => None,
         Value::String(text) => Some((key, text)),
@@ -191,42 +216,10 @@ pub(super) fn unknown_transforms(json: &RawValue) -> Vec<String> {
     unknown.filter_map(|field| Some(field.get("transform")?.as_str()?.into())).collect()
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case")]
-struct StoredSnapshot {
-    snapshot_id: i64,
-    parent_snapshot_id: Option<i64>,
-    sequence_number: Option<i64>,
-    timestamp_ms: i64,
-    manifest_list: Option<String>,
-    summary: Option<HashMap<String, Value>>,
-    schema_id: Option<i32>,
-    key_id: Option<String>,
-}
-
-pub(super) fn snapshot(json: &RawValue) -> Result<Part<SnapshotRef>> {
-    let stored: StoredSnapshot =
-        serde_json::from_str(json.get()).map_err(|error| corrupt(format!("a snapshot is not valid: {error}")))?;
-    let mut summary = texts(stored.summary.unwrap_or_default());
-    // An overwrite promises the least.
-    let operation = summary.remove("operation").and_then(|name| Operation::deserialize(Value::from(name)).ok());
-    let snapshot = Snapshot::builder()
-        .with_snapshot_id(stored.snapshot_id)
-        .with_parent_snapshot_id(stored.parent_snapshot_id.filter(|id| *id != NO_SNAPSHOT))
-        .with_sequence_number(stored.sequence_number.unwrap_or(0))
-        .with_timestamp_ms(stored.timestamp_ms)
-        .with_manifest_list(stored.manifest_list.unwrap_or_default())
-        .with_summary(Summary { operation: operation.unwrap_or(Operation::Overwrite), additional_properties: summary })
-        .schema_id_opt(stored.schema_id)
-        .with_encryption_key_id(stored.key_id)
-        .build();
-    Ok(Part { json: json.to_owned().into(), meaning: Arc::new(snapshot) })
-}
-
 fn references(
     keys: &mut Keys,
     stored: &BTreeMap<String, Value>,
-    snapshots: &HashMap<i64, SnapshotRef>,
+    snapshots: &HashMap<i64, Arc<StoredSnapshot>>,
 ) -> Result<BTreeMap<String, SnapshotReference>> {
     let mut references = BTreeMap::new();
     for (name, json) in stored {

@@ -13,6 +13,7 @@ use super::Metadata;
 use super::logs::{MetadataLog, SnapshotLog};
 use super::read::{self, absent};
 use super::schema::StoredSchema;
+use super::snapshot::StoredSnapshot;
 use crate::error::corrupt;
 
 /// Stands for the id of what an earlier step added. Java's library refuses it after a step that added nothing new.
@@ -182,16 +183,16 @@ impl Metadata {
     }
 
     fn add_snapshot(&mut self, json: &Value) -> Result<()> {
-        let snapshot = read::snapshot(&serde_json::value::to_raw_value(json).map_err(corrupt)?)?;
-        let id = snapshot.meaning.snapshot_id();
-        let number = snapshot.meaning.sequence_number();
+        let snapshot = StoredSnapshot::read(&serde_json::value::to_raw_value(json).map_err(corrupt)?)?;
+        let id = snapshot.fields.snapshot_id;
+        let number = snapshot.sequence_number();
         if number <= self.last_sequence_number {
             return Err(corrupt(format!("the sequence number {number} is taken")));
         }
         self.last_sequence_number = number;
-        self.last_updated_ms = snapshot.meaning.timestamp_ms();
+        self.last_updated_ms = snapshot.fields.timestamp_ms;
         self.next_row_id = self.next_row_id.saturating_add(json["added-rows"].as_u64().unwrap_or(0));
-        self.snapshots_by_id.insert(id, snapshot.meaning.clone());
+        self.snapshots_by_id.insert(id, snapshot.clone());
         self.snapshots.push(snapshot);
         Ok(())
     }
@@ -208,7 +209,7 @@ impl Metadata {
     }
 
     fn remove_snapshots(&mut self, ids: &HashSet<i64>) {
-        self.snapshots.retain(|snapshot| !ids.contains(&snapshot.meaning.snapshot_id()));
+        self.snapshots.retain(|snapshot| !ids.contains(&snapshot.fields.snapshot_id));
         self.snapshots_by_id.retain(|id, _| !ids.contains(id));
         self.references.retain(|_, reference| !ids.contains(&reference.snapshot_id));
         // A log with a gap would say that the snapshot before the gap was current throughout it.

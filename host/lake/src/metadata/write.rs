@@ -43,7 +43,7 @@ impl Serialize for Metadata {
             map.serialize_entry("current-snapshot-id", &id)?;
         }
         map.serialize_entry("refs", &self.references_json())?;
-        map.serialize_entry("snapshots", &as_stored(&self.snapshots))?;
+        map.serialize_entry("snapshots", &self.snapshots.iter().map(|snapshot| &snapshot.json).collect::<Vec<_>>())?;
         map.serialize_entry("snapshot-log", &self.snapshot_log)?;
         map.serialize_entry("metadata-log", &self.metadata_log)?;
         map.serialize_entry("statistics", &self.statistics)?;

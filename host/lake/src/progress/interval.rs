@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use iceberg::spec::SnapshotRef;
 use serac_core::report::{Partial, SourceProgress};
 use serac_core::{Error, ErrorKind, Hint, Result, SnapshotId};
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gap::{self, broken};
 use super::{Cursor, IcebergCheckpoint, Position, SnapshotRows};
-use crate::changes::{Changes, EffectKind};
+use crate::changes::{Changes, Effect, EffectKind};
 use crate::error::Redacted;
 use crate::scan::ScanFile;
 use crate::{SnapshotIds, Table};
@@ -158,8 +159,9 @@ impl SnapshotInterval {
     pub async fn fitting(&self, bytes: u64, reads_changes: bool) -> Result<(Self, u64)> {
         let mut taken = 0;
         let mut total = 0u64;
-        for snapshot in self.snapshots() {
-            let with_it = total.saturating_add(self.size_of(snapshot, reads_changes).await?);
+        let mut effects = self.source.effects(self.snapshots());
+        while let Some((_, effect)) = effects.try_next().await? {
+            let with_it = total.saturating_add(bytes_read(&effect, reads_changes));
             if with_it > bytes {
                 break;
             }
@@ -170,9 +172,7 @@ impl SnapshotInterval {
     }
 
     pub async fn size_of(&self, snapshot: &SnapshotRef, reads_changes: bool) -> Result<u64> {
-        let effect = self.source.effect(snapshot).await?;
-        let is_read = effect.kind == EffectKind::Appends || (reads_changes && effect.kind != EffectKind::Nothing);
-        Ok(if is_read { effect.bytes() } else { 0 })
+        Ok(bytes_read(&self.source.effect(snapshot).await?, reads_changes))
     }
 
     /// Whether any commit may have changed a row.
@@ -259,8 +259,8 @@ impl SnapshotInterval {
         }
         let mut files = Vec::new();
         let mut skipped = Vec::new();
-        for snapshot in self.snapshots() {
-            let effect = self.source.effect(snapshot).await?;
+        let mut effects = self.source.effects(self.snapshots());
+        while let Some((snapshot, effect)) = effects.try_next().await? {
             match (effect.kind, rewrites) {
                 (EffectKind::Appends, _) => files.extend(effect.added_files()),
                 (EffectKind::Nothing, _) | (EffectKind::Deletes, Rewrites::SkipDeletes | Rewrites::Skip) => {}
@@ -296,18 +296,18 @@ impl SnapshotInterval {
                 "snapshot {id} of `{name}` is partly applied, and only reads = \"appends\" can finish it"
             )));
         }
-        let mut all = Vec::new();
-        match self.snapshots() {
-            [.., last] if self.is_first_load() => all.push(Changes::inserts(last, self.files_at_end().await?)),
-            snapshots => {
-                for snapshot in snapshots {
-                    all.push(self.source.changes(snapshot).await.map_err(expired_as_broken)?);
-                }
-            }
-        }
+        let mut all = match self.snapshots() {
+            [.., last] if self.is_first_load() => vec![Changes::inserts(last, self.files_at_end().await?)],
+            snapshots => self.source.changes_of_each(snapshots).await.map_err(expired_as_broken)?,
+        };
         all.retain(|changes| !changes.parts.is_empty());
         Ok(all)
     }
+}
+
+fn bytes_read(effect: &Effect, reads_changes: bool) -> u64 {
+    let is_read = effect.kind == EffectKind::Appends || (reads_changes && effect.kind != EffectKind::Nothing);
+    if is_read { effect.bytes() } else { 0 }
 }
 
 fn expired_as_broken(error: Error) -> Error {

@@ -19,22 +19,24 @@ mod zones;
 use std::sync::Arc;
 
 use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
+use futures::{FutureExt, StreamExt, TryStreamExt};
 use iceberg::spec::NameMapping;
 use roaring::RoaringTreemap;
 use serac_core::Result;
 
 use self::equality_deletes::EqualityDeletes;
 use self::opened::Handover;
+use self::parquet_file::SMALL_BYTES;
 use self::position_deletes::PositionDeletes;
 use crate::Table;
+use crate::ahead::{self, REQUESTS_AT_ONCE, spawned};
 
 pub(crate) use conform::id_of;
 pub use filter::{Bounds, BoundsTest, Filter, Zones};
 pub use key_index::KeyRows;
 pub use key_set::{KeyColumn, KeySet};
 pub(crate) use parquet_file::read_footer;
-pub use plan::ScanFile;
+pub use plan::{Manifests, ScanFile};
 pub use position_deletes::position_set;
 pub(crate) use position_deletes::{VECTOR_MAGIC, path_field, position_field};
 pub use slice::{Rows, Slice, lineage_fields};
@@ -75,6 +77,20 @@ pub struct Share {
     takers: usize,
     /// The worker's own, and its part of those that the scan leaves idle.
     cores: usize,
+    /// How many files its worker may have open ahead.
+    ahead: usize,
+}
+
+impl Table {
+    /// How many row groups of these files one stream should read at once.
+    pub fn read_window<'a>(&self, files: impl IntoIterator<Item = &'a ScanFile>) -> usize {
+        let mut files = files.into_iter().map(|file| &file.data.file).peekable();
+        if !files.peek().is_some_and(|file| self.storage().is_remote(&file.path)) {
+            return 1;
+        }
+        let heaviest = files.map(|file| file.size / file.split_offsets.len().max(1) as u64).max();
+        ahead::window(heaviest.unwrap_or(0), self.storage().buffer_bytes())
+    }
 }
 
 impl Share {
@@ -90,11 +106,16 @@ impl Share {
 
 impl Scan {
     pub fn new(table: &Table, files: &Arc<[ScanFile]>, filter: Filter, stats: Arc<ScanStats>) -> Result<Arc<Self>> {
+        let scan = Self::uncounted(table, files, filter, stats)?;
+        scan.stats.files_skipped.add((files.len() - scan.kept.len()) as u64);
+        scan.stats.rows_planned.add(scan.rows);
+        files.iter().for_each(|file| scan.stats.bytes_given.add(file.data.file.size));
+        Ok(scan)
+    }
+
+    fn uncounted(table: &Table, files: &Arc<[ScanFile]>, filter: Filter, stats: Arc<ScanStats>) -> Result<Arc<Self>> {
         let kept = filter.files(table, files)?;
         let rows = kept.iter().fold(0u64, |rows, index| rows.saturating_add(files[*index].data.file.rows));
-        stats.files_skipped.add((files.len() - kept.len()) as u64);
-        stats.rows_planned.add(rows);
-        files.iter().for_each(|file| stats.bytes_given.add(file.data.file.size));
         let name_mapping =
             table.property(NAME_MAPPING).map(|json| json.parse().map_err(|_| table.bad_property(NAME_MAPPING)));
         Ok(Arc::new(Self {
@@ -122,6 +143,8 @@ impl Scan {
         let worth_it = (self.rows / MIN_ROWS_PER_WORKER).max(self.kept.len() as u64 / FILES_PER_WORKER);
         let workers = cores.min(worth_it as usize).max(1);
         let mut shares = vec![Vec::new(); workers];
+        let requests = REQUESTS_AT_ONCE.min(self.table.storage().buffer_bytes() / SMALL_BYTES as usize);
+        let ahead = requests.div_ceil(workers).max(1);
         let mut loads = vec![0; workers];
         for &index in &self.kept {
             let file = &self.files[index].data.file;
@@ -130,7 +153,7 @@ impl Scan {
             let mut idlest: Vec<_> = (0..workers).collect();
             idlest.sort_by_key(|worker| loads[*worker]);
             for (remainder, worker) in idlest.into_iter().take(of).enumerate() {
-                shares[worker].push(Share { file: index, remainder, of, takers: of, cores: 1 });
+                shares[worker].push(Share { file: index, remainder, of, takers: of, cores: 1, ahead });
                 loads[worker] += file.rows / of as u64 + 1;
             }
         }
@@ -152,7 +175,37 @@ impl Scan {
     /// The parts of each share that the filter cannot rule out.
     pub fn slices(self: &Arc<Self>, shares: Vec<Share>) -> BoxStream<'static, Result<Slice>> {
         let scan = self.clone();
-        stream::iter(shares).then(move |share| scan.clone().open(share)).try_flatten().boxed()
+        let ahead = shares.first().filter(|_| self.is_remote()).map_or(1, |share| share.ahead);
+        let start = move |share: Share| {
+            let open = scan.clone().open(share);
+            if ahead > 1 && scan.opens_cheaply(share) {
+                spawned(open).map(|opened| opened?).boxed()
+            } else {
+                open.boxed()
+            }
+        };
+        // What is started waits in the buffer, and is awaited in its turn.
+        let started = stream::iter(shares).map(start).map(std::future::ready).buffered(ahead);
+        started.then(std::convert::identity).try_flatten().boxed()
+    }
+
+    pub fn is_remote(&self) -> bool {
+        self.files().next().is_some_and(|file| self.table.storage().is_remote(&file.data.file.path))
+    }
+
+    /// Opening a large file may build its index.
+    fn opens_cheaply(&self, share: Share) -> bool {
+        let may_index = self.filter.required_rows().is_some() && self.table.storage().has_cache();
+        !may_index || self.files[share.file].data.file.size <= SMALL_BYTES
+    }
+
+    /// The same scan, of only the rows that pass another filter too. It takes this one's place in the statistics.
+    pub fn narrowed(&self, filter: Filter) -> Result<Arc<Self>> {
+        let filter = Filter::All(vec![self.filter.clone(), filter]);
+        let scan = Self::uncounted(&self.table, &self.files, filter, self.stats.clone())?;
+        self.stats.files_skipped.add(self.kept.len().saturating_sub(scan.kept.len()) as u64);
+        self.stats.rows_visited.add(self.rows.saturating_sub(scan.rows));
+        Ok(scan)
     }
 
     /// Every position that position deletes or a deletion vector have removed from a file.

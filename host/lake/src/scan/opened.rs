@@ -55,7 +55,8 @@ impl Opened {
             scan.stats.rows_visited.add(file.data.file.rows);
             return Ok(None);
         }
-        let parquet = Arc::new(ParquetFile::open(scan, &file.data).await?);
+        let (parquet, deleted) = futures::try_join!(ParquetFile::open(scan, &file.data), scan.deleted_positions(file))?;
+        let parquet = Arc::new(parquet);
         scan.stats.files_read.add(1);
         if let (Found::NoIndex, Some((index, keys))) = (&found, &index)
             && index.build(&parquet).await?
@@ -67,7 +68,7 @@ impl Opened {
             Found::TooMany | Found::NoIndex => Candidates::RowGroups(zones::surviving_groups(&parquet, &scan.filter)?),
         };
         let window = file.window.clone().unwrap_or(0..u64::MAX);
-        Ok(Some(Self { deleted: scan.deleted_positions(file).await?, parquet, candidates, window }))
+        Ok(Some(Self { deleted, parquet, candidates, window }))
     }
 
     pub fn row_groups(&self, share: Share) -> Vec<usize> {

@@ -5,14 +5,22 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use iceberg::metadata_columns::RESERVED_FIELD_ID_DELETE_FILE_PATH as PATH_FIELD;
-use iceberg::spec::{DataContentType, SnapshotRef, Transform};
-use serac_core::Result;
+use iceberg::spec::{DataContentType, ManifestFile, SnapshotRef, Transform};
+use serac_core::{ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Filter;
 use crate::entry::Partition;
-use crate::error::corrupt;
+use crate::error::{Redacted, corrupt};
+use crate::manifest::live;
 use crate::{ContentFile, Entry, Table};
+
+/// Up to so many manifests cost less to read than to choose among.
+const FEW_MANIFESTS: usize = 8;
+
+/// A snapshot's manifests, of which a filter on the partitions may rule out many.
+#[derive(Clone, Debug)]
+pub struct Manifests(Arc<[ManifestFile]>);
 
 /// A data file, with the deletes that apply to it.
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
@@ -49,7 +57,36 @@ impl ScanFile {
     }
 }
 
+impl Manifests {
+    pub async fn read_for(&self, table: &Table, filter: &Filter) -> Result<()> {
+        table.entries(&filter.manifests(table, self.0.to_vec())?).await.map(drop)
+    }
+
+    /// The files that the filter keeps, once [`Self::read_for`] has had it.
+    pub fn files_for(&self, table: &Table, filter: &Filter) -> Result<Vec<ScanFile>> {
+        let manifests = filter.manifests(table, self.0.to_vec())?;
+        let entries: Option<Vec<_>> = manifests.iter().map(|manifest| table.entries_if_read(manifest)).collect();
+        let entries = entries.ok_or_else(|| ErrorKind::Internal.error("a scan was not prepared"))?;
+        let files = table.with_deletes_attached(live(&entries))?;
+        Ok(filter.files(table, &files)?.into_iter().map(|index| files[index].clone()).collect())
+    }
+
+    /// Those of the manifests that have been read. They may lack their deletes.
+    pub fn known_files(&self, table: &Table) -> Result<Arc<[ScanFile]>> {
+        let entries: Vec<_> = self.0.iter().filter_map(|manifest| table.entries_if_read(manifest)).collect();
+        table.with_deletes_attached(live(&entries))
+    }
+}
+
 impl Table {
+    /// `None` if they may as well all be read.
+    pub async fn many_manifests(&self, snapshot: Option<&SnapshotRef>) -> Result<Option<Manifests>> {
+        let Some(snapshot) = snapshot.filter(|_| !self.is_emptied()) else { return Ok(None) };
+        let manifests = self.manifests(snapshot).await?;
+        let mut partitioned = manifests.iter().filter(|manifest| !self.spans(manifest).is_empty());
+        Ok(partitioned.nth(FEW_MANIFESTS).is_some().then(|| Manifests(manifests.into())))
+    }
+
     /// A snapshot's data files, in commit order.
     pub async fn files(&self, snapshot: Option<&SnapshotRef>) -> Result<Arc<[ScanFile]>> {
         self.files_for(snapshot, &Filter::EVERYTHING).await

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::Int64Type;
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt, stream};
 use iceberg::metadata_columns::{RESERVED_FIELD_ID_DELETE_FILE_PATH, RESERVED_FIELD_ID_DELETE_FILE_POS};
 use iceberg::spec::{NestedField, NestedFieldRef, PrimitiveType};
 use roaring::{RoaringBitmap, RoaringTreemap};
@@ -18,6 +18,7 @@ use super::{Scan, ScanFile};
 use crate::error::corrupt;
 use crate::{ContentFile, Entry};
 
+const CONCURRENT_FILES: usize = 8;
 pub(crate) const VECTOR_MAGIC: [u8; 4] = [0xd1, 0xd3, 0x39, 0x64];
 
 pub(crate) fn path_field() -> NestedFieldRef {
@@ -38,21 +39,25 @@ pub(super) struct PositionDeletes {
 
 impl PositionDeletes {
     pub(super) async fn load(&self, scan: &Scan, file: &ScanFile) -> Result<RoaringTreemap> {
+        let reads: Vec<_> = file.position_deletes.iter().map(|delete| self.read(scan, delete, &file.data)).collect();
+        let mut all = stream::iter(reads).buffer_unordered(CONCURRENT_FILES);
         let mut deleted = RoaringTreemap::new();
-        for delete in &file.position_deletes {
-            if delete.file.is_deletion_vector() {
-                deleted |= read_vector(scan, &delete.file).await?;
-            } else if only_target(&delete.file).is_some() {
-                deleted |= read_positions(scan, delete).await?;
-            } else {
-                let cell = self.cell(&delete.file.path);
-                if let Some(own) = cell.get_or_try_init(|| read_shared(scan, delete)).await?.get(&file.data.file.path) {
-                    deleted |= own;
-                }
-            }
+        while let Some(positions) = all.try_next().await? {
+            deleted |= positions;
         }
         deleted.remove_range(file.data.file.rows..);
         Ok(deleted)
+    }
+
+    async fn read(&self, scan: &Scan, delete: &Arc<Entry>, data: &Entry) -> Result<RoaringTreemap> {
+        if delete.file.is_deletion_vector() {
+            return read_vector(scan, &delete.file).await;
+        }
+        if only_target(&delete.file).is_some() {
+            return read_positions(scan, delete).await;
+        }
+        let cell = self.cell(&delete.file.path);
+        Ok(cell.get_or_try_init(|| read_shared(scan, delete)).await?.get(&data.file.path).cloned().unwrap_or_default())
     }
 
     fn cell(&self, path: &str) -> Arc<OnceCell<ByDataFile>> {
@@ -106,8 +111,8 @@ async fn read_vector(scan: &Scan, file: &ContentFile) -> Result<RoaringTreemap> 
     let unsigned = |number: Option<i64>| number.and_then(|number| u64::try_from(number).ok()).ok_or_else(damaged);
     let offset = unsigned(file.content_offset)?;
     let size = unsigned(file.content_size)?;
-    let blob = scan.table.read_ranges(&file.path, std::slice::from_ref(&(offset..offset + size))).await?.concat();
-    scan.stats.delete_bytes_read.add(size);
+    let count = |bytes| scan.stats.delete_bytes_read.add(bytes);
+    let blob = scan.table.read_piece(&file.path, offset..offset + size, count).await?;
 
     let (length, rest) = blob.split_first_chunk::<4>().ok_or_else(damaged)?;
     let (body, checksum) = rest.split_last_chunk::<4>().ok_or_else(damaged)?;

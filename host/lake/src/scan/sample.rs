@@ -42,7 +42,6 @@ impl Table {
         let scan = &Scan::new(self, &Arc::default(), Filter::EVERYTHING, stats.clone())?;
         let widths = files.into_iter().map(|file| async move {
             let parquet = ParquetFile::open(scan, &file.data).await?;
-            parquet.leave_tail();
             Ok::<_, Error>(parquet.average_row_bytes(fields))
         });
         Ok(try_join_all(widths.collect::<Vec<_>>()).await?.into_iter().max().unwrap_or(0))

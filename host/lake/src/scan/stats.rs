@@ -24,8 +24,6 @@ pub struct ScanStats {
     pub(super) rows_scanned: Counter,
     pub(super) rows_indexed: Counter,
     indexing: Mutex<Stopwatch>,
-    /// Bytes that are counted already, and need not be read again.
-    pub(super) tails: super::parquet_file::Tails,
 }
 
 #[derive(Debug, Default)]

@@ -13,6 +13,7 @@ mod remote;
 mod s3;
 mod signer;
 mod staging;
+mod uploads;
 mod volume;
 
 use std::collections::BTreeMap;
@@ -43,7 +44,7 @@ pub(crate) use staging::sync_path;
 pub use staging::{NewFile, Staging};
 pub use volume::Volume;
 
-const CONCURRENT_DELETES: usize = 16;
+const CONCURRENT_DELETES: usize = 32;
 
 /// Clones are cheap.
 #[derive(Clone, Debug)]

@@ -8,6 +8,7 @@ use object_store::buffered::BufWriter;
 use serac_core::{Error, ErrorKind, Result};
 use tokio::io::AsyncWriteExt;
 
+use super::uploads::Uploads;
 use super::{CONCURRENT_DELETES, Storage};
 use crate::connect::causes;
 use crate::error::Redacted;
@@ -20,6 +21,7 @@ const CONCURRENT_SYNCS: usize = 16;
 pub struct Staging {
     storage: Storage,
     state: Arc<Mutex<Staged>>,
+    uploads: Arc<Uploads>,
 }
 
 #[derive(Debug, Default)]
@@ -35,17 +37,19 @@ pub struct NewFile {
     /// Opened by the first write.
     writer: Option<BufWriter>,
     location: String,
+    bytes: usize,
+    uploads: Arc<Uploads>,
 }
 
 impl Staging {
     pub fn new(storage: &Storage) -> Self {
-        Self { storage: storage.clone(), state: Arc::default() }
+        Self { storage: storage.clone(), state: Arc::default(), uploads: Arc::default() }
     }
 
     /// For files of the same commit that go to another table's storage.
     #[must_use]
     pub fn on(&self, storage: &Storage) -> Self {
-        Self { storage: storage.clone(), state: self.state.clone() }
+        Self { storage: storage.clone(), ..self.clone() }
     }
 
     pub(crate) fn create(&self, location: &str) -> Result<NewFile> {
@@ -58,7 +62,13 @@ impl Staging {
             }
         }
         state.locations.push((self.storage.clone(), location.to_string()));
-        Ok(NewFile { storage: self.storage.clone(), writer: None, location: location.to_string() })
+        Ok(NewFile {
+            storage: self.storage.clone(),
+            writer: None,
+            location: location.to_string(),
+            bytes: 0,
+            uploads: self.uploads.clone(),
+        })
     }
 
     /// Takes over files that another machine has written and made durable.
@@ -80,11 +90,17 @@ impl Staging {
     pub(crate) async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()> {
         let mut file = self.create(location)?;
         file.write(bytes).await?;
-        file.finish().await
+        file.finish_soon().await
+    }
+
+    /// Waits until every finished file can be read.
+    pub async fn finish_uploads(&self) -> Result<()> {
+        self.uploads.finish().await
     }
 
     /// Makes every finished file survive a power cut. object_store does not sync local files.
     pub async fn sync(&self) -> Result<()> {
+        self.finish_uploads().await?;
         let paths = self.state().unsynced.clone();
         stream::iter(paths.clone())
             .map(|path| async move { tokio::task::spawn_blocking(move || sync_path(&path)).await? })
@@ -97,6 +113,8 @@ impl Staging {
 
     /// Deletes the files, as far as that is possible. Only for files that no commit can name.
     pub async fn discard(&self) {
+        // An upload that ended later would bring its file back.
+        _ = self.finish_uploads().await;
         let locations = std::mem::take(&mut *self.state()).locations;
         // A file that stays behind wastes space and harms nothing.
         stream::iter(locations)
@@ -118,6 +136,7 @@ impl NewFile {
 
     /// A large file goes up in parts, several at a time.
     pub async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
+        self.bytes += bytes.len();
         self.storage.volume.count_written(bytes.len());
         self.writer()
             .await?
@@ -129,6 +148,14 @@ impl NewFile {
     pub async fn finish(mut self) -> Result<()> {
         let closed = self.writer().await?.shutdown().await;
         closed.map_err(|error| ErrorKind::Storage.error(format!("cannot write {}: {}", self.location, causes(&error))))
+    }
+
+    /// In a store, the file is only sure to be there after its staging has been synced.
+    pub(crate) async fn finish_soon(self) -> Result<()> {
+        if !self.storage.is_remote(&self.location) {
+            return self.finish().await;
+        }
+        self.uploads.clone().start(self.bytes, self.finish()).await
     }
 
     async fn writer(&mut self) -> Result<&mut BufWriter> {

@@ -101,7 +101,7 @@ impl ParquetWriter {
         let tail_start = size - tail.len();
         footer_checksums::fill(&mut tail, tail_start, &footer)?;
         self.output.write(tail).await?;
-        self.output.finish().await?;
+        self.output.finish_soon().await?;
         let first_chunks = footer.row_groups().iter().filter_map(|group| group.columns().first());
         let file = ContentFile {
             path: self.path,

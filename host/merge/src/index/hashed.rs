@@ -2,10 +2,10 @@
 
 use arrow::array::{ArrayRef, DynComparator, make_comparator};
 use arrow::compute::SortOptions;
-use datafusion::common::hash_utils::{RandomState, create_hashes};
 use hashbrown::HashTable;
 use serac_spark::Result;
 use serac_spark::expr::normalised;
+use serac_spark::spill::hashed;
 
 use super::having_bit;
 
@@ -65,10 +65,4 @@ fn equal(comparators: &[DynComparator], source: u32, other: usize) -> bool {
 
 fn comparators(left: &[ArrayRef], right: &[ArrayRef]) -> Result<Vec<DynComparator>> {
     left.iter().zip(right).map(|(left, right)| Ok(make_comparator(left, right, SortOptions::default())?)).collect()
-}
-
-pub fn hashed(keys: &[ArrayRef], rows: usize) -> Result<Vec<u64>> {
-    let mut hashes = vec![0; rows];
-    create_hashes(keys, &RandomState::default(), &mut hashes)?;
-    Ok(hashes)
 }

@@ -10,9 +10,6 @@ use serac_spark::Result;
 use self::hashed::Hashed;
 use self::ranked::Ranked;
 
-pub use self::hashed::hashed;
-
-pub const INDEX_BYTES_PER_ROW: usize = 28;
 const END: u32 = u32::MAX;
 
 /// With no key columns, all rows share one key.

@@ -17,11 +17,12 @@ use serac_lake::scan::{Filter, Rows, Slice, lineage_fields};
 use serac_lake::sizes::total_bytes;
 use serac_lake::spec::NestedFieldRef;
 use serac_spark::Result;
+use serac_spark::spill::INDEX_BYTES_PER_ROW;
 
 use crate::Side;
 use crate::decide::Repeats;
 use crate::formula::Input;
-use crate::index::{INDEX_BYTES_PER_ROW, SourceIndex};
+use crate::index::SourceIndex;
 use crate::job::Merge;
 use crate::join::keyless;
 use crate::pairs::{Pairs, SourceRows, TargetRows};

@@ -46,7 +46,7 @@ pub fn due(table: &Table, maintenance: &Maintenance) -> Result<Option<Extent>> {
     let last_ms: i64 = table.parsed_property(LAST_PROPERTY)?.unwrap_or(0);
     let cutoff_ms = maintenance.history.expire_after.map_or(i64::MIN, |age| ago(age).timestamp_millis());
     let all = table.metadata().snapshots().len();
-    let old = table.metadata().snapshots().filter(|snapshot| snapshot.timestamp_ms() < cutoff_ms).count();
+    let old = table.metadata().snapshot_times_ms().filter(|time| *time < cutoff_ms).count();
     let excess = old.min(all.saturating_sub(maintenance.history.keep_snapshots.unwrap_or(1)));
 
     let is_time = last_ms <= ago(maintenance.every.unwrap_or(DEFAULT_PERIOD)).timestamp_millis();

@@ -33,8 +33,7 @@ impl MergeDriver<'_> {
         context.meter.enter(Stage::Source);
         let query = merge.rows();
         let source_context = merge.source_context(context);
-        let collect =
-            Collected::new(&source_context, &query, merge.source_columns(), &merge.join.keys, merge.held_bytes);
+        let collect = Collected::new(&source_context, &query, merge, target.seems_empty()?);
         let (collected, ()) = futures::try_join!(collect, target.prefetch_files())?;
         context.meter.enter(Stage::Apply);
         match collected {
@@ -119,8 +118,7 @@ impl MergeDriver<'_> {
         let table = self.sink.table();
         let scan = Scan::new(table, files.list(), probe.filter.clone(), self.context.meter.scans.clone())?;
         tracing::debug!(files = scan.files().len(), of = files.list().len(), "searching the target");
-        let is_remote = scan.files().next().is_some_and(|file| table.storage().is_remote(&file.data.file.path));
-        let mostly_waits = is_remote && probe.keys_sought().is_some_and(|keys| keys <= FEW_KEYS);
+        let mostly_waits = scan.is_remote() && probe.keys_sought().is_some_and(|keys| keys <= FEW_KEYS);
         let searchers = if mostly_waits { self.context.workers.max(WAITING_SEARCHERS) } else { self.context.workers };
         let run = |(worker, mut shares): (usize, Vec<Share>)| {
             shares.retain(|share| takes_file(FileId::of_scanned(share.file())));

@@ -1,5 +1,6 @@
 //! The source rows of a merge. The query runs once, and its result is kept: in memory, or on disk by key.
 
+mod first_load;
 mod spill;
 mod staged;
 
@@ -13,16 +14,20 @@ use serac_lake::sizes::total_bytes;
 use serac_spark::{Relation, Result};
 use tokio::sync::Mutex;
 
-use crate::Context;
 use crate::formula::Input;
 use crate::join::Key;
 use crate::parallel::in_parallel;
+use crate::{Context, Merge};
 
-pub use self::spill::{BUCKETS, Size, Spill, by_key, decoded, parts};
+use self::first_load::FirstLoad;
+pub use self::spill::by_key;
 pub use self::staged::{Staged, joined};
+pub use serac_spark::spill::{BUCKETS, Size, Spill, decoded, parts};
 
 /// The share of the memory limit that the rows may take at once. Sorts and writers need the rest.
 const MEMORY_DIVISOR: usize = 3;
+/// A first load that is larger goes to disk, even with no memory limit.
+const FIRST_LOAD_BYTES: usize = 256 << 20;
 const MOST_CHOSEN_PARTS: usize = 16;
 /// The keys of the rows that are held are joined into arrays, and text has 32-bit offsets.
 const MAX_KEY_BYTES: usize = 1 << 30;
@@ -45,6 +50,8 @@ struct Collector {
     key_bytes: usize,
     memory: MemoryReservation,
     spill: Option<Spill>,
+    is_first_load: bool,
+    first_load: Option<FirstLoad>,
 }
 
 /// What source rows may take at once.
@@ -62,19 +69,17 @@ pub fn bytes_of(batch: &RecordBatch) -> Result<usize> {
 }
 
 impl Collected {
-    /// The query gives the source columns that have these numbers.
+    /// The query gives the merge's source columns.
     #[tracing::instrument(level = "debug", name = "source_rows", skip_all)]
-    pub async fn new(
-        context: &Context,
-        query: &Relation,
-        columns: Vec<usize>,
-        keys: &[Key],
-        held_bytes: Option<usize>,
-    ) -> Result<Self> {
+    pub async fn new(context: &Context, query: &Relation, merge: &Merge, has_empty_target: bool) -> Result<Self> {
+        let keys = &merge.join.keys;
+        // It keeps a hash for every row, which a limit may have no room for.
+        let is_first_load = has_empty_target && context.memory_limit().is_none();
+        let held_bytes = merge.held_bytes.or(is_first_load.then_some(FIRST_LOAD_BYTES));
         let streams = context.streams(query).await?;
         let budget = if keys.is_empty() { usize::MAX } else { budget(context) };
         let collector = Arc::new(Mutex::new(Collector {
-            columns,
+            columns: merge.source_columns(),
             keys: keys.to_vec(),
             budget,
             held_bytes: held_bytes.filter(|_| !keys.is_empty()).unwrap_or(budget),
@@ -83,6 +88,8 @@ impl Collected {
             key_bytes: 0,
             memory: reservation(context),
             spill: None,
+            is_first_load,
+            first_load: None,
         }));
         let collect = streams.into_iter().enumerate().map(|(index, mut stream)| {
             let collector = collector.clone();
@@ -121,6 +128,13 @@ impl Collector {
     }
 
     fn write_out(&mut self) -> Result<()> {
+        if self.is_first_load {
+            let mut load = self.first_load.take().map_or_else(|| FirstLoad::new(&self.columns, &self.keys), Ok)?;
+            load.add(&self.take_held())?;
+            self.memory.free();
+            self.first_load = Some(load);
+            return Ok(());
+        }
         let mut spill = self.spill.take().map_or_else(Spill::new, Ok)?;
         by_key(&self.take_held(), &self.columns, &self.keys, &mut spill)?;
         self.memory.free();
@@ -131,6 +145,13 @@ impl Collector {
     fn finish(&mut self, context: &Context) -> Result<Collected> {
         let batches = self.take_held();
         let columns = self.columns.clone();
+        if let Some(mut load) = self.first_load.take() {
+            load.add(&batches)?;
+            self.memory.free();
+            let memory = self.memory.new_empty();
+            let staged = move |part: Result<_>| Staged::new(columns.clone(), part?, memory.new_empty());
+            return Ok(Collected::Parts(Box::new(load.parts()?.map(staged))));
+        }
         let Some(mut spill) = self.spill.take() else {
             return Staged::new(columns, batches, self.memory.take()).map(Collected::Whole);
         };

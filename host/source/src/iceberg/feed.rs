@@ -11,11 +11,11 @@ use datafusion::physical_plan::ExecutionPlan;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use serac_core::types::UTC;
-use serac_lake::Table;
 use serac_lake::changes::{ChangeType, Changes, Part};
 use serac_lake::scan::Filter;
 use serac_lake::spec::{NestedFieldRef, PrimitiveType, Snapshot};
 use serac_lake::types::arrow_schema;
+use serac_lake::{Table, ahead};
 use serac_spark::expr::Restriction;
 use serac_spark::{Batches, Error, Node, Result};
 
@@ -71,13 +71,17 @@ pub(super) fn plan(
         pairing,
         workers: streams,
     });
-    let files: usize = feed.commits.iter().flat_map(|commit| &commit.parts).map(|part| part.files.len()).sum();
+    let files = || feed.commits.iter().flat_map(|commit| &commit.parts).flat_map(|part| &*part.files);
+    // A commit that is paired is held whole.
+    let is_paired = feed.commits.iter().any(|commit| commit.needs_pairing);
+    let window = if is_paired { 1 } else { provider.table.read_window(files()) };
+    let files = files().count();
     let label = format!("Changes of {}: {} commits, {files} files", provider.table.name(), feed.commits.len());
     Ok(Node::leaf(label, feed.schema.clone(), (feed.workers, None), move |worker, context| {
         let feed = feed.clone();
-        stream::iter(0..feed.commits.len())
-            .flat_map(move |commit| feed.clone().commit(commit, worker, &context))
-            .boxed()
+        let commits = stream::iter(0..feed.commits.len());
+        let commits = commits.map(move |commit| Ok(feed.clone().commit(commit, worker, &context)));
+        ahead::flatten(commits.boxed(), window, RecordBatch::get_array_memory_size)
     }))
 }
 

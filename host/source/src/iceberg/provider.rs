@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use arrow::datatypes::SchemaRef;
 use datafusion::physical_plan::ExecutionPlan;
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use serac_lake::Table;
 use serac_lake::changes::Changes;
-use serac_lake::scan::{ScanFile, ScanStats};
-use serac_lake::spec::{NestedField, NestedFieldRef, PrimitiveType};
+use serac_lake::scan::{Filter, Manifests, ScanFile, ScanStats};
+use serac_lake::spec::{NestedField, NestedFieldRef, PrimitiveType, SnapshotRef};
 use serac_lake::types::arrow_schema;
 use serac_spark::expr::Restriction;
 use serac_spark::{Result, plan};
 
-use super::{feed, optional, snapshot};
+use super::{feed, optional, pruning, snapshot};
 use crate::{FILE, POSITION, Reader};
 
 pub(super) const FILE_ID: i32 = -1;
@@ -22,13 +24,23 @@ pub(super) const POSITION_ID: i32 = -2;
 #[derive(Clone, Debug)]
 pub enum Content {
     Files(Arc<[ScanFile]>),
+    /// Files that are listed only once a query's conditions are known.
+    Manifests(Manifests),
     Feed(Arc<[Changes]>),
 }
 
 impl Content {
+    pub async fn of_snapshot(table: &Table, snapshot: Option<&SnapshotRef>) -> Result<Self> {
+        Ok(match table.many_manifests(snapshot).await? {
+            Some(manifests) => Self::Manifests(manifests),
+            None => Self::Files(table.files(snapshot).await?),
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Files(files) => files.is_empty(),
+            Self::Manifests(_) => false,
             Self::Feed(commits) => commits.is_empty(),
         }
     }
@@ -62,9 +74,18 @@ impl IcebergProvider {
         })
     }
 
+    pub(super) fn filter(&self, restriction: &Restriction) -> Filter {
+        pruning::filter(restriction, &self.fields, &stored(&self.fields))
+    }
+
     /// About how large its rows are.
     pub async fn row_bytes(&self) -> Result<usize> {
+        let known;
         let files = match &self.content {
+            Content::Manifests(manifests) => {
+                known = manifests.known_files(&self.table)?;
+                known.iter().collect()
+            }
             Content::Files(files) => files.iter().collect(),
             Content::Feed(commits) => {
                 commits.iter().flat_map(|commit| &commit.parts).flat_map(|part| &*part.files).collect()
@@ -96,7 +117,23 @@ impl plan::Table for IcebergProvider {
         let wanted = columns.iter().map(|column| self.fields[*column].clone()).collect();
         match &self.content {
             Content::Files(files) => snapshot::plan(self, files, wanted, restriction, streams),
+            Content::Manifests(manifests) => {
+                let files = manifests.files_for(&self.table, &self.filter(restriction))?;
+                snapshot::plan(self, &files.into(), wanted, restriction, streams)
+            }
             Content::Feed(commits) => feed::plan(self, commits, wanted, restriction, streams),
         }
+    }
+
+    fn needs_preparing(&self) -> bool {
+        matches!(self.content, Content::Manifests(_))
+    }
+
+    fn prepare(&self, restriction: Restriction) -> BoxFuture<'_, Result<()>> {
+        async move {
+            let Content::Manifests(manifests) = &self.content else { return Ok(()) };
+            Ok(manifests.read_for(&self.table, &self.filter(&restriction)).await?)
+        }
+        .boxed()
     }
 }

@@ -1,18 +1,19 @@
 //! The live rows of some data files.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow::array::{ArrayRef, Int64Array, RecordBatch, RecordBatchOptions};
+use arrow::datatypes::SchemaRef;
 use datafusion::physical_plan::ExecutionPlan;
-use futures::{StreamExt, TryStreamExt};
-use serac_lake::scan::{Rows, Scan, ScanFile};
+use futures::{StreamExt, TryStreamExt, stream};
+use serac_lake::ahead;
+use serac_lake::scan::{Rows, Scan, ScanFile, Share};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_schema;
 use serac_spark::expr::Restriction;
-use serac_spark::{Error, Node, Result};
+use serac_spark::{Batches, Error, Node, Result};
 
 use super::provider::{FILE_ID, IcebergProvider, POSITION_ID, stored};
-use super::pruning;
 
 pub(super) fn plan(
     provider: &IcebergProvider,
@@ -21,8 +22,7 @@ pub(super) fn plan(
     restriction: &Restriction,
     streams: usize,
 ) -> Result<Arc<dyn ExecutionPlan>> {
-    let filter = pruning::filter(restriction, &provider.fields, &stored(&provider.fields));
-    let scan = Scan::new(&provider.table, files, filter, provider.stats.clone())?;
+    let scan = Scan::new(&provider.table, files, provider.filter(restriction), provider.stats.clone())?;
     let shares = scan.split(streams);
     let names: Vec<_> = wanted.iter().map(|field| field.name.as_str()).collect();
     let label = format!(
@@ -34,27 +34,61 @@ pub(super) fn plan(
     );
     let size = (shares.len(), Some(scan.files().map(|file| file.data.file.rows as usize).sum()));
     let schema = arrow_schema(&wanted)?;
-    let read = stored(&wanted);
-    Ok(Node::leaf(label, schema.clone(), size, move |stream, _| {
-        let schema = schema.clone();
-        let wanted = wanted.clone();
-        let read = read.clone();
-        let batches = scan.slices(shares[stream].clone()).map_ok(move |slice| {
-            let schema = schema.clone();
-            let wanted = wanted.clone();
-            let file = slice.file();
-            slice.read_live(&read).map(move |rows| {
-                let rows = rows?;
-                let options = RecordBatchOptions::new().with_row_count(Some(rows.positions.len()));
-                Ok::<_, Error>(RecordBatch::try_new_with_options(
-                    schema.clone(),
-                    with_addresses(rows, file, &wanted),
-                    &options,
-                )?)
-            })
-        });
-        batches.map_err(Error::from).try_flatten().boxed()
+    let reading = Arc::new(Reading {
+        provider: provider.clone(),
+        restriction: restriction.clone(),
+        planned: (scan, shares),
+        settled: OnceLock::new(),
+        wanted,
+        schema: schema.clone(),
+    });
+    Ok(Node::leaf(label, schema, size, move |stream, _| {
+        let reading = reading.clone();
+        stream::once(async move { reading.batches(stream) }).try_flatten().boxed()
     }))
+}
+
+/// A scan, and each stream's shares of it.
+type Divided = (Arc<Scan>, Vec<Vec<Share>>);
+
+struct Reading {
+    provider: IcebergProvider,
+    restriction: Restriction,
+    planned: Divided,
+    /// By the first stream that is read, with what a join has found out by then.
+    settled: OnceLock<Result<Divided>>,
+    wanted: Arc<[NestedFieldRef]>,
+    schema: SchemaRef,
+}
+
+impl Reading {
+    fn narrowed(&self) -> Result<Divided> {
+        let later = self.restriction.added_later();
+        if later.is_empty() {
+            return Ok(self.planned.clone());
+        }
+        let scan = self.planned.0.narrowed(self.provider.filter(&Restriction::All(later)))?;
+        let shares = scan.split(self.planned.1.len());
+        Ok((scan, shares))
+    }
+
+    fn batches(self: Arc<Self>, stream: usize) -> Result<Batches> {
+        let (scan, shares) = self.settled.get_or_init(|| self.narrowed()).as_ref().map_err(Error::clone)?;
+        let slices = scan.slices(shares.get(stream).cloned().unwrap_or_default());
+        let window = self.provider.table.read_window(scan.files());
+        let read = stored(&self.wanted);
+        let batches = slices.map_err(Error::from).map_ok(move |slice| {
+            let reading = self.clone();
+            let file = slice.file();
+            slice.read_live(&read).map(move |rows| reading.batch(rows?, file)).boxed()
+        });
+        Ok(ahead::flatten(batches.boxed(), window, RecordBatch::get_array_memory_size))
+    }
+
+    fn batch(&self, rows: Rows, file: usize) -> Result<RecordBatch> {
+        let options = RecordBatchOptions::new().with_row_count(Some(rows.positions.len()));
+        Ok(RecordBatch::try_new_with_options(self.schema.clone(), with_addresses(rows, file, &self.wanted), &options)?)
+    }
 }
 
 fn with_addresses(rows: Rows, file: usize, wanted: &[NestedFieldRef]) -> Vec<ArrayRef> {

@@ -24,7 +24,7 @@ pub use self::digest::digest;
 pub use self::function::{Datum, Function, Nulls};
 pub use self::guard::Report;
 pub use self::keys::normalised;
-pub use self::restriction::{RangeTest, Restriction};
+pub use self::restriction::{Later, RangeTest, Restriction};
 pub use self::rows::{Rows, first_failure, shown_row, with_row};
 use crate::cast::Cast;
 use crate::types::Type;

@@ -30,7 +30,11 @@ pub enum Restriction {
         column: usize,
         test: RangeTest,
     },
+    /// What a join finds out after the scan is planned. A scan may use whatever is there when it starts.
+    Later(Later),
 }
+
+pub type Later = std::sync::Arc<std::sync::Mutex<Vec<Restriction>>>;
 
 /// A comparison of a column, or of a cast of it that keeps its order, with a constant.
 #[derive(Clone, Debug)]
@@ -50,11 +54,20 @@ impl Restriction {
         Self::All(conditions.iter().map(|condition| where_it_is(true, condition, columns)).collect())
     }
 
+    pub fn added_later(&self) -> Vec<Self> {
+        match self {
+            Self::All(parts) => parts.iter().flat_map(Self::added_later).collect(),
+            Self::Later(later) => serac_core::lock(later).clone(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether it may let a row through, given those of the row's values that are known, as arrays of one.
     pub fn admits(&self, known: &dyn Fn(usize) -> Option<ArrayRef>) -> bool {
         match self {
             Self::All(parts) => parts.iter().all(|part| part.admits(known)),
             Self::Any(parts) => parts.iter().any(|part| part.admits(known)),
+            Self::Later(_) => true,
             Self::Null { column, is_null } => known(*column).is_none_or(|value| value.is_null(0) == *is_null),
             Self::Range { column, test } => known(*column).is_none_or(|value| test.may_hold(&value, &value).value(0)),
             Self::Among { column, values, .. } => known(*column).is_none_or(|value| {

@@ -12,7 +12,8 @@ use super::{Exec, Lowering, Needed, with_columns_of};
 use crate::Result;
 use crate::aggregates::Aggregate;
 use crate::expr::{Column, Expr};
-use crate::plan::{Plan, kept};
+use crate::plan::{Plan, WindowCall, WindowFunction, kept};
+use crate::types::Type;
 
 /// A call's arguments, which are spared the rows that its filter leaves out.
 pub(super) fn arguments(call: &Aggregate) -> Vec<Expr> {
@@ -38,6 +39,32 @@ fn in_two_steps(input: &Plan, keys: &[(Column, Expr)], calls: &[(Column, Aggrega
     Some(distinct.aggregate(keys.iter().map(|(column, _)| kept(column)).collect(), calls))
 }
 
+/// The same calls without `DISTINCT`, each on the first row of every value. The sort that finds those can spill.
+fn on_first_rows(input: &Plan, keys: &[(Column, Expr)], calls: &[(Column, Aggregate)]) -> Option<Plan> {
+    let needs_no_order = |call: &Aggregate| ["count", "sum", "avg", "min", "max"].contains(&call.name);
+    let is_steady = |call: &Aggregate| !call.expressions().any(Expr::is_volatile);
+    let suits = calls.iter().all(|(_, call)| needs_no_order(call) && is_steady(call))
+        && calls.iter().any(|(_, call)| call.is_distinct)
+        && keys.iter().all(|(_, key)| !key.is_volatile());
+    if !suits {
+        return None;
+    }
+    let mut rows = input.clone();
+    let mut calls = calls.to_vec();
+    for (_, call) in calls.iter_mut().filter(|(_, call)| call.is_distinct) {
+        let alike = keys.iter().map(|(_, key)| key.clone()).chain(arguments(call)).chain(call.filter.clone());
+        let number = Column::new("__number", Type::Int);
+        rows = rows.window(
+            alike.collect(),
+            Vec::new(),
+            vec![(number.clone(), WindowCall::new(WindowFunction::RowNumber))],
+        );
+        call.filter = Some(Expr::all(call.filter.take().into_iter().chain([number.expr().equals(&Expr::int(1))])));
+        call.is_distinct = false;
+    }
+    Some(rows.aggregate(keys.into(), calls))
+}
+
 impl Lowering {
     pub(super) fn aggregate(
         &mut self,
@@ -50,7 +77,9 @@ impl Lowering {
         let keys: Vec<_> = own.clone().zip(keys.iter().cloned()).collect();
         let calls = own.skip(keys.len()).zip(calls.iter().cloned());
         let mut calls: Vec<_> = calls.filter(|(column, _)| needed.contains(column)).collect();
-        if let Some(plan) = in_two_steps(&plan.inputs()[0], &keys, &calls) {
+        let rows = &plan.inputs()[0];
+        let within_limit = || self.spills_at.and_then(|_| on_first_rows(rows, &keys, &calls));
+        if let Some(plan) = in_two_steps(rows, &keys, &calls).or_else(within_limit) {
             return self.lower(&plan, needed, None);
         }
         if keys.is_empty() && calls.is_empty() {

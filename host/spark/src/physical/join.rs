@@ -13,6 +13,8 @@ use datafusion::physical_plan::joins::utils::{ColumnIndex, JoinFilter};
 use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, PartitionMode};
 
 use super::lowered::{Lowered, Values, by_hash, column_at, exprs, gathered, schema_of, streams};
+use super::spilling_join::{MakeJoin, spilling};
+use super::wanted_keys::{MIN_SCANNED_ROWS, Scanned, ScannedColumns, telling};
 use super::{Exec, Lowering, with_columns_of};
 use crate::Result;
 use crate::expr::{Column, Expr, Nulls, Rows};
@@ -24,6 +26,9 @@ struct Side {
     columns: Vec<Column>,
     keys: Vec<usize>,
     rows: usize,
+    /// For each key.
+    scanned_keys: Vec<Option<Scanned>>,
+    scanned: ScannedColumns,
 }
 
 impl Lowering {
@@ -36,12 +41,20 @@ impl Lowering {
             let input = self.lower(plan, &with_columns_of(&carried, keys.iter().map(|pair| &pair[number])), None)?;
             let columns: Vec<_> = plan.columns().iter().filter(|column| carried.contains(column)).cloned().collect();
             let mut values = Values::new(exprs(&columns));
+            let scanned_keys = keys.iter().map(|pair| input.scanned.get(pair[number].as_column()?).cloned()).collect();
             let keys = keys.iter().map(|pair| values.place(&pair[number])).collect();
             if values.all.is_empty() {
                 // DataFusion counts a batch's rows by its first column.
                 values.place(&Expr::boolean(true));
             }
-            Ok(Side { exec: input.computing(values.all), columns, keys, rows: input.rows })
+            Ok(Side {
+                exec: input.computing(values.all),
+                columns,
+                keys,
+                rows: input.rows,
+                scanned_keys,
+                scanned: input.scanned,
+            })
         };
         let left = side(0)?;
         let right = side(1)?;
@@ -50,6 +63,13 @@ impl Lowering {
             _ if keys.is_empty() => left.rows.saturating_mul(right.rows),
             _ => left.rows.max(right.rows),
         };
+        let never_extended: &[_] = match kind {
+            JoinKind::Inner => &[&left, &right],
+            JoinKind::Right => &[&right],
+            JoinKind::Full => &[],
+            _ => &[&left],
+        };
+        let scanned = Arc::new(never_extended.iter().flat_map(|side| (*side.scanned).clone()).collect());
         // DataFusion holds its left side in memory, and keeps the order of its right.
         let holds_left = left.rows < right.rows / 2;
         let join_type = if holds_left { join_type(kind) } else { join_type(kind).swap() };
@@ -58,7 +78,10 @@ impl Lowering {
         let projection = kept.iter().filter_map(|column| places.iter().position(|own| own.as_ref() == Some(column)));
         let projection: Vec<_> = if kept.is_empty() { vec![0] } else { projection.collect() };
         let filter = (!residual.conjuncts().is_empty()).then(|| pair_filter(residual, &held, &streamed));
-        Ok(Lowered::new(self.join_sides(held, streamed, join_type, filter, projection)?, kept, rows))
+        Ok(Lowered {
+            scanned,
+            ..Lowered::new(self.join_sides(held, streamed, join_type, filter, projection)?, kept, rows)
+        })
     }
 
     fn join_sides(
@@ -83,17 +106,36 @@ impl Lowering {
             .iter()
             .zip(&streamed.keys)
             .map(|(a, b)| (column_at(&held.exec, *a), column_at(&streamed.exec, *b)));
-        let on = on.collect();
-        let is_spread = streams(&held.exec).max(streams(&streamed.exec)) > 1 && self.streams > 1;
-        let (left, right, mode) = if is_spread && held.rows >= self.max_collected_rows {
-            let right = by_hash(streamed.exec, &streamed.keys, self.streams)?;
-            (by_hash(held.exec, &held.keys, self.streams)?, right, PartitionMode::Partitioned)
-        } else {
-            (gathered(held.exec), streamed.exec, PartitionMode::CollectLeft)
+        let on: Vec<_> = on.collect();
+        let join = move |left, right, mode| -> Result<Exec> {
+            let (on, filter, projection) = (on.clone(), filter.clone(), Some(projection.clone()));
+            let nulls = NullEquality::NullEqualsNothing;
+            Ok(Arc::new(HashJoinExec::try_new(left, right, on, filter, &kind, projection, mode, nulls, false)?))
         };
-        let nulls = NullEquality::NullEqualsNothing;
-        Ok(Arc::new(HashJoinExec::try_new(left, right, on, filter, &kind, Some(projection), mode, nulls, false)?))
+        let is_spread = streams(&held.exec).max(streams(&streamed.exec)) > 1 && self.streams > 1;
+        if held.rows < self.max_collected_rows || (!is_spread && self.spills_at.is_none()) {
+            return join(collected(held, &streamed, kind), streamed.exec, PartitionMode::CollectLeft);
+        }
+        let count = if is_spread { self.streams } else { 1 };
+        let left = by_hash(held.exec, &held.keys, count)?;
+        let right = by_hash(streamed.exec, &streamed.keys, count)?;
+        let Some(limit) = self.spills_at else { return join(left, right, PartitionMode::Partitioned) };
+        let make: MakeJoin = Arc::new(move |left, right| join(left, right, PartitionMode::CollectLeft));
+        spilling([left, right], [held.keys, streamed.keys], make, limit)
     }
+}
+
+/// The held side as one stream, which tells the other side's scans its keys if their other rows are of no use.
+fn collected(held: Side, streamed: &Side, kind: JoinType) -> Exec {
+    use JoinType::{Inner, Left, LeftAnti, LeftMark, LeftSemi, RightSemi};
+    let needs_only_matches = matches!(kind, Inner | Left | LeftSemi | LeftAnti | LeftMark | RightSemi);
+    let keys = held.keys.iter().zip(&streamed.scanned_keys);
+    let keys: Vec<_> = keys.filter_map(|(place, scanned)| Some((*place, scanned.clone()?))).collect();
+    let rows = gathered(held.exec);
+    if !needs_only_matches || keys.is_empty() || streamed.rows < MIN_SCANNED_ROWS {
+        return rows;
+    }
+    telling(rows, keys, streamed.rows)
 }
 
 /// The left and right value of each equality between the sides, and the other conditions.

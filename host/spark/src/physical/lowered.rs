@@ -14,6 +14,7 @@ use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::wanted_keys::ScannedColumns;
 use super::{Exec, Node};
 use crate::Result;
 use crate::expr::{Column, Expr, Nulls, Rows};
@@ -26,6 +27,7 @@ pub(super) struct Lowered {
     pub layout: Arc<HashMap<Column, usize>>,
     /// An estimate.
     pub rows: usize,
+    pub scanned: ScannedColumns,
 }
 
 pub(super) fn exprs(columns: &[Column]) -> Vec<Expr> {
@@ -51,7 +53,7 @@ fn rows_of<'a>(batch: &RecordBatch, layout: &HashMap<Column, usize>) -> Rows<'a>
 impl Lowered {
     /// The columns are the first of each batch.
     pub fn new(exec: Exec, columns: &[Column], rows: usize) -> Self {
-        Self { exec, layout: Arc::new(columns.iter().cloned().zip(0..).collect()), rows }
+        Self { exec, layout: Arc::new(columns.iter().cloned().zip(0..).collect()), rows, scanned: Arc::default() }
     }
 
     pub fn of_batches(batches: Vec<RecordBatch>, columns: &[Column]) -> Self {
@@ -76,13 +78,17 @@ impl Lowered {
 
     /// Columns that only get new names need no operator.
     pub fn defining(&self, columns: &[Column], values: Vec<Expr>) -> Self {
-        match values.iter().map(|value| self.place(value)).collect::<Option<Vec<_>>>() {
+        let scanned =
+            |(column, value): (&Column, &Expr)| Some((column.clone(), self.scanned.get(value.as_column()?)?.clone()));
+        let scanned = Arc::new(columns.iter().zip(&values).filter_map(scanned).collect());
+        let defined = match values.iter().map(|value| self.place(value)).collect::<Option<Vec<_>>>() {
             Some(places) => Self { layout: Arc::new(columns.iter().cloned().zip(places).collect()), ..self.clone() },
             None => {
                 let schema = schema_of(&exprs(columns));
                 Self::new(self.computing_as(values, schema), columns, self.rows)
             }
-        }
+        };
+        Self { scanned, ..defined }
     }
 
     /// An operator that gives these values and no others.
@@ -127,7 +133,7 @@ impl Lowered {
             let filter = filter.clone();
             batches.try_filter_map(move |batch| std::future::ready(filter(batch))).boxed()
         });
-        Self::new(exec, kept, self.rows.div_ceil(5))
+        Self { scanned: self.scanned.clone(), ..Self::new(exec, kept, self.rows.div_ceil(5)) }
     }
 }
 

@@ -11,6 +11,8 @@ mod join;
 mod lowered;
 mod node;
 mod reuse;
+mod spilling_join;
+mod wanted_keys;
 mod window;
 
 use std::collections::{BTreeSet, HashMap};
@@ -19,6 +21,7 @@ use std::sync::Arc;
 use arrow::array::{Int64Array, RecordBatch};
 use arrow::datatypes::SchemaRef;
 use datafusion::execution::TaskContext;
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMergeExec;
 use datafusion::physical_plan::union::UnionExec;
@@ -26,7 +29,8 @@ use futures::{StreamExt, stream};
 
 use self::lowered::{Lowered, batch_of, exprs, schema_of};
 pub use self::node::{Batches, Exec, Node};
-use crate::expr::{Column, Expr, Restriction};
+use self::wanted_keys::Scanned;
+use crate::expr::{Column, Expr, Later, Restriction};
 use crate::plan::{Operator, Plan, SortKey};
 use crate::{Error, Result};
 
@@ -42,6 +46,8 @@ struct Lowering {
     streams: usize,
     /// A join's smaller side is one hash table up to this many rows, and else one for each stream.
     max_collected_rows: usize,
+    /// The memory limit, if there is one and rows may lose their order to stay within it.
+    spills_at: Option<usize>,
     /// By the identity of a shared plan.
     shared: HashMap<usize, Lowered>,
     /// By a recursion's marker.
@@ -51,7 +57,10 @@ struct Lowering {
 
 /// The operators that give these columns of a plan, under `schema`.
 pub fn lower(plan: &Plan, columns: &[Column], schema: SchemaRef, context: &TaskContext) -> Result<Exec> {
+    let may_reorder = context.session_config().options().optimizer.repartition_joins;
+    let limit = if let MemoryLimit::Finite(bytes) = context.memory_pool().memory_limit() { Some(bytes) } else { None };
     let mut lowering = Lowering {
+        spills_at: limit.filter(|_| may_reorder),
         streams: context.session_config().target_partitions(),
         max_collected_rows: context.session_config().options().optimizer.hash_join_single_partition_threshold_rows,
         shared: HashMap::new(),
@@ -86,9 +95,13 @@ impl Lowering {
             (0..plan.columns().len()).filter(|number| needed.contains(&plan.columns()[*number])).collect();
         match plan.operator() {
             Operator::Scan { table, conditions } => {
-                let exec = table.scan(&numbers, &Restriction::of(conditions, plan.columns()), self.streams)?;
+                let later = Later::default();
+                let parts = vec![Restriction::of(conditions, plan.columns()), Restriction::Later(later.clone())];
+                let exec = table.scan(&numbers, &Restriction::All(parts), self.streams)?;
                 let rows = exec.partition_statistics(None)?.num_rows.get_value().copied();
-                Ok(Lowered::new(exec, &kept, rows.unwrap_or(ASSUMED_ROWS)))
+                let scanned = numbers.iter().map(|column| Scanned { later: later.clone(), column: *column });
+                let scanned = Arc::new(kept.iter().cloned().zip(scanned).collect());
+                Ok(Lowered { scanned, ..Lowered::new(exec, &kept, rows.unwrap_or(ASSUMED_ROWS)) })
             }
             Operator::Values(rows) => Ok(Lowered::of_batches(vec![rows.project(&numbers)?], &kept)),
             Operator::Range { start, end, step } => Ok(range(*start, *end, *step, plan.columns())),
@@ -110,6 +123,7 @@ impl Lowering {
                 }
                 Ok(Lowered {
                     exec: Arc::new(GlobalLimitExec::new(lowered::gathered(input.exec), *skip, *fetch)),
+                    scanned: Arc::default(),
                     ..input
                 })
             }

@@ -98,6 +98,20 @@ impl Node {
         Arc::new(Self::new(label, vec![input], schema, streams, Arc::new(open)))
     }
 
+    /// Each of its streams is made of one of each input's.
+    pub(super) fn pair(
+        label: String,
+        inputs: [Exec; 2],
+        schema: SchemaRef,
+        combine: impl Fn(Batches, Batches, Arc<TaskContext>) -> Batches + Send + Sync + 'static,
+    ) -> Exec {
+        let streams = inputs[0].output_partitioning().partition_count();
+        let open = move |inputs: &[Exec], index, context: Arc<TaskContext>| {
+            combine(read(&inputs[0], index, &context), read(&inputs[1], index, &context), context)
+        };
+        Arc::new(Self::new(label, inputs.into(), schema, streams, Arc::new(open)))
+    }
+
     /// One stream, of inputs that have one each, in turn.
     pub(super) fn chain(inputs: Vec<Exec>, schema: SchemaRef) -> Exec {
         let open = |inputs: &[Exec], _, context: Arc<TaskContext>| {

@@ -17,6 +17,7 @@ use std::sync::Arc;
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
 use datafusion::physical_plan::ExecutionPlan;
+use futures::future::BoxFuture;
 
 pub use self::build::kept;
 pub use self::window::{Bound, WindowCall, WindowFunction};
@@ -31,6 +32,15 @@ pub trait Table: Any + Debug + Send + Sync {
 
     /// The columns with these numbers, in at most so many streams.
     fn scan(&self, columns: &[usize], restriction: &Restriction, streams: usize) -> Result<Arc<dyn ExecutionPlan>>;
+
+    fn needs_preparing(&self) -> bool {
+        false
+    }
+
+    /// Reads what a scan with this restriction must know beforehand.
+    fn prepare(&self, _: Restriction) -> BoxFuture<'_, Result<()>> {
+        Box::pin(std::future::ready(Ok(())))
+    }
 }
 
 /// Clones share their parts.

@@ -17,6 +17,26 @@ impl Plan {
     pub fn optimized(&self) -> Self {
         PushDown::default().push(&self.with_small_parts_copied(), Vec::new())
     }
+
+    /// It must come before the plan is lowered.
+    pub async fn prepare(&self) -> crate::Result<()> {
+        let scans = |plan: &Self| {
+            let mut scans = Vec::new();
+            plan.for_each_node(&mut |node| match node.operator() {
+                Operator::Scan { table, conditions } if table.needs_preparing() => {
+                    scans.push((table.clone(), crate::expr::Restriction::of(conditions, node.columns())));
+                }
+                _ => {}
+            });
+            scans
+        };
+        if !scans(self).is_empty() {
+            for (table, restriction) in scans(&self.optimized()) {
+                table.prepare(restriction).await?;
+            }
+        }
+        Ok(())
+    }
 }
 
 /// The conditions that go below, as `moved` words them there, and those that stay.

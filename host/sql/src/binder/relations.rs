@@ -96,7 +96,7 @@ impl Binder {
         let schema_then =
             snapshot.as_ref().filter(|_| is_past).and_then(|s| table.metadata().schema_by_id(s.schema_id()?));
         let fields = schema_then.unwrap_or(table.schema()).as_struct().fields();
-        self.scan(table, Content::Files(table.files(snapshot.as_ref()).await?), fields)
+        self.scan(table, Content::of_snapshot(table, snapshot.as_ref()).await?, fields)
     }
 
     fn tracked_by_alias(&self, name: &[String]) -> Option<Tracked> {
@@ -157,14 +157,12 @@ impl Binder {
         let (table, branch) = self.branch(&name, home).await?;
         let snapshots = range.snapshots(&table, &branch).await?;
         self.read.push((table.name().clone(), snapshots.last().map(|last| last.id())));
-        let mut commits = Vec::new();
-        if let (true, Some(first), Some(last)) = (is_net, snapshots.first(), snapshots.last()) {
-            commits.push(Changes::between(&table.files_before(first).await?, &table.files(Some(last)).await?, last));
-        } else {
-            for snapshot in &snapshots {
-                commits.push(table.changes(snapshot).await?);
+        let commits = match (is_net, snapshots.first(), snapshots.last()) {
+            (true, Some(first), Some(last)) => {
+                vec![Changes::between(&table.files_before(first).await?, &table.files(Some(last)).await?, last)]
             }
-        }
+            _ => table.changes_of_each(&snapshots).await?,
+        };
         self.reads_feed = true;
         self.scan(&table, Content::Feed(commits.into()), table.schema().as_struct().fields())
     }

@@ -67,6 +67,7 @@ impl Applier {
         let logged = arrivals.run(scope, false).await?;
 
         let apply = async {
+            logged.publication.staging.finish_uploads().await?;
             let (job, marks) = self.plan(&logged.publication.added, failures.as_ref()).await?;
             Ok::<_, Error>((Job { rejects, set_aside, ..job }.run(scope, is_dry).await?, marks))
         };

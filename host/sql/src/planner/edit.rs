@@ -3,10 +3,10 @@
 use serac_lake::scan::lineage_fields;
 use serac_lake::spec::FormatVersion;
 use serac_merge::{Edit, Job, Step, Target, TargetFiles};
-use serac_source::iceberg::{Content, address_fields};
+use serac_source::iceberg::{Content, address_fields, pruning};
 use serac_spark::ast::{self, Assignment};
-use serac_spark::expr::Comparison;
-use serac_spark::{Column, Expr, Output, Relation, Result};
+use serac_spark::expr::{Comparison, Restriction};
+use serac_spark::{Column, Expr, Output, Plan, Relation, Result};
 
 use super::columns::Columns;
 use super::repeatable_condition;
@@ -21,12 +21,16 @@ pub(super) async fn plan(
     condition: Option<&ast::Expr>,
 ) -> Result<Job> {
     let columns = Columns::new(&target.table, binder.scope.assignment(false));
-    let files = target.files().await?;
-    let (rows, mut outputs) = scan(binder, &target, &files)?;
-    let Relation { mut plan, outputs: visible } = rows.qualified(name);
+    // The condition says which files to list, so it is first read against none.
+    let unlisted = scan(binder, &target, &TargetFiles::new(Vec::new()))?;
+    let (rows, mut outputs) = divided(unlisted.clone());
+    let visible = rows.qualified(name).outputs;
+    let condition = condition.map(|it| repeatable_condition(&mut binder.analyzer, it, &visible)).transpose()?;
+    let restriction = Restriction::of(condition.as_slice(), &unlisted.columns()[..columns.all().len()]);
+    let files = target.files_passing(&pruning::filter(&restriction, columns.all(), columns.all())).await?;
+    let mut plan = scan(binder, &target, &files)?.in_columns(unlisted.columns());
     let analyzer = &mut binder.analyzer;
     if let Some(condition) = condition {
-        let condition = repeatable_condition(analyzer, condition, &visible)?;
         plan = analyzer.filter(&plan, &condition)?;
     }
 
@@ -50,20 +54,24 @@ pub(super) async fn plan(
 /// Deletes the rows in which each of these columns has its value.
 pub(super) async fn delete_equal(binder: &Binder, target: &Target, values: &[(usize, Expr)]) -> Result<Edit> {
     let files = target.files().await?;
-    let (rows, outputs) = scan(binder, target, &files)?;
+    let (rows, outputs) = divided(scan(binder, target, &files)?);
     let is_same = |(column, value): &(usize, Expr)| rows.outputs[*column].expr().compare(Comparison::Same, value);
     let plan = rows.plan.filter(values.iter().map(is_same));
     Ok(Edit { files, query: Relation { plan, outputs }, assigned: Default::default() })
 }
 
-/// The target's columns with its row ids if it has them, and apart from those each row's address.
-fn scan(binder: &Binder, target: &Target, files: &TargetFiles) -> Result<(Relation, Vec<Output>)> {
+/// The target's columns with its row ids if it has them, and then each row's address.
+fn scan(binder: &Binder, target: &Target, files: &TargetFiles) -> Result<Plan> {
     let [row_id, _] = lineage_fields();
     let mut fields = target.table.schema().as_struct().fields().to_vec();
     fields.extend((target.table.metadata().format_version() >= FormatVersion::V3).then_some(row_id));
-    let width = fields.len();
     fields.extend(address_fields());
-    let mut rows = Relation::from(binder.scan(&target.table, Content::Files(files.list().clone()), &fields)?);
-    let address = rows.outputs.split_off(width);
-    Ok((rows, address))
+    binder.scan(&target.table, Content::Files(files.list().clone()), &fields)
+}
+
+/// The rows of a [`scan`], and apart from them their addresses.
+fn divided(scan: Plan) -> (Relation, Vec<Output>) {
+    let mut rows = Relation::from(scan);
+    let address = rows.outputs.split_off(rows.outputs.len() - address_fields().len());
+    (rows, address)
 }

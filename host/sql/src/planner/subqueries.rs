@@ -44,6 +44,7 @@ impl Subqueries {
                 _ => pairs(&source.plan, &target_rows(binder, target, own).await?, on)?.distinct(&keys),
             };
             let results = binder.analyzer.provide(&domain, &[subquery.expr()])?;
+            results.prepare().await?;
             lookups.insert(subquery.clone(), lookup(results, &keys, &subquery, &binder.scope.execution).await?);
         }
         source.plan = binder.analyzer.provide(&source.plan, &joined.iter().map(Column::expr).collect::<Vec<_>>())?;

@@ -24,6 +24,7 @@ impl Analysis {
     }
 
     pub async fn of_query(&self, query: &Relation) -> Result<Vec<String>> {
+        query.plan.prepare().await?;
         let plan = query.physical(&self.scope.execution)?;
         self.scope.meter.enter(Stage::Source);
         let batches = execute_stream(plan.clone(), self.scope.execution.clone())?;

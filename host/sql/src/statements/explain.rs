@@ -16,22 +16,23 @@ pub(super) async fn run(scope: &Scope, sql: &Sql, explained: &Statement, Analyze
     let mut binder = Binder::new(&analysis.scope);
     let lines = match explained {
         Statement::Write(_) => match planner::plan(&mut binder, sql).await? {
-            Some(job) if runs => [job_lines(scope, &job)?, analysis.of_job(job).await?].concat(),
-            Some(job) => job_lines(scope, &job)?,
+            Some(job) if runs => [job_lines(scope, &job).await?, analysis.of_job(job).await?].concat(),
+            Some(job) => job_lines(scope, &job).await?,
             None => vec!["Nothing to do".into()],
         },
         _ if runs => analysis.of_query(&query::plan(&mut binder, &sql.parse()?).await?).await?,
-        _ => query_lines(scope, &query::plan(&mut binder, &sql.parse()?).await?, "")?,
+        _ => query_lines(scope, &query::plan(&mut binder, &sql.parse()?).await?, "").await?,
     };
     text_rows(["plan"], lines.into_iter().map(|line| [line]).collect())
 }
 
-fn query_lines(scope: &Scope, query: &Relation, indent: &str) -> Result<Vec<String>> {
+async fn query_lines(scope: &Scope, query: &Relation, indent: &str) -> Result<Vec<String>> {
+    query.plan.prepare().await?;
     let plan = query.physical(&scope.execution)?;
     Ok(displayable(&*plan).indent(false).to_string().lines().map(|line| format!("{indent}{line}")).collect())
 }
 
-fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
+async fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     for step in &job.steps {
         let (heading, query) = match step {
@@ -45,7 +46,7 @@ fn job_lines(scope: &Scope, job: &Job) -> Result<Vec<String>> {
         };
         lines.push(heading.into());
         if let Some(query) = query {
-            lines.extend(query_lines(scope, query, "  ")?);
+            lines.extend(query_lines(scope, query, "  ").await?);
         }
         if let Step::Merge(merge) = step {
             lines.extend(merge_lines(merge));

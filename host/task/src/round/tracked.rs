@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures::FutureExt;
 use serac_core::report::{SourceProgress, Stage, WriteState};
 use serac_core::spec::Start;
 use serac_core::{ErrorKind, lock};
@@ -63,7 +64,9 @@ impl Round<'_> {
     async fn attempt(&self, track: &Track, budget: &Budget) -> Result<Attempt<Ending>> {
         self.scope.meter.enter(Stage::Plan);
         let mut pinned = Binder::new(self.scope);
-        let Some(target) = self.task.target_or_draft(&mut pinned, self.options.is_dry).await? else {
+        let target = self.task.target_or_draft(&mut pinned, self.options.is_dry);
+        let (target, ()) = futures::future::join(target.boxed(), track.prefetch(self.scope).boxed()).await;
+        let Some(target) = target? else {
             return Ok(Attempt::Done(Ending::Unchanged(None)));
         };
         let table = target.table.clone();
@@ -110,7 +113,9 @@ impl Round<'_> {
         let Some(portion) = self.choose(track, &target, &recalled, budget, &mut passes.screen).await? else {
             return unchanged();
         };
+        let prefetch = self.prefetch_target(&target, portion.interval.commits());
         let plan = self.plan(&pinned, track, &recalled, portion, budget, &passes.screen);
+        let plan = futures::future::join(plan.boxed(), prefetch.boxed()).map(|(planned, ())| planned);
         let Some(Planned { portion, binder, work }) = self.scope.cancellation.interrupt(Box::pin(plan)).await? else {
             return unchanged();
         };
@@ -195,17 +200,31 @@ impl Round<'_> {
         Ok(portion)
     }
 
-    fn max_part_rows(&self) -> u64 {
-        let is_merge = match &self.task.logic {
+    /// Reads what the job will need of the target while the source is listed. The job reports any failure.
+    async fn prefetch_target(&self, target: &Target, commits: usize) {
+        let table = &target.table;
+        match table.metadata().current_snapshot() {
+            _ if commits == 0 || table.is_emptied() => {}
+            Some(_) if self.is_merge() => _ = target.prefetch_files().await,
+            Some(head) => _ = table.manifests(head).await,
+            None => {}
+        }
+    }
+
+    fn is_merge(&self) -> bool {
+        match &self.task.logic {
             Logic::Component(logic) => !logic.on.is_empty(),
             Logic::Sql(sql) => {
                 let statement = sql.statement().ok();
                 let write = statement.as_ref().and_then(|statement| planner::write_of(statement).ok());
                 write.is_some_and(|write| matches!(write.action, WriteAction::Merge(_)))
             }
-        };
+        }
+    }
+
+    fn max_part_rows(&self) -> u64 {
         match self.scope.memory_limit() {
-            Some(bytes) if is_merge => (bytes / BYTES_PER_KEY).max(1) as u64,
+            Some(bytes) if self.is_merge() => (bytes / BYTES_PER_KEY).max(1) as u64,
             _ => u64::MAX,
         }
     }

@@ -36,8 +36,7 @@ use crate::footer_checksums::{self, ChunkPart};
 use crate::sizes::{BATCH_BYTES, runs_of};
 use crate::{ContentFile, Entry, Table};
 
-pub(super) use self::source::Tails;
-
+pub(super) use self::source::SMALL_BYTES;
 pub(super) use crate::sizes::BATCH_ROWS;
 
 /// A count of rows, and their columns.
@@ -86,10 +85,6 @@ impl ParquetFile {
         let entry = entry.clone();
         let tally = Tally::default();
         Ok(Self { entry, source, metadata, options, page_index, stored, constants, first_rows, tally })
-    }
-
-    pub(crate) fn leave_tail(&self) {
-        self.source.leave_tail();
     }
 
     pub fn footer(&self) -> &ParquetMetaData {

@@ -1,8 +1,7 @@
 //! The bytes of one Parquet file.
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::FutureExt;
@@ -15,10 +14,12 @@ use parquet::file::metadata::ParquetMetaData;
 use serac_core::Result;
 
 use crate::scan::ScanStats;
-use crate::{ContentFile, Entry, Table};
+use crate::{Entry, Table};
 
 /// Holds the footer of a large file, and all of a small one.
 const TAIL_BYTES: u64 = 64 * 1024;
+/// A file in a store that is no larger takes one request.
+pub(in crate::scan) const SMALL_BYTES: u64 = 512 * 1024;
 /// Reading a gap this small costs less than another request.
 const COALESCED_GAP: u64 = 1024;
 
@@ -31,33 +32,20 @@ pub(super) struct Source {
     tail: Bytes,
 }
 
-/// The ends of the few files that a statement has looked at while it was planned, by path and size.
-#[derive(Debug, Default)]
-pub(in crate::scan) struct Tails(Mutex<HashMap<(String, u64), Bytes>>);
-
-impl Tails {
-    fn put(&self, file: &ContentFile, tail: Bytes) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert((file.path.clone(), file.size), tail);
-    }
-
-    fn take(&self, file: &ContentFile) -> Option<Bytes> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&(file.path.clone(), file.size))
-    }
-}
-
 impl Source {
     pub async fn open(table: &Table, entry: &Arc<Entry>, stats: &Arc<ScanStats>) -> Result<Self> {
         let source = Self { table: table.clone(), entry: entry.clone(), stats: stats.clone(), tail: Bytes::new() };
-        if let Some(tail) = stats.tails.take(&entry.file) {
-            return Ok(Self { tail, ..source });
+        let size = entry.file.size;
+        let start = if size <= SMALL_BYTES && source.is_remote() { 0 } else { size.saturating_sub(TAIL_BYTES) };
+        if size == 0 {
+            return Ok(source);
         }
-        let end = entry.file.size.saturating_sub(TAIL_BYTES)..entry.file.size;
-        Ok(Self { tail: source.fetch(&[end]).await?.pop().unwrap_or_default(), ..source })
+        let tail = table.read_piece(&entry.file.path, start..size, |bytes| source.count(bytes)).await?;
+        Ok(Self { tail, ..source })
     }
 
-    /// Saves the next opening of this file a request.
-    pub(crate) fn leave_tail(&self) {
-        self.stats.tails.put(&self.entry.file, self.tail.clone());
+    fn count(&self, bytes: u64) {
+        (if self.is_data() { &self.stats.data_bytes_read } else { &self.stats.delete_bytes_read }).add(bytes);
     }
 
     pub async fn fetch_one(&self, range: Range<u64>) -> Result<Bytes> {
@@ -90,8 +78,7 @@ impl Source {
         let mut fetched = vec![self.tail.clone()];
         if pieces.len() > 1 {
             fetched.extend(self.table.read_ranges(&self.entry.file.path, &pieces[1..]).await?);
-            let counter = if self.is_data() { &self.stats.data_bytes_read } else { &self.stats.delete_bytes_read };
-            counter.add(fetched[1..].iter().map(|bytes| bytes.len() as u64).sum());
+            self.count(fetched[1..].iter().map(|bytes| bytes.len() as u64).sum());
         }
         let cut = |(range, piece): (&Range<u64>, usize)| {
             let base = pieces[piece].start;
