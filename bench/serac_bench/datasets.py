@@ -34,6 +34,12 @@ class Dataset:
         return {name: kind for name, kind, *_ in described}
 
     @property
+    def definition(self) -> str:
+        """What follows the name in CREATE TABLE, for Serac, Spark and DuckDB alike."""
+        columns = ", ".join(f"{name} {kind.replace('VARCHAR', 'STRING')}" for name, kind in self.types.items())
+        return f"({columns}) PARTITIONED BY ({self.partition_by})" if self.partition_by else f"({columns})"
+
+    @property
     def change_columns(self) -> list[str]:
         return [self.key, *self.changing] if self.changing else [*self.types]
 

@@ -29,6 +29,10 @@ def shared() -> duckdb.DuckDBPyConnection:
     return connect("avro", "iceberg", "ducklake")
 
 
+def iceberg_rows(metadata_location: str) -> str:
+    return f"FROM iceberg_scan('{metadata_location.removeprefix('file://')}')"
+
+
 def write_parquet(query: str, file: Path) -> None:
     shared().execute(f"COPY ({query}) TO '{file}' (FORMAT parquet, COMPRESSION zstd)")
 

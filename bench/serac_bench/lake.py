@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -13,6 +13,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 from .checks import require_equal
 from .datasets import Dataset
+from .duck import iceberg_rows
 from .timing import Run, call, timed
 
 Logic = Literal["sql", "component"]
@@ -36,11 +37,19 @@ class Lake:
         return kind("local", **self.keys)
 
     def rows_for_duckdb(self, table: str = "target") -> str:
-        location = self.catalog().load_table(("default", table)).metadata_location
-        return f"FROM iceberg_scan('{location.removeprefix('file://')}')"
+        return iceberg_rows(self.catalog().load_table(("default", table)).metadata_location)
 
     def sql(self, script: str) -> None:
         call([self.binary, "sql", script], self.environment)
+
+    def timed_sql(self, statement: str) -> Run:
+        return timed([self.binary, "sql", statement], self.environment)[0]
+
+    def sql_script(self, statements: Iterable[str]) -> None:
+        """In one process. They go through a file, since an argument's length is limited."""
+        file = self.home / "script.sql"
+        file.write_text(";\n".join(statements))
+        call([self.binary, "sql", "--file", file], self.environment)
 
     def create_empty(self, table: str, columns: str = "*") -> None:
         self.sql(f"CREATE TABLE {table} AS SELECT {columns} FROM target WHERE false")
@@ -64,6 +73,10 @@ class Lake:
             # This compiles it.
             call([self.binary, "validate", self.workload], self.environment)
 
+    def set_sql_task(self, name: str, track: Mapping[str, str], statement: str) -> None:
+        keys = "".join(f"track.{key} = '{value}'\n" for key, value in track.items())
+        self.workload.write_text(f"name = 'bench'\n[[task]]\nname = '{name}'\n{keys}sql = '''{statement}'''\n")
+
     def run(self, *flags: str, write_state: str = "published") -> Run:
         run, output = timed([self.binary, "run", self.workload, "--json", *flags], self.environment)
         (report,) = json.loads(output)["tasks"]
@@ -75,15 +88,15 @@ class Lake:
         self.load("changes", batch)
         return self.run()
 
-    def query(self, query: str, expected: tuple[int, ...]) -> Run:
+    def query(self, query: str, expected: tuple[int, ...], *flags: str) -> Run:
         """Times a query whose result is one row."""
-        run, output = timed([self.binary, "sql", "--format", "jsonl", query], self.environment)
+        run, output = timed([self.binary, "sql", "--format", "jsonl", *flags, query], self.environment)
         require_equal(query, tuple(json.loads(output).values()), expected)
         return run
 
 
 def upsert_statement(dataset: Dataset, key: str, source: str, target: str) -> str:
-    """For Serac and DuckDB alike."""
+    """For Serac, Spark and DuckDB alike."""
     assignments = ", ".join(f"{name} = s.{name}" for name in dataset.updated_columns)
     values = ", ".join(f"s.{name}" for name in dataset.change_columns)
     return f"""MERGE INTO {target} t USING {source} s ON t.{key} = s.{key}

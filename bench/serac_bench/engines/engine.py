@@ -18,12 +18,16 @@ class Course:
     name: str
     dataset: Dataset
     shape: Shape
-    # It concerns only Serac: the peers' tables are not Iceberg.
+    # It concerns only Serac: each peer writes its own table.
     written_by_pyiceberg: bool = False
 
     @property
     def key(self) -> str:
         return self.shape.key or self.dataset.key
+
+
+class Unfinished(Exception):
+    """A peer gave no result. The message stands in the place of its time."""
 
 
 class Engine(ABC):
@@ -43,7 +47,7 @@ class Engine(ABC):
 
     @abstractmethod
     def apply(self, folder: Path, batches: list[Path]) -> list[Run]:
-        """Each batch in a process and a commit of its own."""
+        """Each batch in a commit of its own. No process that this starts outlives it."""
 
     @abstractmethod
     def checksum(self, folder: Path) -> tuple[int, ...]: ...

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import ClassVar
 
-import pyarrow.parquet as pq
-
-from ..lake import Lake, Logic
+from ..lake import Logic
 from ..timing import Run
 from .engine import Engine
+from .pyiceberg import load_with_pyiceberg
 
 
 class Serac(Engine):
@@ -21,11 +20,9 @@ class Serac(Engine):
     def load(self, folder: Path, parts: list[Path]) -> None:
         lake = self.bench.lake(folder)
         if self.course.written_by_pyiceberg:
-            load_with_pyiceberg(lake, parts)
+            load_with_pyiceberg(lake, parts, self.dataset.partition_by)
         else:
-            columns = ", ".join(f"{name} {kind}" for name, kind in self.dataset.types.items())
-            partitioning = f"PARTITIONED BY ({self.dataset.partition_by})" if self.dataset.partition_by else ""
-            lake.sql(f"CREATE TABLE target ({columns.replace('VARCHAR', 'STRING')}) {partitioning}")
+            lake.sql(f"CREATE TABLE target {self.dataset.definition}")
             lake.load("target", *parts)
         lake.create_empty("changes", ", ".join(self.dataset.change_columns))
 
@@ -46,11 +43,3 @@ class SeracSql(Serac):
 class SeracComponent(Serac):
     title = "Serac, component"
     logic = "component"
-
-
-def load_with_pyiceberg(lake: Lake, parts: list[Path]) -> None:
-    catalog = lake.catalog()
-    catalog.create_namespace("default")
-    table = catalog.create_table(("default", "target"), pq.read_schema(parts[0]))
-    for part in parts:
-        table.append(pq.read_table(part))

@@ -5,10 +5,9 @@ start. A second load appends the same file to that table.
 """
 
 import json
-import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from support.java import java_rest
@@ -16,6 +15,7 @@ from support.java import java_rest
 from ..bench import Bench
 from ..checks import require_equal
 from ..duck import shared, totals
+from ..engines.duckdb_iceberg import make_table_folders, run_statement
 from ..lake import Lake
 from ..markdown import at_most, cost, duration, memory_under, table, verdict
 from ..timing import Run, median, timed
@@ -56,12 +56,8 @@ class Figures:
 
 
 def by_duckdb(lake: Lake, statement: str) -> Run:
-    # DuckDB makes no folders on a disk.
-    for folder in ("data", "metadata"):
-        (lake.home / "warehouse/default/theirs" / folder).mkdir(parents=True, exist_ok=True)
-    peer = [sys.executable, "-P", "-m", "serac_bench.peers.duckdb_iceberg"]
-    run, output = timed([*peer, lake.keys["uri"], lake.keys["warehouse"], statement])
-    return replace(run, seconds=float(output))
+    make_table_folders(lake.home / "warehouse", "theirs")
+    return run_statement(lake.keys, statement)
 
 
 def measure_loads(bench: Bench, lake: Lake, format_name: str) -> Loads:

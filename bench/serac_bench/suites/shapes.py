@@ -4,7 +4,7 @@ from ..bench import Bench
 from ..changes import BULK, RANDOM_KEY, RECENT, SCATTERED, TRICKLE
 from ..engines import ENGINES
 from ..engines.engine import Course
-from ..markdown import at_least, at_most, memory, memory_under, table
+from ..markdown import at_least, at_most, duration, memory, memory_under, table
 from ..race import Race, race, tabulate_costs
 from ..timing import median, peak
 
@@ -18,12 +18,27 @@ def measure(bench: Bench) -> list[Race]:
 
 
 def tabulate(races: list[Race]) -> str:
-    header = ["Shape", "The component's lead on the best peer", "Component against SQL", "Serac's peak memory"]
+    header = ["Shape", "Best peer", "The component's lead", "Component against SQL", "Serac's peak memory"]
     rows = [
-        [each.name, lead(each, target), sandbox_ratio(each), serac_memory(each)]
+        [each.name, each.best_peer_title, lead(each, target), sandbox_ratio(each), serac_memory(each)]
         for each, target in zip(races, TARGET_LEADS.values(), strict=True)
     ]
-    return f"{tabulate_costs('Shape', races)}\n\n{table(header, rows)}"
+    (by_random_key,) = (each for each in races if each.name == RANDOM_KEY.name)
+    return "\n\n".join([tabulate_costs("Shape", races), table(header, rows), tabulate_indexing(by_random_key)]).strip()
+
+
+def tabulate_indexing(result: Race) -> str:
+    """Serac's first merge by a random key builds the index. It is set against the peers' first merges."""
+    first = result.first_round()
+    if first.best_peer is None:
+        return ""
+    peer = f"{first.best_peer_title}, {duration(median(first.runs[first.best_peer]))}"
+    rows = [
+        [ENGINES[name].title, duration(median(runs)), peer, f"{first.lead(name):.2f}x"]
+        for name, runs in first.runs.items()
+        if not ENGINES[name].is_peer
+    ]
+    return table(["The first merge by a random key", "Time", "Best peer", "Lead"], rows)
 
 
 def lead(result: Race, target: float) -> str:

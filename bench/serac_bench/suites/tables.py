@@ -33,8 +33,9 @@ def courses(bench: Bench) -> Iterator[Course]:
 
 
 def tabulate(races: list[Race]) -> str:
-    rows = [[each.name, lead(each, "serac-sql"), lead(each, "serac-component")] for each in races]
-    return f"{tabulate_costs('Target', races)}\n\n{table(['Lead on the best peer', 'SQL', 'Component'], rows)}"
+    rows = [[each.name, each.best_peer_title, lead(each, "serac-sql"), lead(each, "serac-component")] for each in races]
+    header = ["Target", "Best peer", "SQL's lead", "The component's lead"]
+    return f"{tabulate_costs('Target', races)}\n\n{table(header, rows)}"
 
 
 def lead(result: Race, engine: str) -> str:
