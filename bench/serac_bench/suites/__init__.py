@@ -3,7 +3,25 @@
 from typing import Any, Protocol
 
 from ..bench import Bench
-from . import cluster, cold, feed, files, idle, pipelines, postgres, s3, scale, series, shapes, spill, tables, tenants
+from . import (
+    cluster,
+    cold,
+    feed,
+    files,
+    history,
+    idle,
+    latency,
+    pipelines,
+    postgres,
+    queries,
+    s3,
+    scale,
+    series,
+    shapes,
+    spill,
+    tables,
+    tenants,
+)
 
 
 class Suite(Protocol):
@@ -20,7 +38,10 @@ SUITES: dict[str, Suite] = {
     "series": series,
     "feed": feed,
     "idle": idle,
+    "history": history,
+    "queries": queries,
     "s3": s3,
+    "latency": latency,
     "cold": cold,
     "files": files,
     "postgres": postgres,
