@@ -93,7 +93,7 @@ async fn a_small_change_leaves_a_large_delete_file_as_it_is() {
     assert_eq!(deletes().await, ["2", "20000"]);
     assert_eq!(lake.sql("SELECT id, _change_type FROM table_changes('t', 4)").await, ["2 delete"]);
     lake.sql("DELETE FROM t WHERE id >= 45000").await;
-    assert_eq!(deletes().await, ["30002"]);
+    assert_eq!(deletes().await, ["10002", "20000"]);
     lake.sql("DELETE FROM t WHERE id = 4").await;
     assert_eq!(lake.sql("SELECT count(*), min(id) FROM t").await, ["29997 5"]);
     // Standing deletes count towards rewriting the file.

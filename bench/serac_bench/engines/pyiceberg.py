@@ -10,7 +10,7 @@ from ..timing import CommandFailed, Run
 from .engine import Engine, Unfinished, run_peer
 
 # For each batch, at full size.
-LIMIT_SECONDS = 120
+LIMIT_SECONDS = 60
 
 
 class PyIceberg(Engine):

@@ -12,7 +12,9 @@ pub const REQUESTS_AT_ONCE: usize = 64;
 /// Each commit takes a few requests of its own.
 pub(crate) const COMMITS_AT_ONCE: usize = 32;
 /// What the row groups that one stream reads ahead may weigh together.
-const WINDOW_BYTES: usize = 48 << 20;
+pub(crate) const WINDOW_BYTES: usize = 48 << 20;
+/// The same for a feed, which keeps few rows of each.
+pub(crate) const FEED_WINDOW_BYTES: usize = 160 << 20;
 /// A stream that is read ahead waits once it has given so much.
 const HEAD_BYTES: usize = 1 << 20;
 
@@ -24,8 +26,8 @@ pub(crate) fn spawned<T: Send + 'static>(work: impl Future<Output = T> + Send + 
 }
 
 /// How many streams to read at once, if each may hold so many bytes.
-pub(crate) fn window(heaviest: u64, buffer_bytes: usize) -> usize {
-    (WINDOW_BYTES.min(buffer_bytes) / (heaviest as usize).saturating_add(HEAD_BYTES)).max(1)
+pub(crate) fn window(heaviest: u64, room: usize) -> usize {
+    (room / (heaviest as usize).saturating_add(HEAD_BYTES)).max(1)
 }
 
 /// The items of each stream in turn, with the first items of the next `window` streams read meanwhile.

@@ -33,7 +33,7 @@ pub fn largest_row(columns: &[ArrayRef]) -> usize {
     columns.iter().map(largest).sum()
 }
 
-fn bytes_of(array: &dyn Array, rows: Range<usize>) -> usize {
+pub(crate) fn bytes_of(array: &dyn Array, rows: Range<usize>) -> usize {
     let inner = |offsets: &[i32]| offsets[rows.start] as usize..offsets[rows.end] as usize;
     let of_views = |views: &[u128]| views[rows.clone()].iter().map(|view| *view as u32 as usize).sum();
     let content = match array.data_type() {
@@ -75,7 +75,19 @@ pub fn runs_of(columns: &[ArrayRef], rows: usize, max_bytes: usize) -> Vec<Range
     if total_bytes(columns) <= max_bytes {
         return std::iter::once(0..rows).collect();
     }
-    runs((0..rows).map(|row| row_bytes(columns, row)), max_bytes)
+    let mut runs = Vec::new();
+    let mut start = 0;
+    while start < rows {
+        let fits = |end: usize| columns.iter().map(|column| bytes_of(column, start..end)).sum::<usize>() <= max_bytes;
+        let mut ends = start + 1..rows + 1;
+        while ends.len() > 1 {
+            let middle = ends.start + ends.len() / 2;
+            if fits(middle) { ends.start = middle } else { ends.end = middle }
+        }
+        runs.push(start..ends.start);
+        start = ends.start;
+    }
+    runs
 }
 
 #[cfg(test)]

@@ -43,6 +43,8 @@ impl Precompiler {
         })?;
         let unfit = |error| unsupported(format!("cannot compile for {target}: {error:#}"));
         let mut config = config(Limits::default().stack_bytes);
+        // No message shows an offset in a function, and nothing unwinds through a guest. A bundle's size has a limit.
+        config.generate_address_map(false).native_unwind_info(false);
         // With a target, the compiler assumes nothing of this machine's CPU.
         config.target(target).map_err(unfit)?;
         if let Some(flag) = flag {

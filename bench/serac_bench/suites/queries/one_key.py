@@ -12,8 +12,9 @@ from ...lake import Lake
 from ...markdown import cost, table
 from ...timing import Run
 
-COMMITS = 100
-PARTITIONS_A_COMMIT = 50
+# At 100, their manifests would be folded into one.
+COMMITS = 50
+PARTITIONS_A_COMMIT = 100
 ROWS_A_PARTITION = 100
 ROUNDS = 5
 SELECTED = "id, amount, length(name)"

@@ -60,6 +60,10 @@ pub struct Changes {
 }
 
 impl Changes {
+    pub fn estimated_rows(&self) -> u64 {
+        self.parts.iter().map(Part::estimated_rows).fold(0, u64::saturating_add)
+    }
+
     /// Every live row of `files`, as inserted by `snapshot`.
     pub fn inserts(snapshot: &SnapshotRef, files: Arc<[ScanFile]>) -> Self {
         let parts = Part::new(ChangeType::Insert, files, Selection::Live).into_iter().collect();

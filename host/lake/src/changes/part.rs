@@ -43,6 +43,19 @@ impl Part {
         Self { change, files: files.into(), selection: Selection::At(positions.into()) }
     }
 
+    /// About how many rows it has, as far as the manifests tell.
+    pub(super) fn estimated_rows(&self) -> u64 {
+        let stored = |files: &[ScanFile]| files.iter().map(|file| file.data.file.rows).fold(0, u64::saturating_add);
+        let deletes = |files: &[ScanFile]| {
+            files.iter().flat_map(ScanFile::deletes).map(|delete| delete.file.rows).fold(0, u64::saturating_add)
+        };
+        match &self.selection {
+            Selection::Live => stored(&self.files),
+            Selection::At(positions) => positions.iter().map(RoaringTreemap::len).sum(),
+            Selection::DeletedIn { others, .. } => deletes(others).saturating_sub(deletes(&self.files)),
+        }
+    }
+
     /// One worker's share of the rows, as `(worker, of workers)`. Rows that fail the filter may be left out.
     pub async fn read(
         &self,

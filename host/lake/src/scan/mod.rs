@@ -29,7 +29,7 @@ use self::opened::Handover;
 use self::parquet_file::SMALL_BYTES;
 use self::position_deletes::PositionDeletes;
 use crate::Table;
-use crate::ahead::{self, REQUESTS_AT_ONCE, spawned};
+use crate::ahead::{self, FEED_WINDOW_BYTES, REQUESTS_AT_ONCE, WINDOW_BYTES, spawned};
 
 pub(crate) use conform::id_of;
 pub use filter::{Bounds, BoundsTest, Filter, Zones};
@@ -84,12 +84,21 @@ pub struct Share {
 impl Table {
     /// How many row groups of these files one stream should read at once.
     pub fn read_window<'a>(&self, files: impl IntoIterator<Item = &'a ScanFile>) -> usize {
+        self.window_within(WINDOW_BYTES, files, 0)
+    }
+
+    /// The same for commits of these files, if each also holds so many bytes.
+    pub fn feed_window<'a>(&self, files: impl IntoIterator<Item = &'a ScanFile>, held: u64) -> usize {
+        self.window_within(FEED_WINDOW_BYTES, files, held)
+    }
+
+    fn window_within<'a>(&self, room: usize, files: impl IntoIterator<Item = &'a ScanFile>, held: u64) -> usize {
         let mut files = files.into_iter().map(|file| &file.data.file).peekable();
         if !files.peek().is_some_and(|file| self.storage().is_remote(&file.path)) {
             return 1;
         }
         let heaviest = files.map(|file| file.size / file.split_offsets.len().max(1) as u64).max();
-        ahead::window(heaviest.unwrap_or(0), self.storage().buffer_bytes())
+        ahead::window(heaviest.unwrap_or(0).saturating_add(held), room.min(self.storage().buffer_bytes()))
     }
 }
 

@@ -7,7 +7,7 @@ use roaring::RoaringTreemap;
 use serac_core::Result;
 use tokio::sync::Mutex;
 
-use super::key_index::{Found, KeyIndex};
+use super::key_index::{Found, KeyIndex, Sighted};
 use super::parquet_file::ParquetFile;
 use super::slice::ranges_of;
 use super::{MIN_ROWS_PER_WORKER, Scan, ScanFile, Share, Slice, zones};
@@ -17,6 +17,7 @@ pub(super) struct Opened {
     pub parquet: Arc<ParquetFile>,
     deleted: RoaringTreemap,
     candidates: Candidates,
+    sighted: Option<Arc<Sighted>>,
     window: Range<u64>,
 }
 
@@ -58,17 +59,17 @@ impl Opened {
         let (parquet, deleted) = futures::try_join!(ParquetFile::open(scan, &file.data), scan.deleted_positions(file))?;
         let parquet = Arc::new(parquet);
         scan.stats.files_read.add(1);
-        if let (Found::NoIndex, Some((index, keys))) = (&found, &index)
-            && index.build(&parquet).await?
-        {
-            found = index.search(keys).await?;
+        if let (Found::NoIndex, Some((index, keys))) = (&found, &index) {
+            found = index.build(&parquet, Some(keys)).await?;
         }
+        let mut sighted = None;
         let candidates = match found {
+            Found::Rows(rows) => Candidates::Positions(sighted.insert(Arc::new(rows)).positions()),
             Found::Positions(positions) => Candidates::Positions(positions),
             Found::TooMany | Found::NoIndex => Candidates::RowGroups(zones::surviving_groups(&parquet, &scan.filter)?),
         };
         let window = file.window.clone().unwrap_or(0..u64::MAX);
-        Ok(Some(Self { deleted, parquet, candidates, window }))
+        Ok(Some(Self { deleted, parquet, candidates, sighted, window }))
     }
 
     pub fn row_groups(&self, share: Share) -> Vec<usize> {
@@ -109,6 +110,7 @@ impl Opened {
             return Ok(None);
         }
         let mut slice = Slice::new(scan, share, self.parquet.clone(), row_group, ranges);
+        slice.sighted.clone_from(&self.sighted);
         slice.delete_all(&self.deleted);
         scan.equality_deletes.apply(scan, &mut slice).await?;
         Ok(Some(slice))

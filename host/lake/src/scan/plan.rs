@@ -33,6 +33,12 @@ pub struct ScanFile {
     pub window: Option<Range<u64>>,
 }
 
+/// Those of the data files, deleted ones too.
+pub(super) fn rows_in(manifests: &[ManifestFile]) -> u64 {
+    let of_data = manifests.iter().filter(|manifest| manifest.content == iceberg::spec::ManifestContentType::Data);
+    of_data.flat_map(|own| [own.added_rows_count, own.existing_rows_count]).flatten().fold(0, u64::saturating_add)
+}
+
 impl ScanFile {
     pub(crate) fn without_deletes(data: Arc<Entry>) -> Self {
         Self { data, position_deletes: Vec::new(), equality_deletes: Vec::new(), window: None }
@@ -58,6 +64,10 @@ impl ScanFile {
 }
 
 impl Manifests {
+    pub fn rows(&self) -> u64 {
+        rows_in(&self.0)
+    }
+
     pub async fn read_for(&self, table: &Table, filter: &Filter) -> Result<()> {
         table.entries(&filter.manifests(table, self.0.to_vec())?).await.map(drop)
     }

@@ -18,7 +18,8 @@ use roaring::RoaringTreemap;
 use serac_core::Result;
 
 use super::key_copy::KeyCopy;
-use super::parquet_file::ParquetFile;
+use super::key_index::Sighted;
+use super::parquet_file::{Batch, ParquetFile};
 use super::{Scan, Share};
 use crate::Entry;
 
@@ -44,6 +45,7 @@ pub struct Slice {
     /// How many a reading may use.
     cores: usize,
     key_copy: Option<KeyCopy>,
+    pub(super) sighted: Option<Arc<Sighted>>,
 }
 
 /// A batch of a slice's rows.
@@ -72,7 +74,7 @@ impl Slice {
     ) -> Self {
         let first_row = parquet.rows_of(row_group).start;
         let key_copy = KeyCopy::new(scan, &parquet, row_group);
-        Self { file, parquet, row_group, ranges, first_row, deleted: Arc::default(), cores, key_copy }
+        Self { file, parquet, row_group, ranges, first_row, deleted: Arc::default(), cores, key_copy, sighted: None }
     }
 
     /// Whether reading it in many pieces costs little more than reading it at once.
@@ -116,7 +118,14 @@ impl Slice {
     /// The slice of just these positions, which are ascending and among this slice's.
     pub fn only(&self, positions: impl IntoIterator<Item = i64>) -> Self {
         let ranges = ranges_of(positions.into_iter().map(|position| position as u64));
-        Self { ranges, parquet: self.parquet.clone(), deleted: self.deleted.clone(), key_copy: None, ..*self }
+        Self {
+            ranges,
+            parquet: self.parquet.clone(),
+            deleted: self.deleted.clone(),
+            key_copy: None,
+            sighted: None,
+            ..*self
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -136,9 +145,14 @@ impl Slice {
 
     /// Every row of the slice, deleted ones too.
     pub fn read(&self, fields: &Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Rows>> {
+        if let Some(batch) = self.sighted.as_ref().and_then(|sighted| sighted.read(&self.ranges, fields)) {
+            return self.positioned(futures::stream::iter([batch]).boxed(), &self.ranges, fields);
+        }
         let spans = bridged(&self.ranges);
-        if spans.len() == self.ranges.len() {
-            return self.read_spans(&spans, fields);
+        let is_copied = self.key_copy.as_ref().is_some_and(|copy| copy.serves(&spans, fields));
+        let is_picked = !is_copied && self.parquet.suits_picking(self.row_group, &self.ranges, fields);
+        if is_picked || spans.len() == self.ranges.len() {
+            return self.read_spans(&self.ranges, fields);
         }
         let ranges = self.ranges.clone();
         let mut current = 0;
@@ -171,12 +185,21 @@ impl Slice {
     }
 
     fn read_spans(&self, spans: &[Range<u64>], fields: &Arc<[NestedFieldRef]>) -> BoxStream<'static, Result<Rows>> {
+        let batches = match self.key_copy.as_ref().filter(|copy| copy.serves(spans, fields)) {
+            Some(copy) => copy.clone().read(spans.to_vec()),
+            None => self.parquet.clone().read_on(self.cores, self.row_group, spans, fields.clone()),
+        };
+        self.positioned(batches, spans, fields)
+    }
+
+    fn positioned(
+        &self,
+        batches: BoxStream<'static, Result<Batch>>,
+        spans: &[Range<u64>],
+        fields: &Arc<[NestedFieldRef]>,
+    ) -> BoxStream<'static, Result<Rows>> {
         let file = self.parquet.clone();
         let fields = fields.clone();
-        let batches = match self.key_copy.as_ref().filter(|copy| copy.serves(spans, &fields)) {
-            Some(copy) => copy.clone().read(spans.to_vec()),
-            None => file.clone().read_on(self.cores, self.row_group, spans, fields.clone()),
-        };
         let mut remaining: Vec<_> = spans.iter().rev().cloned().collect();
         let ends = batches.map(Some).chain(futures::stream::iter([None]));
         let positioned = ends.filter_map(move |batch| {

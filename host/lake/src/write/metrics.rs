@@ -81,7 +81,7 @@ fn range(chunk: &ColumnChunkMetaData) -> Option<(Value, Value)> {
     }
 }
 
-fn lower_bound(value: &Value, length: usize) -> Vec<u8> {
+pub(super) fn lower_bound(value: &Value, length: usize) -> Vec<u8> {
     match value {
         Value::String(text) => text.chars().take(length).collect::<String>().into(),
         Value::Binary(bytes) => bytes.iter().take(length).copied().collect(),
@@ -90,7 +90,7 @@ fn lower_bound(value: &Value, length: usize) -> Vec<u8> {
 }
 
 /// A cut value is raised in its last index that can rise. If none can, there is no short bound.
-fn upper_bound(value: &Value, length: usize) -> Option<Vec<u8>> {
+pub(super) fn upper_bound(value: &Value, length: usize) -> Option<Vec<u8>> {
     fn raised<T>(mut prefix: Vec<T>, next: impl Fn(T) -> Option<T>) -> Option<Vec<T>> {
         loop {
             if let Some(higher) = next(prefix.pop()?) {

@@ -9,6 +9,7 @@ mod metrics;
 mod page_checksums;
 mod parquet_file;
 mod parquet_schema;
+mod plain_chunk;
 mod row_group;
 mod settings;
 

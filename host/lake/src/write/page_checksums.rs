@@ -61,10 +61,8 @@ fn copy_page(page: &[u8], chunk: &mut Vec<u8>) -> Result<()> {
     let stored_size = take_field(&mut rest)?;
     let content = page.len().checked_sub(stored_size).map(|start| &page[start..]).ok_or_else(unexpected)?;
     let (next_field, others) = rest.split_first().filter(|(next, _)| **next >= 2 * ID_STEP).ok_or_else(unexpected)?;
-    let checksum = crc32fast::hash(content) as i32;
     chunk.extend(&page[..page.len() - rest.len()]);
-    chunk.push(NEXT_I32_FIELD);
-    push_varint(chunk, u64::from(((checksum << 1) ^ (checksum >> 31)) as u32));
+    push_field(chunk, crc32fast::hash(content) as i32);
     chunk.push(next_field - ID_STEP);
     chunk.extend(others);
     Ok(())
@@ -76,6 +74,11 @@ fn take_field(bytes: &mut &[u8]) -> Result<usize> {
     let length = rest.iter().position(|byte| *byte < 0x80).ok_or_else(unexpected)? + 1;
     *bytes = &rest[length..];
     Ok(rest[..length].iter().rev().fold(0, |value, byte| value << 7 | usize::from(byte & 0x7f)) >> 1)
+}
+
+pub(super) fn push_field(bytes: &mut Vec<u8>, value: i32) {
+    bytes.push(NEXT_I32_FIELD);
+    push_varint(bytes, u64::from(((value << 1) ^ (value >> 31)) as u32));
 }
 
 pub(super) fn push_varint(bytes: &mut Vec<u8>, mut value: u64) {

@@ -15,7 +15,7 @@ const END: u32 = u32::MAX;
 /// With no key columns, all rows share one key.
 pub(crate) struct SourceIndex {
     firsts: Firsts,
-    /// For each row, the next one with its key.
+    /// For each row, the next one with its key. Empty if no key has two.
     next: Vec<u32>,
 }
 
@@ -35,6 +35,9 @@ impl SourceIndex {
             Some(ranked) => Firsts::Ranked(ranked),
             None => Firsts::Hashed(Hashed::new(keys, last_to_first, &mut next)?),
         };
+        if next.iter().all(|next| *next == END) {
+            next = Vec::new();
+        }
         Ok(Self { firsts, next })
     }
 
@@ -48,7 +51,7 @@ impl SourceIndex {
 
     /// `first`, and the later rows with its key.
     pub fn chain(&self, first: u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(first), |row| Some(self.next[*row as usize]).filter(|next| *next != END))
+        std::iter::successors(Some(first), |row| self.next.get(*row as usize).copied().filter(|next| *next != END))
     }
 
     /// Every row that is not the first with its key.

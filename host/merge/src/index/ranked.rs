@@ -55,9 +55,14 @@ impl Ranked {
         };
         ranked.ranks = ranked.words.iter().map(rank).collect();
         ranked.firsts = vec![END; count as usize];
+        let has_repeats = rows().count() > count as usize;
         for row in rows() {
             let rank = ranked.rank(keys.value(row));
-            next[row] = std::mem::replace(&mut ranked.firsts[rank], row as u32);
+            // Reading the earlier row would mean waiting for memory.
+            if has_repeats {
+                next[row] = ranked.firsts[rank];
+            }
+            ranked.firsts[rank] = row as u32;
         }
         Ok(Some(ranked))
     }

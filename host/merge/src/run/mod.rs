@@ -38,6 +38,9 @@ impl Written {
     }
 }
 
+/// Merges this large seldom use an index, so none is built after one. A smaller merge builds what it lacks.
+const BULK_ROWS: u64 = 4 << 20;
+
 /// Runs `fill` beside the writers of the job's files.
 pub async fn write_with<T, F: Future<Output = Result<T>>>(
     job: &Job,
@@ -152,7 +155,8 @@ impl Job {
         result.counts.deleted += self.replaces.remove(&self.target, context, publication).await?;
         publication.added.extend(removals.added);
         publication.removed.extend(removals.removed);
-        if let [Step::Merge(merge)] = &self.steps[..] {
+        let is_bulk = result.counts.read >= BULK_ROWS && !self.target.seems_empty()?;
+        if let ([Step::Merge(merge)], false) = (&self.steps[..], is_bulk) {
             result.key = merge.join.stored_key(&merge.target_fields);
         }
         Ok(result)

@@ -12,7 +12,7 @@ use super::bytes_of;
 use super::spill::{by_key, hashes};
 use crate::join::Key;
 
-pub(super) const PART_BYTES: usize = 64 << 20;
+const PART_BYTES: usize = 64 << 20;
 
 pub(super) struct FirstLoad {
     columns: Vec<usize>,
@@ -46,6 +46,20 @@ impl FirstLoad {
         Ok(())
     }
 
+    pub fn held_bytes(&self) -> usize {
+        self.hashes.capacity() * size_of::<u64>()
+    }
+
+    /// Divides all rows by key, as any merge does that spills.
+    pub fn into_buckets(self) -> Result<Spill> {
+        let mut spill = Spill::new()?;
+        let mut unread: Stream<_> = Box::new(self.in_order.batches(0..1));
+        while let Some(part) = next_part(&mut unread)? {
+            by_key(&part, &self.columns, &self.keys, &mut spill)?;
+        }
+        Ok(spill)
+    }
+
     pub fn parts(self) -> Result<Parts> {
         let Self { columns, keys, in_order, mut hashes } = self;
         hashes.sort_unstable();
@@ -55,18 +69,23 @@ impl FirstLoad {
     }
 }
 
+fn next_part(unread: &mut Stream<RecordBatch>) -> Result<Option<Vec<RecordBatch>>> {
+    let mut part = Vec::new();
+    let mut bytes = 0;
+    while bytes < PART_BYTES
+        && let Some(batch) = unread.next().transpose()?
+    {
+        bytes += bytes_of(&batch)?;
+        part.push(batch);
+    }
+    Ok((!part.is_empty()).then_some(part))
+}
+
 impl Parts {
     fn next_in_order(&mut self) -> Result<Option<Vec<RecordBatch>>> {
-        let mut part = Vec::new();
-        let mut bytes = 0;
-        while bytes < PART_BYTES
-            && let Some(batch) = self.unread.next().transpose()?
-        {
-            bytes += bytes_of(&batch)?;
-            part.push(batch);
-        }
-        if self.repeated.is_empty() || part.is_empty() {
-            return Ok((!part.is_empty()).then_some(part));
+        let Some(mut part) = next_part(&mut self.unread)? else { return Ok(None) };
+        if self.repeated.is_empty() {
+            return Ok(Some(part));
         }
         let mut repeats = Vec::new();
         for batch in &mut part {

@@ -26,8 +26,8 @@ pub use serac_spark::spill::{BUCKETS, Size, Spill, decoded, parts};
 
 /// The share of the memory limit that the rows may take at once. Sorts and writers need the rest.
 const MEMORY_DIVISOR: usize = 3;
-/// A first load that is larger goes to disk, even with no memory limit.
-const FIRST_LOAD_BYTES: usize = 256 << 20;
+/// A first load that is larger goes to disk, however much memory there is.
+const FIRST_LOAD_BYTES: usize = 192 << 20;
 const MOST_CHOSEN_PARTS: usize = 16;
 /// The keys of the rows that are held are joined into arrays, and text has 32-bit offsets.
 const MAX_KEY_BYTES: usize = 1 << 30;
@@ -73,8 +73,7 @@ impl Collected {
     #[tracing::instrument(level = "debug", name = "source_rows", skip_all)]
     pub async fn new(context: &Context, query: &Relation, merge: &Merge, has_empty_target: bool) -> Result<Self> {
         let keys = &merge.join.keys;
-        // It keeps a hash for every row, which a limit may have no room for.
-        let is_first_load = has_empty_target && context.memory_limit().is_none();
+        let is_first_load = has_empty_target && budget(context) > FIRST_LOAD_BYTES;
         let held_bytes = merge.held_bytes.or(is_first_load.then_some(FIRST_LOAD_BYTES));
         let streams = context.streams(query).await?;
         let budget = if keys.is_empty() { usize::MAX } else { budget(context) };
@@ -132,7 +131,11 @@ impl Collector {
             let mut load = self.first_load.take().map_or_else(|| FirstLoad::new(&self.columns, &self.keys), Ok)?;
             load.add(&self.take_held())?;
             self.memory.free();
-            self.first_load = Some(load);
+            self.is_first_load = load.held_bytes() + FIRST_LOAD_BYTES <= self.budget;
+            match self.is_first_load {
+                true => self.first_load = Some(load),
+                false => self.spill = Some(load.into_buckets()?),
+            }
             return Ok(());
         }
         let mut spill = self.spill.take().map_or_else(Spill::new, Ok)?;

@@ -1,8 +1,9 @@
 //! Source rows in memory, found by their numbers.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use arrow::array::{Array, ArrayRef, RecordBatch, UInt32Array, new_empty_array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_empty_array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat, concat_batches, interleave, take};
 use datafusion::execution::memory_pool::MemoryReservation;
 use roaring::RoaringBitmap;
@@ -62,7 +63,7 @@ impl Staged {
         let addresses: Vec<_> = rows.values().iter().map(|row| self.address(*row as usize)).collect();
         let gather = |index: usize| {
             let parts: Vec<&dyn Array> = self.batches.iter().map(|batch| batch.column(index).as_ref()).collect();
-            Ok(interleave(&parts, &addresses)?)
+            gathered(&parts, &addresses)
         };
         indexes.map(|index| gather(index?)).collect()
     }
@@ -97,6 +98,14 @@ pub(super) fn evaluate(formula: &Formula, columns: &[usize], batch: &RecordBatch
     let inputs = formula.inputs.iter().filter_map(|input| input.source());
     let inputs = inputs.map(|column| Ok(batch.column(index_of(column, columns)?).clone()));
     formula.evaluate(inputs.collect::<Result<_>>()?, batch.num_rows())
+}
+
+fn gathered(parts: &[&dyn Array], addresses: &[(usize, usize)]) -> Result<ArrayRef> {
+    // For these, Arrow's kernel makes a call for each bit.
+    let flags = parts.iter().map(|part| part.as_boolean_opt().filter(|part| part.nulls().is_none()));
+    let Some(parts) = flags.collect::<Option<Vec<_>>>() else { return Ok(interleave(parts, addresses)?) };
+    let flag = |index: usize| parts[addresses[index].0].value(addresses[index].1);
+    Ok(Arc::new(BooleanArray::from(BooleanBuffer::collect_bool(addresses.len(), flag))))
 }
 
 fn index_of(column: usize, columns: &[usize]) -> Result<usize> {

@@ -31,10 +31,7 @@ async fn a_merge_that_chooses_to_spill_gives_the_same_table_and_no_notice() {
         let mut job = fixture.job(&new, &ALL_SIDES).await;
         let [Step::Merge(merge)] = &mut job.steps[..] else { unreachable!() };
         merge.held_bytes = Some(1);
-        let collected =
-            Collected::new(&fixture.context, &merge.rows(), merge.source_columns(), &merge.join.keys, Some(1))
-                .await
-                .unwrap();
+        let collected = Collected::new(&fixture.context, &merge.rows(), merge, false).await.unwrap();
         let Collected::Parts(parts) = collected else { panic!("all rows are held") };
         assert!((16..=20).contains(&parts.count()));
         Ok(Some(job))
@@ -67,4 +64,25 @@ async fn ids_from_two_lists_of_files_are_never_mixed() {
         Ok(())
     });
     assert_eq!(removed.await.err().unwrap().kind, ErrorKind::Internal);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_first_load_brings_repeated_keys_together_whether_or_not_its_hashes_fit() {
+    for memory in [1 << 30, 577 << 20] {
+        let fixture = Fixture::new(memory, &[]).await;
+        let mut new: Vec<Row> = (0..100_000).map(|row| (row % 99_990, row)).collect();
+        let plan = || async {
+            let mut job = fixture.job(&new, &ALL_SIDES).await;
+            let [Step::Merge(merge)] = &mut job.steps[..] else { unreachable!() };
+            merge.held_bytes = Some(1);
+            let collected = Collected::new(&fixture.context, &merge.rows(), merge, true).await.unwrap();
+            let Collected::Parts(parts) = collected else { panic!("all rows are held") };
+            let sizes: Vec<_> = parts.map(|part| part.unwrap().len).collect();
+            assert!(if memory == 1 << 30 { sizes == [99_980, 20] } else { sizes.len() >= 16 }, "{sizes:?}");
+            Ok(Some(job))
+        };
+        Committer::default().write(&fixture.context, plan, |_| Ok(())).await.unwrap();
+        new.sort_unstable();
+        assert_eq!(fixture.rows().await, new);
+    }
 }

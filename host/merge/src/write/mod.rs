@@ -36,7 +36,7 @@ pub use self::sink::{PREVIEWED_ROWS, Sink, WorkerSink};
 pub struct WriteResult {
     pub counts: RowCounts,
     pub rejects: Option<StagedRejects>,
-    /// The columns by which a merge searched its target.
+    /// The columns by which a merge searched its target, if its new files are worth indexing by them.
     pub key: Vec<NestedFieldRef>,
     /// In a dry run, the first actions of each kind.
     pub preview: Vec<Preview>,

@@ -19,7 +19,9 @@ use crate::parallel::in_parallel;
 use crate::target::{FileId, RowsByFile, TargetFile};
 
 const MIN_STANDING_DELETES: u64 = 16 * 1024;
-/// Each delete file of a data file is this many times the next, so there are few.
+/// With fewer large delete files than this, all of them stand.
+const CROWDED_FILES: usize = 4;
+/// Otherwise one stands if it is this many times what is written, so there are few.
 const STANDING_RATIO: u64 = 4;
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -75,6 +77,19 @@ pub struct Settled {
     pub record: ChangeRecord,
 }
 
+/// How many of the delete files that have these ascending sizes are joined with `count` new positions.
+fn written_again(sizes: &[u64], count: u64) -> usize {
+    let is_crowded = sizes.iter().filter(|size| **size >= MIN_STANDING_DELETES).count() >= CROWDED_FILES;
+    let ratio = if is_crowded { STANDING_RATIO } else { 0 };
+    let mut written = count;
+    let is_small = |size: &&u64| {
+        let limit = MIN_STANDING_DELETES.max(written.saturating_mul(ratio));
+        written = written.saturating_add(**size);
+        **size < limit
+    };
+    sizes.iter().take_while(is_small).count()
+}
+
 fn removed_twice() -> Error {
     Error::new(ErrorKind::RepeatedKey, "one target row was given two updates or deletes")
 }
@@ -119,7 +134,7 @@ impl Removals {
         [deleted, updated]
     }
 
-    /// Writes the deletes, and sends the rows that stay in rewritten files to `queues`.
+    /// Writes the deletes. Meanwhile it sends the rows that stay in rewritten files to `queues`, and closes those.
     #[tracing::instrument(level = "debug", name = "write_deletes", skip_all)]
     pub async fn settle(self: &Arc<Self>, queues: &Arc<Queues>, context: &Context) -> Result<Settled> {
         let mut settled = Settled::default();
@@ -158,12 +173,17 @@ impl Removals {
         let carry = workers
             .map(|(worker, shares)| self.clone().carry(scan.clone(), shares, leaving.clone(), queues.clone(), worker));
         let write = async { Ok(write_deletes(&self.layout, &self.staging, deletes).await?) };
-        (settled.added, _) = futures::try_join!(write, in_parallel(carry.collect()))?;
+        let carriers = carry.collect();
+        let carry = async {
+            in_parallel(carriers).await?;
+            queues.close().await
+        };
+        (settled.added, ()) = futures::try_join!(write, carry)?;
         Ok(settled)
     }
 
-    /// A file with those of its deletes that are written again along with `count` new ones. A delete file that is much
-    /// larger stands, or a small change would cost as much as all before it. Version 3 allows only one vector.
+    /// A file with those of its deletes that are written again along with `count` new ones. A large delete file
+    /// mostly stands, or a small change would cost as much as all before it. Version 3 allows only one vector.
     fn without_standing_deletes(&self, file: &ScanFile, count: u64) -> ScanFile {
         let mut file = file.clone();
         let rows = file.data.file.rows;
@@ -171,12 +191,8 @@ impl Removals {
         let stays = at_most < rows && !self.mode.rewrites(at_most, rows);
         if stays && self.layout.table().metadata().format_version() < FormatVersion::V3 {
             file.position_deletes.sort_by_key(|delete| delete.file.rows);
-            let mut written = count;
-            file.position_deletes.retain(|delete| {
-                let is_small = delete.file.rows < MIN_STANDING_DELETES.max(written.saturating_mul(STANDING_RATIO));
-                written += if is_small { delete.file.rows } else { 0 };
-                is_small
-            });
+            let sizes: Vec<_> = file.position_deletes.iter().map(|delete| delete.file.rows).collect();
+            file.position_deletes.truncate(written_again(&sizes, count));
         }
         file
     }
@@ -198,5 +214,29 @@ impl Removals {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_data_file_keeps_few_delete_files_and_a_position_is_written_a_few_times() {
+        let steady = vec![20_000; 300];
+        let uneven = (1..300).map(|run| run * run % 97 * 1000).collect();
+        let shrinking = (1..300).rev().map(|run| run * 1000).collect();
+        for counts in [steady, uneven, shrinking] {
+            let mut sizes = Vec::new();
+            let mut written = 0;
+            for count in &counts {
+                let joined = count + sizes.drain(..written_again(&sizes, *count)).sum::<u64>();
+                written += joined;
+                sizes.push(joined);
+                sizes.sort_unstable();
+                assert!(sizes.len() < 8, "{sizes:?}");
+            }
+            assert!(written <= 8 * counts.iter().sum::<u64>());
+        }
     }
 }

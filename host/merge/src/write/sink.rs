@@ -94,9 +94,10 @@ impl Sink {
     }
 
     pub(super) async fn close(&self, context: &Context) -> Result<Output> {
-        let removals =
-            if self.manner.is_dry { Settled::default() } else { self.removals.settle(&self.queues, context).await? };
-        self.queues.close().await?;
+        let removals = match self.manner.is_dry {
+            true => self.queues.close().await.map(|()| Settled::default())?,
+            false => self.removals.settle(&self.queues, context).await?,
+        };
         let mut result = std::mem::take(&mut *lock(&self.result));
         if let Some(rejects) = &self.rejects {
             result.rejects = rejects.finish().await?;

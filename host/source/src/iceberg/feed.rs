@@ -39,6 +39,9 @@ pub fn fields() -> [NestedFieldRef; 3] {
     ]
 }
 
+/// A commit that is paired is held whole. A row is taken to need this much.
+const PAIRED_ROW_BYTES: u64 = 4096;
+
 #[derive(Debug)]
 struct Feed {
     provider: IcebergProvider,
@@ -72,12 +75,12 @@ pub(super) fn plan(
         workers: streams,
     });
     let files = || feed.commits.iter().flat_map(|commit| &commit.parts).flat_map(|part| &*part.files);
-    // A commit that is paired is held whole.
-    let is_paired = feed.commits.iter().any(|commit| commit.needs_pairing);
-    let window = if is_paired { 1 } else { provider.table.read_window(files()) };
+    let rows = feed.commits.iter().map(Changes::estimated_rows).fold(0, u64::saturating_add) as usize;
+    let paired_rows = feed.commits.iter().filter(|commit| commit.needs_pairing).map(Changes::estimated_rows).max();
+    let window = provider.table.feed_window(files(), paired_rows.unwrap_or(0).saturating_mul(PAIRED_ROW_BYTES));
     let files = files().count();
     let label = format!("Changes of {}: {} commits, {files} files", provider.table.name(), feed.commits.len());
-    Ok(Node::leaf(label, feed.schema.clone(), (feed.workers, None), move |worker, context| {
+    Ok(Node::leaf(label, feed.schema.clone(), (feed.workers, Some(rows)), move |worker, context| {
         let feed = feed.clone();
         let commits = stream::iter(0..feed.commits.len());
         let commits = commits.map(move |commit| Ok(feed.clone().commit(commit, worker, &context)));

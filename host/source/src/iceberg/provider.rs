@@ -125,6 +125,14 @@ impl plan::Table for IcebergProvider {
         }
     }
 
+    fn rows(&self) -> Option<u64> {
+        Some(match &self.content {
+            Content::Files(files) => files.iter().map(|file| file.data.file.rows).fold(0, u64::saturating_add),
+            Content::Manifests(manifests) => manifests.rows(),
+            Content::Feed(commits) => commits.iter().map(Changes::estimated_rows).fold(0, u64::saturating_add),
+        })
+    }
+
     fn needs_preparing(&self) -> bool {
         matches!(self.content, Content::Manifests(_))
     }

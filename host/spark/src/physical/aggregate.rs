@@ -12,8 +12,12 @@ use super::{Exec, Lowering, Needed, with_columns_of};
 use crate::Result;
 use crate::aggregates::Aggregate;
 use crate::expr::{Column, Expr};
-use crate::plan::{Plan, WindowCall, WindowFunction, kept};
+use crate::plan::{Operator, Plan, WindowCall, WindowFunction, kept};
 use crate::types::Type;
+
+/// What a set is taken to hold for each distinct value, with room for all else.
+const BYTES_PER_VALUE: u64 = 512;
+const ROWS_OF_UNKNOWN_TABLE: u64 = 10_000_000;
 
 /// A call's arguments, which are spared the rows that its filter leaves out.
 pub(super) fn arguments(call: &Aggregate) -> Vec<Expr> {
@@ -65,6 +69,20 @@ fn on_first_rows(input: &Plan, keys: &[(Column, Expr)], calls: &[(Column, Aggreg
     Some(rows.aggregate(keys.into(), calls))
 }
 
+/// Those of the largest table under a plan.
+fn rows_read(plan: &Plan) -> u64 {
+    let mut largest = 0;
+    plan.for_each_node(&mut |plan| {
+        largest = largest.max(match plan.operator() {
+            Operator::Scan { table, .. } => table.rows().unwrap_or(ROWS_OF_UNKNOWN_TABLE),
+            Operator::Range { start, end, step } => start.abs_diff(*end) / step.unsigned_abs().max(1),
+            Operator::Generate(_) => ROWS_OF_UNKNOWN_TABLE,
+            _ => 0,
+        });
+    });
+    largest
+}
+
 impl Lowering {
     pub(super) fn aggregate(
         &mut self,
@@ -78,7 +96,10 @@ impl Lowering {
         let calls = own.skip(keys.len()).zip(calls.iter().cloned());
         let mut calls: Vec<_> = calls.filter(|(column, _)| needed.contains(column)).collect();
         let rows = &plan.inputs()[0];
-        let within_limit = || self.spills_at.and_then(|_| on_first_rows(rows, &keys, &calls));
+        let distinct_calls = calls.iter().filter(|(_, call)| call.is_distinct).count() as u64;
+        let may_not_fit =
+            |limit: &usize| rows_read(rows).saturating_mul(distinct_calls) > *limit as u64 / BYTES_PER_VALUE;
+        let within_limit = || self.spills_at.filter(may_not_fit).and_then(|_| on_first_rows(rows, &keys, &calls));
         if let Some(plan) = in_two_steps(rows, &keys, &calls).or_else(within_limit) {
             return self.lower(&plan, needed, None);
         }

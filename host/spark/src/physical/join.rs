@@ -14,7 +14,7 @@ use datafusion::physical_plan::joins::{HashJoinExec, NestedLoopJoinExec, Partiti
 
 use super::lowered::{Lowered, Values, by_hash, column_at, exprs, gathered, schema_of, streams};
 use super::spilling_join::{MakeJoin, spilling};
-use super::wanted_keys::{MIN_SCANNED_ROWS, Scanned, ScannedColumns, telling};
+use super::wanted_keys::{Scanned, ScannedColumns, telling};
 use super::{Exec, Lowering, with_columns_of};
 use crate::Result;
 use crate::expr::{Column, Expr, Nulls, Rows};
@@ -132,10 +132,7 @@ fn collected(held: Side, streamed: &Side, kind: JoinType) -> Exec {
     let keys = held.keys.iter().zip(&streamed.scanned_keys);
     let keys: Vec<_> = keys.filter_map(|(place, scanned)| Some((*place, scanned.clone()?))).collect();
     let rows = gathered(held.exec);
-    if !needs_only_matches || keys.is_empty() || streamed.rows < MIN_SCANNED_ROWS {
-        return rows;
-    }
-    telling(rows, keys, streamed.rows)
+    if needs_only_matches { telling(rows, keys) } else { rows }
 }
 
 /// The left and right value of each equality between the sides, and the other conditions.

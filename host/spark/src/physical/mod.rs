@@ -98,10 +98,10 @@ impl Lowering {
                 let later = Later::default();
                 let parts = vec![Restriction::of(conditions, plan.columns()), Restriction::Later(later.clone())];
                 let exec = table.scan(&numbers, &Restriction::All(parts), self.streams)?;
-                let rows = exec.partition_statistics(None)?.num_rows.get_value().copied();
-                let scanned = numbers.iter().map(|column| Scanned { later: later.clone(), column: *column });
+                let rows = exec.partition_statistics(None)?.num_rows.get_value().copied().unwrap_or(ASSUMED_ROWS);
+                let scanned = numbers.iter().map(|column| Scanned { later: later.clone(), column: *column, rows });
                 let scanned = Arc::new(kept.iter().cloned().zip(scanned).collect());
-                Ok(Lowered { scanned, ..Lowered::new(exec, &kept, rows.unwrap_or(ASSUMED_ROWS)) })
+                Ok(Lowered { scanned, ..Lowered::new(exec, &kept, rows) })
             }
             Operator::Values(rows) => Ok(Lowered::of_batches(vec![rows.project(&numbers)?], &kept)),
             Operator::Range { start, end, step } => Ok(range(*start, *end, *step, plan.columns())),

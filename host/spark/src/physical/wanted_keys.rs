@@ -13,7 +13,7 @@ use crate::Result;
 use crate::expr::{Column, Later, Restriction};
 
 /// Smaller tables are read whole sooner.
-pub(super) const MIN_SCANNED_ROWS: usize = 1 << 16;
+const MIN_SCANNED_ROWS: usize = 1 << 16;
 /// More keys than this, or than this share of the scanned rows, leave no page out.
 const MAX_KEYS: usize = 1 << 17;
 const ROWS_PER_KEY: usize = 8;
@@ -23,6 +23,8 @@ const ROWS_PER_KEY: usize = 8;
 pub(super) struct Scanned {
     pub later: Later,
     pub column: usize,
+    /// Those of the scan.
+    pub rows: usize,
 }
 
 /// The columns that come unchanged from a scan, where leaving out its rows leaves out only rows with their values.
@@ -36,7 +38,11 @@ struct Gathering {
 }
 
 /// The rows of `held`, which has one stream. At their end, the scans learn the values at these places.
-pub(super) fn telling(held: Exec, keys: Vec<(usize, Scanned)>, scanned_rows: usize) -> Exec {
+pub(super) fn telling(held: Exec, keys: Vec<(usize, Scanned)>) -> Exec {
+    let scanned_rows = keys.iter().map(|(_, scanned)| scanned.rows).max().unwrap_or(0);
+    if scanned_rows < MIN_SCANNED_ROWS {
+        return held;
+    }
     let schema = held.schema();
     Node::pipe("Keys for the scan".into(), held, schema, move |batches, _| {
         let keys = keys.iter().map(|(place, scanned)| (*place, scanned.clone(), Vec::new())).collect();
@@ -57,7 +63,7 @@ impl Gathering {
     }
 
     fn tell(self) -> Result<()> {
-        for (_, Scanned { later, column }, values) in self.keys {
+        for (_, Scanned { later, column, .. }, values) in self.keys {
             let values: Vec<_> = values.iter().map(AsRef::as_ref).collect();
             let wanted = match values.is_empty() {
                 true => Restriction::Any(Vec::new()),

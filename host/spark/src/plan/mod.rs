@@ -33,6 +33,11 @@ pub trait Table: Any + Debug + Send + Sync {
     /// The columns with these numbers, in at most so many streams.
     fn scan(&self, columns: &[usize], restriction: &Restriction, streams: usize) -> Result<Arc<dyn ExecutionPlan>>;
 
+    /// About how many it has, if that is known without reading.
+    fn rows(&self) -> Option<u64> {
+        None
+    }
+
     fn needs_preparing(&self) -> bool {
         false
     }

@@ -1,7 +1,7 @@
 //! A packed copy of an integer key in one row group, kept in this machine's cache.
 //!
-//! Changes that fall on most pages leave nothing to skip, and decompressing the key is then most of a merge. The first
-//! search that reads most of it leaves a copy for the next.
+//! Changes that fall on many pages leave little to skip, and decompressing the key is then most of a merge. The first
+//! search that reads much of it leaves a copy for the next.
 
 mod packed;
 
@@ -28,6 +28,10 @@ use crate::types::arrow_type;
 const GROUP_ROWS: Range<u64> = 32 * 1024..8 << 20;
 /// A key that packs no better is in no order, and is left to its index.
 const MAX_BYTES_PER_ROW: u64 = 3;
+/// Scattered pages are copied if this many searches like the present one would pay for it.
+const SEARCHES_TO_PAY: u64 = 8;
+/// Fewer ranges than this are a region that later changes may leave.
+const SCATTERED_RANGES: usize = 8;
 
 #[derive(Clone, Debug)]
 pub(super) struct KeyCopy {
@@ -52,10 +56,11 @@ impl KeyCopy {
         suits.then(|| Self { cache, name: name(), field: field.clone(), file: file.clone(), row_group })
     }
 
-    /// Whether this reading wants the key alone, and most of it.
+    /// Whether this reading wants the key alone, and much of it.
     pub fn serves(&self, ranges: &[Range<u64>], fields: &[NestedFieldRef]) -> bool {
         let wanted: u64 = ranges.iter().map(|range| range.end - range.start).sum();
-        fields == std::slice::from_ref(&self.field) && wanted >= self.rows() as u64 / 2
+        let searches = if ranges.len() >= SCATTERED_RANGES { SEARCHES_TO_PAY } else { 2 };
+        fields == std::slice::from_ref(&self.field) && wanted >= self.rows() as u64 / searches
     }
 
     /// What [`ParquetFile::read`] gives for the key.
@@ -79,11 +84,15 @@ impl KeyCopy {
         stream::once(batches).try_flatten().boxed()
     }
 
-    /// `None` if the key holds a NULL.
+    /// `None` if the key holds a NULL, or has been found not to pack. An empty entry says so.
     async fn load(&self) -> Result<Option<Packed>> {
         // A search that never waited could not be cancelled.
         tokio::task::yield_now().await;
-        if let Some(packed) = self.cache.get(&self.name).and_then(|bytes| Packed::parse(&bytes, self.rows())) {
+        let known = self.cache.get(&self.name);
+        if known.as_ref().is_some_and(|bytes| bytes.is_empty()) {
+            return Ok(None);
+        }
+        if let Some(packed) = known.and_then(|bytes| Packed::parse(&bytes, self.rows())) {
             return Ok(Some(packed));
         }
         let mut packer = Packer::default();
@@ -92,6 +101,7 @@ impl KeyCopy {
         let mut batches = self.file.clone().read(self.row_group, &whole, [self.field.clone()].into());
         while let Some((count, columns)) = batches.try_next().await? {
             if columns[0].null_count() > 0 {
+                _ = self.cache.put(&self.name, &[]);
                 return Ok(None);
             }
             packer.extend(cast(&columns[0], &DataType::Int64)?.as_primitive::<Int64Type>().values());
@@ -101,9 +111,8 @@ impl KeyCopy {
             return Err(self.file.miscounted());
         }
         let bytes = packer.finish();
-        if bytes.len() <= rows * MAX_BYTES_PER_ROW as usize {
-            _ = self.cache.put(&self.name, &bytes);
-        }
+        let packs = bytes.len() <= rows * MAX_BYTES_PER_ROW as usize;
+        _ = self.cache.put(&self.name, if packs { &bytes } else { &[] });
         Ok(Packed::parse(&bytes, rows))
     }
 

@@ -4,7 +4,9 @@
 //! positions are still read and compared, and deletes are applied as ever.
 
 mod hash;
+mod order;
 mod segment;
+mod sighted;
 mod spread;
 
 use std::sync::{Arc, LazyLock, OnceLock};
@@ -12,13 +14,16 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use arrow::array::{Array, ArrayRef};
 use arrow::buffer::NullBuffer;
 use futures::TryStreamExt;
-use iceberg::spec::{DataContentType, ManifestContentType, NestedFieldRef, SnapshotRef};
+use iceberg::spec::{DataContentType, NestedFieldRef, SnapshotRef};
 use serac_core::{Error, Result};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
+use self::order::Buckets;
 use self::segment::{ENTRY_BYTES, FORMAT, MAX_ROWS, Segment};
+use self::sighted::Sieve;
+pub(super) use self::sighted::Sighted;
 use super::filter::has_usable_bounds;
 use super::parquet_file::ParquetFile;
 use super::{Filter, KeyColumn, NAME_MAPPING, Scan, ScanStats};
@@ -26,6 +31,8 @@ use crate::cache::{Cache, EntryName};
 use crate::{Entry, Table};
 
 const MIN_FILE_ROWS: u64 = 512;
+/// A larger file has an even number of equal segments, so that cores share the building.
+const MIN_HALVED_ROWS: u64 = 1 << 20;
 /// A search for more keys than a file has rows to this factor is quicker without its index.
 const MAX_KEYS_PER_FILE_ROW: u64 = 4;
 /// With fewer rows than this for each key, most of them must be read anyway.
@@ -99,6 +106,8 @@ pub(super) fn identity(table: &Table, entry: &Entry, fields: &[NestedFieldRef]) 
 pub(super) enum Found {
     /// Ascending. They may hold one of the keys, and no other does.
     Positions(Vec<u64>),
+    /// The same, with their keys.
+    Rows(Sighted),
     TooMany,
     /// A segment is missing or damaged.
     NoIndex,
@@ -123,12 +132,14 @@ impl KeyIndex {
             return None;
         }
         let identity = identity(table, entry, fields);
+        let count = if file.rows < MIN_HALVED_ROWS { 1 } else { file.rows.div_ceil(MAX_ROWS).next_multiple_of(2) };
+        let each = file.rows.div_ceil(count);
         let segment = |start: u64| Segment {
-            name: EntryName::new(FORMAT, &json!([identity, start])),
-            rows: start..file.rows.min(start + MAX_ROWS),
+            name: EntryName::new(FORMAT, &json!([identity, start, each])),
+            rows: start..file.rows.min(start + each),
         };
         Some(Self {
-            segments: (0..file.rows).step_by(MAX_ROWS as usize).map(segment).collect(),
+            segments: (0..file.rows).step_by(each as usize).map(segment).collect(),
             may_build: table_rows <= cache.max_bytes / 2 / ENTRY_BYTES as u64,
             fields: fields.clone(),
             stats: scan.stats.clone(),
@@ -152,7 +163,7 @@ impl KeyIndex {
             let segment = segment.clone();
             let keys = keys.clone();
             searches.push(tokio::spawn(async move {
-                let most = (segment.len() / MIN_ROWS_PER_HIT).max(ALWAYS_LISTED_HITS);
+                let most = most_hits(&segment);
                 keys.hashes().map(|hashes| match segment.search(&file, hashes) {
                     Some(positions) if positions.len() as u64 > most => Found::TooMany,
                     Some(positions) => Found::Positions(positions),
@@ -174,25 +185,39 @@ impl KeyIndex {
         Ok(found)
     }
 
-    /// Builds the segments that are missing, and says whether the file should have an index at all. A cache that
-    /// cannot be written is no failure.
-    pub async fn build(&self, file: &Arc<ParquetFile>) -> Result<bool> {
+    /// Builds the segments that are missing, if the file should have an index at all, and then searches for `keys`. A
+    /// cache that cannot be written is no failure.
+    pub async fn build(&self, file: &Arc<ParquetFile>, keys: Option<&Arc<KeyRows>>) -> Result<Found> {
         if !self.may_build || !spread::is_scattered(file, &self.fields).await? {
-            return Ok(false);
+            return Ok(Found::NoIndex);
         }
         let _indexing = self.stats.indexing();
+        let missing: Vec<_> = self.missing().cloned().collect();
+        let sought = keys.filter(|_| missing.len() == self.segments.len());
         let mut builds = JoinSet::new();
-        for segment in self.missing() {
+        for segment in missing {
             let cache = self.cache.clone();
-            let segment = segment.clone();
             let file = file.clone();
             let fields = self.fields.clone();
-            builds.spawn(async move { build_segment(&cache, &segment, file, fields).await });
+            let sought = sought.cloned();
+            builds.spawn(async move { build_segment(&cache, &segment, file, fields, sought).await });
         }
-        while let Some(rows) = builds.join_next().await {
-            self.stats.rows_indexed.add(rows??);
+        let mut built = Vec::new();
+        while let Some(segment) = builds.join_next().await {
+            built.push(segment??);
         }
-        Ok(true)
+        self.stats.rows_indexed.add(built.iter().map(|segment| segment.rows_stored).sum());
+        built.sort_by_key(|segment| segment.start);
+        let sighted = built.into_iter().map(|segment| segment.sighted).collect::<Option<Vec<_>>>();
+        match (sighted.filter(|_| sought.is_some()), keys) {
+            (Some(segments), _) => {
+                let mut all = Sighted::new(self.fields.clone());
+                segments.into_iter().for_each(|segment| all.append(segment));
+                Ok(Found::Rows(all))
+            }
+            (None, Some(keys)) => self.search(keys).await,
+            (None, None) => Ok(Found::NoIndex),
+        }
     }
 
     fn missing(&self) -> impl Iterator<Item = &Segment> {
@@ -200,31 +225,56 @@ impl KeyIndex {
     }
 }
 
-/// Returns how many rows it has indexed.
+fn most_hits(segment: &Segment) -> u64 {
+    (segment.len() / MIN_ROWS_PER_HIT).max(ALWAYS_LISTED_HITS)
+}
+
+struct Built {
+    start: u64,
+    rows_stored: u64,
+    /// Every row that has a sought key.
+    sighted: Option<Sighted>,
+}
+
 async fn build_segment(
     cache: &Cache,
     segment: &Segment,
     file: Arc<ParquetFile>,
     fields: Arc<[NestedFieldRef]>,
-) -> Result<u64> {
+    sought: Option<Arc<KeyRows>>,
+) -> Result<Built> {
     let _turn = BUILDERS.acquire().await;
-    let Ok(draft) = cache.draft() else { return Ok(0) };
-    let mut hashes = Vec::with_capacity(segment.len() as usize);
+    let start = segment.rows.start;
+    let Ok(draft) = cache.draft() else { return Ok(Built { start, rows_stored: 0, sighted: None }) };
+    let wanted = sought.as_deref().map(KeyRows::hashes).transpose()?.map(|hashes| (Sieve::new(hashes), hashes));
+    let mut sighted = Sighted::new(fields.clone());
+    let mut numbered = Buckets::with_capacity(segment.len() as usize);
+    let mut done = 0;
     for group in 0..file.row_group_count() {
         let rows = file.rows_of(group);
-        let rows = rows.start.max(segment.rows.start)..rows.end.min(segment.rows.end);
-        if !rows.is_empty() {
-            let mut batches = file.clone().read(group, &[rows], fields.clone());
-            while let Some((count, columns)) = batches.try_next().await? {
-                hashes.extend(hash::hashes(&columns, count)?);
+        let rows = rows.start.max(start)..rows.end.min(segment.rows.end);
+        if rows.is_empty() {
+            continue;
+        }
+        let mut batches = file.clone().read(group, &[rows], fields.clone());
+        while let Some((count, columns)) = batches.try_next().await? {
+            let hashes = hash::hashes(&columns, count)?;
+            if let Some((sieve, wanted)) = &wanted {
+                sighted.add((start + done, &columns), &hashes, (sieve, wanted))?;
             }
+            hashes.into_iter().zip(done..).for_each(|(hash, row)| numbered.push(Segment::numbered(hash, row)));
+            done += count as u64;
         }
     }
-    if hashes.len() as u64 != segment.len() {
+    if done != segment.len() {
         return Err(file.miscounted());
     }
-    let stored = segment.write(hashes, draft.as_file()).and_then(|()| cache.keep(&segment.name, draft));
-    Ok(if stored.is_ok() { segment.len() } else { 0 })
+    let stored = segment.write(numbered, draft.as_file()).and_then(|()| cache.keep(&segment.name, draft));
+    Ok(Built {
+        start,
+        rows_stored: if stored.is_ok() { done } else { 0 },
+        sighted: wanted.and(sighted.whole(most_hits(segment))),
+    })
 }
 
 impl Table {
@@ -238,9 +288,7 @@ impl Table {
     ) -> Result<()> {
         let fields = indexable(key, |field| field).into_iter().cloned().collect();
         let reader = Scan::new(self, &Arc::default(), Filter::EVERYTHING, stats.clone())?;
-        let manifests = self.manifests(snapshot).await?.into_iter().filter(|m| m.content == ManifestContentType::Data);
-        let rows =
-            manifests.flat_map(|m| [m.added_rows_count, m.existing_rows_count]).flatten().fold(0, u64::saturating_add);
+        let rows = super::plan::rows_in(&self.manifests(snapshot).await?);
         let mut builds = JoinSet::new();
         for entry in files.iter().filter(|entry| entry.file.content == DataContentType::Data) {
             let index = KeyIndex::new(&reader, entry, &fields, rows);
@@ -252,7 +300,7 @@ impl Table {
             }
             let reader = reader.clone();
             let entry = entry.clone();
-            builds.spawn(async move { index.build(&Arc::new(ParquetFile::open(&reader, &entry).await?)).await });
+            builds.spawn(async move { index.build(&Arc::new(ParquetFile::open(&reader, &entry).await?), None).await });
         }
         while builds.join_next().await.transpose()?.transpose()?.is_some() {}
         Ok(())

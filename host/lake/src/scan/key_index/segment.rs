@@ -9,6 +9,7 @@ use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
+use super::order::{Buckets, ORDERED_BITS};
 use crate::cache::EntryName;
 
 pub(super) const FORMAT: &str = "key index 1";
@@ -18,6 +19,7 @@ const ROW_BITS: u32 = 22;
 pub(super) const MAX_ROWS: u64 = 1 << ROW_BITS;
 const TAG_BITS: u32 = 18;
 const ROWS_PER_BLOCK: u64 = 256;
+const _: () = assert!(ROW_BITS - ROWS_PER_BLOCK.ilog2() + TAG_BITS <= ORDERED_BITS);
 /// Blocks this close are read together, up to a window that stays in the processor's cache.
 const MAX_GAP_BYTES: usize = 4 << 10;
 const MAX_WINDOW_BYTES: usize = 128 << 10;
@@ -52,22 +54,26 @@ impl Segment {
         ((high >> TAG_BITS) as usize, high % (1 << TAG_BITS))
     }
 
-    /// `hashes` has one for each row.
-    pub fn write(&self, mut hashes: Vec<u64>, file: &File) -> io::Result<()> {
-        hashes.iter_mut().zip(0..).for_each(|(hash, row)| *hash = *hash & !(MAX_ROWS - 1) | row);
-        hashes.sort_unstable();
+    /// A row's hash, with its number in the lowest bits.
+    pub fn numbered(hash: u64, row: u64) -> u64 {
+        hash & !(MAX_ROWS - 1) | row
+    }
+
+    /// `rows` has each row, numbered.
+    pub fn write(&self, rows: Buckets, file: &File) -> io::Result<()> {
+        let mut rows = rows.in_order().map(|row| (self.split(row), row % MAX_ROWS)).peekable();
         let mut file = BufWriter::with_capacity(MAX_WINDOW_BYTES, file);
-        let mut rest = &hashes[..];
         let mut block = Vec::new();
         let mut directory = Vec::new();
+        let mut written = 0;
         for number in 0..1 << self.block_bits() {
             block.clear();
-            while let Some((hash, later)) = rest.split_first().filter(|(hash, _)| self.split(**hash).0 == number) {
-                block.extend(&(self.split(*hash).1 << ROW_BITS | hash & (MAX_ROWS - 1)).to_le_bytes()[..ENTRY_BYTES]);
-                rest = later;
+            while let Some(((_, tag), row)) = rows.next_if(|((own, _), _)| *own == number) {
+                block.extend_from_slice(&(tag << ROW_BITS | row).to_le_bytes()[..ENTRY_BYTES]);
             }
             file.write_all(&block)?;
-            directory.extend(((hashes.len() - rest.len()) as u32).to_le_bytes());
+            written += block.len() / ENTRY_BYTES;
+            directory.extend((written as u32).to_le_bytes());
             directory.extend(self.name.checksum(number as u32, &block).to_le_bytes());
         }
         file.write_all(&directory)?;
@@ -142,7 +148,9 @@ mod tests {
     fn stored(rows: Range<u64>, hash_of: impl Fn(u64) -> u64) -> (Segment, File) {
         let segment = Segment { name: EntryName::new(FORMAT, &1.into()), rows: rows.clone() };
         let file = tempfile::tempfile().unwrap();
-        segment.write(rows.map(hash_of).collect(), &file).unwrap();
+        let mut numbered = Buckets::with_capacity(0);
+        rows.map(hash_of).zip(0..).for_each(|(hash, row)| numbered.push(Segment::numbered(hash, row)));
+        segment.write(numbered, &file).unwrap();
         (segment, file)
     }
 
@@ -152,7 +160,7 @@ mod tests {
 
     #[test]
     fn every_row_with_a_wanted_hash_is_found() {
-        for count in [1, 256, 257, 100_000] {
+        for count in [1, 256, 257, 300_000] {
             let rows = MAX_ROWS..MAX_ROWS + count;
             let hash_of = |position: u64| scrambled(position / 3);
             let (segment, file) = stored(rows.clone(), hash_of);

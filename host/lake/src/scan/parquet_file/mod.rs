@@ -2,6 +2,7 @@
 
 mod footer;
 mod page_index;
+mod pick;
 mod source;
 mod tally;
 mod teams;
@@ -11,13 +12,12 @@ use std::ops::Range;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
-use arrow::array::{ArrayRef, RecordBatch};
+use arrow::array::ArrayRef;
 use arrow::datatypes::{FieldRef, Fields, Schema};
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use iceberg::spec::{Literal, ManifestStatus, NestedFieldRef, Transform};
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, RowSelection, RowSelectionPolicy};
-use parquet::arrow::async_reader::ParquetRecordBatchStream;
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask};
 use parquet::bloom_filter::Sbbf;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataBuilder};
@@ -193,61 +193,81 @@ impl ParquetFile {
         let file = self.clone();
         let decoder = async move {
             file.source.table.check_readable(&in_file)?;
-            file.decoder(row_group, &ranges, roots, batch_rows).await
+            file.decoder(row_group, &ranges, &in_file, batch_rows).await
         };
-        let batches = stream::once(decoder).map_ok(|batches| batches.map_err(from_parquet)).try_flatten();
-        let cut = move |batch: RecordBatch| {
-            let runs = runs_of(if needs_cutting { batch.columns() } else { &[] }, batch.num_rows(), BATCH_BYTES);
-            stream::iter(runs).map(move |run| Ok::<_, Error>(batch.slice(run.start, run.len())))
+        let batches = stream::once(decoder).try_flatten();
+        let cut = move |(rows, columns): Batch| {
+            let runs = runs_of(if needs_cutting { &columns } else { &[] }, rows, BATCH_BYTES);
+            let piece = move |run: Range<usize>| {
+                Ok::<Batch, Error>((run.len(), columns.iter().map(|own| own.slice(run.start, run.len())).collect()))
+            };
+            stream::iter(runs).map(piece)
         };
         let entry = self.entry.clone();
         let conformed = batches.map_ok(cut).try_flatten().map(move |batch| {
-            let batch = batch?;
-            let columns = conform::members(&stored, batch.columns(), batch.num_rows(), &fields, &self.constants)?;
-            Ok((batch.num_rows(), columns))
+            let (rows, columns) = batch?;
+            Ok((rows, conform::members(&stored, &columns, rows, &fields, &self.constants)?))
         });
         AssertUnwindSafe(conformed).catch_unwind().map(move |batch| contain(batch, &entry)).boxed()
     }
 
-    /// The reader is shown a file of one row group, with the part of the page index that it needs.
+    /// The file's own columns that hold these fields.
     async fn decoder(
         &self,
         row_group: usize,
         ranges: &[Range<u64>],
-        roots: Vec<usize>,
+        fields: &[NestedFieldRef],
         batch_rows: Option<usize>,
-    ) -> Result<ParquetRecordBatchStream<Source>> {
-        let schema = self.metadata.parquet_schema();
-        let group = self.rows_of(row_group);
-        let leaves = self.leaves(&roots);
-        let mask = ProjectionMask::roots(schema, roots);
-        let relative = |position: u64| (position - group.start) as usize;
+    ) -> Result<BoxStream<'static, Result<Batch>>> {
+        let leaves = self.leaves(&self.roots(fields));
+        let suits_picking = self.suits_picking(row_group, ranges, fields);
+        let first_row = self.first_rows[row_group];
+        let relative = |position: u64| (position - first_row) as usize;
         let ranges: Vec<_> = ranges.iter().map(|range| relative(range.start)..relative(range.end)).collect();
-
-        let mut footer = ParquetMetaDataBuilder::new(self.footer().file_metadata().clone())
-            .add_row_group(self.footer().row_group(row_group).clone());
         let offsets = if self.source.is_data() { self.page_index.offsets(row_group, &leaves).await? } else { None };
         let batch_rows =
             batch_rows.unwrap_or_else(|| widths::batch_rows(self.width(row_group, &leaves, offsets.as_deref())));
-        let options = if self.hides_sizes(row_group, &leaves) { self.as_views() } else { self.options.clone() };
+        for (leaf, offsets) in leaves.iter().zip(offsets.iter().flatten()) {
+            self.tally.add((row_group, *leaf), offsets, &ranges, &self.source.stats);
+        }
+        match offsets {
+            Some(offsets) if suits_picking => {
+                Ok(stream::iter(self.pick((row_group, &leaves), &offsets, &ranges, batch_rows).await?).boxed())
+            }
+            offsets => self.decode((row_group, &leaves), offsets, ranges, batch_rows),
+        }
+    }
+
+    /// The crate's reader is shown a file of one row group, with the part of the page index that it needs.
+    fn decode(
+        &self,
+        (row_group, leaves): (usize, &[usize]),
+        offsets: Option<Vec<OffsetIndexMetaData>>,
+        ranges: Vec<Range<usize>>,
+        batch_rows: usize,
+    ) -> Result<BoxStream<'static, Result<Batch>>> {
+        let schema = self.metadata.parquet_schema();
+        let group = self.footer().row_group(row_group);
+        let mut footer =
+            ParquetMetaDataBuilder::new(self.footer().file_metadata().clone()).add_row_group(group.clone());
         if let Some(offsets) = offsets {
             let mut all = vec![no_pages(); schema.num_columns()];
-            for (leaf, offsets) in leaves.into_iter().zip(offsets) {
-                self.tally.add((row_group, leaf), &offsets, &ranges, &self.source.stats);
-                all[leaf] = offsets;
-            }
+            leaves.iter().zip(offsets).for_each(|(leaf, offsets)| all[*leaf] = offsets);
             footer = footer.set_offset_index(Some(vec![all]));
         }
+        let options = if self.hides_sizes(row_group, leaves) { self.as_views() } else { self.options.clone() };
         let metadata = ArrowReaderMetadata::try_new(Arc::new(footer.build()), options).map_err(from_parquet)?;
         let mut builder = ParquetRecordBatchStreamBuilder::new_with_metadata(self.source.clone(), metadata)
-            .with_projection(mask)
+            .with_projection(ProjectionMask::leaves(schema, leaves.iter().copied()))
             .with_batch_size(batch_rows);
-        if ranges != std::slice::from_ref(&(0..relative(group.end))) {
+        let rows = group.num_rows() as usize;
+        if ranges != std::slice::from_ref(&(0..rows)) {
             builder = builder
-                .with_row_selection(RowSelection::from_consecutive_ranges(ranges.into_iter(), relative(group.end)))
+                .with_row_selection(RowSelection::from_consecutive_ranges(ranges.into_iter(), rows))
                 .with_row_selection_policy(RowSelectionPolicy::Selectors);
         }
-        builder.build().map_err(from_parquet)
+        let batches = builder.build().map_err(from_parquet)?.map_err(from_parquet);
+        Ok(batches.map_ok(|batch| (batch.num_rows(), batch.columns().to_vec())).boxed())
     }
 }
 
