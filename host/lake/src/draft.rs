@@ -37,7 +37,7 @@ impl Table {
         )
         .map_err(from_iceberg)?;
         let wanted = serde_json::to_vec(&builder.build().map_err(from_iceberg)?.metadata).map_err(corrupt)?;
-        let (metadata, storage) = catalog.draft_table(name, Metadata::parse(&wanted)?, has_files).await?;
+        let (metadata, storage) = catalog.draft_table(name, Metadata::parse(&wanted.into())?, has_files).await?;
         storage.check_holds(&metadata)?;
         if !(storage.is_confined() && metadata.location().is_empty()) {
             storage.locate(&metadata_folder(&metadata))?;

@@ -236,9 +236,10 @@ impl Lake {
         }
     }
 
-    /// A failure is left for the load itself to report.
+    /// A failure is left for the load itself to report. It opens no catalog, which in an outage would double the wait.
     pub async fn prefetch_table(&self, name: &TableName) {
-        if let Ok(catalog) = self.catalog(&name.catalog).await {
+        let opened = self.opened.lock().await.get(&name.catalog).cloned();
+        if let Some(catalog) = opened {
             catalog.prefetch_table(name).await;
         }
     }

@@ -105,7 +105,7 @@ def test_a_result_may_have_eight_mebibytes(tenant):
 @pytest.mark.parametrize(
     "query",
     [
-        "SELECT count(*) FROM range(100000000) a JOIN range(100000000) b ON a.id = b.id",
+        "SELECT max(total) FROM (SELECT sum(id) OVER () AS total FROM range(100000000))",
         # The engine does not count what a function takes, so here the whole worker is ended.
         "SELECT length(repeat(CAST(id AS STRING), 900000000)) FROM range(1)",
     ],

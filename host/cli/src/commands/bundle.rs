@@ -146,8 +146,10 @@ fn write_zip(path: &Path, files: &Files) -> io::Result<()> {
     let mut zip = ZipWriter::new(File::create(path)?);
     let options = SimpleFileOptions::default();
     zip.add_directory(COMPILED, options.unix_permissions(0o755))?;
+    // Lambda takes a zip of at most 50 MB.
+    let options = options.compression_method(CompressionMethod::Deflated).compression_level(Some(9));
     for (name, content) in files {
-        zip.start_file(name, options.compression_method(CompressionMethod::Deflated).unix_permissions(mode(name)))?;
+        zip.start_file(name, options.unix_permissions(mode(name)))?;
         zip.write_all(content)?;
     }
     zip.finish()?.sync_all()

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::io::Read;
 
+use bytes::Bytes;
 use serac_core::{Error, ErrorKind, Result};
-use serde::Serialize;
 use uuid::Uuid;
 
 use crate::error::{Redacted, corrupt};
@@ -21,10 +21,10 @@ pub(crate) async fn read(storage: &Storage, location: &str) -> Result<Metadata> 
 }
 
 pub(crate) async fn read_view(storage: &Storage, location: &str) -> Result<ViewMetadata> {
-    read_with(storage, location, "view", ViewMetadata::parse).await
+    read_with(storage, location, "view", |json| ViewMetadata::parse(json)).await
 }
 
-async fn read_with<T>(storage: &Storage, location: &str, subject: &str, parse: fn(&[u8]) -> Result<T>) -> Result<T> {
+async fn read_with<T>(storage: &Storage, location: &str, subject: &str, parse: fn(&Bytes) -> Result<T>) -> Result<T> {
     let mut bytes = storage.read(location).await?;
     let unreadable = |error: Error| {
         let location = hidden(location.into());
@@ -40,7 +40,7 @@ async fn read_with<T>(storage: &Storage, location: &str, subject: &str, parse: f
 
 pub(super) async fn write(staging: &Staging, change: &TableChange) -> Result<Stored> {
     let base = change.base.as_ref().map(|base| base.location.as_str());
-    let (location, bytes) = write_next(staging, &metadata_folder(&change.next), base, &*change.next).await?;
+    let (location, bytes) = write_next(staging, &metadata_folder(&change.next), base, change.next.to_json()).await?;
     let mut metadata = (*change.next).clone();
     metadata.bytes = bytes;
     Ok(Stored { location, metadata: metadata.into() })
@@ -51,11 +51,11 @@ pub(super) async fn write_next(
     staging: &Staging,
     folder: &str,
     base: Option<&str>,
-    metadata: &impl Serialize,
+    json: serde_json::Result<Vec<u8>>,
 ) -> Result<(String, usize)> {
     let number = base.map_or(0, |base| version_of(base).saturating_add(1));
     let location = format!("{folder}/{number:05}-{}.metadata.json", Uuid::now_v7());
-    let json = serde_json::to_vec(metadata).map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
+    let json = json.map_err(|error| ErrorKind::Internal.error(error.to_string()))?;
     let bytes = json.len();
     staging.write(&location, json).await?;
     staging.sync().await?;

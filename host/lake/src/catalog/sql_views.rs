@@ -55,7 +55,8 @@ impl SqlCatalog {
         };
         let staging = Staging::new(&self.storage);
         let outcome = async {
-            let (location, _) = metadata_file::write_next(&staging, &next.folder(), base.as_deref(), &next).await?;
+            let (location, _) =
+                metadata_file::write_next(&staging, &next.folder(), base.as_deref(), serde_json::to_vec(&next)).await?;
             self.swap(name, "VIEW", base.as_deref(), &location).await
         }
         .await;

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use iceberg::spec::FormatVersion;
-use serac_core::{ErrorKind, Result, SnapshotId};
+use serac_core::{Cancellation, ErrorKind, Result, SnapshotId};
 use serde_json::json;
 
 use crate::error::Redacted;
@@ -63,6 +63,22 @@ impl Publication {
     }
 }
 
+/// A table's next state, with all of its files durable.
+pub struct Prepared {
+    next: Table,
+    manifests: Staging,
+}
+
+impl Prepared {
+    pub async fn commit(self) -> Result<CommitOutcome> {
+        let outcome = self.next.commit().await;
+        if matches!(outcome, Ok(CommitOutcome::Conflict) | Err(_)) {
+            self.manifests.discard().await;
+        }
+        outcome
+    }
+}
+
 impl Table {
     /// Refuses, by name, a table that Serac would damage.
     pub fn check_writable(&self) -> Result<()> {
@@ -82,12 +98,23 @@ impl Table {
 
     /// Commits this state with a new snapshot at the head of `branch`. All that it names is durable first.
     pub async fn publish(&self, branch: &str, id: SnapshotId, publication: &Publication) -> Result<CommitOutcome> {
+        self.prepare(branch, id, publication, &Cancellation::default()).await?.commit().await
+    }
+
+    /// The part of [`publish`](Self::publish) that cannot change the table.
+    pub async fn prepare(
+        &self,
+        branch: &str,
+        id: SnapshotId,
+        publication: &Publication,
+        cancellation: &Cancellation,
+    ) -> Result<Prepared> {
         let manifests = Staging::new(self.storage());
-        let outcome = async { self.with_snapshot(branch, id, publication, &manifests).await?.commit().await }.await;
-        if matches!(outcome, Ok(CommitOutcome::Conflict) | Err(_)) {
+        let next = cancellation.interrupt(Box::pin(self.with_snapshot(branch, id, publication, &manifests))).await;
+        if next.is_err() {
             manifests.discard().await;
         }
-        outcome
+        Ok(Prepared { next: next?, manifests })
     }
 
     async fn with_snapshot(

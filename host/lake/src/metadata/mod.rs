@@ -179,15 +179,15 @@ impl Metadata {
     }
 
     pub fn snapshot_times_ms(&self) -> impl Iterator<Item = i64> {
-        self.snapshots.iter().map(|snapshot| snapshot.fields.timestamp_ms)
+        self.snapshots.iter().map(|snapshot| snapshot.timestamp_ms)
     }
 
     pub(crate) fn sequence_numbers(&self) -> impl Iterator<Item = i64> {
-        self.snapshots.iter().map(|snapshot| snapshot.sequence_number())
+        self.snapshots.iter().map(|snapshot| snapshot.sequence_number)
     }
 
     pub(crate) fn sequence_number_of(&self, id: i64) -> Option<i64> {
-        self.snapshots_by_id.get(&id).map(|snapshot| snapshot.sequence_number())
+        self.snapshots_by_id.get(&id).map(|snapshot| snapshot.sequence_number)
     }
 
     pub fn snapshot_by_id(&self, id: i64) -> Option<&SnapshotRef> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use iceberg::spec::{
     FormatVersion, MAIN_BRANCH, PartitionSpecRef, SnapshotReference, SnapshotRetention, SortOrder, SortOrderRef,
     Transform,
@@ -14,7 +15,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::schema::StoredSchema;
-use super::snapshot::StoredSnapshot;
+use super::snapshot::{Members, StoredSnapshot};
 use super::{Metadata, Part};
 use crate::error::{Redacted, corrupt};
 
@@ -28,7 +29,7 @@ struct Keys<'a>(BTreeMap<String, &'a RawValue>);
 struct Outline;
 
 impl<'a> Visitor<'a> for Outline {
-    type Value = (Keys<'a>, Vec<&'a RawValue>);
+    type Value = (Keys<'a>, Vec<Members<'a>>);
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("a map")
@@ -63,7 +64,7 @@ impl<'a> Keys<'a> {
 }
 
 impl Metadata {
-    pub fn parse(json: &[u8]) -> Result<Self> {
+    pub fn parse(json: &Bytes) -> Result<Self> {
         let mut file = serde_json::Deserializer::from_str(str::from_utf8(json).map_err(corrupt)?);
         let (mut keys, snapshots) = file.deserialize_map(Outline).map_err(corrupt)?;
         file.end().map_err(corrupt)?;
@@ -88,10 +89,10 @@ impl Metadata {
         let default_order = sort_orders.iter().find(|order| order.meaning.order_id == default_order_id);
         let default_order = default_order.ok_or_else(|| absent("sort order", default_order_id))?.meaning.clone();
 
-        let snapshots = snapshots.into_iter().map(StoredSnapshot::read).collect::<Result<Vec<_>>>()?;
-        let snapshots_by_id =
-            snapshots.iter().map(|snapshot| (snapshot.fields.snapshot_id, snapshot.clone())).collect();
-        let sequence_numbers = snapshots.iter().map(|snapshot| snapshot.sequence_number());
+        let snapshots =
+            snapshots.iter().map(|members| StoredSnapshot::read(members, json)).collect::<Result<Vec<_>>>()?;
+        let snapshots_by_id = snapshots.iter().map(|snapshot| (snapshot.id, snapshot.clone())).collect();
+        let sequence_numbers = snapshots.iter().map(|snapshot| snapshot.sequence_number);
 
         let stored_references: BTreeMap<String, Value> = keys.or_default("refs")?;
 
@@ -129,7 +130,7 @@ impl Metadata {
 
 impl<'de> Deserialize<'de> for Metadata {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::parse(Value::deserialize(deserializer)?.to_string().as_bytes()).map_err(serde::de::Error::custom)
+        Self::parse(&Value::deserialize(deserializer)?.to_string().into()).map_err(serde::de::Error::custom)
     }
 }
 

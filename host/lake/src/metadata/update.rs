@@ -183,14 +183,14 @@ impl Metadata {
     }
 
     fn add_snapshot(&mut self, json: &Value) -> Result<()> {
-        let snapshot = StoredSnapshot::read(&serde_json::value::to_raw_value(json).map_err(corrupt)?)?;
-        let id = snapshot.fields.snapshot_id;
-        let number = snapshot.sequence_number();
+        let snapshot = StoredSnapshot::of(json)?;
+        let id = snapshot.id;
+        let number = snapshot.sequence_number;
         if number <= self.last_sequence_number {
             return Err(corrupt(format!("the sequence number {number} is taken")));
         }
         self.last_sequence_number = number;
-        self.last_updated_ms = snapshot.fields.timestamp_ms;
+        self.last_updated_ms = snapshot.timestamp_ms;
         self.next_row_id = self.next_row_id.saturating_add(json["added-rows"].as_u64().unwrap_or(0));
         self.snapshots_by_id.insert(id, snapshot.clone());
         self.snapshots.push(snapshot);
@@ -209,7 +209,7 @@ impl Metadata {
     }
 
     fn remove_snapshots(&mut self, ids: &HashSet<i64>) {
-        self.snapshots.retain(|snapshot| !ids.contains(&snapshot.fields.snapshot_id));
+        self.snapshots.retain(|snapshot| !ids.contains(&snapshot.id));
         self.snapshots_by_id.retain(|id, _| !ids.contains(id));
         self.references.retain(|_, reference| !ids.contains(&reference.snapshot_id));
         // A log with a gap would say that the snapshot before the gap was current throughout it.

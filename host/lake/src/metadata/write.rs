@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use iceberg::spec::FormatVersion;
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{Error, Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -14,7 +14,31 @@ const REFERENCE_KEYS: [&str; 5] =
 
 impl Serialize for Metadata {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let snapshots = self.snapshots.iter().map(|snapshot| snapshot.json()).collect::<Result<Vec<_>, _>>();
         let mut map = serializer.serialize_map(None)?;
+        self.write_all_but_snapshots(&mut map)?;
+        map.serialize_entry("snapshots", &snapshots.map_err(S::Error::custom)?)?;
+        map.end()
+    }
+}
+
+impl Metadata {
+    /// The same as its serialization, without a pass over each snapshot's text.
+    pub(crate) fn to_json(&self) -> serde_json::Result<Vec<u8>> {
+        let mut json = Vec::with_capacity(self.bytes + self.bytes / 8);
+        let mut serializer = serde_json::Serializer::new(&mut json);
+        self.write_all_but_snapshots(&mut serializer.serialize_map(None)?)?;
+        json.extend(br#","snapshots":["#);
+        for (index, snapshot) in self.snapshots.iter().enumerate() {
+            json.extend(if index == 0 { &b"{"[..] } else { b",{" });
+            json.extend_from_slice(&snapshot.members);
+            json.push(b'}');
+        }
+        json.extend(b"]}");
+        Ok(json)
+    }
+
+    fn write_all_but_snapshots<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error> {
         map.serialize_entry("format-version", &self.format_version)?;
         if !self.uuid.is_nil() {
             map.serialize_entry("table-uuid", &self.uuid)?;
@@ -43,7 +67,6 @@ impl Serialize for Metadata {
             map.serialize_entry("current-snapshot-id", &id)?;
         }
         map.serialize_entry("refs", &self.references_json())?;
-        map.serialize_entry("snapshots", &self.snapshots.iter().map(|snapshot| &snapshot.json).collect::<Vec<_>>())?;
         map.serialize_entry("snapshot-log", &self.snapshot_log)?;
         map.serialize_entry("metadata-log", &self.metadata_log)?;
         map.serialize_entry("statistics", &self.statistics)?;
@@ -51,11 +74,9 @@ impl Serialize for Metadata {
         for (key, json) in &self.unknown_keys {
             map.serialize_entry(key, json)?;
         }
-        map.end()
+        Ok(())
     }
-}
 
-impl Metadata {
     fn references_json(&self) -> BTreeMap<&str, Value> {
         let mut all = BTreeMap::new();
         for (name, reference) in &self.references {

@@ -21,30 +21,37 @@ pub(crate) struct Lineage<'a> {
 
 impl<'a> Lineage<'a> {
     pub fn new(table: &'a Table) -> Self {
-        let mut lineage = Self {
+        Self {
             table,
             snapshots: Default::default(),
             parents: Default::default(),
             unread: Default::default(),
             logged: Default::default(),
-        };
-        lineage.learn(table.metadata());
-        lineage
+        }
     }
 
     /// `None` if it has no parent, or nothing says any more which it had.
     pub async fn parent_id(&mut self, child: &SnapshotRef) -> Result<Option<SnapshotId>> {
+        if let Some(parent) = child.parent_id() {
+            return Ok(Some(parent));
+        }
         let id = child.id();
         self.search(child, |known| known.parents.get(&id).copied()).await
     }
 
     pub async fn parent(&mut self, child: &SnapshotRef) -> Result<Option<SnapshotRef>> {
+        if let Some(parent) = child.parent_id().and_then(|id| self.table.snapshot(id)) {
+            return Ok(Some(parent.clone()));
+        }
         let id = child.id();
         self.search(child, |known| known.snapshots.get(known.parents.get(&id)?).cloned()).await
     }
 
     /// The file that first had a snapshot knows most about its past.
     async fn search<T>(&mut self, child: &SnapshotRef, find: impl Fn(&Self) -> Option<T>) -> Result<Option<T>> {
+        if self.snapshots.is_empty() {
+            self.learn(self.table.metadata());
+        }
         let mut latest_useful = i64::MAX;
         while find(self).is_none() && child.sequence_number() != 1 {
             let next = self.unread.range((child.timestamp_ms(), String::new())..).next().cloned();

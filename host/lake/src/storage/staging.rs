@@ -113,8 +113,7 @@ impl Staging {
 
     /// Deletes the files, as far as that is possible. Only for files that no commit can name.
     pub async fn discard(&self) {
-        // An upload that ended later would bring its file back.
-        _ = self.finish_uploads().await;
+        self.uploads.stop().await;
         let locations = std::mem::take(&mut *self.state()).locations;
         // A file that stays behind wastes space and harms nothing.
         stream::iter(locations)

@@ -1,6 +1,7 @@
 //! Files that go up to a store while their writer goes on.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serac_core::{Error, ErrorKind, Result, lock};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -13,6 +14,7 @@ use crate::error::Redacted;
 /// An upload takes a place for each so many bytes, which bounds the memory that all hold.
 const PLACE_BYTES: usize = 512 << 10;
 const PLACES: u32 = REQUESTS_AT_ONCE as u32;
+const GRACE: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(super) struct Uploads {
@@ -56,6 +58,12 @@ impl Uploads {
             0 => Ok(()),
             _ => Err(ErrorKind::Internal.error("an upload was cut off")),
         }
+    }
+
+    /// One that ended later would bring a deleted file back, so they get a moment to end.
+    pub async fn stop(&self) {
+        _ = tokio::time::timeout(GRACE, self.take(PLACES)).await;
+        lock(&self.tasks).abort_all();
     }
 
     async fn take(&self, count: u32) -> Result<OwnedSemaphorePermit> {

@@ -56,7 +56,7 @@ impl Committer {
             }
             let snapshot = SnapshotId::random();
             stamp(written, snapshot)?;
-            if let Attempt::Done(commit) = self.send(written, snapshot).await? {
+            if let Attempt::Done(commit) = self.send(context, written, snapshot).await? {
                 return Ok(Sent::Committed(commit.into()));
             }
             let Some(reloaded) = written.target.table.reload().await? else { return Ok(Sent::Superseded(None)) };
@@ -68,16 +68,17 @@ impl Committer {
         Ok(Sent::Superseded(Some(latest.into())))
     }
 
-    async fn send(&self, written: &Written, snapshot: SnapshotId) -> Result<Attempt<Commit>> {
+    async fn send(&self, context: &Context, written: &Written, snapshot: SnapshotId) -> Result<Attempt<Commit>> {
         let Target { table, branch, .. } = &written.target;
         let commit = Commit { snapshot, result: written.result.clone(), summary: written.publication.summary.clone() };
         let sequence_number = table.metadata().next_sequence_number();
         let note_unanswered = |cause| {
             lock(&self.0).unanswered.push(Unanswered { commit: commit.clone(), sequence_number, cause });
         };
+        let prepared = table.prepare(branch, snapshot, &written.publication, &context.cancellation).await?;
         // It counts as unanswered from now, since the run may be dropped while it waits.
         note_unanswered(Cancellation::error());
-        let outcome = table.publish(branch, snapshot, &written.publication).await;
+        let outcome = prepared.commit().await;
         lock(&self.0).unanswered.pop();
         match outcome? {
             CommitOutcome::Committed => {

@@ -66,7 +66,8 @@ struct Loaded {
 
 impl Loaded {
     fn metadata(&self) -> Result<Metadata> {
-        Metadata::parse(self.metadata.get().as_bytes()).map_err(|error| error.context("cannot read its metadata"))
+        Metadata::parse(&self.metadata.get().to_owned().into())
+            .map_err(|error| error.context("cannot read its metadata"))
     }
 }
 
