@@ -3,6 +3,7 @@
 from uuid import uuid4
 
 import pytest
+from support import pages
 from support import trino as server
 from support.lake import in_order
 from support.statements import feed, stored_as, upsert
@@ -154,3 +155,9 @@ def test_a_workload_goes_on_after_trino_compacts_and_expires_both_its_tables(lak
     trino.sql("INSERT INTO s VALUES (3, 'v')")
     lake.run_task(copy)
     assert trino.sql("SELECT id FROM t") == [(1,), (2,), (3,)]
+
+
+def test_trino_finds_the_rows_of_plain_pages(lake, trino):
+    lake.sql(pages.CREATE)
+    for condition, rows in pages.ROWS_BY_CONDITION.items():
+        assert trino.sql(f"SELECT * FROM t WHERE {condition}") == rows
