@@ -33,7 +33,15 @@ impl MergeDriver<'_> {
         context.meter.enter(Stage::Source);
         let query = merge.rows();
         let source_context = merge.source_context(context);
-        let collect = Collected::new(&source_context, &query, merge, target.seems_empty()?);
+        let is_empty = target.seems_empty()?;
+        let collect = Collected::new(
+            &source_context,
+            &query,
+            merge.source_columns(),
+            &merge.join.keys,
+            merge.held_bytes,
+            is_empty,
+        );
         let (collected, ()) = futures::try_join!(collect, target.prefetch_files())?;
         context.meter.enter(Stage::Apply);
         match collected {

@@ -14,10 +14,10 @@ use serac_lake::sizes::total_bytes;
 use serac_spark::{Relation, Result};
 use tokio::sync::Mutex;
 
+use crate::Context;
 use crate::formula::Input;
 use crate::join::Key;
 use crate::parallel::in_parallel;
-use crate::{Context, Merge};
 
 use self::first_load::FirstLoad;
 pub use self::spill::by_key;
@@ -69,16 +69,22 @@ pub fn bytes_of(batch: &RecordBatch) -> Result<usize> {
 }
 
 impl Collected {
-    /// The query gives the merge's source columns.
+    /// The query gives the source's columns that have these numbers.
     #[tracing::instrument(level = "debug", name = "source_rows", skip_all)]
-    pub async fn new(context: &Context, query: &Relation, merge: &Merge, has_empty_target: bool) -> Result<Self> {
-        let keys = &merge.join.keys;
+    pub async fn new(
+        context: &Context,
+        query: &Relation,
+        columns: Vec<usize>,
+        keys: &[Key],
+        held_bytes: Option<usize>,
+        has_empty_target: bool,
+    ) -> Result<Self> {
         let is_first_load = has_empty_target && budget(context) > FIRST_LOAD_BYTES;
-        let held_bytes = merge.held_bytes.or(is_first_load.then_some(FIRST_LOAD_BYTES));
+        let held_bytes = held_bytes.or(is_first_load.then_some(FIRST_LOAD_BYTES));
         let streams = context.streams(query).await?;
         let budget = if keys.is_empty() { usize::MAX } else { budget(context) };
         let collector = Arc::new(Mutex::new(Collector {
-            columns: merge.source_columns(),
+            columns,
             keys: keys.to_vec(),
             budget,
             held_bytes: held_bytes.filter(|_| !keys.is_empty()).unwrap_or(budget),

@@ -31,7 +31,10 @@ async fn a_merge_that_chooses_to_spill_gives_the_same_table_and_no_notice() {
         let mut job = fixture.job(&new, &ALL_SIDES).await;
         let [Step::Merge(merge)] = &mut job.steps[..] else { unreachable!() };
         merge.held_bytes = Some(1);
-        let collected = Collected::new(&fixture.context, &merge.rows(), merge, false).await.unwrap();
+        let collected =
+            Collected::new(&fixture.context, &merge.rows(), merge.source_columns(), &merge.join.keys, Some(1), false)
+                .await
+                .unwrap();
         let Collected::Parts(parts) = collected else { panic!("all rows are held") };
         assert!((16..=20).contains(&parts.count()));
         Ok(Some(job))
@@ -75,7 +78,16 @@ async fn a_first_load_brings_repeated_keys_together_whether_or_not_its_hashes_fi
             let mut job = fixture.job(&new, &ALL_SIDES).await;
             let [Step::Merge(merge)] = &mut job.steps[..] else { unreachable!() };
             merge.held_bytes = Some(1);
-            let collected = Collected::new(&fixture.context, &merge.rows(), merge, true).await.unwrap();
+            let collected = Collected::new(
+                &fixture.context,
+                &merge.rows(),
+                merge.source_columns(),
+                &merge.join.keys,
+                Some(1),
+                true,
+            )
+            .await
+            .unwrap();
             let Collected::Parts(parts) = collected else { panic!("all rows are held") };
             let sizes: Vec<_> = parts.map(|part| part.unwrap().len).collect();
             assert!(if memory == 1 << 30 { sizes == [99_980, 20] } else { sizes.len() >= 16 }, "{sizes:?}");
