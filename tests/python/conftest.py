@@ -99,8 +99,7 @@ def make_server(binary, compiled, tmp_path):
     with ExitStack() as stack:
 
         def make(settings: str = "", database: str | None = None, **variables: str) -> Server:
-            server = Server(binary, tmp_path / "server", compiled, settings, database)
-            server.environment |= variables
+            server = Server(binary, tmp_path / "server", compiled, settings, database, **variables)
             return stack.enter_context(serving(server))
 
         yield make

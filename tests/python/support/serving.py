@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -48,7 +48,9 @@ def refusal_in(answer: requests.Response) -> Refusal:
     """Also checks that the error has the one shape that all must have."""
     assert answer.status_code >= 400, f"{answer.status_code} {answer.text[:2000]}"
     body = answer.json()
-    assert {key: set(value) for key, value in body.items()} == {"error": {"kind", "message", "retryable"}}
+    siblings = {"statements"} if answer.request.path_url == "/api/v1/sql" else set()
+    assert set(body) - siblings == {"error"}
+    assert set(body["error"]) == {"kind", "message", "retryable"}
     return Refusal(answer.status_code, body["error"]["kind"], body["error"]["message"])
 
 
@@ -118,6 +120,9 @@ class Client:
     def sql_refusal(self, *statements: str) -> Refusal:
         return self.refusal("POST", "sql", {"sql": ";\n".join(statements)})
 
+    def set_secret(self, name: str, value: str) -> dict:
+        return self.call("PUT", f"secrets/{name}", value)
+
     def put_workload(self, name: str, *tasks: dict, status: int = 201, **keys: Any) -> dict:
         return self.call("PUT", f"workloads/{segment(name)}", {"name": name, "task": list(tasks)} | keys, status)
 
@@ -163,19 +168,35 @@ class Client:
     def cancel(self, run: dict) -> dict:
         return self.finished(self.post(f"runs/{run['id']}/cancel"), "cancelled")
 
+    def command(self, *arguments: str, **options: Any) -> subprocess.CompletedProcess:
+        """Runs Serac as a client of the server."""
+        return self.server.command(*arguments, SERAC_SERVER=self.server.url, SERAC_TOKEN=self.token, **options)
+
 
 class Server:
     """A home and a database, and the process that serves them between `start` and `stop` or `kill`."""
 
-    def __init__(self, binary: Path, folder: Path, compiled: Path, settings: str = "", database: str | None = None):
-        """`settings` is the text of serac.toml. Servers that are given one folder share a home."""
-        self.binary, self.folder, self.home = binary, folder, folder / "home"
+    def __init__(
+        self,
+        binary: Path,
+        folder: Path,
+        compiled: Path,
+        settings: str = "",
+        database: str | None = None,
+        **variables: str,
+    ):
+        """`settings` is the text of serac.toml. Servers that are given one folder share a home, and so its key."""
+        self.binary = binary
+        self.folder = folder
+        self.home = folder / "home"
+        self.compiled = compiled
         self.home.mkdir(parents=True, exist_ok=True)
         self.configure(settings)
         # A developer's own SERAC_* settings must not send a test to a real catalog, database or server.
         inherited = {key: value for key, value in os.environ.items() if not key.startswith("SERAC_")}
         self.environment = inherited | {"SERAC_HOME": str(self.home), "SERAC_COMPILED": str(compiled)}
         self.environment |= {"SERAC_DATABASE": database} if database else {}
+        self.environment |= variables
         self.log_file = folder / f"server-{next(SERIAL_NUMBERS)}.log"
         self.log_file.touch()
         self.process: subprocess.Popen | None = None
@@ -186,13 +207,15 @@ class Server:
         """Takes effect at the next start."""
         (self.home / "serac.toml").write_text(settings)
 
-    def command(self, *arguments: str, status: int | None = 0, **variables: str) -> subprocess.CompletedProcess:
+    def command(
+        self, *arguments: str, status: int | None = 0, stdin: str = "", **variables: str
+    ) -> subprocess.CompletedProcess:
         """Runs Serac in the server's home. It must end with `status`, unless that is None."""
         done = subprocess.run(
             [self.binary, *arguments],
             env=self.environment | variables,
             cwd=self.folder,
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             encoding="utf-8",
             timeout=5 * PATIENCE_SECONDS,
@@ -205,18 +228,19 @@ class Server:
         """The whole lines so far, of every start. Each must be JSON."""
         return [json.loads(line) for line in self.log_file.read_text().split("\n")[:-1]]
 
-    def start(self) -> None:
+    def start(self, *flags: str) -> None:
         earlier = len(self.log())
         with self.log_file.open("ab") as output:
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            command = [self.binary, "serve", "--listen", f"{HOST}:0"]
+            command = [self.binary, "serve", "--listen", f"{HOST}:0", *flags]
             self.process = subprocess.Popen(command, env=self.environment, cwd=self.folder, **streams)
 
         def address():
             assert self.process.poll() is None, self.log_file.read_text()[-4000:]
             return next((line["address"] for line in self.log()[earlier:] if line.get("message") == "listening"), None)
 
-        self.url = "http://" + eventually(address, "the server to listen").removeprefix("http://")
+        scheme = "https" if "--tls-cert" in flags else "http"
+        self.url = f"{scheme}://" + eventually(address, "the server to listen").removeprefix(f"{scheme}://")
 
     def stop(self) -> int:
         """Sends SIGTERM, and returns the exit status."""
@@ -228,14 +252,29 @@ class Server:
             self.process.kill()
             self.process.wait()
 
-    def add_tenant(self, name: str | None = None, catalogs: dict | None = None, **quotas: int) -> Client:
+    def add_tenant(
+        self, name: str | None = None, catalogs: dict | None = None, grants: dict | None = None, **quotas: int
+    ) -> Client:
         """Returns a client with the tenant's admin token."""
         name = name or f"tenant-{next(SERIAL_NUMBERS)}"
-        body = {"name": name, "quotas": ROOMY_QUOTAS | quotas} | ({"catalogs": catalogs} if catalogs else {})
+        self.share_machine_code(name)
+        body = {"name": name, "quotas": ROOMY_QUOTAS | quotas}
+        body |= {"catalogs": catalogs} if catalogs else {}
+        body |= {"grants": grants} if grants else {}
         return Client(self, self.operator.post("tenants", body, status=201)["token"], name)
 
+    def share_machine_code(self, tenant: str) -> None:
+        """Or each tenant would compile the same components again."""
+        own = self.compiled / "tenants" / tenant
+        own.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            own.symlink_to(self.compiled)
+
+    def change_tenant(self, client: Client, **fields: Any) -> dict:
+        return self.operator.call("PATCH", f"tenants/{client.tenant}", fields)
+
     def set_quotas(self, client: Client, **quotas: int) -> dict:
-        return self.operator.call("PATCH", f"tenants/{client.tenant}", {"quotas": quotas})
+        return self.change_tenant(client, quotas=quotas)
 
 
 @contextmanager
