@@ -5,6 +5,7 @@ const globals = require("globals");
 const READS_MARKUP = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe", "createContextualFragment"];
 
 module.exports = [
+  { ignores: ["**/vendor/"] },
   js.configs.recommended,
   {
     files: ["**/*.js"],
