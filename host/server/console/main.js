@@ -1,4 +1,4 @@
-import { ApiError, messageOf } from "./api/client.js";
+import { hasStatus, messageOf } from "./api/errors.js";
 import { whoAmI } from "./api/routes.js";
 import { session } from "./api/session.js";
 import { showFrame } from "./shell/frame.js";
@@ -8,14 +8,19 @@ import { restoreTheme } from "./shell/theme.js";
 /** @param {string} token */
 async function signIn(token) {
   const me = await whoAmI(token).catch((/** @type {unknown} */ error) => {
-    if (!(error instanceof ApiError) || error.status !== 401) throw error;
+    if (!hasStatus(error, 401)) throw error;
     session.forgetToken();
-    throw new Error("The server does not know this token. It may be mistyped, or have been revoked.");
+    throw new Error("The server does not know this token. It may be mistyped, have expired, or have been revoked.");
   });
   if (me.tenant === null) {
     throw new Error(
       "This is an operator's token, which manages tenants and cannot see their data. " +
         "Make a tenant's token with `serac token add --tenant NAME`, and sign in with that.",
+    );
+  }
+  if (me.role === "upload" || me.role === "push") {
+    throw new Error(
+      `This token has the role ${me.role}, which cannot read. Sign in with a read, write or admin token.`,
     );
   }
   session.begin(token, me);

@@ -1,30 +1,20 @@
-/** @import { Failure, Page } from "./types.js" */
-import { isObject, parseJson, writeJson } from "./json.js";
+/** @import { Page } from "./types.js" */
+import { noAnswer, refusal } from "./errors.js";
+import { parseJson, writeJson } from "./json.js";
+import { once } from "./once.js";
 import { session } from "./session.js";
 
 const RETRIES_OVER_QUOTA = 3;
 const LONGEST_PAUSE_SECONDS = 3;
 
-export class ApiError extends Error {
-  /**
-   * @param {number} status 0 if no answer came.
-   * @param {Pick<Failure, "kind" | "message">} failure
-   */
-  constructor(status, { kind, message }) {
-    super(message);
-    this.status = status;
-    this.kind = kind;
-  }
-}
-
-/** @param {unknown} error */
-export function messageOf(error) {
-  return isObject(error) && typeof error.message === "string" ? error.message : String(error);
-}
-
 /**
  * @typedef {Record<string, string | number | null | undefined>} Query
- * @typedef {{query?: Query, body?: unknown, signal?: AbortSignal, token?: string}} Options
+ * @typedef {object} Options
+ * @property {Query} [query]
+ * @property {unknown} [body] A blob is sent as it is, and any other value as JSON.
+ * @property {Record<string, string>} [headers]
+ * @property {AbortSignal} [signal]
+ * @property {string} [token] Instead of the session's.
  */
 
 /**
@@ -35,16 +25,22 @@ export function messageOf(error) {
  * @returns {Promise<T>}
  */
 export async function request(method, path, options = {}) {
-  let { response, text } = await send(method, path, options);
-  for (let retry = 0; method === "GET" && response.status === 429 && retry < RETRIES_OVER_QUOTA; retry++) {
-    const seconds = Math.min(Number(response.headers.get("Retry-After")) || 1, LONGEST_PAUSE_SECONDS);
-    await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
-    ({ response, text } = await send(method, path, options));
-  }
-  if (response.ok) return /** @type {T} */ (text ? parseJson(text) : null);
-  // The token was revoked. Starting afresh leads to the sign-in page, which says so.
-  if (response.status === 401 && options.token === undefined) location.reload();
-  throw new ApiError(response.status, failureIn(text, response.status));
+  const response = await open(method, path, options);
+  const text = await arrived(response.text(), options.signal);
+  return /** @type {T} */ (text ? parseJson(text) : null);
+}
+
+/**
+ * A request that is safe to make again after its answer was lost.
+ * @template T
+ * @param {string} method
+ * @param {string[]} path
+ * @param {Options} options
+ * @returns {Promise<T>}
+ */
+export function requestOnce(method, path, options) {
+  const content = writeJson({ query: options.query, body: options.body });
+  return once(path, content, (key) => request(method, path, { ...options, headers: { "Idempotency-Key": key } }));
 }
 
 /**
@@ -67,31 +63,51 @@ export async function everyItem(path, query = {}) {
   return items;
 }
 
-/** @type {(method: string, path: string[], options: Options) => Promise<{response: Response, text: string}>} */
-async function send(method, path, { query = {}, body, signal, token }) {
+/**
+ * A successful response, whose body is yet to be read.
+ * @type {(method: string, path: string[], options: Options) => Promise<Response>}
+ */
+export async function open(method, path, options) {
+  let response = await send(method, path, options);
+  for (let retry = 0; method === "GET" && response.status === 429 && retry < RETRIES_OVER_QUOTA; retry++) {
+    const seconds = Math.min(Number(response.headers.get("Retry-After")) || 1, LONGEST_PAUSE_SECONDS);
+    await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+    response = await send(method, path, options);
+  }
+  if (response.ok) return response;
+  // The token has expired or was revoked. Starting afresh leads to the sign-in page, which says so.
+  if (response.status === 401 && options.token === undefined) location.reload();
+  throw refusal(response.status, await arrived(response.text(), options.signal));
+}
+
+/** @type {(path: string[], query?: Query) => URL} */
+export function urlOf(path, query = {}) {
   const url = new URL(`/api/v1/${path.map(encodeURIComponent).join("/")}`, location.origin);
   for (const [key, value] of Object.entries(query)) {
     if (value !== null && value !== undefined) url.searchParams.set(key, String(value));
   }
-  const headers = new Headers({ Authorization: `Bearer ${token ?? session.token()}` });
-  if (body !== undefined) headers.set("Content-Type", body instanceof Blob ? "application/wasm" : "application/json");
-  const content = body === undefined || body instanceof Blob ? body : writeJson(body);
-  try {
-    const response = await fetch(url, { method, headers, body: content, signal, cache: "no-store" });
-    return { response, text: await response.text() };
-  } catch (error) {
-    if (signal?.aborted) throw error;
-    throw new ApiError(0, { kind: "network", message: "The server did not answer. Check that it is running." });
-  }
+  return url;
 }
 
-/** @type {(text: string, status: number) => Pick<Failure, "kind" | "message">} */
-function failureIn(text, status) {
+/** @type {(method: string, path: string[], options: Options) => Promise<Response>} */
+function send(method, path, options) {
+  const { body, signal } = options;
+  const headers = new Headers(options.headers);
+  headers.set("Authorization", `Bearer ${options.token ?? session.token()}`);
+  const isJson = body !== undefined && !(body instanceof Blob);
+  if (isJson) headers.set("Content-Type", "application/json");
+  const content = isJson ? writeJson(body) : body;
+  return arrived(
+    fetch(urlOf(path, options.query), { method, headers, body: content, signal, cache: "no-store" }),
+    signal,
+  );
+}
+
+/** @type {<T>(pending: Promise<T>, signal: AbortSignal | undefined) => Promise<T>} */
+async function arrived(pending, signal) {
   try {
-    const { kind, message } = JSON.parse(text).error;
-    return { kind, message };
-  } catch {
-    // A proxy in front of the server has its own error pages.
-    return { kind: "http", message: `The server answered with status ${status}.` };
+    return await pending;
+  } catch (error) {
+    throw signal?.aborted ? error : noAnswer();
   }
 }

@@ -1,4 +1,4 @@
-// JSON that keeps every digit of users' numbers, which `JSON.parse` would round to a double.
+// JSON that keeps what `JSON.parse` would change in users' data: digits, and the order and repeats of names.
 
 /** A number that a double would change, such as 9007199254740993 or 1.10. */
 export class ExactNumber {
@@ -12,32 +12,51 @@ export class ExactNumber {
   }
 }
 
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}]|[^\s,:[\]{}"]+/g;
-const USERS_DATA = new Set(["rows", "row", "spec"]);
+/** A row, a struct or a map. An object would drop a repeated name, and sort names that are numbers. */
+export class Members {
+  /** @param {[name: string, value: unknown][]} entries */
+  constructor(entries) {
+    this.entries = entries;
+  }
+}
 
 /**
- * @param {string} text
- * @param {boolean} allExact Otherwise numbers are exact only in rows and specs, and the server's own are plain.
- * @returns {unknown}
+ * The server's own values are `plain`. In a `spec` numbers are exact, and in `data` objects are also `Members`.
+ * @typedef {"plain" | "spec" | "data"} Reading
  */
-export function parseJson(text, allExact = false) {
+
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}]|[^\s,:[\]{}"]+/g;
+
+/** @type {(text: string, outermost?: Reading) => unknown} */
+export function parseJson(text, outermost = "plain") {
   // Refuses bad syntax, so that the walk below need not.
   JSON.parse(text);
   const tokens = text.match(TOKEN) ?? [];
   let at = 0;
 
-  /** @type {(exact: boolean) => unknown} */
-  const value = (exact) => {
+  /** @type {(reading: Reading) => unknown} */
+  const value = (reading) => {
     const token = tokens[at++] ?? "";
-    if (token === "[") return until("]", () => value(exact));
-    if (token === "{") return Object.fromEntries(until("}", () => entry(exact)));
+    if (token === "[") return until("]", () => value(reading));
+    if (token === "{") {
+      const entries = until("}", () => entry(reading));
+      return reading === "data" ? new Members(entries) : Object.fromEntries(entries);
+    }
     const plain = JSON.parse(token);
-    return exact && typeof plain === "number" && String(plain) !== token ? new ExactNumber(token) : plain;
+    const isChanged = typeof plain === "number" && String(plain) !== token;
+    return isChanged && reading !== "plain" ? new ExactNumber(token) : plain;
   };
-  /** @type {(exact: boolean) => [string, unknown]} */
-  const entry = (exact) => {
-    const key = String(value(false));
-    return [key, value(exact || USERS_DATA.has(key))];
+  /** @type {(reading: Reading) => [string, unknown]} */
+  const entry = (reading) => {
+    const key = String(value("plain"));
+    return [key, value(reading === "plain" ? readingOf(key) : reading)];
+  };
+  /** @type {(key: string) => Reading} */
+  const readingOf = (key) => {
+    // Only a result's `rows` is a list of lists. Elsewhere that key holds counts.
+    const isResult = key === "rows" && tokens[at] === "[" && tokens[at + 1] === "[";
+    if (isResult || key === "row") return "data";
+    return key === "spec" ? "spec" : "plain";
   };
   /** @type {<T>(end: string, next: () => T) => T[]} */
   const until = (end, next) => {
@@ -46,7 +65,7 @@ export function parseJson(text, allExact = false) {
     at++;
     return items;
   };
-  return value(allExact);
+  return value(outermost);
 }
 
 /**
@@ -60,7 +79,8 @@ export function writeJson(value, step = "", margin = "") {
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
   const inner = margin + step;
   const [open, close] = Array.isArray(value) ? "[]" : "{}";
-  const items = Object.entries(value)
+  const entries = value instanceof Members ? value.entries : Object.entries(value);
+  const items = entries
     .filter(([, item]) => item !== undefined)
     .map(([key, item]) => (Array.isArray(value) ? "" : `${JSON.stringify(key)}: `) + writeJson(item, step, inner));
   if (!step || items.length === 0) return `${open}${items.join(", ")}${close}`;

@@ -1,9 +1,11 @@
 /**
- * @import { Component, Me, Page, QueryResult, Run, RunRequest, Snapshot, Spec, Table, TableName, TaskStanding,
- *   Validation, Workload } from "./types.js"
+ * @import { Component, DailyUsage, Me, Page, Pushed, QueryResult, Release, Revision, Rows, Run, RunRequest, Script,
+ *   Secret, Snapshot, Spec, Storage, Table, TableName, TaskStanding, Token, Validation, Workload } from "./types.js"
  * @import { Query } from "./client.js"
+ * @import { Watcher } from "./files.js"
  */
-import { everyItem, request } from "./client.js";
+import { everyItem, request, requestOnce } from "./client.js";
+import { download, upload } from "./files.js";
 
 /** @type {(path: string[], query?: Query) => Promise<string[]>} */
 async function names(path, query) {
@@ -18,8 +20,20 @@ const tablePath = ({ catalog, namespace, name }) => ["catalogs", catalog, "names
 /** @type {(token: string) => Promise<Me>} */
 export const whoAmI = (token) => request("GET", ["me"], { token });
 
-/** @type {(body: {sql: string, catalog?: string, max_rows: number}, signal: AbortSignal) => Promise<QueryResult>} */
-export const runSql = (body, signal) => request("POST", ["sql"], { body, signal });
+/** @type {(script: Script, maxRows: number, signal: AbortSignal) => Promise<QueryResult>} */
+export const runSql = (script, maxRows, signal) =>
+  requestOnce("POST", ["sql"], { body: { ...script, max_rows: maxRows }, signal });
+
+/** @type {(script: Script, mediaType: string, forSpreadsheet: boolean, watcher: Watcher) => Promise<Blob>} */
+export function exportRows(script, mediaType, forSpreadsheet, watcher) {
+  const body = { ...script, for_spreadsheet: forSpreadsheet || undefined };
+  return download("POST", ["sql"], { body, headers: { Accept: mediaType } }, watcher);
+}
+
+/** @type {(table: string, file: File, options: Query, watcher: Watcher) => Promise<Pushed>} The table is named as in SQL. */
+export function importRows(table, file, options, watcher) {
+  return upload(["tables", table, "rows"], { ...options, name: file.name }, file, watcher);
+}
 
 export const catalogs = {
   list: () => names(["catalogs"]),
@@ -39,7 +53,8 @@ export const workloads = {
   /** @type {(name: string) => Promise<Workload>} */
   get: (name) => request("GET", ["workloads", name]),
   /** @type {(spec: Spec, revision: number) => Promise<Workload>} Revision 0 creates it. */
-  put: (spec, revision) => request("PUT", ["workloads", spec.name], { body: spec, query: { if_revision: revision } }),
+  put: (spec, revision) =>
+    requestOnce("PUT", ["workloads", spec.name], { body: spec, query: { if_revision: revision } }),
   /** @type {(spec: Spec) => Promise<Validation>} */
   validate: (spec) => request("POST", ["workloads", spec.name, "validate"], { body: spec }),
   /** @type {(name: string) => Promise<null>} */
@@ -51,7 +66,12 @@ export const workloads = {
   /** @type {(name: string, task: string, to: string) => Promise<unknown>} */
   reset: (name, task, to) => request("POST", ["workloads", name, "reset"], { body: { task, to, confirm: true } }),
   /** @type {(name: string, body: RunRequest) => Promise<Run>} */
-  start: (name, body) => request("POST", ["workloads", name, "runs"], { body }),
+  start: (name, body) => requestOnce("POST", ["workloads", name, "runs"], { body }),
+  /** @type {(name: string) => Promise<Revision[]>} */
+  revisions: (name) => everyItem(["workloads", name, "revisions"]),
+  /** @type {(name: string, revision: number, current: number) => Promise<Workload>} */
+  rollBack: (name, revision, current) =>
+    request("POST", ["workloads", name, "rollback"], { body: { revision, if_revision: current } }),
 };
 
 export const runs = {
@@ -61,23 +81,53 @@ export const runs = {
   get: (id) => request("GET", ["runs", id]),
   /** @type {(id: string) => Promise<Run>} */
   cancel: (id) => request("POST", ["runs", id, "cancel"]),
-  /** @type {(id: string, task: string) => Promise<QueryResult>} */
+  /** @type {(id: string, task: string) => Promise<Rows>} */
   rejects: (id, task) => request("GET", ["runs", id, "rejects"], { query: { task } }),
+  /** @type {(id: string) => Promise<Spec>} */
+  spec: (id) => request("GET", ["runs", id, "spec"]),
+  /** @type {(id: string, task: string) => Promise<Blob>} */
+  batch: (id, task) => download("GET", ["runs", id, "batch"], { query: { task } }),
 };
 
 export const components = {
   /** @type {() => Promise<Component[]>} */
   list: () => everyItem(["components"]),
+  /** @type {() => Promise<Component[]>} */
+  shared: () => everyItem(["components"], { shared: "true" }),
   /** @type {(name: string) => Promise<Component>} */
   get: (name) => request("GET", ["components", name]),
   /** @type {(name: string, file: Blob) => Promise<{name: string, version: number, promoted: boolean}>} */
-  upload: (name, file) => request("PUT", ["components", name], { body: file }),
-  /** @type {(name: string, version: number) => Promise<Component>} */
-  promote: (name, version) => request("POST", ["components", name, "promote"], { body: { version } }),
-  /** @type {(name: string) => Promise<Component>} */
-  rollBack: (name) => request("POST", ["components", name, "rollback"]),
+  upload: (name, file) =>
+    request("PUT", ["components", name], { body: file, headers: { "Content-Type": "application/wasm" } }),
+  /** @type {(name: string, way: "promote" | "rollback", version: number, force: boolean) => Promise<Release>} */
+  release: (name, way, version, force) => request("POST", ["components", name, way], { body: { version, force } }),
   /** @type {(name: string) => Promise<null>} */
   delete: (name) => request("DELETE", ["components", name]),
   /** @type {(name: string, version: number) => Promise<null>} */
   deleteVersion: (name, version) => request("DELETE", ["components", name, "versions", String(version)]),
+};
+
+export const tokens = {
+  /** @type {() => Promise<Token[]>} */
+  list: () => everyItem(["tokens"]),
+  /** @type {(body: {role: string, label: string, expires_in?: string}) => Promise<Token & {token: string}>} */
+  add: (body) => request("POST", ["tokens"], { body }),
+  /** @type {(id: string) => Promise<null>} */
+  revoke: (id) => request("DELETE", ["tokens", id]),
+};
+
+export const secrets = {
+  /** @type {() => Promise<Secret[]>} */
+  list: () => everyItem(["secrets"]),
+  /** @type {(name: string, value: string) => Promise<Secret>} */
+  put: (name, value) => request("PUT", ["secrets", name], { body: new Blob([value], { type: "text/plain" }) }),
+  /** @type {(name: string) => Promise<null>} */
+  delete: (name) => request("DELETE", ["secrets", name]),
+};
+
+export const usage = {
+  /** @type {(from: string) => Promise<DailyUsage[]>} */
+  since: (from) => everyItem(["usage"], { from }),
+  /** @type {() => Promise<Storage>} */
+  storage: () => request("GET", ["storage"]),
 };

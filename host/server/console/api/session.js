@@ -28,10 +28,15 @@ export const session = {
     return me;
   },
 
+  isAdmin: () => me?.role === "admin",
+
   canWrite: () => me?.role === "write" || me?.role === "admin",
 
   /** @param {string} key */
   recall: (key) => sessionStorage.getItem(`serac.${me?.tenant}.${key}`),
+
+  /** @param {string} key */
+  forget: (key) => sessionStorage.removeItem(`serac.${me?.tenant}.${key}`),
 
   /** @type {(key: string, value: string) => void} */
   remember(key, value) {

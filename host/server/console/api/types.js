@@ -1,5 +1,7 @@
 // The shapes of what the server sends. /openapi.json describes each field.
 
+/** @import { Members } from "./json.js" */
+
 /**
  * @template T
  * @typedef {{items: T[], next: string | null}} Page
@@ -8,9 +10,50 @@
 /**
  * @typedef {{kind: string, message: string, retryable: boolean}} Failure
  * @typedef {{name: string, slots: number, threads: number, memory_bytes: number}} Pool
- * @typedef {{tenant: string | null, role: string, version: string, compute: Pool[]}} Me
  * @typedef {{read: number, inserted: number, updated: number, deleted: number, rejected: number}} RowCounts
+ * @typedef {{catalog: string, namespace: string}} Place
  * @typedef {{catalog: string, namespace: string, name: string}} TableName
+ * @typedef {{rows: number, repeated: boolean, notices: string[]}} Pushed
+ */
+
+/**
+ * @typedef {object} Me
+ * @property {string | null} tenant
+ * @property {string} role
+ * @property {string} version
+ * @property {Pool[]} compute
+ * @property {Record<string, number>} quotas
+ * @property {{connections: string[], prefixes: Record<string, string>, catalogs: Record<string, string>}} grants
+ * @property {Record<string, string>} limits The ceilings of components' limits.
+ * @property {boolean} has_webhooks
+ */
+
+/**
+ * @typedef {{id: string, role: string, label: string, created_at: string, expires_at: string | null,
+ *   last_used_at: string | null}} Token
+ * @typedef {{name: string, updated_at: string}} Secret
+ * @typedef {{bytes: number, quota: number, measured_at: string | null}} Storage
+ * @typedef {"runs_succeeded" | "runs_failed" | "runs_cancelled" | "queries" | "rows_read" | "rows_written"
+ *   | "bytes_read" | "bytes_written" | "sandbox_ms" | "compute_ms" | "stored_bytes"} Measure
+ * @typedef {{day: string} & Record<Measure, number>} DailyUsage
+ */
+
+/**
+ * @typedef {{columns: string[], types: string[], rows: unknown[][], truncated: boolean}} Rows
+ * @typedef {Place & {sql: string}} Script
+ */
+
+/**
+ * @typedef {object} Statement
+ * @property {number} number
+ * @property {number} line
+ * @property {"done" | "committed" | "failed" | "unknown"} status `done` is for one that only reads.
+ * @property {RowCounts | null} changed
+ * @property {boolean} repeated
+ * @property {string[]} notices
+ * @property {string} catalog
+ * @property {string} namespace
+ * @property {Rows | null} result
  */
 
 /**
@@ -22,6 +65,9 @@
  * @property {RowCounts | null} changed
  * @property {string[]} notices
  * @property {number} milliseconds
+ * @property {string} catalog
+ * @property {string} namespace
+ * @property {Statement[]} statements
  */
 
 /**
@@ -29,7 +75,9 @@
  * @property {TableName} name
  * @property {number} format_version
  * @property {string} location
- * @property {{name: string, type: string, required: boolean}[]} columns
+ * @property {{name: string, type: string, required: boolean, comment: string | null}[]} columns
+ * @property {string[]} partitioning
+ * @property {string | null} comment
  * @property {Record<string, string>} properties
  * @property {string | null} current_snapshot
  * @property {Position[]} positions
@@ -39,7 +87,10 @@
  * @typedef {object} Position
  * @property {string} workload
  * @property {string} task
- * @property {"source" | "target"} role
+ * @property {"source" | "target" | "reader"} role
+ * @property {SourceKind | null} kind
+ * @property {boolean} tracks
+ * @property {Failure | null} error
  * @property {string | null} snapshot
  * @property {number} pending_snapshots
  * @property {number} lag_seconds
@@ -51,13 +102,16 @@
  * @property {number} version
  * @property {string} committed_at
  * @property {string} operation
+ * @property {string[]} branches
+ * @property {string[]} tags
  * @property {Record<string, string | undefined>} summary
  */
 
 /**
  * Specs may hold further keys, which the console passes through.
  * @typedef {{name: string, task: TaskSpec[], schedule?: string, timezone?: string, overlap?: string,
- *   compute?: string, maintenance?: Record<string, unknown>, [key: string]: unknown}} Spec
+ *   compute?: string, maintenance?: Record<string, unknown>, notify?: Record<string, unknown>,
+ *   [key: string]: unknown}} Spec
  * @typedef {{name: string, id?: string, after?: string | string[], catalog?: string, namespace?: string,
  *   sql?: string, component?: string, rejects?: string, track?: TrackSpec, latest?: Record<string, unknown>,
  *   [key: string]: unknown}} TaskSpec
@@ -78,7 +132,11 @@
  * @property {{id: string, status: string, created_at: string, finished_at: string | null} | null} last_run
  */
 
-/** @typedef {{valid: boolean, tasks: {name: string, error: Failure | null, notices: string[]}[]}} Validation */
+/**
+ * @typedef {{revision: number, created_at: string, restored_from: number | null, spec: Spec}} Revision
+ * @typedef {{name: string, error: Failure | null, notices: string[], progress: SourceProgress | null}} TaskValidation
+ * @typedef {{valid: boolean, tasks: TaskValidation[]}} Validation
+ */
 
 /**
  * @typedef {object} SourceProgress
@@ -99,7 +157,11 @@
  * @property {Failure | null} error
  */
 
-/** @typedef {{dry_run?: boolean, full_refresh?: boolean, task?: string, components?: string[]}} RunRequest */
+/**
+ * @typedef {{dry_run?: boolean, full_refresh?: boolean, task?: string, components?: string[], last?: number,
+ *   replay?: {from: string | null, to: string}, max_snapshots?: number, max_bytes?: number, deadline?: string,
+ *   save_batch?: boolean}} RunRequest
+ */
 
 /**
  * @typedef {object} Run
@@ -137,15 +199,18 @@
  * @property {number} attempts
  * @property {number | null} lag_at_start_seconds
  * @property {ComponentReport | null} [component]
- * @property {{action: string, row: Record<string, unknown>}[]} [preview]
+ * @property {ShownRow[]} [preview]
+ * @property {{before: number, after: number, rows: ShownRow[]} | null} [difference]
  */
 
 /**
+ * @typedef {{action: string, row: Members}} ShownRow
  * @typedef {{name: string, used: number, limit: number, unit: string}} LimitUse
- * @typedef {{digest: string, log: string, limits: LimitUse[]}} ComponentReport
+ * @typedef {{digest: string, log: string, limits: LimitUse[], cpu_ms?: number}} ComponentReport
  * @typedef {{version: number, digest: string, bytes: number, interface_version: string | null,
  *   created_at: string}} Version
  * @typedef {{name: string, promoted: number, previous: number | null, versions: Version[]}} Component
+ * @typedef {Component & {following: string[], pinned: {workload: string, version: number}[]}} Release
  */
 
 export {};

@@ -3,7 +3,7 @@
  * @import { Child } from "../ui/dom.js"
  * @import { IconName } from "../ui/icons.js"
  */
-import { messageOf } from "../api/client.js";
+import { messageOf } from "../api/errors.js";
 import { catalogs } from "../api/routes.js";
 import { session } from "../api/session.js";
 import { links } from "../shell/links.js";
@@ -11,6 +11,7 @@ import { button } from "../ui/buttons.js";
 import { fill, h } from "../ui/dom.js";
 import { loading } from "../ui/feedback.js";
 import { icon } from "../ui/icons.js";
+import { isShared } from "./names.js";
 
 /** @typedef {(table: TableName) => void} Preview */
 
@@ -25,8 +26,12 @@ export class CatalogTree {
   /** @type {TableName | undefined} */
   #current;
 
-  /** @param {Preview} [preview] With it, tables open to their columns. Without it, they link to their pages. */
-  constructor(preview) {
+  /**
+   * @param {object} abilities
+   * @param {Preview} [abilities.preview] With it, tables open to their columns. Without it, they link to their pages.
+   * @param {() => unknown} [abilities.importFile]
+   */
+  constructor({ preview, importFile } = {}) {
     this.#preview = preview;
     const refresh = button("Refresh catalogs", {
       icon: "refresh",
@@ -34,7 +39,10 @@ export class CatalogTree {
       tone: "quiet",
       action: this.refresh,
     });
-    const header = h("header", {}, h("h2", {}, "Catalogs"), refresh);
+    const upload =
+      importFile &&
+      button("Import a file", { icon: "upload", iconOnly: true, tone: "quiet", writes: true, action: importFile });
+    const header = h("header", {}, h("h2", {}, "Catalogs"), h("div", {}, upload, refresh));
     this.element = h("nav", { class: "tree", "aria-label": "Catalogs" }, header, this.#roots);
   }
 
@@ -108,7 +116,9 @@ export class CatalogTree {
    */
   #branch(path, kind, children, openAtFirst = false) {
     const list = h("ul");
-    const summary = h("summary", { class: "node" }, icon("chevron"), icon(kind), h("span", {}, path.at(-1)));
+    const name = path.at(-1) ?? "";
+    const shared = kind === "catalog" && isShared(name) && h("small", { class: "faint" }, "shared, read only");
+    const summary = h("summary", { class: "node" }, icon("chevron"), icon(kind), h("span", {}, name), shared);
     const details = h("details", { open: this.#opened.get(pathKey(path)) ?? openAtFirst }, summary, list);
     details.ontoggle = () => {
       this.#opened.set(pathKey(path), details.open);

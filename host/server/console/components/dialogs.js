@@ -5,21 +5,34 @@ import { h } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
 import { choicesOf, field, select } from "../ui/fields.js";
 import { startAndShow } from "../workloads/actions.js";
+import { countInput } from "../workloads/run-options.js";
 
 /** @type {(reference: string, workloads: string[]) => void} */
 export function askDryRun(reference, workloads) {
   let workload = workloads[0] ?? "";
+  /** @type {number | undefined} */
+  let last;
+  const commits = countInput("", (count) => (last = count), "Those that it has not read yet");
   openDialog({
     title: `Dry-run ${reference}`,
     body: [
-      h("p", {}, "The workload runs with this version on the rows that it has not read yet, and commits nothing."),
+      h(
+        "p",
+        {},
+        "The workload is tried with this version and with its own, to show the rows in which they differ. Nothing is committed.",
+      ),
       field(
         "Workload",
         select(choicesOf(workloads), workload, (chosen) => (workload = chosen)),
       ),
+      field(
+        "Last commits to try",
+        commits,
+        "With a number, it is tried on so many of its source's last commits, read or not.",
+      ),
     ],
     confirm: "Start dry run",
-    submit: () => startAndShow(workload, { dry_run: true, components: [reference] }),
+    submit: () => startAndShow(workload, { dry_run: true, components: [reference], last }),
   });
 }
 

@@ -5,10 +5,10 @@ import { button } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
 import { empty } from "../ui/feedback.js";
 import { plural, relative } from "../ui/format.js";
-import { listing, pageHeader } from "../ui/layout.js";
+import { card, listing, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { askUpload } from "./upload.js";
-import { usesOf, workloadNames } from "./usage.js";
+import { SHARED_PREFIX, usesOf, workloadNames } from "./usage.js";
 
 /** @param {AbortSignal} signal */
 export function componentsPage(signal) {
@@ -17,8 +17,11 @@ export function componentsPage(signal) {
   const about = "Your own row logic as WebAssembly, run in a sandbox.";
   const { element } = live({
     signal,
-    load: () => Promise.all([components.list(), workloads.list()]),
-    render: ([all, users]) => h("div", { class: "card" }, all.length > 0 ? table(all, users) : none()),
+    load: () => Promise.all([components.list(), components.shared(), workloads.list()]),
+    render: ([own, shared, users]) => [
+      h("div", { class: "card" }, own.length > 0 ? table(own, users, ownName) : none()),
+      shared.length > 0 && card("Shared by the operator", sharedTable(shared, users)),
+    ],
   });
   return h("div", { class: "page" }, pageHeader({ title: "Components", about, buttons: upload }), element);
 }
@@ -32,10 +35,21 @@ function none() {
   ]);
 }
 
-/** @type {(all: Component[], users: Workload[]) => HTMLElement} */
-function table(all, users) {
+/** @param {Component} component */
+function ownName({ name }) {
+  return h("a", { class: "strong", href: links.component(name) }, name);
+}
+
+/** @type {(shared: Component[], users: Workload[]) => HTMLElement} */
+function sharedTable(shared, users) {
+  const asTasksNameThem = shared.map((each) => ({ ...each, name: SHARED_PREFIX + each.name }));
+  return table(asTasksNameThem, users, ({ name }) => h("strong", {}, name));
+}
+
+/** @type {(all: Component[], users: Workload[], nameCell: (component: Component) => HTMLElement) => HTMLElement} */
+function table(all, users, nameCell) {
   return listing(all, ({ name }) => name, [
-    { title: "Name", cell: ({ name }) => h("a", { class: "strong", href: links.component(name) }, name) },
+    { title: "Name", cell: nameCell },
     { title: "Promoted", cell: ({ promoted }) => `Version ${promoted}` },
     { title: "Stored", cell: ({ versions }) => plural(versions.length, "version") },
     { title: "Used by", cell: ({ name }) => plural(workloadNames(usesOf(name, users)).length, "workload") },

@@ -7,11 +7,12 @@ import { links } from "../shell/links.js";
 import { badge } from "../ui/badges.js";
 import { actions, button } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
-import { empty, toast } from "../ui/feedback.js";
+import { empty } from "../ui/feedback.js";
 import { bytes, relative, shortDigest } from "../ui/format.js";
 import { card, listing, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { askDeleteComponent, askDeleteVersion, askDryRun } from "./dialogs.js";
+import { askRelease } from "./release.js";
 import { askUpload } from "./upload.js";
 import { usesOf, workloadNames } from "./usage.js";
 
@@ -28,12 +29,6 @@ export function componentPage(signal, name) {
     },
   });
   return h("div", { class: "page" }, view.element);
-}
-
-/** @type {(change: Promise<Component>, refresh: () => Promise<void>) => Promise<void>} */
-async function announce(change, refresh) {
-  toast(`Version ${(await change).promoted} is promoted.`);
-  await refresh();
 }
 
 /** @param {Shown} shown */
@@ -54,7 +49,7 @@ function header({ component: { name, previous }, uses, refresh }) {
         icon: "undo",
         writes: true,
         unavailable: previous === null && "No other version was promoted before",
-        action: () => announce(components.rollBack(name), refresh),
+        action: () => previous !== null && askRelease({ name, way: "rollback", version: previous, uses, refresh }),
       }),
       button("Upload version", {
         icon: "upload",
@@ -101,7 +96,7 @@ function versionButtons({ component: { name, promoted }, uses, refresh }, { vers
     button("Promote", {
       ...common,
       unavailable: isPromoted,
-      action: () => announce(components.promote(name, version), refresh),
+      action: () => askRelease({ name, way: "promote", version, uses, refresh }),
     }),
     button(`Delete version ${version}`, {
       ...common,

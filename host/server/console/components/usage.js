@@ -2,6 +2,9 @@
 
 /** @typedef {{workload: string, task: string, pinned: number | null}} Use */
 
+/** What a task writes before the name of a component that the operator has published. */
+export const SHARED_PREFIX = "shared:";
+
 /** @type {(component: string, workloads: Workload[]) => Use[]} */
 export function usesOf(component, workloads) {
   return workloads.flatMap(({ name: workload, spec }) =>

@@ -14,6 +14,15 @@ export function rowCounts(rows) {
   );
 }
 
+/**
+ * It is empty if no row changed.
+ * @param {RowCounts} rows
+ */
+export function changesText(rows) {
+  const parts = ACTIONS.filter((action) => rows[action] > 0).map((action) => `${count(rows[action])} ${action}`);
+  return parts.join(", ");
+}
+
 /** @param {Record<string, number>} failures */
 export function expectationCounts(failures) {
   return listing(Object.entries(failures), ([name]) => name, [

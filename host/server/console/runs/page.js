@@ -1,5 +1,6 @@
 /** @import { Run, Spec } from "../api/types.js" */
-import { runs, workloads } from "../api/routes.js";
+import { runs } from "../api/routes.js";
+import { SHARED_PREFIX } from "../components/usage.js";
 import { links } from "../shell/links.js";
 import { badge, statusBadge } from "../ui/badges.js";
 import { button } from "../ui/buttons.js";
@@ -9,6 +10,7 @@ import { clock, moment, nothing, shortDigest, shortRunId } from "../ui/format.js
 import { card, facts, padded, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { startButton } from "../workloads/actions.js";
+import { inFormWords, reworded } from "../workloads/wording.js";
 import { durationOf, isOpen, triggerOf } from "./state.js";
 import { taskCard } from "./task.js";
 
@@ -25,7 +27,8 @@ export function runPage(signal, id) {
 
   async function load() {
     const run = await runs.get(id);
-    spec ??= (await workloads.get(run.workload)).spec;
+    // The workload may have been edited since. Only rejects need the spec, and they are shown once the run is over.
+    if (!isOpen(run) && run.tasks.some(({ rows }) => rows.rejected > 0)) spec ??= await runs.spec(id);
     return run;
   }
 
@@ -37,7 +40,7 @@ export function runPage(signal, id) {
   /** @param {Run} run */
   const render = (run) => [
     header(run, cancel),
-    run.error && failure(run.error, "The run failed"),
+    run.error && failure(reworded(run.error), "The run failed"),
     run.tasks.length > 1 && failedTasks(run),
     run.dry_run && callout("info", "A dry run works out every change and commits none."),
     overview(run),
@@ -93,15 +96,20 @@ function header(run, cancel) {
 function failedTasks(run) {
   const failed = run.tasks.filter(({ status }) => status === "failed");
   return failed.map(({ name, error }) =>
-    callout("bad", h("strong", {}, `Task ${name} failed`), message(error?.message.split("\n")[0] ?? "")),
+    callout(
+      "bad",
+      h("strong", {}, `Task ${name} failed`),
+      message(inFormWords(error?.message ?? "").split("\n")[0] ?? ""),
+    ),
   );
 }
 
 /** @param {Run} run */
 function overview(run) {
-  const used = run.components.map(({ name, version, digest }) =>
-    h("div", {}, h("a", { href: links.component(name) }, `${name}@${version}`), " ", shortDigest(digest)),
-  );
+  const used = run.components.map(({ name, version, digest }) => {
+    const href = name.startsWith(SHARED_PREFIX) ? links.components : links.component(name);
+    return h("div", {}, h("a", { href }, `${name}@${version}`), " ", shortDigest(digest));
+  });
   const pairs = facts([
     ["Trigger", triggerOf(run)],
     ["Started", run.started_at ? moment(run.started_at) : nothing()],

@@ -5,13 +5,15 @@
 import { statusBadge, writeStateBadge } from "../ui/badges.js";
 import { h } from "../ui/dom.js";
 import { failure, loading, notices } from "../ui/feedback.js";
-import { bytes, count, plural, seconds } from "../ui/format.js";
+import { bytes, count, milliseconds, plural, seconds } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { card, facts, padded } from "../ui/layout.js";
 import { positionText, unreadText, wordsFor } from "../workloads/source-kinds.js";
+import { inFormWords, reworded } from "../workloads/wording.js";
+import { batchButton } from "./batch.js";
 import { expectationCounts, rowCounts } from "./counts.js";
 import { limitMeters, stageMeters } from "./meters.js";
-import { previewGrids, rejectsGrid } from "./rows.js";
+import { differenceGrids, previewGrids, rejectsGrid } from "./rows.js";
 import { isOpen } from "./state.js";
 
 /** @type {Record<string, string>} */
@@ -26,12 +28,13 @@ const WRITE_STATES = {
 /** @type {(run: Run, task: TaskReport, spec: TaskSpec | undefined) => HTMLElement} */
 export function taskCard(run, task, spec) {
   const attempts = task.attempts > 1 && h("span", { class: "muted" }, plural(task.attempts, "attempt"));
-  const problem = task.error && failure(task.error, task.status === "failed" ? "The task failed" : "The task stopped");
+  const title = task.status === "failed" ? "The task failed" : "The task stopped";
+  const problem = task.error && failure(reworded(task.error), title, batchButton(run, task));
   let content;
   if (task.status === "running") content = [problem, loading("Working…")];
   else if (isOpen(task)) content = h("p", { class: "muted" }, "It waits for the tasks before it.");
   else if (task.status === "skipped") content = problem || h("p", { class: "muted" }, "It did not run.");
-  else content = [problem, notices(task.notices), outcome(run, task, spec)];
+  else content = [problem, notices(task.notices.map(inFormWords)), outcome(run, task, spec)];
   return card(`Task ${task.name}`, padded(content), [attempts, statusBadge(task.status)]);
 }
 
@@ -54,6 +57,7 @@ function outcome(run, task, spec) {
     ),
     part("Rows", rowCounts(task.rows)),
     task.expectations && part("Expectations", expectationCounts(task.expectations)),
+    task.difference && part("Difference", differenceGrids(task.difference)),
     preview.length > 0 && part("Preview", previewGrids(preview)),
     hasRejects && !isOpen(run) && part("Rejects", rejectsGrid(run.id, task.name)),
     h(
@@ -64,7 +68,13 @@ function outcome(run, task, spec) {
         stageMeters(task.milliseconds),
         h("p", { class: "hint" }, `Read ${bytes(scanned.bytes)}, from ${files}.`),
       ),
-      component && part("Limits used", limitMeters(component.limits)),
+      component &&
+        part(
+          "Limits used",
+          limitMeters(component.limits),
+          component.cpu_ms !== undefined &&
+            h("p", { class: "hint" }, `It took ${milliseconds(component.cpu_ms)} of CPU time.`),
+        ),
     ),
     component && [
       part(

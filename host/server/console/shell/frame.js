@@ -15,6 +15,9 @@ const SECTIONS = [
   ["Workloads", "workload", links.workloads],
   ["Components", "component", links.components],
   ["Tables", "table", links.tables],
+  ["Secrets", "lock", links.secrets],
+  ["Tokens", "key", links.tokens],
+  ["Usage", "chart", links.usage],
 ];
 
 /** Shows the navigation, and beside it the page that the address names. */
@@ -26,7 +29,7 @@ export function showFrame() {
   function showPage() {
     visit.abort();
     visit = new AbortController();
-    document.querySelector("dialog")?.close();
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
     const { section, title, page } = route(location.hash, visit.signal);
     for (const item of items) item.ariaCurrent = item.textContent === section ? "page" : null;
     document.title = `${title} · Serac`;

@@ -10,6 +10,9 @@ export const links = {
   newWorkload: address("new-workload"),
   components: address("components"),
   tables: address("tables"),
+  secrets: address("secrets"),
+  tokens: address("tokens"),
+  usage: address("usage"),
   /** @param {string} name */
   workload: (name) => address("workloads", name),
   /** @param {string} name */

@@ -1,9 +1,12 @@
 import { componentsPage } from "../components/list.js";
 import { componentPage } from "../components/page.js";
 import { runPage } from "../runs/page.js";
+import { secretsPage } from "../secrets/page.js";
 import { tablesPage } from "../tables/page.js";
+import { tokensPage } from "../tokens/page.js";
 import { h } from "../ui/dom.js";
 import { empty } from "../ui/feedback.js";
+import { usagePage } from "../usage/page.js";
 import { workbenchPage } from "../workbench/page.js";
 import { formPage } from "../workloads/form/page.js";
 import { workloadsPage } from "../workloads/list.js";
@@ -24,6 +27,9 @@ const ROUTES = [
   [/^components\/([^/]+)$/, "Components", componentPage],
   [/^tables$/, "Tables", tablesPage],
   [/^tables\/([^/]+)\/([^/]+)\/([^/]+)$/, "Tables", tablesPage],
+  [/^secrets$/, "Secrets", secretsPage],
+  [/^tokens$/, "Tokens", tokensPage],
+  [/^usage$/, "Usage", usagePage],
 ];
 
 /** @type {(hash: string, signal: AbortSignal) => {section: string, title: string, page: HTMLElement}} */

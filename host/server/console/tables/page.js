@@ -1,16 +1,20 @@
-/** @import { Position, Table, TableName } from "../api/types.js" */
+/** @import { Table, TableName } from "../api/types.js" */
 import { catalogs } from "../api/routes.js";
+import { isShared, sqlName } from "../catalog/names.js";
 import { CatalogTree } from "../catalog/tree.js";
-import { links } from "../shell/links.js";
+import { go, links } from "../shell/links.js";
+import { askExport } from "../transfer/export.js";
+import { askImport } from "../transfer/import.js";
+import { badge } from "../ui/badges.js";
 import { button } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
 import { empty } from "../ui/feedback.js";
-import { count } from "../ui/format.js";
-import { card, facts, listing, padded, pageHeader } from "../ui/layout.js";
+import { card, facts, listing, padded, pageHeader, withDetail } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { Pager } from "../ui/pager.js";
 import { queryInWorkbench } from "../workbench/page.js";
-import { standingText } from "../workloads/describe.js";
+import { currentPlace } from "../workbench/place.js";
+import { positionList } from "./positions.js";
 import { snapshotLine } from "./snapshots.js";
 
 const SNAPSHOTS_ON_A_PAGE = 20;
@@ -27,15 +31,31 @@ export function tablesPage(signal, catalog, namespace, name) {
   if (!tree.element.isConnected) void tree.refresh();
   tree.setCurrent(table);
   const hint = "See its columns, its snapshots, and how far each workload has read it.";
+  const upload = button("Import a file", {
+    icon: "upload",
+    tone: "primary",
+    writes: true,
+    action: () => askImport(currentPlace(), reveal),
+  });
   const content = table
     ? details(signal, table)
-    : [pageHeader({ title: "Tables" }), h("div", { class: "card" }, empty("table", "Choose a table", hint))];
+    : [
+        pageHeader({ title: "Tables", buttons: upload }),
+        h("div", { class: "card" }, empty("table", "Choose a table", hint)),
+      ];
   return h(
     "div",
     { class: "explorer" },
     tree.element,
     h("div", { class: "pane" }, h("div", { class: "page" }, content)),
   );
+}
+
+/** @param {TableName} table It may be new to the tree. */
+function reveal(table) {
+  tree?.setCurrent(table);
+  void tree?.refresh();
+  go(links.table(table));
 }
 
 /** @type {(signal: AbortSignal, name: TableName) => HTMLElement} */
@@ -47,8 +67,9 @@ function details(signal, name) {
       Promise.all([catalogs.table(name), catalogs.snapshots(name, { limit: SNAPSHOTS_ON_A_PAGE, after: pager.after })]),
     render: ([table, snapshots], refresh) => [
       header(table, refresh),
+      table.comment && h("p", { "data-key": "comment" }, table.comment),
       card("Snapshots", snapshotLine(table, snapshots.items), pager.buttons(snapshots.next, refresh)),
-      table.positions.length > 0 && card("Workloads", positions(table.positions)),
+      table.positions.length > 0 && card("Workloads", positionList(table.positions)),
       h(
         "div",
         { class: "columns", "data-key": "definition" },
@@ -62,11 +83,23 @@ function details(signal, name) {
 
 /** @type {(table: Table, refresh: () => Promise<void>) => HTMLElement} */
 function header({ name, format_version }, refresh) {
+  const readOnly = isShared(name.catalog);
+  const allRows = { sql: `SELECT * FROM ${sqlName(name)}`, catalog: name.catalog, namespace: name.namespace };
+  /** @param {TableName} table */
+  const imported = (table) => (sqlName(table) === sqlName(name) ? refresh() : reveal(table));
   return pageHeader({
     title: name.name,
     about: `${name.catalog}.${name.namespace} · Iceberg format ${format_version}`,
+    badges: readOnly && badge("neutral", "Shared, read only", "lock"),
     buttons: [
-      button("Refresh", { icon: "refresh", action: refresh }),
+      button("Refresh", { icon: "refresh", iconOnly: true, action: refresh }),
+      button("Import", {
+        icon: "upload",
+        writes: true,
+        unavailable: readOnly && "A shared catalog can only be read",
+        action: () => askImport(name, imported),
+      }),
+      button("Export", { icon: "download", action: () => askExport(allRows, name.name) }),
       button("Query", { icon: "play", tone: "primary", action: () => queryInWorkbench(name) }),
     ],
   });
@@ -75,8 +108,12 @@ function header({ name, format_version }, refresh) {
 /** @param {Table} table */
 function columns(table) {
   return listing(table.columns, ({ name }) => name, [
-    { title: "Name", cell: ({ name }) => h("span", { class: "strong" }, name) },
-    { title: "Type", cell: ({ type, required }) => h("code", {}, type, required && " not null") },
+    {
+      title: "Name",
+      wraps: true,
+      cell: ({ name, comment }) => withDetail(h("span", { class: "strong" }, name), comment),
+    },
+    { title: "Type", wraps: true, cell: ({ type, required }) => h("code", {}, type, required && " not null") },
   ]);
 }
 
@@ -93,17 +130,10 @@ function properties(table) {
     h("summary", { class: "hint" }, "Serac's records of progress"),
     facts(own.map(pair), "down"),
   );
-  return padded(facts([["Location", h("code", {}, table.location)], ...others], "down"), own.length > 0 && folded);
-}
-
-/** @param {Position[]} all */
-function positions(all) {
-  return listing(all, ({ workload, task, role }) => `${workload}/${task}/${role}`, [
-    { title: "Workload", cell: ({ workload }) => h("a", { href: links.workload(workload) }, workload) },
-    { title: "Task", cell: ({ task }) => task },
-    { title: "Role", cell: ({ role }) => (role === "source" ? "Reads it" : "Writes it") },
-    { title: "At snapshot", cell: ({ snapshot }) => (snapshot ? h("code", {}, snapshot) : "None yet") },
-    { title: "Unread", cell: ({ pending_snapshots }) => count(pending_snapshots) },
-    { title: "Lag", cell: standingText },
-  ]);
+  const partitioning = table.partitioning.length > 0 ? h("code", {}, table.partitioning.join(", ")) : "Nothing";
+  const list = facts(
+    [["Partitioned by", partitioning], ["Location", h("code", {}, table.location)], ...others],
+    "down",
+  );
+  return padded(list, own.length > 0 && folded);
 }

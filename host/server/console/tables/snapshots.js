@@ -25,19 +25,22 @@ export function snapshotLine(table, newestFirst) {
 }
 
 /** @type {(table: Table, snapshot: Snapshot) => HTMLElement} */
-function entry(table, { id, version, operation, committed_at, summary }) {
+function entry(table, { id, version, operation, committed_at, summary, branches, tags }) {
   const marks = table.positions.filter(({ snapshot }) => snapshot === id);
   const records = COUNTS.flatMap(([key, label]) => (summary[key] ? `${count(Number(summary[key]))} ${label}` : []));
   const run = summary["serac.run"];
+  const isOnMain = branches.includes("main");
   return h(
     "li",
-    { class: marks.length > 0 && "marked", "data-key": id },
+    { class: [marks.length > 0 && "marked", !isOnMain && "aside"].filter(Boolean).join(" "), "data-key": id },
     h(
       "div",
       { class: "beside" },
       h("strong", {}, `Version ${version}`),
       h("span", {}, capitalized(operation)),
       id === table.current_snapshot && badge("good", "Current"),
+      !isOnMain && branchBadges(branches),
+      tags.map((tag) => badge("neutral", `Tag ${tag}`, "flag")),
       relative(committed_at),
     ),
     h(
@@ -49,6 +52,12 @@ function entry(table, { id, version, operation, committed_at, summary }) {
     ),
     marks.map(mark),
   );
+}
+
+/** @param {string[]} branches Those whose history holds a snapshot that main's does not. */
+function branchBadges(branches) {
+  if (branches.length === 0) return badge("warning", "On no branch");
+  return branches.map((branch) => badge("info", `Branch ${branch}`));
 }
 
 /** @param {Position} position */

@@ -22,6 +22,16 @@ import { icon } from "./icons.js";
 export function button(label, options) {
   const { action, iconOnly } = options;
   const reason = options.writes && !session.canWrite() ? "Your token can only read" : options.unavailable;
+
+  /** @param {MouseEvent} event */
+  function press(event) {
+    // The first click's action may be over before the second comes, and another button may have taken its place.
+    const isSecondClick =
+      event.detail > 1 && (options.writes || options.tone === "primary" || options.tone === "danger");
+    if (isSecondClick) event.preventDefault();
+    else if (action) void whileBusy(/** @type {Element} */ (event.currentTarget), action);
+  }
+
   return h(
     "button",
     {
@@ -30,8 +40,7 @@ export function button(label, options) {
       disabled: Boolean(reason),
       title: reason || (iconOnly && label),
       "aria-label": iconOnly && label,
-      onclick:
-        action && ((/** @type {Event} */ event) => whileBusy(/** @type {Element} */ (event.currentTarget), action)),
+      onclick: press,
     },
     options.icon && icon(options.icon),
     !iconOnly && label,

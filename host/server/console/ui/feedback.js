@@ -2,7 +2,7 @@
  * @import { Child } from "./dom.js"
  * @import { IconName } from "./icons.js"
  */
-import { messageOf } from "../api/client.js";
+import { messageOf } from "../api/errors.js";
 import { isObject } from "../api/json.js";
 import { h } from "./dom.js";
 import { icon } from "./icons.js";

@@ -32,6 +32,11 @@ const PATHS = {
   spinner: "M8 2a6 6 0 1 1-6 6",
   flag: "M3.5 14V2.5h9l-2 3 2 3h-9",
   theme: `${CIRCLE}m6-6v12M8 5l4.5-.8M8 8l5.9-.8M8 11l5.5-.8`,
+  key: "M2 11a3 3 0 1 0 6 0 3 3 0 1 0-6 0M7.2 8.8 13.5 2.5M11.5 4.5l2 2",
+  lock: "M3 7h10v6.5H3zM5.2 7V5a2.8 2.8 0 0 1 5.6 0v2",
+  chart: "M2.5 2.5v11h11M6 11V8M9 11V4.5M12 11V6.5",
+  options: "M2.5 5h11M2.5 11h11M6 3v4M10 9v4",
+  copy: "M5.5 5.5h8v8h-8zM2.5 10.5v-8h8",
   leave: "M6.5 2.5h-4v11h4M6 8h8M11 5l3 3-3 3",
 };
 

@@ -45,7 +45,7 @@ export function facts(pairs, style = "") {
 
 /**
  * @template T
- * @typedef {{title: string, cell: (item: T) => Child, right?: boolean}} Column
+ * @typedef {{title: string, cell: (item: T) => Child, right?: boolean, wraps?: boolean}} Column
  */
 
 /**
@@ -57,7 +57,8 @@ export function facts(pairs, style = "") {
 export function listing(items, key, columns) {
   const head = columns.map(({ title, right }) => h("th", { scope: "col", class: right && "right" }, title));
   /** @param {T} item */
-  const cells = (item) => columns.map(({ cell, right }) => h("td", { class: right && "right" }, cell(item)));
+  const cells = (item) =>
+    columns.map(({ cell, right, wraps }) => h("td", { class: right ? "right" : wraps && "wraps" }, cell(item)));
   const rows = items.map((item) => h("tr", { "data-key": key(item) }, cells(item)));
   const table = h("table", { class: "listing" }, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows));
   return h("div", { class: "scroll" }, table);

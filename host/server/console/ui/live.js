@@ -1,5 +1,5 @@
 /** @import { Child } from "./dom.js" */
-import { ApiError } from "../api/client.js";
+import { hasStatus } from "../api/errors.js";
 import { button } from "./buttons.js";
 import { h } from "./dom.js";
 import { failure, loading } from "./feedback.js";
@@ -40,7 +40,7 @@ export function live({ signal, load, render, every = () => null }) {
     if (signal.aborted || mine !== turn) return;
     problem = outcome.status === "rejected" ? outcome.reason : undefined;
     if (outcome.status === "fulfilled") data = outcome.value;
-    else if (problem instanceof ApiError && problem.status === 404) data = undefined;
+    else if (hasStatus(problem, 404)) data = undefined;
     redraw();
     const pause = data === undefined ? null : every(data);
     if (pause !== null) timer = setTimeout(refreshIfVisible, problem === undefined ? pause : RETRY_MS);

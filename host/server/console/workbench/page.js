@@ -1,55 +1,65 @@
-/** @import { TableName } from "../api/types.js" */
-import { messageOf } from "../api/client.js";
-import { catalogs, runSql } from "../api/routes.js";
+/** @import { Script, Statement, TableName } from "../api/types.js" */
+import { ApiError, isUncertain, messageOf } from "../api/errors.js";
+import { runSql } from "../api/routes.js";
 import { session } from "../api/session.js";
-import { DEFAULT_CATALOG, sqlName } from "../catalog/names.js";
+import { forgetNames } from "../catalog/lookup.js";
+import { sqlName } from "../catalog/names.js";
 import { CatalogTree } from "../catalog/tree.js";
+import { Editor } from "../editor/editor.js";
 import { go, links } from "../shell/links.js";
+import { askImport } from "../transfer/import.js";
 import { actions, button } from "../ui/buttons.js";
 import { fill, h } from "../ui/dom.js";
-import { editor } from "../ui/editor.js";
-import { toastFailure } from "../ui/feedback.js";
-import { choicesOf, field, select } from "../ui/fields.js";
+import { field, select } from "../ui/fields.js";
 import { count } from "../ui/format.js";
+import { PlaceChooser, currentPlace } from "./place.js";
 import * as results from "./results.js";
 
 const ROW_LIMITS = [100, 1000, 10_000];
 const PREVIEWED_ROWS = 100;
-const CHANGES_CATALOG = /\b(create|drop|alter|register_table|evolution)\b/i;
+const CHANGES_CATALOG = /\b(create|drop|alter|replace|register_table|evolution)\b/i;
 
 class Workbench {
-  #catalog = session.recall("catalog") ?? DEFAULT_CATALOG;
   #maxRows = 1000;
   /** @type {AbortController | null} */
   #running = null;
-  #tree = new CatalogTree((table) => this.preview(table));
-  #editor = editor(session.recall("sql") ?? "", (sql) => session.remember("sql", sql), "SELECT * FROM namespace.table");
+  /** @type {Script | null} The last script, if its outcome is unknown. Its own `USE` must not move its repeat. */
+  #unsettled = null;
+  #place = new PlaceChooser(() => (this.#unsettled = null));
+  #tree = new CatalogTree({
+    preview: (table) => this.preview(table),
+    importFile: () => askImport(currentPlace(), () => this.#refreshNames()),
+  });
+  #editor = new Editor({
+    label: "SQL",
+    language: "sql",
+    value: session.recall("sql") ?? "",
+    change: (sql) => session.remember("sql", sql),
+    placeholder: "SELECT * FROM namespace.table",
+    place: currentPlace,
+    submit: () => this.#runButton.click(),
+  });
   #results = h("section", { class: "results", "aria-label": "Results" }, results.idle());
-  #catalogField = h("div");
   #runButton = button("Run", { icon: "play", tone: "primary", action: () => this.#run() });
   #cancelButton = button("Cancel", { icon: "stop", action: () => this.#running?.abort() });
 
   constructor() {
-    const { input, element } = this.#editor;
-    input.ariaLabel = "SQL";
-    input.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-      event.preventDefault();
-      this.#runButton.click();
-    });
-    document.addEventListener("selectionchange", () => this.#showState());
-
+    this.#editor.addEventListener("select", () => this.#showState());
     const limit = select(
       ROW_LIMITS.map((rows) => [String(rows), count(rows)]),
       String(this.#maxRows),
       (rows) => (this.#maxRows = Number(rows)),
     );
-    const controls = actions(this.#catalogField, field("Row limit", limit), this.#cancelButton, this.#runButton);
-    const toolbar = h("header", { class: "toolbar" }, h("h1", {}, "Workbench"), controls);
-    const bench = h("div", { class: "bench" }, toolbar, element, this.#results);
+    const header = h("header", { class: "toolbar" }, h("h1", {}, "Workbench"), this.#place.element);
+    const controls = h(
+      "div",
+      { class: "toolbar slim" },
+      actions(this.#runButton, this.#cancelButton),
+      field("Row limit", limit),
+    );
+    const bench = h("div", { class: "bench" }, header, this.#editor, controls, this.#results);
     this.element = h("div", { class: "explorer" }, this.#tree.element, bench);
     this.#showState();
-    this.#offerCatalogs().catch(toastFailure);
     void this.#tree.refresh();
   }
 
@@ -58,27 +68,14 @@ class Workbench {
    * @param {TableName} table
    */
   preview(table) {
-    const { input, insert } = this.#editor;
-    const query = `SELECT * FROM ${sqlName(table)} LIMIT ${PREVIEWED_ROWS};`;
-    input.setSelectionRange(input.value.length, input.value.length);
-    insert(input.value.trim() ? `\n\n${query}` : query);
-    input.setSelectionRange(input.value.length - query.length, input.value.length);
+    this.#editor.appendSelected(`SELECT * FROM ${sqlName(table)} LIMIT ${PREVIEWED_ROWS};`);
     this.#runButton.click();
   }
 
-  async #offerCatalogs() {
-    const chooser = select(choicesOf(await catalogs.list()), this.#catalog, (name) => {
-      this.#catalog = name;
-      session.remember("catalog", name);
-    });
-    fill(this.#catalogField, field("Catalog", chooser));
-  }
-
   #selection() {
-    const { value, selectionStart, selectionEnd } = this.#editor.input;
-    const text = value.slice(selectionStart, selectionEnd);
+    const { text, line } = this.#editor.selection;
     // Blank lines stand in for those above it, so that an error's line number is the editor's.
-    return text.trim() ? value.slice(0, selectionStart).replace(/[^\n]/g, "") + text : null;
+    return text.trim() ? "\n".repeat(line - 1) + text : null;
   }
 
   #showState() {
@@ -89,24 +86,42 @@ class Workbench {
   }
 
   async #run() {
-    const sql = this.#selection() ?? this.#editor.input.value;
-    if (!sql.trim()) return this.#editor.input.focus();
-    const { signal } = (this.#running = new AbortController());
+    const sql = this.#selection() ?? this.#editor.value;
+    if (!sql.trim()) return this.#editor.focus();
+    const script = this.#unsettled?.sql === sql ? this.#unsettled : { sql, ...currentPlace() };
+    this.#unsettled = null;
+    this.#running = new AbortController();
+    const { signal } = this.#running;
     this.#showState();
-    this.#editor.markLine();
+    this.#editor.clearFault();
     fill(this.#results, results.running());
     try {
-      const result = await runSql({ sql, catalog: this.#catalog, max_rows: this.#maxRows }, signal);
-      fill(this.#results, results.answered(result));
+      const result = await runSql(script, this.#maxRows, signal);
+      this.#place.moveTo(result);
+      fill(this.#results, results.answered(script, result));
     } catch (error) {
-      fill(this.#results, signal.aborted ? results.cancelled() : results.failed(error));
-      const line = /^ (\d+) \| /m.exec(messageOf(error))?.[1];
-      if (line) this.#editor.markLine(Number(line));
+      if (isUncertain(error)) this.#unsettled = script;
+      fill(this.#results, signal.aborted ? results.cancelled() : results.failed(script, error));
+      if (error instanceof ApiError) this.#showFailure(error.statements, messageOf(error));
     }
     this.#running = null;
     this.#showState();
     // Even a script that failed may have run its first statements.
-    if (CHANGES_CATALOG.test(sql)) void this.#tree.refresh();
+    if (CHANGES_CATALOG.test(sql)) this.#refreshNames();
+  }
+
+  /** @type {(statements: Statement[], message: string) => void} */
+  #showFailure(statements, message) {
+    const lastToSucceed = statements.at(-2);
+    if (lastToSucceed) this.#place.moveTo(lastToSucceed);
+    const lineOfExcerpt = /^ +(\d+) \| /m.exec(message)?.[1];
+    const line = lineOfExcerpt ?? statements.at(-1)?.line;
+    if (line !== undefined) this.#editor.showFault(Number(line));
+  }
+
+  #refreshNames() {
+    forgetNames();
+    void this.#tree.refresh().then(() => this.#place.refresh());
   }
 }
 

@@ -6,6 +6,8 @@ import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { toast } from "../ui/feedback.js";
 import { field, select } from "../ui/fields.js";
+import { dropDraft } from "./form/drafts.js";
+import { askRunOptions } from "./run-options.js";
 
 /** @type {(name: string, options: Parameters<typeof workloads.start>[1]) => Promise<void>} */
 export async function startAndShow(name, options) {
@@ -30,6 +32,12 @@ export function workloadButtons({ name, paused, spec }, refresh) {
     button(paused ? "Resume" : "Pause", { icon: paused ? "clock" : "pause", writes: true, action: switchPause }),
     button("Full refresh", { icon: "refresh", writes: true, action: () => confirmFullRefresh(name, spec) }),
     button("Dry run", { icon: "flask", writes: true, action: () => startAndShow(name, { dry_run: true }) }),
+    button("Start with options", {
+      icon: "options",
+      iconOnly: true,
+      writes: true,
+      action: () => askRunOptions(spec, (request) => startAndShow(name, request)),
+    }),
     startButton(name, "Start"),
   ];
 }
@@ -66,6 +74,7 @@ function confirmDelete(name) {
     danger: true,
     async submit() {
       await workloads.delete(name);
+      dropDraft(name);
       toast(`Deleted ${name}.`);
       go(links.workloads);
     },

@@ -1,10 +1,10 @@
 /** @import { Run } from "../api/types.js" */
-import { ACTIONS, totalRows } from "../runs/counts.js";
+import { changesText, totalRows } from "../runs/counts.js";
 import { durationOf, isOpen, lagOf, triggerOf } from "../runs/state.js";
 import { links } from "../shell/links.js";
 import { statusBadge, writeStateBadge } from "../ui/badges.js";
 import { h } from "../ui/dom.js";
-import { count, nothing, relative, seconds, shortRunId } from "../ui/format.js";
+import { nothing, relative, seconds, shortRunId } from "../ui/format.js";
 import { listing } from "../ui/layout.js";
 
 /** @param {Run[]} runs */
@@ -15,7 +15,7 @@ export function runTable(runs) {
     { title: "Write state", cell: writeStates },
     { title: "Trigger", cell: (run) => (run.dry_run ? "Dry run" : triggerOf(run)) },
     { title: "When", cell: (run) => relative(run.created_at) },
-    { title: "Rows", cell: changes },
+    { title: "Rows", cell: changes, wraps: true },
     { title: "Lag", right: true, cell: lag },
     { title: "Duration", right: true, cell: durationOf },
   ]);
@@ -30,8 +30,7 @@ function writeStates(run) {
 /** @param {Run} run */
 function changes(run) {
   const rows = totalRows(run.tasks.filter((task) => task.status === "succeeded"));
-  const parts = ACTIONS.filter((action) => rows[action] > 0).map((action) => `${count(rows[action])} ${action}`);
-  return parts.join(", ") || nothing();
+  return changesText(rows) || nothing();
 }
 
 /** @param {Run} run */

@@ -1,15 +1,13 @@
 /**
- * @import { Page, Run, Workload } from "../api/types.js"
+ * @import { Page, Revision, Run, Workload } from "../api/types.js"
  * @import { Child } from "../ui/dom.js"
  */
-import { writeJson } from "../api/json.js";
 import { runs, workloads } from "../api/routes.js";
 import { isOpen } from "../runs/state.js";
 import { links } from "../shell/links.js";
 import { h } from "../ui/dom.js";
 import { empty } from "../ui/feedback.js";
 import { capitalized, relative } from "../ui/format.js";
-import { codeBlock } from "../ui/highlight.js";
 import { card, facts, padded, pageHeader } from "../ui/layout.js";
 import { live } from "../ui/live.js";
 import { Pager } from "../ui/pager.js";
@@ -19,6 +17,7 @@ import { scheduleOf, stateBadge } from "./describe.js";
 import { taskGraph } from "./graph.js";
 import { runTable } from "./history.js";
 import { positions } from "./positions.js";
+import { revisionList } from "./revisions.js";
 
 const RUNS_ON_A_PAGE = 25;
 const BUSY_POLL_MS = 1000;
@@ -35,6 +34,8 @@ export function workloadPage(signal, name) {
   let newest = [];
   /** @type {string | undefined} */
   let lastFinished;
+  /** @type {Revision[]} */
+  let revisions = [];
 
   const standing = live({
     signal,
@@ -56,6 +57,11 @@ export function workloadPage(signal, name) {
       if (lastFinished !== undefined && finished !== lastFinished) void standing.refresh();
       lastFinished = finished;
     }
+    const known = revisions[0]?.revision;
+    if (known !== workload.revision) {
+      revisions = await workloads.revisions(name);
+      if (known !== undefined) void standing.refresh();
+    }
     return { workload, history };
   }
 
@@ -76,7 +82,7 @@ export function workloadPage(signal, name) {
         : empty("play", "No runs yet", "Start one, or make a dry run to see what it would change."),
       pager.buttons(history.next, refresh),
     ),
-    h("details", { class: "card" }, h("summary", {}, "Definition"), codeBlock(writeJson(workload.spec, "  "))),
+    card("Revisions", revisionList(workload, revisions, refresh)),
   ];
   const view = live({ signal, load, render, every: () => (newest.some(isOpen) ? BUSY_POLL_MS : IDLE_POLL_MS) });
   return h("div", { class: "page" }, view.element);
@@ -99,6 +105,8 @@ function settings({ spec, next_run_at, revision, updated_at }) {
     ["Compute", spec.compute ?? "default"],
     ["Retries", String(spec.retries ?? 0)],
     ["Timeout", String(spec.timeout ?? "Server default")],
+    ["Maintenance", spec.maintenance ? "On" : "Off"],
+    spec.notify !== undefined && ["Alerts", spec.notify.lag ? `Failures, and a lag of ${spec.notify.lag}` : "Failures"],
     ["Revision", [revision, h("span", { class: "muted" }, ", saved ", relative(updated_at))]],
   ]);
   return h("section", { class: "card", "aria-label": "Settings" }, padded(pairs));

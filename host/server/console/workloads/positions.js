@@ -13,23 +13,23 @@ import { listing, padded } from "../ui/layout.js";
 import { standingText } from "./describe.js";
 import { positionText, unreadText, wordsFor } from "./source-kinds.js";
 import { startPointFields, startPointsOf } from "./start-point.js";
+import { reworded } from "./wording.js";
 
 /** @type {(workload: string, tasks: TaskStanding[], refresh: () => Promise<void>) => (HTMLElement | false)[]} */
 export function positions(workload, tasks, refresh) {
-  const problems = tasks.flatMap(({ name, error }) => (error ? failure(error, `Task ${name} cannot go on`) : []));
+  const problems = tasks.flatMap(({ name, error }) =>
+    error ? failure(reworded(error), `Task ${name} cannot go on`) : [],
+  );
   const table = listing(tasks, ({ name }) => name, [
-    { title: "Task", cell: ({ name }) => h("span", { class: "strong" }, name) },
-    { title: "Source", cell: sourceOf },
-    { title: "Target", cell: ({ target_table }) => (target_table ? tableLink(target_table) : nothing()) },
+    { title: "Task", wraps: true, cell: ({ name }) => h("span", { class: "strong" }, name) },
+    { title: "Source", wraps: true, cell: sourceOf },
+    { title: "Target", wraps: true, cell: ({ target_table }) => (target_table ? tableLink(target_table) : nothing()) },
     {
       title: "Read up to",
       cell: ({ source }) => (source ? readUpTo(source) : nothing()),
     },
     { title: "Unread", cell: ({ source }) => (source ? unreadText(source) : nothing()) },
-    {
-      title: "Lag",
-      cell: ({ source }) => (source ? standingText(source) : nothing()),
-    },
+    { title: "Lag", cell: ({ source }) => (source ? standingText(source) : nothing()) },
     {
       title: "Actions",
       right: true,
@@ -77,6 +77,7 @@ function askReset(workload, task, source, refresh) {
     ],
     confirm: "Reset progress",
     danger: true,
+    explain: (error) => failure(reworded(error)),
     async submit() {
       await workloads.reset(workload, task, point.argument === null ? point.kind : `${point.kind}=${point.argument}`);
       toast(`The progress of ${task} is reset.`);

@@ -20,10 +20,10 @@ export function kindOf(track) {
   return named ?? "iceberg";
 }
 
-/** @param {SourceProgress} source */
+/** @param {Pick<SourceProgress, "kind">} source */
 export const wordsFor = (source) => SOURCE_KINDS[source.kind ?? "iceberg"];
 
-/** @param {SourceProgress} source */
+/** @param {Pick<SourceProgress, "kind" | "pending_snapshots">} source */
 export const unreadText = (source) => plural(source.pending_snapshots, wordsFor(source).unit);
 
 /**

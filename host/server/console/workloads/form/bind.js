@@ -1,12 +1,15 @@
 // Controls that each edit one key of a spec in place. A key that nobody edits stays exactly as it was.
 
 /**
+ * @import { Place, TaskSpec } from "../../api/types.js"
  * @import { Attributes } from "../../ui/dom.js"
  * @import { Choice } from "../../ui/fields.js"
  */
 import { ExactNumber, isObject, parseJson, writeJson } from "../../api/json.js";
-import { editor } from "../../ui/editor.js";
+import { DEFAULT_CATALOG, DEFAULT_NAMESPACE } from "../../catalog/names.js";
+import { Editor } from "../../editor/editor.js";
 import { checkbox, select, textInput } from "../../ui/fields.js";
+import { pairsField } from "../../ui/pairs.js";
 import { listOf } from "../describe.js";
 
 /** @typedef {Record<string, unknown>} Keys */
@@ -49,26 +52,43 @@ export function flag(keys, key, label) {
   return checkbox(label, keys[key] === true, (checked) => put(keys, key, checked));
 }
 
-/** @type {(keys: Keys, key: string, placeholder: string) => ReturnType<typeof editor>} */
-export function sql(keys, key, placeholder) {
-  return editor(String(keys[key] ?? ""), (value) => put(keys, key, value), placeholder);
+/** @type {(keys: Keys, key: string, look: Omit<Parameters<typeof pairsField>[0], "value" | "change">) => HTMLElement} */
+export function pairs(keys, key, look) {
+  const value = isObject(keys[key]) ? keys[key] : {};
+  return pairsField({ ...look, value, change: (edited) => put(keys, key, Object.keys(edited).length > 0 && edited) });
 }
 
-/** @type {(keys: Keys, key: string, placeholder: string) => ReturnType<typeof editor>} */
-export function jsonObject(keys, key, placeholder) {
+/** @type {(task: TaskSpec) => Place} */
+export function placeOf(task) {
+  return { catalog: task.catalog ?? DEFAULT_CATALOG, namespace: task.namespace ?? DEFAULT_NAMESPACE };
+}
+
+/** @type {(task: TaskSpec, key: string, look: {label: string, placeholder: string, required?: boolean}) => Editor} */
+export function sql(task, key, look) {
+  const value = String(task[key] ?? "");
+  return new Editor({
+    ...look,
+    language: "sql",
+    value,
+    change: (text) => put(task, key, text),
+    place: () => placeOf(task),
+  });
+}
+
+/** @type {(keys: Keys, key: string, label: string, placeholder: string) => Editor} */
+export function jsonObject(keys, key, label, placeholder) {
   /** @param {string} written */
   function change(written) {
     try {
-      const value = written.trim() ? parseJson(written, true) : undefined;
+      const value = written.trim() ? parseJson(written, "spec") : undefined;
       if (value !== undefined && !isObject(value)) throw new SyntaxError("It is not an object.");
       put(keys, key, value);
-      control.input.setCustomValidity("");
-    } catch {
-      control.input.setCustomValidity(`Write a JSON object, such as ${placeholder}`);
+    } catch (cause) {
+      throw new Error(`Write a JSON object, such as ${placeholder}`, { cause });
     }
   }
-  const control = editor(keys[key] === undefined ? "" : writeJson(keys[key], "  "), change, placeholder);
-  return control;
+  const value = keys[key] === undefined ? "" : writeJson(keys[key], "  ");
+  return new Editor({ label, language: "json", value, change, placeholder });
 }
 
 /**

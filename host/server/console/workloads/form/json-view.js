@@ -1,7 +1,6 @@
 /** @import { Spec } from "../../api/types.js" */
-import { messageOf } from "../../api/client.js";
 import { isObject, parseJson, writeJson } from "../../api/json.js";
-import { editor, editorField } from "../../ui/editor.js";
+import { Editor, editorField } from "../../editor/editor.js";
 import { card, padded } from "../../ui/layout.js";
 
 /**
@@ -9,17 +8,15 @@ import { card, padded } from "../../ui/layout.js";
  * @type {(spec: Spec, fixedName: string | undefined, change: (spec: Spec) => void) => HTMLElement}
  */
 export function jsonView(spec, fixedName, change) {
-  const control = editor(writeJson(spec, "  "), (text) => {
-    try {
-      change(asSpec(parseJson(text, true), fixedName));
-      control.input.setCustomValidity("");
-    } catch (error) {
-      control.input.setCustomValidity(messageOf(error));
-    }
+  const editor = new Editor({
+    label: "Workload as JSON",
+    language: "json",
+    value: writeJson(spec, "  "),
+    change: (text) => change(asSpec(parseJson(text, "spec"), fixedName)),
   });
-  control.element.classList.add("whole");
-  const hint = "It has the keys of a workload file, with those that the form does not show, such as vars and limits.";
-  return card("Definition", padded(editorField("Workload as JSON", control, hint)));
+  editor.classList.add("whole");
+  const hint = "It has the keys of a workload file, with those that the form does not show, such as vars.";
+  return card("Definition", padded(editorField(editor, hint)));
 }
 
 /**
@@ -30,6 +27,7 @@ function asSpec(value, fixedName) {
   if (!isObject(value) || typeof value.name !== "string") throw new Error('Write an object with a "name".');
   if (fixedName !== undefined && value.name !== fixedName) throw new Error("A workload's name cannot be changed.");
   if (!isObject(value.maintenance ?? {})) throw new Error('"maintenance" must be an object.');
+  if (!isObject(value.notify ?? {})) throw new Error('"notify" must be an object.');
   if (!Array.isArray(value.task)) throw new Error('"task" must be a list.');
   for (const task of value.task) {
     if (!isObject(task) || typeof task.name !== "string") throw new Error('Each task needs a "name".');

@@ -6,8 +6,8 @@
  * @import { Choice } from "../../ui/fields.js"
  */
 import { catalogs } from "../../api/routes.js";
-import { DEFAULT_CATALOG, DEFAULT_NAMESPACE, parseName, sqlName } from "../../catalog/names.js";
-import { editorField } from "../../ui/editor.js";
+import { session } from "../../api/session.js";
+import { isShared, parseName, sqlName } from "../../catalog/names.js";
 import { choicesOf, field, fieldRow, select, suggestingField, textInput } from "../../ui/fields.js";
 import * as bind from "./bind.js";
 
@@ -20,13 +20,11 @@ const FORMATS = [
   ["binary", "Binary: a row for each file"],
 ];
 
-const BELOW_A_ROOT = "It must lie below the root of one of your catalogs.";
-
 /** @type {Record<SourceKind, (track: TrackSpec, task: TaskSpec, catalogNames: string[]) => Child>} */
 export const SOURCE_FIELDS = {
   iceberg: icebergFields,
   files: filesFields,
-  delta: (track) => field("Location", address(track, "delta", "s3://team/products"), BELOW_A_ROOT),
+  delta: (track) => locationField("Location", address(track, "delta", "s3://team/products")),
   postgres: postgresFields,
 };
 
@@ -38,29 +36,55 @@ function address(track, key, placeholder) {
   return textInput(String(track[key] ?? ""), (value) => (track[key] = value.trim()), { placeholder, required: true });
 }
 
+/** @type {(label: string, input: HTMLInputElement) => HTMLElement} */
+function locationField(label, input) {
+  const roots = Object.values(session.me().grants.prefixes);
+  const granted = roots.length > 0 ? `, or below a prefix that you are granted: ${roots.join(", ")}` : "";
+  return suggestingField(
+    label,
+    input,
+    async () => roots,
+    `It must lie below the root of one of your catalogs${granted}.`,
+  );
+}
+
+/** @param {TrackSpec} track */
+function connectionField(track) {
+  const granted = session.me().grants.connections;
+  const chooser = select(
+    [["", "Choose one"], ...choicesOf(granted)],
+    track.postgres ?? "",
+    (name) => (track.postgres = name),
+  );
+  chooser.required = true;
+  return field("Connection", chooser, granted.length === 0 && "The operator has not granted you any.");
+}
+
 /** @param {TrackSpec} track */
 function filesFields(track) {
   return [
-    field("Folder or pattern", address(track, "files", "s3://landing/orders/**/*.json"), BELOW_A_ROOT),
+    locationField("Folder or pattern", address(track, "files", "s3://landing/orders/**/*.json")),
     fieldRow(field("Format", bind.choice(track, "format", FORMATS, ""))),
     field(
       "Columns",
       bind.text(track, "columns", { placeholder: "id BIGINT, name STRING" }),
       "Without them, the types are inferred once and remembered.",
     ),
-    editorField("Format options", bind.jsonObject(track, "options", '{"delimiter": ";"}')),
+    bind.pairs(track, "options", {
+      legend: "Format options",
+      noun: "option",
+      labels: ["Option", "Option value"],
+      examples: ["delimiter", ";"],
+      hint: "Such as delimiter, header, encoding and dateOrder.",
+    }),
   ];
 }
 
 /** @param {TrackSpec} track */
 function postgresFields(track) {
   return [
+    fieldRow(connectionField(track), field("Source table", address(track, "table", "public.customers"))),
     fieldRow(
-      field("Connection", address(track, "postgres", "shop"), "The name of one that the operator has granted you."),
-      field("Source table", address(track, "table", "public.customers")),
-    ),
-    fieldRow(
-      field("Slot", bind.text(track, "slot", { placeholder: "Named after the workload" })),
       field(
         "Keep rows in",
         bind.text(track, "keep_in", { placeholder: "NAMESPACE__kept" }),
@@ -74,8 +98,8 @@ function postgresFields(track) {
 /** @type {(track: TrackSpec, task: TaskSpec, catalogNames: string[]) => HTMLElement} */
 function icebergFields(track, task, catalogNames) {
   const source = parseName(track.table ?? "", catalogNames);
-  const catalog = () => source.catalog || (task.catalog ?? DEFAULT_CATALOG);
-  const namespace = () => source.namespace || (task.namespace ?? DEFAULT_NAMESPACE);
+  const catalog = () => source.catalog || bind.placeOf(task).catalog;
+  const namespace = () => source.namespace || bind.placeOf(task).namespace;
 
   /** @type {(part: keyof typeof source) => (value: string) => void} */
   const change = (part) => (value) => {
@@ -87,12 +111,11 @@ function icebergFields(track, task, catalogNames) {
   };
 
   const namespaceInput = textInput(source.namespace, change("namespace"), { placeholder: "Same as the task" });
+  /** @type {Choice[]} */
+  const choices = catalogNames.map((name) => [name, isShared(name) ? `${name} (shared)` : name]);
   const tableInput = textInput(source.name, change("name"), { required: true });
   return fieldRow(
-    field(
-      "Source catalog",
-      select([["", "Same as the task"], ...choicesOf(catalogNames)], source.catalog, change("catalog")),
-    ),
+    field("Source catalog", select([["", "Same as the task"], ...choices], source.catalog, change("catalog"))),
     suggestingField("Source namespace", namespaceInput, () => catalogs.namespaces(catalog())),
     suggestingField("Source table", tableInput, () => catalogs.tables(catalog(), namespace())),
     field("Branch", bind.text(track, "branch", { placeholder: "main" })),

@@ -1,23 +1,28 @@
 /** @import { Spec, TaskSpec } from "../../api/types.js" */
 import { catalogs } from "../../api/routes.js";
-import { session } from "../../api/session.js";
-import { DEFAULT_CATALOG, DEFAULT_NAMESPACE } from "../../catalog/names.js";
+import { DEFAULT_CATALOG, DEFAULT_NAMESPACE, isShared } from "../../catalog/names.js";
 import { button } from "../../ui/buttons.js";
 import { fill, h } from "../../ui/dom.js";
 import { checkbox, choicesOf, field, fieldRow, suggestingField, textInput } from "../../ui/fields.js";
 import { card, padded } from "../../ui/layout.js";
+import { currentPlace } from "../../workbench/place.js";
 import { listOf } from "../describe.js";
 import * as bind from "./bind.js";
 import { logicFields } from "./logic.js";
+import { badRowFields, targetFields } from "./target.js";
 import { trackFields } from "./track.js";
 
 /**
- * A task that uses the Workbench's catalog.
+ * A task that uses the Workbench's catalog and namespace.
  * @returns {TaskSpec}
  */
 export function newTask() {
-  const catalog = session.recall("catalog");
-  return catalog ? { name: "", catalog } : { name: "" };
+  const { catalog, namespace } = currentPlace();
+  const task = { name: "" };
+  if (isShared(catalog)) return task;
+  bind.put(task, "catalog", catalog !== DEFAULT_CATALOG && catalog);
+  bind.put(task, "namespace", namespace !== DEFAULT_NAMESPACE && namespace);
+  return task;
 }
 
 /**
@@ -79,14 +84,16 @@ export function taskCards(spec, catalogNames, savedNames) {
     }
   }
 
-  /** @param {TaskSpec} task */
-  function nameInput(task) {
+  /** @type {(task: TaskSpec, formerName: HTMLInputElement) => HTMLInputElement} */
+  function nameInput(task, formerName) {
     const savedAs = task.id === undefined && savedNames.includes(task.name) ? task.name : null;
     /** @param {string} name */
     function rename(name) {
       task.name = name.trim();
       // Progress belongs to the id, which is the name unless it is set.
       if (savedAs !== null) bind.put(task, "id", task.name !== savedAs && savedAs);
+      formerName.value = task.id ?? "";
+      formerName.closest("[data-task]")?.setAttribute("data-task", task.name);
       updateDependents(task);
       showDependencies();
     }
@@ -98,19 +105,25 @@ export function taskCards(spec, catalogNames, savedNames) {
     const slot = h("div");
     afterSlots.set(task, slot);
     const namespace = bind.text(task, "namespace", { placeholder: DEFAULT_NAMESPACE });
+    const formerName = bind.text(task, "id", { placeholder: "None" });
     const naming = fieldRow(
-      field("Task name", nameInput(task)),
+      field("Task name", nameInput(task, formerName)),
       field("Catalog", bind.choice(task, "catalog", choicesOf(catalogNames), DEFAULT_CATALOG)),
       suggestingField("Namespace", namespace, () => catalogs.namespaces(task.catalog ?? DEFAULT_CATALOG)),
+      field("Former name", formerName, "Its progress is kept under it."),
     );
     const caseSensitive = bind.flag(task, "case_sensitive", "Case-sensitive names");
     const content = [
       padded(naming, caseSensitive, slot),
-      padded(logicFields(task)),
       padded(trackFields(task, catalogNames)),
+      padded(logicFields(task)),
+      padded(targetFields(task)),
+      padded(badRowFields(task)),
     ];
     const removal = button("Remove task", { icon: "trash", small: true, tone: "quiet", action: () => remove(task) });
-    return card(`Task ${index + 1}`, content, spec.task.length > 1 && removal);
+    const section = card(`Task ${index + 1}`, content, spec.task.length > 1 && removal);
+    section.dataset.task = task.name;
+    return section;
   }
 
   /** @param {TaskSpec} task */

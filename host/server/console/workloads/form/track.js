@@ -62,8 +62,15 @@ export function trackFields(task, catalogNames) {
       field("Latest row for each", bind.expressions(latest, "key"), "Key columns. Leave it empty to keep every row."),
       field("Latest by", bind.expressions(latest, "by"), "The row with the highest value is kept."),
     );
-    row.oninput = placeLatest;
-    return row;
+    const fields = h(
+      "div",
+      { class: "stack" },
+      row,
+      bind.flag(latest, "trust_file_order", "Break ties by the rows' places in their files"),
+    );
+    fields.oninput = placeLatest;
+    fields.onchange = placeLatest;
+    return fields;
   }
 
   show();
@@ -88,7 +95,12 @@ function readingFields(track, source) {
   if (source === "files" || source === "postgres") return [fieldRow(alias, start)];
   return [
     fieldRow(alias, field("Reads", bind.choice(track, "reads", READS, "appends")), start),
-    bind.flag(track, "skip_deletes", "Pass over the source's commits that only delete, instead of failing"),
-    bind.flag(track, "skip_rewrites", "Pass over its overwrites too, and lose any new rows in them"),
+    bind.flag(track, "skip_deletes", "Pass over commits that only delete"),
+    bind.flag(track, "skip_rewrites", "Pass over overwrites too"),
+    h(
+      "p",
+      { class: "hint" },
+      "Otherwise such commits fail a task that reads appends. New rows in an overwrite that is passed over are lost.",
+    ),
   ];
 }
