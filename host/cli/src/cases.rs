@@ -132,14 +132,9 @@ impl Case {
                 .filter(|file| file.exists())
                 .collect();
             if !files.is_empty() {
-                session
-                    .load(
-                        table,
-                        files.iter().map(|file| file.display().to_string()).collect(),
-                        Vec::new(),
-                        &Arc::default(),
-                    )
-                    .await?;
+                let meter = Arc::default();
+                let paths: Vec<_> = files.iter().map(|file| file.display().to_string()).collect();
+                session.load(table, session.find_files(table, &paths, &meter).await?, &[], None, &meter).await?;
             } else if is_needed {
                 return Err(Error::invalid(format!("the case needs {table}.csv, {table}.jsonl or {table}.parquet")));
             }

@@ -48,7 +48,7 @@ pub fn engine_with(memory_bytes: Option<usize>, threads: Option<usize>) -> Resul
 pub fn engine_with_connection(name: &str, uri: &str) -> Result<Engine> {
     let mut config = config()?;
     if name != uri {
-        config.connections.insert(name.into(), Connection { uri: uri.into(), ..Connection::default() });
+        config.connections.insert(name.into(), Connection { uri: uri.into() });
     }
     engine_over(config, None, None)
 }
@@ -104,6 +104,9 @@ pub fn server(database: Option<String>) -> Result<serac_server::Options> {
     let config = config()?;
     let compiled = variable("SERAC_COMPILED").unwrap_or(config.home.join("compiled"));
     Ok(serac_server::Options {
+        key_file: variable("SERAC_KEY_FILE")
+            .map_or(Ok(config.home.join("server.key")), std::path::absolute)
+            .map_err(Error::internal)?,
         config,
         database: database.filter(|url| !url.is_empty()),
         program: program()?,

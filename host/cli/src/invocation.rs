@@ -81,6 +81,10 @@ impl Function {
         Ok(Self { engine: home::engine(invocation.memory)?, invocation })
     }
 
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
     /// The workload is read each time, so a warm instance does what a new one would. The report is logged too.
     pub async fn run(&self, options: &RunOptions) -> Report {
         let open = async {

@@ -1,16 +1,17 @@
 //! The `serac` command.
 
+mod backend;
 mod bundle;
 mod cases;
 mod client;
 mod commands;
 mod home;
+mod input;
 mod invocation;
 mod logging;
 mod output;
 mod placement;
 mod progress;
-
 mod signals;
 mod summary;
 mod variables;

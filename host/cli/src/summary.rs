@@ -1,6 +1,6 @@
 //! Reports, in words.
 
-use serac_core::report::{RowCounts, SourceKind, SourceProgress, Status, TaskReport, WriteState};
+use serac_core::report::{Difference, RowCounts, SourceKind, SourceProgress, Status, TaskReport, WriteState};
 use serac_core::units::counted;
 use serac_core::{SnapshotId, lsn_text};
 
@@ -80,6 +80,17 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
         format!("  cluster {pieces} on {executors}; {:.1} MB shuffled", used.bytes_shuffled as f64 / 1e6)
     }));
     lines.extend(report.preview.iter().map(|shown| format!("  {:7} {}", shown.action, shown.row)));
+    if let Some(Difference { before, after, rows }) = &report.difference {
+        lines.push(match before + after {
+            0 => "  differs in no row from the workload's own version".into(),
+            _ => format!(
+                "  differs in {} before and {} after",
+                counted(*before as usize, "row"),
+                counted(*after as usize, "row")
+            ),
+        });
+        lines.extend(rows.iter().map(|shown| format!("  {:7} {}", shown.action, shown.row)));
+    }
     lines.extend(report.notices.iter().map(|notice| format!("  note    {notice}")));
     let log = report.component.iter().filter(|_| report.error.is_none()).flat_map(|component| component.log.lines());
     lines.extend(log.map(|line| format!("  log     {line}")));

@@ -83,3 +83,15 @@ pub fn new_run_id() -> String {
 pub fn digest(bytes: &[u8]) -> String {
     format!("sha256:{}", hex::encode(Sha256::digest(bytes)))
 }
+
+/// The same, of all that is left to read.
+pub fn digest_of_reader(mut reader: impl std::io::Read) -> std::io::Result<String> {
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 18];
+    loop {
+        match reader.read(&mut buffer)? {
+            0 => return Ok(format!("sha256:{}", hex::encode(hasher.finalize()))),
+            count => hasher.update(&buffer[..count]),
+        }
+    }
+}

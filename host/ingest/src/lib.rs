@@ -6,6 +6,7 @@
 //! `spelling`, so they agree. `parquet` converts a Parquet file's columns. No value changes on either way: one
 //! that its column cannot hold is an error.
 
+mod arrow_stream;
 mod columns;
 mod csv;
 mod defaults;
@@ -32,6 +33,7 @@ mod tests;
 mod text;
 mod words;
 
+pub use arrow_stream::{arrow_as_parquet, is_arrow_name};
 pub use defaults::Defaults;
 pub use error::Notice;
 pub use infer::Inference;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serac_core::names::DEFAULT_CATALOG;
 use serac_core::{ErrorKind, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::connect::Properties;
@@ -33,16 +34,16 @@ pub struct Config {
     pub tenant: Option<String>,
     pub(crate) is_confined: bool,
     pub(crate) catalogs: BTreeMap<String, Properties>,
+    /// A tenant's further roots, each with the keys that read it.
+    pub(crate) prefixes: Vec<Properties>,
     pub(crate) relocate: BTreeMap<String, String>,
 }
 
 /// A `[connection.NAME]` section.
 #[derive(Clone, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 pub struct Connection {
     pub uri: String,
-    /// On a server, those who may use it.
-    pub tenants: Vec<String>,
 }
 
 impl fmt::Debug for Connection {
@@ -78,13 +79,13 @@ impl Config {
             Ok(bytes) => {
                 let text = serac_ingest::decode_text(&path, bytes);
                 let text = text.map_err(|error| ErrorKind::InvalidInput.error(error.to_string()))?;
-                ConfigFile::parse(&text).map_err(|problem| invalid(&path, &problem))?
+                parse(&text).map_err(|problem| invalid(&path, &problem))?
             }
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => ConfigFile::default(),
             Err(error) => return Err(invalid(&path, &error)),
         };
 
-        let mut catalogs = file.catalogs();
+        let mut catalogs = flattened(&file.catalog);
         let mut connections = file.connection.clone();
         for (variable, value) in variables {
             if let Some(name) = variable.strip_prefix(CONNECTION_VARIABLE_PREFIX).map(str::to_lowercase) {
@@ -114,19 +115,20 @@ impl Config {
             tenant: None,
             is_confined: false,
             catalogs,
+            prefixes: Vec::new(),
             relocate,
         })
     }
 
     /// The `[catalog.NAME]` sections of a text in the form of `serac.toml`.
     pub fn catalog_sections(text: &str) -> Result<BTreeMap<String, CatalogKeys>> {
-        let file = ConfigFile::parse(text).map_err(|problem| ErrorKind::InvalidInput.error(problem))?;
+        let file: ConfigFile = parse(text).map_err(|problem| ErrorKind::InvalidInput.error(problem))?;
         // An empty file must not pass for the wish to have no catalog.
         if !text.parse::<toml::Table>().is_ok_and(|sections| sections.keys().eq(["catalog"])) {
             return Err(ErrorKind::InvalidInput
                 .error("it must have [catalog.NAME] sections, or for none [catalog], and no others"));
         }
-        Ok(file.catalogs())
+        Ok(flattened(&file.catalog))
     }
 
     /// Whether SQL may name files of this machine.
@@ -140,24 +142,22 @@ impl Config {
     }
 }
 
-impl ConfigFile {
-    fn parse(text: &str) -> Result<Self, String> {
-        toml::from_str(text).map_err(|error| {
-            // The error's own text would quote the line or its value, which may hold a secret.
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            let message = error.message();
-            let expected = message.rfind("expected").filter(|_| message.starts_with("invalid type"));
-            format!("line {}: {}", before.matches('\n').count() + 1, &message[expected.unwrap_or(0)..])
-        })
-    }
+pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        // The error's own text would quote the line or its value, which may hold a secret.
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let message = error.message();
+        let expected = message.rfind("expected").filter(|_| message.starts_with("invalid type"));
+        format!("line {}: {}", before.matches('\n').count() + 1, &message[expected.unwrap_or(0)..])
+    })
+}
 
-    fn catalogs(&self) -> BTreeMap<String, CatalogKeys> {
-        let mut catalogs = BTreeMap::new();
-        for (name, table) in &self.catalog {
-            flatten("", table.clone(), catalogs.entry(name.clone()).or_default());
-        }
-        catalogs
+pub(crate) fn flattened(sections: &BTreeMap<String, toml::Table>) -> BTreeMap<String, CatalogKeys> {
+    let mut all = BTreeMap::new();
+    for (name, table) in sections {
+        flatten("", table.clone(), all.entry(name.clone()).or_default());
     }
+    all
 }
 
 /// Table locations are stored for good, so they must not depend on the working folder or hold `..`.

@@ -7,11 +7,11 @@ use serac_core::{ErrorKind, Result};
 
 use crate::catalog::{Type, checked_type};
 use crate::config::DEFAULT_CACHE_BYTES;
-use crate::connect::Properties;
+use crate::connect::{OWN_IDENTITY_KEY, Properties, READ_ONLY_KEY};
 use crate::error::Redacted;
 use crate::metadata::folders::{data_folder, metadata_folder};
-use crate::storage::Location;
-use crate::{CatalogKeys, Config, Metadata, Storage};
+use crate::storage::{Location, STORAGE_KEYS};
+use crate::{CatalogKeys, Config, Grants, Metadata, Storage};
 
 /// What a confined catalog takes for its own: a set of table names, and a prefix in storage.
 #[derive(Clone, Debug)]
@@ -31,10 +31,7 @@ impl Claim {
         let claim = || {
             let kind = checked_type(&properties)?;
             let root = properties.first_of(&["root", "warehouse"]).unwrap_or_default();
-            let place = Location::parse_root(root).map_err(|_| {
-                ErrorKind::InvalidInput
-                    .error("set `root` to the folder or prefix that holds its files, such as s3://lake/north")
-            })?;
+            let place = parse_root(root)?;
             let uri = properties.required("uri")?;
             let value = |key| properties.get(key).unwrap_or_default();
             let names = match kind {
@@ -52,6 +49,15 @@ impl Claim {
             Ok(Self { root: root.into(), place, file, names: names.into_iter().map(String::from).collect() })
         };
         claim().map_err(|error: serac_core::Error| error.context(format!("catalog `{name}`")))
+    }
+
+    /// The same for a prefix, which has files and no tables.
+    pub fn of_prefix(name: &str, keys: &CatalogKeys) -> Result<Self> {
+        let properties = Properties::from_keys(keys.clone());
+        let root = properties.get("root").unwrap_or_default();
+        let place = properties.check_known(&[&["root"], STORAGE_KEYS].concat()).and_then(|()| parse_root(root));
+        let place = place.map_err(|error| error.context(format!("prefix `{name}`")))?;
+        Ok(Self { root: root.into(), place, names: Vec::new(), file: None })
     }
 
     pub fn shares_tables_with(&self, other: &Self) -> bool {
@@ -73,6 +79,13 @@ impl Claim {
     }
 }
 
+fn parse_root(root: &str) -> Result<Location> {
+    Location::parse_root(root).map_err(|_| {
+        ErrorKind::InvalidInput
+            .error("set `root` to the folder or prefix that holds its files, such as s3://lake/north")
+    })
+}
+
 /// A URI without its scheme, user and options.
 fn address(uri: &str) -> &str {
     let rest = uri.split_once("://").map_or(uri, |(_, rest)| rest);
@@ -81,23 +94,44 @@ fn address(uri: &str) -> &str {
 }
 
 impl Config {
-    /// These catalogs and no others, each held to its root. Nothing comes from `serac.toml` or the environment.
-    pub fn confined(home: PathBuf, catalogs: BTreeMap<String, CatalogKeys>) -> Result<Self> {
-        let held = |(name, mut keys): (String, CatalogKeys)| {
-            let Claim { root, .. } = Claim::new(&name, &keys)?;
-            keys.insert("root".into(), root);
-            Ok((name, Properties::configured(keys)))
+    /// These catalogs and grants and no others, each held to its root. Nothing comes from `serac.toml`, and keys come
+    /// from the machine only if the tenant `has_identity`.
+    pub fn confined(
+        home: PathBuf,
+        own: BTreeMap<String, CatalogKeys>,
+        grants: Grants,
+        has_identity: bool,
+    ) -> Result<Self> {
+        let held = |mut keys: CatalogKeys, claim: Claim| {
+            keys.insert("root".into(), claim.root);
+            keys.insert(OWN_IDENTITY_KEY.into(), has_identity.to_string());
+            Properties::configured(keys)
         };
+        let mut catalogs = BTreeMap::new();
+        for (name, keys) in own {
+            let claim = Claim::new(&name, &keys)?;
+            catalogs.insert(name, held(keys, claim));
+        }
+        for (name, keys) in grants.catalogs {
+            let claim = Claim::new(&name, &keys)?;
+            catalogs.insert(name, held(keys, claim).with(READ_ONLY_KEY, "true"));
+        }
+        let mut prefixes = Vec::new();
+        for (name, keys) in grants.prefixes {
+            let claim = Claim::of_prefix(&name, &keys)?;
+            prefixes.push(held(keys, claim).with(READ_ONLY_KEY, "true"));
+        }
         Ok(Self {
             home,
             cache_bytes: DEFAULT_CACHE_BYTES,
             buffer_bytes: usize::MAX,
             server: toml::Table::new(),
             compute: toml::Table::new(),
-            connections: BTreeMap::new(),
+            connections: grants.connections,
             tenant: None,
             is_confined: true,
-            catalogs: catalogs.into_iter().map(held).collect::<Result<_>>()?,
+            catalogs,
+            prefixes,
             relocate: BTreeMap::new(),
         })
     }

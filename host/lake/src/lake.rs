@@ -10,7 +10,7 @@ use tokio::sync::Mutex;
 use crate::cache::Cache;
 use crate::catalog::rehearsal::Rehearsal;
 use crate::catalog::{self, unfinished};
-use crate::connect::{Connections, TrafficCounter};
+use crate::connect::{Connections, Properties, TrafficCounter};
 use crate::error::{Redacted, is_missing_file};
 use crate::{Catalog, Config, Storage, Table, Volume};
 
@@ -21,7 +21,7 @@ const CACHE_FOLDER: &str = "cache";
 pub struct Lake {
     config: Config,
     opened: Mutex<HashMap<String, Arc<dyn Catalog>>>,
-    /// For files that belong to no table, by the catalog whose keys reach them.
+    /// For files that belong to no table, by the catalog whose keys reach them, or for a tenant by their root.
     foreign: std::sync::Mutex<HashMap<String, Storage>>,
     pub(crate) traffic: TrafficCounter,
     volume: Volume,
@@ -79,6 +79,9 @@ impl Lake {
         total.bytes_written += traffic.bytes_written;
         self.volume.count_read(read as usize);
         self.volume.count_written(written as usize);
+        self.volume.count_stored(written);
+        // Some of those bytes were scratch files.
+        self.volume.count_delete();
     }
 
     /// How many commits its tables have had from this process.
@@ -98,29 +101,40 @@ impl Lake {
     }
 
     /// For files that belong to no table. They are reached with the storage keys of `catalog`, or for a tenant with
-    /// those of the catalog whose root holds them.
+    /// those of the catalog or the granted prefix whose root holds them.
     pub fn storage_for(&self, location: &str, catalog: &str) -> Result<Storage> {
         if !self.config.is_confined {
-            return self.foreign_storage(catalog, None);
+            return self.foreign_storage(
+                catalog,
+                &self.config.catalogs.get(catalog).cloned().unwrap_or_default(),
+                None,
+            );
         }
-        for (name, keys) in &self.config.catalogs {
-            let storage = self.foreign_storage(name, Some(keys.required("root")?))?;
+        for keys in self.config.catalogs.values().chain(&self.config.prefixes) {
+            let storage = self.storage_within_root(keys)?;
             if storage.locate(location).is_ok() {
                 return Ok(storage);
             }
         }
-        Err(ErrorKind::Forbidden.error(format!("a tenant reads only below its catalogs' roots, and {location} is not")))
+        Err(ErrorKind::Forbidden.error(format!(
+            "a tenant reads only below its catalogs' roots and the prefixes that it is granted, and {location} is not"
+        )))
     }
 
-    fn foreign_storage(&self, catalog: &str, root: Option<&str>) -> Result<Storage> {
+    pub(crate) fn storage_within_root(&self, keys: &Properties) -> Result<Storage> {
+        let root = keys.required("root")?;
+        self.foreign_storage(root, keys, Some(root))
+    }
+
+    fn foreign_storage(&self, name: &str, keys: &Properties, root: Option<&str>) -> Result<Storage> {
         let mut known = lock(&self.foreign);
-        if let Some(storage) = known.get(catalog) {
+        if let Some(storage) = known.get(name) {
             return Ok(storage.clone());
         }
-        let keys = self.config.catalogs.get(catalog).cloned().unwrap_or_default();
-        let connections = Connections::new(&keys, &self.traffic);
-        let storage = Storage::new(&self.config.relocate).counted_in(&self.volume).configured(keys, connections);
-        Ok(known.entry(catalog.into()).or_insert(storage.within(root)?).clone())
+        let connections = Connections::new(keys, &self.traffic);
+        let storage =
+            Storage::new(&self.config.relocate).counted_in(&self.volume).configured(keys.clone(), connections);
+        Ok(known.entry(name.into()).or_insert(storage.within(root)?.only_reading(keys.is_read_only()?)).clone())
     }
 
     pub fn catalog_names(&self) -> impl Iterator<Item = &str> {

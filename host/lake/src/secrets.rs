@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 
-/// Hiding anything shorter would garble every message, and show the secret by doing so.
-const MIN_LENGTH: usize = 4;
+use serac_core::secrets::{LEAST_BYTES, masked};
+
 /// Issued secrets are replaced as a follower runs, and the oldest have long since expired.
 const MAX_ISSUED: usize = 1024;
 
@@ -29,13 +29,9 @@ pub(crate) fn note_issued(secret: &str) {
     issued.truncate(MAX_ISSUED);
 }
 
-pub fn hidden(mut text: String) -> String {
+pub fn hidden(text: String) -> String {
     let known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut secrets: Vec<_> = known.configured.iter().chain(&known.issued).filter(|s| s.len() >= MIN_LENGTH).collect();
-    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    for secret in secrets {
-        let in_form: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-        text = text.replace(secret, "***").replace(&in_form, "***");
-    }
-    text
+    let secrets = known.configured.iter().chain(&known.issued).filter(|secret| secret.len() >= LEAST_BYTES);
+    let in_form = |secret: &String| url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    masked(text, secrets.flat_map(|secret| [secret.clone(), in_form(secret)]))
 }

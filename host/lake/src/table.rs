@@ -124,6 +124,7 @@ impl Table {
         if self.metadata.format_version() == FormatVersion::V1 && self.updates.iter().any(moves_history) {
             self.check_writable()?;
         }
+        self.storage.check_writable()?;
         self.storage.check_holds(&self.metadata)?;
         let Self { name, base, metadata, updates, .. } = self.clone();
         let span = tracing::debug_span!("commit", table = %name);

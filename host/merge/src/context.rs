@@ -8,7 +8,7 @@ use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::execute_stream_partitioned;
 use futures::TryStreamExt;
 use serac_core::names::Case;
-use serac_core::{Audience, Cancellation, Hint};
+use serac_core::{Audience, Cancellation, Hint, WriteKey};
 use serac_lake::Lake;
 use serac_spark::{Assignment, Relation, Result, Zone, configured};
 
@@ -29,6 +29,8 @@ pub struct Context {
     pub audience: Audience,
     pub meter: Arc<Meter>,
     pub cancellation: Cancellation,
+    /// With it, a statement's write lands only once.
+    pub write_key: Option<WriteKey>,
 }
 
 impl Context {

@@ -32,7 +32,7 @@ mod write;
 pub use actions::{RejectStage, Side};
 pub use commit::{Attempt, Commit, Committer, Untracked};
 pub use context::Context;
-pub use decide::{Clause, Clauses, ComponentDecider, Guest, Setter};
+pub use decide::{BatchFile, Clause, Clauses, ComponentDecider, Guest, Setter};
 pub use failures::{Failures, Tolerance, too_late};
 pub use formula::{Formula, Input, Sides};
 pub use job::{Append, Edit, Job, JobProgress, Loader, Merge, Remote, Step};

@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -12,9 +13,8 @@ pub struct Meter {
     pub scans: Arc<ScanStats>,
     clock: Mutex<Clock>,
     notices: Mutex<Vec<String>>,
-    /// What a validation spent inside its component. A run says so in its report.
-    opening_time: Mutex<Duration>,
     cluster: Mutex<Option<ClusterUse>>,
+    is_repeated: AtomicBool,
 }
 
 #[derive(Debug, Default)]
@@ -57,12 +57,13 @@ impl Meter {
         lock(&self.clock).spent.clone()
     }
 
-    pub fn opening_time(&self) -> Duration {
-        *lock(&self.opening_time)
+    /// Whether the write was found to have landed before, under the same idempotency key.
+    pub fn is_repeated(&self) -> bool {
+        self.is_repeated.load(Ordering::Relaxed)
     }
 
-    pub fn set_opening_time(&self, time: Duration) {
-        *lock(&self.opening_time) = time;
+    pub(crate) fn mark_repeated(&self) {
+        self.is_repeated.store(true, Ordering::Relaxed);
     }
 
     pub fn count_cluster_use(&self, count: impl FnOnce(&mut ClusterUse)) {

@@ -9,6 +9,8 @@ pub enum ErrorKind {
     Guest,
     /// The guest broke a limit.
     Limit,
+    /// The guest's tenant has no processor time left.
+    Quota,
     /// The guest's answer breaks the task interface.
     InvalidOutput,
     /// The guest asked for a column whose type cannot cross into the sandbox.

@@ -12,7 +12,7 @@ use crate::limits::Breach;
 use crate::log::InstanceLog;
 use crate::memory::MemoryLimiter;
 use crate::random::{Seed, SeededRandom};
-use crate::{Error, Result, RunLog, TaskContext, Usage, wasi};
+use crate::{Error, Result, RunLog, TaskContext, Usage, cpu, wasi};
 
 /// Handles live in the host's memory. A task has use for a few: its output streams, and timers.
 const MAX_HANDLES: usize = 1024;
@@ -100,12 +100,13 @@ impl GuestStore {
         self.store.data_mut().deadline = started.checked_add(allowed);
         self.store.set_epoch_deadline(1);
         // Epochs stop only running code. The timeout is for a guest that waits inside a host function.
-        let outcome = tokio::time::timeout(allowed, guest(&mut self.store)).await;
+        let call = tokio::time::timeout(allowed, guest(&mut self.store));
+        let outcome = cpu::metered(call, |spent| self.run.count_cpu(spent) <= self.limits.cpu_time).await;
         let elapsed = started.elapsed();
         self.time += elapsed;
         let run_time = self.run.count_call(elapsed, self.store.data().memory.used());
         let last_printed = self.log.end_call();
-        match outcome {
+        match outcome.ok_or(Breach::CpuTime)? {
             // Other instances spend the run's time too.
             Ok(Ok(_)) if run_time > self.limits.run_time => Err(Breach::RunTime(self.limits.run_time).into()),
             Ok(Ok(answer)) => {

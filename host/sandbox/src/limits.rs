@@ -12,6 +12,7 @@ pub(crate) enum Breach {
     Memory { limit: usize, wanted: usize },
     CallTime(Duration),
     RunTime(Duration),
+    CpuTime,
     Stack(usize),
     Output(usize),
     RunOutput(usize),
@@ -29,6 +30,9 @@ impl From<Breach> for Error {
             }
             Breach::CallTime(limit) => ("a call ran past".into(), "call_time", time(limit)),
             Breach::RunTime(limit) => ("its calls together ran past".into(), "run_time", time(limit)),
+            Breach::CpuTime => {
+                return Error::new(ErrorKind::Quota, "the tenant has used its quota `sandbox_seconds_per_day`");
+            }
             Breach::Stack(limit) => ("its calls nested too deeply for".into(), "stack", size(limit)),
             Breach::Output(limit) => ("one answer was larger than".into(), "output", size(limit)),
             Breach::RunOutput(limit) => ("its answers together were larger than".into(), "run_output", size(limit)),
@@ -59,6 +63,7 @@ impl From<Error> for serac_core::Error {
     fn from(error: Error) -> Self {
         let kind = match error.kind() {
             ErrorKind::Limit => serac_core::ErrorKind::Limit,
+            ErrorKind::Quota => serac_core::ErrorKind::Quota,
             ErrorKind::Unsupported => serac_core::ErrorKind::Unsupported,
             ErrorKind::Host => serac_core::ErrorKind::Internal,
             ErrorKind::InvalidComponent | ErrorKind::Guest | ErrorKind::InvalidOutput => {

@@ -15,8 +15,8 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::limits::{Breach, size};
-use crate::text::{EXCERPT_BYTES, strip_escapes};
-use crate::{Result, RunUsage};
+use crate::text::{EXCERPT_BYTES, shown};
+use crate::{Result, RunUsage, cpu};
 
 /// The most that a guest may print in one write, and the longest line that is kept in one piece.
 const WRITE_BYTES: usize = 64 << 10;
@@ -46,10 +46,10 @@ impl RunLog {
         lock(&self.0).is_closed = true;
     }
 
-    /// The log without terminal escapes. If it was cut short, a last line says so.
+    /// The log without secrets and terminal escapes. If it was cut short, a last line says so.
     pub fn text(&self) -> String {
         let log = lock(&self.0);
-        let text = strip_escapes(&String::from_utf8_lossy(&log.kept));
+        let text = shown(&String::from_utf8_lossy(&log.kept));
         match log.usage.log_bytes - log.kept.len() {
             0 => text,
             dropped => format!("{text}\n[{dropped} more bytes were over the log limit of {}]\n", size(log.limit)),
@@ -72,11 +72,15 @@ impl RunLog {
         usage.peak_memory_bytes = usage.peak_memory_bytes.max(more.peak_memory_bytes);
         usage.longest_call = usage.longest_call.max(more.longest_call);
         usage.time += more.time;
+        usage.cpu_time += more.cpu_time;
+        cpu::count(more.cpu_time);
         usage.largest_output_bytes = usage.largest_output_bytes.max(more.largest_output_bytes);
         usage.output_bytes = usage.output_bytes.saturating_add(more.output_bytes);
         usage.log_bytes = usage.log_bytes.saturating_add(more.log_bytes.saturating_sub(other.kept.len()));
         if usage.time > limits.run_time {
             Err(Breach::RunTime(limits.run_time).into())
+        } else if usage.cpu_time > limits.cpu_time {
+            Err(Breach::CpuTime.into())
         } else if usage.output_bytes > limits.run_output_bytes {
             Err(Breach::RunOutput(limits.run_output_bytes).into())
         } else {
@@ -91,6 +95,13 @@ impl RunLog {
         usage.longest_call = usage.longest_call.max(time);
         usage.time += time;
         usage.time
+    }
+
+    /// Returns the run's processor time so far.
+    pub(crate) fn count_cpu(&self, time: Duration) -> Duration {
+        let usage = &mut lock(&self.0).usage;
+        usage.cpu_time += time;
+        usage.cpu_time
     }
 
     /// Returns the run's output so far.
@@ -135,7 +146,7 @@ impl InstanceLog {
     pub(crate) fn end_call(&self) -> String {
         let recent = std::mem::take(&mut *lock(&self.recent));
         self.run.append(&recent.open_line);
-        strip_escapes(&String::from_utf8_lossy(&recent.tail)).trim().to_owned()
+        shown(&String::from_utf8_lossy(&recent.tail)).trim().to_owned()
     }
 
     fn print(&self, bytes: &[u8]) {

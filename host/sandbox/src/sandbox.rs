@@ -26,6 +26,7 @@ const REMEMBERED_RUNTIMES: u64 = 8;
 #[derive(Clone)]
 pub struct Sandbox {
     cache_dir: Option<PathBuf>,
+    private_cache_dir: Option<PathBuf>,
     precompiled: Option<PathBuf>,
     compiler: Compiler,
     /// By stack size, which wasmtime fixes for a whole engine.
@@ -35,7 +36,6 @@ pub struct Sandbox {
 struct Runtime {
     engine: Engine,
     linker: Linker<GuestState>,
-    disk: Option<DiskCache>,
     /// By digest. Callers that want one component at the same time wait on its cell for a single compilation.
     tasks: Cache<String, Arc<OnceCell<LinkedTask>>>,
 }
@@ -45,6 +45,7 @@ impl Sandbox {
     pub fn new(cache_dir: Option<PathBuf>) -> Result<Self> {
         Ok(Self {
             cache_dir,
+            private_cache_dir: None,
             precompiled: None,
             compiler: Compiler::InProcess,
             runtimes: most_recent(REMEMBERED_RUNTIMES),
@@ -55,6 +56,12 @@ impl Sandbox {
     /// call [`serve_compilation`](crate::serve_compilation).
     pub fn with_compiler(self, program: PathBuf, args: Vec<String>) -> Self {
         Self { compiler: Compiler::Child { program, args }, ..self }
+    }
+
+    /// Keeps here the code of all but built-in and shared components, so that a quick start tells no other party that
+    /// this one has the same bytes.
+    pub fn with_private_cache(self, folder: Option<PathBuf>) -> Self {
+        Self { private_cache_dir: folder, ..self }
     }
 
     /// Takes what a [`Precompiler`](crate::Precompiler) made from this folder. That is native code, so whoever can write
@@ -75,45 +82,45 @@ impl Sandbox {
             return Err(Breach::ComponentSize { limit: limits.component_bytes, size }.into());
         }
         component.check_header()?;
-        let start = || Runtime::new(limits.stack_bytes, self.cache_dir.clone()).map(Arc::new);
+        let start = || Runtime::new(limits.stack_bytes).map(Arc::new);
         let runtime = self.runtimes.try_get_with(limits.stack_bytes, start).map_err(Arc::unwrap_or_clone)?;
         let cell = runtime.tasks.get_with_by_ref(component.digest(), Arc::default);
         cell.get_or_try_init(|| self.load_or_compile(&runtime, component, limits)).await.cloned()
     }
 
-    async fn load_or_compile(
-        &self,
-        runtime: &Arc<Runtime>,
-        component: &Component,
-        limits: &Limits,
-    ) -> Result<LinkedTask> {
+    async fn load_or_compile(&self, runtime: &Runtime, component: &Component, limits: &Limits) -> Result<LinkedTask> {
         if let Some(folder) = &self.precompiled
             && let Some(code) = precompiled::load(&runtime.engine, folder, component.digest())?
         {
             return link(&runtime.linker, &code);
         }
-        let shared = Arc::clone(runtime);
+        let disk = self.disk_cache(runtime, component);
         let digest = component.digest().to_owned();
-        if let Some(code) = off_thread(move || shared.disk.as_ref()?.load(&digest)).await? {
+        if let Some(code) = off_thread(move || disk?.load(&digest)).await? {
             return link(&runtime.linker, &code);
         }
         let code = self.compiler.compile(&runtime.engine, component, limits).await?;
         let task = link(&runtime.linker, &code)?;
-        let shared = Arc::clone(runtime);
+        let disk = self.disk_cache(runtime, component);
         let digest = component.digest().to_owned();
         // Without the entry the next run is slower, and no less right.
-        let _ = off_thread(move || shared.disk.as_ref().map(|disk| disk.store(&digest, &code))).await;
+        let _ = off_thread(move || disk.map(|disk| disk.store(&digest, &code))).await;
         Ok(task)
+    }
+
+    fn disk_cache(&self, runtime: &Runtime, component: &Component) -> Option<DiskCache> {
+        let is_common = ["builtin:", "shared:"].iter().any(|prefix| component.name().starts_with(prefix));
+        let folder = self.private_cache_dir.as_ref().filter(|_| !is_common).or(self.cache_dir.as_ref())?;
+        Some(DiskCache::new(folder.clone(), &runtime.engine))
     }
 }
 
 impl Runtime {
-    fn new(stack_bytes: usize, cache_dir: Option<PathBuf>) -> Result<Self> {
+    fn new(stack_bytes: usize) -> Result<Self> {
         let engine = new_engine(stack_bytes)?;
         let linker = linker(&engine).map_err(cannot_start)?;
         start_epoch_timer(&engine)?;
-        let disk = cache_dir.map(|folder| DiskCache::new(folder, &engine));
-        Ok(Self { engine, linker, disk, tasks: most_recent(REMEMBERED_TASKS) })
+        Ok(Self { engine, linker, tasks: most_recent(REMEMBERED_TASKS) })
     }
 }
 

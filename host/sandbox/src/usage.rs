@@ -22,6 +22,7 @@ pub struct RunUsage {
     pub longest_call: Duration,
     /// Wall time inside calls, summed over instances.
     pub time: Duration,
+    pub cpu_time: Duration,
     pub largest_output_bytes: usize,
     pub output_bytes: usize,
     /// What was printed, whether or not it was kept.

@@ -8,6 +8,8 @@ use serac_core::{Audience, ErrorKind};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::script::StatementOutcome;
+
 pub type Result<T, E = ApiError> = std::result::Result<T, E>;
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -15,12 +17,16 @@ pub struct ApiError {
     #[serde(skip)]
     pub status: StatusCode,
     pub error: Failure,
+    /// Of a script, those that were begun.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub statements: Vec<StatementOutcome>,
 }
 
 impl ApiError {
     pub fn new(status: StatusCode, kind: ErrorKind, message: impl Into<String>) -> Self {
         let retryable = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE);
-        Self { status, error: Failure { kind, message: message.into(), retryable, subject: Box::default() } }
+        let error = Failure { kind, message: message.into(), retryable, subject: Box::default() };
+        Self { status, error, statements: Vec::new() }
     }
 
     pub fn malformed(message: impl Into<String>) -> Self {
@@ -29,6 +35,16 @@ impl ApiError {
 
     pub fn forbidden(message: impl Into<String>) -> Self {
         Self::new(StatusCode::FORBIDDEN, ErrorKind::Forbidden, message)
+    }
+
+    pub fn suspended() -> Self {
+        Self::forbidden("the tenant is suspended")
+    }
+
+    #[must_use]
+    pub fn context(mut self, context: impl std::fmt::Display) -> Self {
+        self.error.message = format!("{context}: {}", self.error.message);
+        self
     }
 
     pub fn missing(what: &str, name: impl std::fmt::Display) -> Self {
@@ -78,7 +94,7 @@ impl From<Failure> for ApiError {
             ErrorKind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
-        Self { status, error }
+        Self { status, error, statements: Vec::new() }
     }
 }
 

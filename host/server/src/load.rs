@@ -1,10 +1,10 @@
 //! How much of this server each tenant is using, and has lately used.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OwnedMutexGuard};
 
 use crate::error::{ApiError, Result};
 use crate::limits::OPEN_REQUESTS_OF_A_TENANT;
@@ -25,6 +25,8 @@ pub struct Load {
     released: Notify,
     /// Usage that is not yet in the database.
     owed: Mutex<HashMap<String, Usage>>,
+    /// By tenant and idempotency key, for the requests that are under way.
+    turns: Mutex<HashMap<[String; 2], Weak<tokio::sync::Mutex<()>>>>,
 }
 
 struct Share {
@@ -110,6 +112,19 @@ impl Load {
             }
         };
         tokio::time::timeout(QUERY_PATIENCE, turn).await.map_err(|_| ApiError::quota("concurrent_queries", most))
+    }
+
+    /// Waits until no other request with this key is under way on this server.
+    pub async fn take_turn(&self, tenant: &str, key: &str) -> OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = self.turns.lock().unwrap_or_else(PoisonError::into_inner);
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            let known = turns.entry([tenant.into(), key.into()]).or_default();
+            let turn = known.upgrade().unwrap_or_default();
+            *known = Arc::downgrade(&turn);
+            turn
+        };
+        turn.lock_owned().await
     }
 
     pub fn count_worker(self: &Arc<Self>, tenant: &str) -> Option<Permit> {

@@ -3,17 +3,15 @@
 use std::fs::{File, TryLockError};
 use std::time::Duration;
 
-use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
-use hyper_util::service::TowerToHyperService;
 use serac_core::{Cancellation, Error, Result};
 use tokio::net::TcpListener;
 use tokio_util::task::TaskTracker;
 
-use crate::limits::HEADER_TIME;
+use crate::connection::Connection;
 use crate::server::{Options, Server};
 use crate::store::Window;
+use crate::tls::{Tls, TlsFiles};
 use crate::{api, scheduler};
 
 /// For putting runs back, and for the last answers.
@@ -22,17 +20,19 @@ const LAST_MOMENTS: Duration = Duration::from_secs(5);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// Serves until `stop`. Then open requests and runs get `shutdown_grace` to finish, and the other runs stay queued.
-pub async fn serve(options: Options, address: &str, stop: &Cancellation) -> Result<()> {
+pub async fn serve(options: Options, address: &str, tls: Option<TlsFiles>, stop: &Cancellation) -> Result<()> {
+    let mut tls = tls.map(Tls::open).transpose()?;
     let server = Server::open(options).await?;
-    let _alone = if server.store.is_shared { None } else { Some(lock_home(&server)?) };
+    let _alone = if server.store.is_shared() { None } else { Some(lock_home(&server)?) };
     let cannot_listen = |error| Error::invalid(format!("cannot listen on {address}: {error}"));
     let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
     let tracker = TaskTracker::new();
     let connections = GracefulShutdown::new();
     scheduler::start(&server, &tracker).await?;
-    let service = TowerToHyperService::new(api::router(&server));
+    let router = api::router(&server);
     let bound = listener.local_addr().map_err(cannot_listen)?;
-    tracing::info!(address = %bound, console = format!("http://{bound}/"), "listening");
+    let scheme = if tls.is_some() { "https" } else { "http" };
+    tracing::info!(address = %bound, console = format!("{scheme}://{bound}/"), "listening");
     if server.store.read().await?.tenants(Window { after: "", limit: 1 }).await?.is_empty() {
         tracing::info!("there is no tenant yet; `serac tenant add NAME` makes one, and prints its token");
     }
@@ -43,10 +43,13 @@ pub async fn serve(options: Options, address: &str, stop: &Cancellation) -> Resu
         };
         match accepted {
             Ok((stream, _)) => {
-                _ = stream.set_nodelay(true);
-                let mut http = http1::Builder::new();
-                http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);
-                tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(stream), service.clone())));
+                let connection = Connection {
+                    router: router.clone(),
+                    tls: tls.as_mut().map(Tls::acceptor),
+                    stall_timeout: server.settings.stall_timeout,
+                    watcher: connections.watcher(),
+                };
+                tokio::spawn(connection.serve(stream));
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot accept a connection");

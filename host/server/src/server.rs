@@ -21,6 +21,8 @@ pub struct Options {
     pub config: Config,
     /// A PostgreSQL URL. Without it, SQLite in the home.
     pub database: Option<String>,
+    /// Holds the key under which the database's secrets are encrypted. It is made if the database has none yet.
+    pub key_file: PathBuf,
     /// Acts as a worker when it is given [`WORK_COMMAND`](crate::WORK_COMMAND).
     pub program: PathBuf,
     /// Where compiled components are kept.
@@ -32,7 +34,7 @@ pub struct Options {
 pub struct Server {
     pub home: PathBuf,
     pub cache_bytes: u64,
-    pub connections: std::collections::BTreeMap<String, serac_lake::Connection>,
+    pub key_file: PathBuf,
     pub program: PathBuf,
     pub compiled: PathBuf,
     pub settings: ServerSettings,
@@ -55,7 +57,9 @@ pub struct Events {
 }
 
 impl Server {
-    pub async fn open(Options { config, database, program, compiled, check_cluster }: Options) -> Result<Arc<Self>> {
+    pub async fn open(
+        Options { config, database, key_file, program, compiled, check_cluster }: Options,
+    ) -> Result<Arc<Self>> {
         let settings = ServerSettings::of(&config)?;
         for pool in settings.compute.values() {
             if let Some(cluster) = &pool.cluster {
@@ -65,10 +69,10 @@ impl Server {
         }
         Ok(Arc::new(Self {
             settings,
-            store: Store::open(&config.home, database.as_deref()).await?,
+            store: Store::open(&config.home, database.as_deref(), &key_file).await?,
             home: config.home,
             cache_bytes: config.cache_bytes,
-            connections: config.connections.clone(),
+            key_file,
             program,
             compiled,
             load: Arc::default(),

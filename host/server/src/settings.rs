@@ -9,6 +9,7 @@ use serac_core::{Error, Result, units};
 use serac_lake::Config;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
+use url::Url;
 use utoipa::ToSchema;
 
 pub const DEFAULT_COMPUTE: &str = "default";
@@ -33,6 +34,14 @@ pub struct ServerSettings {
     pub run_timeout: Duration,
     #[serde(deserialize_with = "duration")]
     pub shutdown_grace: Duration,
+    /// How long a client may neither send nor take any part of a body.
+    #[serde(deserialize_with = "duration")]
+    pub stall_timeout: Duration,
+    #[serde(deserialize_with = "size")]
+    pub max_push: u64,
+    /// The URLs below which tenants' webhooks may lie.
+    #[serde(deserialize_with = "urls")]
+    pub webhooks: Vec<Url>,
     #[serde(skip)]
     pub compute: BTreeMap<String, Compute>,
 }
@@ -70,6 +79,9 @@ impl Default for ServerSettings {
             query_timeout: Duration::from_secs(5 * 60),
             run_timeout: Duration::from_secs(6 * 60 * 60),
             shutdown_grace: Duration::from_secs(20),
+            stall_timeout: Duration::from_secs(60),
+            max_push: 4 << 30,
+            webhooks: Vec::new(),
             compute: BTreeMap::new(),
         }
     }
@@ -125,6 +137,19 @@ impl Compute {
 
 fn cluster_access(address: &str) -> Result<Access> {
     Access::from_environment(address.parse()?)
+}
+
+fn size<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    Ok(units::size(&String::deserialize(deserializer)?).map_err(D::Error::custom)? as u64)
+}
+
+fn urls<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Url>, D::Error> {
+    let parse = |text: String| {
+        let url =
+            Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.query().is_none());
+        url.ok_or_else(|| D::Error::custom("a webhook's address begins with http:// or https://, and has no query"))
+    };
+    Vec::deserialize(deserializer)?.into_iter().map(parse).collect()
 }
 
 fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

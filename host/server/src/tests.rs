@@ -28,6 +28,7 @@ impl Fixture {
         Options {
             config: Config::load(self.0.path(), []).unwrap(),
             database: None,
+            key_file: self.0.path().join("server.key"),
             program: self.0.path().join("no-worker"),
             compiled: self.0.path().join("compiled"),
             check_cluster: |_| Ok(()),

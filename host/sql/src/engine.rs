@@ -20,6 +20,8 @@ pub struct EngineOptions {
     pub compiler: Option<(PathBuf, Vec<String>)>,
     /// Where compiled components are kept. The default is in the lake's home.
     pub cache: Option<PathBuf>,
+    /// The same for all but built-in and shared ones, if those are to be kept apart.
+    pub private_cache: Option<PathBuf>,
     /// A folder of machine code that is trusted as this program is.
     pub precompiled: Option<PathBuf>,
     /// For whom reports and notices are worded.
@@ -40,7 +42,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(mut lake: Lake, options: EngineOptions) -> Result<Self> {
         let cache = options.cache.unwrap_or_else(|| lake.config().home.join("compiled"));
-        let mut sandbox = Sandbox::new(Some(cache))?;
+        let mut sandbox = Sandbox::new(Some(cache))?.with_private_cache(options.private_cache);
         if let Some((program, arguments)) = options.compiler {
             sandbox = sandbox.with_compiler(program, arguments);
         }

@@ -63,6 +63,7 @@ impl Scope {
             audience: engine.audience(),
             meter: meter.clone(),
             cancellation: Cancellation::default(),
+            write_key: None,
         };
         Self { context, engine: engine.clone(), settings: settings.clone(), cache: Arc::default() }
     }

@@ -34,6 +34,13 @@ impl Deadline {
         Self { aim: stop, stop, margin, allowed: time - margin, follows_other_tasks: false }
     }
 
+    /// The same, for time that began to run a while ago.
+    #[must_use]
+    pub fn begun(self, ago: Duration) -> Self {
+        let stop = Instant::now() + self.time_left().saturating_sub(ago);
+        Self { aim: stop, stop, ..self }
+    }
+
     pub fn time_left(self) -> Duration {
         self.stop.saturating_duration_since(Instant::now())
     }

@@ -16,6 +16,7 @@ mod round;
 mod run;
 mod target;
 mod task;
+mod trial;
 mod upkeep;
 mod validate;
 mod work;
@@ -23,4 +24,6 @@ mod workload;
 
 pub use bounds::Deadline;
 pub use task::{Logic, Replay, RunOptions, Task};
-pub use workload::{Location, Observer, Supplies, Workload, WorkloadTask, WrittenWorkload, component, limit_use};
+pub use workload::{
+    Location, NamedTables, Observer, Supplies, Workload, WorkloadTask, WrittenWorkload, component, limit_use,
+};

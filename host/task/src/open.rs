@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serac_core::report::SourceKind;
 use serac_core::spec::Reads;
 use serac_lake::Table;
 use serac_source::delta::{DeltaSource, DeltaTable};
@@ -53,6 +54,15 @@ impl Track {
 
     pub(crate) fn postgres(&self) -> Option<&TrackedTable> {
         if let Origin::Postgres(tracked) = &self.origin { Some(tracked) } else { None }
+    }
+
+    pub fn kind(&self) -> SourceKind {
+        match self.origin {
+            Origin::Table { .. } => SourceKind::Iceberg,
+            Origin::Files(_) => SourceKind::Files,
+            Origin::Delta { .. } => SourceKind::Delta,
+            Origin::Postgres(_) => SourceKind::Postgres,
+        }
     }
 
     /// Whether the target is to hold just the rows of a PostgreSQL table.

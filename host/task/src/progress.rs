@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serac_core::report::Standing;
+use serac_core::report::{SourceProgress, Standing};
 use serac_core::spec::Start;
 use serac_core::{ErrorKind, Hint};
 use serac_lake::progress::{Checkpoint, Marker, Progress};
@@ -52,6 +52,14 @@ impl Task {
             target: Some(target.name().clone()),
             published: marker.map(|marker| marker.published.snapshot_id),
         }))
+    }
+
+    /// Where it stands, if its target has progress of it. Whatever hides that is left for a validation to report.
+    pub async fn held_progress(&self, engine: &Engine) -> Option<SourceProgress> {
+        let target = self.target(&mut Binder::new(&self.scope(engine, &Arc::default()))).await.ok()?;
+        target.table.recorded_marker(&self.id).ok()??;
+        let standing = self.standing(engine, &Arc::default()).await.ok()??;
+        standing.published.map(|_| standing.progress)
     }
 
     /// All that the task has yet to read.

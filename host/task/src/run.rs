@@ -24,6 +24,7 @@ impl Task {
         let stop = if options.deadline.is_some() { Cancellation::default() } else { options.cancellation.clone() };
         let mut scope = self.scope(engine, meter);
         scope.context.cancellation = stop.clone();
+        scope.context.now = options.now.unwrap_or(scope.now);
         scope.cache = options.cache.clone();
         let log = self.new_log();
         let mut give_up = std::pin::pin!(stop_in_time(options, &stop));

@@ -1,13 +1,13 @@
 //! A task, and the options of one run of it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use serac_core::spec::{Maintenance, OnError, Reads, Start};
 use serac_core::{Cancellation, TaskId};
 use serac_lake::progress::Rewrites;
-use serac_merge::Meter;
+use serac_merge::{BatchFile, Meter};
 use serac_source::RunCache;
 use serac_source::files::TrackedFiles;
 use serac_source::postgres::TrackedTable;
@@ -43,6 +43,8 @@ pub struct Task {
     pub variables: Variables,
     /// Recorded with each commit.
     pub spec_hash: String,
+    /// It matters only to a run, so the task can be looked at, reset and bundled without it.
+    pub missing_secret: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -80,11 +82,15 @@ pub struct RunOptions {
     pub is_dry: bool,
     /// In a dry run, whether a later task is to be tried on this one's rows.
     pub feeds_others: bool,
+    /// In a dry run, how many of the source's commits are read, though the task may have applied them.
+    pub last_commits: Option<usize>,
+    /// The time that the logic sees, where two runs must see the same.
+    pub now: Option<DateTime<Utc>>,
     pub is_full_refresh: bool,
     /// Applies the rejected rows that meet this condition, in place of the source's.
     pub retry: Option<String>,
     /// Where to save a batch on which a component fails.
-    pub save_batch: Option<PathBuf>,
+    pub save_batch: Option<BatchFile>,
     pub replay: Option<Replay>,
     pub cancellation: Cancellation,
     pub cache: Arc<RunCache>,

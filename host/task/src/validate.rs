@@ -24,7 +24,6 @@ impl Task {
         let scope = self.scope(engine, meter);
         let log = self.new_log();
         let outcome = self.check(&scope, log.as_ref()).boxed().await;
-        meter.set_opening_time(log.map(|log| log.usage().time).unwrap_or_default());
         match outcome {
             Err(error) if self.awaits(&scope, &error) => {
                 meter.notice(format!(

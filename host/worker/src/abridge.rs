@@ -29,8 +29,10 @@ pub fn report(report: &mut TaskReport, tasks: usize) {
     report.component.iter_mut().for_each(|component| text(&mut component.log, share));
     report.notices.truncate(NOTICES);
     report.notices.iter_mut().for_each(|notice| text(notice, NOTICE_BYTES));
-    let most = PREVIEW_ROW_BYTES.min(share / report.preview.len().max(1));
-    for shown in report.preview.iter_mut().filter(|shown| shown.row.get().len() > most) {
+    let differing = report.difference.iter_mut().flat_map(|difference| &mut difference.rows);
+    let rows: Vec<_> = report.preview.iter_mut().chain(differing).collect();
+    let most = PREVIEW_ROW_BYTES.min(share / rows.len().max(1));
+    for shown in rows.into_iter().filter(|shown| shown.row.get().len() > most) {
         let note = format!(r#"{{"left_out":"a row of {} bytes"}}"#, shown.row.get().len());
         shown.row = RawValue::from_string(note).unwrap_or_default();
     }

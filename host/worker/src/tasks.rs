@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serac_core::report::{Failure, Status, TaskReport, WriteState};
+use serac_core::report::{Failure, SourceProgress, Status, TaskReport, WriteState};
 use serac_core::spec::{Limits, Spec, parse_resume};
-use serac_core::{Audience, Error, ErrorKind, Result, SnapshotId, lock};
-use serac_merge::Meter;
+use serac_core::{Audience, Error, ErrorKind, Result, secrets};
+use serac_merge::{BatchFile, Meter};
 use serac_sandbox::Component;
-use serac_server::protocol::{ComponentFile, REJECTS_SHOWN, SqlJob, TaskJob};
+use serac_server::protocol::{ComponentFile, REJECTS_SHOWN, SqlJob, Supplied, TaskJob};
 use serac_server::{SqlAnswer, Standings, TaskStanding, TaskValidation, Validation};
-use serac_task::{Logic, RunOptions, Supplies, Workload, WorkloadTask};
+use serac_task::{Deadline, Logic, Replay, RunOptions, Supplies, Task, Workload, WorkloadTask};
 use serde_json::Value;
 
 use crate::abridge;
@@ -18,9 +18,9 @@ use crate::worker::Worker;
 
 impl Worker {
     /// The most that a task's `limits` may ask for. Every thread may have an instance.
-    fn ceilings(&self) -> Limits {
+    fn ceilings(&self) -> Result<Limits> {
         let memory_bytes = self.memory_bytes as usize;
-        Limits {
+        let fitting = Limits {
             memory_bytes: memory_bytes / 2 / self.threads,
             compile_memory_bytes: memory_bytes,
             stack_bytes: 16 << 20,
@@ -28,48 +28,59 @@ impl Worker {
             call_time: Duration::MAX,
             run_time: Duration::MAX,
             ..Limits::default()
-        }
+        };
+        let set = fitting.clone().with(&self.limits).map_err(Error::invalid)?;
+        Ok(Limits {
+            memory_bytes: set.memory_bytes.min(fitting.memory_bytes),
+            compile_memory_bytes: set.compile_memory_bytes.min(fitting.compile_memory_bytes),
+            ..set
+        })
     }
 
-    /// A task whose component is not among `files` gets an empty one, and can do all but run.
-    fn workload(&self, spec: &Value, files: &[ComponentFile], ceilings: Option<&Limits>) -> Result<Workload> {
+    /// A task whose component is not supplied gets an empty one, and can do all but run.
+    fn workload(&self, spec: &Value, supplied: &Supplied, ceilings: Option<&Limits>) -> Result<Workload> {
         let component = |written: &str| match (
             written.strip_prefix("builtin:"),
-            files.iter().find(|file| file.reference == written),
+            supplied.components.iter().find(|file| file.reference == written),
         ) {
             (Some(name), _) => Ok(Component::builtin(name)?),
             (_, Some(file)) => read(file),
             _ => Ok(Component::new(written, Vec::new())),
         };
-        Workload::new(Spec::from_json(spec)?, &Supplies { component: &component, ceilings, origin: None })
+        let secret = |name: &str| supplied.secrets.get(name).cloned();
+        Workload::new(
+            Spec::from_json(spec)?,
+            &Supplies { component: &component, secret: &secret, ceilings, origin: None },
+        )
+    }
+
+    pub fn idle_workload(&self, spec: &Value) -> Result<Workload> {
+        self.workload(spec, &Supplied::default(), None)
     }
 
     fn idle_task(&self, spec: &Value, name: &str) -> Result<WorkloadTask> {
-        self.workload(spec, &[], None)?.task(Some(name)).cloned()
+        self.idle_workload(spec)?.task(Some(name)).cloned()
     }
 
     pub async fn compile(&self, file: &ComponentFile) -> Result<Option<String>> {
         let component = read(file)?;
-        let limits = Limits { compile_memory_bytes: self.memory_bytes as usize, ..Limits::default() };
+        let limits = Limits { stack_bytes: Limits::default().stack_bytes, ..self.ceilings()? };
         self.engine.sandbox().compile(&component, &limits).await?;
         Ok(component.inspect()?.interface_version)
     }
 
-    pub async fn validate(&self, spec: &Value, files: &[ComponentFile], sandbox_time: Duration) -> Result<Validation> {
+    pub async fn validate(&self, spec: &Value, supplied: &Supplied) -> Result<Validation> {
         let mut tasks = Vec::new();
-        let mut used = Duration::ZERO;
         let rehearsal = self.engine.rehearsal()?;
-        for mut task in self.workload(spec, files, Some(&self.ceilings()))?.tasks {
+        for mut task in self.workload(spec, supplied, Some(&self.ceilings()?))?.tasks {
             let meter = Arc::<Meter>::default();
-            let left = sandbox_time.saturating_sub(used);
-            hold_to_quota(&mut task, left);
-            let mut error =
+            hold_to_quota(&mut task, supplied);
+            let error =
                 task.task.validate(&rehearsal, &meter).await.err().map(|error| Failure::new(error, Audience::Api));
-            name_quota(&mut error, meter.opening_time(), left);
-            used += meter.opening_time();
-            tasks.push(TaskValidation { name: task.name, error, notices: meter.notices() });
+            let notices = meter.notices().into_iter().map(secrets::hidden).collect();
+            let progress = task.task.held_progress(&rehearsal).await;
+            tasks.push(TaskValidation { name: task.name, error, notices, progress });
         }
-        lock(&self.usage).sandbox_ms = used.as_millis() as u64;
         Ok(Validation { valid: tasks.iter().all(|task| task.error.is_none()), tasks })
     }
 
@@ -77,7 +88,7 @@ impl Worker {
         let mut all = Vec::new();
         for spec in specs {
             let mut tasks = Vec::new();
-            for WorkloadTask { name, task } in self.workload(spec, &[], None)?.tasks {
+            for WorkloadTask { name, task, .. } in self.idle_workload(spec)?.tasks {
                 tasks.push(TaskStanding::new(name, task.standing(&self.engine, &Arc::default()).await, Audience::Api));
             }
             tasks.iter_mut().flat_map(|task| &mut task.error).for_each(abridge::failure);
@@ -86,13 +97,13 @@ impl Worker {
         Ok(all)
     }
 
-    pub async fn reset(&self, spec: &Value, task: &str, to: &str, confirm: bool) -> Result<Option<SnapshotId>> {
+    pub async fn reset(&self, spec: &Value, task: &str, to: &str, confirm: bool) -> Result<SourceProgress> {
         let to = parse_resume(to).map_err(|problem| Error::invalid(format!("`to`: {problem}")))?;
-        Ok(self.idle_task(spec, task)?.task.reset(&self.engine, to, confirm, &self.new_meter()).await?.from_snapshot)
+        self.idle_task(spec, task)?.task.reset(&self.engine, to, confirm, &self.new_meter()).await
     }
 
     pub async fn task(&self, job: TaskJob) -> Result<TaskReport> {
-        let mut workload = self.workload(&job.spec, &job.components, Some(&self.ceilings()))?;
+        let mut workload = self.workload(&job.spec, &job.supplied, Some(&self.ceilings()?))?;
         let tasks = workload.tasks.len();
         match &job.request.task {
             Some(first) if job.request.full_refresh => workload.narrow_to_downstream(first, &self.engine)?,
@@ -100,44 +111,66 @@ impl Worker {
             None => {}
         }
         let Ok(mut task) = workload.task(Some(&job.task)).cloned() else { return Ok(left_out(job.task)) };
-        let options = RunOptions {
-            run_id: job.run_id,
-            max_snapshots: job.request.max_snapshots.map(|most| most.get() as usize),
-            is_dry: job.request.dry_run,
-            is_full_refresh: job.request.full_refresh,
-            retry: job.request.retry_rejects,
-            cancellation: self.stop.clone(),
-            ..RunOptions::default()
-        };
+        let options = self.run_options(&job, &workload)?;
         if options.retry.is_some() {
             task.task.check_retriable()?;
         }
+        if let Some(own) = &job.own_component
+            && let Logic::Component(logic) = &mut task.task.logic
+        {
+            let tried = std::mem::replace(&mut logic.component, read(own)?);
+            task.try_component(tried)?;
+        }
 
-        let mut used = Duration::ZERO;
         let mut report = if options.is_dry {
             let rehearsal = self.engine.rehearsal()?;
-            for mut earlier in workload.upstream(&task.name, &self.engine).into_iter().cloned() {
-                hold_to_quota(&mut earlier, job.sandbox_time.saturating_sub(used));
-                used += sandbox_time(
-                    &workload.try_out(&earlier, &self.engine, &rehearsal, &options, &Arc::default()).await,
-                );
+            let upstream =
+                workload.upstream(&task.name, &self.engine).into_iter().filter(|_| options.last_commits.is_none());
+            for mut earlier in upstream.cloned().collect::<Vec<_>>() {
+                hold_to_quota(&mut earlier, &job.supplied);
+                workload.try_out(&earlier, &self.engine, &rehearsal, &options, &Arc::default()).await;
             }
-            hold_to_quota(&mut task, job.sandbox_time.saturating_sub(used));
+            hold_to_quota(&mut task, &job.supplied);
             workload.try_out(&task, &self.engine, &rehearsal, &options, &self.new_meter()).await
         } else {
-            hold_to_quota(&mut task, job.sandbox_time);
+            hold_to_quota(&mut task, &job.supplied);
             task.attempt(&self.engine, &options, job.is_in_doubt, &self.new_meter()).await
         };
         let unreleased = workload.release(&self.engine, &options, std::slice::from_ref(&report)).await;
         report.notices.extend(unreleased);
         self.count_rows(&report.rows, report.write_state == WriteState::Published);
-        used += sandbox_time(&report);
-        lock(&self.usage).sandbox_ms = used.as_millis() as u64;
-        if report.component.is_some() {
-            name_quota(&mut report.error, used, job.sandbox_time);
-        }
         abridge::report(&mut report, tasks);
         Ok(report)
+    }
+
+    fn run_options(&self, job: &TaskJob, workload: &Workload) -> Result<RunOptions> {
+        let request = &job.request;
+        let deadline = request.time()?.map(|time| Deadline::after(time).begun(job.elapsed));
+        Ok(RunOptions {
+            run_id: job.run_id.clone(),
+            max_snapshots: request.max_snapshots.map(|most| most.get() as usize),
+            max_bytes: request.max_bytes.map(u64::from),
+            deadline: deadline.map(|deadline| workload.share_of(deadline, &job.task)),
+            is_dry: request.dry_run,
+            last_commits: request.last.map(|count| count.get() as usize),
+            is_full_refresh: request.full_refresh,
+            retry: request.retry_rejects.clone(),
+            replay: request.replay.map(|replay| Replay { from: replay.from.map(|id| id.0), to: replay.to.0 }),
+            save_batch: job.save_batch.clone().map(|path| BatchFile { path, place: "with the run".into() }),
+            cancellation: self.stop.clone(),
+            ..RunOptions::default()
+        })
+    }
+
+    pub async fn purge(&self, specs: &[Value]) -> Result<()> {
+        for spec in specs {
+            match self.idle_workload(spec)?.drop_slots(&self.engine).await {
+                // The connection is no longer granted, so its slots are out of reach.
+                Err(error) if error.kind == ErrorKind::NotFound => {}
+                dropped => _ = dropped?,
+            }
+        }
+        self.engine.lake().purge_all().await
     }
 
     pub async fn published(&self, spec: &Value, task: &str, run_id: &str) -> Result<Option<TaskReport>> {
@@ -149,17 +182,8 @@ impl Worker {
         let task = self.idle_task(spec, name)?.task;
         let missing = || Error::new(ErrorKind::NotFound, format!("task `{name}` has no `rejects` table"));
         let sql = task.rejects_query(run_id).ok_or_else(missing)?;
-        let catalog = task.catalog;
-        let namespace = task.namespace;
-        self.sql(SqlJob {
-            sql,
-            parameters: Default::default(),
-            catalog,
-            namespace,
-            max_rows: Some(REJECTS_SHOWN),
-            may_write: false,
-        })
-        .await
+        let Task { catalog, namespace, .. } = task;
+        self.run_script(&SqlJob { sql, catalog, namespace, max_rows: Some(REJECTS_SHOWN), ..SqlJob::default() }).await
     }
 }
 
@@ -174,24 +198,9 @@ fn left_out(name: String) -> TaskReport {
     }
 }
 
-fn sandbox_time(report: &TaskReport) -> Duration {
-    let time = report.component.iter().flat_map(|used| &used.limits).find(|limit| limit.name == "run_time");
-    Duration::from_millis(time.map_or(0, |time| time.used))
-}
-
-fn hold_to_quota(task: &mut WorkloadTask, left: Duration) {
+fn hold_to_quota(task: &mut WorkloadTask, supplied: &Supplied) {
     if let Logic::Component(logic) = &mut task.task.logic {
-        logic.limits.run_time = logic.limits.run_time.min(left);
-    }
-}
-
-/// The sandbox blames the task's own limit.
-fn name_quota(error: &mut Option<Failure>, used: Duration, left: Duration) {
-    if let Some(error) =
-        error.as_mut().filter(|error| used >= left && error.subject.limit.as_deref() == Some("run_time"))
-    {
-        let quota = Error::new(ErrorKind::Quota, "the tenant has used its quota `sandbox_seconds_per_day`");
-        *error = Failure::new(quota, Audience::Api);
+        logic.limits.cpu_time = supplied.sandbox_time.saturating_sub(serac_sandbox::cpu_time());
     }
 }
 

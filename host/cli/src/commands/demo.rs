@@ -5,7 +5,7 @@ use serac_spark::Variables;
 use serac_sql::{Engine, Session};
 use serac_task::{RunOptions, Workload};
 
-use super::sql::run_script;
+use crate::backend::Script;
 use crate::output::{Format, line};
 use crate::{home, summary};
 
@@ -38,7 +38,7 @@ pub async fn run() -> Result<()> {
         "Two Iceberg tables, in a scratch lake. Readings are appended to one; the other is to hold each station's latest.",
         TABLES,
     )?;
-    run_script(&mut session, TABLES, &Variables::default(), Format::Table).await?;
+    run_script(&mut session, TABLES).await?;
     tell(
         "A workload says how. Its row logic is a WebAssembly component, which runs in a sandbox. SQL's MERGE would do too.",
         WORKLOAD,
@@ -47,7 +47,7 @@ pub async fn run() -> Result<()> {
     apply(&engine, &workload, &mut session).await?;
 
     tell("Two more commits arrive. Icefall reports twice, and North Col's reading is an old one.", MORE)?;
-    run_script(&mut session, MORE, &Variables::default(), Format::Table).await?;
+    run_script(&mut session, MORE).await?;
     tell("The next run reads only those commits.", "")?;
     apply(&engine, &workload, &mut session).await?;
 
@@ -66,5 +66,11 @@ async fn apply(engine: &Engine, workload: &Workload, session: &mut Session) -> R
         line(summary::task(&task, false))?;
         task.error.map_or(Ok(()), |error| Err(Error::from(error)))?;
     }
-    run_script(session, "SELECT * FROM stations ORDER BY station", &Variables::default(), Format::Table).await
+    run_script(session, "SELECT * FROM stations ORDER BY station").await
+}
+
+async fn run_script(session: &mut Session, text: &str) -> Result<()> {
+    Script { text, variables: &Variables::default(), format: Format::Table, idempotency_key: None }
+        .run_here(session)
+        .await
 }

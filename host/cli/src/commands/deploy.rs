@@ -1,13 +1,13 @@
 use std::path::{Path, PathBuf};
 
 use reqwest::Method;
-use serac_core::Result;
 use serac_core::spec::toml_to_json;
+use serac_core::{Error, Result};
 use serac_task::{Location, WrittenWorkload};
 use serde_json::Value;
 
 use super::component::upload;
-use crate::client::{Remote, escaped};
+use crate::client::{Client, Remote, escaped};
 use crate::home;
 use crate::output::{line, note};
 use crate::variables::Variables;
@@ -36,13 +36,43 @@ pub async fn read_spec(file: &Path, variables: &Variables) -> Result<(Value, Str
     Ok((spec, format!("/workloads/{}", escaped(&name))))
 }
 
-/// The route of a workload that is given by its name, or by its file.
-pub async fn route_of(name_or_file: &Path, variables: &Variables) -> Result<String> {
+/// The route of a workload that is given by its name, or by its file, which must be what is deployed.
+pub async fn route_of(client: &Client, name_or_file: &Path, variables: &Variables) -> Result<String> {
     if name_or_file.extension().is_some_and(|extension| extension == "toml") && name_or_file.is_file() {
-        return Ok(read_spec(name_or_file, variables).await?.1);
+        let (spec, route) = read_spec(name_or_file, variables).await?;
+        check_deployed(client, name_or_file, spec, &client.get(&route).await?).await?;
+        return Ok(route);
     }
     variables.check_unset()?;
     Ok(format!("/workloads/{}", escaped(&name_or_file.to_string_lossy())))
+}
+
+async fn check_deployed(client: &Client, file: &Path, mut spec: Value, workload: &Value) -> Result<()> {
+    let deployed = &workload["spec"];
+    for (index, task) in spec["task"].as_array_mut().into_iter().flatten().enumerate() {
+        let reference = &deployed["task"][index]["component"];
+        if let Some(path) = task["component"].as_str().filter(|written| uploaded_name(written).is_some())
+            && let Some((name, version)) = reference.as_str().and_then(|reference| reference.split_once('@'))
+        {
+            let own = serac_task::component(path, file.parent().unwrap_or(Path::new("")))?;
+            let uploaded: Value = client.get(&format!("/components/{}", escaped(name))).await?;
+            let is_own =
+                |each: &Value| each["digest"] == own.digest() && version.parse().ok() == each["version"].as_u64();
+            if uploaded["versions"].as_array().into_iter().flatten().any(is_own) {
+                task["component"] = reference.clone();
+            }
+        }
+    }
+    if spec == *deployed {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "{} differs from revision {} on the server, in its text, its variables or a component. \
+         Send it with `serac deploy`, or give the name {} for what is deployed",
+        file.display(),
+        workload["revision"],
+        workload["name"]
+    )))
 }
 
 /// The name under which a component's file is uploaded. No uploaded name has a dot or a slash, so these mark a path.

@@ -3,8 +3,11 @@ use std::sync::Arc;
 use serac_core::units::counted;
 use serac_core::{Result, units};
 use serac_merge::Meter;
+use serac_server::Loaded;
+use serac_source::files::load_key;
 use serac_sql::Session;
 
+use crate::client::{Remote, idempotency_key};
 use crate::home;
 use crate::output::note;
 use crate::progress::Progress;
@@ -19,8 +22,13 @@ pub struct Arguments {
     #[arg(short, long = "option", value_name = "KEY=VALUE", value_parser = key_and_value)]
     options: Vec<(String, String)>,
     /// What sorting the rows may hold, such as 2GB
-    #[arg(long, value_name = "SIZE", value_parser = units::size)]
+    #[arg(long, value_name = "SIZE", value_parser = units::size, conflicts_with = "server")]
     memory: Option<usize>,
+    /// If the same files are loaded again with this key, their rows are not appended twice
+    #[arg(long, value_name = "KEY", value_parser = idempotency_key)]
+    idempotency_key: Option<String>,
+    #[command(flatten)]
+    remote: Remote,
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
@@ -29,14 +37,28 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 impl Arguments {
     pub async fn run(self) -> Result<()> {
-        home::check_no_server("a server takes no files; unset it to load here")?;
         let session = Session::new(&home::engine(self.memory)?);
         let meter = Arc::<Meter>::default();
         let progress = Progress::show(&self.table, &meter);
-        let loaded = session.load(&self.table, self.files, self.options, &meter).await;
+        let loaded = self.load(&session, &meter).await;
         drop(progress);
-        meter.notices().iter().for_each(|notice| note(format_args!("note: {notice}")));
-        note(format_args!("{} loaded into {}", counted(loaded?.inserted as usize, "row"), self.table));
+        let from_server = loaded.iter().flat_map(|loaded| loaded.notices.clone());
+        meter.notices().into_iter().chain(from_server).for_each(|notice| note(format_args!("note: {notice}")));
+        let Loaded { rows, repeated, .. } = loaded?;
+        let before = if repeated { " before, under the same idempotency key" } else { "" };
+        note(format_args!("{} loaded into {}{before}", counted(rows as usize, "row"), self.table));
         Ok(())
+    }
+
+    async fn load(&self, session: &Session, meter: &Arc<Meter>) -> Result<Loaded> {
+        let Self { table, options, .. } = self;
+        let key = self.idempotency_key.as_deref();
+        let files = session.find_files(table, &self.files, meter).await?;
+        if let Some(server) = self.remote.connection()? {
+            return server.push(table, &files, options, key).await;
+        }
+        let key = load_key(key, table, &files, options).await?;
+        let rows = session.load(table, files, options, key, meter).await?;
+        Ok(Loaded { rows: rows.inserted, repeated: meter.is_repeated(), notices: Vec::new() })
     }
 }

@@ -16,9 +16,10 @@ mod new;
 mod rejects;
 mod reset;
 mod run;
+mod secret;
 mod serve;
 mod shell;
-pub mod sql;
+mod sql;
 mod status;
 mod tenant;
 mod test;
@@ -38,7 +39,7 @@ pub enum Command {
     Demo,
     /// Run SQL statements, or start a shell
     Sql(sql::Arguments),
-    /// Append CSV, JSON Lines or Parquet files to a table, which is created if need be
+    /// Append CSV, JSON Lines, Parquet or Arrow files to a table, which is created if need be
     Load(load::Arguments),
     /// Mirror PostgreSQL tables: write a workload that does so, and run it
     Mirror(mirror::Arguments),
@@ -70,7 +71,7 @@ pub enum Command {
     Bundle(bundle::Arguments),
     /// Run a workload for each invocation of an AWS Lambda function
     Lambda(lambda::Arguments),
-    /// Run a workload for each POST request, as on Cloud Run or Knative
+    /// Run a workload, or append the body to a table, for each POST request, as on Cloud Run or Knative
     Http(http::Arguments),
     /// Start a scheduler or an executor, for writes that outgrow a machine
     Cluster(cluster::Arguments),
@@ -82,6 +83,8 @@ pub enum Command {
     Workload(workload::Arguments),
     /// Manage a server's components
     Component(component::Arguments),
+    /// Manage a tenant's secrets on a server
+    Secret(secret::Arguments),
     /// Manage a server's tenants
     Tenant(tenant::Arguments),
     /// Manage a server's tokens
@@ -120,6 +123,7 @@ impl Command {
             Self::Deploy(arguments) => arguments.run().await.map(|()| true),
             Self::Workload(arguments) => arguments.run().await.map(|()| true),
             Self::Component(arguments) => arguments.run().await.map(|()| true),
+            Self::Secret(arguments) => arguments.run().await.map(|()| true),
             Self::Tenant(arguments) => arguments.run().await.map(|()| true),
             Self::Token(arguments) => arguments.run().await.map(|()| true),
             Self::Usage(arguments) => arguments.run().await.map(|()| true),

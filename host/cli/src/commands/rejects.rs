@@ -5,7 +5,7 @@ use serac_task::RunOptions;
 use serde_json::json;
 
 use super::deploy::route_of;
-use super::run::Manner;
+use super::run::{Manner, finished};
 use crate::client::Remote;
 use crate::variables::Variables;
 use crate::{home, signals};
@@ -47,9 +47,9 @@ impl Arguments {
         let manner = Manner { json, is_dry: false, poll: None };
         let cancellation = signals::cancellation()?;
         if let Some(client) = remote.client()? {
-            let route = format!("{}/runs", route_of(&file, &variables).await?);
+            let route = format!("{}/runs", route_of(&client, &file, &variables).await?);
             let run = client.post(&route, json!({"task": task, "retry_rejects": condition})).await?;
-            return manner.follow_on_server(&client, run, &cancellation).await;
+            return manner.print_run(&finished(&client, run, &cancellation).await?);
         }
         let (mut workload, engine) = home::workload(&file, &variables).await?;
         workload.narrow_to(task.as_deref())?;

@@ -36,7 +36,6 @@ pub struct Arguments {
 #[derive(Deserialize)]
 struct Reset {
     task: String,
-    #[serde(default)]
     kind: SourceKind,
     snapshot: Option<SnapshotId>,
 }
@@ -48,7 +47,7 @@ impl Arguments {
             Some(client) => {
                 client
                     .post(
-                        &format!("{}/reset", route_of(&self.file, &self.variables).await?),
+                        &format!("{}/reset", route_of(&client, &self.file, &self.variables).await?),
                         json!({"task": self.task, "to": written, "confirm": self.yes}),
                     )
                     .await?

@@ -5,7 +5,7 @@ use rustyline::error::ReadlineError;
 use serac_core::{Error, Result};
 use serac_spark::{Variables, is_complete};
 
-use super::sql::Backend;
+use crate::backend::{Backend, Script};
 use crate::home;
 use crate::output::{Format, note, printable};
 
@@ -33,7 +33,7 @@ pub async fn run(backend: &mut Backend, variables: &Variables, format: Format) -
         if is_complete(&text) {
             let script = std::mem::take(&mut text);
             _ = editor.add_history_entry(script.trim_end()).and_then(|_| editor.append_history(&history));
-            if let Err(error) = backend.run(&script, variables, format).await {
+            if let Err(error) = backend.run(Script { text: &script, variables, format, idempotency_key: None }).await {
                 note(format_args!("error: {error}"));
             }
         }

@@ -34,7 +34,7 @@ impl Arguments {
         let standings = match self.remote.client()? {
             Some(client) => {
                 client
-                    .get::<Standings>(&format!("{}/status", route_of(&self.file, &self.variables).await?))
+                    .get::<Standings>(&format!("{}/status", route_of(&client, &self.file, &self.variables).await?))
                     .await?
                     .tasks
             }

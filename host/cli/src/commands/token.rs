@@ -19,7 +19,7 @@ enum Action {
         /// A tenant's admin need not name its own
         #[arg(long, value_name = "NAME")]
         tenant: Option<String>,
-        #[arg(long, value_parser = ["read", "write", "admin"], default_value = "write")]
+        #[arg(long, value_parser = ["read", "write", "admin", "upload", "push"], default_value = "write")]
         role: String,
         /// For managing tenants, instead of for one of them
         #[arg(long, conflicts_with_all = ["tenant", "role"])]
@@ -27,6 +27,9 @@ enum Action {
         /// What it is for
         #[arg(long, default_value = "")]
         label: String,
+        /// Such as 30d. Without it, the token lasts until it is revoked
+        #[arg(long, value_name = "DURATION")]
+        expires_in: Option<String>,
     },
     /// Print a line of JSON for each token, without its secret
     List {
@@ -41,8 +44,9 @@ impl Arguments {
     pub async fn run(self) -> Result<()> {
         let client = self.access.client().await?;
         match self.action {
-            Action::Add { tenant, role, operator, label } => {
-                let body = json!({"tenant": tenant, "role": if operator { "operator" } else { &role }, "label": label});
+            Action::Add { tenant, role, operator, label, expires_in } => {
+                let role = if operator { "operator" } else { &role };
+                let body = json!({"tenant": tenant, "role": role, "label": label, "expires_in": expires_in});
                 line(client.post::<Value>("/tokens", body).await?["token"].as_str().unwrap_or_default()).map(drop)
             }
             Action::List { tenant } => client.print_list("/tokens", &[("tenant", tenant.as_deref())]).await,

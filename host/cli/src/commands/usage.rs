@@ -4,7 +4,7 @@ use crate::client::OperatorAccess;
 use crate::output::line;
 
 const COLUMNS: &str = "tenant,day,runs_succeeded,runs_failed,runs_cancelled,queries,rows_read,rows_written,\
-                       bytes_read,bytes_written,sandbox_ms,compute_ms";
+                       bytes_read,bytes_written,sandbox_ms,compute_ms,stored_bytes";
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,9 +1,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serac_core::Result;
 use serac_core::report::Failure;
 use serac_core::spec::Schedule;
+use serac_core::{Result, secrets};
 use serac_merge::Meter;
 use serac_server::{TaskValidation, Validation};
 
@@ -41,13 +41,18 @@ impl Arguments {
             let error =
                 task.task.validate(&engine, &meter).await.err().map(|error| Failure::new(error, engine.audience()));
             is_valid &= error.is_none();
-            print(&TaskValidation { name: task.name, error, notices: meter.notices() })?;
+            print(&TaskValidation {
+                name: task.name,
+                error,
+                notices: meter.notices().into_iter().map(secrets::hidden).collect(),
+                progress: None,
+            })?;
         }
         Ok(is_valid)
     }
 }
 
-fn print(TaskValidation { name, error, notices }: &TaskValidation) -> Result<()> {
+fn print(TaskValidation { name, error, notices, .. }: &TaskValidation) -> Result<()> {
     notices.iter().for_each(|notice| note(format_args!("note: {notice}")));
     match error {
         None => _ = line(format_args!("{name}: valid"))?,

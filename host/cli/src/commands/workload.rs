@@ -22,6 +22,10 @@ enum Action {
     Resume { name: String },
     /// Delete a workload and its runs, and leave its tables
     Delete { name: String },
+    /// Print a line of JSON for each revision that is kept, newest first
+    Revisions { name: String },
+    /// Go back to an earlier revision's spec, by default the one before. Rows and progress stay
+    Rollback { name: String, revision: Option<u64> },
     /// Print a line of JSON for each run, newest first
     Runs { name: String },
     /// Ask a run to stop
@@ -36,6 +40,13 @@ impl Arguments {
             Action::Runs { name } => {
                 client.get::<Value>(&format!("/workloads/{}", escaped(&name))).await?;
                 return client.print_list("/runs", &[("workload", Some(&name))]).await;
+            }
+            Action::Revisions { name } => {
+                return client.print_list(&format!("/workloads/{}/revisions", escaped(&name)), &[]).await;
+            }
+            Action::Rollback { name, revision } => {
+                let route = format!("/workloads/{}/rollback", escaped(&name));
+                return line(client.post::<Value>(&route, json!({"revision": revision})).await?).map(drop);
             }
             Action::Delete { name } => return client.delete(&format!("/workloads/{}", escaped(&name))).await,
             Action::Pause { name } => format!("/workloads/{}/pause", escaped(&name)),

@@ -11,7 +11,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 
 use serac_core::{Error, Result};
 
-pub use self::rows::{Format, answer, rows};
+pub use self::rows::{Format, rows};
 
 /// Whether a terminal would obey the character, or reorder the text around it, and not show it.
 fn is_command(c: char) -> bool {
@@ -56,17 +56,21 @@ impl Write for Log {
 
 /// `false` means that the reader has gone, as `head` does. The statements that follow must still run.
 pub fn line(text: impl Display) -> Result<bool> {
-    exact_line(&printable(&text.to_string()))
+    write(printable(&format!("{text}\n")).as_bytes())
 }
 
 /// Rows for a program, which gets every character as it is stored unless it is a terminal.
-fn data(text: &str) -> Result<bool> {
-    if std::io::stdout().is_terminal() { line(text) } else { exact_line(text) }
+fn data(bytes: &[u8]) -> Result<bool> {
+    if std::io::stdout().is_terminal() {
+        write(printable(&String::from_utf8_lossy(bytes)).as_bytes())
+    } else {
+        write(bytes)
+    }
 }
 
-fn exact_line(text: &str) -> Result<bool> {
+fn write(bytes: &[u8]) -> Result<bool> {
     let mut out = std::io::stdout().lock();
-    match out.write_all(format!("{text}\n").as_bytes()) {
+    match out.write_all(bytes).and_then(|()| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::invalid(format!("cannot write the output: {error}")))
         }

@@ -35,8 +35,12 @@ pub enum Hint {
     MoreMemory,
     FewerSnapshots,
     DryRun,
+    LastCommits,
     NameTask,
     SetVariable,
+    SetSecret,
+    /// An idempotency key was given for two different requests.
+    NewKey,
     OtherScratchFolder,
     StartExecutor,
 }
@@ -90,10 +94,15 @@ impl Hint {
             Self::DryRun => {
                 format!("; to see what it would do, {}", either("run it with --dry-run", "start a dry run"))
             }
+            Self::LastCommits => {
+                either("; try the last commits with --last", "; try the last commits with `last`").into()
+            }
             Self::NameTask => either("; name one of the tasks with --task", "; name one of the tasks in `task`").into(),
             Self::SetVariable => {
                 either("; set it with --var, in [vars], or in SERAC_VAR_<NAME>", "; set it in `vars`").into()
             }
+            Self::SetSecret => either("; set it in SERAC_SECRET_<NAME>", "; add it to the tenant's secrets").into(),
+            Self::NewKey => "; give each request a key of its own".into(),
             Self::OtherScratchFolder => {
                 either("; give the scheduler another --scratch", "; the operator must move that folder").into()
             }

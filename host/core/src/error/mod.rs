@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::hint::{Audience, Hint};
 pub use self::kind::ErrorKind;
+use crate::secrets;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -58,7 +59,7 @@ impl Error {
             ErrorKind::BadValue | ErrorKind::RepeatedKey => SHORT_TEXT_BYTES,
             _ => LONG_TEXT_BYTES,
         };
-        Self { kind, message: abridged(message.into(), max_bytes), details: Box::default() }
+        Self { kind, message: abridged(secrets::hidden(message.into()), max_bytes), details: Box::default() }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 pub use self::measures::{ClusterUse, LimitUse, RowCounts, Scanned, Stage, Traffic};
 pub use self::progress::{Partial, SourceKind, SourceProgress, Standing, WriteState};
 use crate::spec::TaskOutline;
-use crate::{Audience, Error, ErrorKind, Resources, SnapshotId, Subject, new_run_id};
+use crate::{Audience, Error, ErrorKind, Hint, Resources, SnapshotId, Subject, new_run_id, secrets};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Report {
@@ -64,6 +64,19 @@ pub struct TaskReport {
     pub component: Option<ComponentReport>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub preview: Vec<Preview>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub difference: Option<Difference>,
+}
+
+/// How the target would differ between two versions of a component.
+#[derive(Clone, Debug, Default, Deserialize, Serialize, ToSchema)]
+pub struct Difference {
+    /// Rows that only the workload's own version would leave.
+    pub before: u64,
+    /// Rows that only the tried version would leave.
+    pub after: u64,
+    /// Some of both, with the action `before` or `after`.
+    pub rows: Vec<Preview>,
 }
 
 /// An error, worded for whoever reads the report.
@@ -90,8 +103,8 @@ impl Failure {
         let error = error.into();
         Self {
             kind: error.kind,
-            message: error.text(audience),
-            retryable: error.kind.retryable(),
+            message: secrets::hidden(error.text(audience)),
+            retryable: error.kind.retryable() && error.details.hint != Some(Hint::NewKey),
             subject: error.details.subject.into(),
         }
     }
@@ -110,6 +123,9 @@ pub struct ComponentReport {
     pub digest: String,
     pub log: String,
     pub limits: Vec<LimitUse>,
+    /// Of all its instances.
+    #[serde(default)]
+    pub cpu_ms: u64,
 }
 
 impl Status {

@@ -1,5 +1,6 @@
 //! A task's `limits`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,8 @@ pub struct Limits {
     pub compile_memory_bytes: usize,
     /// `compile_time`: wall time for compiling.
     pub compile_time: Duration,
+    /// What is left of a tenant's quota, for all calls of a run. A task cannot set it.
+    pub cpu_time: Duration,
 }
 
 impl Default for Limits {
@@ -58,6 +61,7 @@ impl Default for Limits {
             compile_memory_bytes: 2 * GIB,
             // A Python component takes seconds in a release build of Serac, but minutes in a debug build.
             compile_time: Duration::from_secs(600),
+            cpu_time: Duration::MAX,
         }
     }
 }
@@ -82,11 +86,21 @@ const TIMES: [Field<Duration>; 3] = [
 
 /// A default above its ceiling is lowered to it, and a written value above it is refused.
 pub fn parse_limits(written: &toml::Table, ceilings: Option<&Limits>) -> Result<Limits, String> {
+    changed(Limits::default(), written, ceilings)
+}
+
+impl Limits {
+    /// The same, but for those that are written here as in a task's `limits`.
+    pub fn with(self, written: &BTreeMap<String, String>) -> Result<Self, String> {
+        changed(self, &written.iter().map(|(key, value)| (key.clone(), value.clone().into())).collect(), None)
+    }
+}
+
+fn changed(mut limits: Limits, written: &toml::Table, ceilings: Option<&Limits>) -> Result<Limits, String> {
     let keys: Vec<_> = SIZES.iter().map(|(key, _)| *key).chain(TIMES.iter().map(|(key, _)| *key)).collect();
     if let Some(key) = written.keys().find(|key| !keys.contains(&key.as_str())) {
         return Err(format!("`limits.{key}`: there is no such limit; the limits are {}", keys.join(", ")));
     }
-    let mut limits = Limits::default();
     set(&mut limits, written, ceilings, &SIZES, size, |bytes| match bytes % (1 << 20) {
         0 => format!("{}MB", bytes >> 20),
         _ => format!("{}KB", bytes >> 10),

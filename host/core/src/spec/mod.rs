@@ -3,6 +3,7 @@
 mod events;
 mod limits;
 mod maintenance;
+mod notify;
 mod outline;
 mod schedule;
 mod start;
@@ -13,6 +14,7 @@ mod workload;
 pub use self::events::Events;
 pub use self::limits::{Limits, parse_limits};
 pub use self::maintenance::{History, Maintenance};
+pub use self::notify::{Notify, Webhook};
 pub use self::outline::{Outline, RetryPolicy, TaskOutline};
 pub use self::schedule::Schedule;
 pub use self::start::{Resume, Start, parse_resume};

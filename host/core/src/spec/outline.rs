@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::maintenance::duration;
-use super::{Maintenance, Overlap, Schedule, Spec};
+use super::{Maintenance, Notify, Overlap, Schedule, Spec};
 use crate::names::suggestion;
 use crate::{Error, ErrorKind, Hint, Result};
 
@@ -21,6 +21,7 @@ pub struct Outline {
     pub compute: Option<String>,
     pub policy: RetryPolicy,
     pub maintenance: Option<Maintenance>,
+    pub notify: Option<Notify>,
     /// Each comes after those that it waits for.
     pub steps: Vec<TaskOutline>,
 }
@@ -69,6 +70,7 @@ impl Spec {
             compute: self.compute.clone(),
             policy,
             maintenance: self.maintenance.as_ref().map(|written| written.parsed()).transpose()?,
+            notify: self.notify.as_ref().map(|written| written.parsed()).transpose()?,
             steps: in_order(self.task.iter().map(|task| task.step()).collect())?,
         })
     }

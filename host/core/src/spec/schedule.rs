@@ -37,7 +37,9 @@ impl Schedule {
                 if !line.is_ascii() || line.len() > LINE_BYTES {
                     return Err(Error::invalid(format!("`schedule` must be at most {LINE_BYTES} ASCII characters")));
                 }
-                let parser = CronParser::builder().seconds(Seconds::Optional).year(Year::Disallowed).build();
+                // Quartz, and so Databricks, writes `0/5` for `*/5`.
+                let parser = CronParser::builder().sloppy_ranges(true);
+                let parser = parser.seconds(Seconds::Optional).year(Year::Disallowed).build();
                 let schedule = Self::Cron(parser.parse(line).map_err(|error| unfit(&error))?.into(), zone);
                 schedule.next_after(Utc::now()).map(|_| schedule).ok_or_else(|| unfit(&"that time never comes"))
             }
@@ -71,6 +73,11 @@ mod tests {
     #[test]
     fn an_hourly_line_goes_on_through_the_hour_that_repeats() {
         assert_eq!(times("0 * * * *", "2027-10-30T23:30:00Z", 3), ["10-31 00:00", "10-31 01:00", "10-31 02:00"]);
+    }
+
+    #[test]
+    fn a_step_may_start_from_a_single_value() {
+        assert_eq!(times("2/20 * * * *", "2027-01-01T00:10:00Z", 3), ["01-01 00:22", "01-01 00:42", "01-01 01:02"]);
     }
 
     #[test]

@@ -7,20 +7,26 @@ use crate::names::suggestion;
 use crate::{Error, Hint, Result};
 
 const ENVIRONMENT_PREFIX: &str = "SERAC_VAR_";
+const SECRET_PREFIX: &str = "SERAC_SECRET_";
 
 /// Values from outside the workload. They come before its `[vars]`.
 #[derive(Clone, Debug, Default)]
 pub struct GivenValues {
     /// Each must be one that the workload has.
     pub named: BTreeMap<String, String>,
-    /// Only the variables with Serac's prefix are read, so a workload cannot reach any other.
+    /// Only the variables with Serac's prefixes are read, so a workload cannot reach any other.
     pub environment: Vec<(String, String)>,
 }
 
 impl GivenValues {
-    fn in_environment(&self, name: &str) -> Option<&String> {
-        let is_it = |key: &str| key.strip_prefix(ENVIRONMENT_PREFIX).is_some_and(|own| own.eq_ignore_ascii_case(name));
+    fn in_environment(&self, prefix: &str, name: &str) -> Option<&String> {
+        let is_it = |key: &str| key.strip_prefix(prefix).is_some_and(|own| own.eq_ignore_ascii_case(name));
         self.environment.iter().find(|(key, _)| is_it(key)).map(|(_, value)| value)
+    }
+
+    /// A platform often sets a variable that it has no value for to nothing, so that counts as none.
+    pub fn secret(&self, name: &str) -> Option<String> {
+        self.in_environment(SECRET_PREFIX, &name.replace('-', "_")).filter(|value| !value.is_empty()).cloned()
     }
 }
 
@@ -32,7 +38,8 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn value(&mut self, name: &str) -> Option<String> {
-        let value = self.given.named.get(name).or(self.given.in_environment(name)).or(self.defaults.get(name))?;
+        let in_environment = self.given.in_environment(ENVIRONMENT_PREFIX, name);
+        let value = self.given.named.get(name).or(in_environment).or(self.defaults.get(name))?;
         self.used.insert(name.into(), value.clone());
         Some(value.clone())
     }

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::TaskSpec;
 use super::maintenance::MaintenanceSpec;
+use super::notify::NotifySpec;
 use crate::{Error, Result};
 
 /// A workload, with the keys of a workload file.
@@ -26,6 +27,7 @@ pub struct Spec {
     pub(crate) retry_delay: Option<String>,
     pub(crate) timeout: Option<String>,
     pub(crate) maintenance: Option<MaintenanceSpec>,
+    pub(crate) notify: Option<NotifySpec>,
     /// The values of variables that are given no other.
     #[serde(default)]
     #[schema(value_type = Object)]

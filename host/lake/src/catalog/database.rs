@@ -1,6 +1,6 @@
 //! The connection to a SQL catalog's database, SQLite or PostgreSQL.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -74,12 +74,15 @@ impl Database {
         Ok(Self { dialect, options, connection: Mutex::default() })
     }
 
+    /// SQLite's file, as it was written.
+    pub fn path(&self) -> Option<PathBuf> {
+        let url = Some(&self.options.database_url).filter(|url| url.scheme() == "sqlite")?;
+        Some(percent_encoding::percent_decode_str(url.path()).decode_utf8().ok()?.into_owned().into())
+    }
+
     /// Where SQLite's file really is.
-    pub fn file(&self) -> Option<std::path::PathBuf> {
-        let url = &self.options.database_url;
-        let path =
-            percent_encoding::percent_decode_str(url.path()).decode_utf8().ok().filter(|_| url.scheme() == "sqlite")?;
-        Path::new(&*path).canonicalize().ok()
+    pub fn file(&self) -> Option<PathBuf> {
+        self.path()?.canonicalize().ok()
     }
 
     /// A connection that has just answered, so that a failure on it is not merely a stale socket.

@@ -6,6 +6,8 @@ mod known_metadata;
 pub(crate) mod metadata_file;
 mod owners;
 pub(crate) mod postgres_uri;
+mod pulse;
+mod read_only;
 pub(crate) mod rehearsal;
 mod rest;
 mod sql;
@@ -19,14 +21,19 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serac_core::{ErrorKind, Result, TableName};
 
+use self::read_only::ReadOnly;
 use self::rest::RestCatalog;
 use self::sql::SqlCatalog;
-use crate::connect::{Connections, Properties, TrafficCounter};
+use crate::connect::{Connections, Properties, READ_ONLY_KEY, TrafficCounter};
 use crate::error::Redacted;
 use crate::storage::STORAGE_KEYS;
 use crate::{Metadata, Storage, View, ViewDefinition, view};
 
 pub use self::change::{CommitOutcome, Stored, TableChange};
+pub use self::pulse::Pulse;
+
+/// For a SQLite catalog that is moved together with its warehouse: the last parts of that folder's path, which stay.
+pub const WAREHOUSE_ENDING_KEY: &str = "warehouse-ending";
 
 pub(crate) async fn open(
     name: &str,
@@ -34,15 +41,20 @@ pub(crate) async fn open(
     storage: &Storage,
     traffic: &TrafficCounter,
 ) -> Result<Arc<dyn Catalog>> {
-    let storage = storage.within(properties.get("root"))?;
+    let is_read_only = properties.is_read_only()?;
+    let mut storage = storage.within(properties.get("root"))?.only_reading(is_read_only);
+    if let Some(ending) = properties.get(WAREHOUSE_ENDING_KEY) {
+        storage = storage.moved_to(properties.required("warehouse")?, ending);
+    }
     let connections = Connections::new(properties, traffic);
-    Ok(match checked_type(properties)? {
+    let real: Arc<dyn Catalog> = match checked_type(properties)? {
         Type::Sql => {
             let name = properties.get("catalog-name").unwrap_or(name);
             Arc::new(SqlCatalog::open(name, properties, storage.configured(properties.clone(), connections)).await?)
         }
         Type::Rest => Arc::new(RestCatalog::open(properties, &storage, connections).await?),
-    })
+    };
+    Ok(if is_read_only { Arc::new(ReadOnly { name: name.into(), real }) } else { real })
 }
 
 pub(crate) enum Type {
@@ -52,11 +64,12 @@ pub(crate) enum Type {
 
 /// Fails on a key that this type of catalog does not have.
 pub(crate) fn checked_type(properties: &Properties) -> Result<Type> {
-    let check =
-        |own: &[&str]| properties.check_known(&[&["type", "uri", "warehouse", "root"], own, STORAGE_KEYS].concat());
+    let check = |own: &[&str]| {
+        properties.check_known(&[&["type", "uri", "warehouse", "root", READ_ONLY_KEY], own, STORAGE_KEYS].concat())
+    };
     let by_uri = if properties.required("uri")?.starts_with("http") { "rest" } else { "sql" };
     match properties.get("type").unwrap_or(by_uri) {
-        "sql" | "jdbc" => check(&["catalog-name"]).map(|()| Type::Sql),
+        "sql" | "jdbc" => check(&["catalog-name", WAREHOUSE_ENDING_KEY]).map(|()| Type::Sql),
         "rest" => check(rest::KEYS).map(|()| Type::Rest),
         other => Err(ErrorKind::Unsupported.error(format!("type `{other}` is not supported; use `rest` or `sql`"))),
     }

@@ -68,7 +68,8 @@ impl SqlCatalog {
         }
         let cause = match self.owner(&table.metadata).await? {
             Some(owner) if owner == REGISTERED => "it was registered, so another catalog may have it too".into(),
-            Some(owner) if owner != self.own_name() => {
+            // A warehouse that has moved with the catalog is a copy of its own.
+            Some(owner) if owner != self.own_name() && !self.storage.may_have_moved() => {
                 format!("it was made in the catalog {owner}, and this is a copy")
             }
             _ => return Ok(None),

@@ -20,6 +20,7 @@ pub(crate) struct Rehearsal {
     namespaces: Mutex<HashSet<String>>,
     /// The tables that have been drafted or loaded, by their ids.
     storages: Mutex<HashMap<Uuid, Storage>>,
+    /// As they were first loaded, or last changed here.
     changed: Mutex<HashMap<TableName, Stored>>,
 }
 
@@ -28,7 +29,7 @@ impl Rehearsal {
         Ok(Self {
             real,
             folder: folder.into(),
-            own_storage: storage.within(Some(folder))?,
+            own_storage: storage.within(Some(folder))?.also_within(folder)?,
             namespaces: Mutex::default(),
             storages: Mutex::default(),
             changed: Mutex::default(),
@@ -107,7 +108,8 @@ impl Catalog for Rehearsal {
         storage.check_holds(&stored.metadata)?;
         let storage = storage.also_within(&self.folder)?;
         lock(&self.storages).insert(stored.metadata.uuid(), storage.clone());
-        Ok(Some((Stored { metadata: self.redirected(&stored.metadata)?.into(), ..stored }, storage)))
+        let stored = Stored { metadata: self.redirected(&stored.metadata)?.into(), ..stored };
+        Ok(Some((lock(&self.changed).entry(name.clone()).or_insert(stored).clone(), storage)))
     }
 
     async fn commit(&self, change: &TableChange) -> Result<CommitOutcome> {

@@ -61,7 +61,7 @@ impl SqlCatalog {
         let is_new_party = async || {
             Ok::<_, Error>(properties.get("catalog-name").is_some() && catalog.namespaces(None).await?.is_empty())
         };
-        if columns.is_empty() || is_new_party().await? {
+        if !properties.is_read_only()? && (columns.is_empty() || is_new_party().await?) {
             catalog.set_up().await?;
             columns = catalog.texts(catalog.database.dialect.list_columns, None).await?;
         }

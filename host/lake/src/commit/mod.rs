@@ -83,6 +83,7 @@ impl Table {
     /// Refuses, by name, a table that Serac would damage.
     pub fn check_writable(&self) -> Result<()> {
         let name = self.name();
+        self.storage().check_writable().map_err(|error| error.context(format!("cannot write table `{name}`")))?;
         let format = self.parsed_property::<String>("write.format.default")?.filter(|format| format != "parquet");
         let obstacle = if self.metadata().format_version() == FormatVersion::V1 {
             format!("it has format version 1. Run ALTER TABLE {name} SET TBLPROPERTIES ('format-version' = '2')")

@@ -37,26 +37,29 @@ struct Chain {
 }
 
 impl Aws {
-    /// `groups` are the prefixes of the keys to look at, in order.
-    pub async fn credentials(&self, properties: &Properties, groups: &[&str]) -> Result<AwsCredentialProvider> {
+    pub fn given_credentials(properties: &Properties, groups: &[&str]) -> Result<Option<AwsCredentialProvider>> {
         for group in groups {
             let [id, secret, token] =
                 ["access-key-id", "secret-access-key", "session-token"].map(|key| format!("{group}.{key}"));
             if properties.first_of(&[&id, &secret]).is_some() {
                 let credential =
                     checked(properties.required(&id)?, properties.required(&secret)?, properties.get(&token))?;
-                return Ok(Arc::new(StaticCredentialProvider::new(credential)));
+                return Ok(Some(Arc::new(StaticCredentialProvider::new(credential))));
             }
         }
+        Ok(None)
+    }
+
+    pub async fn own_credentials(&self, properties: &Properties, groups: &[&str]) -> AwsCredentialProvider {
         let profile = profile(properties, groups).map(String::from);
         let mut chains = self.0.lock().await;
         if let Some(chain) = chains.get(&profile) {
-            return Ok(chain.clone());
+            return chain.clone();
         }
         let region = Self::region(properties, groups).await.unwrap_or(Self::DEFAULT_REGION.into());
         let chain = Arc::new(Chain::new(profile.as_deref(), Region::new(region)).await);
         chains.insert(profile, chain.clone());
-        Ok(chain)
+        chain
     }
 
     pub(crate) const DEFAULT_REGION: &str = "us-east-1";

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use object_store::ClientOptions;
+use object_store::aws::AwsCredentialProvider;
 use object_store::client::{HttpClient, HttpConnector};
 use reqwest::Certificate;
 use serac_core::{Error, ErrorKind, Result};
@@ -15,8 +16,7 @@ use serac_core::{Error, ErrorKind, Result};
 use crate::error::Redacted;
 
 pub(crate) use self::aws::Aws;
-pub(crate) use self::properties::Properties;
-
+pub(crate) use self::properties::{OWN_IDENTITY_KEY, Properties, READ_ONLY_KEY};
 pub(crate) use self::traffic::TrafficCounter;
 
 /// For one request to a catalog or a store. It allows for a large range on a slow line.
@@ -28,7 +28,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) struct Connections {
     certificates: Option<String>,
     http: Arc<OnceLock<Result<HttpClient>>>,
-    pub aws: Arc<Aws>,
+    aws: Arc<Aws>,
+    /// It is taken from the configured settings alone, so that no catalog's answer can lift it.
+    lacks_identity: bool,
     /// Counts what stores send, and not what the catalog does.
     traffic: TrafficCounter,
 }
@@ -36,7 +38,32 @@ pub(crate) struct Connections {
 impl Connections {
     pub fn new(properties: &Properties, traffic: &TrafficCounter) -> Self {
         let certificates = properties.get("ssl.cabundle").map(String::from);
-        Self { certificates, traffic: traffic.clone(), ..Self::default() }
+        let lacks_identity = properties.get(OWN_IDENTITY_KEY) == Some("false");
+        Self { certificates, lacks_identity, traffic: traffic.clone(), ..Self::default() }
+    }
+
+    /// For settings that have none of these `keys`, and so would use the machine's.
+    pub(crate) fn check_has_identity(&self, keys: &str) -> Result<()> {
+        if !self.lacks_identity {
+            return Ok(());
+        }
+        Err(ErrorKind::Forbidden.error(format!(
+            "the tenant has no keys for this cloud; the operator must set {keys}, or grant it the server's `cloud_identity`"
+        )))
+    }
+
+    /// `groups` are the prefixes of the keys to look at, in order.
+    pub(crate) async fn aws_credentials(
+        &self,
+        properties: &Properties,
+        groups: &[&str],
+    ) -> Result<AwsCredentialProvider> {
+        if let Some(given) = Aws::given_credentials(properties, groups)? {
+            return Ok(given);
+        }
+        let group = groups.first().unwrap_or(&"s3");
+        self.check_has_identity(&format!("`{group}.access-key-id` and `{group}.secret-access-key`"))?;
+        Ok(self.aws.own_credentials(properties, groups).await)
     }
 
     pub fn http(&self) -> Result<HttpClient> {

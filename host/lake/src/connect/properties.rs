@@ -9,6 +9,12 @@ use serde::Deserialize;
 use crate::error::Redacted;
 use crate::secrets;
 
+/// With `false`, only the keys in the settings count, and not those of the machine, its variables or its profiles.
+pub(crate) const OWN_IDENTITY_KEY: &str = "machine-identity";
+pub(crate) const READ_ONLY_KEY: &str = "read-only";
+/// Any other header may hold a secret, whatever it is called.
+const OPEN_HEADERS: [&str; 4] = ["accept", "content-type", "user-agent", "x-iceberg-access-delegation"];
+
 /// Settings under Iceberg's usual keys, from the user or from a catalog.
 #[derive(Clone, Default, Deserialize, PartialEq)]
 #[serde(from = "Option<BTreeMap<String, serde_json::Value>>")]
@@ -41,6 +47,10 @@ impl Properties {
     pub fn flag(&self, key: &str) -> Result<Option<bool>> {
         let bad = |_| ErrorKind::InvalidInput.error(format!("`{key}` must be true or false"));
         self.get(key).map(|value| value.to_lowercase().parse().map_err(bad)).transpose()
+    }
+
+    pub(crate) fn is_read_only(&self) -> Result<bool> {
+        Ok(self.flag(READ_ONLY_KEY)?.unwrap_or(false))
     }
 
     /// The settings whose keys start with `prefix`, without it.
@@ -100,8 +110,9 @@ impl Properties {
                 let parameters = url::form_urlencoded::parse(value.trim_start_matches('?').as_bytes());
                 let signatures = parameters.filter(|(name, _)| name == "sig").map(|(_, signature)| signature.into());
                 signatures.chain([value.clone()]).collect()
-            } else if has(&["secret", "token", "credential", "password", "account-key", "auth", "api-key", "cookie"])
-                && !has(&["expires", "enabled"])
+            } else if key.strip_prefix("header.").is_some_and(|name| !OPEN_HEADERS.contains(&name))
+                || has(&["secret", "token", "credential", "password", "account-key", "auth", "api-key", "cookie"])
+                    && !has(&["expires", "enabled"])
             {
                 // The parts of `id:secret` and of `Bearer token` are sent apart.
                 let last = value.split_once([':', ' ']).map(|(_, last)| last);

@@ -56,6 +56,15 @@ impl Table {
         self.evident_at(&marker_key(task))
     }
 
+    /// The task's markers in the main branch's history, newest first, each with the snapshot that holds it.
+    pub fn markers(&self, task: &TaskId) -> impl Iterator<Item = Result<(&SnapshotRef, Marker)>> {
+        let key = marker_key(task);
+        self.ancestry(self.metadata().current_snapshot()).filter_map(move |snapshot| {
+            let json = snapshot.summary().additional_properties.get(&key)?;
+            Some(Property::parse(json, &key, self).map(|stored| (snapshot, stored.marker)))
+        })
+    }
+
     /// The marker that the property names, proved or not.
     pub fn recorded_marker(&self, task: &TaskId) -> Result<Option<Marker>> {
         Ok(self.stored_property(&marker_key(task))?.map(|stored| stored.marker))

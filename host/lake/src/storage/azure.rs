@@ -1,8 +1,9 @@
 //! An Azure container's store.
 
 use object_store::azure::{AzureConfigKey, MicrosoftAzureBuilder};
+use serac_core::Result;
 
-use crate::connect::Properties;
+use crate::connect::{Connections, Properties};
 
 /// What Azure's variables say about where the service is, and not about who asks.
 const ADDRESS_KEYS: [AzureConfigKey; 5] = [
@@ -13,7 +14,11 @@ const ADDRESS_KEYS: [AzureConfigKey; 5] = [
     AzureConfigKey::UseFabricEndpoint,
 ];
 
-pub(super) fn builder(container: &str, properties: &Properties) -> MicrosoftAzureBuilder {
+pub(super) fn builder(
+    container: &str,
+    properties: &Properties,
+    connections: &Connections,
+) -> Result<MicrosoftAzureBuilder> {
     let host = container.split_once('@').map_or("", |(_, host)| host);
     let account = host.split('.').next().unwrap_or_default();
     let signature = properties.first_of(&[
@@ -34,10 +39,11 @@ pub(super) fn builder(container: &str, properties: &Properties) -> MicrosoftAzur
     } else if principal.iter().all(|(_, value)| value.is_some()) {
         with_given(without_ambient_credentials(), principal)
     } else {
+        connections.check_has_identity("`adls.sas-token`, `adls.account-key` or a client's secret")?;
         with_given(MicrosoftAzureBuilder::from_env(), principal)
     };
-    with_given(builder, [(AzureConfigKey::AccountName, properties.get("adls.account-name"))])
-        .with_url(format!("abfss://{container}"))
+    let builder = with_given(builder, [(AzureConfigKey::AccountName, properties.get("adls.account-name"))]);
+    Ok(builder.with_url(format!("abfss://{container}")))
 }
 
 fn without_ambient_credentials() -> MicrosoftAzureBuilder {

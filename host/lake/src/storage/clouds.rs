@@ -10,7 +10,7 @@ use url::Url;
 
 use super::location::{Bucket, Cloud};
 use super::{Grantor, azure, s3};
-use crate::connect::{Connections, Properties};
+use crate::connect::{Connections, OWN_IDENTITY_KEY, Properties};
 use crate::error::Redacted;
 
 pub(crate) const STORAGE_KEYS: &[&str] = &[
@@ -28,6 +28,7 @@ pub(crate) const STORAGE_KEYS: &[&str] = &[
     "client.session-token",
     "gcs.oauth2.token",
     "gcs.service.host",
+    OWN_IDENTITY_KEY,
     "s3.access-key-id",
     "s3.endpoint",
     "s3.path-style-access",
@@ -53,12 +54,16 @@ pub(super) async fn open(
     let retry = RetryConfig { max_retries: 6, retry_timeout: Duration::from_secs(60), ..RetryConfig::default() };
     let store = match bucket.cloud {
         Cloud::S3 => s3::builder(name, properties, &connections, grantor).await?.with_retry(retry).build().map(shared),
-        Cloud::Google => {
-            google(name, properties)?.with_retry(retry).with_http_connector(connections).build().map(shared)
-        }
-        Cloud::Azure => {
-            azure::builder(name, properties).with_retry(retry).with_http_connector(connections).build().map(shared)
-        }
+        Cloud::Google => google(name, properties, &connections)?
+            .with_retry(retry)
+            .with_http_connector(connections)
+            .build()
+            .map(shared),
+        Cloud::Azure => azure::builder(name, properties, &connections)?
+            .with_retry(retry)
+            .with_http_connector(connections)
+            .build()
+            .map(shared),
     };
     store.map_err(|error| ErrorKind::InvalidInput.error(format!("cannot open the bucket `{name}`: {error}")))
 }
@@ -75,7 +80,7 @@ pub(super) fn address(key: &str, text: &str) -> Result<Url> {
     url.ok_or_else(|| ErrorKind::InvalidInput.error(format!("`{key}` must be an http:// or https:// address")))
 }
 
-fn google(bucket: &str, properties: &Properties) -> Result<GoogleCloudStorageBuilder> {
+fn google(bucket: &str, properties: &Properties, connections: &Connections) -> Result<GoogleCloudStorageBuilder> {
     if properties.get("gcs.encryption-key").is_some() {
         return Err(ErrorKind::Unsupported.error("the catalog asks for `gcs.encryption-key`, which Serac cannot use"));
     }
@@ -86,6 +91,8 @@ fn google(bucket: &str, properties: &Properties) -> Result<GoogleCloudStorageBui
     if let Some(token) = properties.get("gcs.oauth2.token") {
         builder =
             builder.with_credentials(Arc::new(StaticCredentialProvider::new(GcpCredential { bearer: token.into() })));
+    } else {
+        connections.check_has_identity("`gcs.oauth2.token`")?;
     }
     Ok(builder)
 }

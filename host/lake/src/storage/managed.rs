@@ -12,6 +12,7 @@ const TABLE_BUCKET_SUFFIX: &str = "--table-s3";
 impl Storage {
     /// Fails, with the reason, only where deleting is left to the catalog.
     pub fn check_may_delete(&self, location: &str) -> Result<()> {
+        self.check_writable()?;
         self.check_may_list(location)?;
         let settings = self.s3_settings(location).unwrap_or_default();
         match settings.get("s3.delete-enabled") {

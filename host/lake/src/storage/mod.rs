@@ -42,7 +42,7 @@ pub(crate) use remote::{Grant, Grantor};
 pub(crate) use signer::{Signature, is_signed_remotely};
 pub(crate) use staging::sync_path;
 pub use staging::{NewFile, Staging};
-pub use volume::Volume;
+pub use volume::{Room, Volume};
 
 const CONCURRENT_DELETES: usize = 32;
 
@@ -55,8 +55,11 @@ pub struct Storage {
     relocations: Arc<[(String, String)]>,
     /// As written, and as parsed. Nothing outside it is read, written, listed or deleted.
     root: Option<Arc<(String, Location)>>,
-    /// A dry run's own folder, which is reached whatever the root.
-    scratch: Option<Arc<Location>>,
+    /// Dry runs' own folders, which are reached whatever the root. With any, new files go nowhere else.
+    scratch: Arc<[Location]>,
+    is_read_only: bool,
+    /// The last parts of a folder's path, and where that folder is now, wherever it was.
+    moved: Option<Arc<(String, String)>>,
     volume: Volume,
     pub(crate) cache: Option<Arc<Cache>>,
     /// What one reader or writer of these files may hold in memory.
@@ -79,7 +82,9 @@ impl Storage {
             buckets: Buckets::Configured(Arc::default()),
             relocations: relocations.into(),
             root: None,
-            scratch: None,
+            scratch: Arc::default(),
+            is_read_only: false,
+            moved: None,
             volume: Volume::default(),
             cache: None,
             buffer_bytes: usize::MAX,
@@ -105,7 +110,25 @@ impl Storage {
     }
 
     pub(crate) fn also_within(self, scratch: &str) -> Result<Self> {
-        Ok(Self { scratch: Some(Location::parse_root(scratch)?.into()), ..self })
+        let scratch = self.scratch.iter().cloned().chain([Location::parse_root(scratch)?]).collect();
+        Ok(Self { scratch, ..self })
+    }
+
+    pub(crate) fn only_reading(self, is_read_only: bool) -> Self {
+        Self { is_read_only, ..self }
+    }
+
+    pub(crate) fn check_writable(&self) -> Result<()> {
+        if self.is_read_only { Err(ErrorKind::Forbidden.error("the catalog is read-only")) } else { Ok(()) }
+    }
+
+    /// Takes each folder on disk whose path has this `ending` for an earlier place of `folder`.
+    pub(crate) fn moved_to(self, folder: &str, ending: &str) -> Self {
+        Self { moved: Some(Arc::new((ending.into(), folder.into()))), ..self }
+    }
+
+    pub(crate) fn may_have_moved(&self) -> bool {
+        self.moved.is_some()
     }
 
     pub fn is_confined(&self) -> bool {
@@ -204,6 +227,7 @@ impl Storage {
 
     pub async fn delete(&self, location: &str) -> Result<()> {
         self.check_may_delete(location).map_err(|error| at_location(error, "cannot delete", location))?;
+        self.volume.count_delete();
         if let Some(path) = self.locate(location)?.on_disk() {
             let failure =
                 tokio::fs::remove_file(path).await.err().filter(|error| error.kind() != std::io::ErrorKind::NotFound);
@@ -228,7 +252,7 @@ impl Storage {
         let place = Location::parse(&self.relocated(location));
         let is_in = |folder: &Location| place.as_ref().is_ok_and(|place| folder.holds(place));
         match self.root.as_deref() {
-            Some((written, root)) if !is_in(root) && !self.scratch.as_deref().is_some_and(is_in) => {
+            Some((written, root)) if !is_in(root) && !self.scratch.iter().any(is_in) => {
                 Err(ErrorKind::Forbidden.error(format!("{location} is outside the catalog's root, {written}")))
             }
             _ => place,
@@ -240,7 +264,14 @@ impl Storage {
             let rest = location.strip_prefix(old.as_str())?;
             (rest.is_empty() || rest.starts_with('/')).then(|| format!("{new}{rest}"))
         });
-        moved.unwrap_or_else(|| location.to_string())
+        moved.or_else(|| self.in_moved_folder(location)).unwrap_or_else(|| location.to_string())
+    }
+
+    fn in_moved_folder(&self, location: &str) -> Option<String> {
+        let (ending, folder) =
+            self.moved.as_deref().filter(|_| location.starts_with("file:") || location.starts_with('/'))?;
+        let (_, rest) = location.split_once(ending.as_str()).filter(|_| !location.starts_with(folder.as_str()))?;
+        (rest.is_empty() || rest.starts_with('/')).then(|| format!("{folder}{rest}"))
     }
 
     async fn resolve(&self, location: &str) -> Result<(Arc<dyn ObjectStore>, Path)> {
@@ -291,6 +322,16 @@ mod tests {
         assert_eq!(storage.relocated("s3://b/sales/eu/x"), "/b/x");
         assert_eq!(storage.relocated("s3://b/sales/us/x"), "/a/us/x");
         assert_eq!(storage.relocated("s3://b/sales2/x"), "s3://b/sales2/x");
+    }
+
+    #[test]
+    fn a_moved_folder_is_found_from_any_earlier_place_and_never_left() {
+        let storage = Storage::new(&BTreeMap::new()).moved_to("file:///new/shop/files", "/shop/files");
+        let storage = storage.within(Some("file:///new/shop/files")).unwrap();
+        assert_eq!(storage.relocated("file:///old/shop/files/t/x"), "file:///new/shop/files/t/x");
+        for outside in ["/old/shop/files2/x", "/old/shop/files/../x", "s3://b/shop/files/x", "/old/bank/files/x"] {
+            assert_eq!(storage.locate(outside).unwrap_err().kind, ErrorKind::Forbidden, "{outside}");
+        }
     }
 
     #[test]

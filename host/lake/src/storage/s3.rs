@@ -36,9 +36,17 @@ pub(super) async fn builder(
     connections: &Connections,
     grantor: Option<&Arc<dyn Grantor>>,
 ) -> Result<AmazonS3Builder> {
+    // A refusal comes before any request.
+    let own = if is_signed_remotely(properties)? {
+        None
+    } else {
+        Some(connections.aws_credentials(properties, GROUPS).await?)
+    };
     let (mut builder, region) = addressed(bucket, properties).await?;
     let mut client = connections.counted_http()?;
-    let credentials: AwsCredentialProvider = if is_signed_remotely(properties)? {
+    let credentials: AwsCredentialProvider = if let Some(own) = own {
+        own
+    } else {
         let grantor = grantor.ok_or_else(|| {
             ErrorKind::Unsupported
                 .error("`s3.remote-signing-enabled` is set, and a catalog signs only for the files of its own tables")
@@ -48,8 +56,6 @@ pub(super) async fn builder(
         // They sign nothing, and keep object_store from looking for the machine's.
         let blank = AwsCredential { key_id: String::new(), secret_key: String::new(), token: None };
         Arc::new(StaticCredentialProvider::new(blank))
-    } else {
-        connections.aws.credentials(properties, GROUPS).await?
     };
     let client = HttpClient::new(ExactKeys { client, credentials: credentials.clone(), region });
     Ok(encrypted(builder, properties)?.with_credentials(credentials).with_http_connector(Connector(client)))

@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
@@ -22,6 +23,8 @@ pub struct Staging {
     storage: Storage,
     state: Arc<Mutex<Staged>>,
     uploads: Arc<Uploads>,
+    /// What its files have of a tenant's room.
+    reserved: Arc<AtomicU64>,
 }
 
 #[derive(Debug, Default)]
@@ -38,12 +41,14 @@ pub struct NewFile {
     writer: Option<BufWriter>,
     location: String,
     bytes: usize,
+    is_metadata: bool,
     uploads: Arc<Uploads>,
+    reserved: Arc<AtomicU64>,
 }
 
 impl Staging {
     pub fn new(storage: &Storage) -> Self {
-        Self { storage: storage.clone(), state: Arc::default(), uploads: Arc::default() }
+        Self { storage: storage.clone(), state: Arc::default(), uploads: Arc::default(), reserved: Arc::default() }
     }
 
     /// For files of the same commit that go to another table's storage.
@@ -53,6 +58,7 @@ impl Staging {
     }
 
     pub(crate) fn create(&self, location: &str) -> Result<NewFile> {
+        self.storage.check_writable()?;
         let on_disk = self.storage.locate(location)?.on_disk();
         let mut state = self.state();
         for path in on_disk.iter().flat_map(|path| path.ancestors()) {
@@ -67,7 +73,9 @@ impl Staging {
             writer: None,
             location: location.to_string(),
             bytes: 0,
+            is_metadata: false,
             uploads: self.uploads.clone(),
+            reserved: self.reserved.clone(),
         })
     }
 
@@ -88,7 +96,7 @@ impl Staging {
     }
 
     pub(crate) async fn write(&self, location: &str, bytes: Vec<u8>) -> Result<()> {
-        let mut file = self.create(location)?;
+        let mut file = NewFile { is_metadata: true, ..self.create(location)? };
         file.write(bytes).await?;
         file.finish_soon().await
     }
@@ -114,6 +122,7 @@ impl Staging {
     /// Deletes the files, as far as that is possible. Only for files that no commit can name.
     pub async fn discard(&self) {
         self.uploads.stop().await;
+        self.storage.volume.release(self.reserved.swap(0, Ordering::Relaxed));
         let locations = std::mem::take(&mut *self.state()).locations;
         // A file that stays behind wastes space and harms nothing.
         stream::iter(locations)
@@ -135,6 +144,10 @@ impl NewFile {
 
     /// A large file goes up in parts, several at a time.
     pub async fn write(&mut self, bytes: Vec<u8>) -> Result<()> {
+        if self.storage.scratch.is_empty() {
+            self.storage.volume.reserve(bytes.len() as u64, self.is_metadata)?;
+            self.reserved.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+        }
         self.bytes += bytes.len();
         self.storage.volume.count_written(bytes.len());
         self.writer()

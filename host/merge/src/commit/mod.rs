@@ -1,5 +1,6 @@
 //! The commit loop. Every change to a table goes through [`Committer::retry`].
 
+mod keyed;
 mod publish;
 mod untracked;
 

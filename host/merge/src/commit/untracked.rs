@@ -57,6 +57,9 @@ impl Committer {
         if let Some(Commit { snapshot, result, .. }) = self.landed(&job.target.table)? {
             return Ok(Attempt::Done(done(Some(snapshot), result)));
         }
+        if let Some(counts) = context.earlier_write(&job.target.table)? {
+            return Ok(Attempt::Done(done(None, WriteResult { counts, ..WriteResult::default() })));
+        }
         if job.target.table.needs_placeholder() {
             let Some(created) = job.target.table.create_placeholder().await? else {
                 return self.back_off(&job.target.table).await;
@@ -73,9 +76,13 @@ impl Committer {
                     Marker { rejects: written.result.rejects.clone(), ..marker }
                         .add_to(&mut written.publication, task)?;
                 }
+                context.add_write_key(written)?;
                 stamp(written)
             };
             let has_same_progress = |latest: &Table| {
+                if context.earlier_write(latest)?.is_some() {
+                    return Ok(false);
+                }
                 let Some(JobProgress { task, recalled, .. }) = &progress else { return Ok(true) };
                 Ok(latest.evident_progress(task)?.is_some_and(|now| now.is(recalled.as_ref())))
             };

@@ -32,7 +32,14 @@ pub struct Guest {
     pub task: CompiledTask,
     pub log: RunLog,
     /// Where to save a batch on which it fails.
-    pub save_batch: Option<PathBuf>,
+    pub save_batch: Option<BatchFile>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BatchFile {
+    pub path: PathBuf,
+    /// Where the user finds it, in words that follow "saved".
+    pub place: String,
 }
 
 pub struct ComponentDecider {
@@ -108,14 +115,12 @@ impl ComponentDecider {
     }
 
     fn with_batch_saved(&self, mut error: Error, instance: &Instance, batch: &TaskBatch) -> Error {
-        let Some(path) = &self.guest.save_batch else { return error };
+        let Some(BatchFile { path, place }) = &self.guest.save_batch else { return error };
         let recording =
             Recording::new(&self.context, instance.seed(), &self.plan, batch).map_err(|cause| cause.to_string());
         let outcome = match recording.and_then(|recording| recording.save(path).map_err(|cause| cause.to_string())) {
-            Ok(()) => {
-                format!("The batch is saved in {}; put it in the task's `tests` folder, as NAME.batch", path.display())
-            }
-            Err(cause) => format!("The batch could not be saved in {}: {cause}", path.display()),
+            Ok(()) => format!("The batch is saved {place}; put it in the task's `tests` folder, as NAME.batch"),
+            Err(cause) => format!("The batch could not be saved {place}: {cause}"),
         };
         error.message = error.message.trim_end().into();
         error.details.excerpt = Some(outcome);

@@ -40,7 +40,7 @@ impl Recording {
         let columns = PlannedColumns::new(plan, context)?;
         let encoded = batch.encode(&columns.source, &columns.target, plan.takes_repeats)?;
         Ok(Self {
-            context: context.clone(),
+            context: TaskContext { config: serac_core::secrets::hidden_in_json(&context.config), ..context.clone() },
             seed: seed.clone(),
             sides: encoded.sides,
             source: split(encoded.source, &plan.source_columns, &context.source),

@@ -1,6 +1,7 @@
 //! Who is asking. A route states the role that it needs by the type of its first argument.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{FromRequestParts, Request, State};
@@ -13,8 +14,11 @@ use serac_core::ErrorKind;
 use super::Shared;
 use super::extract::Drained;
 use crate::error::{ApiError, Result};
-use crate::model::{Role, Tenant, check_name};
+use crate::model::{OPERATOR, Role, Tenant, Time, Token, check_name};
 use crate::server::Server;
+
+/// Writing down each use would make every request a write.
+const LAST_USE_PRECISION: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Caller {
@@ -22,10 +26,12 @@ pub struct Caller {
     /// None for the operator.
     pub tenant: Option<Arc<Tenant>>,
     pub token_id: String,
+    pub expires_at: Option<Time>,
 }
 
 pub struct Reader(pub Arc<Tenant>);
 pub struct Writer(pub Arc<Tenant>);
+pub struct Pusher(pub Arc<Tenant>);
 pub struct ByOperator;
 
 pub async fn authenticate(State(server): Shared, request: Request, next: Next) -> Response {
@@ -36,7 +42,10 @@ pub async fn authenticate(State(server): Shared, request: Request, next: Next) -
         Ok(caller) => caller,
         Err(error) => return error.into_response(),
     };
-    let mut response = match caller.tenant.as_ref().map(|tenant| server.load.admit_request(tenant)).transpose() {
+    let admit = |tenant: &Arc<Tenant>| {
+        if tenant.is_suspended { Err(ApiError::suspended()) } else { server.load.admit_request(tenant) }
+    };
+    let mut response = match caller.tenant.as_ref().map(admit).transpose() {
         // PostgreSQL's text cannot hold one.
         Ok(_) if request.uri().to_string().contains("%00") => {
             ApiError::malformed("the URL holds a NUL").into_response()
@@ -58,22 +67,38 @@ async fn identify(server: &Server, secret: Option<&str>) -> Result<Caller> {
     let mut db = server.store.read().await?;
     let token =
         db.token_with_secret(secret).await?.ok_or_else(|| unknown("the token is wrong, or has been revoked"))?;
+    if token.expires_at.is_some_and(|end| end <= Time::now()) {
+        return Err(unknown("the token has expired"));
+    }
     let tenant = match &token.tenant {
-        Some(name) => Some(db.tenant(name).await?.into()),
+        Some(name) => Some(db.find_tenant(name).await?.ok_or_else(|| unknown("the token's tenant is gone"))?.into()),
         None => None,
     };
-    Ok(Caller { role: token.role, tenant, token_id: token.id })
+    drop(db);
+    if token.last_used_at.is_none_or(|time| time.elapsed() >= LAST_USE_PRECISION) {
+        record_use(server, token.clone()).await?;
+    }
+    Ok(Caller { role: token.role, tenant, token_id: token.id, expires_at: token.expires_at })
+}
+
+async fn record_use(server: &Server, token: Token) -> Result<()> {
+    let mut db = server.store.lock(token.tenant.as_deref().unwrap_or(OPERATOR)).await?;
+    db.update_token(&Token { last_used_at: Some(Time::now()), ..token }).await?;
+    db.commit().await
 }
 
 impl Caller {
     pub fn operator() -> Self {
-        Self { role: Role::Operator, tenant: None, token_id: String::new() }
+        Self { role: Role::Operator, tenant: None, token_id: String::new(), expires_at: None }
     }
 
     pub fn require(&self, least: Role) -> Result<()> {
         let needed = match least {
-            _ if self.role >= least => return Ok(()),
-            Role::Read | Role::Write => "a token with the role `write`",
+            _ if self.role.includes(least) => return Ok(()),
+            Role::Read => "a token with the role `read`",
+            Role::Write => "a token with the role `write`",
+            Role::Upload => "a token with the role `upload` or `write`",
+            Role::Push => "a token with the role `push` or `write`",
             Role::Admin => "a token with the role `admin`",
             Role::Operator => "an operator's token",
         };
@@ -82,6 +107,7 @@ impl Caller {
 
     /// Whom a request is about: a tenant can name only itself, and the operator anyone or, with `None`, everyone.
     pub fn subject<'a>(&'a self, named: Option<&'a str>) -> Result<Option<&'a str>> {
+        self.require(Role::Read)?;
         match (&self.tenant, named) {
             (Some(own), Some(other)) if own.name != other => {
                 Err(ApiError::forbidden("a tenant's token reaches no other tenant"))
@@ -93,6 +119,12 @@ impl Caller {
 
     fn of(parts: &Parts) -> Result<Self> {
         parts.extensions.get::<Self>().cloned().ok_or_else(|| ApiError::internal("the route is not guarded"))
+    }
+
+    /// Whose components a request is about. The operator's are the shared ones.
+    pub fn into_owner(self, least: Role) -> Result<Arc<Tenant>> {
+        self.require(least)?;
+        Ok(self.tenant.unwrap_or_else(|| Tenant::operator().into()))
     }
 
     pub fn into_tenant(self, least: Role) -> Result<Arc<Tenant>> {
@@ -123,6 +155,14 @@ impl<S: Sync> FromRequestParts<S> for Writer {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
         Caller::of(parts)?.into_tenant(Role::Write).map(Self)
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Pusher {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Caller::of(parts)?.into_tenant(Role::Push).map(Self)
     }
 }
 

@@ -12,8 +12,8 @@ use super::extract::{Path, Query};
 use super::page::{Named, Page, Paging};
 use super::{Routes, Shared};
 use crate::error::{ApiError, Result};
-use crate::model::Watch;
 use crate::protocol::{Snapshot, TableDetail};
+use crate::store::Window;
 use crate::worker::Job;
 
 pub fn routes() -> Routes {
@@ -83,7 +83,7 @@ async fn get_table(
     State(server): Shared,
     Path((catalog, namespace, table)): Path<(String, String, String)>,
 ) -> Result<Json<TableDetail>> {
-    let workloads = server.store.read().await?.watched_workloads(&tenant.name, Watch::ForLag).await?;
+    let workloads = server.store.read().await?.workloads(&tenant.name, Window::ALL).await?;
     let specs = workloads.into_iter().map(|workload| workload.spec).collect();
     let job = Job::Table { name: TableName { catalog, namespace, name: table }, specs };
     server.query(&tenant, job).await.map(Json).map_err(ApiError::about_the_path)

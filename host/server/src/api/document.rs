@@ -6,8 +6,10 @@ use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, Secur
 use utoipa::openapi::{self, Content, Ref, ResponseBuilder};
 use utoipa_axum::routes;
 
+use super::auth::Caller;
 use super::{Routes, guarded, service};
-use crate::error::ApiError;
+use crate::error::{ApiError, Result};
+use crate::model::Role;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -25,7 +27,8 @@ pub fn routes() -> Routes {
 
 /// This document
 #[utoipa::path(get, path = "/openapi.json", tag = "service", responses((status = 200, description = "OK", body = Object)))]
-async fn document() -> Json<openapi::OpenApi> {
+async fn document(caller: Caller) -> Result<Json<openapi::OpenApi>> {
+    caller.require(Role::Read)?;
     let mut api = Routes::with_openapi(Frame::openapi()).merge(guarded()).merge(service::health()).into_openapi();
     api.components
         .get_or_insert_default()
@@ -40,5 +43,5 @@ async fn document() -> Json<openapi::OpenApi> {
             operation.responses.responses.insert("default".into(), failure.clone().into());
         }
     }
-    Json(api)
+    Ok(Json(api))
 }

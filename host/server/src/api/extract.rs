@@ -7,10 +7,11 @@ use axum::body::{Body, Bytes};
 use axum::extract::{self, FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
-use serac_core::ErrorKind;
+use serac_core::{ErrorKind, WriteKey};
 use serde::de::DeserializeOwned;
+use utoipa::ToSchema;
 
 use crate::error::{ApiError, Result};
 use crate::limits::{BODY_TIME, COMPONENT_BYTES, DOCUMENT_BYTES, HEADER_TIME};
@@ -19,6 +20,22 @@ pub struct Path<T>(pub T);
 pub struct Query<T>(pub T);
 /// A JSON object, whatever the content type says. No body counts as an empty object.
 pub struct Document<T>(pub T);
+pub struct IdempotencyKey(pub Option<String>);
+
+/// Any bytes.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+pub struct Binary(#[expect(dead_code, reason = "it only describes a body")] Vec<u8>);
+
+impl<S: Sync> FromRequestParts<S> for IdempotencyKey {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        let key = parts.headers.get("idempotency-key").map(|value| WriteKey::check(value.as_bytes())).transpose();
+        let key = key.map_err(|error| ApiError::malformed(error.context("`Idempotency-Key`").message))?;
+        Ok(Self(key.map(String::from)))
+    }
+}
 
 impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
     type Rejection = ApiError;
@@ -56,19 +73,28 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 /// A body that says that it is too large is refused before it is read.
-pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
-    let too_large = || ApiError::too_large(format!("the body is larger than {} MiB", limit >> 20));
-    if body.size_hint().lower() > limit as u64 {
+pub fn chunks(body: Body, limit: u64) -> Result<impl Stream<Item = Result<Bytes>>> {
+    let too_large = move || {
+        let size = if limit >= 1 << 20 { format!("{} MiB", limit >> 20) } else { format!("{} KiB", limit >> 10) };
+        ApiError::too_large(format!("the body is larger than {size}"))
+    };
+    if body.size_hint().lower() > limit {
         return Err(too_large());
     }
-    let mut chunks = body.into_data_stream();
+    let mut total = 0;
+    Ok(body.into_data_stream().map(move |chunk| {
+        let chunk = chunk.map_err(|error| ApiError::malformed(format!("the body was cut short: {error}")))?;
+        total += chunk.len() as u64;
+        if total > limit { Err(too_large()) } else { Ok(chunk) }
+    }))
+}
+
+pub async fn read(body: Body, limit: usize) -> Result<Vec<u8>> {
+    let mut chunks = std::pin::pin!(chunks(body, limit as u64)?);
     let mut bytes = Vec::new();
     let collect = async move {
         while let Some(chunk) = chunks.next().await {
-            bytes.extend(chunk.map_err(|error| ApiError::malformed(format!("the body was cut short: {error}")))?);
-            if bytes.len() > limit {
-                return Err(too_large());
-            }
+            bytes.extend(chunk?);
         }
         Ok(bytes)
     };

@@ -13,7 +13,8 @@ use utoipa_axum::routes;
 use super::auth::Caller;
 use super::{Routes, Shared};
 use crate::error::{ApiError, Result};
-use crate::model::{DailyUsage, Watch};
+use crate::model::{DailyUsage, Totals, Workload};
+use crate::store::Window;
 
 const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -45,7 +46,7 @@ fn add_usage(registry: &mut Registry, totals: &[DailyUsage]) {
     ]
     .map(|(name, help)| family(registry, name, help));
     let [sandbox, compute]: [Family<_, Counter<f64, AtomicU64>>; 2] =
-        [("sandbox_seconds", "Time inside components"), ("compute_seconds", "Time for which workers ran")]
+        [("sandbox_seconds", "Processor time inside components"), ("compute_seconds", "Time for which workers ran")]
             .map(|(name, help)| family(registry, name, help));
     for DailyUsage { tenant, usage, .. } in totals {
         let counts = [
@@ -63,6 +64,34 @@ fn add_usage(registry: &mut Registry, totals: &[DailyUsage]) {
         }
         for (family, milliseconds) in [(&sandbox, usage.sandbox_ms), (&compute, usage.compute_ms)] {
             family.get_or_create(&labels(tenant, None)).inc_by(milliseconds as f64 / 1000.0);
+        }
+    }
+}
+
+struct WorkloadMetrics {
+    runs: Family<Labels, Counter>,
+    rejected_rows: Family<Labels, Counter>,
+    lag: Family<Labels, Gauge>,
+}
+
+impl WorkloadMetrics {
+    fn new(registry: &mut Registry) -> Self {
+        Self {
+            runs: family(registry, "workload_runs", "A workload's finished runs, without the dry ones"),
+            rejected_rows: family(registry, "rejected_rows", "Rows that a workload has rejected"),
+            lag: family(registry, "lag_seconds", "The age of a workload's oldest unread commit"),
+        }
+    }
+
+    fn add(&self, tenant: &str, workload: &Workload) {
+        let own = labels(tenant, Some(("workload", &workload.name)));
+        let Totals { succeeded, failed, cancelled, rejected_rows } = workload.totals;
+        for (status, count) in [("succeeded", succeeded), ("failed", failed), ("cancelled", cancelled)] {
+            self.runs.get_or_create(&[own.clone(), vec![("status", status.into())]].concat()).inc_by(count);
+        }
+        self.rejected_rows.get_or_create(&own).inc_by(rejected_rows);
+        if let Some(lag) = workload.lag {
+            self.lag.get_or_create(&own).set(lag.seconds() as i64);
         }
     }
 }
@@ -87,15 +116,13 @@ async fn metrics(caller: Caller, State(server): Shared) -> Result<([(HeaderName,
     {
         open.get_or_create(&labels(tenant, Some(("status", status)))).inc();
     }
-    let lags: Family<_, Gauge> = family(&mut registry, "lag_seconds", "The age of a workload's oldest unread commit");
-    for tenant in
-        db.watched_tenants(Watch::ForLag).await?.iter().filter(|tenant| only.is_none_or(|only| only == *tenant))
-    {
-        for workload in db.watched_workloads(tenant, Watch::ForLag).await? {
-            if let Some(lag) = workload.lag {
-                lags.get_or_create(&labels(tenant, Some(("workload", &workload.name)))).set(lag.seconds() as i64);
-            }
-        }
+    let stored: Family<_, Gauge> = family(&mut registry, "stored_bytes", "The size of a tenant's files");
+    for (tenant, held) in db.all_stored(only).await? {
+        stored.get_or_create(&labels(&tenant, None)).set(held.bytes as i64);
+    }
+    let by_workload = WorkloadMetrics::new(&mut registry);
+    for tenant in db.tenants_with_workloads(only).await? {
+        db.workloads(&tenant, Window::ALL).await?.iter().for_each(|workload| by_workload.add(&tenant, workload));
     }
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry).map_err(ApiError::internal)?;

@@ -8,8 +8,11 @@ mod document;
 mod extract;
 mod metrics;
 mod page;
+mod push;
 mod runs;
+mod secrets;
 mod service;
+mod spool;
 mod sql;
 mod tenants;
 mod tokens;
@@ -45,6 +48,8 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
 fn guarded() -> Routes {
     let groups = [
         sql::routes,
+        push::routes,
+        secrets::routes,
         catalogs::routes,
         workloads::routes,
         runs::routes,
@@ -64,6 +69,7 @@ pub fn router(server: &Arc<Server>) -> Router {
     let guarded = Router::from(guarded())
         .method_not_allowed_fallback(wrong_method)
         .fallback(async |request: Request| ApiError::missing("route", request.uri().path()))
+        .layer(middleware::map_response(spool::if_large))
         .layer(middleware::from_fn_with_state(server.clone(), auth::authenticate));
     let open = Router::from(service::health()).merge(console::routes()).method_not_allowed_fallback(wrong_method);
     open.merge(guarded).layer(middleware::from_fn(log_and_harden)).with_state(server.clone())

@@ -2,15 +2,17 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use serac_core::Error;
 use serac_core::report::Status;
+use serac_core::spec::Spec;
 use serde::Deserialize;
+use serde_json::Value;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
 use super::auth::{Reader, Writer};
-use super::extract::{Document, Path, Query};
+use super::extract::{Binary, Document, IdempotencyKey, Path, Query};
 use super::page::{Page, Paging};
 use super::{Routes, Shared};
 use crate::SqlAnswer;
@@ -23,7 +25,6 @@ use crate::worker::Job;
 
 /// How soon the end of a run is seen that another server carried out.
 const LOOK_EVERY: Duration = Duration::from_millis(500);
-const KEY_BYTES: usize = 200;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -32,6 +33,8 @@ pub fn routes() -> Routes {
         .routes(routes!(get_run))
         .routes(routes!(cancel_run))
         .routes(routes!(get_rejects))
+        .routes(routes!(get_spec))
+        .routes(routes!(get_batch))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -67,20 +70,14 @@ async fn start_run(
     State(server): Shared,
     Path(name): Path<String>,
     Query(Patience { wait }): Query<Patience>,
-    headers: HeaderMap,
+    IdempotencyKey(key): IdempotencyKey,
     Document(request): Document<RunRequest>,
 ) -> Result<(StatusCode, Json<Run>)> {
-    let mut run = add_run(&server, &tenant, &name, request, idempotency_key(&headers)?).await?;
+    let mut run = add_run(&server, &tenant, &name, request, key.as_deref()).await?;
     if wait && run.status.is_open() {
         run = finished(&server, &tenant, &run.id).await?;
     }
     Ok((if run.status.is_open() { StatusCode::ACCEPTED } else { StatusCode::OK }, Json(run)))
-}
-
-fn idempotency_key(headers: &HeaderMap) -> Result<Option<&str>> {
-    let Some(value) = headers.get("idempotency-key") else { return Ok(None) };
-    let key = value.to_str().ok().filter(|key| (1..=KEY_BYTES).contains(&key.len()));
-    key.map(Some).ok_or_else(|| ApiError::malformed(format!("`Idempotency-Key` has 1 to {KEY_BYTES} ASCII characters")))
 }
 
 async fn add_run(server: &Server, tenant: &Tenant, name: &str, request: RunRequest, key: Option<&str>) -> Result<Run> {
@@ -102,19 +99,12 @@ async fn add_run(server: &Server, tenant: &Tenant, name: &str, request: RunReque
 async fn check_request(queue: &mut Queue<'_>, workload: &Workload, request: &RunRequest) -> Result<()> {
     let mut outline = workload.outline()?;
     request.narrow(&mut outline)?;
-    if request.retry_rejects.is_some() && (request.full_refresh || request.dry_run) {
-        return Err(Error::invalid("`retry_rejects` cannot be part of a dry run or a full refresh").into());
-    }
-    if request.full_refresh && request.max_snapshots.is_some() {
-        return Err(Error::invalid("a full refresh is one commit, and takes no `max_snapshots`").into());
-    }
-    if !request.components.is_empty() && !request.dry_run {
-        return Err(Error::invalid("`components` is for a dry run; promote a version, or pin it, to run it").into());
-    }
+    request.check()?;
     let used = queue.db.resolve_components(&queue.tenant.name, &outline, &request.components).await?;
     for written in &request.components {
-        let is_tried =
-            |trial: Reference| used.iter().any(|used| used.name == trial.name && Some(used.version) == trial.version);
+        let is_tried = |trial: Reference| {
+            used.iter().any(|used| used.pinned().is_to_same_component(trial) && Some(used.version) == trial.version)
+        };
         if !Reference::parse(written)?.is_some_and(is_tried) {
             return Err(
                 Error::invalid(format!("`{written}` is not NAME@VERSION of a component that the run uses")).into()
@@ -171,6 +161,33 @@ async fn cancel_run(Writer(tenant): Writer, State(server): Shared, Path(id): Pat
     let stored = queue.db.run(&tenant.name, &id).await?;
     let run = queue.cancel(stored, "Cancelled on request").await?;
     queue.commit().await.map(|()| Json(run))
+}
+
+/// The spec that a run has used
+#[utoipa::path(get, path = "/runs/{id}/spec", tag = "runs", responses((status = 200, description = "OK", body = Spec)))]
+async fn get_spec(Reader(tenant): Reader, State(server): Shared, Path(id): Path<String>) -> Result<Json<Value>> {
+    match server.store.read().await?.run(&tenant.name, &id).await?.spec {
+        Value::Null => Err(ApiError::missing("started run", id)),
+        spec => Ok(Json(spec)),
+    }
+}
+
+/// The batch on which a task's component failed, if the run was to save it
+#[utoipa::path(
+    get, path = "/runs/{id}/batch", tag = "runs", params(OfTask),
+    responses((status = 200, description = "OK", body = Binary, content_type = "application/octet-stream"))
+)]
+async fn get_batch(
+    Writer(tenant): Writer,
+    State(server): Shared,
+    Path(id): Path<String>,
+    Query(OfTask { task }): Query<OfTask>,
+) -> Result<Vec<u8>> {
+    // It bounds how many are in memory at once.
+    let _slot = server.load.admit_query(&tenant).await?;
+    let mut db = server.store.read().await?;
+    db.run(&tenant.name, &id).await?;
+    db.batch(&tenant.name, &id, &task).await
 }
 
 /// The first rows that a task of a run rejected

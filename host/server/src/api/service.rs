@@ -1,5 +1,7 @@
 //! The server itself, and who one is to it.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::extract::State;
 use serde::Serialize;
@@ -7,6 +9,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::auth::Caller;
+use super::tenants::GrantsView;
 use super::{Routes, Shared};
 use crate::error::{ApiError, Result};
 use crate::model::{Quotas, Role};
@@ -31,7 +34,12 @@ struct Identity {
     role: Role,
     version: &'static str,
     quotas: Option<Quotas>,
+    /// The operator's ceilings for its tasks' `limits`.
+    limits: BTreeMap<String, String>,
+    grants: Option<GrantsView>,
     compute: Vec<Compute>,
+    /// Whether the operator allows any address in `notify`.
+    has_webhooks: bool,
 }
 
 /// Whether the server can take work
@@ -45,12 +53,16 @@ async fn check_health(State(server): Shared) -> Result<Json<Health>> {
 
 /// The token's tenant and role, and the compute that there is
 #[utoipa::path(get, path = "/me", tag = "service", responses((status = 200, description = "OK", body = Identity)))]
-async fn me(caller: Caller, State(server): Shared) -> Json<Identity> {
-    Json(Identity {
-        tenant: caller.tenant.as_ref().map(|tenant| tenant.name.clone()),
+async fn me(caller: Caller, State(server): Shared) -> Result<Json<Identity>> {
+    let tenant = caller.tenant.as_deref();
+    Ok(Json(Identity {
+        tenant: tenant.map(|tenant| tenant.name.clone()),
         role: caller.role,
         version: env!("CARGO_PKG_VERSION"),
-        quotas: caller.tenant.map(|tenant| tenant.quotas),
+        quotas: tenant.map(|tenant| tenant.quotas),
+        limits: tenant.map(|tenant| tenant.limits.clone()).unwrap_or_default(),
+        grants: tenant.filter(|_| caller.role.includes(Role::Read)).map(GrantsView::of).transpose()?,
         compute: server.settings.compute.values().cloned().collect(),
-    })
+        has_webhooks: !server.settings.webhooks.is_empty(),
+    }))
 }

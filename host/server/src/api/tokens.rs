@@ -1,6 +1,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use serac_core::units;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -11,8 +12,7 @@ use super::page::{Page, Paging};
 use super::{Routes, Shared};
 use crate::error::{ApiError, Result};
 use crate::limits::TOKENS_OF_A_TENANT;
-use crate::model::{Role, Token};
-use crate::store::OPERATOR;
+use crate::model::{OPERATOR, Role, Token};
 
 const LABEL_CHARACTERS: usize = 200;
 
@@ -36,6 +36,8 @@ struct TokenRequest {
     #[serde(default)]
     #[schema(max_length = 200)]
     label: String,
+    /// Such as `30d`. A token never outlasts the one that makes it.
+    expires_in: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -64,9 +66,10 @@ async fn list_tokens(
 async fn add_token(
     caller: Caller,
     State(server): Shared,
-    Document(TokenRequest { role, tenant, label }): Document<TokenRequest>,
+    Document(TokenRequest { role, tenant, label, expires_in }): Document<TokenRequest>,
 ) -> Result<(StatusCode, Json<NewToken>)> {
-    caller.require(role.max(Role::Admin))?;
+    caller.require(Role::Admin)?;
+    caller.require(role)?;
     let tenant = caller.subject(tenant.as_deref())?;
     if tenant.is_none() != (role == Role::Operator) {
         return Err(ApiError::malformed("an operator's token has no `tenant`, and every other has one"));
@@ -74,6 +77,10 @@ async fn add_token(
     if label.chars().count() > LABEL_CHARACTERS {
         return Err(ApiError::malformed(format!("`label` has at most {LABEL_CHARACTERS} characters")));
     }
+    let lifetime = expires_in.as_deref().map(units::duration).transpose();
+    let lifetime = lifetime.map_err(|problem| ApiError::malformed(format!("`expires_in`: {problem}")))?;
+    let mut about = Token::new(tenant, role, label);
+    about.expires_at = lifetime.map(|time| about.created_at.after(time)).into_iter().chain(caller.expires_at).min();
     let mut db = server.store.lock(tenant.unwrap_or(OPERATOR)).await?;
     if let Some(name) = tenant {
         db.tenant(name).await?;
@@ -81,7 +88,7 @@ async fn add_token(
             return Err(ApiError::conflict(format!("a tenant has at most {TOKENS_OF_A_TENANT} tokens; revoke some")));
         }
     }
-    let (about, token) = db.add_token(tenant, role, label).await?;
+    let token = db.add_token(&about).await?;
     db.commit().await.map(|()| (StatusCode::CREATED, Json(NewToken { about, token })))
 }
 

@@ -1,20 +1,20 @@
 use axum::Json;
 use axum::extract::State;
 use chrono::{Datelike, NaiveDate};
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::auth::Caller;
+use super::auth::{Caller, Reader};
 use super::extract::Query;
 use super::page::{Page, Paging};
 use super::tokens::OfTenant;
 use super::{Routes, Shared};
 use crate::error::{ApiError, Result};
-use crate::model::DailyUsage;
+use crate::model::{DailyUsage, Time};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_usage))
+    Routes::new().routes(routes!(list_usage)).routes(routes!(get_storage))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -26,6 +26,25 @@ struct Days {
     /// The last day.
     #[param(format = Date)]
     to: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Storage {
+    bytes: u64,
+    quota: u64,
+    /// When its files were last listed. What it has written since is counted too.
+    measured_at: Option<Time>,
+}
+
+/// What the tenant has stored
+#[utoipa::path(get, path = "/storage", tag = "tenants", responses((status = 200, description = "OK", body = Storage)))]
+async fn get_storage(Reader(tenant): Reader, State(server): Shared) -> Result<Json<Storage>> {
+    let mut stored = server.store.read().await?.stored(&tenant.name).await?;
+    if stored.is_worth_measuring() {
+        let _slot = server.load.admit_query(&tenant).await?;
+        stored = server.measure(&tenant).await?;
+    }
+    Ok(Json(Storage { bytes: stored.bytes, quota: tenant.quotas.stored_bytes, measured_at: stored.measured_at }))
 }
 
 fn day(text: &str) -> Result<String> {

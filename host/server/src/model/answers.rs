@@ -2,29 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serac_core::report::{Failure, RowCounts, SourceProgress, Standing};
+use serac_core::report::{Failure, SourceKind, SourceProgress, Standing};
 use serac_core::{Audience, SnapshotId, TableName};
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
 use super::Time;
-
-/// What the last statement gave.
-#[derive(Debug, Default, Deserialize, Serialize, ToSchema)]
-pub struct SqlAnswer {
-    pub columns: Vec<String>,
-    pub types: Vec<String>,
-    #[schema(value_type = Vec<Vec<serde_json::Value>>)]
-    pub rows: Vec<Box<RawValue>>,
-    /// Whether `max_rows` left rows out.
-    pub truncated: bool,
-    /// If the statement wrote rows.
-    pub changed: Option<RowCounts>,
-    /// Of all statements.
-    pub notices: Vec<String>,
-    pub milliseconds: u64,
-}
+use crate::error::{ApiError, Result};
 
 #[derive(Debug, Deserialize, Serialize, ToSchema)]
 pub struct Validation {
@@ -37,6 +21,8 @@ pub struct TaskValidation {
     pub name: String,
     pub error: Option<Failure>,
     pub notices: Vec<String>,
+    /// Where it stands, if its target already has progress of it.
+    pub progress: Option<SourceProgress>,
 }
 
 #[derive(Debug, Deserialize, Serialize, ToSchema)]
@@ -54,6 +40,16 @@ pub struct TaskStanding {
     /// The one that holds the task's progress.
     pub target_snapshot: Option<SnapshotId>,
     pub error: Option<Failure>,
+}
+
+impl Validation {
+    /// Fails with the first task's error.
+    pub(crate) fn into_result(self) -> Result<()> {
+        match self.tasks.into_iter().find_map(|task| Some((task.name, task.error?))) {
+            Some((task, error)) => Err(ApiError::from(error).context(format!("task `{task}`"))),
+            None => Ok(()),
+        }
+    }
 }
 
 impl TaskStanding {
@@ -77,7 +73,10 @@ pub struct TableDetail {
     pub name: TableName,
     pub format_version: u8,
     pub location: String,
+    pub comment: Option<String>,
     pub columns: Vec<Column>,
+    /// As `PARTITIONED BY` writes it.
+    pub partitioning: Vec<String>,
     pub properties: BTreeMap<String, String>,
     pub current_snapshot: Option<SnapshotId>,
     pub positions: Vec<Position>,
@@ -89,6 +88,7 @@ pub struct Column {
     #[serde(rename = "type")]
     pub type_name: String,
     pub required: bool,
+    pub comment: Option<String>,
 }
 
 /// Where a task stands in a table.
@@ -97,6 +97,12 @@ pub struct Position {
     pub workload: String,
     pub task: String,
     pub role: TableRole,
+    /// Whether the task has `track`.
+    pub tracks: bool,
+    /// Of what it tracks.
+    pub kind: Option<SourceKind>,
+    /// Why its progress cannot be read.
+    pub error: Option<Failure>,
     /// In a source, the last that was read. In a target, the one that holds the progress.
     pub snapshot: Option<SnapshotId>,
     pub pending_snapshots: usize,
@@ -108,6 +114,8 @@ pub struct Position {
 pub enum TableRole {
     Source,
     Target,
+    /// Its SQL names the table, and it does not track it.
+    Reader,
 }
 
 #[derive(Debug, Deserialize, Serialize, ToSchema)]
@@ -119,4 +127,7 @@ pub struct Snapshot {
     pub committed_at: Time,
     pub operation: String,
     pub summary: BTreeMap<String, String>,
+    /// Those whose history holds it, with `main` first.
+    pub branches: Vec<String>,
+    pub tags: Vec<String>,
 }

@@ -1,10 +1,13 @@
+use std::fmt;
+
 use serac_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Time, check_name};
+use super::{OPERATOR, Time, check_name};
 use crate::error::{ApiError, Result};
 
+pub const SHARED_PREFIX: &str = "shared:";
 /// How many rollbacks can follow each other.
 const PROMOTIONS_KEPT: usize = 100;
 
@@ -31,6 +34,8 @@ pub struct Version {
 /// A task's `component`, unless that is built in.
 #[derive(Clone, Copy, Debug)]
 pub struct Reference<'a> {
+    /// Whether it is one that the operator publishes to all tenants.
+    pub is_shared: bool,
     pub name: &'a str,
     /// Without it, whichever is promoted.
     pub version: Option<u32>,
@@ -40,6 +45,8 @@ pub struct Reference<'a> {
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct UsedComponent {
     pub reference: String,
+    #[serde(default)]
+    pub shared: bool,
     pub name: String,
     pub version: u32,
     pub digest: String,
@@ -50,21 +57,47 @@ impl<'a> Reference<'a> {
         if text.starts_with("builtin:") {
             return Ok(None);
         }
-        let (name, version) = text.split_once('@').map_or((text, None), |(name, version)| (name, Some(version)));
+        let own = text.strip_prefix(SHARED_PREFIX).unwrap_or(text);
+        let (name, version) = own.split_once('@').map_or((own, None), |(name, version)| (name, Some(version)));
         match (check_name("component", name), version.map(str::parse).transpose()) {
-            (Ok(()), Ok(version)) => Ok(Some(Self { name, version })),
+            (Ok(()), Ok(version)) => Ok(Some(Self { is_shared: own != text, name, version })),
             _ => Err(Error::invalid(format!(
-                "`{text}` names no component here: write builtin:NAME, or an uploaded one's NAME or NAME@VERSION. \
-                 `serac deploy` uploads a file"
+                "`{text}` names no component here: write builtin:NAME, shared:NAME, or an uploaded one's NAME or \
+                 NAME@VERSION. `serac deploy` uploads a file"
             ))
             .into()),
         }
     }
 
+    /// Of all the versions of an owner's component.
+    pub fn to(owner: &str, name: &'a str) -> Self {
+        Self { is_shared: owner == OPERATOR, name, version: None }
+    }
+
+    pub fn is_to_same_component(self, other: Reference<'_>) -> bool {
+        self.is_shared == other.is_shared && self.name == other.name
+    }
+
+    pub fn owner(self, tenant: &str) -> &str {
+        if self.is_shared { OPERATOR } else { tenant }
+    }
+
     pub fn missing(self) -> ApiError {
-        let version = self.version.map(|version| format!("@{version}")).unwrap_or_default();
-        Error::new(ErrorKind::NotFound, format!("there is no component `{}{version}`; upload it first", self.name))
-            .into()
+        let advice = if self.is_shared { "" } else { "; upload it first" };
+        Error::new(ErrorKind::NotFound, format!("there is no component `{self}`{advice}")).into()
+    }
+}
+
+impl fmt::Display for Reference<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.is_shared { SHARED_PREFIX } else { "" }, self.name)?;
+        self.version.map_or(Ok(()), |version| write!(f, "@{version}"))
+    }
+}
+
+impl UsedComponent {
+    pub fn pinned(&self) -> Reference<'_> {
+        Reference { is_shared: self.shared, name: &self.name, version: Some(self.version) }
     }
 }
 

@@ -1,8 +1,9 @@
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
+use std::time::Duration;
 
-use serac_core::new_run_id;
 use serac_core::report::{Failure, Status, TaskReport};
 use serac_core::spec::Outline;
+use serac_core::{Error, SnapshotId, new_run_id, units};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -63,16 +64,61 @@ pub struct RunRequest {
     pub task: Option<String>,
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub max_snapshots: Option<NonZeroU32>,
-    /// For a dry run, versions such as `mine@3` to try in place of the workload's.
+    /// Of each source's data files.
+    #[schema(value_type = Option<u64>, minimum = 1)]
+    pub max_bytes: Option<NonZeroU64>,
+    /// Publishes what can be done in this time, such as `5m`, and leaves the rest pending.
+    pub deadline: Option<String>,
+    pub replay: Option<Replay>,
+    /// Keeps a batch on which a component fails.
+    pub save_batch: bool,
+    /// For a dry run, versions such as `mine@3` to try in place of the workload's, and to compare with those.
     pub components: Vec<String>,
+    /// For a dry run, how many of each source's commits to try, though they have been applied.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub last: Option<NonZeroU32>,
+}
+
+/// An interval to apply again. Without `from`, all of the source as it stood at `to`.
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Replay {
+    pub from: Option<SnapshotId>,
+    pub to: SnapshotId,
 }
 
 impl RunRequest {
+    pub fn time(&self) -> serac_core::Result<Option<Duration>> {
+        let time = self.deadline.as_deref().map(units::duration).transpose();
+        time.map_err(|problem| Error::invalid(format!("`deadline`: {problem}")))
+    }
+
+    /// Fails if its fields contradict each other.
+    pub(crate) fn check(&self) -> serac_core::Result<()> {
+        let is_sized = self.max_snapshots.is_some() || self.max_bytes.is_some();
+        let is_bounded = self.time()?.is_some() || is_sized;
+        let is_retry = self.retry_rejects.is_some();
+        let problem = if is_retry && (self.full_refresh || self.dry_run) {
+            "`retry_rejects` cannot be part of a dry run or a full refresh"
+        } else if self.full_refresh && is_sized {
+            "a full refresh is one commit, and takes no `max_snapshots` and no `max_bytes`"
+        } else if self.replay.is_some() && (is_bounded || is_retry || self.full_refresh) {
+            "a replay is one commit of its own, and takes no bounds, no `full_refresh` and no `retry_rejects`"
+        } else if !self.components.is_empty() && !self.dry_run {
+            "`components` is for a dry run; promote a version, or pin it, to run it"
+        } else if self.last.is_some() && (!self.dry_run || self.full_refresh || self.replay.is_some()) {
+            "`last` is for a dry run that is no replay and no full refresh"
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid(problem))
+    }
+
     /// Only a worker can tell which tasks a full refresh reaches, so it is given them all.
     pub(crate) fn narrow(&self, outline: &mut Outline) -> serac_core::Result<()> {
         match &self.task {
             Some(name) if self.full_refresh => outline.step(Some(name)).map(drop),
-            None if self.retry_rejects.is_none() => Ok(()),
+            None if self.retry_rejects.is_none() && self.replay.is_none() => Ok(()),
             name => outline.narrow_to(name.as_deref()),
         }
     }
@@ -120,6 +166,7 @@ impl Run {
         let mut summary = Self { log: Vec::new(), ..self.clone() };
         for task in &mut summary.tasks {
             task.preview.clear();
+            task.difference.iter_mut().for_each(|difference| difference.rows.clear());
             task.component.iter_mut().for_each(|component| component.log.clear());
         }
         summary

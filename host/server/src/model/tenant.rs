@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serac_core::names::DEFAULT_CATALOG;
-use serac_lake::CatalogKeys;
+use serac_lake::{CatalogKeys, Grants, WAREHOUSE_ENDING_KEY};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -15,13 +15,34 @@ const LARGEST_QUOTA: u64 = 1 << 53;
 
 pub type Catalogs = BTreeMap<String, CatalogKeys>;
 
+/// In the place of a tenant's name, for what is no one tenant's.
+pub const OPERATOR: &str = "";
+
 #[derive(Clone, Deserialize, Serialize)]
 pub struct Tenant {
     pub name: String,
     pub created_at: Time,
     pub quotas: Quotas,
-    /// As the operator gave them, secrets included.
+    #[serde(default)]
+    pub is_suspended: bool,
+    /// Whether its workers may use the server's own cloud credentials.
+    #[serde(default)]
+    pub has_cloud_identity: bool,
+    /// Ceilings for its tasks' `limits`, written as those are.
+    #[serde(default)]
+    pub limits: BTreeMap<String, String>,
+    /// These two hold secrets, and are stored sealed.
+    #[serde(skip)]
     pub catalogs: Catalogs,
+    #[serde(skip)]
+    pub grants: Grants,
+}
+
+/// All that is ever shown of a secret.
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Secret {
+    pub name: String,
+    pub updated_at: Time,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Serialize, ToSchema)]
@@ -41,26 +62,10 @@ pub struct Quotas {
     pub workloads: u64,
     /// On each server.
     pub requests_per_second: u64,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    Read,
-    Write,
-    Admin,
-    Operator,
-}
-
-/// Only a hash of the secret is kept.
-#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
-pub struct Token {
-    pub id: String,
-    /// None for an operator's.
-    pub tenant: Option<String>,
-    pub role: Role,
-    pub label: String,
-    pub created_at: Time,
+    /// All files below the roots of its own catalogs.
+    pub stored_bytes: u64,
+    /// In the temporary folder, for each run and each query.
+    pub temporary_bytes: u64,
 }
 
 impl Default for Quotas {
@@ -75,6 +80,8 @@ impl Default for Quotas {
             component_bytes: 1 << 30,
             workloads: 200,
             requests_per_second: 100,
+            stored_bytes: 1 << 40,
+            temporary_bytes: 32 << 30,
         }
     }
 }
@@ -95,24 +102,54 @@ impl Quotas {
 }
 
 impl Tenant {
+    pub fn new(name: String) -> Self {
+        Self {
+            name,
+            created_at: Time::now(),
+            quotas: Quotas::default(),
+            is_suspended: false,
+            has_cloud_identity: false,
+            limits: BTreeMap::new(),
+            catalogs: Catalogs::new(),
+            grants: Grants::default(),
+        }
+    }
+
+    /// The owner of the shared components. It has no tables, and no record in the database.
+    pub fn operator() -> Self {
+        Self::new(OPERATOR.into())
+    }
+
+    pub fn is_operator(&self) -> bool {
+        self.name == OPERATOR
+    }
+
     /// Its cache, and the catalog that it has unless it is given another. Only `warehouse` in it is within its reach.
     pub fn folder(&self, home: &Path) -> PathBuf {
         home.join("tenants").join(&self.name)
     }
 
     pub fn has_own_folder_as_catalog(&self) -> bool {
-        !self.catalogs.contains_key(DEFAULT_CATALOG)
+        !self.is_operator() && !self.catalogs.contains_key(DEFAULT_CATALOG)
+    }
+
+    /// Those that are not granted.
+    pub fn own_catalogs(&self, home: &Path) -> Catalogs {
+        let mut all = self.catalogs.clone();
+        let folder = self.folder(home);
+        if self.has_own_folder_as_catalog() {
+            let keys = [
+                ("uri".into(), format!("sqlite:///{}/catalog.db", folder.display())),
+                ("warehouse".into(), format!("file://{}/warehouse", folder.display())),
+                // Tables name their files by whole paths, and the home may be restored at another.
+                (WAREHOUSE_ENDING_KEY.into(), format!("/tenants/{}/warehouse", self.name)),
+            ];
+            all.insert(DEFAULT_CATALOG.into(), keys.into());
+        }
+        all
     }
 
     pub fn all_catalogs(&self, home: &Path) -> Catalogs {
-        let mut all = self.catalogs.clone();
-        let folder = self.folder(home);
-        all.entry(DEFAULT_CATALOG.into()).or_insert_with(|| {
-            CatalogKeys::from([
-                ("uri".into(), format!("sqlite:///{}/catalog.db", folder.display())),
-                ("warehouse".into(), format!("file://{}/warehouse", folder.display())),
-            ])
-        });
-        all
+        self.own_catalogs(home).into_iter().chain(self.grants.catalogs.clone()).collect()
     }
 }

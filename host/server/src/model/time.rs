@@ -23,6 +23,11 @@ impl Time {
         Self::from_millis(Self::now().millis().saturating_sub(i64::try_from(time.as_millis()).unwrap_or(i64::MAX)))
     }
 
+    #[must_use]
+    pub fn after(self, time: Duration) -> Self {
+        Self::from_millis(self.millis().saturating_add(i64::try_from(time.as_millis()).unwrap_or(i64::MAX)))
+    }
+
     pub fn millis(self) -> i64 {
         self.0.timestamp_millis()
     }

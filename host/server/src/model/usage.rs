@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Serialize, ToSchema)]
 #[serde(default)]
 pub struct Usage {
     pub runs_succeeded: u64,
@@ -16,9 +16,12 @@ pub struct Usage {
     /// From the tenant's storage.
     pub bytes_read: u64,
     pub bytes_written: u64,
+    /// Processor time.
     pub sandbox_ms: u64,
     /// The time for which workers ran.
     pub compute_ms: u64,
+    /// The most that it had stored at once.
+    pub stored_bytes: u64,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -45,5 +48,6 @@ impl Usage {
             (&mut self.compute_ms, more.compute_ms),
         ];
         pairs.into_iter().for_each(|(total, more)| *total = total.saturating_add(more));
+        self.stored_bytes = self.stored_bytes.max(more.stored_bytes);
     }
 }

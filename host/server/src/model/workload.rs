@@ -1,10 +1,13 @@
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use serac_core::report::SourceProgress;
+use serac_core::report::{SourceProgress, Status, WriteState};
+use serac_core::secrets;
 use serac_core::spec::{Outline, Schedule, Spec};
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use super::Time;
+use super::{Run, Time};
 use crate::error::Result;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -23,6 +26,34 @@ pub struct Workload {
     pub lag: Option<Lag>,
     /// The revision and the state of its sources that last started it, and when.
     pub started_by: Option<(u64, String, Time)>,
+    /// The revision whose spec a rollback has given it.
+    pub restored_from: Option<u64>,
+    /// The idempotency key of the request that made this revision.
+    pub saved_with: Option<String>,
+    /// Its `notify.lag`.
+    pub lag_limit: Option<Duration>,
+    #[serde(default)]
+    pub is_lag_announced: bool,
+    #[serde(default)]
+    pub totals: Totals,
+}
+
+/// Of its runs that were not dry.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+pub struct Totals {
+    pub succeeded: u64,
+    pub failed: u64,
+    pub cancelled: u64,
+    pub rejected_rows: u64,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Revision {
+    pub revision: u64,
+    pub created_at: Time,
+    pub restored_from: Option<u64>,
+    #[schema(value_type = Spec)]
+    pub spec: serde_json::Value,
 }
 
 /// Why a workload's sources are looked at.
@@ -44,6 +75,28 @@ impl Workload {
         Ok(Spec::from_json(&self.spec)?.outline()?)
     }
 
+    pub fn as_revision(&self) -> Revision {
+        Revision {
+            revision: self.revision,
+            created_at: self.updated_at,
+            restored_from: self.restored_from,
+            spec: self.spec.clone(),
+        }
+    }
+
+    pub fn set_lag(&mut self, lag: Lag) {
+        self.lag = Some(lag);
+        self.is_lag_announced &= self.lag_passes_limit_at().is_some_and(|time| time <= Time::now());
+    }
+
+    fn lag_passes_limit_at(&self) -> Option<Time> {
+        Some(self.lag?.oldest_unread?.after(self.lag_limit?))
+    }
+
+    pub fn lag_alert_at(&self) -> Option<Time> {
+        self.lag_passes_limit_at().filter(|_| !self.is_lag_announced)
+    }
+
     /// Lets commits that have started it before start it again.
     pub fn forget_sources(&mut self) {
         self.started_by.iter_mut().for_each(|(_, state, _)| state.clear());
@@ -54,6 +107,7 @@ impl Workload {
         let outline = self.outline()?;
         let schedule = if self.paused { Schedule::Manual } else { outline.schedule? };
         self.next_run_at = schedule.next_after(Time::now().0).map(Time);
+        self.lag_limit = outline.notify.and_then(|notify| notify.lag);
         self.watch = match schedule {
             Schedule::OnChange => Watch::ForChanges,
             _ if outline.steps.iter().any(|step| step.is_tracking) => Watch::ForLag,
@@ -61,6 +115,21 @@ impl Workload {
         };
         Ok(())
     }
+}
+
+impl Totals {
+    pub fn count(&mut self, run: &Run) {
+        self.succeeded += u64::from(run.status == Status::Succeeded);
+        self.failed += u64::from(run.status == Status::Failed);
+        self.cancelled += u64::from(run.status == Status::Cancelled);
+        let published = run.tasks.iter().filter(|task| task.write_state == WriteState::Published);
+        self.rejected_rows += published.map(|task| task.rows.rejected).sum::<u64>();
+    }
+}
+
+/// The secrets that a spec's tasks name in their configs.
+pub fn secrets_of_tasks(spec: &serde_json::Value) -> BTreeSet<&str> {
+    spec["task"].as_array().into_iter().flatten().flat_map(|task| secrets::names_in(&task["config"])).collect()
 }
 
 impl Lag {

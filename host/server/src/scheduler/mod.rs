@@ -1,9 +1,11 @@
 //! From a trigger to a finished run. The queue is the table of runs, so it outlives the server and can be shared.
 
+mod alerts;
 mod clock;
 mod dispatch;
 mod execute;
 mod queue;
+mod quiet;
 mod watch;
 
 use std::sync::Arc;
@@ -17,7 +19,7 @@ use crate::server::Server;
 
 /// Goes on until the server drains. Runs are tasks of `tracker`.
 pub async fn start(server: &Arc<Server>, tracker: &TaskTracker) -> Result<()> {
-    if !server.store.is_shared {
+    if !server.store.is_shared() {
         // This is the only server, so whoever had these runs is gone.
         clock::take_over(server, i64::MAX).await?;
     }
@@ -25,7 +27,13 @@ pub async fn start(server: &Arc<Server>, tracker: &TaskTracker) -> Result<()> {
     let draining = server.events.draining.clone();
     let server = server.clone();
     tracker.spawn(draining.run_until_cancelled_owned(async move {
-        tokio::join!(clock::start_due_runs(&server), clock::keep_house(&server), watch::run(&server))
+        tokio::join!(
+            clock::start_due_runs(&server),
+            clock::keep_house(&server),
+            clock::measure_storage(&server),
+            watch::run(&server),
+            alerts::run(&server)
+        )
     }));
     Ok(())
 }

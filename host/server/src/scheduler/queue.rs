@@ -4,10 +4,10 @@ use serac_core::report::{Failure, Status, TaskReport};
 use serac_core::spec::Overlap;
 
 use crate::error::{ApiError, Result};
-use crate::model::{Lag, Run, RunRequest, Tenant, Time, Trigger, Usage, Workload};
+use crate::model::{AlertBody, Lag, Run, RunRequest, Tenant, Time, Trigger, Usage, Workload};
 use crate::server::Server;
 use crate::settings::DEFAULT_COMPUTE;
-use crate::store::{Candidate, Db, StoredRun};
+use crate::store::{Candidate, Db, StoredRun, Window};
 
 pub struct Queue<'a> {
     server: &'a Server,
@@ -67,10 +67,8 @@ impl<'a> Queue<'a> {
                 }
             }
         }
-        let queued = self.db.workloads_with_runs(&tenant, Status::Queued).await?;
-        let most = self.tenant.quotas.queued_runs;
-        if reason_to_skip.is_none() && queued.len() as u64 >= most {
-            match ApiError::quota("queued_runs", most) {
+        if reason_to_skip.is_none() && self.is_full().await? {
+            match ApiError::quota("queued_runs", self.tenant.quotas.queued_runs) {
                 refusal if trigger == Trigger::Manual => return Err(refusal),
                 refusal => reason_to_skip = Some(refusal.error.message),
             }
@@ -84,6 +82,24 @@ impl<'a> Queue<'a> {
             }
             None => Ok(Some(stored.run)),
         }
+    }
+
+    pub(super) async fn is_full(&mut self) -> Result<bool> {
+        let queued = self.db.workloads_with_runs(&self.tenant.name, Status::Queued).await?;
+        Ok(queued.len() as u64 >= self.tenant.quotas.queued_runs)
+    }
+
+    /// The commits that started them may start them again.
+    pub async fn cancel_all(&mut self, reason: &str) -> Result<()> {
+        let tenant = self.tenant.name.clone();
+        for mut workload in self.db.workloads(&tenant, Window::ALL).await? {
+            workload.forget_sources();
+            self.db.save_workload(&tenant, &workload).await?;
+            for open in self.db.open_runs(&tenant, &workload.name).await? {
+                self.cancel(open, reason).await?;
+            }
+        }
+        Ok(())
     }
 
     /// A run that has started is only asked to stop, since it must say what it has written.
@@ -107,6 +123,10 @@ impl<'a> Queue<'a> {
         let mut stored = self.db.run(&candidate.tenant, &candidate.id).await?;
         if stored.run.status != Status::Queued || running.contains(&candidate.workload) {
             return Ok(Claimed::NotThisOne);
+        }
+        // It was added just as the tenant was suspended.
+        if self.tenant.is_suspended && stored.run.started_at.is_none() {
+            return self.cancel(stored, "Cancelled, since the tenant is suspended").await.map(|_| Claimed::NotThisOne);
         }
         if stored.run.started_at.is_none() {
             match self.begin(&mut stored).await {
@@ -162,23 +182,33 @@ impl<'a> Queue<'a> {
         let runs_cancelled = count(Status::Cancelled);
         self.db.add_usage(&tenant, &Usage { runs_succeeded, runs_failed, runs_cancelled, ..Usage::default() }).await?;
         self.db.forget_runs_beyond(&tenant, &run.workload, self.server.settings.keep_runs.get()).await?;
-        self.record_lag(&run).await?;
+        self.record_in_workload(&run).await?;
         tracing::info!(tenant, workload = run.workload, run = run.id, status = status.name(), "a run finished");
         Ok(run)
     }
 
-    /// Only a run in which every tracking task saw its source knows the whole workload's lag.
-    async fn record_lag(&mut self, run: &Run) -> Result<()> {
-        let mut workload = self.db.workload(&self.tenant.name, &run.workload).await?;
-        let source_of = |name: &str| run.tasks.iter().find(|task| task.name == name)?.source;
-        let steps = workload.outline()?.steps;
-        let sources: Option<Vec<_>> =
-            steps.iter().filter(|step| step.is_tracking).map(|step| source_of(&step.name)).collect();
-        if let Some(lag) = sources.and_then(Lag::of) {
-            workload.lag = Some(lag);
-            self.db.save_workload(&self.tenant.name, &workload).await?;
+    async fn record_in_workload(&mut self, run: &Run) -> Result<()> {
+        if run.dry_run || run.status == Status::Skipped {
+            return Ok(());
         }
-        Ok(())
+        let tenant = &self.tenant.name;
+        let mut workload = self.db.workload(tenant, &run.workload).await?;
+        let outline = workload.outline()?;
+        workload.totals.count(run);
+        // Only a run in which every tracking task saw its source knows the whole workload's lag.
+        let source_of = |name: &str| run.tasks.iter().find(|task| task.name == name)?.source;
+        let tracking = outline.steps.iter().filter(|step| step.is_tracking);
+        let sources: Option<Vec<_>> = tracking.map(|step| source_of(&step.name)).collect();
+        if let Some(lag) = sources.and_then(Lag::of) {
+            workload.set_lag(lag);
+        }
+        self.db.save_workload(tenant, &workload).await?;
+        match outline.notify {
+            Some(notify) if run.status == Status::Failed => {
+                self.db.add_alert(notify.webhook, AlertBody::of_failure(tenant, run)).await
+            }
+            _ => Ok(()),
+        }
     }
 
     async fn save(&mut self, stored: StoredRun) -> Result<StoredRun> {

@@ -8,10 +8,10 @@ use serac_core::Cancellation;
 use tokio::task::JoinSet;
 use tokio::time::MissedTickBehavior;
 
+use super::quiet::QuietTenants;
 use super::{Queue, log_failure};
-use crate::Standings;
 use crate::error::{ApiError, Result};
-use crate::model::{Lag, RunRequest, Time, Trigger, Watch, Workload};
+use crate::model::{Lag, RunRequest, Standings, Time, Trigger, Watch, Workload};
 use crate::server::Server;
 use crate::worker::{Ended, Job, Worker};
 
@@ -23,6 +23,8 @@ const USUAL_LOOK_TIME: Duration = Duration::from_secs(2);
 const LOOK_TIME: Duration = Duration::from_secs(60);
 /// How long a workload that did not catch up rests before the same commits start it again.
 const REST: Duration = Duration::from_secs(5 * 60);
+/// How long a tenant goes without a look, if its catalogs show no commit.
+const LONGEST_QUIET: Duration = Duration::from_secs(60 * 60);
 
 pub(super) async fn run(server: &Arc<Server>) {
     let mut ticks = tokio::time::interval(server.settings.watch_every);
@@ -32,13 +34,14 @@ pub(super) async fn run(server: &Arc<Server>) {
     // Tenants in the order of their turns, each with the most loosely watched workloads that are to be looked at.
     let mut wanted: Vec<(String, Watch)> = Vec::new();
     let mut rounds = 0..;
+    let quiet = Arc::<QuietTenants>::default();
     loop {
         let (tenants, least) = tokio::select! {
             _ = ticks.tick() => {
                 let is_for_lag = rounds.next().is_some_and(|round: u64| round.is_multiple_of(ROUNDS_FOR_LAG));
                 let least = if is_for_lag { Watch::ForLag } else { Watch::ForChanges };
                 let tenants = async { server.store.read().await?.watched_tenants(least).await };
-                (tenants.await.unwrap_or_default(), least)
+                (quiet.stirred(tenants.await.unwrap_or_default(), least).await, least)
             }
             Ok(tenant) = changes.recv() => (vec![tenant], Watch::ForChanges),
             Some(ended) = looks.join_next_with_id() => {
@@ -57,15 +60,18 @@ pub(super) async fn run(server: &Arc<Server>) {
         {
             let (tenant, least) = wanted.remove(next);
             let server = server.clone();
+            let quiet = quiet.clone();
             let name = tenant.clone();
-            let task = looks.spawn(async move { log_failure("look at sources", look(&server, &tenant, least).await) });
+            let task =
+                looks.spawn(async move { log_failure("look at sources", look(&server, &quiet, &tenant, least).await) });
             under_way.insert(task.id(), (name, Instant::now()));
         }
     }
 }
 
-async fn look(server: &Server, name: &str, least: Watch) -> Result<()> {
+async fn look(server: &Server, quiet: &QuietTenants, name: &str, least: Watch) -> Result<()> {
     let mut db = server.store.read().await?;
+    let edits = db.edits(name).await?;
     let workloads = db.watched_workloads(name, least).await?;
     if workloads.is_empty() {
         return Ok(());
@@ -73,6 +79,10 @@ async fn look(server: &Server, name: &str, least: Watch) -> Result<()> {
     let tenant = db.tenant(name).await?;
     let began = Time::now();
     drop(db);
+    if tenant.is_suspended {
+        return Ok(());
+    }
+    let look = quiet.begin_look(name, &tenant.all_catalogs(&server.home), edits, least).await;
     let job = Job::Standings { specs: workloads.iter().map(|workload| workload.spec.clone()).collect() };
     let worker = Worker { server, tenant: &tenant, compute: server.settings.compute(None)?, time: LOOK_TIME };
     let all: Vec<Standings> = match worker.run(job, &Cancellation::default()).await.0 {
@@ -80,27 +90,36 @@ async fn look(server: &Server, name: &str, least: Watch) -> Result<()> {
         Ended::Failed(cause) | Ended::CutOff { cause, .. } => return Err(ApiError::from(cause)),
     };
     let mut queue = Queue::lock(server, name).await?;
-    for (seen, standings) in workloads.iter().zip(all) {
+    let mut rest = LONGEST_QUIET;
+    for (seen, standings) in workloads.iter().zip(&all) {
         let current = queue.db.find_workload(name, &seen.name).await?;
         if let Some(workload) = current.filter(|current| current.spec == seen.spec) {
-            act_on(&mut queue, workload, &standings, began).await?;
+            rest = rest.min(act_on(&mut queue, workload, standings, began).await?);
         }
     }
-    queue.commit().await
+    queue.commit().await?;
+    quiet.end_look(name, look, &all, rest);
+    Ok(())
 }
 
-async fn act_on(queue: &mut Queue<'_>, mut workload: Workload, standings: &Standings, seen_at: Time) -> Result<()> {
+/// Returns how long the workload can do without another look, if neither it nor its tables change.
+async fn act_on(
+    queue: &mut Queue<'_>,
+    mut workload: Workload,
+    standings: &Standings,
+    seen_at: Time,
+) -> Result<Duration> {
     let tenant = queue.tenant.name.clone();
     let last = queue.db.last_run(&tenant, &workload.name).await?;
     // A run has moved progress since the look began.
     if last.as_ref().and_then(|run| run.finished_at).is_some_and(|finished| finished.millis() >= seen_at.millis()) {
-        return Ok(());
+        return Ok(Duration::ZERO);
     }
     let is_open = last.is_some_and(|run| run.status.is_open());
     let sources: Vec<_> = standings.tasks.iter().filter_map(|task| task.source).collect();
     let lag = Lag::of(sources.iter().copied());
     let has_new_lag = lag.is_some_and(|lag| workload.lag.is_none_or(|known| !known.is_close_to(lag)));
-    workload.lag = lag.or(workload.lag);
+    lag.into_iter().for_each(|lag| workload.set_lag(lag));
 
     // A source that cannot be read starts a run too, so that the fault shows in the history.
     let is_behind = standings.tasks.iter().any(|task| task.error.is_some())
@@ -114,7 +133,8 @@ async fn act_on(queue: &mut Queue<'_>, mut workload: Workload, standings: &Stand
         // A first run records where the tasks start, even with nothing to read.
         _ => true,
     };
-    let starts = workload.watch == Watch::ForChanges && is_due && !is_open;
+    let is_on_change = workload.watch == Watch::ForChanges;
+    let starts = is_on_change && is_due && !is_open && !queue.is_full().await?;
     if starts {
         workload.started_by = Some((workload.revision, state, Time::now()));
     }
@@ -124,5 +144,10 @@ async fn act_on(queue: &mut Queue<'_>, mut workload: Workload, standings: &Stand
     if starts {
         queue.add(&workload, Trigger::SourceChange, RunRequest::default(), None).await?;
     }
-    Ok(())
+    Ok(match &workload.started_by {
+        _ if !is_on_change => LONGEST_QUIET,
+        _ if is_due && !is_open => Duration::ZERO,
+        Some((_, _, at)) if is_behind => REST.saturating_sub(at.elapsed()),
+        _ => LONGEST_QUIET,
+    })
 }

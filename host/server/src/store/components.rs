@@ -1,13 +1,38 @@
-//! Uploaded components. Their bytes are here too, so that every server has them.
+//! Uploaded components. Their bytes are here too, so that every server has them. The shared ones are the operator's.
 
 use serac_core::spec::Outline;
 use sqlx::{Row, query};
 
 use super::{Db, Window};
 use crate::error::{ApiError, Result};
-use crate::model::{Component, Reference, UsedComponent};
+use crate::model::{Component, OPERATOR, Reference, SHARED_PREFIX, UsedComponent, Workload};
+
+/// A workload that may use an owner's components.
+pub struct User {
+    pub tenant: String,
+    pub workload: Workload,
+    /// What the owner calls it.
+    pub shown: String,
+}
 
 impl Db {
+    /// A tenant's own, or for the operator all that name a shared component.
+    pub async fn workloads_within_reach(&mut self, owner: &str) -> Result<Vec<User>> {
+        let mut all = Vec::new();
+        let only = Some(owner).filter(|owner| *owner != OPERATOR);
+        for tenant in self.tenants_with_workloads(only).await? {
+            for workload in self.workloads(&tenant, Window::ALL).await? {
+                let steps = workload.outline()?.steps;
+                if only.is_some() {
+                    all.push(User { tenant: tenant.clone(), shown: workload.name.clone(), workload });
+                } else if steps.iter().flat_map(|step| &step.component).any(|name| name.starts_with(SHARED_PREFIX)) {
+                    all.push(User { tenant: tenant.clone(), shown: format!("{tenant}/{}", workload.name), workload });
+                }
+            }
+        }
+        Ok(all)
+    }
+
     /// One with no versions if the name is new.
     pub async fn component_or_new(&mut self, tenant: &str, name: &str) -> Result<Component> {
         let sql = "SELECT document FROM serac_components WHERE tenant = $1 AND name = $2";
@@ -48,12 +73,13 @@ impl Db {
             else {
                 continue;
             };
-            let wanted = trials.iter().copied().find(|trial| trial.name == own.name).unwrap_or(own);
-            let component = self.component_or_new(tenant, wanted.name).await?;
+            let wanted = trials.iter().copied().find(|trial| trial.is_to_same_component(own)).unwrap_or(own);
+            let component = self.component_or_new(wanted.owner(tenant), wanted.name).await?;
             let version = wanted.version.or(component.promoted()).and_then(|number| component.version(number));
             let version = version.ok_or_else(|| wanted.missing())?;
             used.push(UsedComponent {
                 reference: written.clone(),
+                shared: wanted.is_shared,
                 name: component.name.clone(),
                 version: version.version,
                 digest: version.digest.clone(),
@@ -78,8 +104,8 @@ impl Db {
         self.execute(query(sql).bind(digest).bind(tenant)).await.map(drop)
     }
 
-    /// Whether any tenant has these bytes.
-    pub async fn has_component_file(&mut self, digest: &str) -> Result<bool> {
-        Ok(self.number(query("SELECT COUNT(*) FROM serac_component_files WHERE digest = $1").bind(digest)).await? > 0)
+    pub async fn has_component_file(&mut self, tenant: &str, digest: &str) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM serac_component_files WHERE digest = $1 AND tenant = $2";
+        Ok(self.number(query(sql).bind(digest).bind(tenant)).await? > 0)
     }
 }

@@ -3,11 +3,17 @@
 //! A record is a JSON document beside the columns by which it is found. Every change is made under its tenant's lock,
 //! which is all that several servers need to agree.
 
+mod alerts;
+mod batches;
 mod components;
+mod keyed_writes;
 mod migrations;
 mod runs;
+mod secrets;
 mod tenants;
+mod tokens;
 mod usage;
+mod vault;
 mod workloads;
 
 use std::collections::HashMap;
@@ -25,16 +31,16 @@ use sqlx::pool::PoolConnection;
 use sqlx::{Any, AnyConnection, AnyPool, Executor, Row, Transaction};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
+use self::vault::Vault;
 use crate::error::Result;
 
+pub use self::components::User;
 pub use self::runs::{Candidate, RunFilter, StoredRun};
-
-/// The lock for what is no one tenant's.
-pub const OPERATOR: &str = "";
 
 const CONNECTIONS: u32 = 8;
 const PATIENCE: Duration = Duration::from_secs(10);
-const SQLITE_SET_UP: &str = "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL";
+const SQLITE_SET_UP: &str =
+    "PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON";
 /// A server that hangs must not hold a tenant's lock for ever.
 const POSTGRES_SET_UP: &str = "SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = '60s'; SET client_min_messages = warning";
@@ -42,16 +48,24 @@ const POSTGRES_SET_UP: &str = "SET default_transaction_isolation = 'read committ
 type Query<'q> = sqlx::query::Query<'q, Any, AnyArguments<'q>>;
 
 pub struct Store {
-    readers: AnyPool,
-    /// SQLite has one writer at a time, and waiting for its connection is quicker than its own retries.
-    writers: AnyPool,
-    pub is_shared: bool,
+    pools: Pools,
+    vault: Arc<Vault>,
     /// Who waits for a tenant's lock waits here, and so holds no connection that another tenant needs.
     turns: std::sync::Mutex<HashMap<String, Arc<Mutex<()>>>>,
 }
 
+struct Pools {
+    readers: AnyPool,
+    /// SQLite has one writer at a time, and waiting for its connection is quicker than its own retries.
+    writers: AnyPool,
+    is_shared: bool,
+}
+
 /// A look at the state, or with a lock a change to it, which is undone unless it is committed.
-pub struct Db(Access);
+pub struct Db {
+    access: Access,
+    vault: Arc<Vault>,
+}
 
 enum Access {
     Reading(PoolConnection<Any>),
@@ -59,38 +73,45 @@ enum Access {
 }
 
 impl Store {
-    pub async fn open(home: &Path, url: Option<&str>) -> serac_core::Result<Self> {
-        sqlx::any::install_default_drivers();
-        let store = match url {
-            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
-                let pool = connect(url, CONNECTIONS, POSTGRES_SET_UP).await?;
-                Self { readers: pool.clone(), writers: pool, is_shared: true, turns: Default::default() }
-            }
-            Some(_) => return Err(Error::invalid("the database's URL must begin with postgresql://")),
-            None => {
-                let url = sqlite_url(home).map_err(|cause| cannot_open(&cause))?;
-                let writers = connect(&url, 1, SQLITE_SET_UP).await?;
-                Self {
-                    readers: connect(&url, CONNECTIONS, SQLITE_SET_UP).await?,
-                    writers,
-                    is_shared: false,
-                    turns: Default::default(),
-                }
-            }
-        };
-        migrations::apply(&store).await?;
-        Ok(store)
+    pub async fn open(home: &Path, url: Option<&str>, key_file: &Path) -> serac_core::Result<Self> {
+        let pools = Pools::open(home, url).await?;
+        let vault = migrations::apply(&pools, key_file).await?.into();
+        Ok(Self { pools, vault, turns: Default::default() })
+    }
+
+    /// Whether other servers may use it too.
+    pub fn is_shared(&self) -> bool {
+        self.pools.is_shared
     }
 
     pub async fn read(&self) -> Result<Db> {
-        Ok(Db(Access::Reading(self.readers.acquire().await?)))
+        Ok(Db { access: Access::Reading(self.pools.readers.acquire().await?), vault: self.vault.clone() })
     }
 
-    /// Permit it briefly, and take no second one meanwhile.
+    /// Hold it briefly, and take no second one meanwhile.
     pub async fn lock(&self, tenant: &str) -> Result<Db> {
         let turn = self.turns.lock().unwrap_or_else(PoisonError::into_inner).entry(tenant.into()).or_default().clone();
         let _turn = turn.lock_owned().await;
-        Ok(Db(Access::Locked { transaction: self.begin(tenant).await?, _turn }))
+        let transaction = self.pools.begin(tenant).await?;
+        Ok(Db { access: Access::Locked { transaction, _turn }, vault: self.vault.clone() })
+    }
+}
+
+impl Pools {
+    async fn open(home: &Path, url: Option<&str>) -> serac_core::Result<Self> {
+        sqlx::any::install_default_drivers();
+        match url {
+            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                let pool = connect(url, CONNECTIONS, POSTGRES_SET_UP).await?;
+                Ok(Self { readers: pool.clone(), writers: pool, is_shared: true })
+            }
+            Some(_) => Err(Error::invalid("the database's URL must begin with postgresql://")),
+            None => {
+                let url = sqlite_url(home).map_err(|cause| cannot_open(&cause))?;
+                let writers = connect(&url, 1, SQLITE_SET_UP).await?;
+                Ok(Self { readers: connect(&url, CONNECTIONS, SQLITE_SET_UP).await?, writers, is_shared: false })
+            }
+        }
     }
 
     async fn begin(&self, tenant: &str) -> sqlx::Result<Transaction<'static, Any>> {
@@ -104,7 +125,7 @@ impl Store {
     }
 }
 
-/// The file holds the secrets of tenants' catalogs, so it is made private before SQLite sees it.
+/// The file holds tenants' specs and reports, so it is made private before SQLite sees it.
 fn sqlite_url(home: &Path) -> std::io::Result<String> {
     let path = home.join("server.db");
     DirBuilder::new().recursive(true).mode(0o700).create(home)?;
@@ -128,7 +149,7 @@ fn cannot_open(cause: &dyn std::fmt::Display) -> Error {
 
 impl Db {
     pub async fn commit(self) -> Result<()> {
-        if let Access::Locked { transaction, _turn } = self.0 {
+        if let Access::Locked { transaction, _turn } = self.access {
             transaction.commit().await?;
         }
         Ok(())
@@ -139,7 +160,7 @@ impl Db {
     }
 
     fn connection(&mut self) -> &mut AnyConnection {
-        match &mut self.0 {
+        match &mut self.access {
             Access::Reading(connection) => connection,
             Access::Locked { transaction, .. } => transaction,
         }

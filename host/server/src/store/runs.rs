@@ -140,6 +140,12 @@ impl Db {
         self.pairs(query(sql).bind(millis)).await
     }
 
+    /// Whether a server has one of the tenant's runs under a lease that lasts beyond this time.
+    pub async fn has_leased_run(&mut self, tenant: &str, millis: i64) -> Result<bool> {
+        let sql = "SELECT COUNT(*) FROM serac_runs WHERE status = 'running' AND tenant = $1 AND lease_until >= $2";
+        Ok(self.number(query(sql).bind(tenant).bind(millis)).await? > 0)
+    }
+
     /// Keeps a workload's newest finished runs, and those whose idempotency key still counts.
     pub async fn forget_runs_beyond(&mut self, tenant: &str, workload: &str, kept: usize) -> Result<()> {
         let sql = "DELETE FROM serac_runs WHERE tenant = $1 AND workload = $2 AND finished_at IS NOT NULL

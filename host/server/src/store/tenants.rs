@@ -1,68 +1,99 @@
-//! Tenants and their tokens.
+use serac_lake::Grants;
+use serde::{Deserialize, Serialize};
+use sqlx::any::AnyRow;
+use sqlx::{Row, query};
 
-use sha2::{Digest, Sha256};
-use sqlx::query;
-
-use super::{Db, OPERATOR, Window};
+use super::{Db, Query, Window, document};
 use crate::error::{ApiError, Result};
-use crate::model::{Role, Tenant, Time, Token};
+use crate::model::{Catalogs, Tenant, Time};
 
-/// A secret is 256 random bits, so a fast hash is as good as a slow one.
-fn hash(secret: &str) -> String {
-    hex::encode(Sha256::digest(secret))
+/// Each has a column `tenant`. Usage is left out, since it is never deleted.
+const TABLES_OF_A_TENANT: [&str; 11] = [
+    "serac_tokens",
+    "serac_secrets",
+    "serac_components",
+    "serac_component_files",
+    "serac_workloads",
+    "serac_revisions",
+    "serac_runs",
+    "serac_batches",
+    "serac_alerts",
+    "serac_keyed_writes",
+    "serac_storage",
+];
+
+#[derive(Deserialize, Serialize)]
+struct Sealed {
+    catalogs: Catalogs,
+    #[serde(default)]
+    grants: Grants,
+}
+
+pub(super) fn sealed_place(tenant: &str) -> String {
+    format!("tenant {tenant}")
 }
 
 impl Db {
+    fn unsealed(&self, row: &AnyRow) -> Result<Tenant> {
+        let tenant: Tenant = document(row, 0)?;
+        let opened = self.vault.open(&sealed_place(&tenant.name), &row.try_get::<String, _>(1)?)?;
+        let Sealed { catalogs, grants } = serde_json::from_str(&opened)?;
+        Ok(Tenant { catalogs, grants, ..tenant })
+    }
+
+    async fn selected_tenants(&mut self, select: Query<'_>) -> Result<Vec<Tenant>> {
+        self.rows(select).await?.iter().map(|row| self.unsealed(row)).collect()
+    }
+
     pub async fn find_tenant(&mut self, name: &str) -> Result<Option<Tenant>> {
-        self.document(query("SELECT document FROM serac_tenants WHERE name = $1").bind(name)).await
+        let select = query("SELECT document, sealed FROM serac_tenants WHERE name = $1").bind(name);
+        Ok(self.selected_tenants(select).await?.pop())
     }
 
     pub async fn tenant(&mut self, name: &str) -> Result<Tenant> {
         self.find_tenant(name).await?.ok_or_else(|| ApiError::missing("tenant", name))
     }
 
+    /// Fails if the tenant has been suspended or deleted since it was read. Another may have its name by now.
+    pub async fn check_active(&mut self, tenant: &Tenant) -> Result<()> {
+        let is_active = |now: Tenant| !now.is_suspended && now.created_at == tenant.created_at;
+        if tenant.is_operator() || self.find_tenant(&tenant.name).await?.is_some_and(is_active) {
+            return Ok(());
+        }
+        Err(ApiError::suspended())
+    }
+
     pub async fn tenants(&mut self, Window { after, limit }: Window<'_>) -> Result<Vec<Tenant>> {
-        let sql = "SELECT document FROM serac_tenants WHERE name > $1 ORDER BY name LIMIT $2";
-        self.documents(query(sql).bind(after).bind(limit)).await
+        let sql = "SELECT document, sealed FROM serac_tenants WHERE name > $1 ORDER BY name LIMIT $2";
+        self.selected_tenants(query(sql).bind(after).bind(limit)).await
     }
 
     pub async fn save_tenant(&mut self, tenant: &Tenant) -> Result<()> {
-        let sql = "INSERT INTO serac_tenants VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET document = $2";
-        self.execute(query(sql).bind(&tenant.name).bind(serde_json::to_string(tenant)?)).await.map(drop)
+        let sealed =
+            serde_json::to_string(&Sealed { catalogs: tenant.catalogs.clone(), grants: tenant.grants.clone() })?;
+        let sealed = self.vault.seal(&sealed_place(&tenant.name), &sealed)?;
+        let sql = "INSERT INTO serac_tenants (name, document, sealed, is_suspended) VALUES ($1, $2, $3, $4)
+                   ON CONFLICT (name) DO UPDATE SET document = $2, sealed = $3, is_suspended = $4";
+        let save = query(sql).bind(&tenant.name).bind(serde_json::to_string(tenant)?).bind(sealed);
+        self.execute(save.bind(i64::from(tenant.is_suspended))).await?;
+        self.count_edit(&tenant.name).await
     }
 
-    /// The token, and its secret.
-    pub async fn add_token(&mut self, tenant: Option<&str>, role: Role, label: String) -> Result<(Token, String)> {
-        let id = hex::encode(rand::random::<[u8; 8]>());
-        let secret = format!("serac_{}", hex::encode(rand::random::<[u8; 32]>()));
-        let token = Token { id, tenant: tenant.map(String::from), role, label, created_at: Time::now() };
-        let insert = query("INSERT INTO serac_tokens VALUES ($1, $2, $3, $4)").bind(&token.id);
-        self.execute(insert.bind(tenant.unwrap_or(OPERATOR)).bind(hash(&secret)).bind(serde_json::to_string(&token)?))
-            .await?;
-        Ok((token, secret))
+    pub(super) async fn count_edit(&mut self, tenant: &str) -> Result<()> {
+        self.execute(query("UPDATE serac_tenants SET edits = edits + 1 WHERE name = $1").bind(tenant)).await.map(drop)
     }
 
-    pub async fn token_with_secret(&mut self, secret: &str) -> Result<Option<Token>> {
-        self.document(query("SELECT document FROM serac_tokens WHERE hash = $1").bind(hash(secret))).await
+    /// A number that differs after any change to the tenant or to its workloads.
+    pub async fn edits(&mut self, tenant: &str) -> Result<i64> {
+        self.number(query("SELECT COALESCE(MAX(edits), 0) FROM serac_tenants WHERE name = $1").bind(tenant)).await
     }
 
-    /// With no tenant, everyone's.
-    pub async fn tokens(&mut self, tenant: Option<&str>, Window { after, limit }: Window<'_>) -> Result<Vec<Token>> {
-        let sql =
-            "SELECT document FROM serac_tokens WHERE (tenant = $1 OR $1 IS NULL) AND id > $2 ORDER BY id LIMIT $3";
-        self.documents(query(sql).bind(tenant).bind(after).bind(limit)).await
-    }
-
-    pub async fn count_tokens(&mut self, tenant: &str) -> Result<i64> {
-        self.number(query("SELECT COUNT(*) FROM serac_tokens WHERE tenant = $1").bind(tenant)).await
-    }
-
-    /// With no tenant, anyone's.
-    pub async fn delete_token(&mut self, tenant: Option<&str>, id: &str) -> Result<()> {
-        let sql = "DELETE FROM serac_tokens WHERE (tenant = $1 OR $1 IS NULL) AND id = $2";
-        match self.execute(query(sql).bind(tenant).bind(id)).await? {
-            0 => Err(ApiError::missing("token", id)),
-            _ => Ok(()),
+    /// Leaves nothing that a later tenant of this name could see.
+    pub async fn delete_tenant(&mut self, name: &str) -> Result<()> {
+        for table in TABLES_OF_A_TENANT {
+            self.execute(query(&format!("DELETE FROM {table} WHERE tenant = $1")).bind(name)).await?;
         }
+        self.set_usage_aside(name, &format!("{name}@{}", String::from(Time::now()))).await?;
+        self.execute(query("DELETE FROM serac_tenants WHERE name = $1").bind(name)).await.map(drop)
     }
 }

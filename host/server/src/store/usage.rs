@@ -1,4 +1,4 @@
-//! Usage by tenant and day. It is never deleted.
+//! Usage by tenant and day, which is never deleted, and what each tenant has stored.
 
 use std::time::Duration;
 
@@ -6,9 +6,9 @@ use sqlx::{Row, query};
 
 use super::{Db, Window, document};
 use crate::error::Result;
-use crate::model::{DailyUsage, Tenant, Time, Usage};
+use crate::model::{DailyUsage, Stored, Tenant, Time, Usage};
 
-/// In index of a day, for all days together.
+/// In the place of a day, for all days together.
 const TOTAL: &str = "total";
 
 impl Db {
@@ -30,6 +30,50 @@ impl Db {
             self.execute(query(sql).bind(tenant).bind(day).bind(serde_json::to_string(&usage)?)).await?;
         }
         Ok(())
+    }
+
+    /// For a tenant that is deleted.
+    pub(super) async fn set_usage_aside(&mut self, tenant: &str, new_name: &str) -> Result<()> {
+        self.execute(query("DELETE FROM serac_usage WHERE tenant = $1 AND day = $2").bind(tenant).bind(TOTAL)).await?;
+        self.execute(query("UPDATE serac_usage SET tenant = $2 WHERE tenant = $1").bind(tenant).bind(new_name))
+            .await
+            .map(drop)
+    }
+
+    pub async fn stored(&mut self, tenant: &str) -> Result<Stored> {
+        Ok(self
+            .document(query("SELECT document FROM serac_storage WHERE tenant = $1").bind(tenant))
+            .await?
+            .unwrap_or_default())
+    }
+
+    /// With no tenant, everyone's.
+    pub async fn all_stored(&mut self, tenant: Option<&str>) -> Result<Vec<(String, Stored)>> {
+        let sql = "SELECT tenant, document FROM serac_storage WHERE tenant = $1 OR $1 IS NULL";
+        self.rows(query(sql).bind(tenant)).await?.iter().map(|row| Ok((row.try_get(0)?, document(row, 1)?))).collect()
+    }
+
+    pub async fn change_stored(&mut self, tenant: &str, change: impl FnOnce(&mut Stored)) -> Result<Stored> {
+        let earlier = self.stored(tenant).await?;
+        let mut stored = earlier;
+        change(&mut stored);
+        stored.tried_at.get_or_insert(Time::now());
+        let sql = "INSERT INTO serac_storage VALUES ($1, $2, $3)
+                   ON CONFLICT (tenant) DO UPDATE SET measure_at = $2, document = $3";
+        let save = query(sql).bind(tenant).bind(stored.next_measurement().millis());
+        self.execute(save.bind(serde_json::to_string(&stored)?)).await?;
+        if stored.bytes > 0
+            && !stored.is_in_doubt
+            && (stored.bytes, stored.measured_at) != (earlier.bytes, earlier.measured_at)
+        {
+            self.add_usage(tenant, &Usage { stored_bytes: stored.bytes, ..Usage::default() }).await?;
+        }
+        Ok(stored)
+    }
+
+    pub async fn tenants_to_measure(&mut self) -> Result<Vec<String>> {
+        let sql = "SELECT tenant FROM serac_storage WHERE measure_at <= $1 ORDER BY measure_at";
+        self.rows(query(sql).bind(Time::now().millis())).await?.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 
     /// With no tenant, everyone's. Both days are included. The window's key is `DAY/TENANT`.

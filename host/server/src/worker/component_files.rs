@@ -1,40 +1,41 @@
-//! Copies of uploaded components on this machine, named by digest, for workers to read.
+//! Copies of uploaded components on this machine, named by digest, for workers to read. Each owner has its own.
 
 use std::io::Write;
 use std::path::PathBuf;
 
-use super::ComponentFile;
+use serde_json::Value;
+
+use super::{ComponentFile, Supplied};
 use crate::error::{ApiError, Result};
-use crate::model::UsedComponent;
+use crate::model::{OPERATOR, Tenant, UsedComponent, secrets_of_tasks};
 use crate::server::Server;
 
 impl Server {
-    fn component_path(&self, digest: &str) -> PathBuf {
-        self.home.join("components").join(digest.replace(':', "-") + ".wasm")
+    pub fn copies_folder(&self, owner: &str) -> PathBuf {
+        self.home.join("components").join(owner)
+    }
+
+    pub fn compiled_folder(&self, owner: &str) -> PathBuf {
+        if owner == OPERATOR { self.compiled.clone() } else { self.compiled.join("tenants").join(owner) }
+    }
+
+    fn component_path(&self, owner: &str, digest: &str) -> PathBuf {
+        self.copies_folder(owner).join(digest.replace(':', "-") + ".wasm")
     }
 
     pub async fn component_file(&self, tenant: &str, used: &UsedComponent) -> Result<ComponentFile> {
-        let path = self.component_path(&used.digest);
+        let owner = used.pinned().owner(tenant);
+        let path = self.component_path(owner, &used.digest);
+        let file = ComponentFile { reference: used.reference.clone(), digest: used.digest.clone(), path: path.clone() };
         if path.exists() {
-            return Ok(ComponentFile { reference: used.reference.clone(), digest: used.digest.clone(), path });
+            return Ok(file);
         }
-        let content = self.store.read().await?.component_file(tenant, &used.digest).await?;
-        self.write_component_file(&used.reference, &used.digest, content).await
-    }
-
-    pub async fn write_component_file(
-        &self,
-        reference: &str,
-        digest: &str,
-        content: impl AsRef<[u8]> + Send + 'static,
-    ) -> Result<ComponentFile> {
-        let folder = self.home.join("components");
-        let path = self.component_path(digest);
-        let file = ComponentFile { reference: reference.into(), digest: digest.into(), path: path.clone() };
+        let content = self.store.read().await?.component_file(owner, &used.digest).await?;
+        let folder = self.copies_folder(owner);
         let write = move || {
             std::fs::create_dir_all(&folder)?;
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(content.as_ref())?;
+            draft.write_all(&content)?;
             draft.as_file().sync_all()?;
             draft.persist(path).map_err(|error| error.error)
         };
@@ -42,11 +43,25 @@ impl Server {
         Ok(file)
     }
 
-    /// Removes the copy and its machine code, unless some tenant has those bytes.
-    pub async fn forget_component_file(&self, digest: &str) -> Result<()> {
-        if !self.store.read().await?.has_component_file(digest).await? {
-            _ = std::fs::remove_file(self.component_path(digest));
-            serac_core::compiled::forget_compiled(&self.compiled, digest);
+    /// What a worker needs to run the spec's tasks with these components.
+    pub async fn supplied(&self, tenant: &Tenant, spec: &Value, used: &[UsedComponent]) -> Result<Supplied> {
+        let mut supplied = Supplied::default();
+        for each in used {
+            supplied.components.push(self.component_file(&tenant.name, each).await?);
+        }
+        let mut db = self.store.read().await?;
+        for name in secrets_of_tasks(spec) {
+            supplied.secrets.extend(db.secret_value(&tenant.name, name).await?.map(|value| (name.into(), value)));
+        }
+        supplied.sandbox_time = db.sandbox_time_left(tenant).await?;
+        Ok(supplied)
+    }
+
+    /// Removes the copy and its machine code, unless the owner still has those bytes.
+    pub async fn forget_component_file(&self, owner: &str, digest: &str) -> Result<()> {
+        if !self.store.read().await?.has_component_file(owner, digest).await? {
+            _ = std::fs::remove_file(self.component_path(owner, digest));
+            serac_core::compiled::forget_compiled(&self.compiled_folder(owner), digest);
         }
         Ok(())
     }

@@ -5,23 +5,31 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serac_core::report::Failure;
+use serac_core::results::ResultFormat;
 use serac_core::{SnapshotId, TableName};
+use serac_lake::{Grants, Room};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::model::{Catalogs, RunRequest, Usage};
+use crate::script::{KeyedWrite, StatementOutcome};
 
 #[derive(Deserialize, Serialize)]
 pub struct Order {
     pub tenant: String,
     pub home: PathBuf,
     pub catalogs: Catalogs,
-    /// Those that the operator grants the tenant.
-    pub connections: std::collections::BTreeMap<String, serac_lake::Connection>,
+    pub grants: Grants,
+    pub has_cloud_identity: bool,
+    /// The operator's ceilings for tasks' `limits`.
+    pub limits: BTreeMap<String, String>,
     pub cache_bytes: u64,
     pub compiled: PathBuf,
+    pub own_compiled: PathBuf,
     pub memory_bytes: u64,
+    pub temporary_bytes: u64,
+    pub room: Option<Room>,
     pub threads: usize,
     pub cluster: Option<serac_core::cluster::Access>,
     pub job: Job,
@@ -30,8 +38,10 @@ pub struct Order {
 /// Each comment names the answer.
 #[derive(Deserialize, Serialize)]
 pub enum Job {
-    /// `SqlAnswer`
+    /// Nothing, after the rows.
     Sql(SqlJob),
+    /// `Loaded`
+    Push(PushJob),
     /// `Vec<String>`
     Namespaces { catalog: String, parent: Option<String> },
     /// `Vec<String>`
@@ -43,36 +53,42 @@ pub enum Job {
     /// `Option<String>`, the interface's version.
     Compile(ComponentFile),
     /// `Validation`
-    Validate { spec: Value, components: Vec<ComponentFile>, sandbox_time: Duration },
+    Validate { spec: Value, supplied: Supplied },
     /// `Vec<Standings>`
     Standings { specs: Vec<Value> },
-    /// `Option<SnapshotId>`
+    /// `SourceProgress`
     Reset { spec: Value, task: String, to: String, confirm: bool },
     /// `TaskReport`
-    Task(TaskJob),
+    Task(Box<TaskJob>),
     /// `Option<TaskReport>`
     Published { spec: Value, task: String, run_id: String },
     /// `SqlAnswer`
     Rejects { spec: Value, task: String, run_id: String },
+    /// `u64`, the stored bytes.
+    Measure,
+    /// Nothing.
+    Purge { specs: Vec<Value> },
 }
 
 impl Job {
-    pub fn runs_a_component(&self) -> bool {
-        let tasks = |spec: &'_ Value| spec["task"].as_array().cloned().unwrap_or_default();
-        let applies_events =
-            |sql: &str| ["cdc", "changes"].iter().any(|word| sql.to_lowercase().contains(&format!("{word} into")));
-        let has_one = |task: &Value| task["component"].is_string() || task["sql"].as_str().is_some_and(applies_events);
+    pub fn may_write(&self) -> bool {
         match self {
-            Self::Validate { spec, .. } => tasks(spec).iter().any(has_one),
-            Self::Task(job) => {
-                tasks(&job.spec).iter().any(|task| (job.request.dry_run || task["name"] == job.task) && has_one(task))
-            }
-            _ => false,
+            Self::Sql(job) => job.may_write,
+            Self::Task(job) => !job.request.dry_run,
+            other => matches!(other, Self::Push(_) | Self::Reset { .. }),
+        }
+    }
+
+    pub fn idempotency_key(&self) -> Option<&str> {
+        match self {
+            Self::Sql(job) => job.key.as_deref(),
+            Self::Push(job) => job.key.as_deref(),
+            _ => None,
         }
     }
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct SqlJob {
     pub sql: String,
     pub parameters: BTreeMap<String, String>,
@@ -80,16 +96,54 @@ pub struct SqlJob {
     pub namespace: Option<String>,
     pub max_rows: Option<usize>,
     pub may_write: bool,
+    pub form: AnswerForm,
+    pub key: Option<String>,
+    /// What the server remembers under the key.
+    pub earlier: Vec<KeyedWrite>,
+}
+
+/// What a script's rows are sent as.
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
+pub enum AnswerForm {
+    /// An `SqlAnswer`, after the last statement has ended.
+    #[default]
+    Document,
+    /// The last statement's.
+    File(ResultFormat),
+    /// An Arrow stream for each query.
+    Script,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct PushJob {
+    pub table: String,
+    pub body: PathBuf,
+    pub content_type: Option<String>,
+    pub query: Vec<(String, String)>,
+    pub key: Option<String>,
+    /// What the server remembers under the key.
+    pub earlier: Vec<KeyedWrite>,
 }
 
 #[derive(Deserialize, Serialize)]
 pub struct TaskJob {
     pub spec: Value,
     pub task: String,
-    pub components: Vec<ComponentFile>,
+    pub supplied: Supplied,
+    /// The workload's own version of the task's component, if a dry run tries another.
+    pub own_component: Option<ComponentFile>,
     pub run_id: String,
     pub request: RunRequest,
+    /// Since the run started.
+    pub elapsed: Duration,
     pub is_in_doubt: bool,
+    pub save_batch: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+pub struct Supplied {
+    pub components: Vec<ComponentFile>,
+    pub secrets: BTreeMap<String, String>,
     /// What is left of the tenant's quota.
     pub sandbox_time: Duration,
 }
@@ -103,9 +157,39 @@ pub struct ComponentFile {
 }
 
 #[derive(Deserialize, Serialize)]
+pub enum Instruction {
+    Stop,
+    /// Answers [`Message::Committed`].
+    GoOn,
+    Room(Room),
+}
+
+#[derive(Deserialize, Serialize)]
+pub enum Message {
+    /// Now and then, so that it counts even if the worker is killed.
+    Used(Used),
+    /// With the outcome that stands if no other follows.
+    Begun(Box<StatementOutcome>),
+    Ended(Box<StatementOutcome>),
+    /// The worker waits until the server has written it down.
+    Committed(KeyedWrite),
+    /// So many bytes follow the line.
+    Rows(usize),
+    Reply(Reply),
+}
+
+/// So far.
+#[derive(Clone, Copy, Default, Deserialize, PartialEq, Serialize)]
+pub struct Used {
+    pub usage: Usage,
+    pub stored_bytes: u64,
+    pub has_deleted: bool,
+}
+
+#[derive(Deserialize, Serialize)]
 pub struct Reply {
     pub outcome: Outcome,
-    pub usage: Usage,
+    pub used: Used,
 }
 
 #[derive(Deserialize, Serialize)]

@@ -12,6 +12,8 @@ use serac_lake::{Listed, Storage};
 use serac_spark::{Error, Result};
 use tempfile::TempPath;
 
+use crate::blocking::on_thread;
+
 /// What Hive and Spark name the folder of a partition whose value is NULL.
 const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -37,7 +39,7 @@ pub(super) enum Place {
 
 /// A file's bytes on this machine, for as long as this is kept.
 #[derive(Clone)]
-pub(super) struct LocalFile {
+pub struct LocalFile {
     pub input: InputFile,
     _copy: Option<Arc<TempPath>>,
 }
@@ -56,6 +58,25 @@ impl FoundFile {
 
     pub(super) fn remote(listed: Listed, base: &Arc<str>, below: String, place: Place) -> Self {
         Self { arrived: listed.modified, listed, base: base.clone(), below, place }
+    }
+
+    pub(super) fn with_content(self, content: TempPath) -> Self {
+        Self { place: Place::Downloaded(content.into()), ..self }
+    }
+
+    /// The same rows, in a format that a load reads.
+    pub async fn loadable(self) -> Result<Self> {
+        if !serac_ingest::is_arrow_name(self.name()) {
+            return Ok(self);
+        }
+        let local = self.fetch().await?;
+        let converted = on_thread(move || Ok(serac_ingest::arrow_as_parquet(&{ local }.input)?)).await?;
+        Ok(self.with_content(converted))
+    }
+
+    /// Its name, after the folders that give its rows values.
+    pub fn relative_path(&self) -> &str {
+        if self.below.is_empty() { self.name() } else { &self.below }
     }
 
     /// As the user would write it.
@@ -85,7 +106,7 @@ impl FoundFile {
         pairs.map(|(name, value)| (decoded(name), (value != NULL_FOLDER).then(|| decoded(value)))).collect()
     }
 
-    pub(super) async fn fetch(&self) -> Result<LocalFile> {
+    pub async fn fetch(&self) -> Result<LocalFile> {
         let copy = match &self.place {
             Place::Disk(..) => None,
             Place::Bucket(storage) => Some(Arc::new(storage.download(&self.listed).await?)),

@@ -8,6 +8,7 @@ mod interval;
 mod journal;
 mod listing;
 mod pattern;
+mod pushed;
 mod reading;
 mod scan;
 
@@ -21,12 +22,13 @@ use serac_lake::progress::{Checkpoint, FilesCheckpoint, SideTable};
 use serac_spark::{Error, Result};
 
 pub use self::format::{FileFormat, METADATA};
-pub use self::found::FoundFile;
+pub use self::found::{FoundFile, LocalFile};
 pub use self::guess::Guess;
 use self::interval::FilesInterval;
 pub use self::journal::JOURNAL_VERSION;
 use self::journal::Journal;
 pub use self::listing::find;
+pub use self::pushed::{Body, Pushed, load_key};
 pub use self::reading::{FileBatch, FileSet};
 pub use self::scan::read_files;
 use crate::source::other_source;

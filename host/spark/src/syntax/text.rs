@@ -88,6 +88,11 @@ impl Sql {
         &self.source[self.bytes()]
     }
 
+    /// Where it starts in its script.
+    pub fn line(&self) -> u64 {
+        self.tokens.first().map_or(1, |first| first.at.line)
+    }
+
     fn bytes(&self) -> Range<usize> {
         self.tokens.first().zip(self.tokens.last()).map_or(0..0, |(first, last)| first.bytes.start..last.bytes.end)
     }

@@ -41,11 +41,17 @@ pub(super) fn copy_task() -> TaskId {
     TaskId { workload: String::new(), task: "copy".into() }
 }
 
-pub(crate) async fn find_files(scope: &Scope, load: &Load, catalog: &str) -> Result<FileSet> {
+pub(crate) fn parse_options(written: &[(String, String)]) -> Result<Options> {
     let mut options = Options::default();
     // Every file's columns count in any case.
-    let own = load.options.iter().filter(|(key, _)| !key.eq_ignore_ascii_case("mergeSchema"));
-    own.into_iter().try_for_each(|(key, value)| options.set(key, value))?;
+    for (key, value) in written.iter().filter(|(key, _)| !key.eq_ignore_ascii_case("mergeSchema")) {
+        options.set(key, value)?;
+    }
+    Ok(options)
+}
+
+pub(super) async fn find_files(scope: &Scope, load: &Load, catalog: &str) -> Result<FileSet> {
+    let options = parse_options(&load.options)?;
     let access = scope.access_with_keys_of(catalog);
     Ok(FileSet { files: find(&access, &load.locations, load.folder.as_deref()).await?.into(), access, options })
 }

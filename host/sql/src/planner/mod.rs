@@ -15,6 +15,7 @@ mod merge;
 pub mod mirror;
 mod subqueries;
 
+use serac_core::ErrorKind;
 use serac_core::report::RowCounts;
 use serac_merge::{Committer, Job, Step, Target};
 use serac_spark::ast::{self, Statement, Write, WriteAction};
@@ -55,8 +56,14 @@ pub async fn plan(binder: &mut Binder, sql: &Sql) -> Result<Option<Job>> {
 /// Plans and commits a write that no task tracks. `None` if there was nothing to do.
 pub(crate) async fn write(scope: &Scope, sql: &Sql) -> Result<Option<RowCounts>> {
     let planned = || async { plan(&mut Binder::new(scope), sql).await };
-    let done = Committer::default().write(scope, planned, |_| Ok(())).await?;
-    Ok(done.map(|done| done.result.counts))
+    match Committer::default().write(scope, planned, |_| Ok(())).await {
+        // It may be this very statement that has created the table.
+        Err(taken) if taken.kind == ErrorKind::AlreadyExists && scope.write_key.is_some() => {
+            let Ok(table) = scope.table(&write_of(&sql.statement()?)?.table).await else { return Err(taken) };
+            scope.earlier_write(&table)?.map(Some).ok_or(taken)
+        }
+        done => Ok(done?.map(|done| done.result.counts)),
+    }
 }
 
 async fn change(binder: &mut Binder, parsed: &Parsed<Statement>, target: Target) -> Result<Job> {

@@ -119,7 +119,8 @@ fn term(table: &Table, source_id: i32, transform: Transform) -> Result<String> {
     })
 }
 
-fn partition_terms(table: &Table) -> Result<Vec<String>> {
+/// As `PARTITIONED BY` writes them.
+pub fn partition_terms(table: &Table) -> Result<Vec<String>> {
     let fields =
         table.metadata().default_partition_spec().fields().iter().filter(|field| field.transform != Transform::Void);
     fields.map(|field| term(table, field.source_id, field.transform)).collect()

@@ -1,22 +1,27 @@
-//! `serac load`.
+//! `serac load`, and pushed rows.
 
+use futures::{StreamExt, TryStreamExt, stream};
 use serac_core::ErrorKind;
 use serac_core::report::RowCounts;
 use serac_merge::{Committer, Target};
-use serac_source::files::Guess;
-use serac_spark::ast::Load;
-use serac_spark::{Error, Result};
+use serac_source::files::{FileSet, FoundFile, Guess};
+use serac_spark::Result;
 use tokio::sync::OnceCell;
 
 use crate::binder::Binder;
 use crate::planner;
 use crate::scope::Scope;
 
-pub async fn load(scope: &Scope, name: &[String], load: &Load) -> Result<RowCounts> {
-    let set = planner::load::find_files(scope, load, &scope.table_name(name)?.catalog).await?;
-    if set.files.is_empty() {
-        return Err(Error::new(ErrorKind::NotFound, format!("there is no file in {}", load.locations.join(", "))));
-    }
+pub async fn load(
+    scope: &Scope,
+    name: &[String],
+    files: Vec<FoundFile>,
+    options: &[(String, String)],
+) -> Result<RowCounts> {
+    let options = planner::load::parse_options(options)?;
+    let files: Vec<_> = stream::iter(files).then(FoundFile::loadable).try_collect().await?;
+    let set =
+        FileSet { files: files.into(), access: scope.access_with_keys_of(&scope.table_name(name)?.catalog), options };
     let guess = OnceCell::new();
     let plan = || async {
         let (target, guess) = match Binder::new(scope).target(name).await {

@@ -15,6 +15,7 @@ mod routines;
 mod show;
 
 pub use self::call::{Called, call_as_task};
+pub use self::describe::partition_terms;
 pub use self::load::load;
 
 use serac_spark::ast::{Statement, WriteAction};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::FutureExt;
 use serac_core::report::{SourceProgress, Stage, WriteState};
 use serac_core::spec::Start;
-use serac_core::{ErrorKind, lock};
+use serac_core::{ErrorKind, Hint, lock};
 use serac_lake::Table;
 use serac_merge::{Attempt, Commit, Job, Target, WriteResult, Written};
 use serac_source::Interval;
@@ -127,6 +127,9 @@ impl Round<'_> {
         let records_start = track.start.is_some_and(|start| start != Start::All);
         let has_other_rows = recalled.is_refresh || passes.screen.retried.is_some();
         if portion.interval.commits() == 0 && !records_start && !has_other_rows {
+            if self.options.is_dry {
+                self.scope.notice_with_hint("nothing is new, so the logic was tried on no rows", Hint::LastCommits);
+            }
             return unchanged();
         }
         let provenance = self.provenance(&binder);
@@ -190,8 +193,8 @@ impl Round<'_> {
             _ if *is_refresh => Some(Portion::whole(unread.clone())),
             _ => {
                 let portion = Portion::choose(track, unread, budget, self.max_part_rows()).await?;
-                // A first run checks the logic even if it has nothing to apply it to.
-                portion.filter(|portion| portion.interval.commits() > 0 || marker.is_none())
+                // A first run and a dry run check the logic even if they have nothing to apply it to.
+                portion.filter(|portion| portion.interval.commits() > 0 || marker.is_none() || self.options.is_dry)
             }
         };
         if portion.is_none() {

@@ -15,7 +15,9 @@ pub(crate) fn fit(task: &mut Task) -> Result<()> {
     }
     let reads_appends = !track.reads_changes();
     match (logic.component.name(), &mut track.selection) {
-        ("builtin:upsert", Selection::Latest(latest)) if reads_appends => fit_upsert(logic, latest),
+        ("builtin:upsert", Selection::Latest(latest)) if reads_appends && task.missing_secret.is_none() => {
+            fit_upsert(logic, latest)
+        }
         ("builtin:scd2", _) => fit_history(logic, track),
         ("builtin:cdc", _) => fit_cdc(logic, track),
         _ => Ok(()),

@@ -1,11 +1,19 @@
 //! Which of a workload's tasks build on which.
 
-use serac_core::Result;
+use serac_core::{Result, TableName};
 use serac_spark::Sql;
 use serac_sql::Engine;
 
 use super::{Workload, WorkloadTask};
 use crate::task::{Logic, Origin, Task};
+
+/// The tables that a task's spec names. They need not exist, and their letter case is as it was written.
+pub struct NamedTables {
+    pub source: Option<TableName>,
+    pub target: Option<TableName>,
+    /// In its SQL.
+    pub read: Vec<TableName>,
+}
 
 impl Workload {
     /// The task and those that follow from it, in their order.
@@ -44,29 +52,31 @@ impl Workload {
 
     fn feeds(&self, from: &WorkloadTask, to: &WorkloadTask, engine: &Engine) -> bool {
         let waits = self.outline.steps.iter().any(|step| step.name == to.name && step.after.contains(&from.name));
-        let written = from.task.target_name().ok().and_then(|name| from.task.full_name(engine, &name));
-        let is_written = |name: &Vec<String>| to.task.full_name(engine, name) == written;
-        waits || (written.is_some() && to.task.named_tables().iter().any(is_written))
+        let spelling = |task: &Task, name: TableName| {
+            if task.case_sensitive { name.to_string() } else { name.to_string().to_lowercase() }
+        };
+        let written = from.task.named_tables(engine).target.map(|name| spelling(&from.task, name));
+        let NamedTables { source, target, read } = to.task.named_tables(engine);
+        waits || read.into_iter().chain(source).chain(target).any(|name| Some(spelling(&to.task, name)) == written)
     }
 }
 
 impl Task {
-    fn full_name(&self, engine: &Engine, name: &[String]) -> Option<String> {
-        let name = self.scope(engine, &Default::default()).table_name(name).ok()?.to_string();
-        Some(if self.case_sensitive { name } else { name.to_lowercase() })
-    }
-
-    /// Its source, its target, and the tables in its SQL.
-    fn named_tables(&self) -> Vec<Vec<String>> {
+    pub fn named_tables(&self, engine: &Engine) -> NamedTables {
+        let scope = self.scope(engine, &Default::default());
         let sql = match &self.logic {
             Logic::Sql(sql) => Some(sql),
             Logic::Component(logic) => logic.source.as_ref(),
         };
         let read = sql.and_then(|sql| sql.parse().ok()).map(|parsed| parsed.tables).unwrap_or_default();
         let source = self.track.as_ref().and_then(|track| match &track.origin {
-            Origin::Table { name, .. } => Some(Sql::table_name(name)),
+            Origin::Table { name, .. } => scope.table_name(&Sql::table_name(name)).ok(),
             _ => None,
         });
-        read.iter().map(|table| table.name.clone()).chain(source).chain(self.target_name().ok()).collect()
+        NamedTables {
+            source,
+            target: self.target_name().and_then(|name| scope.table_name(&name)).ok(),
+            read: read.iter().filter_map(|table| scope.table_name(&table.name).ok()).collect(),
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! A workload whose tasks are ready to run.
 
 mod builtins;
+mod dry_run;
 mod graph;
 mod location;
 mod report;
@@ -10,6 +11,7 @@ mod task_spec;
 mod track_spec;
 mod written;
 
+pub use self::graph::NamedTables;
 pub use self::location::Location;
 pub use self::report::limit_use;
 pub use self::run::Observer;
@@ -42,6 +44,8 @@ pub struct Workload {
 pub struct WorkloadTask {
     pub name: String,
     pub task: Task,
+    /// Set if the task has another to try in its place.
+    own_component: Option<Component>,
 }
 
 /// A built-in component, or the one at a path from `folder`.
@@ -70,7 +74,8 @@ impl Workload {
             }
             let find =
                 |written: &str| fetched.get(written).cloned().unwrap_or_else(|| component(written, Path::new("")));
-            Self::new(spec, &Supplies { component: &find, ceilings: None, origin: Some(location) })
+            let secret = |name: &str| given.secret(name);
+            Self::new(spec, &Supplies { component: &find, secret: &secret, ceilings: None, origin: Some(location) })
         };
         workload.await.map_err(|error| error.context(location))
     }
@@ -78,7 +83,12 @@ impl Workload {
     /// Paths start from `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
         let origin = Location::new("workload.toml").in_folder(folder);
-        let supplies = Supplies { component: &|name| component(name, folder), ceilings: None, origin: Some(&origin) };
+        let supplies = Supplies {
+            component: &|name| component(name, folder),
+            secret: &|_| None,
+            ceilings: None,
+            origin: Some(&origin),
+        };
         Self::new(Spec::from_toml(text)?.resolve(&GivenValues::default())?, &supplies)
     }
 

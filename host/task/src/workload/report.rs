@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serac_core::report::{ComponentReport, Failure, LimitUse, Status, TaskReport, Traffic};
 use serac_core::spec::Limits;
-use serac_core::{Audience, Cancellation};
+use serac_core::{Audience, Cancellation, secrets};
 use serac_merge::Meter;
 use serac_sandbox::RunUsage;
+use serde_json::value::RawValue;
 
 use super::WorkloadTask;
 use crate::outcome::TaskRun;
@@ -24,10 +25,11 @@ pub(crate) fn task_report(
             digest: logic.component.digest().into(),
             log,
             limits: limit_use(&usage, &logic.limits),
+            cpu_ms: usage.cpu_time.as_millis() as u64,
         }),
         _ => None,
     };
-    TaskReport {
+    let mut report = TaskReport {
         name: task.name.clone(),
         status: match &run.error {
             None => Status::Succeeded,
@@ -49,6 +51,20 @@ pub(crate) fn task_report(
         cluster: meter.cluster(),
         component,
         preview: run.preview,
+        difference: None,
+    };
+    hide_secrets(&mut report);
+    report
+}
+
+/// Errors and logs have had theirs hidden where they were made.
+pub(super) fn hide_secrets(report: &mut TaskReport) {
+    for notice in &mut report.notices {
+        *notice = secrets::hidden(std::mem::take(notice));
+    }
+    let differing = report.difference.iter_mut().flat_map(|difference| &mut difference.rows);
+    for shown in report.preview.iter_mut().chain(differing) {
+        shown.row = RawValue::from_string(secrets::hidden_in_json(shown.row.get())).unwrap_or_default();
     }
 }
 

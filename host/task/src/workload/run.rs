@@ -43,11 +43,7 @@ struct LocalRunner<'a> {
 
 impl Runner for LocalRunner<'_> {
     async fn attempt(&mut self, step: &TaskOutline, is_in_doubt: bool, stop: &Cancellation) -> TaskReport {
-        let to_come = self.workload.outline.steps.iter().skip_while(|other| other.name != step.name).count();
-        let deadline = self.options.deadline.map(|deadline| Deadline {
-            follows_other_tasks: to_come < self.workload.tasks.len(),
-            ..deadline.shared_by(to_come)
-        });
+        let deadline = self.options.deadline.map(|deadline| self.workload.share_of(deadline, &step.name));
         let options = RunOptions { cancellation: stop.clone(), deadline, ..self.options.clone() };
         let meter = Arc::default();
         self.observer.started(&step.name, &meter);
@@ -76,6 +72,12 @@ impl Runner for LocalRunner<'_> {
 }
 
 impl Workload {
+    /// A task's part of the run's time, which it shares with those that are still to come.
+    pub fn share_of(&self, deadline: Deadline, task: &str) -> Deadline {
+        let to_come = self.outline.steps.iter().skip_while(|other| other.name != task).count();
+        Deadline { follows_other_tasks: to_come < self.tasks.len(), ..deadline.shared_by(to_come) }
+    }
+
     pub async fn run(&self, engine: &Engine, options: &RunOptions, observer: &mut dyn Observer) -> Report {
         let options = RunOptions { run_id: new_run_id(), cache: Arc::default(), ..options.clone() };
         let rehearsal = options.is_dry.then(|| engine.rehearsal());
@@ -94,22 +96,6 @@ impl Workload {
             error: None,
             resources,
         }
-    }
-
-    /// A dry run of one task, after those of the tasks before it in the same rehearsal of the engine.
-    pub async fn try_out(
-        &self,
-        task: &WorkloadTask,
-        engine: &Engine,
-        rehearsal: &Engine,
-        options: &RunOptions,
-        meter: &Arc<Meter>,
-    ) -> TaskReport {
-        let options = RunOptions { feeds_others: self.feeds_others(task, engine), ..options.clone() };
-        let stands_alone =
-            || !options.feeds_others && task.task.events().is_none() && self.upstream(&task.name, engine).is_empty();
-        let engine = if engine.has_cluster() && stands_alone() { engine } else { rehearsal };
-        task.attempt(engine, &options, false, meter).await
     }
 }
 

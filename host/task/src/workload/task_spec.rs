@@ -3,7 +3,7 @@
 use serac_core::spec::{
     Events, Limits, NewColumns, OnError, Outline, TaskSpec, list, parse_limits, toml_to_json, toml_to_text,
 };
-use serac_core::{Error, Hint, Result, TaskId, digest, units};
+use serac_core::{Error, Hint, Result, TaskId, digest, secrets, units};
 use serac_sandbox::Component;
 use serac_spark::ast::{AutoCdc, Statement};
 use serac_spark::{Sql, Variables, parse_columns};
@@ -20,6 +20,8 @@ const CDC: &str = "builtin:cdc";
 pub struct Supplies<'a> {
     /// The component that a task's `component` names.
     pub component: &'a dyn Fn(&str) -> Result<Component>,
+    /// The value of a secret that a task's `config` names.
+    pub secret: &'a dyn Fn(&str) -> Option<String>,
     /// The most that a task's `limits` may ask for.
     pub ceilings: Option<&'a Limits>,
     /// The workload's file, from which a source's relative path starts.
@@ -51,11 +53,15 @@ pub(crate) fn build(
         maintenance: workload.maintenance,
         variables: variables.clone(),
         spec_hash,
+        missing_secret: None,
     };
+    if let Logic::Component(logic) = &mut task.logic {
+        task.missing_secret = secrets::fill_in(&mut logic.config, supplies.secret).err();
+    }
     check_rejects(&task)?;
     check_call(&task)?;
     builtins::fit(&mut task)?;
-    Ok(WorkloadTask { name: spec.name, task })
+    Ok(WorkloadTask { name: spec.name, task, own_component: None })
 }
 
 fn check_rejects(task: &Task) -> Result<()> {

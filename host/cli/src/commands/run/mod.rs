@@ -1,15 +1,18 @@
 mod here;
 mod on_server;
 
-use std::path::PathBuf;
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serac_core::report::Report;
 use serac_core::{Error, Result, units};
+use serac_merge::BatchFile;
 use serac_sql::Engine;
-use serac_task::{Replay, RunOptions, Workload};
+use serac_task::{Logic, Replay, RunOptions, Workload};
 
 pub use self::here::Manner;
+pub use self::on_server::finished;
 use crate::client::Remote;
 use crate::invocation::Invocation;
 use crate::{home, signals};
@@ -50,9 +53,13 @@ pub struct Arguments {
     to: Option<i64>,
     #[command(flatten)]
     remote: Remote,
-    /// In a dry run, try this version in place of the workload's
-    #[arg(long, value_name = "NAME@VERSION", requires_all = ["server", "dry_run"])]
+    /// In a dry run, try this in place of the task's component, and show the rows in which the two differ. It is a
+    /// file, or on a server NAME@VERSION
+    #[arg(long, value_name = "COMPONENT", requires = "dry_run")]
     with: Vec<String>,
+    /// In a dry run, try the source's last commits, on the target as it was before them
+    #[arg(long, value_name = "N", requires = "dry_run", conflicts_with_all = ["replay", "full_refresh"])]
+    last: Option<NonZeroU32>,
     /// A second start with this key gives the first one's run
     #[arg(long, value_name = "KEY", requires = "server")]
     idempotency_key: Option<String>,
@@ -61,13 +68,14 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
         let cancellation = signals::cancellation()?;
-        if let Some(client) = self.remote.client()? {
-            return self.run_on_server(&client, &cancellation).await;
+        if let Some(server) = self.remote.connection()? {
+            return self.run_on_server(server, &cancellation).await;
         }
         let options = RunOptions {
             is_dry: self.dry_run,
             is_full_refresh: self.full_refresh,
-            save_batch: self.save_batch.clone(),
+            last_commits: self.last.map(|count| count.get() as usize),
+            save_batch: self.save_batch.clone().map(|path| BatchFile { place: format!("in {}", path.display()), path }),
             replay: self.to.map(|to| Replay { from: self.from, to }),
             ..self.invocation.options(None, &cancellation)
         };
@@ -79,6 +87,18 @@ impl Arguments {
 
     fn manner(&self) -> Manner {
         Manner { json: self.json, is_dry: self.dry_run, poll: self.follow.then_some(self.poll) }
+    }
+
+    fn try_other_component(&self, workload: &mut Workload) -> Result<()> {
+        let mut with_components =
+            workload.tasks.iter_mut().filter(|task| matches!(task.task.logic, Logic::Component(_)));
+        match (&self.with[..], with_components.next(), with_components.next()) {
+            ([], ..) => Ok(()),
+            ([file], Some(task), None) => task.try_component(serac_task::component(file, Path::new(""))?),
+            _ => Err(Error::invalid(
+                "--with takes one file, for a run in which one task has a component; name that with --task",
+            )),
+        }
     }
 
     async fn open(&self, options: &RunOptions) -> Result<(Workload, Engine)> {
@@ -94,6 +114,7 @@ impl Arguments {
             None if !self.replay => {}
             only => workload.narrow_to(only.as_deref())?,
         }
+        self.try_other_component(&mut workload)?;
         if self.follow {
             workload.check_repeatable("--follow")?;
         }

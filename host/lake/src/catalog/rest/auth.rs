@@ -121,7 +121,7 @@ impl Auth {
                 ErrorKind::InvalidInput.error("SigV4 needs a valid `rest.signing-region` and `rest.signing-name`")
             );
         };
-        let credentials = self.connections.aws.credentials(&self.properties, &["client"]).await?.get_credential().await;
+        let credentials = self.connections.aws_credentials(&self.properties, &["client"]).await?.get_credential().await;
         let credentials = credentials.map_err(|error| ErrorKind::Catalog.error(error.to_string()))?;
         // The signature takes the header's place, and Iceberg's own client moves a token aside like this.
         if let Some(token) = request.headers_mut().remove(AUTHORIZATION) {

@@ -1,18 +1,21 @@
+//! A tenant's components, or for the operator the shared ones.
+
+mod release;
 mod upload;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::auth::{Reader, Writer};
-use super::extract::{Document, Path, Query};
+use super::auth::Caller;
+use super::extract::{Path, Query};
 use super::page::{Page, Paging};
 use super::{Routes, Shared};
 use crate::error::{ApiError, Result};
-use crate::model::{Component, Reference, Tenant, Version};
+use crate::model::{Component, OPERATOR, Reference, Role, Version};
 use crate::server::Server;
 use crate::store::{Db, Window};
 
@@ -20,14 +23,14 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_components))
         .routes(routes!(get_component, upload::upload_component, delete_component))
-        .routes(routes!(promote_component))
-        .routes(routes!(roll_back_component))
+        .routes(routes!(release::promote_component))
+        .routes(routes!(release::roll_back_component))
         .routes(routes!(delete_version))
 }
 
 #[derive(Serialize, ToSchema)]
 #[schema(as = Component)]
-struct ComponentView {
+pub struct ComponentView {
     name: String,
     /// What a task gets that names no version.
     promoted: Option<u32>,
@@ -37,10 +40,19 @@ struct ComponentView {
     versions: Vec<Version>,
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Promotion {
-    version: u32,
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Whose {
+    /// Those that the operator publishes to all tenants, in place of one's own.
+    #[serde(default)]
+    shared: bool,
+}
+
+impl Whose {
+    fn owner(&self, caller: Caller) -> Result<String> {
+        let own = caller.into_owner(Role::Read)?;
+        Ok(if self.shared { OPERATOR.into() } else { own.name.clone() })
+    }
 }
 
 impl From<Component> for ComponentView {
@@ -52,99 +64,48 @@ impl From<Component> for ComponentView {
 }
 
 /// List components
-#[utoipa::path(get, path = "/components", tag = "components", params(Paging), responses((status = 200, description = "OK", body = Page<ComponentView>)))]
+#[utoipa::path(get, path = "/components", tag = "components", params(Whose, Paging), responses((status = 200, description = "OK", body = Page<ComponentView>)))]
 async fn list_components(
-    Reader(tenant): Reader,
+    caller: Caller,
     State(server): Shared,
+    Query(whose): Query<Whose>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ComponentView>>> {
-    let components = server.store.read().await?.components(&tenant.name, paging.window()?).await?;
+    let components = server.store.read().await?.components(&whose.owner(caller)?, paging.window()?).await?;
     Ok(Json(paging.page(components.into_iter().map(ComponentView::from).collect(), |view| view.name.clone())))
 }
 
 /// Get a component's versions
-#[utoipa::path(get, path = "/components/{name}", tag = "components", responses((status = 200, description = "OK", body = ComponentView)))]
+#[utoipa::path(get, path = "/components/{name}", tag = "components", params(Whose), responses((status = 200, description = "OK", body = ComponentView)))]
 async fn get_component(
-    Reader(tenant): Reader,
+    caller: Caller,
+    Query(whose): Query<Whose>,
     State(server): Shared,
     Path(name): Path<String>,
 ) -> Result<Json<ComponentView>> {
-    Ok(Json(server.store.read().await?.component(&tenant.name, &name).await?.into()))
-}
-
-/// Make a version the one that unpinned tasks run
-#[utoipa::path(
-    post, path = "/components/{name}/promote", tag = "components", request_body = Promotion,
-    responses((status = 200, description = "OK", body = ComponentView))
-)]
-async fn promote_component(
-    Writer(tenant): Writer,
-    State(server): Shared,
-    Path(name): Path<String>,
-    Document(Promotion { version }): Document<Promotion>,
-) -> Result<Json<ComponentView>> {
-    let promote = |component: &mut Component| {
-        component.version(version).ok_or_else(|| ApiError::missing("version", format!("{name}@{version}")))?;
-        component.promote(version);
-        Ok(())
-    };
-    change(&server, &tenant, &name, promote).await
-}
-
-/// Undo the latest promotion
-#[utoipa::path(post, path = "/components/{name}/rollback", tag = "components", responses((status = 200, description = "OK", body = ComponentView)))]
-async fn roll_back_component(
-    Writer(tenant): Writer,
-    State(server): Shared,
-    Path(name): Path<String>,
-) -> Result<Json<ComponentView>> {
-    let roll_back = |component: &mut Component| {
-        component
-            .previous()
-            .ok_or_else(|| ApiError::conflict(format!("no other version of `{name}` was promoted before")))?;
-        component.promotions.pop();
-        Ok(())
-    };
-    change(&server, &tenant, &name, roll_back).await
-}
-
-async fn change(
-    server: &Server,
-    tenant: &Tenant,
-    name: &str,
-    edit: impl FnOnce(&mut Component) -> Result<()>,
-) -> Result<Json<ComponentView>> {
-    let mut db = server.store.lock(&tenant.name).await?;
-    let mut component = db.component(&tenant.name, name).await?;
-    edit(&mut component)?;
-    db.save_component(&tenant.name, &component).await?;
-    db.commit().await.map(|()| Json(component.into()))
+    Ok(Json(server.store.read().await?.component(&whose.owner(caller)?, &name).await?.into()))
 }
 
 /// Delete every version of a component that no workload uses
 #[utoipa::path(delete, path = "/components/{name}", tag = "components", responses((status = 204, description = "Deleted")))]
-async fn delete_component(
-    Writer(tenant): Writer,
-    State(server): Shared,
-    Path(name): Path<String>,
-) -> Result<StatusCode> {
-    delete(&server, &tenant, Reference { name: &name, version: None }).await
+async fn delete_component(caller: Caller, State(server): Shared, Path(name): Path<String>) -> Result<StatusCode> {
+    delete(&server, &caller.into_owner(Role::Write)?.name, &name, None).await
 }
 
 /// Delete a version that is neither promoted nor pinned
 #[utoipa::path(delete, path = "/components/{name}/versions/{version}", tag = "components", responses((status = 204, description = "Deleted")))]
 async fn delete_version(
-    Writer(tenant): Writer,
+    caller: Caller,
     State(server): Shared,
     Path((name, version)): Path<(String, u32)>,
 ) -> Result<StatusCode> {
-    delete(&server, &tenant, Reference { name: &name, version: Some(version) }).await
+    delete(&server, &caller.into_owner(Role::Write)?.name, &name, Some(version)).await
 }
 
 /// With no version, all of them.
-async fn delete(server: &Server, tenant: &Tenant, Reference { name, version }: Reference<'_>) -> Result<StatusCode> {
-    let mut db = server.store.lock(&tenant.name).await?;
-    let mut component = db.component(&tenant.name, name).await?;
+async fn delete(server: &Server, owner: &str, name: &str, version: Option<u32>) -> Result<StatusCode> {
+    let mut db = server.store.lock(owner).await?;
+    let mut component = db.component(owner, name).await?;
     let doomed: Vec<_> =
         component.versions.iter().filter(|each| version.is_none_or(|only| only == each.version)).cloned().collect();
     match version {
@@ -152,30 +113,34 @@ async fn delete(server: &Server, tenant: &Tenant, Reference { name, version }: R
         Some(number) if component.promoted() == version => {
             return Err(ApiError::conflict(format!("`{name}@{number}` is promoted; promote another version first")));
         }
-        _ => check_unused(&mut db, tenant, name, &doomed).await?,
+        _ => check_unused(&mut db, owner, name, &doomed).await?,
     }
     doomed.iter().for_each(|each| component.remove(each.version));
-    db.save_component(&tenant.name, &component).await?;
-    let kept = db.components(&tenant.name, Window::ALL).await?;
+    db.save_component(owner, &component).await?;
+    let kept = db.components(owner, Window::ALL).await?;
     let is_kept = |digest: &str| kept.iter().flat_map(|other| &other.versions).any(|other| other.digest == digest);
     for each in doomed.iter().filter(|each| !is_kept(&each.digest)) {
-        db.delete_component_file(&tenant.name, &each.digest).await?;
+        db.delete_component_file(owner, &each.digest).await?;
     }
     db.commit().await?;
     for each in &doomed {
-        server.forget_component_file(&each.digest).await?;
+        server.forget_component_file(owner, &each.digest).await?;
     }
     Ok(StatusCode::NO_CONTENT)
 }
 
-async fn check_unused(db: &mut Db, tenant: &Tenant, name: &str, versions: &[Version]) -> Result<()> {
-    for workload in db.workloads(&tenant.name, Window::ALL).await? {
-        let mut used = db.resolve_components(&tenant.name, &workload.outline()?, &[]).await?;
-        used.extend(db.open_runs(&tenant.name, &workload.name).await?.into_iter().flat_map(|open| open.run.components));
-        if let Some(used) =
-            used.iter().find(|used| used.name == name && versions.iter().any(|each| each.version == used.version))
-        {
-            return Err(ApiError::conflict(format!("the workload `{}` uses `{name}@{}`", workload.name, used.version)));
+async fn check_unused(db: &mut Db, owner: &str, name: &str, versions: &[Version]) -> Result<()> {
+    let component = Reference::to(owner, name);
+    let is_doomed = |used: Reference| {
+        used.is_to_same_component(component) && versions.iter().any(|each| Some(each.version) == used.version)
+    };
+    for user in db.workloads_within_reach(owner).await? {
+        let mut used = db.resolve_components(&user.tenant, &user.workload.outline()?, &[]).await?;
+        used.extend(
+            db.open_runs(&user.tenant, &user.workload.name).await?.into_iter().flat_map(|open| open.run.components),
+        );
+        if let Some(used) = used.iter().find(|used| is_doomed(used.pinned())) {
+            return Err(ApiError::conflict(format!("the workload `{}` uses `{}`", user.shown, used.pinned())));
         }
     }
     Ok(())

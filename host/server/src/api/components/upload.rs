@@ -6,15 +6,15 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::api::Shared;
-use crate::api::auth::Writer;
-use crate::api::extract::{self, Path};
+use crate::api::auth::Caller;
+use crate::api::extract::{self, Binary, Path};
 use crate::error::{ApiError, Result};
 use crate::limits::COMPONENT_BYTES;
 use crate::load::Permit;
-use crate::model::{Component, Tenant, Time, Version, check_name};
+use crate::model::{Component, Reference, Role, Tenant, Time, Version, check_name};
 use crate::server::Server;
 use crate::store::{Db, Window};
-use crate::worker::Job;
+use crate::worker::{ComponentFile, Job, Process};
 
 #[derive(Serialize, ToSchema)]
 pub struct Uploaded {
@@ -23,11 +23,6 @@ pub struct Uploaded {
     digest: String,
     promoted: bool,
 }
-
-/// A WebAssembly component.
-#[derive(ToSchema)]
-#[schema(value_type = String, format = Binary)]
-struct Wasm(#[expect(dead_code, reason = "it only describes a body")] Vec<u8>);
 
 type Answer = (StatusCode, Json<Uploaded>);
 
@@ -53,17 +48,18 @@ fn answer(status: StatusCode, component: &Component, version: &Version) -> Answe
 
 /// Upload a version, which is compiled before it is accepted. The first is promoted
 #[utoipa::path(
-    put, path = "/components/{name}", tag = "components", request_body(content = Wasm, content_type = "application/octet-stream"),
+    put, path = "/components/{name}", tag = "components", request_body(content = Binary, content_type = "application/octet-stream"),
     responses((status = 200, description = "These bytes are a version already", body = Uploaded), (status = 201, description = "Added", body = Uploaded))
 )]
 pub async fn upload_component(
-    Writer(tenant): Writer,
+    caller: Caller,
     State(server): Shared,
     Path(name): Path<String>,
     body: Body,
 ) -> Result<Answer> {
-    // The place comes before the body, so that it bounds what a tenant's uploads hold in memory too.
+    let tenant = caller.into_owner(Role::Upload)?;
     check_name("component", &name)?;
+    // The place comes before the body, so that it bounds what a tenant's uploads hold in memory too.
     let slot = server.load.admit_query(&tenant).await?;
     let content = extract::read(body, COMPONENT_BYTES).await?;
     let hash = move || Upload { name, digest: serac_core::digest(&content), content: content.into() };
@@ -71,11 +67,11 @@ pub async fn upload_component(
     if let Some(known) = known_or_allowed(&mut server.store.read().await?, &tenant, &upload).await? {
         return Ok(known);
     }
-    // It goes on if the client hangs up, so that the file is either accepted or removed.
+    // It goes on if the client hangs up, so that the machine code is either accepted or removed.
     let finish = async move {
         let added = add(&server, &tenant, &slot, &upload).await;
         if added.is_err() {
-            server.forget_component_file(&upload.digest).await?;
+            server.forget_component_file(&tenant.name, &upload.digest).await?;
         }
         added
     };
@@ -104,8 +100,11 @@ async fn known_or_allowed(db: &mut Db, tenant: &Tenant, upload: &Upload) -> Resu
 }
 
 async fn add(server: &Server, tenant: &Tenant, slot: &Permit, upload: &Upload) -> Result<Answer> {
-    let file = server.write_component_file(&upload.name, &upload.digest, upload.content.clone()).await?;
-    let interface_version = server.query_in(slot, tenant, Job::Compile(file)).await?;
+    let mut process = Process::start(server, tenant)?;
+    let reference = Reference::to(&tenant.name, &upload.name).to_string();
+    let file = ComponentFile { reference, digest: upload.digest.clone(), path: process.folder().join("upload") };
+    tokio::fs::write(&file.path, &upload.content).await?;
+    let interface_version = server.query_with(slot, tenant, &mut process, Job::Compile(file), &mut ()).await?;
     let mut db = server.store.lock(&tenant.name).await?;
     if let Some(known) = known_or_allowed(&mut db, tenant, upload).await? {
         return Ok(known);

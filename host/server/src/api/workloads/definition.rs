@@ -4,7 +4,6 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::StatusCode;
-use serac_core::report::Failure;
 use serac_core::spec::{Outline, Spec};
 use serde::Deserialize;
 use serde_json::Value;
@@ -15,13 +14,12 @@ use super::sent::{Sent, bytes_in_memory};
 use crate::Validation;
 use crate::api::Shared;
 use crate::api::auth::Writer;
-use crate::api::extract::{Path, Query};
+use crate::api::extract::{IdempotencyKey, Path, Query};
 use crate::error::{ApiError, Result};
 use crate::limits::SPEC_BYTES_OF_A_TENANT;
 use crate::model::{Tenant, Time, Watch, Workload};
 use crate::server::Server;
 use crate::store::Window;
-use crate::worker::Job;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -30,14 +28,11 @@ pub struct Condition {
     if_revision: Option<u64>,
 }
 
-async fn validate(server: &Server, tenant: &Tenant, Sent { spec, outline, slot }: &Sent) -> Result<Validation> {
-    let used = server.store.read().await?.resolve_components(&tenant.name, outline, &[]).await?;
-    let mut components = Vec::new();
-    for each in &used {
-        components.push(server.component_file(&tenant.name, each).await?);
-    }
-    let sandbox_time = server.store.read().await?.sandbox_time_left(tenant).await?;
-    server.query_in(slot, tenant, Job::Validate { spec: spec.clone(), components, sandbox_time }).await
+/// How a spec comes to be saved.
+pub struct Edit {
+    pub if_revision: Option<u64>,
+    pub key: Option<String>,
+    pub restored_from: Option<u64>,
 }
 
 /// Check a spec against the tables, and store nothing
@@ -52,12 +47,23 @@ pub async fn validate_workload(
     Path(name): Path<String>,
     body: Body,
 ) -> Result<Json<Validation>> {
-    validate(&server, &tenant, &Sent::receive(&server, &tenant, &name, body).await?).await.map(Json)
+    let mut validation = Sent::receive(&server, &tenant, &name, body).await?.validate(&server, &tenant).await?;
+    if server.store.read().await?.find_workload(&tenant.name, &name).await?.is_none() {
+        for task in validation.tasks.iter_mut().filter(|task| task.progress.is_some()) {
+            task.notices.push(format!(
+                "the target already has progress of a task `{}` of a workload with this id, so it will go on from there, \
+                 whatever `start` says. To read all again, use a full refresh or a reset",
+                task.name
+            ));
+        }
+    }
+    Ok(Json(validation))
 }
 
 /// Create or edit a workload, if its spec is valid
 #[utoipa::path(
-    put, path = "/workloads/{name}", tag = "workloads", params(Condition),
+    put, path = "/workloads/{name}", tag = "workloads",
+    params(Condition, ("Idempotency-Key" = Option<String>, Header, nullable = false, description = "A repeat of the latest save succeeds, whatever `if_revision` says")),
     request_body(content((Spec = "application/json"), (String = "application/toml"))),
     responses((status = 200, description = "Edited", body = WorkloadView), (status = 201, description = "Created", body = WorkloadView))
 )]
@@ -66,21 +72,30 @@ pub async fn put_workload(
     State(server): Shared,
     Path(name): Path<String>,
     Query(Condition { if_revision }): Query<Condition>,
+    IdempotencyKey(key): IdempotencyKey,
     body: Body,
 ) -> Result<(StatusCode, Json<WorkloadView>)> {
     let sent = Sent::receive(&server, &tenant, &name, body).await?;
-    let validation = validate(&server, &tenant, &sent).await?;
+    save(&server, &tenant, sent, Edit { if_revision, key, restored_from: None }).await
+}
+
+pub async fn save(
+    server: &Server,
+    tenant: &Tenant,
+    sent: Sent,
+    edit: Edit,
+) -> Result<(StatusCode, Json<WorkloadView>)> {
+    sent.validate(server, tenant).await?.into_result()?;
     let Sent { spec, outline, .. } = sent;
-    if let Some((task, error)) = validation.tasks.into_iter().find_map(|task| Some((task.name, task.error?))) {
-        return Err(Failure { message: format!("task `{task}`: {}", error.message), ..error }.into());
-    }
     let mut db = server.store.lock(&tenant.name).await?;
     // A version may have been deleted since it was validated.
     db.resolve_components(&tenant.name, &outline, &[]).await?;
     let (mut own, others): (Vec<_>, Vec<_>) =
-        db.workloads(&tenant.name, Window::ALL).await?.into_iter().partition(|known| known.name == name);
+        db.workloads(&tenant.name, Window::ALL).await?.into_iter().partition(|known| known.name == outline.name);
     let earlier = own.pop();
-    check_place(&tenant, &outline, earlier.as_ref(), &others, if_revision)?;
+    let is_repeat =
+        earlier.as_ref().is_some_and(|it| edit.key.is_some() && it.saved_with == edit.key && it.spec == spec);
+    check_place(tenant, &outline, earlier.as_ref(), &others, edit.if_revision.filter(|_| !is_repeat))?;
     if others.iter().map(|other| &other.spec).chain([&spec]).map(bytes_in_memory).sum::<usize>()
         > SPEC_BYTES_OF_A_TENANT
     {
@@ -89,11 +104,15 @@ pub async fn put_workload(
     }
     let status = if earlier.is_some() { StatusCode::OK } else { StatusCode::CREATED };
     let workload = match earlier {
-        Some(same) if same.spec == spec => same,
-        earlier => revised(earlier, outline, spec)?,
+        Some(same) if same.spec == spec && edit.restored_from.is_none() => same,
+        Some(earlier) => {
+            db.keep_revision(&tenant.name, &earlier).await?;
+            revised(Some(earlier), outline, spec, edit)?
+        }
+        None => revised(None, outline, spec, edit)?,
     };
     db.save_workload(&tenant.name, &workload).await?;
-    let view = WorkloadView::of(&mut db, &tenant, workload).await?;
+    let view = WorkloadView::of(&mut db, tenant, workload).await?;
     db.commit().await?;
     _ = server.events.tables_changed.send(tenant.name.clone());
     Ok((status, Json(view)))
@@ -125,7 +144,7 @@ fn check_place(
     Ok(())
 }
 
-fn revised(earlier: Option<Workload>, outline: Outline, spec: Value) -> Result<Workload> {
+fn revised(earlier: Option<Workload>, outline: Outline, spec: Value, edit: Edit) -> Result<Workload> {
     let now = Time::now();
     let mut workload = Workload {
         name: outline.name,
@@ -133,12 +152,17 @@ fn revised(earlier: Option<Workload>, outline: Outline, spec: Value) -> Result<W
         revision: earlier.as_ref().map_or(0, |earlier| earlier.revision) + 1,
         paused: earlier.as_ref().is_some_and(|earlier| earlier.paused),
         spec,
+        totals: earlier.as_ref().map(|earlier| earlier.totals).unwrap_or_default(),
         created_at: earlier.map_or(now, |earlier| earlier.created_at),
         updated_at: now,
         next_run_at: None,
         watch: Watch::Never,
         lag: None,
         started_by: None,
+        restored_from: edit.restored_from,
+        saved_with: edit.key,
+        lag_limit: None,
+        is_lag_announced: false,
     };
     workload.arm().map(|()| workload)
 }

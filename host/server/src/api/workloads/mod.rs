@@ -1,11 +1,12 @@
 mod definition;
+mod revisions;
 mod sent;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serac_core::SnapshotId;
-use serac_core::report::Status;
+use serac_core::report::{SourceKind, SourceProgress, Status};
 use serac_core::spec::Spec;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -28,6 +29,8 @@ pub fn routes() -> Routes {
         .routes(routes!(list_workloads))
         .routes(routes!(get_workload, definition::put_workload, delete_workload))
         .routes(routes!(definition::validate_workload))
+        .routes(routes!(revisions::list_revisions))
+        .routes(routes!(revisions::roll_back_workload))
         .routes(routes!(pause_workload))
         .routes(routes!(resume_workload))
         .routes(routes!(workload_status))
@@ -77,6 +80,7 @@ struct Reset {
     task: String,
     /// The last source snapshot that now counts as read.
     snapshot: Option<SnapshotId>,
+    kind: SourceKind,
 }
 
 impl WorkloadView {
@@ -203,11 +207,12 @@ async fn reset_workload(
     }
     drop(db);
     let task = workload.outline()?.step(task.as_deref())?.name.clone();
-    let snapshot = server.query(&tenant, Job::Reset { spec: workload.spec, task: task.clone(), to, confirm }).await?;
+    let place: SourceProgress =
+        server.query(&tenant, Job::Reset { spec: workload.spec, task: task.clone(), to, confirm }).await?;
     let mut db = server.store.lock(&tenant.name).await?;
     if let Some(mut workload) = db.find_workload(&tenant.name, &name).await? {
         workload.forget_sources();
         db.save_workload(&tenant.name, &workload).await?;
     }
-    db.commit().await.map(|()| Json(Reset { task, snapshot }))
+    db.commit().await.map(|()| Json(Reset { task, snapshot: place.from_snapshot, kind: place.kind }))
 }

@@ -11,7 +11,7 @@ use crate::api::extract;
 use crate::error::{ApiError, Result};
 use crate::limits::{DOCUMENT_BYTES, SPEC_DEPTH, SPEC_VALUES, SQL_BYTES, TASK_NAME_BYTES, TASKS};
 use crate::load::Permit;
-use crate::model::{Tenant, check_workload_name};
+use crate::model::{Tenant, Validation, check_workload_name};
 use crate::server::Server;
 
 /// About what a value takes in memory, besides its text.
@@ -36,6 +36,18 @@ impl Sent {
             Ok(Self { outline: outline(&server, &name, &spec)?, spec, slot })
         };
         tokio::task::spawn_blocking(read).await.map_err(ApiError::internal)?
+    }
+
+    /// One that was accepted before, perhaps under other settings.
+    pub async fn again(server: &Server, tenant: &Tenant, name: &str, spec: Value) -> Result<Self> {
+        Ok(Self { slot: server.load.admit_query(tenant).await?, outline: outline(server, name, &spec)?, spec })
+    }
+
+    pub async fn validate(&self, server: &Server, tenant: &Tenant) -> Result<Validation> {
+        if let Some(notify) = &self.outline.notify {
+            server.webhook_url(&tenant.name, &notify.webhook).await?;
+        }
+        server.validate(&self.slot, tenant, &self.spec, None).await
     }
 }
 
@@ -84,14 +96,16 @@ fn outline(server: &Server, name: &str, spec: &Value) -> Result<Outline> {
     let outline = Spec::from_json(spec)?.outline()?;
     server.settings.compute(outline.compute.as_deref())?;
     let longest = server.settings.run_timeout;
+    let is_tracking = outline.steps.iter().any(|step| step.is_tracking);
     let problem = match outline.schedule.clone()? {
         _ if outline.name != name => format!("the spec's `name` is `{}`, and the path says `{name}`", outline.name),
         _ if outline.steps.iter().any(|step| step.name.len() > TASK_NAME_BYTES) => {
             format!("a task's name has at most {TASK_NAME_BYTES} bytes")
         }
         _ if outline.policy.timeout > Some(longest) => format!("`timeout` may be at most {longest:?} on this server"),
-        Schedule::OnChange if !outline.steps.iter().any(|step| step.is_tracking) => {
-            "`schedule` is \"on-change\", and no task has a `track`".into()
+        Schedule::OnChange if !is_tracking => "`schedule` is \"on-change\", and no task has a `track`".into(),
+        _ if outline.notify.as_ref().is_some_and(|notify| notify.lag.is_some()) && !is_tracking => {
+            "`notify.lag` is set, and no task has a `track`".into()
         }
         _ => return Ok(outline),
     };

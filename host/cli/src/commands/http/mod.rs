@@ -1,18 +1,23 @@
+mod append;
+
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::State;
+use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serac_core::report::{Report, Status};
 use serac_core::{Cancellation, Error, ErrorKind, Result};
+use serac_server::Loaded;
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 use tokio::sync::Mutex;
 
+use self::append::{Append, status_of};
 use crate::invocation::{Function, Invocation};
 use crate::output::note;
 use crate::signals;
@@ -21,9 +26,12 @@ use crate::signals;
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(280);
 
 #[derive(clap::Args)]
+#[command(mut_arg("file", |workload| workload.required(false)))]
 pub struct Arguments {
     #[command(flatten)]
     invocation: Invocation,
+    #[command(flatten)]
+    append: Append,
     /// The default is 127.0.0.1:8080, or every address if the platform sets PORT. Off loopback it needs SERAC_TRIGGER_TOKEN
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<String>,
@@ -41,6 +49,8 @@ enum Callers {
 
 struct Trigger {
     function: Function,
+    has_workload: bool,
+    append: Append,
     callers: Callers,
     /// Two runs at once would do the same work, in twice the memory.
     turn: Mutex<()>,
@@ -93,8 +103,12 @@ impl Arguments {
         let address = self.address();
         let cannot_listen = |error: std::io::Error| Error::invalid(format!("cannot listen on {address}: {error}"));
         let addresses: Vec<_> = tokio::net::lookup_host(&address).await.map_err(cannot_listen)?.collect();
+        let workload = self.invocation.location();
+        let has_workload = if self.append.table.is_some() { workload.is_ok() } else { workload.map(|_| true)? };
         let trigger = Arc::new(Trigger {
             callers: self.callers(&addresses)?,
+            has_workload,
+            append: self.append,
             function: Function::new(self.invocation)?,
             turn: Mutex::new(()),
             cancellation: signals::cancellation()?,
@@ -114,12 +128,51 @@ impl Arguments {
     }
 }
 
+impl Trigger {
+    async fn answer(&self, request: Request) -> Response {
+        let invocation = &self.function.invocation;
+        let time = invocation.deadline.unwrap_or(DEFAULT_DEADLINE);
+        let options = invocation.options(Some(time), &self.cancellation);
+        let (parts, body) = request.into_parts();
+        let appended = match self.append.append(self.function.engine(), &parts, body).await {
+            Err(error) => return (status_of(&error), Json(Report::refused(error, false))).into_response(),
+            Ok(appended) if !self.has_workload => return Json(appended).into_response(),
+            Ok(appended) => appended,
+        };
+        let (status, report) = match tokio::time::timeout(time / 2, self.turn.lock()).await {
+            Ok(_turn) => {
+                let report = self.function.run(&options).await;
+                (
+                    if report.status == Status::Succeeded { StatusCode::OK } else { StatusCode::INTERNAL_SERVER_ERROR },
+                    report,
+                )
+            }
+            Err(_) => {
+                let error = Error::new(ErrorKind::Conflict, "other runs took half of this one's time");
+                (StatusCode::TOO_MANY_REQUESTS, Report::refused(error, false))
+            }
+        };
+        // A sender that is told of a failure sends the same rows again.
+        let has_rows = appended.as_ref().is_some_and(|appended| appended.rows > 0);
+        let status = if has_rows && status != StatusCode::OK { StatusCode::ACCEPTED } else { status };
+        (status, Json(Answer { report, appended })).into_response()
+    }
+}
+
+#[derive(Serialize)]
+struct Answer {
+    #[serde(flatten)]
+    report: Report,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    appended: Option<Loaded>,
+}
+
 fn refusal(status: StatusCode, kind: ErrorKind, message: &str) -> Response {
     (status, Json(Report::refused(Error::new(kind, message), false))).into_response()
 }
 
-async fn start(State(trigger): State<Arc<Trigger>>, headers: HeaderMap) -> Response {
-    if !trigger.callers.admits(&headers) {
+async fn start(State(trigger): State<Arc<Trigger>>, request: Request) -> Response {
+    if !trigger.callers.admits(request.headers()) {
         return refusal(
             StatusCode::UNAUTHORIZED,
             ErrorKind::Unauthorized,
@@ -127,22 +180,7 @@ async fn start(State(trigger): State<Arc<Trigger>>, headers: HeaderMap) -> Respo
         );
     }
     // A caller that hangs up must not end a run in the middle.
-    let run = tokio::spawn(async move {
-        let invocation = &trigger.function.invocation;
-        let time = invocation.deadline.unwrap_or(DEFAULT_DEADLINE);
-        let options = invocation.options(Some(time), &trigger.cancellation);
-        let Ok(_turn) = tokio::time::timeout(time / 2, trigger.turn.lock()).await else {
-            return refusal(
-                StatusCode::TOO_MANY_REQUESTS,
-                ErrorKind::Conflict,
-                "other runs took half of this one's time",
-            );
-        };
-        let report = trigger.function.run(&options).await;
-        let status =
-            if report.status == Status::Succeeded { StatusCode::OK } else { StatusCode::INTERNAL_SERVER_ERROR };
-        (status, Json(report)).into_response()
-    });
+    let run = tokio::spawn(async move { trigger.answer(request).await });
     run.await
         .unwrap_or_else(|fault| refusal(StatusCode::INTERNAL_SERVER_ERROR, ErrorKind::Internal, &fault.to_string()))
 }

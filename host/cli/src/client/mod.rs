@@ -1,16 +1,20 @@
 //! Calling a server's routes.
 
+mod push;
+mod script;
+
 use std::fmt::Display;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serac_core::report::Failure;
-use serac_core::{Error, ErrorKind, Result};
+use serac_core::{Error, ErrorKind, Result, WriteKey};
 use serac_server::Operator;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::script::ScriptAnswer;
 use crate::home;
 use crate::output::line;
 
@@ -42,12 +46,28 @@ pub struct OperatorAccess {
 }
 
 pub enum Client {
-    Remote { http: reqwest::Client, address: String, token: String },
+    Remote(Connection),
     Direct(Operator),
+}
+
+#[derive(Clone)]
+pub struct Connection {
+    http: reqwest::Client,
+    address: String,
+    token: String,
+}
+
+#[derive(Deserialize)]
+struct Refusal {
+    error: Failure,
 }
 
 impl Remote {
     pub fn client(&self) -> Result<Option<Client>> {
+        Ok(self.connection()?.map(Client::Remote))
+    }
+
+    pub fn connection(&self) -> Result<Option<Connection>> {
         let Some(address) = self.server.as_deref().filter(|address| !address.is_empty()) else { return Ok(None) };
         let url = reqwest::Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| Error::invalid("--server must be an http:// or https:// address"))?;
@@ -58,7 +78,7 @@ impl Remote {
             http = http.no_proxy();
         }
         let http = http.build().map_err(|error| Error::invalid(format!("cannot make a client: {error}")))?;
-        Ok(Some(Client::Remote { http, address: address.trim_end_matches('/').into(), token: token.trim().into() }))
+        Ok(Some(Connection { http, address: address.trim_end_matches('/').into(), token: token.trim().into() }))
     }
 
     pub fn required(&self) -> Result<Client> {
@@ -73,6 +93,10 @@ impl OperatorAccess {
             None => Ok(Client::Direct(Operator::open(home::server(self.database.database)?).await?)),
         }
     }
+}
+
+pub fn idempotency_key(text: &str) -> Result<String> {
+    WriteKey::check(text.as_bytes()).map(String::from)
 }
 
 /// For one part of a path, or a query's value.
@@ -124,39 +148,62 @@ impl Client {
         idempotency_key: Option<&str>,
         body: Vec<u8>,
     ) -> Result<T> {
-        #[derive(Deserialize)]
-        struct Refusal {
-            error: Failure,
-        }
         let (status, bytes) = match self {
-            Self::Remote { http, address, token } => {
-                let request = http.request(method, format!("{address}/api/v1{route}")).bearer_auth(token).body(body);
-                let request =
-                    idempotency_key.into_iter().fold(request, |request, key| request.header("Idempotency-Key", key));
-                let answer = async {
-                    let response = request.send().await?;
-                    Ok((response.status(), response.bytes().await?))
-                };
-                answer.await.map_err(|error| no_answer(address, &error))?
+            Self::Remote(server) => {
+                let answer = server.answer(server.request(method, route, idempotency_key).body(body)).await?;
+                (answer.status(), answer.bytes().await.map_err(|error| server.no_answer(&error))?)
             }
             Self::Direct(operator) => {
                 let request = http::Request::builder().method(method).uri(format!("/api/v1{route}")).body(body);
                 operator.call(request.map_err(|error| Error::invalid(error.to_string()))?).await?
             }
         };
-        let foreign =
-            |_| Error::new(ErrorKind::Unsupported, format!("the answer, {status}, is not that of a Serac server"));
         match status {
-            StatusCode::NO_CONTENT => T::deserialize(Value::Null).map_err(foreign),
-            _ if status.is_success() => serde_json::from_slice(&bytes).map_err(foreign),
-            _ => Err(serde_json::from_slice(&bytes).map_or_else(foreign, |refusal: Refusal| refusal.error.into())),
+            StatusCode::NO_CONTENT => parsed(status, b"null"),
+            _ if status.is_success() => parsed(status, &bytes),
+            _ => Err(refusal(status, &bytes)),
         }
     }
 }
 
-fn no_answer(address: &str, error: &reqwest::Error) -> Error {
-    let first: &dyn std::error::Error = error;
-    let cause = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first);
-    let kind = if error.is_connect() || error.is_builder() { ErrorKind::Catalog } else { ErrorKind::UnknownOutcome };
-    Error::new(kind, format!("no answer from {address}: {cause}"))
+impl Connection {
+    fn request(&self, method: Method, route: &str, idempotency_key: Option<&str>) -> RequestBuilder {
+        let request = self.http.request(method, format!("{}/api/v1{route}", self.address)).bearer_auth(&self.token);
+        idempotency_key.into_iter().fold(request, |request, key| request.header("Idempotency-Key", key))
+    }
+
+    /// One that is a success. Its body is still to be read.
+    async fn answer(&self, request: RequestBuilder) -> Result<Response> {
+        let answer = request.send().await.map_err(|error| self.no_answer(&error))?;
+        match answer.status() {
+            status if status.is_success() => Ok(answer),
+            status => Err(refusal(status, &self.body(answer).await?)),
+        }
+    }
+
+    async fn body(&self, answer: Response) -> Result<Vec<u8>> {
+        answer.bytes().await.map(Vec::from).map_err(|error| self.no_answer(&error))
+    }
+
+    pub async fn download(&self, route: &str) -> Result<Vec<u8>> {
+        self.body(self.answer(self.request(Method::GET, route, None)).await?).await
+    }
+
+    fn no_answer(&self, error: &reqwest::Error) -> Error {
+        let first: &dyn std::error::Error = error;
+        let cause = std::iter::successors(Some(first), |error| error.source()).last().unwrap_or(first);
+        let kind =
+            if error.is_connect() || error.is_builder() { ErrorKind::Catalog } else { ErrorKind::UnknownOutcome };
+        Error::new(kind, format!("no answer from {}: {cause}", self.address))
+    }
+}
+
+fn parsed<T: DeserializeOwned>(status: StatusCode, body: &[u8]) -> Result<T> {
+    let foreign =
+        |_| Error::new(ErrorKind::Unsupported, format!("the answer, {status}, is not that of a Serac server"));
+    serde_json::from_slice(body).map_err(foreign)
+}
+
+fn refusal(status: StatusCode, body: &[u8]) -> Error {
+    parsed(status, body).map_or_else(|foreign| foreign, |refusal: Refusal| refusal.error.into())
 }

@@ -1,0 +1,19 @@
+//! The formats in which a query's rows leave Serac.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+pub enum ResultFormat {
+    Csv,
+    /// CSV in which no text can be taken for a formula.
+    SpreadsheetCsv,
+    JsonLines,
+    Arrow,
+    Parquet,
+}
+
+impl ResultFormat {
+    pub fn is_text(self) -> bool {
+        !matches!(self, Self::Arrow | Self::Parquet)
+    }
+}

@@ -1,0 +1,113 @@
+//! An Arrow stream is saved as Parquet, and so converted by the same rules.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{BufReader, Read, Seek};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use arrow::ipc::reader::StreamReader;
+use arrow::ipc::{Message, root_as_message};
+use parquet::arrow::ArrowWriter;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use serac_core::{Error, Result};
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::InputFile;
+use crate::error::Place;
+
+const FILE_MAGIC: &[u8] = b"ARROW1\0\0";
+const CONTINUATION: i32 = -1;
+const LARGEST_BATCH_BYTES: u64 = 2 << 30;
+const ROW_GROUP_BYTES: usize = 32 << 20;
+
+type Cause = Box<dyn std::error::Error>;
+
+pub fn is_arrow_name(name: &str) -> bool {
+    Path::new(&name.to_lowercase()).extension().is_some_and(|ending| ending == "arrow" || ending == "arrows")
+}
+
+pub fn arrow_as_parquet(file: &InputFile) -> Result<TempPath> {
+    let unfit = |cause: &dyn Display| -> Error {
+        Place::file(&file.name).error(format!("cannot read it as an Arrow stream: {cause}"))
+    };
+    // The decoder panics on some damaged streams.
+    let outcome = catch_unwind(AssertUnwindSafe(|| convert(&file.content)));
+    outcome.map_err(|_| unfit(&"its data cannot be decoded"))?.map_err(|cause| unfit(&cause))
+}
+
+fn convert(path: &Path) -> Result<TempPath, Cause> {
+    check_sizes(open(path)?)?;
+    let batches = StreamReader::try_new(open(path)?, None)?;
+    let (output, saved) = NamedTempFile::new()?.into_parts();
+    let plain = WriterProperties::builder().set_dictionary_enabled(false);
+    let plain = plain.set_statistics_enabled(EnabledStatistics::None).build();
+    let mut writer = ArrowWriter::try_new(output, batches.schema(), Some(plain))?;
+    for batch in batches {
+        writer.write(&batch?)?;
+        if writer.in_progress_size() >= ROW_GROUP_BYTES {
+            writer.flush()?;
+        }
+    }
+    writer.close()?;
+    Ok(saved)
+}
+
+/// At the stream's start. An Arrow file is a stream between a mark and a footer.
+fn open(path: &Path) -> std::io::Result<BufReader<File>> {
+    let mut input = BufReader::new(File::open(path)?);
+    let mut head = Vec::new();
+    input.by_ref().take(FILE_MAGIC.len() as u64).read_to_end(&mut head)?;
+    if head != FILE_MAGIC {
+        input.rewind()?;
+    }
+    Ok(input)
+}
+
+/// The decoder allocates whatever size a message declares, and a failure of that would end the process.
+fn check_sizes(mut input: BufReader<File>) -> Result<(), Cause> {
+    const CUT_SHORT: &str = "it is cut short, or is no such stream";
+    let size = input.get_ref().metadata()?.len();
+    let is_file = input.stream_position()? > 0;
+    // Without its end mark, a stream that was cut between two batches would pass for whole.
+    loop {
+        let mut length = i32::from_le_bytes(read(&mut input).map_err(|_| CUT_SHORT)?);
+        if length == CONTINUATION {
+            length = i32::from_le_bytes(read(&mut input).map_err(|_| CUT_SHORT)?);
+        }
+        let left = size - input.stream_position()?;
+        if length == 0 {
+            return if left == 0 || is_file { Ok(()) } else { Err("more follows its end".into()) };
+        }
+        let length = u64::try_from(length).ok().filter(|length| *length <= left).ok_or(CUT_SHORT)?;
+        let mut header = vec![0; length as usize];
+        input.read_exact(&mut header)?;
+        let message = root_as_message(&header).map_err(|_| "a message is damaged")?;
+        let body = u64::try_from(message.bodyLength()).ok().filter(|body| *body <= left - length).ok_or(CUT_SHORT)?;
+        let start = input.stream_position()?;
+        if declared_bytes(&message, &mut input, start)?.max(body) > LARGEST_BATCH_BYTES {
+            return Err(format!("a batch has over {} GiB; send smaller ones", LARGEST_BATCH_BYTES >> 30).into());
+        }
+        input.seek(std::io::SeekFrom::Start(start + body))?;
+    }
+}
+
+/// What a batch takes once it is unpacked. A value that needs no bytes, such as a NULL, counts as one.
+fn declared_bytes(message: &Message, input: &mut BufReader<File>, body_start: u64) -> std::io::Result<u64> {
+    let Some(batch) = message.header_as_record_batch().or_else(|| message.header_as_dictionary_batch()?.data()) else {
+        return Ok(0);
+    };
+    let mut unpacked = 0u64;
+    let packed = batch.buffers().into_iter().flatten().filter(|_| batch.compression().is_some());
+    for buffer in packed.filter(|buffer| buffer.length() > 0) {
+        input.seek(std::io::SeekFrom::Start(body_start.saturating_add(buffer.offset() as u64)))?;
+        unpacked = unpacked.saturating_add(i64::from_le_bytes(read(input)?).max(0) as u64);
+    }
+    let longest = batch.nodes().into_iter().flatten().map(|node| node.length() as u64).max();
+    Ok(unpacked.max(longest.unwrap_or(0)).max(batch.length() as u64))
+}
+
+fn read<const N: usize>(input: &mut impl Read) -> std::io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    input.read_exact(&mut bytes).map(|()| bytes)
+}

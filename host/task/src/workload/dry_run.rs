@@ -1,0 +1,95 @@
+//! Trying a task in a rehearsal.
+
+use std::sync::Arc;
+
+use chrono::Utc;
+use serac_core::report::{Failure, Status, TaskReport};
+use serac_core::{Error, Result};
+use serac_merge::Meter;
+use serac_sandbox::Component;
+use serac_sql::Engine;
+
+use super::report::hide_secrets;
+use super::{Workload, WorkloadTask};
+use crate::task::{Logic, RunOptions};
+
+impl WorkloadTask {
+    /// Has a dry run use this component, and compare what it does with what the task's own does.
+    pub fn try_component(&mut self, component: Component) -> Result<()> {
+        let Logic::Component(logic) = &mut self.task.logic else {
+            return Err(Error::invalid(format!("task `{}` has no component", self.name)));
+        };
+        self.own_component = Some(std::mem::replace(&mut logic.component, component));
+        Ok(())
+    }
+
+    fn with_own_component(&self) -> Option<Self> {
+        let mut own = Self { own_component: None, ..self.clone() };
+        own.try_component(self.own_component.clone()?).ok()?;
+        Some(own)
+    }
+
+    async fn rehearse(&self, rehearsal: &Engine, options: RunOptions, meter: &Arc<Meter>) -> Result<TaskReport> {
+        let options = match options.last_commits {
+            Some(commits) => self.task.rewind(rehearsal, commits, options, meter).await?,
+            None => options,
+        };
+        let Some(own) = self.with_own_component() else {
+            return Ok(self.attempt(rehearsal, &options, false, meter).await);
+        };
+
+        let options = RunOptions { feeds_others: true, now: Some(Utc::now()), ..options };
+        let version = self.task.target_version(rehearsal).await?;
+        let beside = rehearsal.rehearsal()?;
+        let before =
+            own.attempt(&beside, &RunOptions { save_batch: None, ..options.clone() }, false, &Arc::default()).await;
+        let mut report = self.attempt(rehearsal, &options, false, meter).await;
+        let end = |report: &TaskReport| report.source.map(|source| (source.to_snapshot, source.pending_snapshots));
+        let obstacle = match &before.error {
+            _ if report.error.is_some() => return Ok(report),
+            Some(error) => format!("the workload's own fails: {}", error.message),
+            None if end(&before) != end(&report) => "the source changed between their runs".into(),
+            None => {
+                report.difference = Some(self.task.difference(version, &beside, rehearsal).await?);
+                hide_secrets(&mut report);
+                return Ok(report);
+            }
+        };
+        report.notices.push(format!("the two versions were not compared, since {obstacle}"));
+        Ok(report)
+    }
+}
+
+impl Workload {
+    /// A dry run of one task, after those of the tasks before it in the same rehearsal of the engine.
+    pub async fn try_out(
+        &self,
+        task: &WorkloadTask,
+        engine: &Engine,
+        rehearsal: &Engine,
+        options: &RunOptions,
+        meter: &Arc<Meter>,
+    ) -> TaskReport {
+        let attempt = async {
+            // A target that is taken back would leave its readers ahead of it, so each task goes back by itself.
+            if options.last_commits.is_some() {
+                return task.rehearse(&engine.rehearsal()?, options.clone(), meter).await;
+            }
+            let options = RunOptions { feeds_others: self.feeds_others(task, engine), ..options.clone() };
+            let stands_alone = || {
+                let needs_rehearsal =
+                    options.feeds_others || task.task.events().is_some() || task.own_component.is_some();
+                !needs_rehearsal && self.upstream(&task.name, engine).is_empty()
+            };
+            let engine = if engine.has_cluster() && stands_alone() { engine } else { rehearsal };
+            task.rehearse(engine, options, meter).await
+        };
+        Box::pin(attempt).await.unwrap_or_else(|error| TaskReport {
+            name: task.name.clone(),
+            status: Status::Failed,
+            attempts: 1,
+            error: Some(Failure::new(error, engine.audience())),
+            ..TaskReport::default()
+        })
+    }
+}
