@@ -17,6 +17,7 @@ from . import (
     s3,
     scale,
     series,
+    service,
     shapes,
     spill,
     tables,
@@ -47,6 +48,7 @@ SUITES: dict[str, Suite] = {
     "postgres": postgres,
     "pipelines": pipelines,
     "tenants": tenants,
+    "service": service,
     "cluster": cluster,
 }
 # The others need a binary with a feature.

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use serac_core::report::RowCounts;
-use serac_core::{Result, WriteKey};
+use serac_core::{Error, Result, WriteKey};
 use serac_merge::Meter;
 use serac_server::StatementStatus;
+use serac_spark::ast::Statement;
 use serac_spark::{Sql, Variables};
 use serac_sql::{Outcome, Session};
 use serde_json::json;
@@ -67,10 +68,22 @@ fn print_changes(rows: Option<RowCounts>, is_repeated: bool) {
     rows.iter().for_each(|rows| note(summary::changes(rows)));
 }
 
+/// Only a commit of rows can hold the key. A rollback that was repeated would undo the writes that then are not.
+fn check_takes_a_key(statement: &Sql) -> Result<()> {
+    if statement.only_reads()? || matches!(statement.statement()?, Statement::Write(_)) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "without a server, --idempotency-key covers only statements that read or write rows; run line {} apart",
+        statement.line()
+    )))
+}
+
 impl Script<'_> {
     pub async fn run_here(self, session: &mut Session) -> Result<()> {
         let statements = Sql::script(self.text, self.variables)?;
         statements.iter().try_for_each(Sql::check_syntax)?;
+        self.idempotency_key.map_or(Ok(()), |_| statements.iter().try_for_each(check_takes_a_key))?;
         let key = self.idempotency_key.map(|key| WriteKey::new(key, &(self.text, self.variables)));
         for (statement, number) in statements.iter().zip(1..) {
             let meter: Arc<Meter> = Arc::default();

@@ -110,7 +110,8 @@ impl Case {
             new_columns = "ignore"
         };
         task.extend(self.task.clone());
-        Workload::parse(&toml::toml! { name = "test" task = [task] }.to_string(), Path::new(""))
+        let text = toml::toml! { name = "test" task = [task] }.to_string();
+        Workload::parse_with(&text, Path::new(""), &crate::variables::Variables::default().given())
     }
 
     async fn prepare(&self, session: &mut Session, folder: &Path, namespace: &str) -> Result<()> {

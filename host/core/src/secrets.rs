@@ -19,26 +19,25 @@ pub fn name_in(value: &Value) -> Option<&str> {
     value.as_object().filter(|keys| keys.len() == 1)?.get("secret")?.as_str()
 }
 
-/// Those that are named at any depth.
-pub fn names_in(value: &Value) -> BTreeSet<&str> {
-    match (name_in(value), value) {
-        (Some(name), _) => [name].into(),
-        (_, Value::Array(items)) => items.iter().flat_map(names_in).collect(),
-        (_, Value::Object(keys)) => keys.values().flat_map(names_in).collect(),
-        _ => BTreeSet::new(),
-    }
+/// Those that a config names in its values, at any depth. The config itself is no reference, whatever its keys.
+pub fn names_in(config: &Value) -> BTreeSet<&str> {
+    let values =
+        config.as_object().into_iter().flat_map(|keys| keys.values()).chain(config.as_array().into_iter().flatten());
+    values.flat_map(|value| name_in(value).map_or_else(|| names_in(value), |name| [name].into())).collect()
 }
 
 /// Puts each secret in the place of its name, and hides it from now on. Fails with the first name that has no value.
-pub fn fill_in(value: &mut Value, find: &dyn Fn(&str) -> Option<String>) -> Result<(), String> {
-    if let Some(name) = name_in(value) {
+pub fn fill_in(config: &mut Value, find: &dyn Fn(&str) -> Option<String>) -> Result<(), String> {
+    let fill = |value: &mut Value| {
+        let Some(name) = name_in(value) else { return fill_in(value, find) };
         let secret = find(name).ok_or(name)?;
         remember(&secret);
         *value = secret.into();
-    }
-    match value {
-        Value::Array(items) => items.iter_mut().try_for_each(|item| fill_in(item, find)),
-        Value::Object(keys) => keys.values_mut().try_for_each(|item| fill_in(item, find)),
+        Ok(())
+    };
+    match config {
+        Value::Array(items) => items.iter_mut().try_for_each(fill),
+        Value::Object(keys) => keys.values_mut().try_for_each(fill),
         _ => Ok(()),
     }
 }
@@ -110,6 +109,7 @@ mod tests {
     fn a_secret_is_filled_in_at_any_depth_and_then_hidden_in_each_spelling() {
         let mut config = json!({"keys": [{"secret": "key"}], "other": {"secret": "x", "more": 1}});
         assert_eq!(names_in(&config), ["key"].into());
+        assert!(names_in(&json!({"secret": "plain"})).is_empty());
         assert_eq!(fill_in(&mut config, &|_| None), Err("key".into()));
         fill_in(&mut config, &|_| Some("tr\"ue-7731".into())).unwrap();
         assert_eq!(config["keys"][0], "tr\"ue-7731");

@@ -13,8 +13,9 @@ use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use serac_core::{Error, Result};
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::InputFile;
 use crate::error::Place;
+use crate::input::Input;
+use crate::{InputFile, Options};
 
 const FILE_MAGIC: &[u8] = b"ARROW1\0\0";
 const CONTINUATION: i32 = -1;
@@ -24,21 +25,24 @@ const ROW_GROUP_BYTES: usize = 32 << 20;
 type Cause = Box<dyn std::error::Error>;
 
 pub fn is_arrow_name(name: &str) -> bool {
-    Path::new(&name.to_lowercase()).extension().is_some_and(|ending| ending == "arrow" || ending == "arrows")
+    Path::new(name.to_lowercase().trim_end_matches(".gz"))
+        .extension()
+        .is_some_and(|ending| ending == "arrow" || ending == "arrows")
 }
 
 pub fn arrow_as_parquet(file: &InputFile) -> Result<TempPath> {
     let unfit = |cause: &dyn Display| -> Error {
         Place::file(&file.name).error(format!("cannot read it as an Arrow stream: {cause}"))
     };
+    let content = Input::new(file, None, &Options::default()).seekable()?;
     // The decoder panics on some damaged streams.
-    let outcome = catch_unwind(AssertUnwindSafe(|| convert(&file.content)));
+    let outcome = catch_unwind(AssertUnwindSafe(|| convert(&content)));
     outcome.map_err(|_| unfit(&"its data cannot be decoded"))?.map_err(|cause| unfit(&cause))
 }
 
-fn convert(path: &Path) -> Result<TempPath, Cause> {
-    check_sizes(open(path)?)?;
-    let batches = StreamReader::try_new(open(path)?, None)?;
+fn convert(content: &File) -> Result<TempPath, Cause> {
+    check_sizes(at_start(content)?)?;
+    let batches = StreamReader::try_new(at_start(content)?, None)?;
     let (output, saved) = NamedTempFile::new()?.into_parts();
     let plain = WriterProperties::builder().set_dictionary_enabled(false);
     let plain = plain.set_statistics_enabled(EnabledStatistics::None).build();
@@ -53,9 +57,10 @@ fn convert(path: &Path) -> Result<TempPath, Cause> {
     Ok(saved)
 }
 
-/// At the stream's start. An Arrow file is a stream between a mark and a footer.
-fn open(path: &Path) -> std::io::Result<BufReader<File>> {
-    let mut input = BufReader::new(File::open(path)?);
+/// An Arrow file is a stream between a mark and a footer.
+fn at_start(content: &File) -> std::io::Result<BufReader<&File>> {
+    let mut input = BufReader::new(content);
+    input.rewind()?;
     let mut head = Vec::new();
     input.by_ref().take(FILE_MAGIC.len() as u64).read_to_end(&mut head)?;
     if head != FILE_MAGIC {
@@ -65,7 +70,7 @@ fn open(path: &Path) -> std::io::Result<BufReader<File>> {
 }
 
 /// The decoder allocates whatever size a message declares, and a failure of that would end the process.
-fn check_sizes(mut input: BufReader<File>) -> Result<(), Cause> {
+fn check_sizes(mut input: BufReader<&File>) -> Result<(), Cause> {
     const CUT_SHORT: &str = "it is cut short, or is no such stream";
     let size = input.get_ref().metadata()?.len();
     let is_file = input.stream_position()? > 0;
@@ -93,7 +98,7 @@ fn check_sizes(mut input: BufReader<File>) -> Result<(), Cause> {
 }
 
 /// What a batch takes once it is unpacked. A value that needs no bytes, such as a NULL, counts as one.
-fn declared_bytes(message: &Message, input: &mut BufReader<File>, body_start: u64) -> std::io::Result<u64> {
+fn declared_bytes(message: &Message, input: &mut BufReader<&File>, body_start: u64) -> std::io::Result<u64> {
     let Some(batch) = message.header_as_record_batch().or_else(|| message.header_as_dictionary_batch()?.data()) else {
         return Ok(0);
     };

@@ -12,7 +12,7 @@ use crate::row::Rows;
 use crate::text::Text;
 
 /// Files that people take for loadable, by their first bytes.
-const FOREIGN: [(&[u8], &str); 8] = [
+const FOREIGN: [(&[u8], &str); 9] = [
     (b"PK\x03\x04", "a zip archive or an Excel workbook"),
     (b"\xD0\xCF\x11\xE0", "an Excel workbook"),
     (b"\x28\xB5\x2F\xFD", "compressed with zstd"),
@@ -20,6 +20,7 @@ const FOREIGN: [(&[u8], &str); 8] = [
     (b"\xFD7zXZ", "compressed with xz"),
     (b"Obj\x01", "an Avro file"),
     (b"ARROW1\0", "an Arrow file"),
+    (b"\xFF\xFF\xFF\xFF", "an Arrow stream"),
     (b"\xFF\xFE\0\0", "UTF-32 text"),
 ];
 

@@ -2,8 +2,12 @@
 
 use serac_core::{Error, ErrorKind, Result, TableName};
 
+use crate::catalog::{Database, Type, checked_type};
 use crate::connect::Properties;
 use crate::{Catalog, Lake, Listed, Storage, Table};
+
+/// Of a SQLite catalog's own file, which a tenant can fill with the properties of namespaces.
+const FREE_CATALOG_BYTES: u64 = 1 << 20;
 
 /// `None` in place of a refusal, which no retry would change.
 fn if_allowed<T>(outcome: Result<T>) -> Result<Option<T>> {
@@ -13,12 +17,11 @@ fn if_allowed<T>(outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// `None` if these keys may not list it.
-async fn files_in(storage: &Storage, folder: &str) -> Result<Option<Vec<Listed>>> {
+async fn files_in(storage: &Storage, folder: &str) -> Result<Vec<Listed>> {
     if storage.path_on_disk(folder)?.is_some_and(|path| !path.exists()) {
-        return Ok(Some(Vec::new()));
+        return Ok(Vec::new());
     }
-    if_allowed(storage.list(folder).await)
+    storage.list(folder).await
 }
 
 fn total(files: &[Listed]) -> u64 {
@@ -47,6 +50,15 @@ impl Lake {
         self.config().catalogs.iter().filter(|(_, keys)| matches!(keys.is_read_only(), Ok(false)))
     }
 
+    /// `None` for a REST catalog that lends keys to each table alone.
+    async fn files_in_root(&self, keys: &Properties) -> Result<Option<Vec<Listed>>> {
+        let files = files_in(&self.storage_within_root(keys)?, keys.required("root")?).await;
+        match checked_type(keys)? {
+            Type::Sql => files.map(Some),
+            Type::Rest => if_allowed(files),
+        }
+    }
+
     async fn all_tables(&self, catalog: &str) -> Result<Vec<TableName>> {
         let opened = self.catalog(catalog).await?;
         let mut all = Vec::new();
@@ -61,15 +73,17 @@ impl Lake {
     pub async fn stored_bytes(&self) -> Result<u64> {
         let mut bytes = 0;
         for (catalog, keys) in self.own_catalogs() {
-            bytes += match files_in(&self.storage_within_root(keys)?, keys.required("root")?).await? {
+            bytes += match self.files_in_root(keys).await? {
                 Some(files) => total(&files),
                 None => self.bytes_of_tables(catalog).await?,
             };
+            let database =
+                Database::new(keys.required("uri")?).ok().and_then(|database| database.path()?.metadata().ok());
+            bytes += database.map_or(0, |file| file.len().saturating_sub(FREE_CATALOG_BYTES));
         }
         Ok(bytes)
     }
 
-    /// For a catalog that lends keys to each table alone.
     async fn bytes_of_tables(&self, catalog: &str) -> Result<u64> {
         let opened = self.catalog(catalog).await?;
         let mut bytes = 0;
@@ -77,7 +91,7 @@ impl Lake {
             let Some(table) = if_allowed(Table::load(&opened, &name).await)?.flatten() else { continue };
             let summary = table.metadata().current_snapshot().map(|head| &head.summary().additional_properties);
             let current = summary.and_then(|summary| summary.get("total-files-size")?.parse().ok());
-            let files = files_in(table.storage(), table.metadata().location()).await?;
+            let files = if_allowed(files_in(table.storage(), table.metadata().location()).await)?;
             bytes += files.as_deref().map(total).or(current).unwrap_or(0);
         }
         Ok(bytes)
@@ -87,6 +101,8 @@ impl Lake {
     pub async fn purge_all(&self) -> Result<()> {
         for (catalog, keys) in self.own_catalogs() {
             let opened = self.catalog(catalog).await?;
+            // Nothing is dropped unless its files can be reached.
+            self.files_in_root(keys).await?;
             for namespace in all_namespaces(&*opened).await? {
                 for name in if_allowed(opened.views(&namespace).await)?.into_iter().flatten() {
                     let view = TableName { catalog: catalog.clone(), namespace: namespace.clone(), name };
@@ -96,24 +112,28 @@ impl Lake {
             for name in self.all_tables(catalog).await? {
                 self.purge_table(&name).await?;
             }
-            let storage = self.storage_within_root(keys)?;
-            delete_files(&storage, files_in(&storage, keys.required("root")?).await?.unwrap_or_default()).await?;
+            delete_files(&self.storage_within_root(keys)?, self.files_in_root(keys).await?.unwrap_or_default()).await?;
         }
         Ok(())
     }
 
     async fn purge_table(&self, name: &TableName) -> Result<()> {
         let catalog = self.catalog(&name.catalog).await?;
-        let mut is_left_to_catalog = false;
         // One that cannot be loaded can still be dropped, and one that lies outside the root is refused.
-        if let Ok(Some(table)) = Table::load(&catalog, name).await {
-            let folder = table.metadata().location();
-            is_left_to_catalog = table.storage().check_may_delete(folder).is_err();
-            if !is_left_to_catalog && let Some(files) = if_allowed(files_in(table.storage(), folder).await)?.flatten() {
-                if_allowed(catalog.drop_table(name, false).await)?;
-                return delete_files(table.storage(), files).await;
-            }
+        let table = match Table::load(&catalog, name).await {
+            Err(error) if error.kind.retryable() => return Err(error),
+            loaded => loaded.ok().flatten().filter(|table| table.storage().locate(table.metadata().location()).is_ok()),
+        };
+        let Some(table) = table else { return if_allowed(catalog.drop_table(name, false).await).map(drop) };
+        let folder = table.metadata().location();
+        if table.storage().check_may_delete(folder).is_err() {
+            return catalog.drop_table(name, true).await;
         }
-        if_allowed(catalog.drop_table(name, is_left_to_catalog).await).map(drop)
+        // The metadata goes last, so that the table can be loaded again if this fails halfway.
+        let files = files_in(table.storage(), folder).await?.into_iter();
+        let (metadata, others) = files.partition(|file| file.location.ends_with(".json"));
+        delete_files(table.storage(), others).await?;
+        catalog.drop_table(name, false).await?;
+        delete_files(table.storage(), metadata).await
     }
 }

@@ -81,7 +81,7 @@ impl Lake {
         self.volume.count_written(written as usize);
         self.volume.count_stored(written);
         // Some of those bytes were scratch files.
-        self.volume.count_delete();
+        self.volume.mark_inexact();
     }
 
     /// How many commits its tables have had from this process.

@@ -36,7 +36,11 @@ impl TlsFiles {
             .and_then(Iterator::collect)
             .map_err(|cause| unreadable("a certificate", &self.certificate, cause))?;
         let key = PrivateKeyDer::from_pem_file(&self.key).map_err(|cause| unreadable("a key", &self.key, cause))?;
-        let config = ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key);
+        #[expect(deprecated, reason = "all of Serac's TLS is on ring, whose lack is post-quantum key exchange")]
+        let provider = tokio_rustls::rustls::crypto::ring::default_provider();
+        let config = ServerConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
         let unfit = |cause| {
             let Self { certificate, key } = self;
             Error::invalid(format!(

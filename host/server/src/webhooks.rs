@@ -1,7 +1,6 @@
 //! Which addresses a tenant may have the server call.
 
-use serac_core::spec::Webhook;
-use serac_core::{Error, Hint};
+use serac_core::spec::{Webhook, missing_secret};
 use url::Url;
 
 use crate::error::{ApiError, Result};
@@ -13,9 +12,7 @@ impl Server {
         let text = match webhook {
             Webhook::Url(text) => text.clone(),
             Webhook::Secret { secret } => {
-                let missing =
-                    || Error::invalid(format!("the secret `{secret}` has no value")).with_hint(Hint::SetSecret);
-                self.store.read().await?.secret_value(tenant, secret).await?.ok_or_else(missing)?
+                self.store.read().await?.secret_value(tenant, secret).await?.ok_or_else(|| missing_secret(secret))?
             }
         };
         let allowed = &self.settings.webhooks;

@@ -1,7 +1,7 @@
 //! A task's logic, planned against its tables.
 
-use serac_core::spec::NewColumns;
-use serac_core::{Hint, lock};
+use serac_core::lock;
+use serac_core::spec::{NewColumns, missing_secret};
 use serac_merge::{Guest, Job, RejectStage, Replaces, Step};
 use serac_sandbox::RunLog;
 use serac_spark::{Error, Result, Sql};
@@ -84,7 +84,7 @@ impl Task {
         log: RunLog,
     ) -> Result<Work> {
         if let Some(name) = &self.missing_secret {
-            return Err(Error::invalid(format!("the secret `{name}` has no value")).with_hint(Hint::SetSecret));
+            return Err(missing_secret(name).into());
         }
         let mut target = self.target(binder).await?;
         let source = self.source_query(logic)?;

@@ -85,7 +85,7 @@ impl Worker {
             sandbox_ms: serac_sandbox::cpu_time().as_millis() as u64,
             ..*lock(&self.rows)
         };
-        Used { usage, stored_bytes: volume.bytes_stored(), has_deleted: volume.has_deleted() }
+        Used { usage, stored_bytes: volume.bytes_stored(), is_inexact: volume.is_inexact() }
     }
 
     /// Returns once the server has written it down, so that nothing later is committed before that.

@@ -8,6 +8,7 @@ use crate::{Error, Hint, Result};
 
 const ENVIRONMENT_PREFIX: &str = "SERAC_VAR_";
 const SECRET_PREFIX: &str = "SERAC_SECRET_";
+const SECRET_NAME_BYTES: usize = 63;
 
 /// Values from outside the workload. They come before its `[vars]`.
 #[derive(Clone, Debug, Default)]
@@ -66,6 +67,14 @@ impl Resolver<'_> {
 
 fn missing(name: &str) -> Error {
     Error::invalid(format!("the variable `{name}` has no value")).with_hint(Hint::SetVariable)
+}
+
+/// What is no name may be the secret itself, so it is not quoted.
+pub fn missing_secret(name: &str) -> Error {
+    if name.len() > SECRET_NAME_BYTES || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        return Error::invalid("`{ secret = ... }` takes the name of a secret, and not its value");
+    }
+    Error::invalid(format!("the secret `{name}` has no value")).with_hint(Hint::SetSecret)
 }
 
 fn leading_name(text: &str) -> &str {

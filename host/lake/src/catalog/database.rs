@@ -16,7 +16,7 @@ use crate::storage::sync_path;
 
 /// What differs between the two databases.
 #[derive(Debug)]
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     on_connect: &'static str,
     /// Begins a transaction that no other process's set-up can run beside.
     pub begin_alone: &'static str,
@@ -44,7 +44,7 @@ const POSTGRES: Dialect = Dialect {
 /// open its journal; for PostgreSQL read-only, rolled back or forbidden. Its "disk full" can come after a commit.
 const REFUSALS: &[&str] = &["5", "8", "13", "14", "25006", "40001", "40P01", "42501"];
 
-pub(super) struct Database {
+pub(crate) struct Database {
     pub dialect: &'static Dialect,
     options: AnyConnectOptions,
     connection: Mutex<Option<AnyConnection>>,

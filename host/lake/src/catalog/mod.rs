@@ -24,12 +24,13 @@ use serac_core::{ErrorKind, Result, TableName};
 use self::read_only::ReadOnly;
 use self::rest::RestCatalog;
 use self::sql::SqlCatalog;
-use crate::connect::{Connections, Properties, READ_ONLY_KEY, TrafficCounter};
+use crate::connect::{Connections, OWN_IDENTITY_KEY, Properties, READ_ONLY_KEY, TrafficCounter};
 use crate::error::Redacted;
 use crate::storage::STORAGE_KEYS;
 use crate::{Metadata, Storage, View, ViewDefinition, view};
 
 pub use self::change::{CommitOutcome, Stored, TableChange};
+pub(crate) use self::database::Database;
 pub use self::pulse::Pulse;
 
 /// For a SQLite catalog that is moved together with its warehouse: the last parts of that folder's path, which stay.
@@ -67,6 +68,8 @@ pub(crate) fn checked_type(properties: &Properties) -> Result<Type> {
     let check = |own: &[&str]| {
         properties.check_known(&[&["type", "uri", "warehouse", "root", READ_ONLY_KEY], own, STORAGE_KEYS].concat())
     };
+    properties.flag(OWN_IDENTITY_KEY)?;
+    properties.is_read_only()?;
     let by_uri = if properties.required("uri")?.starts_with("http") { "rest" } else { "sql" };
     match properties.get("type").unwrap_or(by_uri) {
         "sql" | "jdbc" => check(&["catalog-name", WAREHOUSE_ENDING_KEY]).map(|()| Type::Sql),

@@ -176,6 +176,7 @@ impl Catalog for SqlCatalog {
     async fn create_namespace(&self, namespace: &str, properties: &HashMap<String, String>) -> Result<()> {
         let mut properties = properties.clone();
         properties.insert("exists".into(), "true".into());
+        self.storage.reserve(properties.iter().map(|(key, value)| namespace.len() + key.len() + value.len()).sum())?;
         let mut connection = self.database.connection().await?;
         let mut transaction = connection.begin_with(self.database.dialect.begin_alone).await.map_err(from_sqlx)?;
         for (key, value) in &properties {

@@ -38,7 +38,7 @@ pub(crate) struct Connections {
 impl Connections {
     pub fn new(properties: &Properties, traffic: &TrafficCounter) -> Self {
         let certificates = properties.get("ssl.cabundle").map(String::from);
-        let lacks_identity = properties.get(OWN_IDENTITY_KEY) == Some("false");
+        let lacks_identity = !matches!(properties.flag(OWN_IDENTITY_KEY), Ok(None | Some(true)));
         Self { certificates, lacks_identity, traffic: traffic.clone(), ..Self::default() }
     }
 

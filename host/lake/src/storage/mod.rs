@@ -149,6 +149,13 @@ impl Storage {
         Self { buckets: Buckets::Configured(remote.granted(grant, grantor).into()), ..self.clone() }
     }
 
+    /// For metadata that a catalog keeps itself. It fails if the tenant has no room.
+    pub(crate) fn reserve(&self, bytes: usize) -> Result<()> {
+        // Nothing tells how much of the catalog's file that takes, so the next listing must.
+        self.volume.mark_inexact();
+        self.volume.reserve(bytes as u64, true)
+    }
+
     pub(crate) fn count_commit(&self) {
         self.volume.count_commit();
     }
@@ -227,7 +234,7 @@ impl Storage {
 
     pub async fn delete(&self, location: &str) -> Result<()> {
         self.check_may_delete(location).map_err(|error| at_location(error, "cannot delete", location))?;
-        self.volume.count_delete();
+        self.volume.mark_inexact();
         if let Some(path) = self.locate(location)?.on_disk() {
             let failure =
                 tokio::fs::remove_file(path).await.err().filter(|error| error.kind() != std::io::ErrorKind::NotFound);

@@ -16,7 +16,7 @@ struct Counts {
     written: AtomicU64,
     commits: AtomicU64,
     stored: AtomicU64,
-    has_deleted: AtomicBool,
+    is_inexact: AtomicBool,
     room: Mutex<Option<Room>>,
 }
 
@@ -43,8 +43,9 @@ impl Volume {
         self.0.stored.load(Ordering::Relaxed)
     }
 
-    pub fn has_deleted(&self) -> bool {
-        self.0.has_deleted.load(Ordering::Relaxed)
+    /// Whether that says less than a listing would, as after files were deleted.
+    pub fn is_inexact(&self) -> bool {
+        self.0.is_inexact.load(Ordering::Relaxed)
     }
 
     pub fn set_room(&self, room: Room) {
@@ -75,8 +76,8 @@ impl Volume {
         self.0.stored.fetch_sub(bytes, Ordering::Relaxed);
     }
 
-    pub(crate) fn count_delete(&self) {
-        self.0.has_deleted.store(true, Ordering::Relaxed);
+    pub(crate) fn mark_inexact(&self) {
+        self.0.is_inexact.store(true, Ordering::Relaxed);
     }
 
     pub(crate) fn commits(&self) -> u64 {

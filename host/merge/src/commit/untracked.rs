@@ -68,8 +68,11 @@ impl Committer {
         }
         let progress = job.progress.take();
         let has_no_rows = job.steps.is_empty() && job.replaces == Replaces::Nothing;
+        // A write that changes nothing now might change something if it were repeated later.
+        let is_replacement = job.target.is_altered && job.target.table.exists();
+        let records_key = context.write_key.is_some() && (!has_no_rows || is_replacement);
         let written = if has_no_rows { Written::nothing(job.target) } else { job.run(context, false).await? };
-        if written.publication.changes_files() || progress.is_some() {
+        if written.publication.changes_files() || progress.is_some() || records_key {
             let stamp = |written: &mut Written, snapshot| {
                 if let Some(JobProgress { task, sources, .. }) = &progress {
                     let marker = Marker::new(sources.clone(), &written.target.table, snapshot);

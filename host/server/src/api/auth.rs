@@ -9,11 +9,14 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
+use hyper::body::Body as _;
 use serac_core::ErrorKind;
 
 use super::Shared;
 use super::extract::Drained;
 use crate::error::{ApiError, Result};
+use crate::load::Permit;
 use crate::model::{OPERATOR, Role, Tenant, Time, Token, check_name};
 use crate::server::Server;
 
@@ -50,14 +53,22 @@ pub async fn authenticate(State(server): Shared, request: Request, next: Next) -
         Ok(_) if request.uri().to_string().contains("%00") => {
             ApiError::malformed("the URL holds a NUL").into_response()
         }
-        Ok(_open) => {
+        Ok(open) => {
             request.extensions_mut().insert(caller.clone());
-            next.run(request).await
+            next.run(request).await.map(|body| holding(body, open))
         }
         Err(error) => error.into_response(),
     };
     response.extensions_mut().insert(caller);
     response
+}
+
+/// A request stays open for as long as its answer is streamed.
+fn holding(body: Body, open: Option<Permit>) -> Body {
+    if body.size_hint().exact().is_some() {
+        return body;
+    }
+    Body::from_stream(body.into_data_stream().inspect(move |_| _ = open.is_some()))
 }
 
 /// Each request asks the database, so that a revoked token stops working at once, on every server.
@@ -76,7 +87,8 @@ async fn identify(server: &Server, secret: Option<&str>) -> Result<Caller> {
     };
     drop(db);
     if token.last_used_at.is_none_or(|time| time.elapsed() >= LAST_USE_PRECISION) {
-        record_use(server, token.clone()).await?;
+        // A request that only reads does not depend on it.
+        _ = record_use(server, token.clone()).await;
     }
     Ok(Caller { role: token.role, tenant, token_id: token.id, expires_at: token.expires_at })
 }

@@ -72,7 +72,10 @@ pub(super) async fn run(server: &Arc<Server>) {
 async fn look(server: &Server, quiet: &QuietTenants, name: &str, least: Watch) -> Result<()> {
     let mut db = server.store.read().await?;
     let edits = db.edits(name).await?;
-    let workloads = db.watched_workloads(name, least).await?;
+    let mut workloads = db.watched_workloads(name, Watch::ForLag).await?;
+    // A look that leaves none out stands for one at all of them.
+    let least = if workloads.iter().all(|workload| workload.watch >= least) { Watch::ForLag } else { least };
+    workloads.retain(|workload| workload.watch >= least);
     if workloads.is_empty() {
         return Ok(());
     }

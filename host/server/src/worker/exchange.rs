@@ -287,8 +287,8 @@ impl Exchange<'_> {
 
     async fn settle(&mut self, was_cut_off: bool) -> Usage {
         let usage = self.usage();
-        let has_deleted = lock(&self.used).has_deleted;
-        self.record_stored(was_cut_off || has_deleted).await;
+        let is_inexact = lock(&self.used).is_inexact;
+        self.record_stored(was_cut_off || is_inexact).await;
         self.is_settled = true;
         usage
     }

@@ -183,7 +183,7 @@ pub enum Message {
 pub struct Used {
     pub usage: Usage,
     pub stored_bytes: u64,
-    pub has_deleted: bool,
+    pub is_inexact: bool,
 }
 
 #[derive(Deserialize, Serialize)]

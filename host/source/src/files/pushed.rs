@@ -34,14 +34,15 @@ fn unusable(cause: std::io::Error) -> Error {
     Error::new(ErrorKind::Storage, format!("cannot keep the body in the temporary folder: {cause}"))
 }
 
-/// The ending of a name that stands for the same format.
-fn ending(media_type: &Mime) -> Option<&'static str> {
+const ARROW: &str = "arrows";
+
+/// As an option of a load names it, which is also the ending of such a file's name.
+fn format_of(media_type: &Mime) -> Option<&'static str> {
     Some(match media_type.essence_str() {
-        "text/csv" => "csv",
-        "text/tab-separated-values" => "tsv",
+        "text/csv" | "text/tab-separated-values" => "csv",
         "application/json" | "application/jsonl" | "application/x-ndjson" => "jsonl",
         "application/vnd.apache.parquet" => "parquet",
-        "application/vnd.apache.arrow.stream" | "application/vnd.apache.arrow.file" => "arrows",
+        "application/vnd.apache.arrow.stream" | "application/vnd.apache.arrow.file" => ARROW,
         _ => return None,
     })
 }
@@ -55,16 +56,22 @@ impl Body {
         if let Some(boundary) = media_type.get_param(mime::BOUNDARY) {
             return Ok(Pushed { files: parts(&content, boundary.as_str()).await?, options });
         }
-        // Many clients say UTF-8 of any text, and a byte order mark knows better. The query's own options come later.
-        let charset = media_type.get_param(mime::CHARSET).filter(|name| *name != mime::UTF_8);
-        options.splice(..0, charset.map(|name| ("encoding".into(), name.to_string())));
-        let given = names.pop().map(|(_, name)| name);
-        let name = match (given, ending(&media_type)) {
-            (Some(name), Some(ending)) if Path::new(&name).extension().is_none() => format!("{name}.{ending}"),
-            (Some(name), _) => name,
-            (None, Some(ending)) => format!("body.{ending}"),
-            (None, None) => "body".into(),
-        };
+        let format = format_of(&media_type);
+        let stated = [
+            ("format", format.filter(|format| *format != ARROW)),
+            ("delimiter", (media_type.subtype() == "tab-separated-values").then_some("tab")),
+            // Many clients say UTF-8 of any text, and a byte order mark knows better.
+            (
+                "encoding",
+                media_type.get_param(mime::CHARSET).filter(|name| *name != mime::UTF_8).map(|name| name.as_str()),
+            ),
+        ];
+        // The query's own options come later, and so win.
+        options.splice(..0, stated.into_iter().filter_map(|(key, value)| Some((key.into(), value?.into()))));
+        let mut name = names.pop().map_or("body".into(), |(_, name)| name);
+        if format == Some(ARROW) && !serac_ingest::is_arrow_name(&name) {
+            name = format!("{name}.{ARROW}");
+        }
         Ok(Pushed { files: vec![FoundFile::temporary(name, content).map_err(unusable)?], options })
     }
 }

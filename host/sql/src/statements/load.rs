@@ -5,7 +5,7 @@ use serac_core::ErrorKind;
 use serac_core::report::RowCounts;
 use serac_merge::{Committer, Target};
 use serac_source::files::{FileSet, FoundFile, Guess};
-use serac_spark::Result;
+use serac_spark::{Error, Result};
 use tokio::sync::OnceCell;
 
 use crate::binder::Binder;
@@ -18,6 +18,9 @@ pub async fn load(
     files: Vec<FoundFile>,
     options: &[(String, String)],
 ) -> Result<RowCounts> {
+    if name.iter().any(|part| part.trim().is_empty()) {
+        return Err(Error::invalid(format!("`{}` is not a table's name", name.join("."))));
+    }
     let options = planner::load::parse_options(options)?;
     let files: Vec<_> = stream::iter(files).then(FoundFile::loadable).try_collect().await?;
     let set =

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use chrono::Utc;
+use futures::FutureExt;
 use serac_core::report::{Failure, Status, TaskReport};
 use serac_core::{Error, Result};
 use serac_merge::Meter;
@@ -30,10 +31,19 @@ impl WorkloadTask {
     }
 
     async fn rehearse(&self, rehearsal: &Engine, options: RunOptions, meter: &Arc<Meter>) -> Result<TaskReport> {
-        let options = match options.last_commits {
-            Some(commits) => self.task.rewind(rehearsal, commits, options, meter).await?,
-            None => options,
-        };
+        let Some(commits) = options.last_commits else { return self.compare(rehearsal, options, meter).await };
+        let options = self.task.rewind(rehearsal, commits, options, meter).await?;
+        let starts_empty = options.is_full_refresh;
+        let mut report = self.compare(rehearsal, options, meter).await?;
+        // The rows that the target has now were only taken away for the trial.
+        if starts_empty {
+            report.rows.deleted = 0;
+        }
+        Ok(report)
+    }
+
+    /// With no other component to try, it is a plain attempt.
+    async fn compare(&self, rehearsal: &Engine, options: RunOptions, meter: &Arc<Meter>) -> Result<TaskReport> {
         let Some(own) = self.with_own_component() else {
             return Ok(self.attempt(rehearsal, &options, false, meter).await);
         };
@@ -84,7 +94,7 @@ impl Workload {
             let engine = if engine.has_cluster() && stands_alone() { engine } else { rehearsal };
             task.rehearse(engine, options, meter).await
         };
-        Box::pin(attempt).await.unwrap_or_else(|error| TaskReport {
+        attempt.boxed().await.unwrap_or_else(|error| TaskReport {
             name: task.name.clone(),
             status: Status::Failed,
             attempts: 1,

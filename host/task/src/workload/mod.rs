@@ -82,14 +82,18 @@ impl Workload {
 
     /// Paths start from `folder`.
     pub fn parse(text: &str, folder: &Path) -> Result<Self> {
+        Self::parse_with(text, folder, &GivenValues::default())
+    }
+
+    pub fn parse_with(text: &str, folder: &Path, given: &GivenValues) -> Result<Self> {
         let origin = Location::new("workload.toml").in_folder(folder);
         let supplies = Supplies {
             component: &|name| component(name, folder),
-            secret: &|_| None,
+            secret: &|name| given.secret(name),
             ceilings: None,
             origin: Some(&origin),
         };
-        Self::new(Spec::from_toml(text)?.resolve(&GivenValues::default())?, &supplies)
+        Self::new(Spec::from_toml(text)?.resolve(given)?, &supplies)
     }
 
     pub fn new(spec: Spec, supplies: &Supplies) -> Result<Self> {

@@ -24,7 +24,7 @@ pub struct Append {
     /// Append each request's body to this table, as `serac load` would, before any workload runs
     #[arg(long = "append", env = "SERAC_APPEND", value_name = "TABLE")]
     pub table: Option<String>,
-    /// The header whose value makes a body land once, such as X-GitHub-Delivery
+    /// The header whose value makes a body land once, such as Webhook-Id
     #[arg(long, env = "SERAC_KEY_HEADER", value_name = "NAME", default_value = "Idempotency-Key")]
     key_header: HeaderName,
     #[arg(long, env = "SERAC_MAX_BODY", value_name = "SIZE", value_parser = units::size, default_value = "1GB")]

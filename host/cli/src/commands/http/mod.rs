@@ -9,6 +9,7 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use futures::FutureExt;
 use serac_core::report::{Report, Status};
 use serac_core::{Cancellation, Error, ErrorKind, Result};
 use serac_server::Loaded;
@@ -134,14 +135,14 @@ impl Trigger {
         let time = invocation.deadline.unwrap_or(DEFAULT_DEADLINE);
         let options = invocation.options(Some(time), &self.cancellation);
         let (parts, body) = request.into_parts();
-        let appended = match self.append.append(self.function.engine(), &parts, body).await {
+        let appended = match self.append.append(self.function.engine(), &parts, body).boxed().await {
             Err(error) => return (status_of(&error), Json(Report::refused(error, false))).into_response(),
             Ok(appended) if !self.has_workload => return Json(appended).into_response(),
             Ok(appended) => appended,
         };
         let (status, report) = match tokio::time::timeout(time / 2, self.turn.lock()).await {
             Ok(_turn) => {
-                let report = self.function.run(&options).await;
+                let report = self.function.run(&options).boxed().await;
                 (
                     if report.status == Status::Succeeded { StatusCode::OK } else { StatusCode::INTERNAL_SERVER_ERROR },
                     report,

@@ -53,3 +53,21 @@ pub(super) fn preferred(headers: &HeaderMap) -> Result<AnswerForm> {
         )
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn chosen(accept: &str) -> Option<&'static str> {
+        preferred(&HeaderMap::from_iter([(header::ACCEPT, accept.parse().unwrap())])).ok().map(media_type)
+    }
+
+    #[test]
+    fn quality_comes_first_and_then_a_name_and_then_the_order() {
+        assert_eq!(chosen("text/csv;q=0.5, application/jsonl"), Some("application/x-ndjson"));
+        assert_eq!(chosen("*/*, text/csv"), Some("text/csv; charset=utf-8"));
+        assert_eq!(chosen("application/json, text/csv"), Some("application/json"));
+        assert_eq!(chosen("text/html, */*;q=0.8"), Some("application/json"));
+        assert_eq!(chosen("text/html, text/csv;q=0"), None);
+    }
+}
