@@ -6,6 +6,10 @@ import { ApiError, NO_ANSWER, noAnswer, refusal } from "./errors.js";
 import { once } from "./once.js";
 import { session } from "./session.js";
 
+/** How the server ends a result whose query fails on the way. The browser may drop it with the connection. */
+const CAUSE = /error: the result is incomplete: (.*)$/;
+const USUAL_CAUSES = "the query failed on a later row, the connection was lost, or the browser ran out of room";
+
 /** @typedef {{signal: AbortSignal, progress: (bytes: number) => void}} Watcher */
 
 /**
@@ -43,10 +47,13 @@ export function upload(path, query, file, { signal, progress }) {
 export async function download(method, path, options, watcher) {
   const response = await open(method, path, { ...options, signal: watcher?.signal });
   let received = 0;
+  /** @type {Uint8Array[]} */
+  let lastChunks = [];
   /** @type {TransformStream<Uint8Array, Uint8Array>} */
   const counter = new TransformStream({
     transform(chunk, output) {
       received += chunk.length;
+      lastChunks = [...lastChunks.slice(-1), chunk];
       watcher?.progress(received);
       output.enqueue(chunk);
     },
@@ -55,9 +62,9 @@ export async function download(method, path, options, watcher) {
     return await new Response(response.body?.pipeThrough(counter)).blob();
   } catch (error) {
     if (watcher?.signal.aborted) throw error;
-    const message =
-      "The download broke off, so nothing was saved. " +
-      "The query failed on a later row, the connection was lost, or the browser ran out of room.";
+    const decoder = new TextDecoder();
+    const ending = lastChunks.map((chunk) => decoder.decode(chunk, { stream: true })).join("");
+    const message = `The download broke off, so nothing was saved: ${CAUSE.exec(ending)?.[1] ?? USUAL_CAUSES}`;
     throw new ApiError(NO_ANSWER, { kind: "network", message });
   }
 }

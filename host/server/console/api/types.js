@@ -178,7 +178,7 @@
  * @property {string | null} finished_at
  * @property {boolean} cancel_requested
  * @property {Failure | null} error
- * @property {{reference: string, name: string, version: number, digest: string}[]} components
+ * @property {{reference: string, name: string, shared: boolean, version: number, digest: string}[]} components
  * @property {{at: string, message: string}[]} log
  * @property {TaskReport[]} tasks
  */

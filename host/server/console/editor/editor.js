@@ -3,7 +3,7 @@
  * @import { Child } from "../ui/dom.js"
  */
 import { messageOf } from "../api/errors.js";
-import { field } from "../ui/fields.js";
+import { h } from "../ui/dom.js";
 import * as cm from "../vendor/codemirror.js";
 import { highlighter } from "./colours.js";
 import { completion } from "./completion.js";
@@ -118,6 +118,8 @@ export class Editor extends HTMLElement {
         { key: "Ctrl-Enter", run: submitting },
         { key: "Meta-Enter", run: submitting },
         { key: "Tab", run: cm.acceptCompletion },
+        // The library would indent every line of a statement but its first.
+        ...(language === "sql" ? [{ key: "Enter", run: cm.insertNewlineKeepIndent }] : []),
         ...cm.defaultKeymap,
         ...cm.historyKeymap,
       ]),
@@ -166,7 +168,7 @@ function typeOverSelection({ inputType, data }, view) {
 
 /** @type {(editor: Editor, hint?: Child) => HTMLElement} */
 export function editorField(editor, hint) {
-  const element = field(editor.label, editor, hint);
-  element.querySelector("label")?.addEventListener("click", () => editor.focus());
-  return element;
+  // The text box within has its own name, which a label outside the shadow root could not give it.
+  const label = h("label", { onclick: () => editor.focus() }, editor.label);
+  return h("div", { class: "field" }, label, editor, hint && h("p", { class: "hint" }, hint));
 }

@@ -106,9 +106,9 @@ function failedTasks(run) {
 
 /** @param {Run} run */
 function overview(run) {
-  const used = run.components.map(({ name, version, digest }) => {
-    const href = name.startsWith(SHARED_PREFIX) ? links.components : links.component(name);
-    return h("div", {}, h("a", { href }, `${name}@${version}`), " ", shortDigest(digest));
+  const used = run.components.map(({ name, shared, version, digest }) => {
+    const href = shared ? links.components : links.component(name);
+    return h("div", {}, h("a", { href }, shared && SHARED_PREFIX, `${name}@${version}`), " ", shortDigest(digest));
   });
   const pairs = facts([
     ["Trigger", triggerOf(run)],

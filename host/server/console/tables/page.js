@@ -119,7 +119,9 @@ function columns(table) {
 
 /** @param {Table} table */
 function properties(table) {
-  const keys = Object.keys(table.properties).sort();
+  const keys = Object.keys(table.properties)
+    .filter((key) => key !== "comment")
+    .sort();
   const own = keys.filter((key) => BOOKKEEPING.test(key));
   /** @type {(key: string) => [string, HTMLElement]} */
   const pair = (key) => [key, h("code", {}, table.properties[key])];

@@ -1,8 +1,8 @@
 /** @import { Place, Pushed, TableName } from "../api/types.js" */
 import { isUncertain, messageOf } from "../api/errors.js";
-import { catalogs, importRows } from "../api/routes.js";
-import { findTable, forgetNames } from "../catalog/lookup.js";
-import { isShared, sqlName } from "../catalog/names.js";
+import { catalogs, importRows, runSql } from "../api/routes.js";
+import { findPlace, findTable, forgetNames } from "../catalog/lookup.js";
+import { DEFAULT_NAMESPACE, isShared, quoted, sqlName } from "../catalog/names.js";
 import { openDialog, openNote } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { failure, notices, toast } from "../ui/feedback.js";
@@ -11,6 +11,7 @@ import { bytes, plural } from "../ui/format.js";
 import { LoadOptions } from "./load-options.js";
 import { progressBar } from "./progress.js";
 
+const CREATED = "It is created if it is missing.";
 const SAFE_TO_REPEAT = "Import the same file again to be sure: its rows land only once.";
 
 /** @type {(first: Place & {name?: string}, done: (table: TableName) => unknown) => Promise<void>} */
@@ -43,6 +44,7 @@ export async function askImport(first, done) {
     showSent(0);
     let pushed;
     try {
+      await ensureNamespace(table, signal);
       pushed = await importRows(sqlName(table), file, options.values, { signal, progress: showSent });
     } catch (error) {
       throw signal.aborted ? new Error(`The import was cancelled, but may have committed. ${SAFE_TO_REPEAT}`) : error;
@@ -53,8 +55,9 @@ export async function askImport(first, done) {
     // The server finds a table whatever the case of its name, but its page needs the name as it is stored.
     const stored = await findTable([table.catalog, ...table.namespace.split("."), table.name], table);
     await done(stored ?? table);
+    const remarks = pushed.notices.map((notice) => options.advise(notice));
     // Going to another page closes every dialog, so the report comes after that.
-    setTimeout(() => report(pushed, stored ?? table));
+    setTimeout(() => report({ ...pushed, notices: remarks }, stored ?? table));
   }
 
   openDialog({
@@ -67,13 +70,8 @@ export async function askImport(first, done) {
           "Catalog",
           select(choicesOf(writable), table.catalog, (chosen) => (table.catalog = chosen)),
         ),
-        suggestingField("Namespace", namespace, () => catalogs.namespaces(table.catalog)),
-        suggestingField(
-          "Table",
-          name,
-          () => catalogs.tables(table.catalog, table.namespace),
-          "It is created if it is missing.",
-        ),
+        suggestingField("Namespace", namespace, () => catalogs.namespaces(table.catalog), CREATED),
+        suggestingField("Table", name, () => catalogs.tables(table.catalog, table.namespace), CREATED),
       ),
       options.element,
       progress.element,
@@ -85,6 +83,14 @@ export async function askImport(first, done) {
         : failure(options.advise(messageOf(error)), "Nothing was imported"),
     submit,
   });
+}
+
+/** @type {(place: Place, signal: AbortSignal) => Promise<void>} A push creates its table, but no namespace. */
+async function ensureNamespace(place, signal) {
+  const parts = [place.catalog, ...place.namespace.split(".")];
+  if (await findPlace(parts, place)) return;
+  const sql = `CREATE NAMESPACE IF NOT EXISTS ${parts.map(quoted).join(".")}`;
+  await runSql({ sql, catalog: place.catalog, namespace: DEFAULT_NAMESPACE }, 1, signal);
 }
 
 /** @param {string} file */

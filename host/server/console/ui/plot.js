@@ -29,8 +29,7 @@ class Plot extends HTMLElement {
   /** @type {uPlot | undefined} */
   #chart;
   #resizes = new ResizeObserver(() => this.#chart?.setSize({ width: this.clientWidth, height: HEIGHT }));
-  #themeSwitches = new MutationObserver(() => this.#recolour());
-  #recolour = () => this.#chart?.redraw(false);
+  #themeSwitches = new MutationObserver(() => this.#draw());
 
   /** @param {Plotted} plotted */
   constructor(plotted) {
@@ -38,7 +37,8 @@ class Plot extends HTMLElement {
     this.#plotted = plotted;
   }
 
-  connectedCallback() {
+  #draw = () => {
+    this.#chart?.destroy();
     const { points, series, links } = this.#plotted;
     // The top of a stack is drawn first, and the lower parts over it.
     const heights = series.map((_, index) => stackedUpTo(series.slice(0, index + 1))).reverse();
@@ -49,16 +49,21 @@ class Plot extends HTMLElement {
       if (link) location.hash = link;
     };
     this.#chart = chart;
+  };
+
+  connectedCallback() {
+    this.#draw();
     this.#resizes.observe(this);
     this.#themeSwitches.observe(document.documentElement, { attributeFilter: ["data-theme"] });
-    DARK.addEventListener("change", this.#recolour);
+    DARK.addEventListener("change", this.#draw);
   }
 
   disconnectedCallback() {
-    DARK.removeEventListener("change", this.#recolour);
+    DARK.removeEventListener("change", this.#draw);
     this.#themeSwitches.disconnect();
     this.#resizes.disconnect();
     this.#chart?.destroy();
+    this.#chart = undefined;
   }
 
   /** @returns {uPlot.Options} */
@@ -115,10 +120,8 @@ class Plot extends HTMLElement {
    * @param {string} name
    */
   #colour(name) {
-    return () => {
-      this.style.outlineColor = `var(--${name})`;
-      return getComputedStyle(this).outlineColor;
-    };
+    this.style.outlineColor = `var(--${name})`;
+    return getComputedStyle(this).outlineColor;
   }
 }
 

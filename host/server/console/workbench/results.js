@@ -34,9 +34,14 @@ export function failed({ sql }, error) {
   const last = statements.at(-1);
   const subject = last && last.number > 1 ? `Statement ${last.number}, on line ${last.line},` : "The statement";
   const ranOthers = statements.length > 1;
+  // The title says which statement it was.
+  const cause =
+    error instanceof ApiError
+      ? { kind: error.kind, message: error.message.replace(/^statement \d+ of \d+: /, "") }
+      : error;
   const problem = isUncertain(error)
-    ? failure(error, last ? `${subject} may have committed` : "The outcome is unknown", SAFE_TO_REPEAT)
-    : failure(error, `${subject} failed`, last && last.number > 1 && !ranOthers && "No statement was run.");
+    ? failure(cause, last ? `${subject} may have committed` : "The outcome is unknown", SAFE_TO_REPEAT)
+    : failure(cause, `${subject} failed`, last && last.number > 1 && !ranOthers && "No statement was run.");
   return [
     padded(problem, notices(statements.flatMap((statement) => statement.notices))),
     ranOthers && statementList(sql, statements, true),

@@ -52,15 +52,17 @@ const LABELS = {
   force: "Go ahead all the same",
 };
 
-/** @type {Record<string, string | undefined>} */
-const CHOICES = { changes: "The change feed", appends: "Appended rows", reject: "Go to the rejects table" };
-
 /** @type {[string | RegExp, string][]} */
 const PHRASES = [
   [/a run with `full_refresh`/g, "“Full refresh”"],
   [/a reset to `recorded`/g, "“Reset”, to the last recorded progress"],
   ["a reset to `after_snapshot=ID`, or to `now`", "“Reset”, to after a snapshot or to now"],
   [/a reset of the task/g, "the task's “Reset”"],
+  ['on_error = "reject" needs', "to reject the rows that cause errors, fill in"],
+  ['only for reads = "appends"', "only for a task that reads appended rows"],
+  ['only reads = "appends" can', "only a task that reads appended rows can"],
+  ['what start = "now" means', "what “from now on” means"],
+  ['set reads = "changes"', "set “Reads” to “The change feed”"],
   ["In `track`, set", "Set"],
   [/ (in|of the task's) `track`/g, ""],
   ["set `id` to the old name", "set “Former name”"],
@@ -68,6 +70,8 @@ const PHRASES = [
   ['to "add" or "ignore"', "to add or to ignore them"],
   [/, as in latest = \{.*\}/g, ""],
   ['`schedule` is "on-change"', "“Starts” is “On source change”"],
+  ["try the last commits with `last`", "try the last commits, under “Start with options”"],
+  [". `serac deploy` uploads a file", ". Upload a file under Components"],
   ["set it in `vars`", "set it under vars, with “Edit as JSON”"],
 ];
 
@@ -84,19 +88,23 @@ function labelOf(key) {
   return inner && ["limits", "config", "expect"].includes(section) ? `${LABELS[section]}: ${inner}` : undefined;
 }
 
-/**
- * An error in SQL, which has an excerpt below it, speaks only of the user's own names.
- * @param {string} message
- */
+/** The line of SQL, with its number, that follows some messages. */
+export const EXCERPT = /^ +\d+ \| /m;
+
+/** @param {string} message */
 export function inFormWords(message) {
-  if (/^ +\d+ \| /m.test(message)) return message;
-  const phrased = PHRASES.reduce((text, [phrase, words]) => text.replace(phrase, words), message);
-  return phrased.replace(TOKEN, (written, quotedKey, quotedValue, key, value, bareKey, at) => {
+  const end = EXCERPT.exec(message)?.index ?? message.length;
+  const excerpt = message.slice(end);
+  const wordsInSql = new Set(excerpt.match(/[\w.]+/g));
+  const prose = PHRASES.reduce((text, [phrase, words]) => text.replace(phrase, words), message.slice(0, end));
+  const worded = prose.replace(TOKEN, (written, quotedKey, quotedValue, key, value, bareKey, at) => {
     const label = labelOf(quotedKey ?? key ?? bareKey ?? "");
-    if (label === undefined || (quotedKey && BEFORE_A_NAME.test(phrased.slice(0, at)))) return written;
+    const isUsersName = quotedKey && (wordsInSql.has(quotedKey) || BEFORE_A_NAME.test(prose.slice(0, at)));
+    if (label === undefined || isUsersName) return written;
     const setting = (quotedValue ?? value ?? "true").replaceAll('"', "");
-    return setting === "true" ? `“${label}”` : `“${label}” = “${CHOICES[setting] ?? setting}”`;
+    return setting === "true" ? `“${label}”` : `“${label}” to “${setting}”`;
   });
+  return worded + excerpt;
 }
 
 /** @param {unknown} error */

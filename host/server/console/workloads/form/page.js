@@ -127,7 +127,7 @@ class WorkloadForm {
     const written = writeJson(this.#draft.spec);
     try {
       const validation = await workloads.validate(this.#draft.spec);
-      fill(this.#outcome, findings(this.element, validation, !this.#saved));
+      fill(this.#outcome, findings(this.element, validation));
       if (validation.valid) this.#reviewed = written;
       return validation;
     } catch (error) {
