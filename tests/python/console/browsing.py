@@ -1,8 +1,10 @@
 """The console as a user drives it: by the labels and roles of its controls."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from playwright.sync_api import ConsoleMessage, Locator, Page, Request, expect
+from playwright.sync_api import ConsoleMessage, Locator, Page, Request, Route, expect
 
 
 def fact(within: Locator, term: str) -> Locator:
@@ -29,6 +31,7 @@ class Console:
         self.dialog = page.get_by_role("dialog")
         self.alert = page.get_by_role("alert")
         self.results = self.region("Results")
+        self.rows_shown = self.results.get_by_role("table", name="Rows", exact=True)
         self.tree = page.get_by_role("navigation", name="Catalogs")
         page.on("request", self.check_request)
         page.on("console", self.check_message)
@@ -45,6 +48,24 @@ class Console:
         if message.type == "error" and not is_refusal:
             self.faults.append(f"{message.text} at {message.location['url']}")
 
+    @contextmanager
+    def expecting_a_broken_connection(self) -> Iterator[None]:
+        with self.page.expect_console_message(lambda message: "net::ERR_" in message.text):
+            yield
+        self.faults[:] = [fault for fault in self.faults if "net::ERR_" not in fault]
+
+    @contextmanager
+    def losing_the_answer(self, url: str) -> Iterator[None]:
+        """The next such request reaches the server, which carries it out."""
+
+        def lose(route: Route) -> None:
+            assert route.fetch().ok
+            route.abort()
+
+        self.page.route(url, lose, times=1)
+        with self.expecting_a_broken_connection():
+            yield
+
     def region(self, name: str, within: Locator | None = None) -> Locator:
         return (within or self.page).get_by_role("region", name=name, exact=True)
 
@@ -59,7 +80,18 @@ class Console:
 
     def fill(self, values: dict[str, str], within: Locator | None = None) -> None:
         for label, value in values.items():
-            self.field(label, within).fill(value)
+            control = self.field(label, within)
+            if control.get_attribute("contenteditable"):
+                # An editor draws only the lines in view, and `fill` would replace only those.
+                control.press("ControlOrMeta+a")
+                control.press("Backspace")
+                self.page.keyboard.insert_text(value)
+            else:
+                control.fill(value)
+
+    def code(self, label: str) -> str:
+        """All the text of an editor, also what is out of view."""
+        return self.field(label).evaluate("content => content.getRootNode().host.value")
 
     def sign_in(self, token: str) -> None:
         self.field("Access token").fill(token)
@@ -71,7 +103,7 @@ class Console:
 
     def submit(self, sql: str) -> None:
         self.go("Workbench")
-        self.field("SQL").fill(sql)
+        self.fill({"SQL": sql})
         with self.page.expect_request("**/api/v1/sql"):
             self.button("Run").click()
 
@@ -86,12 +118,21 @@ class Console:
 
     def rows(self, sql: str) -> list[tuple[str, ...]]:
         self.execute(sql)
-        return cells(self.results.get_by_role("table"))
+        return cells(self.rows_shown)
 
     def open_workload(self, name: str) -> None:
         self.go("Workloads")
         self.link(name).click()
         expect(self.heading).to_have_text(name)
+
+    def edit(self, workload: str) -> None:
+        self.open_workload(workload)
+        self.button("Edit").click()
+        expect(self.heading).to_have_text("Edit workload")
+
+    def save(self, workload: str) -> None:
+        self.button("Save").click()
+        expect(self.heading).to_have_text(workload)
 
     def start(self, workload: str, status: str = "Succeeded", button: str = "Start") -> None:
         """Ends on the run's page."""

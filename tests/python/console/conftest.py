@@ -11,6 +11,9 @@ from support.serving import Server, serving  # noqa: E402
 from .browsing import Console  # noqa: E402
 
 SETTINGS = """
+[server]
+webhooks = ["http://127.0.0.1:9/hooks/"]
+
 [compute.small]
 slots = 1
 threads = 1

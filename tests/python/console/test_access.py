@@ -9,6 +9,8 @@ def test_only_a_tenants_token_signs_in_and_it_lasts_until_signing_out(signed_out
     expect(console.alert).to_contain_text("does not know this token")
     console.sign_in(server.operator.token)
     expect(console.alert).to_contain_text("This is an operator's token")
+    console.sign_in(client.with_role("push").token)
+    expect(console.alert).to_contain_text("This token has the role push, which cannot read")
     assert console.page.evaluate("sessionStorage.length") == 0
 
     console.sign_in(client.token)
@@ -29,6 +31,10 @@ def test_a_reader_can_look_but_not_act_until_the_token_is_revoked(signed_out, cl
     console.sign_in(reader["token"])
 
     assert console.rows("SELECT count(*) FROM shop.orders") == [("2",)]
+    console.go("Tokens")
+    expect(console.page.get_by_text("Only an admin manages tokens")).to_be_visible()
+    console.go("Secrets")
+    expect(console.button("New secret")).to_be_disabled()
     console.go("Components")
     expect(console.button("Upload component")).to_be_disabled()
     console.go("Workloads")

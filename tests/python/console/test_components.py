@@ -33,11 +33,15 @@ def test_a_component_is_uploaded_tried_promoted_rolled_back_and_deleted(console,
     expect(version(2)).to_contain_text(digest[:12])
     expect_promoted(1)
     console.button("Promote", version(2)).click()
+    console.button("Promote", console.dialog).click()
     expect_promoted(2)
 
     orders.create_tables(client)
     client.put_workload("stock", orders.component_task("mine"))
     console.button("Roll back to version 1").click()
+    console.button("Roll back", console.dialog).click()
+    console.field("Go ahead all the same").check()
+    console.button("Roll back", console.dialog).click()
     expect_promoted(1)
 
     # The promoted version cannot run on these tables, so only the one on trial can succeed.

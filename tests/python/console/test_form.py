@@ -5,12 +5,6 @@ from playwright.sync_api import expect
 from . import orders
 
 
-def edit(console, name):
-    console.open_workload(name)
-    console.button("Edit").click()
-    expect(console.heading).to_have_text("Edit workload")
-
-
 def test_editing_changes_only_what_was_edited(console, client):
     orders.create_tables(client)
     unshown = {"id": "first-name", "limits": {"memory": "64MB"}, "rejects": "refused", "max_rejects": 2**53 + 1}
@@ -18,7 +12,7 @@ def test_editing_changes_only_what_was_edited(console, client):
     second = {"name": "copy", "after": "apply", "sql": "INSERT INTO shop.stock SELECT * FROM shop.stock WHERE false"}
     spec = client.put_workload("stock", first, second, id="older-name", schedule="0 3 1 1 *")["spec"]
 
-    edit(console, "stock")
+    console.edit("stock")
     console.field("Retries").fill("3")
     task = console.region("Task 1")
     console.field("SQL", task).check()
@@ -26,12 +20,12 @@ def test_editing_changes_only_what_was_edited(console, client):
     console.field("Track progress for a source table", task).uncheck()
     console.field("Track progress for a source table", task).check()
     console.button("Edit as JSON").click()
-    written = json.loads(console.field("Workload as JSON").input_value())
+    written = json.loads(console.code("Workload as JSON"))
     assert written == spec | {"retries": 3}
 
-    console.field("Workload as JSON").fill("{")
+    console.fill({"Workload as JSON": "{"})
     console.button("Edit in the form").click()
-    console.field("Workload as JSON").fill(json.dumps(written | {"timeout": "10m"}))
+    console.fill({"Workload as JSON": json.dumps(written | {"timeout": "10m"})})
     console.button("Edit in the form").click()
     expect(console.field("Timeout")).to_have_value("10m")
     console.field("Task name", console.region("Task 1")).fill("upsert")
@@ -44,15 +38,104 @@ def test_editing_changes_only_what_was_edited(console, client):
     assert client.get("workloads/stock")["spec"] == spec | {"retries": 3, "timeout": "10m", "task": tasks}
 
 
-def test_an_edit_does_not_overwrite_a_newer_one(console, client):
+def test_a_draft_outlasts_a_reload_and_a_lost_race(console, client):
     orders.create_tables(client)
-    client.put_workload("stock", orders.SQL_TASK)
-    edit(console, "stock")
+    spec = client.put_workload("stock", orders.SQL_TASK)["spec"]
+    console.edit("stock")
+    console.fill({"Retries": "1", "Statement": f"{orders.MERGE} -- mine"})
+    console.field("Overlap").select_option("skip")
+    console.page.reload()
+    expect(console.field("Retries")).to_have_value("1")
+
     newer = client.put_workload("stock", orders.SQL_TASK, retries=9, status=200)["spec"]
-    console.field("Retries").fill("1")
     console.button("Save").click()
     expect(console.alert).to_contain_text("It was not saved")
+    expect(console.alert).to_contain_text("Revision 2 was saved while you edited revision 1")
     assert client.get("workloads/stock")["spec"] == newer
+
+    console.page.reload()
+    console.button("Save over revision 2").click()
+    expect(console.heading).to_have_text("stock")
+    mine = {"retries": 1, "overlap": "skip", "task": [orders.SQL_TASK | {"sql": f"{orders.MERGE} -- mine"}]}
+    assert client.get("workloads/stock")["spec"] == spec | mine
+
+
+def test_a_save_and_a_start_whose_answers_are_lost_happen_once(console, client):
+    orders.create_tables(client)
+    client.put_workload("stock", orders.SQL_TASK)
+    console.edit("stock")
+    console.field("Retries").fill("1")
+    with console.losing_the_answer("**/workloads/stock?*"):
+        console.button("Save").click()
+        expect(console.alert).to_contain_text("It may not be saved")
+    console.save("stock")
+    assert client.get("workloads/stock")["revision"] == 2
+
+    with console.losing_the_answer("**/workloads/stock/runs"):
+        console.button("Start").click()
+        expect(console.alert).to_contain_text("did not answer")
+    console.button("Start").dblclick()
+    console.expect_run("Succeeded")
+    assert len(client.runs("stock")) == 1
+
+
+def test_a_workload_made_again_under_its_old_name_is_said_to_have_progress(console, client):
+    orders.create_tables(client)
+    spec = client.put_workload("stock", orders.SQL_TASK)["spec"]
+    client.run("stock")
+    client.delete("workloads/stock")
+
+    console.go("Workloads")
+    console.button("New workload").click()
+    console.button("Edit as JSON").click()
+    console.fill({"Workload as JSON": json.dumps(spec)})
+    console.button("Create").click()
+    expect(console.region("Validation")).to_contain_text("the target already has progress")
+    expect(console.region("Validation")).to_contain_text("whatever “First run reads” says")
+    assert client.items("workloads") == []
+    console.button("Create").click()
+    expect(console.heading).to_have_text("stock")
+
+
+def test_errors_name_the_fields_of_the_form_and_leave_users_names_alone(console, client):
+    orders.create_tables(client)
+    client.put_workload("stock", orders.SQL_TASK | {"name": "target"})
+    client.run("stock")
+    client.sql("UPDATE shop.orders SET item = 'pick'")
+    console.start("stock", "Failed")
+    expect(console.alert).to_contain_text("Set “Reads” to “The change feed”")
+    expect(console.alert).to_contain_text("“Pass over overwrites too”")
+
+    console.edit("stock")
+    console.field("Most rejects").fill("5")
+    console.button("Save").click()
+    expect(console.alert).to_contain_text("task target: “Most rejects” needs “Rejects table”")
+    console.button("Go to Most rejects").click()
+    expect(console.field("Most rejects")).to_be_focused()
+
+
+def test_expectations_a_new_target_and_alerts_are_set_in_the_form(console, client):
+    orders.create_tables(client)
+    spec = client.put_workload("stock", orders.SQL_TASK)["spec"]
+    client.call("PUT", "secrets/hook", "http://127.0.0.1:9/hooks/stock")
+    console.edit("stock")
+    for name, condition in [("dropped", "false"), ("has_id", "id IS NOT NULL")]:
+        console.button("Add expectation").click()
+        console.field("Expectation name").last.fill(name)
+        console.field("Condition").last.fill(condition)
+    console.button("Remove expectation").first.click()
+    console.field("Create the target if it is missing").check()
+    console.field("Call a webhook when a run fails").check()
+    console.fill({"Partitioned by": "bucket(4, id), item", "Webhook address": "http://127.0.0.1:9/elsewhere"})
+    console.button("Save").click()
+    expect(console.alert).to_contain_text("“Webhook address”")
+    console.field("The address is").select_option("secret")
+    console.fill({"Secret with the address": "hook", "Also at a lag of": "10h"})
+    console.save("stock")
+
+    keys = {"expect": {"has_id": "id IS NOT NULL"}, "create": True, "partitioned_by": ["bucket(4, id)", "item"]}
+    notify = {"url": {"secret": "hook"}, "lag": "10h"}
+    assert client.get("workloads/stock")["spec"] == spec | {"notify": notify, "task": [orders.SQL_TASK | keys]}
 
 
 def test_a_scheduled_workload_of_two_tasks_is_mended_and_created(console, client):
@@ -79,15 +162,15 @@ def test_a_scheduled_workload_of_two_tasks_is_mended_and_created(console, client
     console.button("Validate").click()
     expect(console.alert).to_contain_text("Task clear")
     expect(console.alert).to_contain_text("stok")
-    console.field("Statement").fill("DELETE FROM shop.stock")
-    console.field("Config", task).fill('{"version_column": "item"}')
+    console.fill({"Statement": "DELETE FROM shop.stock"})
+    console.fill({"Config": '{"version_column": "item"}'}, task)
     console.button("Validate").click()
     expect(console.alert.last).to_contain_text("version_column")
     console.button("Edit as JSON").click()
-    written = json.loads(console.field("Workload as JSON").input_value())
+    written = json.loads(console.code("Workload as JSON"))
     assert written["task"][1]["config"] == {"version_column": "item"}
     console.button("Edit in the form").click()
-    console.field("Config", task).fill("")
+    console.fill({"Config": ""}, task)
     console.button("Create").click()
     expect(console.heading).to_have_text("yearly")
 
@@ -113,7 +196,7 @@ def test_maintenance_is_turned_on_edited_and_turned_off(console, client):
         expect(console.heading).to_have_text("stock")
         return client.get("workloads/stock")["spec"]
 
-    edit(console, "stock")
+    console.edit("stock")
     switch = console.region("Maintenance").get_by_role("checkbox")
     expect(switch).not_to_be_checked()
     switch.check()
@@ -122,7 +205,7 @@ def test_maintenance_is_turned_on_edited_and_turned_off(console, client):
     switch.check()
     assert saved() == spec | {"maintenance": {"expire_after": "1h", "keep_snapshots": 5, "every": "6h"}}
 
-    edit(console, "stock")
+    console.edit("stock")
     expect(console.field("Every")).to_have_value("6h")
     switch.uncheck()
     assert saved() == spec
@@ -145,7 +228,7 @@ def test_editing_keeps_the_keys_of_a_pipeline(console, client):
     }
     spec = client.put_workload("items", task, vars={"space": "shop", "least": 0}, maintenance={})["spec"]
 
-    edit(console, "items")
+    console.edit("items")
     console.field("WebAssembly component").check()
     console.field("SQL").check()
     console.field("Track progress for a source table").uncheck()

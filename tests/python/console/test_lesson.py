@@ -65,6 +65,21 @@ def customers(console):
     return sorted(console.rows(f"SELECT id, name, balance, version, is_deleted FROM {NAMESPACE}.customers;"))
 
 
+def legends(console, title):
+    """What a plot says as the pointer rests on each of four runs, in the first four of its twelve slots."""
+    figure = console.page.get_by_role("figure", name=title)
+    area = figure.locator(".u-over")
+    slot = area.bounding_box()["width"] / 12
+    values = figure.locator(".u-value")
+    said = []
+    for index in range(4):
+        before = values.first.text_content()
+        area.hover(position={"x": (index + 0.5) * slot, "y": 40})
+        expect(values.first).not_to_have_text(before)
+        said.append(values.all_text_contents())
+    return said
+
+
 def test_the_whole_lesson(console, client):
     def snapshots(table):
         return [each["id"] for each in client.items(f"catalogs/local/namespaces/{NAMESPACE}/tables/{table}/snapshots")]
@@ -98,15 +113,22 @@ def test_the_whole_lesson(console, client):
     assert customers(console) == [ADA, DELETED_BEN, CYD]
 
     console.open_workload(WORKLOAD)
-    assert [(row[1], row[2], row[5]) for row in cells(console.region("Runs").get_by_role("table"))] == [
+    assert [(row[1], row[2], row[5]) for row in cells(console.region("Runs").get_by_role("table").last)] == [
         ("Succeeded", "Published", "1 updated"),
         ("Succeeded", "Unchanged", "—"),
         ("Succeeded", "Published", "1 inserted, 1 updated"),
         ("Succeeded", "Published", "2 inserted"),
     ]
-    bars = console.page.get_by_role("group", name="Rows in each run").locator("title").all_text_contents()
-    assert [bar.rpartition(", ")[2] for bar in bars] == ["2 rows", "2 rows", "0 rows", "1 row"]
-    expect(console.page.get_by_role("group", name="Lag when each run began").locator("circle")).to_have_count(4)
+    plotted = [(run["id"][-8:], run["tasks"][0]) for run in client.runs(WORKLOAD)]
+    assert legends(console, "Rows in each run") == [
+        [run, "0", "0", str(updated), str(inserted)]
+        for (run, _), (inserted, updated) in zip(plotted, [(2, 0), (1, 1), (0, 0), (0, 1)], strict=True)
+    ]
+    lags = [[run, f"{task['lag_at_start_seconds']} s"] for run, task in plotted]
+    assert legends(console, "Lag when each run began") == lags
+    tasks = console.region("Tasks").locator(".scroll")
+    expect(tasks).to_contain_text(f"{NAMESPACE}.customers")
+    assert tasks.evaluate("box => box.scrollWidth <= box.clientWidth")
 
     console.button("Pause").click()
     expect(console.button("Resume")).to_be_visible()

@@ -32,6 +32,11 @@ def test_a_run_counts_the_rows_that_failed_each_expectation(console, client):
     assert cells(console.region("Expectations").get_by_role("table")) == [("has_id", "0"), ("is_blunt", "1")]
     expect(console.region("Rejects")).to_contain_text("is_blunt")
 
+    # The run's own revision says where its rejects are.
+    client.put_workload("stock", orders.SQL_TASK | {"name": "renamed", "id": "apply"}, status=200)
+    console.page.reload()
+    expect(console.region("Rejects")).to_contain_text("is_blunt")
+
 
 def test_a_full_refresh_starts_only_once_it_is_confirmed(console, client):
     orders.create_tables(client)

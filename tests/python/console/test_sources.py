@@ -3,7 +3,6 @@ import json
 from playwright.sync_api import expect
 
 from .browsing import fact
-from .test_form import edit
 
 KINDS = ["delta", "postgres", "iceberg", "files"]
 
@@ -57,9 +56,9 @@ def test_editing_keeps_the_keys_of_every_kind_of_source(console, client):
     spec = {"name": "sources", "task": tasks}
 
     # The definition goes in and out as JSON, so that no Delta table and no database need exist.
-    edit(console, "sources")
+    console.edit("sources")
     console.button("Edit as JSON").click()
-    console.field("Workload as JSON").fill(json.dumps(spec))
+    console.fill({"Workload as JSON": json.dumps(spec)})
     console.button("Edit in the form").click()
     expect(console.field("Connection")).to_have_value("shop")
     for number, task in enumerate(tasks, 1):
@@ -72,4 +71,37 @@ def test_editing_keeps_the_keys_of_every_kind_of_source(console, client):
         console.field("Track progress for a source table", card).uncheck()
         console.field("Track progress for a source table", card).check()
     console.button("Edit as JSON").click()
-    assert json.loads(console.field("Workload as JSON").input_value()) == spec
+    assert json.loads(console.code("Workload as JSON")) == spec
+
+
+def test_what_the_operator_grants_is_offered(signed_out, server, client, tmp_path):
+    console = signed_out
+    landing = tmp_path / "landing"
+    landing.mkdir()
+    (landing / "first.csv").write_text("id;item\n1;rope\n")
+    grants = {
+        "connections": {"till": {"uri": "postgresql://127.0.0.1:9/till"}},
+        "prefixes": {"landing": {"root": str(landing)}},
+        "catalogs": {"common": {"uri": f"sqlite:///{tmp_path}/common.db", "warehouse": f"file://{tmp_path}/common"}},
+    }
+    server.operator.call("PATCH", f"tenants/{client.tenant}", {"grants": grants})
+    console.sign_in(client.token)
+    expect(console.tree.get_by_role("listitem").filter(has_text="common")).to_contain_text("shared, read only")
+
+    console.go("Workloads")
+    console.button("New workload").click()
+    console.field("Track progress for a source table").check()
+    expect(console.field("Source catalog")).to_contain_text("common (shared)")
+    console.field("Kind of source").select_option("postgres")
+    expect(console.field("Connection").locator("option")).to_have_text(["Choose one", "till"])
+    console.field("Kind of source").select_option("files")
+    console.field("Folder or pattern").focus()
+    offered = console.page.locator(f"option[value$='{landing}']").get_attribute("value")
+    console.button("Add option").click()
+    console.field("Create the target if it is missing").check()
+    console.fill({"Folder or pattern": offered, "Option": "delimiter", "Option value": ";"})
+    console.fill({"Name": "land", "Task name": "land", "Statement": "INSERT INTO orders SELECT * FROM source"})
+    console.button("Create").click()
+    expect(console.heading).to_have_text("land")
+    client.run("land")
+    assert client.rows("SELECT * FROM orders") == [(1, "rope")]
