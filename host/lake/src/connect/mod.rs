@@ -31,6 +31,7 @@ pub(crate) struct Connections {
     aws: Arc<Aws>,
     /// It is taken from the configured settings alone, so that no catalog's answer can lift it.
     lacks_identity: bool,
+    root: Option<String>,
     /// Counts what stores send, and not what the catalog does.
     traffic: TrafficCounter,
 }
@@ -39,7 +40,8 @@ impl Connections {
     pub fn new(properties: &Properties, traffic: &TrafficCounter) -> Self {
         let certificates = properties.get("ssl.cabundle").map(String::from);
         let lacks_identity = !matches!(properties.flag(OWN_IDENTITY_KEY), Ok(None | Some(true)));
-        Self { certificates, lacks_identity, traffic: traffic.clone(), ..Self::default() }
+        let root = properties.get("root").map(String::from);
+        Self { certificates, lacks_identity, root, traffic: traffic.clone(), ..Self::default() }
     }
 
     /// For settings that have none of these `keys`, and so would use the machine's.
@@ -47,8 +49,10 @@ impl Connections {
         if !self.lacks_identity {
             return Ok(());
         }
+        let place = self.root.as_deref().unwrap_or("the catalog");
         Err(ErrorKind::Forbidden.error(format!(
-            "the tenant has no keys for this cloud; the operator must set {keys}, or grant it the server's `cloud_identity`"
+            "{place} has no keys, and may not use the machine's; the operator must set {keys}, \
+             or for a tenant grant `cloud_identity`"
         )))
     }
 

@@ -9,6 +9,7 @@ mod listing;
 mod location;
 mod managed;
 mod read_only;
+mod relocation;
 mod remote;
 mod s3;
 mod signer;
@@ -29,6 +30,7 @@ use object_store::{ObjectStore, ObjectStoreExt};
 use serac_core::{Error, ErrorKind, Result};
 
 use self::location::Cloud;
+use self::relocation::Relocations;
 use self::remote::Remote;
 use crate::cache::Cache;
 use crate::connect::{Connections, Properties, causes};
@@ -51,15 +53,12 @@ const CONCURRENT_DELETES: usize = 32;
 pub struct Storage {
     local: Arc<dyn ObjectStore>,
     buckets: Buckets,
-    /// Old and new prefixes, longest first.
-    relocations: Arc<[(String, String)]>,
+    relocations: Relocations,
     /// As written, and as parsed. Nothing outside it is read, written, listed or deleted.
     root: Option<Arc<(String, Location)>>,
     /// Dry runs' own folders, which are reached whatever the root. With any, new files go nowhere else.
     scratch: Arc<[Location]>,
     is_read_only: bool,
-    /// The last parts of a folder's path, and where that folder is now, wherever it was.
-    moved: Option<Arc<(String, String)>>,
     volume: Volume,
     pub(crate) cache: Option<Arc<Cache>>,
     /// What one reader or writer of these files may hold in memory.
@@ -74,17 +73,13 @@ enum Buckets {
 
 impl Storage {
     pub(crate) fn new(relocate: &BTreeMap<String, String>) -> Self {
-        let trimmed = |prefix: &String| prefix.trim_end_matches('/').to_string();
-        let mut relocations: Vec<_> = relocate.iter().map(|(old, new)| (trimmed(old), trimmed(new))).collect();
-        relocations.sort_by_key(|(old, _)| std::cmp::Reverse(old.len()));
         Self {
             local: Arc::new(LocalFileSystem::new()),
             buckets: Buckets::Configured(Arc::default()),
-            relocations: relocations.into(),
+            relocations: Relocations::new(relocate),
             root: None,
             scratch: Arc::default(),
             is_read_only: false,
-            moved: None,
             volume: Volume::default(),
             cache: None,
             buffer_bytes: usize::MAX,
@@ -120,15 +115,6 @@ impl Storage {
 
     pub(crate) fn check_writable(&self) -> Result<()> {
         if self.is_read_only { Err(ErrorKind::Forbidden.error("the catalog is read-only")) } else { Ok(()) }
-    }
-
-    /// Takes each folder on disk whose path has this `ending` for an earlier place of `folder`.
-    pub(crate) fn moved_to(self, folder: &str, ending: &str) -> Self {
-        Self { moved: Some(Arc::new((ending.into(), folder.into()))), ..self }
-    }
-
-    pub(crate) fn may_have_moved(&self) -> bool {
-        self.moved.is_some()
     }
 
     pub fn is_confined(&self) -> bool {
@@ -266,21 +252,6 @@ impl Storage {
         }
     }
 
-    fn relocated(&self, location: &str) -> String {
-        let moved = self.relocations.iter().find_map(|(old, new)| {
-            let rest = location.strip_prefix(old.as_str())?;
-            (rest.is_empty() || rest.starts_with('/')).then(|| format!("{new}{rest}"))
-        });
-        moved.or_else(|| self.in_moved_folder(location)).unwrap_or_else(|| location.to_string())
-    }
-
-    fn in_moved_folder(&self, location: &str) -> Option<String> {
-        let (ending, folder) =
-            self.moved.as_deref().filter(|_| location.starts_with("file:") || location.starts_with('/'))?;
-        let (_, rest) = location.split_once(ending.as_str()).filter(|_| !location.starts_with(folder.as_str()))?;
-        (rest.is_empty() || rest.starts_with('/')).then(|| format!("{folder}{rest}"))
-    }
-
     async fn resolve(&self, location: &str) -> Result<(Arc<dyn ObjectStore>, Path)> {
         let place = self.locate(location)?;
         let (store, path) = match (&place.bucket, &self.buckets) {
@@ -321,25 +292,6 @@ fn failed(action: &str, location: &str, error: object_store::Error) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn relocation_takes_the_longest_whole_prefix() {
-        let pairs = [("s3://b/sales", "/a"), ("s3://b/sales/eu/", "/b")];
-        let storage = Storage::new(&pairs.into_iter().map(|(old, new)| (old.into(), new.into())).collect());
-        assert_eq!(storage.relocated("s3://b/sales/eu/x"), "/b/x");
-        assert_eq!(storage.relocated("s3://b/sales/us/x"), "/a/us/x");
-        assert_eq!(storage.relocated("s3://b/sales2/x"), "s3://b/sales2/x");
-    }
-
-    #[test]
-    fn a_moved_folder_is_found_from_any_earlier_place_and_never_left() {
-        let storage = Storage::new(&BTreeMap::new()).moved_to("file:///new/shop/files", "/shop/files");
-        let storage = storage.within(Some("file:///new/shop/files")).unwrap();
-        assert_eq!(storage.relocated("file:///old/shop/files/t/x"), "file:///new/shop/files/t/x");
-        for outside in ["/old/shop/files2/x", "/old/shop/files/../x", "s3://b/shop/files/x", "/old/bank/files/x"] {
-            assert_eq!(storage.locate(outside).unwrap_err().kind, ErrorKind::Forbidden, "{outside}");
-        }
-    }
 
     #[test]
     fn a_root_holds_only_what_lies_below_it() {

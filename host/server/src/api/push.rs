@@ -52,12 +52,22 @@ async fn push_rows(
     headers: HeaderMap,
     body: Body,
 ) -> Result<Json<Loaded>> {
-    let chunks = extract::chunks(body, server.settings.max_push.min(tenant.quotas.temporary_bytes))?;
+    let limits = [
+        (server.settings.max_push, "the server's `max_push`"),
+        (tenant.quotas.temporary_bytes, "the quota `temporary_bytes`"),
+    ];
+    let (most_bytes, limit) = limits[0].min(limits[1]);
+    let name_limit =
+        |error: ApiError| if error.status == StatusCode::PAYLOAD_TOO_LARGE { error.context(limit) } else { error };
+    let chunks = extract::chunks(body, most_bytes).map_err(name_limit)?;
     let (_turn, earlier) = server.take_key(&tenant, key.as_deref()).await?;
     let slot = server.load.admit_query(&tenant).await?;
     let mut process = Process::start(&server, &tenant)?;
     let body = process.folder().join("body");
-    save(&server, chunks, &body).await?;
+    tokio::select! {
+        saved = save(&server, chunks, &body) => saved.map_err(name_limit)?,
+        () = server.suspension(&tenant) => return Err(ApiError::suspended()),
+    }
     let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(String::from);
     let job = Job::Push(PushJob { table, body, content_type, query, key, earlier });
     server.query_with(&slot, &tenant, &mut process, job, &mut ()).await.map(Json)

@@ -89,15 +89,21 @@ impl<'a> Queue<'a> {
         Ok(queued.len() as u64 >= self.tenant.quotas.queued_runs)
     }
 
-    /// The commits that started them may start them again.
     pub async fn cancel_all(&mut self, reason: &str) -> Result<()> {
         let tenant = self.tenant.name.clone();
-        for mut workload in self.db.workloads(&tenant, Window::ALL).await? {
-            workload.forget_sources();
-            self.db.save_workload(&tenant, &workload).await?;
+        for workload in self.db.workloads(&tenant, Window::ALL).await? {
             for open in self.db.open_runs(&tenant, &workload.name).await? {
                 self.cancel(open, reason).await?;
             }
+        }
+        Ok(())
+    }
+
+    /// Lets commits that have started a workload before start it again.
+    pub async fn forget_sources(&mut self) -> Result<()> {
+        for mut workload in self.db.workloads(&self.tenant.name, Window::ALL).await? {
+            workload.forget_sources();
+            self.db.save_workload(&self.tenant.name, &workload).await?;
         }
         Ok(())
     }

@@ -137,7 +137,7 @@ async fn act_on(
         _ => true,
     };
     let is_on_change = workload.watch == Watch::ForChanges;
-    let starts = is_on_change && is_due && !is_open && !queue.is_full().await?;
+    let starts = is_on_change && is_due && !is_open && !queue.tenant.is_suspended && !queue.is_full().await?;
     if starts {
         workload.started_by = Some((workload.revision, state, Time::now()));
     }

@@ -6,12 +6,14 @@
 
 mod component_files;
 mod exchange;
+mod job;
 mod process;
 pub mod protocol;
 mod query;
 mod storage;
 mod validation;
 
-pub use exchange::{Ended, Listener, Worker};
+pub use exchange::Listener;
+pub use job::{Ended, Worker};
 pub use process::{Process, WORK_COMMAND};
 pub use protocol::{AnswerForm, ComponentFile, Job, PushJob, SqlJob, Supplied, TaskJob};

@@ -94,14 +94,21 @@ impl Server {
         }
     }
 
-    async fn stop_when_suspended(&self, tenant: &Tenant, stop: &Cancellation) -> Infallible {
+    /// Returns once the tenant is suspended or gone.
+    pub async fn suspension(&self, tenant: &Tenant) {
         loop {
             tokio::time::sleep(Self::SUSPENSION_LOOK).await;
             if let Ok(mut db) = self.store.read().await
                 && db.check_active(tenant).await.is_err_and(|error| error.error.kind == ErrorKind::Forbidden)
             {
-                stop.cancel();
+                return;
             }
         }
+    }
+
+    async fn stop_when_suspended(&self, tenant: &Tenant, stop: &Cancellation) -> Infallible {
+        self.suspension(tenant).await;
+        stop.cancel();
+        std::future::pending().await
     }
 }

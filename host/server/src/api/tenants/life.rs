@@ -38,12 +38,13 @@ async fn set_suspended(server: &Server, name: &str, is_suspended: bool) -> Resul
     let tenant = Tenant { is_suspended, ..db.tenant(name).await? };
     db.save_tenant(&tenant).await?;
     db.commit().await?;
+    let mut queue = Queue::lock(server, name).await?;
     if is_suspended {
-        let mut queue = Queue::lock(server, name).await?;
         queue.cancel_all("Cancelled, since the tenant is suspended").await?;
-        queue.commit().await?;
+    } else {
+        queue.forget_sources().await?;
     }
-    Ok(tenant)
+    queue.commit().await.map(|()| tenant)
 }
 
 /// Refuse a tenant's requests, end its work, and start none of its workloads
