@@ -5,9 +5,10 @@ from uuid import uuid4
 
 import pytest
 
-pytest.register_assert_rewrite("shop", "remote")
+pytest.register_assert_rewrite("shop", "remote", "wire")
 
 import shop  # noqa: E402
+from prefix import Prefix  # noqa: E402
 from remote import remote_catalog  # noqa: E402
 from support.serving import Server, serving  # noqa: E402
 
@@ -28,6 +29,11 @@ slots = 2
 threads = 1
 memory = "256MB"
 """
+STRICT_SETTINGS = """
+[server]
+max_push = "64KB"
+stall_timeout = "2s"
+"""
 
 
 @pytest.fixture(scope="session")
@@ -36,12 +42,19 @@ def server(binary, compiled, tmp_path_factory):
         yield shared
 
 
+@pytest.fixture(scope="session")
+def strict_server(binary, compiled, tmp_path_factory):
+    """Its limits on clients are quick to reach."""
+    with serving(Server(binary, tmp_path_factory.mktemp("strict"), compiled, STRICT_SETTINGS)) as shared:
+        yield shared
+
+
 @pytest.fixture
 def add_tenant(server):
     with ExitStack() as stack:
 
-        def add(*arguments, **quotas):
-            client = server.add_tenant(*arguments, **quotas)
+        def add(*arguments, **options):
+            client = server.add_tenant(*arguments, **options)
             stack.callback(shop.close, client)
             return client
 
@@ -69,6 +82,11 @@ def with_guest(client, guest):
 def remote(seaweed):
     with remote_catalog(seaweed) as catalog:
         yield catalog
+
+
+@pytest.fixture
+def bucket(seaweed):
+    return Prefix(seaweed)
 
 
 @pytest.fixture

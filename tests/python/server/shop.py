@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import zlib
 from datetime import datetime
+from pathlib import Path
 
 from support.servers import ROOT
 from support.serving import OPEN_STATUSES, Client, segment
@@ -21,6 +23,7 @@ FAILING = {
     "track": {"table": "payments"},
     "sql": "INSERT INTO balances SELECT id, n DIV (n - n) FROM payments",
 }
+FIRST_PAYMENTS_CSV = "id,n\n1,10\n2,20\n"
 ENDLESS_QUERY = "SELECT max(id % 7), 1 FROM range(1000000000000000)"
 UPSERT = (ROOT / "host/sandbox/builtins/upsert.wasm").read_bytes()
 # With an empty custom section, it has another digest and does the same.
@@ -38,6 +41,10 @@ def guest_task(mode: str, amount: int | None = None, **keys) -> dict:
 
 # It uses no processor, and ends only when it is told to.
 STUCK = guest_task("sleep", name="stuck", limits={"call_time": "10m"}, track={"table": "payments", "start": "all"})
+
+
+# It keeps a processor busy until it is told to end.
+BUSY = STUCK | {"config": {"mode": "loop"}}
 
 
 def as_toml(name: str, *tasks: dict, **keys) -> str:
@@ -67,6 +74,18 @@ def snapshots(client: Client, table: str) -> list[dict]:
     return client.items(f"catalogs/local/namespaces/default/tables/{table}/snapshots")[::-1]
 
 
+def tables(client: Client) -> list[str]:
+    return client.names("catalogs/local/namespaces/default/tables")
+
+
+def files_in(folder: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def json_lines(text: str) -> list[dict]:
+    return [json.loads(line) for line in text.splitlines()]
+
+
 def counts(read: int = 0, inserted: int = 0, updated: int = 0, deleted: int = 0, rejected: int = 0) -> dict[str, int]:
     return {"read": read, "inserted": inserted, "updated": updated, "deleted": deleted, "rejected": rejected}
 
@@ -89,12 +108,18 @@ def sha256(content: bytes) -> str:
     return f"sha256:{hashlib.sha256(content).hexdigest()}"
 
 
+def is_sound_batch(content: bytes) -> bool:
+    """A saved batch has a mark at its start, and a checksum at its end."""
+    return content.startswith(b"SERAC-BATCH\n") and zlib.crc32(content[:-4]).to_bytes(4, "little") == content[-4:]
+
+
 def moment(text: str) -> datetime:
     return datetime.fromisoformat(text)
 
 
 def close(client: Client) -> None:
     """Leaves a shared server nothing to run or watch for this tenant."""
+    client.server.operator.post(f"tenants/{client.tenant}/resume")
     client.server.set_quotas(client, requests_per_second=10_000)
     token = client.server.operator.post("tokens", {"tenant": client.tenant, "role": "admin"}, status=201)["token"]
     client = Client(client.server, token, client.tenant)

@@ -1,12 +1,10 @@
 """What is too large, too deep, too slow or too hungry is refused, and the server goes on."""
 
 import json
-import socket
-from urllib.parse import urlsplit
 
 import pytest
 import shop
-from support.servers import PATIENCE_SECONDS
+from wire import begun, status_on
 
 KIB, MIB = 2**10, 2**20
 JSON = {"Content-Type": "application/json"}
@@ -15,11 +13,8 @@ TOO_LARGE, LIMIT = (413, "limit"), (422, "limit")
 
 def first_status(client, path: str, header: str, body: bytes = b"") -> int:
     """Of a request that is written by hand."""
-    address = urlsplit(client.server.url)
-    head = f"PUT /api/v1/{path} HTTP/1.1\r\nHost: {address.netloc}\r\nAuthorization: Bearer {client.token}\r\n"
-    with socket.create_connection((address.hostname, address.port), PATIENCE_SECONDS) as connection:
-        connection.sendall(f"{head}{header}\r\n\r\n".encode() + body)
-        return int(connection.makefile("rb").readline().split()[1])
+    with begun(client, "PUT", path, header, body=body) as connection:
+        return status_on(connection)
 
 
 def test_a_body_may_have_one_mebibyte(client):

@@ -1,7 +1,6 @@
 """A tenant's pipeline: tables that tasks create, rejects, refreshes, variables and upkeep."""
 
 import json
-from functools import partial
 
 import pytest
 import shop
@@ -26,7 +25,7 @@ GOLD_ROWS = "SELECT * FROM gold ORDER BY id"
 
 @pytest.fixture
 def serac(client):
-    return partial(client.server.command, SERAC_SERVER=client.server.url, SERAC_TOKEN=client.token)
+    return client.command
 
 
 def test_a_graph_is_tried_before_its_tables_exist_and_leaves_nothing(client):

@@ -2,11 +2,11 @@
 
 import random
 import signal
-import subprocess
 import time
 
 import pytest
 import shop
+from processes import children, have_ended
 from shop import ADD_UP, FIRST_PAYMENTS, UNTRACKED, counts, only_task, states
 from support.seeds import seeds
 from support.servers import PATIENCE_SECONDS
@@ -83,21 +83,15 @@ def test_a_cancelled_run_whose_commit_landed_is_not_called_unpublished(make_serv
     assert remote.balances() == FIRST_PAYMENTS
 
 
-def parents() -> dict[int, int]:
-    """Of each process that has not ended."""
-    listing = subprocess.run(["ps", "-A", "-o", "pid=,ppid=,stat="], capture_output=True, text=True, check=True).stdout
-    return {int(pid): int(parent) for pid, parent, state in map(str.split, listing.splitlines()) if state[0] != "Z"}
-
-
 def test_a_worker_dies_with_its_server(make_server, guest):
     server = make_server()
     client = shop.stocked(server.add_tenant())
     client.upload("guest", guest)
     client.put_workload("w", shop.STUCK)
     client.running(client.start("w"))
-    workers = eventually(lambda: {pid for pid, parent in parents().items() if parent == server.process.pid}, "a worker")
+    workers = eventually(lambda: children(server.process.pid), "a worker")
     server.kill()
-    eventually(lambda: workers.isdisjoint(parents()), "the worker to end")
+    eventually(lambda: have_ended(workers), "the worker to end")
 
 
 @pytest.mark.parametrize("seed", seeds(1))

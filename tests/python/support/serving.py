@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import requests
 
@@ -54,6 +54,10 @@ def refusal_in(answer: requests.Response) -> Refusal:
     return Refusal(answer.status_code, body["error"]["kind"], body["error"]["message"])
 
 
+def keyed(key: str | None) -> dict[str, str]:
+    return {} if key is None else {"Idempotency-Key": key}
+
+
 class Client:
     """One token at one server. A path with no leading slash is under /api/v1."""
 
@@ -79,6 +83,7 @@ class Client:
         content = {"data" if isinstance(body, bytes) else "json": body}
         with requests.Session() as session:
             session.trust_env = False
+            session.verify = self.server.authority or True
             return session.request(method, url, headers=headers, timeout=5 * PATIENCE_SECONDS, **content)
 
     def call(self, method: str, path: str, body: Any = None, status: int = 200, headers: dict | None = None) -> Any:
@@ -119,6 +124,18 @@ class Client:
 
     def sql_refusal(self, *statements: str) -> Refusal:
         return self.refusal("POST", "sql", {"sql": ";\n".join(statements)})
+
+    def send_rows(
+        self, table: str, body: str | bytes, media_type: str = "text/csv", key: str | None = None, **options: str
+    ) -> requests.Response:
+        path = f"tables/{segment(table)}/rows?{urlencode(options)}"
+        return self.request("POST", path, body, {"Content-Type": media_type} | keyed(key))
+
+    def push(self, table: str, body: str | bytes, *arguments: str, **options: str) -> dict:
+        """As `send_rows`, but it must succeed."""
+        answer = self.send_rows(table, body, *arguments, **options)
+        assert answer.status_code == 200, f"{answer.status_code} {answer.text[:2000]}"
+        return answer.json()
 
     def set_secret(self, name: str, value: str) -> dict:
         return self.call("PUT", f"secrets/{name}", value)
@@ -201,6 +218,8 @@ class Server:
         self.log_file.touch()
         self.process: subprocess.Popen | None = None
         self.url = ""
+        # The file of certificates that clients trust, if it speaks TLS.
+        self.authority: str | None = None
         self.operator = Client(self, self.command("token", "add", "--operator").stdout.strip())
 
     def configure(self, settings: str) -> None:
