@@ -1,7 +1,6 @@
 """The operator's commands, and a tenant's commands through a server."""
 
 import json
-from functools import partial
 
 import pytest
 import shop
@@ -10,16 +9,12 @@ from support.serving import Client
 
 
 def lines(done) -> list[dict]:
-    return [json.loads(line) for line in done.stdout.splitlines()]
-
-
-def commands_of(client):
-    return partial(client.server.command, SERAC_SERVER=client.server.url, SERAC_TOKEN=client.token)
+    return shop.json_lines(done.stdout)
 
 
 @pytest.fixture
 def serac(client):
-    return commands_of(client)
+    return client.command
 
 
 @pytest.fixture
@@ -33,7 +28,7 @@ def write(tmp_path):
 
 @pytest.mark.parametrize("way", ["directly", "remotely"])
 def test_the_operator_manages_tenants_and_tokens(server, tmp_path, way):
-    serac = server.command if way == "directly" else commands_of(server.operator)
+    serac = server.command if way == "directly" else server.operator.command
     catalogs = tmp_path / "catalogs.toml"
     catalogs.write_text(f'[catalog.more]\nuri = "sqlite:///{tmp_path}/more.db"\nwarehouse = "file://{tmp_path}/more"\n')
     added = serac("tenant", "add", way, "--quota", "memory_bytes=512MB", "--catalogs", str(catalogs))
@@ -63,6 +58,16 @@ def test_sql_prints_as_it_does_without_a_server(serac, lake):
     assert "missing" in serac("sql", "SELECT * FROM missing", status=1).stderr
 
 
+def test_sql_prints_every_statements_result_as_it_does_without_a_server(serac, lake):
+    script = "SELECT 1 AS a; CREATE TABLE t AS SELECT 2 AS b; SELECT * FROM t WHERE false; TABLE t; TABLE missing"
+    for form in ("table", "csv", "jsonl"):
+        printed = serac("sql", script, "--format", form, status=1).stdout
+        assert printed == lake.call("sql", script, "--format", form, status=1).stdout
+        assert "1" in printed and "2" in printed
+        serac("sql", "DROP TABLE t")
+        lake.sql("DROP TABLE t")
+
+
 def test_a_script_keeps_its_session(serac):
     script = "CREATE NAMESPACE other; USE other; CREATE TABLE t AS SELECT 7 AS id; SELECT * FROM other.t"
     assert lines(serac("sql", script, "--format", "jsonl")) == [{"id": 7}]
@@ -73,7 +78,7 @@ def test_a_wrong_token_or_address_is_told(server, tenant):
     with dead_end() as nowhere:
         done = server.command("sql", "SELECT 1", "--server", f"http://{nowhere}", "--token", tenant.token, status=1)
     assert nowhere in done.stderr and tenant.token not in done.stderr
-    commands_of(tenant)("tenant", "list", status=1)
+    tenant.command("tenant", "list", status=1)
 
 
 def test_deploy_uploads_and_pins_a_files_components(serac, client, write, tmp_path):
@@ -85,6 +90,24 @@ def test_deploy_uploads_and_pins_a_files_components(serac, client, write, tmp_pa
     [run] = lines(serac("run", "w", "--json"))
     assert shop.only_task(run)["component"]["digest"] == shop.sha256(shop.UPSERT_AGAIN)
     assert shop.balances(client) == shop.FIRST_PAYMENTS
+
+
+@pytest.mark.parametrize("command", [["run"], ["status"], ["reset", "--to", "now"]], ids=lambda words: words[0])
+def test_a_file_that_differs_from_what_is_deployed_is_refused(serac, client, write, tmp_path, command):
+    task = shop.component_task("logic.wasm")
+    (tmp_path / "logic.wasm").write_bytes(shop.UPSERT)
+    file = write(task)
+    serac("deploy", file)
+
+    write(task, retries=1)
+    assert "serac deploy" in serac(*command, file, status=1).stderr
+    write(task)
+    (tmp_path / "logic.wasm").write_bytes(shop.UPSERT_AGAIN)
+    assert "serac deploy" in serac(*command, file, status=1).stderr
+    assert (client.runs("w"), shop.snapshots(client, "balances")) == ([], [])
+
+    (tmp_path / "logic.wasm").write_bytes(shop.UPSERT)
+    serac(*command, file)
 
 
 def test_a_workload_that_is_not_valid_is_not_deployed(serac, client, write):

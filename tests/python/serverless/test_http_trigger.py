@@ -1,58 +1,24 @@
 """`serac http`, as Cloud Run or Knative would call it."""
 
-import re
 import socket
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
-from itertools import count
-from pathlib import Path
+from functools import partial
 
 import pytest
-import requests
 from copying import BY_SQL, UNTRACKED, create_target, is_copied, spec
 from holding import commit_together, holding, is_upload
+from instances import Instance, instances
 from runners import reports_in, write_states
-from support.servers import HOST, PATIENCE_SECONDS, wait_until
+from support.servers import HOST, PATIENCE_SECONDS
 
 TOKEN = "trigger-token-5d2a"
-
-
-@dataclass
-class Instance:
-    process: subprocess.Popen
-    log: Path
-    port: int
-
-    def request(self, method: str = "POST", path: str = "/", **options) -> requests.Response:
-        return requests.request(method, f"http://{HOST}:{self.port}{path}", timeout=PATIENCE_SECONDS, **options)
-
-    def run(self, status: int = 200, **options) -> dict:
-        answer = self.request(**options)
-        assert answer.status_code == status, answer.text
-        return answer.json()
 
 
 @pytest.fixture
 def start(ledger, runner, tmp_path):
     """Starts one more instance, by default on the ledger's workload."""
-    logs = (tmp_path / f"instance-{n}.log" for n in count())
-    with ExitStack() as stack:
-
-        def start_instance(**variables: str) -> Instance:
-            log, command = next(logs), [runner.binary, "http", "--listen", f"{HOST}:0"]
-            environment = runner.environment | {"SERAC_WORKLOAD": str(ledger.lake.folder / "workload.toml")} | variables
-            with log.open("wb") as output:
-                process = subprocess.Popen(command, env=environment, cwd=runner.folder, stdout=output, stderr=output)
-            stack.callback(process.wait)
-            stack.callback(process.kill)
-            wait_until(lambda: "\n" in log.read_text() or process.poll() is not None, "its first line")
-            listening = re.match(rf"listening on {HOST}:(\d+)\n", log.read_text())
-            assert listening, log.read_text()
-            return Instance(process, log, int(listening[1]))
-
-        yield start_instance
+    with instances(runner, tmp_path) as start_instance:
+        yield partial(start_instance, SERAC_WORKLOAD=str(ledger.lake.folder / "workload.toml"))
 
 
 def test_a_backlog_drains(ledger, start):
