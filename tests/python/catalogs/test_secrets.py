@@ -60,6 +60,7 @@ def test_a_password_in_the_uri_of_a_catalog_that_is_down(ledger, reconfigure):
         {"credential": f"serac:{SECRET}"},
         {"header.Authorization": f"Bearer {SECRET}"},
         {"header.X-Api-Key": SECRET},
+        {"header.X-Shop": SECRET},
         {
             "rest.sigv4-enabled": "true",
             "client.region": "eu-west-3",

@@ -1,7 +1,10 @@
 """Tokens are kept hashed, end at once when revoked, and give no more than their role."""
 
+from datetime import UTC, datetime, timedelta
+
 import shop
-from support.serving import Client
+from shop import moment
+from support.serving import Client, eventually
 
 
 def test_no_file_or_list_holds_a_token(server, tenant):
@@ -23,6 +26,52 @@ def test_a_revoked_token_is_refused_at_once(server, tenant):
     assert reader.refusal("GET", "me")[:2] == (401, "unauthorized")
     assert tenant.refusal("DELETE", f"tokens/{made['id']}").status == 404
     assert [token["role"] for token in tenant.items("tokens")] == ["admin"]
+
+
+def test_a_token_ends_when_it_expires(server, tenant):
+    lasting = tenant.post("tokens", {"role": "read", "expires_in": "30d"}, status=201)
+    brief = tenant.post("tokens", {"role": "read", "expires_in": "1s"}, status=201)
+    assert abs(moment(lasting["expires_at"]) - moment(lasting["created_at"]) - timedelta(30)) < timedelta(minutes=1)
+    eventually(lambda: datetime.now(UTC) > moment(brief["expires_at"]), "the token's end")
+    assert Client(server, brief["token"]).refusal("GET", "me")[:2] == (401, "unauthorized")
+    assert Client(server, lasting["token"]).get("me")["role"] == "read"
+    for expires_in in ("soon", "-1d", "", "9" * 30 + "d"):
+        assert tenant.refusal("POST", "tokens", {"role": "read", "expires_in": expires_in}).status == 400, expires_in
+
+
+def test_a_token_cannot_make_one_that_outlives_it(server, tenant):
+    parent = tenant.post("tokens", {"role": "admin", "expires_in": "1h"}, status=201)
+    admin = Client(server, parent["token"])
+    for asked in ({}, {"expires_in": "30d"}):
+        assert admin.post("tokens", {"role": "admin"} | asked, status=201)["expires_at"] == parent["expires_at"]
+    sooner = admin.post("tokens", {"role": "admin", "expires_in": "1m"}, status=201)
+    assert moment(sooner["expires_at"]) < moment(parent["expires_at"])
+
+
+def test_a_token_shows_its_last_use(server, tenant):
+    used = tenant.post("tokens", {"role": "read"}, status=201)
+    unused = tenant.post("tokens", {"role": "read"}, status=201)
+    assert (used["expires_at"], used["last_used_at"]) == (None, None)
+
+    def last_use_of(made):
+        return next(token["last_used_at"] for token in tenant.items("tokens") if token["id"] == made["id"])
+
+    before = datetime.now(UTC)
+    Client(server, used["token"]).get("me")
+    last_use = moment(eventually(lambda: last_use_of(used), "the use to be noted"))
+    assert before - timedelta(minutes=1) <= last_use <= datetime.now(UTC)
+    assert last_use_of(unused) is None
+
+
+def test_the_command_makes_tokens_for_one_job(server, client):
+    def token_for(role):
+        made = client.command("token", "add", "--role", role, "--expires-in", "30d")
+        return Client(server, made.stdout.strip())
+
+    assert token_for("push").push("balances", shop.FIRST_PAYMENTS_CSV)["rows"] == 2
+    assert token_for("upload").upload("logic", shop.UPSERT)["version"] == 1
+    expiring = [token["role"] for token in client.items("tokens") if token["expires_at"]]
+    assert sorted(expiring) == ["push", "upload"]
 
 
 def test_an_admin_reaches_neither_other_tenants_tokens_nor_the_operators(server, add_tenant):

@@ -80,9 +80,13 @@ def test_a_password_may_have_any_letters(lake, db):
     assert f'"postgresql://{role}@{HOST}:{db.server.port}/{db.name}"' in (lake.folder / "shop.toml").read_text()
 
 
+def granting(db) -> dict:
+    return {"connections": {"shop": {"uri": db.url}}}
+
+
 def test_a_tenant_uses_only_the_connections_that_it_is_granted(make_server, db):
-    server = make_server(f'[server]\nwatch_every = "200ms"\n[connection.shop]\nuri = "{db.url}"\ntenants = ["ann"]\n')
-    ann = server.add_tenant("ann")
+    server = make_server('server.watch_every = "200ms"')
+    ann = server.add_tenant("ann", grants=granting(db))
     bob = server.add_tenant("bob")
 
     def workload(database):
@@ -101,21 +105,35 @@ def test_a_tenant_uses_only_the_connections_that_it_is_granted(make_server, db):
         eventually(lambda: sorted(ann.rows(SUMS)) == db.expected_sums(), f"a run after {statement}")
     eventually(lambda: min(db.slots().values()) > before, "the slot to move")
     assert {run["trigger"] for run in ann.runs("w")} == {"source-change"}
-    assert files_with(server.folder, db.server.password) == ["serac.toml"]
+    assert files_with(server.folder, db.server.password) == []
+
+    server.change_tenant(ann, grants={})
+    assert "no connection `shop`" in ann.run("w", "failed")["tasks"][0]["error"]["message"]
 
 
-def test_two_tenants_with_one_workload_name_have_a_slot_each(make_server, db):
-    server = make_server(f'[connection.shop]\nuri = "{db.url}"\ntenants = ["ann", "bob"]\n')
+def test_the_servers_own_connections_are_not_a_tenants(make_server, db):
+    client = make_server(f'[connection.shop]\nuri = "{db.url}"\n', SERAC_CONNECTION__OTHER=db.url).add_tenant()
+    for name in ("shop", "other"):
+        workload = {"name": "w", "task": [db.mirror(postgres=name)]}
+        assert f"no connection `{name}`" in client.refusal("PUT", "workloads/w", workload).message
+
+
+def test_two_tenants_with_one_workload_name_have_a_slot_each_and_a_purge_drops_only_its_own(make_server, db):
+    server = make_server()
+    slots = {}
     for name in ("ann", "bob"):
-        client = server.add_tenant(name)
+        client = server.add_tenant(name, grants=granting(db))
         client.put_workload("w", db.mirror(postgres="shop"))
         client.run("w")
-    assert len(db.slots()) == 2
+        [slots[name]] = set(db.slots()) - set(slots.values())
+    rows = db.rows()
+    server.operator.delete("tenants/ann?purge=true")
+    assert list(db.slots()) == [slots["bob"]]
+    assert db.rows() == rows
 
 
 def test_a_tenant_cannot_name_a_slot(make_server, db):
-    server = make_server(f'[connection.shop]\nuri = "{db.url}"\ntenants = ["ann"]\n')
-    client = server.add_tenant("ann")
+    client = make_server().add_tenant(grants=granting(db))
     workload = {"name": "w", "task": [db.mirror(postgres="shop", slot="theirs")]}
     assert "cannot choose a `slot`" in client.refusal("PUT", "workloads/w", workload).message
     assert db.slots() == {}
