@@ -145,7 +145,8 @@ def test_a_reset_moves_progress_and_no_row(client):
         (f"after_snapshot={first}", first, [(1, 1)]),
         ("all", None, [(1, 12), (2, 20)]),
     ]:
-        assert client.post("workloads/w/reset", {"to": to, "confirm": True}) == {"task": "add", "snapshot": snapshot}
+        answer = client.post("workloads/w/reset", {"to": to, "confirm": True})
+        assert answer == {"task": "add", "snapshot": snapshot, "kind": "iceberg"}
         client.run("w")
         assert balances(client) == expected
     assert client.refusal("POST", "workloads/w/reset", {"to": "tomorrow"}).kind == "invalid-input"
