@@ -77,10 +77,11 @@ def test_memory(server, with_guest):
 def test_sandbox_time_ends_a_run_and_then_only_sql_runs(server, with_guest):
     client = with_guest
     server.set_quotas(client, sandbox_seconds_per_day=1)
-    client.put_workload("brief", guest_task("sleep", 50, track=STUCK["track"]))
+    client.put_workload("brief", guest_task("loop", 1, track=STUCK["track"]))
     client.put_workload("sql", UNTRACKED)
     client.run("brief")
-    assert failure_of(client.finished(start_stuck(client, "endless"), "failed"))["kind"] == "quota"
+    client.put_workload("endless", shop.BUSY)
+    assert failure_of(client.run("endless", "failed"))["kind"] == "quota"
     client.sql(shop.payment((3, 30)))
     assert failure_of(client.run("brief", "failed"))["kind"] == "quota"
     client.run("sql")
@@ -91,9 +92,22 @@ def test_sandbox_time_ends_a_run_and_then_only_sql_runs(server, with_guest):
 def test_validation_counts_as_sandbox_time(server, with_guest):
     client = with_guest
     server.set_quotas(client, sandbox_seconds_per_day=1)
-    spec = {"name": "w", "task": [guest_task("sleep-in-open", 600)]}
-    errors = [client.post("workloads/w/validate", spec)["tasks"][0]["error"] for _ in range(2)]
-    assert [error and error["kind"] for error in errors] == [None, "quota"]
+
+    def error_of(task):
+        return client.post("workloads/w/validate", {"name": "w", "task": [task]})["tasks"][0]["error"]
+
+    assert error_of(guest_task("echo")) is None
+    assert error_of(guest_task("loop-in-open"))["kind"] == "quota"
+    assert error_of(guest_task("echo"))["kind"] == "quota"
+
+
+def test_sleep_does_not_use_up_sandbox_time(server, with_guest):
+    server.set_quotas(with_guest, sandbox_seconds_per_day=1)
+    with_guest.put_workload("w", guest_task("sleep", 1200))
+    with_guest.run("w")
+    with_guest.sql(shop.payment((3, 30)))
+    with_guest.put_workload("w", guest_task("echo"), status=200)
+    with_guest.run("w")
 
 
 def test_component_versions(add_tenant):

@@ -40,6 +40,13 @@ def test_cron_is_read_in_the_workloads_time_zone(client, zone):
     assert shop.moment(client.put_workload("w", ADD_UP, **keys)["next_run_at"]) == due
 
 
+def test_a_step_may_follow_a_single_minute(client):
+    before = datetime.now(UTC)
+    due = shop.moment(client.put_workload("w", ADD_UP, schedule="0/5 * * * *")["next_run_at"])
+    assert (due.minute % 5, due.second) == (0, 0)
+    assert before < due <= datetime.now(UTC) + timedelta(minutes=5)
+
+
 def test_a_schedule_starts_runs_until_it_is_paused(client, let_ticks_pass):
     # These hours come round in Auckland now, and not in UTC.
     hour = datetime.now(ZoneInfo("Pacific/Auckland")).hour

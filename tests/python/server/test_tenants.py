@@ -20,6 +20,8 @@ DEFAULT_QUOTAS = {
     "component_bytes": GIB,
     "workloads": 200,
     "requests_per_second": 100,
+    "stored_bytes": 1024 * GIB,
+    "temporary_bytes": 32 * GIB,
 }
 SECRET = "h8Zq41xTk"
 
@@ -29,6 +31,8 @@ def test_a_new_tenant_has_the_default_quotas_and_a_catalog(server):
     admin = Client(server, made.pop("token"))
     assert made["quotas"] == admin.get("me")["quotas"] == DEFAULT_QUOTAS
     assert made["catalogs"] == {"local": {"root": f"file://{server.home}/tenants/plain/warehouse"}}
+    assert (made["suspended"], made["cloud_identity"], made["limits"]) == (False, False, {})
+    assert made["grants"] == {"connections": [], "prefixes": {}, "catalogs": {}}
     assert server.operator.get("tenants/plain") == made
     assert made in server.operator.items("tenants")
     assert server.operator.refusal("POST", "tenants", {"name": "plain"})[:2] == (409, "already-exists")

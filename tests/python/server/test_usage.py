@@ -36,7 +36,7 @@ def test_usage_and_metrics_count_runs_rows_bytes_and_time(server, with_guest):
     assert (before["queries"], before["rows_written"], before["sandbox_ms"]) == (1, 2, 0)
     client.put_workload("good", shop.ADD_UP)
     client.put_workload("bad", shop.guest_task("error", track=shop.STUCK["track"]))
-    client.put_workload("slow", shop.guest_task("sleep", 300, track=shop.STUCK["track"]))
+    client.put_workload("slow", shop.guest_task("loop", 10**8, track=shop.STUCK["track"]))
     client.put_workload("stuck", shop.STUCK)
     before = totals(client)
     client.run("good")
@@ -54,7 +54,7 @@ def test_usage_and_metrics_count_runs_rows_bytes_and_time(server, with_guest):
 
     used, metrics = totals(client), series(client)
     assert [used[f"runs_{status}"] for status in ("succeeded", "failed", "cancelled")] == [2, 1, 2]
-    assert used["compute_ms"] >= used["sandbox_ms"] >= 300
+    assert used["compute_ms"] >= used["sandbox_ms"] > 0
     expected = {("serac_runs_total", status): used[f"runs_{status}"] for status in ("succeeded", "failed", "cancelled")}
     for direction in ("read", "written"):
         expected |= {(f"serac_{unit}_total", direction): used[f"{unit}_{direction}"] for unit in ("rows", "bytes")}
@@ -62,6 +62,55 @@ def test_usage_and_metrics_count_runs_rows_bytes_and_time(server, with_guest):
     expected["serac_queries_total",] = used["queries"]
     assert metrics.items() >= expected.items()
     assert series(server.operator, client.tenant).items() >= expected.items()
+
+
+def test_sandbox_time_is_that_of_the_processor(with_guest):
+    client = with_guest
+
+    def cost_of(name, task):
+        client.put_workload(name, task | {"track": shop.STUCK["track"]})
+        before = totals(client)
+        report = shop.only_task(client.run(name))
+        used = totals(client) - before
+        assert used["sandbox_ms"] == report["component"]["cpu_ms"]
+        return used
+
+    asleep = cost_of("asleep", shop.guest_task("sleep", 1000))
+    assert asleep["compute_ms"] >= 1000
+    assert asleep["sandbox_ms"] < 200
+    assert cost_of("busy", shop.guest_task("loop", 10**9))["sandbox_ms"] > asleep["sandbox_ms"] + 50
+
+
+def test_a_push_counts_its_rows_once(tenant):
+    for _ in range(2):
+        tenant.push("payments", shop.FIRST_PAYMENTS_CSV, key="k")
+    assert totals(tenant)["rows_written"] == 2
+
+
+def test_metrics_count_each_workloads_runs_and_rejects(server, with_guest):
+    client = with_guest
+    client.sql(shop.payment((3, -1), (4, -2)))
+    client.put_workload("picky", shop.guest_task("reject-negative", rejects="rejected"))
+    client.put_workload("broken", shop.FAILING | {"track": shop.STUCK["track"]})
+    client.run("picky", dry_run=True)
+    assert series(client).get(("serac_rejected_rows_total", "picky"), 0) == 0
+    client.run("picky")
+    client.run("broken", "failed")
+    client.run("broken", "failed")
+    for metrics in (series(client), series(server.operator, client.tenant)):
+        assert metrics["serac_workload_runs_total", "broken", "failed"] == 2
+        assert metrics.get(("serac_workload_runs_total", "picky", "failed"), 0) == 0
+        assert metrics["serac_rejected_rows_total", "picky"] == 2
+
+
+def test_stored_bytes_are_a_metric_and_usage_keeps_the_days_highest(client):
+    stored = client.get("storage")["bytes"]
+    assert series(client)["serac_stored_bytes",] == stored > 0
+    client.sql("DROP TABLE payments PURGE")
+    assert client.get("storage")["bytes"] < stored
+    days = client.items("usage")
+    assert max(day["stored_bytes"] for day in days) >= stored
+    assert client.command("usage").stdout.splitlines()[0].endswith(",stored_bytes")
 
 
 def test_a_dry_run_writes_no_rows(client):
