@@ -7,14 +7,16 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import shop
+from routes import ROUTES, shape
 from support.seeds import seeds
 
 IS_DEEP = "SERAC_SEEDS" in os.environ
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-OPERATORS_ROUTES = "/(tenants|tokens|usage|me|metrics)"
+OPERATORS_ROUTES = "/(tenants|tokens|usage|me|metrics|components)"
 ODD_VALUES = [None, "", "\0", "`'", "9" * 30 + "d", "0s", -1, 2**64, 1e308, [], [""], {}]
 # Schemathesis must use no token but the one that it is given, or a made-up tenant's catalog could be contacted.
 CONFIG = "auth.auto-signup = false\ncache.enabled = false\n"
@@ -41,7 +43,8 @@ def fuzz(client, seed: int, known: dict[str, list], *selection: str) -> None:
     }
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.server.url}/openapi.json", *selection]
     flags = (f"--{key}={value}" for key, value in options.items())
-    done = subprocess.run([*command, *flags], cwd=client.server.folder, capture_output=True, text=True)
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), "SCHEMATHESIS_HOOKS": "placeless"}
+    done = subprocess.run([*command, *flags], cwd=client.server.folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -63,12 +66,19 @@ def routes_that_succeeded(requests: list[dict]) -> set[str]:
     return {f"{line['method']} {line['route']}" for line in requests if line["status"] < 300}
 
 
+def routes_not_reached(requests: list[dict], role: str) -> list[str]:
+    reached = {shape(line["method"], line["route"]) for line in requests if "route" in line}
+    allowed = [route for route in ROUTES if role in route.roles and route.path.startswith("/api/")]
+    return [str(route) for route in allowed if shape(route.method, route.path) not in reached]
+
+
 @pytest.mark.parametrize("seed", seeds(1))
 def test_as_a_tenants_admin(make_server, database, seed):
     client = shop.stocked(make_server("", database).add_tenant("thing"))
     client.upload("thing", shop.UPSERT)
     client.upload("thing", shop.UPSERT_AGAIN)
     client.put_workload("thing", shop.component_task("thing", rejects="rejected"))
+    client.set_secret("thing", "a value")
     statements = ["SELECT * FROM payments", "SHOW TABLES", shop.UNTRACKED["sql"], shop.ADD_UP["sql"]]
     known = {
         "path.name": ["thing"],
@@ -77,6 +87,7 @@ def test_as_a_tenants_admin(make_server, database, seed):
         "path.namespace": ["default"],
         "path.table": ["payments", "balances"],
         "query.task": ["apply"],
+        "body.revision": [1],
         "body.name": ["thing"],
         "body.sql": statements,
         "body.task[*].sql": statements,
@@ -84,19 +95,19 @@ def test_as_a_tenants_admin(make_server, database, seed):
         "body.version": [1, 2],
     }
     requests = fuzz_all(client, seed, known, client.post("tokens", {"role": "read"}, status=201)["id"])
-    assert len(routes_that_succeeded(requests)) >= 20
+    assert routes_not_reached(requests, "admin") == []
+    assert len(routes_that_succeeded(requests)) >= 24
 
 
 @pytest.mark.parametrize("seed", seeds(1))
 def test_as_the_operator(make_server, database, seed):
-    # No tenant of this server has a workload or sends a request, so none of their catalogs is ever opened.
     server = make_server("", database)
     server.add_tenant("thing")
     spare = server.operator.post("tokens", {"role": "operator"}, status=201)["id"]
     known = {"path.name": ["thing"], "query.tenant": ["thing"], "body.tenant": ["thing"]}
     requests = fuzz_all(server.operator, seed, known, spare, "" if IS_DEEP else OPERATORS_ROUTES)
     assert {"POST /api/v1/tenants", "PATCH /api/v1/tenants/{name}"} <= routes_that_succeeded(requests)
-    assert server.operator.items("usage") == []
+    assert routes_not_reached(requests, "operator") == []
 
 
 def with_each_value_replaced(value, odd):

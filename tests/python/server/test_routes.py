@@ -1,11 +1,10 @@
 """Each route refuses a request with no token, one with the wrong role, and one about another tenant's things."""
 
-import re
 from dataclasses import dataclass
 
 import pytest
 import shop
-from routes import ANY, MARK, OPEN_TO_ALL, ROUTES, SPEC, Route
+from routes import ANY, MARK, NAMELESS, OPEN_TO_ALL, ROUTES, SPEC, Route, shape
 from support.lake import sqlite_keys
 from support.serving import Client, refusal_in
 
@@ -23,36 +22,45 @@ class Owner:
     def state(self) -> list:
         admin = self.clients["admin"]
         workloads = [workload | {"lag_seconds": None} for workload in admin.items("workloads")]
-        lists = [admin.items(path) for path in ("runs", "components", "tokens")]
+        lists = [admin.items(path) for path in ("runs", "components", "secrets")]
+        lists.append([token | {"last_used_at": None} for token in admin.items("tokens")])
         files = sorted((admin.folder / "warehouse").rglob("*"))
         return [workloads, lists, files, self.clients["operator"].get(f"tenants/{admin.tenant}")]
 
 
-def furnish(server, name: str, folder) -> Owner:
+def furnish(server, name: str, folder, guest: bytes) -> Owner:
     admin = server.add_tenant(name, {"owned_catalog": sqlite_keys(folder)})
     admin.sql("CREATE NAMESPACE owned_space", "USE owned_space", *shop.TABLES, shop.payment((1, 10)))
     admin.upload("owned-logic", shop.UPSERT)
     admin.upload("owned-logic", shop.UPSERT_AGAIN)
     admin.post("components/owned-logic/promote", {"version": 2})
-    admin.call("PUT", "workloads/owned-workload", SPEC, status=201)
+    admin.call("PUT", "workloads/owned-workload", SPEC | {"retries": 1}, status=201)
+    admin.call("PUT", "workloads/owned-workload", SPEC)
+    admin.set_secret("owned-secret", "a value")
+    admin.upload("guest", guest)
+    admin.put_workload("owned-failure", shop.guest_task("error", namespace="owned_space"))
+    failed_run = admin.run("owned-failure", "failed", save_batch=True)
     names = {
         "tenant": name,
         "catalog": "local",
         "namespace": "owned_space",
         "table": "balances",
+        "full_name": "owned_space.payments",
+        "secret": "owned-secret",
+        "failed_run": failed_run["id"],
         "workload": "owned-workload",
         "run": admin.run("owned-workload")["id"],
         "component": "owned-logic",
         "version": "1",
         "token": admin.post("tokens", {"role": "read", "label": "owned token"}, status=201)["id"],
     }
-    roles = {role: admin.with_role(role) for role in ("read", "write")}
+    roles = {role: admin.with_role(role) for role in ("read", "write", "push", "upload")}
     return Owner(roles | {"admin": admin, "operator": server.operator}, names)
 
 
 @pytest.fixture(scope="module")
-def shared_owner(server, tmp_path_factory):
-    owner = furnish(server, "owned-tenant", tmp_path_factory.mktemp("owner"))
+def shared_owner(server, tmp_path_factory, guest):
+    owner = furnish(server, "owned-tenant", tmp_path_factory.mktemp("owner"), guest)
     yield owner
     shop.close(owner.clients["admin"])
 
@@ -66,9 +74,6 @@ def owner(shared_owner):
 
 
 def test_the_table_of_routes_is_complete(tenant):
-    def shape(method, path):
-        return method.upper(), re.sub(r"\{\w+\}", "{}", path)
-
     paths = tenant.get("/openapi.json")["paths"]
     documented = {shape(method, path) for path, operations in paths.items() for method in operations}
     assert documented == {shape(route.method, route.path) for route in ROUTES} | OPEN_TO_ALL
@@ -94,17 +99,18 @@ def test_another_tenant_sees_and_changes_nothing(owner, tenant, route):
     if not answer.ok:
         refusal_in(answer)
     elif route.method == "PUT":
-        assert answer.json()["version"] == 1
+        assert tenant.names(route.path.rsplit("/", 1)[0]) == [answer.json()["name"]]
+        assert answer.json().get("version", 1) == 1
     else:
         assert MARK not in answer.text
 
 
-def test_the_same_requests_succeed_with_the_least_role_that_may_send_them(server, tmp_path):
-    owner = furnish(server, "owned-to-the-end", tmp_path)
+def test_the_same_requests_succeed_with_the_least_role_that_may_send_them(server, tmp_path, guest):
+    owner = furnish(server, "owned-to-the-end", tmp_path, guest)
     for route in ROUTES:
         answer = owner.send(route, owner.clients[route.roles[0]])
         assert answer.status_code == route.owner, f"{route}: {answer.text}"
-        if route.method == "GET" and route.stranger == 200 and route.path != "/openapi.json":
+        if route.method == "GET" and route.stranger == 200 and route.path not in NAMELESS:
             assert MARK in answer.text, route
 
 
