@@ -3,10 +3,9 @@
 import gzip
 import hashlib
 
-import pyarrow as pa
 import shop
 from shop import FIRST_PAYMENTS
-from support.bodies import PARQUET, as_parquet
+from support.bodies import PARQUET
 from support.serving import eventually, refusal_in
 
 KIB = 2**10
@@ -91,9 +90,11 @@ def test_the_count_survives_a_kill(make_server):
 
 
 def test_a_pushed_body_counts_as_temporary_also_once_it_is_unpacked(add_tenant):
-    client = add_tenant(temporary_bytes=100 * KIB)
-    large = as_parquet(pa.table({"id": [1] * 20 * KIB}), compression="none", use_dictionary=False)
-    for body in (large, gzip.compress(large)):
+    client = add_tenant(temporary_bytes=2 * MIB)
+    # A worker looks at its files only now and then, so this unpacks to far more than the quota.
+    packed = gzip.compress(b"PAR1") + gzip.compress(bytes(8 * MIB)) * 128
+    assert len(packed) < 2 * MIB
+    for body in (bytes(2 * MIB + 1), packed):
         refusal = refusal_in(client.send_rows("t", body, PARQUET))
         assert refusal.kind == "limit" and "temporary" in refusal.message
     assert shop.tables(client) == []

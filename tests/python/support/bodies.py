@@ -15,9 +15,9 @@ ROWS = [(1, "Åsa"), (2, 'a, "b"'), (3, None)]
 TABLE = pa.table({"id": [1, 2, 3], "v": ["Åsa", 'a, "b"', None]})
 
 
-def as_parquet(table: pa.Table, **options) -> bytes:
+def as_parquet(table: pa.Table) -> bytes:
     file = io.BytesIO()
-    pq.write_table(table, file, **options)
+    pq.write_table(table, file)
     return file.getvalue()
 
 
