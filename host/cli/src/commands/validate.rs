@@ -36,6 +36,9 @@ impl Arguments {
         if !matches!(workload.outline.schedule?, Schedule::Manual) {
             note("note: `serac run` starts a workload once, whatever its `schedule`");
         }
+        if workload.outline.notify.is_some() {
+            note("note: only a server calls the webhook in `notify`");
+        }
         for task in workload.tasks {
             let meter: Arc<Meter> = Arc::default();
             let error =

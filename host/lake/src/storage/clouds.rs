@@ -96,3 +96,21 @@ fn google(bucket: &str, properties: &Properties, connections: &Connections) -> R
     }
     Ok(builder)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::connect::TrafficCounter;
+
+    #[test]
+    fn without_the_machines_identity_a_bucket_needs_keys_of_its_own() {
+        let bare = Properties::default().with(OWN_IDENTITY_KEY, "false");
+        let connections = Connections::new(&bare, &TrafficCounter::default());
+        let container = "c@account.dfs.core.windows.net";
+        assert_eq!(google("b", &bare, &connections).unwrap_err().kind, ErrorKind::Forbidden);
+        assert_eq!(azure::builder(container, &bare, &connections).unwrap_err().kind, ErrorKind::Forbidden);
+
+        let keyed = bare.with("gcs.oauth2.token", "token").with("adls.account-key", "a2V5");
+        assert!(google("b", &keyed, &connections).is_ok() && azure::builder(container, &keyed, &connections).is_ok());
+    }
+}

@@ -62,10 +62,9 @@ impl Db {
                    ON CONFLICT (tenant) DO UPDATE SET measure_at = $2, document = $3";
         let save = query(sql).bind(tenant).bind(stored.next_measurement().millis());
         self.execute(save.bind(serde_json::to_string(&stored)?)).await?;
-        if stored.bytes > 0
-            && !stored.is_in_doubt
-            && (stored.bytes, stored.measured_at) != (earlier.bytes, earlier.measured_at)
-        {
+        let is_listed = stored.measured_at != earlier.measured_at;
+        let has_surely_grown = stored.bytes > earlier.bytes && !stored.is_in_doubt;
+        if stored.bytes > 0 && (is_listed || has_surely_grown) {
             self.add_usage(tenant, &Usage { stored_bytes: stored.bytes, ..Usage::default() }).await?;
         }
         Ok(stored)

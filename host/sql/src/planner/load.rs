@@ -43,15 +43,17 @@ pub(super) fn copy_task() -> TaskId {
 
 pub(crate) fn parse_options(written: &[(String, String)]) -> Result<Options> {
     let mut options = Options::default();
-    // Every file's columns count in any case.
-    for (key, value) in written.iter().filter(|(key, _)| !key.eq_ignore_ascii_case("mergeSchema")) {
+    for (key, value) in written {
         options.set(key, value)?;
     }
     Ok(options)
 }
 
 pub(super) async fn find_files(scope: &Scope, load: &Load, catalog: &str) -> Result<FileSet> {
-    let options = parse_options(&load.options)?;
+    let mut written = load.options.clone();
+    // Every file's columns count in any case.
+    written.retain(|(key, _)| !key.eq_ignore_ascii_case("mergeSchema"));
+    let options = parse_options(&written)?;
     let access = scope.access_with_keys_of(catalog);
     Ok(FileSet { files: find(&access, &load.locations, load.folder.as_deref()).await?.into(), access, options })
 }

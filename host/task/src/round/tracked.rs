@@ -132,6 +132,13 @@ impl Round<'_> {
             }
             return unchanged();
         }
+        if self.options.is_dry && portion.invites_more && portion.interval.commits() < recalled.unread.commits() {
+            let taken = portion.interval.commits();
+            let unread = recalled.unread.commits();
+            self.scope
+                .meter
+                .notice(format!("a dry run tries only the first round, which reaches {taken} of {unread} commits"));
+        }
         let provenance = self.provenance(&binder);
         let judges_all = work.is_some() && binder.reads_only_whole();
         let outdated = self.outdated_rejects(&recalled, &target.table, &passes.screen, judges_all).await?;
