@@ -23,16 +23,18 @@ from ..checks import require_equal
 from ..duck import shared, totals
 from ..markdown import at_most, duration, memory, table, verdict
 from ..timing import LAUNCHER, Run, measured, median, timed
-from .files import CHECKSUM, ORDERS, ROWS
+from .files import CHECKSUM, ORDERS
 
 ROUNDS = 3
+# Just over 1 GB as CSV.
+ROWS = 11_500_000
 FORMATS = ("csv", "parquet")
 STALLED_CLIENTS = 200
 QUERIES_OF_A_TENANT = 4
 IDLE_TENANTS = 200
 IDLE_SECONDS = 60
-# Two looks at each tenant, after which its catalog's pulse stands in for a third.
-SETTLING_SECONDS = 15
+# The server lists a tenant's storage once, a minute after its first write. A tenant is idle after that.
+SETTLING_SECONDS = 80
 PUSHES = 200
 TARGET_RATIO = 1.5
 TARGET_MEGABYTES = 200
@@ -103,7 +105,7 @@ def checksum(file: Path) -> tuple[int, ...]:
 
 def measure_transfers(bench: Bench, server: Server) -> Transfers:
     file = server.folder / "orders.csv"
-    shared().execute(f"COPY ({ORDERS.format(rows=bench.rows(ROWS['csv']))}) TO '{file}'")
+    shared().execute(f"COPY ({ORDERS.format(rows=bench.rows(ROWS))}) TO '{file}'")
     expected = checksum(file)
     local = bench.lake(server.folder / "local").environment
     remote = local | {"SERAC_SERVER": server.url, "SERAC_TOKEN": server.add_tenant().token or ""}
@@ -147,10 +149,7 @@ def following_tenant(server: Server) -> Client:
 
 
 def wait_for_rows(client: Client, count: int) -> None:
-    def has_them() -> bool:
-        return client.rows("SELECT count(*) FROM target") == [(count,)]
-
-    eventually(has_them, "the pushed rows")
+    eventually(lambda: client.rows("SELECT count(*) FROM target") == [(count,)], "the pushed rows")
 
 
 def push(client: Client, ids: range) -> None:
@@ -158,14 +157,14 @@ def push(client: Client, ids: range) -> None:
     client.call("POST", "tables/changes/rows", rows, headers={"Content-Type": "text/csv"})
 
 
-def measure_idle(server: Server, tenants: int, seconds: float) -> float:
+def measure_idle(server: Server, tenants: int, scale: float) -> float:
     for _ in range(tenants):
         client = following_tenant(server)
         push(client, range(10))
         wait_for_rows(client, 10)
-    time.sleep(SETTLING_SECONDS)
+    time.sleep(SETTLING_SECONDS * scale)
     began, used = time.perf_counter(), cpu_seconds(server)
-    time.sleep(seconds)
+    time.sleep(IDLE_SECONDS * scale)
     return (cpu_seconds(server) - used) / (time.perf_counter() - began)
 
 
@@ -188,7 +187,7 @@ def measure(bench: Bench) -> Figures:
     with new_server(bench) as server:
         stalled = measure_stalled(server, clients)
     with new_server(bench) as server:
-        share = measure_idle(server, tenants, IDLE_SECONDS * min(1, bench.scale))
+        share = measure_idle(server, tenants, min(1, bench.scale))
         delays = measure_delays(server, bench.changes(PUSHES))
     return Figures(transfers, clients, stalled, tenants, share, delays)
 

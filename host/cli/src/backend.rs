@@ -1,8 +1,10 @@
 //! Running a script here or on a server, with the same output.
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 
 use serac_core::report::RowCounts;
+use serac_core::results::ResultFormat;
 use serac_core::{Error, Result, WriteKey};
 use serac_merge::Meter;
 use serac_server::StatementStatus;
@@ -102,18 +104,34 @@ impl Script<'_> {
     }
 }
 
+async fn copy_file(answer: &ScriptAnswer, format: ResultFormat) -> Result<()> {
+    let Some(mut bytes) = answer.bytes().await? else { return Ok(()) };
+    output::begin_file(format)?;
+    while output::data(&bytes)?
+        && let Some(next) = answer.bytes().await?
+    {
+        bytes = next;
+    }
+    Ok(())
+}
+
 impl RemoteSession {
     async fn run(&mut self, script: Script<'_>) -> Result<()> {
         let request = json!({"sql": script.text, "parameters": script.variables, "catalog": self.catalog, "namespace": self.namespace});
-        let answer: ScriptAnswer = self.server.start_script(request, script.idempotency_key).await?;
+        // A terminal's text is escaped, for which it must not be cut within a character.
+        let file = script.format.of_file().filter(|_| !std::io::stdout().is_terminal());
+        let answer =
+            self.server.start_script(request, file.unwrap_or(ResultFormat::Arrow), script.idempotency_key).await?;
         let count = Sql::split(script.text)?.len();
         for number in 1.. {
-            if let Some(rows) = answer.rows().await? {
+            if let Some(format) = file {
+                copy_file(&answer, format).await?;
+            } else if let Some(rows) = answer.rows().await? {
                 output::rows(rows, script.format).await?;
-                // If the output is no longer read, nothing is gained by fetching the rest.
-                if number == count && answer.has_unread_rows().await {
-                    break;
-                }
+            }
+            // If the output is no longer read, nothing is gained by fetching the rest.
+            if number == count && answer.has_unread_rows().await {
+                break;
             }
             let Some(outcome) = answer.outcome().await? else { break };
             print_notices(&outcome.notices);

@@ -1,6 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serac_core::secrets;
 use serac_core::spec::Limits;
 
 use crate::batch::PlannedColumns;
@@ -118,5 +119,5 @@ impl fmt::Debug for Instance {
 }
 
 fn guest_error(message: String) -> Error {
-    Error::new(ErrorKind::Guest, excerpt(&message))
+    Error::new(ErrorKind::Guest, excerpt(&secrets::hidden(message)))
 }

@@ -7,15 +7,15 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::Bytes;
-use serac_core::lock;
 use serac_core::spec::Limits;
+use serac_core::{lock, secrets};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::limits::{Breach, size};
-use crate::text::{EXCERPT_BYTES, shown};
+use crate::text::{EXCERPT_BYTES, strip_escapes};
 use crate::{Result, RunUsage, cpu};
 
 /// The most that a guest may print in one write, and the longest line that is kept in one piece.
@@ -49,7 +49,7 @@ impl RunLog {
     /// The log without secrets and terminal escapes. If it was cut short, a last line says so.
     pub fn text(&self) -> String {
         let log = lock(&self.0);
-        let text = shown(&String::from_utf8_lossy(&log.kept));
+        let text = shown(&log.kept);
         match log.usage.log_bytes - log.kept.len() {
             0 => text,
             dropped => format!("{text}\n[{dropped} more bytes were over the log limit of {}]\n", size(log.limit)),
@@ -123,6 +123,10 @@ impl RunLog {
     }
 }
 
+fn shown(printed: &[u8]) -> String {
+    strip_escapes(&secrets::hidden_in_excerpt(String::from_utf8_lossy(printed).into()))
+}
+
 /// The standard output and error of one instance. Lines reach the run's log whole, so instances do not mix theirs.
 #[derive(Clone)]
 pub(crate) struct InstanceLog {
@@ -146,7 +150,7 @@ impl InstanceLog {
     pub(crate) fn end_call(&self) -> String {
         let recent = std::mem::take(&mut *lock(&self.recent));
         self.run.append(&recent.open_line);
-        shown(&String::from_utf8_lossy(&recent.tail)).trim().to_owned()
+        shown(&recent.tail).trim().to_owned()
     }
 
     fn print(&self, bytes: &[u8]) {

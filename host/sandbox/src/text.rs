@@ -6,11 +6,7 @@ pub(crate) const EXCERPT_BYTES: usize = 2048;
 /// A guest's text, cut to a size that suits an error message and safe to print.
 pub(crate) fn excerpt(text: &str) -> String {
     let (kept, rest) = text.split_at(text.floor_char_boundary(EXCERPT_BYTES));
-    shown(kept) + if rest.is_empty() { "" } else { "..." }
-}
-
-pub(crate) fn shown(text: &str) -> String {
-    strip_escapes(&serac_core::secrets::hidden_in_excerpt(text.into()))
+    strip_escapes(kept) + if rest.is_empty() { "" } else { "..." }
 }
 
 /// Drops every control character but newline and tab. That disarms any escape sequence; the common kinds also lose

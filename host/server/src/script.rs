@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::ToSchema;
 
-/// A line of JSON for each [`ScriptEvent`].
+/// A line of JSON for each [`ScriptEvent`]. Rows are an Arrow stream, unless the parameter `rows` names another format.
 pub const SCRIPT_MEDIA_TYPE: &str = "application/vnd.serac.script";
 
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ScriptEvent {
-    /// So many bytes of a query's Arrow stream follow the line.
+    /// So many bytes of a query's rows follow the line.
     Rows(usize),
     Statement(Box<StatementOutcome>),
     End(Option<Failure>),

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::TryStreamExt;
-use serac_core::results::ResultFormat;
 use serac_core::{Error, ErrorKind, Result, WriteKey};
 use serac_merge::Meter;
 use serac_server::protocol::{
@@ -160,7 +159,7 @@ impl Script<'_> {
     /// Returns the rows that go in a document.
     async fn deliver(&mut self, mut rows: Rows, is_last: bool) -> Result<Option<ResultRows>> {
         let format = match self.job.form {
-            AnswerForm::Script => ResultFormat::Arrow,
+            AnswerForm::Script(format) => format,
             AnswerForm::File(format) if is_last => format,
             AnswerForm::Document if is_last => {
                 let first =

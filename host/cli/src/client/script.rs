@@ -10,6 +10,7 @@ use arrow::ipc::reader::StreamDecoder;
 use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::Method;
 use reqwest::header::ACCEPT;
+use serac_core::results::ResultFormat;
 use serac_core::{Error, ErrorKind, Result};
 use serac_server::{SCRIPT_MEDIA_TYPE, ScriptEvent, StatementOutcome, StatementStatus};
 use serac_sql::Rows;
@@ -20,7 +21,7 @@ use tokio_util::io::StreamReader;
 
 use super::Connection;
 
-/// For each statement in turn, call [`rows`](Self::rows) and then [`outcome`](Self::outcome).
+/// For each statement in turn, take its [`rows`](Self::rows) or its [`bytes`](Self::bytes), and then its [`outcome`](Self::outcome).
 pub struct ScriptAnswer(Arc<Mutex<Reader>>);
 
 struct Reader {
@@ -36,9 +37,9 @@ fn cut_short(cause: impl std::fmt::Display) -> Error {
 }
 
 impl Connection {
-    pub async fn start_script(&self, request: Value, key: Option<&str>) -> Result<ScriptAnswer> {
-        let request =
-            self.request(Method::POST, "/sql", key).header(ACCEPT, SCRIPT_MEDIA_TYPE).body(request.to_string());
+    pub async fn start_script(&self, request: Value, rows: ResultFormat, key: Option<&str>) -> Result<ScriptAnswer> {
+        let accepted = format!("{SCRIPT_MEDIA_TYPE}; rows={}", rows.name());
+        let request = self.request(Method::POST, "/sql", key).header(ACCEPT, accepted).body(request.to_string());
         let chunks = self.answer(request).await?.bytes_stream().map_err(std::io::Error::other);
         let body = Box::pin(StreamReader::new(chunks));
         let reader = Reader { body, after_rows: None, decoder: StreamDecoder::new(), decoded: VecDeque::new() };
@@ -59,6 +60,11 @@ impl ScriptAnswer {
             Ok(batch.map(|batch| (batch, reader)))
         };
         Ok(Some(Rows { schema, batches: stream::try_unfold(self.0.clone(), next).boxed() }))
+    }
+
+    /// The next of the statement's rows as they were sent.
+    pub async fn bytes(&self) -> Result<Option<Buffer>> {
+        self.0.lock().await.next_bytes().await
     }
 
     pub async fn has_unread_rows(&self) -> bool {

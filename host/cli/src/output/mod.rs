@@ -11,7 +11,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 
 use serac_core::{Error, Result};
 
-pub use self::rows::{Format, rows};
+pub use self::rows::{Format, begin_file, rows};
 
 /// Whether a terminal would obey the character, or reorder the text around it, and not show it.
 fn is_command(c: char) -> bool {
@@ -60,7 +60,7 @@ pub fn line(text: impl Display) -> Result<bool> {
 }
 
 /// Rows for a program, which gets every character as it is stored unless it is a terminal.
-fn data(bytes: &[u8]) -> Result<bool> {
+pub fn data(bytes: &[u8]) -> Result<bool> {
     if std::io::stdout().is_terminal() {
         write(printable(&String::from_utf8_lossy(bytes)).as_bytes())
     } else {

@@ -24,17 +24,21 @@ pub enum Format {
     Parquet,
 }
 
-pub async fn rows(rows: Rows, format: Format) -> Result<()> {
-    let format = match format {
-        Format::Table => return table(rows).await,
-        Format::Csv => ResultFormat::Csv,
-        Format::Jsonl => ResultFormat::JsonLines,
-        Format::Arrow => ResultFormat::Arrow,
-        Format::Parquet => ResultFormat::Parquet,
-    };
-    if !format.is_text() {
-        check_takes_a_file()?;
+impl Format {
+    pub fn of_file(self) -> Option<ResultFormat> {
+        match self {
+            Self::Table => None,
+            Self::Csv => Some(ResultFormat::Csv),
+            Self::Jsonl => Some(ResultFormat::JsonLines),
+            Self::Arrow => Some(ResultFormat::Arrow),
+            Self::Parquet => Some(ResultFormat::Parquet),
+        }
     }
+}
+
+pub async fn rows(rows: Rows, format: Format) -> Result<()> {
+    let Some(format) = format.of_file() else { return table(rows).await };
+    begin_file(format)?;
     let mut chunks = rows.encoded(format, Resources::detect().threads).await?;
     while let Some(chunk) = chunks.try_next().await?
         && data(&chunk)?
@@ -42,9 +46,12 @@ pub async fn rows(rows: Rows, format: Format) -> Result<()> {
     Ok(())
 }
 
-/// A reader would not notice a second file after the first.
-fn check_takes_a_file() -> Result<()> {
+/// Text may follow text. A reader would not notice a second Arrow stream or Parquet file after the first.
+pub fn begin_file(format: ResultFormat) -> Result<()> {
     static HAS_FILE: AtomicBool = AtomicBool::new(false);
+    if format.is_text() {
+        return Ok(());
+    }
     if std::io::stdout().is_terminal() {
         return Err(Error::invalid("a terminal cannot show Arrow or Parquet; send the output to a file or a pipe"));
     }

@@ -51,6 +51,7 @@ impl Fixture {
             audience: Audience::CommandLine,
             meter: Arc::default(),
             cancellation: Cancellation::default(),
+            write_key: None,
         };
         let column = |id, name| Arc::new(NestedField::optional(id, name, PrimitiveType::Long.into()));
         let definition = TableDefinition {

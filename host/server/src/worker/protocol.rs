@@ -110,8 +110,8 @@ pub enum AnswerForm {
     Document,
     /// The last statement's.
     File(ResultFormat),
-    /// An Arrow stream for each query.
-    Script,
+    /// A file for each query.
+    Script(ResultFormat),
 }
 
 #[derive(Deserialize, Serialize)]

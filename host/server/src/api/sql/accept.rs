@@ -17,12 +17,15 @@ const MEDIA_TYPES: [(&str, AnswerForm); 7] = [
     ("application/jsonl", AnswerForm::File(ResultFormat::JsonLines)),
     ("application/vnd.apache.arrow.stream", AnswerForm::File(ResultFormat::Arrow)),
     ("application/vnd.apache.parquet", AnswerForm::File(ResultFormat::Parquet)),
-    (SCRIPT_MEDIA_TYPE, AnswerForm::Script),
+    (SCRIPT_MEDIA_TYPE, AnswerForm::Script(ResultFormat::Arrow)),
 ];
 
 pub(super) fn media_type(form: AnswerForm) -> &'static str {
-    let listed = MEDIA_TYPES.iter().find(|(_, own)| *own == form && form != AnswerForm::File(ResultFormat::Csv));
-    listed.map_or("text/csv; charset=utf-8", |(name, _)| name)
+    match form {
+        AnswerForm::Script(_) => SCRIPT_MEDIA_TYPE,
+        AnswerForm::File(ResultFormat::Csv | ResultFormat::SpreadsheetCsv) => "text/csv; charset=utf-8",
+        _ => MEDIA_TYPES.iter().find(|(_, own)| *own == form).map_or("", |(name, _)| name),
+    }
 }
 
 /// The one of the highest quality. Of equals, one that is named comes before a wildcard, and then the first.
@@ -41,7 +44,11 @@ pub(super) fn preferred(headers: &HeaderMap) -> Result<AnswerForm> {
             false => name == range.essence_str(),
         };
         let (_, form) = MEDIA_TYPES.iter().find(|(name, _)| fits(name)).filter(|_| quality > 0.0)?;
-        Some((((quality * 1000.0) as u32, !is_wildcard), *form))
+        let form = match (form, range.get_param("rows")) {
+            (AnswerForm::Script(_), Some(name)) => AnswerForm::Script(ResultFormat::named(name.as_str())?),
+            _ => *form,
+        };
+        Some((((quality * 1000.0) as u32, !is_wildcard), form))
     };
     let best = ranges.iter().rev().filter_map(offer).max_by_key(|(rank, _)| *rank);
     best.map(|(_, form)| form).ok_or_else(|| {

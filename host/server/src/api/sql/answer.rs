@@ -89,7 +89,7 @@ impl Running {
         let mut statements = Vec::new();
         let first = loop {
             match self.next().await {
-                Event::Statement(outcome) if form != AnswerForm::Script => statements.push(outcome),
+                Event::Statement(outcome) if !matches!(form, AnswerForm::Script(_)) => statements.push(outcome),
                 Event::End(Err(error)) => return Err(ApiError { statements, ..error }),
                 other => break other,
             }
@@ -118,7 +118,7 @@ impl Running {
 
     fn body(self, first: Event, form: AnswerForm) -> Body {
         let pieces = self.events_from(first).flat_map(move |event| {
-            stream::iter(if form == AnswerForm::Script { as_script(event) } else { as_file(event, form) })
+            stream::iter(if matches!(form, AnswerForm::Script(_)) { as_script(event) } else { as_file(event, form) })
         });
         Body::from_stream(pieces.then(async |piece| {
             if piece.is_err() {
