@@ -86,3 +86,21 @@ async fn a_workload_whose_tasks_wait_for_each_other_is_refused() {
     assert_eq!(status, StatusCode::UNPROCESSABLE_ENTITY);
     assert_eq!(body["error"]["message"], "task `a` can never start: `after` forms a cycle");
 }
+
+#[tokio::test]
+async fn a_change_that_is_dropped_at_any_step_leaves_the_database_usable() {
+    let fixture = Fixture::new();
+    let store = &Server::open(fixture.options()).await.unwrap().store;
+    for steps in (1..12).cycle().take(110) {
+        let mut change = Box::pin(async { store.lock("shop").await?.commit().await });
+        for _ in 0..steps {
+            if futures::poll!(&mut change).is_ready() {
+                break;
+            }
+            // Lets the database answer, which the change has then not yet heard.
+            tokio::time::sleep(std::time::Duration::from_millis(2)).await;
+        }
+        drop(change);
+        store.lock("shop").await.unwrap().commit().await.unwrap();
+    }
+}

@@ -32,7 +32,7 @@ use sqlx::{Any, AnyConnection, AnyPool, Executor, Row, Transaction};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use self::vault::Vault;
-use crate::error::Result;
+use crate::error::{ApiError, Result};
 
 pub use self::components::User;
 pub use self::runs::{Candidate, RunFilter, StoredRun};
@@ -54,6 +54,7 @@ pub struct Store {
     turns: std::sync::Mutex<HashMap<String, Arc<Mutex<()>>>>,
 }
 
+#[derive(Clone)]
 struct Pools {
     readers: AnyPool,
     /// SQLite has one writer at a time, and waiting for its connection is quicker than its own retries.
@@ -92,7 +93,9 @@ impl Store {
     pub async fn lock(&self, tenant: &str) -> Result<Db> {
         let turn = self.turns.lock().unwrap_or_else(PoisonError::into_inner).entry(tenant.into()).or_default().clone();
         let _turn = turn.lock_owned().await;
-        let transaction = self.pools.begin(tenant).await?;
+        let pools = self.pools.clone();
+        let tenant = tenant.to_string();
+        let transaction = to_its_end(async move { pools.begin(&tenant).await }).await?;
         Ok(Db { access: Access::Locked { transaction, _turn }, vault: self.vault.clone() })
     }
 }
@@ -143,6 +146,12 @@ async fn connect(url: &str, connections: u32, set_up: &'static str) -> serac_cor
     options.connect(url).await.map_err(|cause| cannot_open(&cause))
 }
 
+/// A caller may be dropped at any moment, as when its client hangs up. If that cut a `BEGIN` or a `COMMIT` short, the
+/// connection would go back to its pool within a transaction, and fail every later one.
+async fn to_its_end<T: Send + 'static>(step: impl Future<Output = sqlx::Result<T>> + Send + 'static) -> Result<T> {
+    Ok(tokio::spawn(step).await.map_err(ApiError::internal)??)
+}
+
 fn cannot_open(cause: &dyn std::fmt::Display) -> Error {
     Error::new(ErrorKind::Catalog, format!("cannot open the server's database: {cause}"))
 }
@@ -150,7 +159,7 @@ fn cannot_open(cause: &dyn std::fmt::Display) -> Error {
 impl Db {
     pub async fn commit(self) -> Result<()> {
         if let Access::Locked { transaction, _turn } = self.access {
-            transaction.commit().await?;
+            to_its_end(transaction.commit()).await?;
         }
         Ok(())
     }
