@@ -65,6 +65,8 @@ def test_a_tenant_is_confined_on_a_server_s_cluster(make_server, lake, shared_cl
     stock(lake)
     outside = f"{seaweed.bucket}/{uuid4().hex}"
     lake.sql(f"CREATE TABLE far TBLPROPERTIES ('write.data.path' = 's3://{outside}') AS SELECT * FROM s")
+    # With the property, validation would refuse the table, and no executor would meet its files.
+    lake.sql("ALTER TABLE far UNSET TBLPROPERTIES ('write.data.path')")
     settings = f"[compute.large]\ncluster = '{shared_cluster.url}'"
     server = make_server(settings, SERAC_CLUSTER_SECRET=shared_cluster.secret)
     tenant = server.add_tenant(catalogs={"local": lake.keys})
