@@ -35,6 +35,7 @@ pub struct Actions {
     rows: Vec<usize>,
     pub(crate) values: Vec<ArrayBuf>,
     reasons: Vec<String>,
+    counters: Vec<(String, u64)>,
 }
 
 impl Actions {
@@ -46,6 +47,7 @@ impl Actions {
             rows: Vec::with_capacity(batch_rows),
             values: batch.written.iter().map(|column| ArrayBuf::new(column.field())).collect(),
             reasons: Vec::new(),
+            counters: Vec::new(),
         }
     }
 
@@ -70,6 +72,17 @@ impl Actions {
     pub fn reject(&mut self, row: usize, reason: impl Into<String>) {
         self.add(row, kind::REJECT);
         self.reasons.push(reason.into());
+    }
+
+    /// Adds to one of the run's counters, which appear in its report.
+    ///
+    /// A name is a lower-case ASCII letter, then such letters, digits and `_`: at most 64 bytes. A run may have 32 names.
+    pub fn count(&mut self, name: &str, amount: u64) {
+        match self.counters.iter_mut().find(|(known, _)| known == name) {
+            // The host refuses a total long before it is this large.
+            Some((_, total)) => *total = total.saturating_add(amount),
+            None => self.counters.push((name.into(), amount)),
+        }
     }
 
     /// Adds the next value of a written column. See [`ArrayBuf::push`].
@@ -110,6 +123,8 @@ impl Actions {
         } else {
             (self.kinds, self.rows.into_iter().flat_map(|row| (row as u32).to_le_bytes()).collect())
         };
-        Ok(raw::Actions { kinds, rows, values, reasons: self.reasons, options: Vec::new() })
+        let as_option = |(name, total): &(String, u64)| (format!("{}{name}", raw::option::COUNT), total.to_string());
+        let options = self.counters.iter().map(as_option).collect();
+        Ok(raw::Actions { kinds, rows, values, reasons: self.reasons, options })
     }
 }

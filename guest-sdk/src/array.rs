@@ -83,7 +83,20 @@ impl<'a> Array<'a> {
     fn valid_index(&self, row: usize) -> Option<usize> {
         assert!(row < self.length, "row {row} is past the end of an array of {}", self.length);
         let index = self.start + row;
-        (self.buffer.validity.is_empty() || bit(&self.buffer.validity, index)).then_some(index)
+        self.buffer.is_valid(index).then_some(index)
+    }
+}
+
+impl ArrayBuf {
+    #[inline(always)]
+    pub(crate) fn is_valid(&self, index: usize) -> bool {
+        self.validity.is_empty() || bit(&self.validity, index)
+    }
+
+    /// The caller knows that the array's type is one that `T` holds.
+    #[inline(always)]
+    pub(crate) fn get<'a, T: Native<'a>>(&'a self, index: usize) -> Option<T> {
+        if self.is_valid(index) { Some(T::read(self, index)) } else { None }
     }
 }
 
@@ -161,7 +174,7 @@ mod sealed {
                     matches!(data_type, $types)
                 }
 
-                #[inline]
+                #[inline(always)]
                 fn read($buffer: &'a ArrayBuf, $index: usize) -> Self {
                     $read
                 }

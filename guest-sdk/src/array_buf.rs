@@ -112,6 +112,20 @@ impl ArrayBuf {
         Ok(())
     }
 
+    pub(crate) fn reserve(&mut self, rows: usize) {
+        self.values.reserve(rows * self.field.data_type().width().unwrap_or(0));
+    }
+
+    /// The caller knows that these are the bytes of one valid value of the array's type.
+    #[inline(always)]
+    pub(crate) fn push_bytes<const WIDTH: usize>(&mut self, bytes: [u8; WIDTH]) {
+        self.values.extend_from_slice(&bytes);
+        if !self.validity.is_empty() {
+            set_bit(&mut self.validity, self.length, true);
+        }
+        self.length += 1;
+    }
+
     fn push_all(&mut self, values: Array<'_>) -> Result<()> {
         values.iter().try_for_each(|value| self.push_value(value))
     }

@@ -41,6 +41,8 @@ impl Batch {
         }
     }
 
+    /// False only if the plan [takes unmatched target rows](crate::Plan::take_unmatched_target). Every source column is
+    /// NULL in such a row, and its actions can neither copy nor reject.
     #[inline]
     pub fn has_source(&self, row: usize) -> bool {
         self.sides[row] & side::SOURCE != 0

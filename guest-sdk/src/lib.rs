@@ -1,7 +1,8 @@
-//! Write a Serac task: the row logic of a merge or a transform, built as a WebAssembly component.
+//! Write a Serac component: the row logic of a merge or a transform, or functions for SQL.
 //!
-//! Implement one of the three task traits, name the type in [`export!`], and build a `cdylib` for `wasm32-wasip2`.
-//! The [`testing`] module runs a task natively, under `cargo test`.
+//! For a task, implement one of the three task traits, and name the type in [`export!`]. For functions, name them in
+//! [`export_functions!`]. Then build a `cdylib` for `wasm32-wasip2`. The [`testing`] module runs both natively, under
+//! `cargo test`.
 //!
 //! A [`RowTask`] works on structs, a row at a time, and a [`GroupTask`] a key at a time:
 //!
@@ -75,6 +76,7 @@ mod array_buf;
 mod batch;
 mod context;
 mod error;
+mod function;
 mod log;
 mod plan;
 mod schema;
@@ -97,12 +99,13 @@ pub use array_buf::ArrayBuf;
 pub use batch::Batch;
 pub use context::Context;
 pub use error::{Error, Result};
+pub use function::{Arguments, BatchFunction, Function};
 pub use log::log;
 pub use plan::{Input, Output, Plan};
 pub use schema::{Column, Schema};
 pub use typed::{
-    Cell, Date, Decimal, GroupActions, GroupTask, Groups, RowActions, RowTask, Rows, Time, Timestamp, TimestampNs,
-    TimestampTz, TimestampTzNs, TypedRow, Uuid,
+    Cell, Date, Decimal, GroupActions, GroupTask, Groups, RowActions, RowTask, Rows, TargetActions, Time, Timestamp,
+    TimestampNs, TimestampTz, TimestampTzNs, TypedRow, Uuid,
 };
 pub use types::{Field, Type};
 pub use value::{Record, Value};

@@ -20,6 +20,7 @@ pub struct Plan {
     shape: Shape,
     copied: Vec<(u32, u32)>,
     takes_repeats: bool,
+    takes_unmatched_target: bool,
     filters: Vec<raw::TargetFilter>,
 }
 
@@ -84,6 +85,14 @@ impl Plan {
         self.takes_repeats = true;
     }
 
+    /// Also asks for the target rows that no source row matches. See [`Batch::has_source`](crate::Batch::has_source).
+    ///
+    /// The host allows it where SQL may say `WHEN NOT MATCHED BY SOURCE`. Rows that a
+    /// [filter](Self::filter_target) leaves out do not come.
+    pub fn take_unmatched_target(&mut self) {
+        self.takes_unmatched_target = true;
+    }
+
     /// Leaves out of the join every target row whose column does not equal `value`. [`Value::Null`] selects the NULLs.
     pub fn filter_target<'a>(&mut self, target: &Column, value: impl Into<Value<'a>>) -> Result<()> {
         expect_side(target, Side::Target)?;
@@ -100,6 +109,10 @@ impl Plan {
 
     pub(crate) fn into_raw(self) -> (raw::Plan, Shape) {
         let numbers = |columns: &[Column]| columns.iter().map(|column| column.number).collect();
+        let mut options = Vec::new();
+        if self.takes_unmatched_target {
+            options.push((raw::option::UNMATCHED_TARGET.into(), "true".into()));
+        }
         let plan = raw::Plan {
             source_columns: numbers(&self.shape.source),
             target_columns: numbers(&self.shape.target),
@@ -107,7 +120,7 @@ impl Plan {
             copied_columns: self.copied,
             takes_repeats: self.takes_repeats,
             target_filters: self.filters,
-            options: Vec::new(),
+            options,
         };
         (plan, self.shape)
     }

@@ -1,9 +1,9 @@
-//! The task interface as `wit/task.wit` spells it. This serves the macros and Serac's own tests, and may change.
+//! The interfaces as `wit/` spells them. This serves the macros and Serac's own tests, and may change.
 
 use std::cell::RefCell;
 
 use crate::plan::Shape;
-use crate::{Error, Result, Task};
+use crate::{Error, Function, Result, Task};
 
 #[allow(clippy::too_many_arguments, reason = "generated code takes each record field by field")]
 pub mod bindings {
@@ -15,9 +15,21 @@ pub mod bindings {
     });
 }
 
-pub use bindings::exports::serac::task::logic::Guest;
-pub use bindings::serac::task::types::{Actions, Array, Batch, Context, Field, Plan, TargetFilter};
+pub mod function_bindings {
+    wit_bindgen::generate!({
+        path: "wit",
+        world: "function",
+        with: { "serac:task/types@1.0.0": crate::raw::bindings::serac::task::types },
+        pub_export_macro: true,
+        export_macro_name: "export_function_guest",
+    });
+}
 
+pub use bindings::exports::serac::task::logic::Guest;
+pub use bindings::serac::task::types::{Actions, Array, Batch, Context, Field, Options, Plan, TargetFilter};
+pub use function_bindings::exports::serac::task::functions::{Arguments, Guest as FunctionGuest, Results, Signature};
+
+pub use crate::function::{Argument, Callable, Returned};
 pub use crate::typed::{Member, push_member, read_member};
 
 pub mod side {
@@ -34,6 +46,12 @@ pub mod kind {
     pub const REJECT: u8 = 4;
     pub const COPY: u8 = 16;
     pub const WRITE: u8 = 32;
+}
+
+pub mod option {
+    pub const UNMATCHED_TARGET: &str = "unmatched-target";
+    /// The counter's name follows.
+    pub const COUNT: &str = "count:";
 }
 
 /// A task, and the columns that it asked for.
@@ -76,6 +94,19 @@ pub fn apply(batch: Batch) -> Result<Actions, String> {
     answer.map_err(|error| error.to_string())
 }
 
+pub fn describe(functions: &[Function]) -> Vec<Signature> {
+    crate::log::log_panics();
+    functions.iter().map(Function::signature).collect()
+}
+
+pub fn call(functions: &[Function], index: u32, arguments: Arguments) -> Result<Results, String> {
+    let function = functions.get(index as usize).ok_or_else(|| format!("there is no function number {index}"))?;
+    let results = function.call(arguments).map_err(|error| error.to_string())?;
+    let mut values = Vec::new();
+    results.into_raw(&mut values);
+    Ok(Results { values, options: Vec::new() })
+}
+
 /// Exports two functions as the component's `open` and `apply`.
 #[doc(hidden)]
 #[macro_export]
@@ -102,6 +133,38 @@ macro_rules! export_raw {
             #[used]
             static OPEN: fn($crate::raw::Context) -> $crate::Result<$crate::raw::Plan, ::std::string::String> =
                 <Exported as $crate::raw::Guest>::open;
+        };
+    };
+}
+
+/// Exports two functions as the component's `describe` and `call`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! export_raw_functions {
+    ($describe:expr, $call:expr) => {
+        const _: () = {
+            type SeracAnswer<T> = $crate::Result<T, ::std::string::String>;
+
+            struct SeracFunctions;
+
+            impl $crate::raw::FunctionGuest for SeracFunctions {
+                fn describe(_: $crate::raw::Options) -> SeracAnswer<::std::vec::Vec<$crate::raw::Signature>> {
+                    $describe()
+                }
+
+                fn call(index: u32, arguments: $crate::raw::Arguments) -> SeracAnswer<$crate::raw::Results> {
+                    $call(index, arguments)
+                }
+            }
+
+            #[cfg(target_family = "wasm")]
+    $crate::raw::function_bindings::export_function_guest!(SeracFunctions with_types_in $crate::raw::function_bindings);
+
+            // A native build exports nothing. This keeps the functions from counting as dead code there.
+            #[cfg(not(target_family = "wasm"))]
+            #[used]
+            static SERAC_CALL: fn(u32, $crate::raw::Arguments) -> SeracAnswer<$crate::raw::Results> =
+                <SeracFunctions as $crate::raw::FunctionGuest>::call;
         };
     };
 }

@@ -1,4 +1,4 @@
-use crate::testing::{Action, Row, Setup};
+use crate::testing::{Action, Row, Setup, Table};
 use crate::*;
 
 /// Inserts each row, writing the source's `v` to the target's `V` as many times as the config says.
@@ -166,4 +166,78 @@ fn a_type_from_a_later_host_matters_only_in_a_column_that_is_read() {
     assert!(Setup::new(&fields, &fields).open::<Echo>().unwrap().apply(&[]).is_ok());
     let error = setup(variant).open::<Echo>().unwrap().apply(&[]).unwrap_err();
     assert_eq!(error.to_string(), "`v` is of type variant, which needs a newer SDK");
+}
+
+/// Does what its config says with each row, which is a target row whose `v` is 1.
+struct Sweep(Deed);
+
+#[derive(serde::Deserialize)]
+enum Deed {
+    Delete,
+    Copy,
+    Reject,
+    Count(Vec<(String, u64)>),
+}
+
+impl Task for Sweep {
+    fn open(context: &Context) -> Result<(Self, Plan)> {
+        let mut plan = Plan::new();
+        plan.take_unmatched_target();
+        plan.filter_target(context.target().column("v")?, 1)?;
+        Ok((Self(context.config()?), plan))
+    }
+
+    fn apply(&mut self, batch: &Batch) -> Result<Actions> {
+        let mut actions = Actions::new(batch);
+        for row in batch.rows() {
+            assert!(batch.has_target(row) && !batch.has_source(row));
+            match &self.0 {
+                Deed::Delete => actions.delete(row),
+                Deed::Copy => actions.update(row, Fill::Copy),
+                Deed::Reject => actions.reject(row, "no"),
+                Deed::Count(counts) => counts.iter().for_each(|(name, amount)| actions.count(name, *amount)),
+            }
+        }
+        Ok(actions)
+    }
+}
+
+fn sweep(deed: serde_json::Value) -> Result<Table> {
+    let source = Table::new(&[Field::optional("v", Type::Int)]);
+    let mut target = source.clone();
+    [1, 2, 1].into_iter().try_for_each(|v| target.push(&[v.into()]))?;
+    setup(Type::Int).on("v").config(&deed.to_string()).open::<Sweep>()?.merge(&source, &mut target)?;
+    Ok(target)
+}
+
+#[test]
+fn a_filter_keeps_target_rows_from_counting_as_unmatched() {
+    assert_eq!(sweep("Delete".into()).unwrap().rows(), [[Value::Int(2)]]);
+}
+
+#[test]
+fn a_row_without_a_source_can_be_neither_copied_nor_rejected() {
+    for deed in ["Copy", "Reject"] {
+        let error = sweep(deed.into()).unwrap_err();
+        assert!(error.to_string().contains("copies or rejects"), "{error}");
+    }
+}
+
+#[test]
+fn the_harness_refuses_the_counters_that_a_run_refuses() {
+    let count = |counts: Vec<(String, u64)>| sweep(serde_json::json!({ "Count": counts }));
+    let numbered = |names| (0..names).map(|number| (format!("n_{number}"), 1)).collect();
+    count(numbered(32)).unwrap();
+    count(vec![("n".repeat(64), 0)]).unwrap();
+    for (counts, problem) in [
+        (numbered(33), "may have 32 counters"),
+        (vec![("n".repeat(65), 1)], "cannot name a counter"),
+        (vec![("camelCase".into(), 1)], "cannot name a counter"),
+        (vec![("_n".into(), 1)], "cannot name a counter"),
+        (vec![("n".into(), 1 << 62)], "above 2^63 - 1"),
+        (vec![("n".into(), 1 << 63)], "above 2^63 - 1"),
+    ] {
+        let error = count(counts).unwrap_err();
+        assert!(error.to_string().contains(problem), "{error}");
+    }
 }

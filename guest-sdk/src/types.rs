@@ -148,7 +148,13 @@ impl Field {
         Ok(Self { name: field.name, data_type, required: field.required })
     }
 
-    pub(crate) fn to_raw(&self, flat: &mut Vec<raw::Field>) {
+    pub(crate) fn flatten(fields: &[Self]) -> Vec<raw::Field> {
+        let mut flat = Vec::new();
+        fields.iter().for_each(|field| field.to_raw(&mut flat));
+        flat
+    }
+
+    fn to_raw(&self, flat: &mut Vec<raw::Field>) {
         let children = self.data_type.children();
         flat.push(raw::Field {
             name: self.name.clone(),

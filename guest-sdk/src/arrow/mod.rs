@@ -1,7 +1,8 @@
-//! Batches as Arrow record batches, for tasks that work on whole columns. It needs the `arrow` feature.
+//! Batches as Arrow record batches, for tasks and functions that work on whole columns. It needs the `arrow` feature.
 //!
 //! A [`Task`](crate::Task) calls [`Batch::source_records`] and [`Batch::target_records`], and answers with
-//! [`Actions::set_column`]. Each copies buffers whole.
+//! [`Actions::set_column`]. A [`BatchFunction`](crate::BatchFunction) calls [`Arguments::records`], and answers with
+//! [`ArrayBuf::set`]. Each copies buffers whole.
 //!
 //! ```
 //! use serac_sdk::arrow::array::{Float64Array, cast::AsArray, types::Float64Type};
@@ -42,7 +43,7 @@ use arrow_array::{Array, RecordBatch, RecordBatchOptions, make_array};
 use arrow_schema::Schema;
 pub use {arrow_array as array, arrow_schema as schema};
 
-use crate::{Actions, ArrayBuf, Batch, Error, Output, Result};
+use crate::{Actions, Arguments, ArrayBuf, Batch, Error, Output, Result};
 
 impl Batch {
     /// The source columns that the plan reads, in its order.
@@ -59,13 +60,26 @@ impl Batch {
 impl Actions {
     /// Gives all values of a written column at once: one for each action that writes, of the column's own type.
     pub fn set_column(&mut self, output: Output, values: &dyn Array) -> Result<()> {
-        let column = self.column(output);
-        if column.field.is_required() && values.null_count() > 0 {
-            return Err(Error::new(format!("`{}` is required, and cannot be NULL", column.field.name())));
+        self.column(output).set(values)
+    }
+}
+
+impl Arguments {
+    /// A column for each parameter.
+    pub fn records(&self) -> Result<RecordBatch> {
+        records(&self.columns, self.rows().len())
+    }
+}
+
+impl ArrayBuf {
+    /// Replaces all values with those of an array of the same type.
+    pub fn set(&mut self, values: &dyn Array) -> Result<()> {
+        if self.field.is_required() && values.null_count() > 0 {
+            return Err(Error::new(format!("`{}` is required, and cannot be NULL", self.field.name())));
         }
         let mut flat = Vec::new();
-        import::flatten(values, &column.field, &mut flat)?;
-        *column = ArrayBuf::from_raw(&column.field, &mut flat.into_iter())?;
+        import::flatten(values, &self.field, &mut flat)?;
+        *self = Self::from_raw(&self.field, &mut flat.into_iter())?;
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 use super::array::Int32Array;
-use crate::testing::{Setup, Table};
+use super::array::cast::AsArray;
+use super::array::types::Int32Type;
+use crate::testing::{self, Setup, Table};
 use crate::typed::tests::{Everything, everything};
 use crate::*;
 
@@ -50,4 +52,25 @@ fn an_array_of_another_type_or_with_a_forbidden_null_is_refused() {
     ] {
         assert_eq!(run(&source, &mut Table::new(&[field])).unwrap_err().to_string(), problem);
     }
+}
+
+#[test]
+fn a_function_takes_and_gives_arrow_arrays() {
+    struct Negate;
+
+    impl BatchFunction for Negate {
+        fn parameters(&self) -> Vec<Field> {
+            vec![Field::optional("n", Type::Int)]
+        }
+
+        fn returns(&self) -> Field {
+            Field::optional("negated", Type::Int)
+        }
+
+        fn call(&self, arguments: &Arguments, results: &mut ArrayBuf) -> Result<()> {
+            let negated: Int32Array = arguments.records()?.column(0).as_primitive::<Int32Type>().unary(|n| -n);
+            results.set(&negated)
+        }
+    }
+    assert_eq!(testing::call(&function!(Negate), &[[Value::Int(1)], [Value::Null]]), Ok(vec![Some(-1), None]));
 }

@@ -1,5 +1,7 @@
 //! A whole run in memory: the join before a task, and the writes after it.
 
+use std::collections::HashSet;
+
 use super::{Action, Answer, Harness, Row, Table};
 use crate::{ArrayBuf, Error, Field, Fill, Result, Task, Value};
 
@@ -7,7 +9,7 @@ type Values<'a> = Vec<Value<'a>>;
 
 /// A row of the batch, as row numbers of the two tables.
 struct Pair {
-    source: usize,
+    source: Option<usize>,
     target: Option<usize>,
     repeat: bool,
 }
@@ -24,7 +26,7 @@ impl<T: Task> Harness<T> {
         let (sources, targets) = (source.rows(), target.rows());
         let pairs = self.join(&sources, &targets)?;
         let row = |pair: &Pair| Row {
-            source: sources[pair.source].clone(),
+            source: pair.source.map(|source| sources[source].clone()),
             target: pair.target.map(|target| targets[target].clone()),
             repeat: pair.repeat,
         };
@@ -37,22 +39,27 @@ impl<T: Task> Harness<T> {
             Some(_) => Err(Error::new("a target row has more than one update or delete")),
             None => Err(Error::new("a source row that matched nothing has an update or a delete")),
         };
+        // `apply` has refused any action that copies or rejects a row without a source.
+        let source_of = |row: usize| pairs[row].source.map_or(&[][..], |source| &sources[source]);
         let (mut writes, mut rejects) = (0, Vec::new());
         for action in answer.actions() {
             match *action {
                 Action::Update(row, fill) => {
-                    let (target, source) = (claim(row)?, &sources[pairs[row].source]);
+                    let target = claim(row)?;
+                    let source = source_of(row);
                     rows[target] = Some(self.filled(targets[target].clone(), fill, source, &answer, &mut writes));
                 }
                 Action::Insert(row, fill) => {
                     let nulls = vec![Value::Null; self.setup.target.len()];
-                    rows.push(Some(self.filled(nulls, fill, &sources[pairs[row].source], &answer, &mut writes)));
+                    rows.push(Some(self.filled(nulls, fill, source_of(row), &answer, &mut writes)));
                 }
                 Action::Delete(row) => rows[claim(row)?] = None,
                 Action::Reject(row, _) if answer.actions().iter().filter(|other| other.row() == row).count() > 1 => {
                     return Err(Error::new("a rejected row has another action"));
                 }
-                Action::Reject(row, ref reason) => rejects.push((pairs[row].source, reason.clone())),
+                Action::Reject(row, ref reason) => {
+                    rejects.extend(pairs[row].source.map(|source| (source, reason.clone())))
+                }
             }
         }
         let mut merged = Table::new(&self.setup.target);
@@ -85,8 +92,17 @@ impl<T: Task> Harness<T> {
             let matches = candidates.iter().filter(|&&row| key.is_some() && key_of(&targets[row], &target_key) == key);
             let matches: Vec<_> = matches.copied().map(Some).collect();
             for target in if matches.is_empty() { vec![None] } else { matches } {
-                pairs.extend(group.iter().map(|&source| Pair { source, target, repeat: source != group[0] }));
+                pairs.extend(group.iter().map(|&source| Pair {
+                    source: Some(source),
+                    target,
+                    repeat: source != group[0],
+                }));
             }
+        }
+        if self.takes_unmatched_target() {
+            let matched: HashSet<_> = pairs.iter().filter_map(|pair| pair.target).collect();
+            let unmatched = candidates.into_iter().filter(|row| !matched.contains(row));
+            pairs.extend(unmatched.map(|row| Pair { source: None, target: Some(row), repeat: false }));
         }
         Ok(pairs)
     }

@@ -1,13 +1,17 @@
-//! Runs a task natively, on rows written out in a test.
+//! Runs a task or a function natively, on rows written out in a test.
 //!
 //! Values take the same route as under the host, but the host's own checks and limits do not apply.
 
+mod counters;
+mod function;
 mod merge;
 mod table;
 
+pub use function::call;
 pub use table::Table;
 
-use crate::raw::{self, Opened, kind, side};
+use self::counters::Counters;
+use crate::raw::{self, Opened, kind, option, side};
 use crate::{Array, ArrayBuf, Column, Error, Field, Fill, Result, Task, Value};
 
 /// The schemas and settings that a task is opened with.
@@ -55,11 +59,6 @@ impl Setup {
     }
 
     pub fn open<T: Task>(&self) -> Result<Harness<T>> {
-        let flatten = |fields: &[Field]| {
-            let mut flat = Vec::new();
-            fields.iter().for_each(|field| field.to_raw(&mut flat));
-            flat
-        };
         let number = |fields: &[Field], key: &str| match fields.iter().position(|field| field.name() == key) {
             Some(position) => Ok(position as u32),
             None => Err(Error::new(format!("the key `{key}` is not in both schemas"))),
@@ -67,33 +66,38 @@ impl Setup {
         let keys = self.keys.iter().map(|key| Ok((number(&self.source, key)?, number(&self.target, key)?)));
         let keys: Vec<_> = keys.collect::<Result<_>>()?;
         let (opened, plan) = Opened::new(raw::Context {
-            source: flatten(&self.source),
-            target: flatten(&self.target),
+            source: Field::flatten(&self.source),
+            target: Field::flatten(&self.target),
             keys: keys.clone(),
             config: self.config.clone(),
             run_id: "test".into(),
             run_timestamp: self.run_timestamp_micros,
             options: self.options.clone(),
         })?;
-        Ok(Harness { opened, setup: self.clone(), keys, plan })
+        Ok(Harness { opened, setup: self.clone(), keys, plan, counters: Counters::default() })
     }
 }
 
 /// One row of a batch. Each side has a value for every column of its schema, in order.
 #[derive(Clone, Debug)]
 pub struct Row<'a> {
-    source: Vec<Value<'a>>,
+    source: Option<Vec<Value<'a>>>,
     target: Option<Vec<Value<'a>>>,
     repeat: bool,
 }
 
 impl<'a> Row<'a> {
     pub fn matched(source: &[Value<'a>], target: &[Value<'a>]) -> Self {
-        Self { source: source.to_vec(), target: Some(target.to_vec()), repeat: false }
+        Self { source: Some(source.to_vec()), target: Some(target.to_vec()), repeat: false }
     }
 
     pub fn unmatched(source: &[Value<'a>]) -> Self {
-        Self { source: source.to_vec(), target: None, repeat: false }
+        Self { source: Some(source.to_vec()), target: None, repeat: false }
+    }
+
+    /// A target row that no source row matches, for a task that [takes those](crate::Plan::take_unmatched_target).
+    pub fn unmatched_target(target: &[Value<'a>]) -> Self {
+        Self { source: None, target: Some(target.to_vec()), repeat: false }
     }
 
     /// Marks the row as having the same key and target row as the one before it.
@@ -102,7 +106,10 @@ impl<'a> Row<'a> {
     }
 
     fn sides(&self) -> u8 {
-        side::SOURCE | if self.target.is_some() { side::TARGET } else { 0 } | if self.repeat { side::REPEAT } else { 0 }
+        let source = if self.source.is_some() { side::SOURCE } else { 0 };
+        let target = if self.target.is_some() { side::TARGET } else { 0 };
+        let repeat = if self.repeat { side::REPEAT } else { 0 };
+        source | target | repeat
     }
 }
 
@@ -112,6 +119,7 @@ pub struct Harness<T> {
     setup: Setup,
     keys: Vec<(u32, u32)>,
     plan: raw::Plan,
+    counters: Counters,
 }
 
 impl<T: Task> Harness<T> {
@@ -125,18 +133,34 @@ impl<T: Task> Harness<T> {
             .collect()
     }
 
+    /// What the task has [counted](crate::Actions::count) since it was opened, in the order of the names.
+    pub fn counters(&self) -> Vec<(&str, u64)> {
+        self.counters.totals()
+    }
+
     pub fn apply(&mut self, rows: &[Row<'_>]) -> Result<Answer> {
+        if !self.takes_unmatched_target() && rows.iter().any(|row| row.source.is_none()) {
+            return Err(Error::new("a row has no source, and the task takes no unmatched target rows"));
+        }
         let answer = self.opened.apply(raw::Batch {
             length: rows.len() as u32,
             sides: rows.iter().map(Row::sides).collect(),
-            source: encode(&self.opened.shape.source, rows.iter().map(|row| Some(row.source.as_slice())))?,
+            source: encode(&self.opened.shape.source, rows.iter().map(|row| row.source.as_deref()))?,
             target: encode(&self.opened.shape.target, rows.iter().map(|row| row.target.as_deref()))?,
             options: Vec::new(),
         })?;
+        self.counters.add(&answer.options)?;
         let actions = decode_actions(&answer);
+        if actions.iter().any(|action| action.needs_source() && rows[action.row()].source.is_none()) {
+            return Err(Error::new("a target row that no source row matched has an action that copies or rejects"));
+        }
         let mut flat = answer.values.into_iter();
         let written = self.opened.shape.written.iter().map(|column| ArrayBuf::from_raw(column.field(), &mut flat));
         Ok(Answer { actions, written: written.collect::<Result<_>>()? })
+    }
+
+    fn takes_unmatched_target(&self) -> bool {
+        self.plan.options.iter().any(|(key, _)| key == option::UNMATCHED_TARGET)
     }
 }
 
@@ -173,6 +197,14 @@ impl Action {
         let (Self::Update(row, _) | Self::Insert(row, _) | Self::Delete(row) | Self::Reject(row, _)) = self;
         *row
     }
+
+    fn needs_source(&self) -> bool {
+        match self {
+            Self::Update(_, fill) | Self::Insert(_, fill) => *fill != Fill::Write,
+            Self::Delete(_) => false,
+            Self::Reject(..) => true,
+        }
+    }
 }
 
 fn encode<'a>(
@@ -181,7 +213,7 @@ fn encode<'a>(
 ) -> Result<Vec<raw::Array>> {
     let mut flat = Vec::new();
     for column in columns {
-        // Even a required target column is NULL in a row that did not match.
+        // Even a required column is NULL in a row that lacks its side.
         let mut array = ArrayBuf::new(&Field::optional(column.name(), column.data_type().clone()));
         for row in rows.clone() {
             let value = row.map_or(Some(&Value::Null), |values| values.get(column.number as usize));

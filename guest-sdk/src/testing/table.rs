@@ -1,5 +1,5 @@
 use crate::typed::{Access, fields_of};
-use crate::{ArrayBuf, Error, Field, Result, TypedRow, Value};
+use crate::{ArrayBuf, Error, Field, Result, TypedRow, Value, raw};
 
 /// Rows in memory, for [`Harness::merge`](super::Harness::merge).
 #[derive(Clone, Debug)]
@@ -51,6 +51,12 @@ impl Table {
             arrays.push(column.as_array());
         }
         (0..self.length()).map(|row| R::read_members(|member| arrays[member].value(row))).collect()
+    }
+
+    pub(super) fn into_raw(self) -> Vec<raw::Array> {
+        let mut flat = Vec::new();
+        self.columns.into_iter().for_each(|column| column.into_raw(&mut flat));
+        flat
     }
 
     fn length(&self) -> usize {

@@ -29,6 +29,18 @@ pub trait Cell: Sized {
 
     #[doc(hidden)]
     fn push_to(&self, array: &mut ArrayBuf) -> Result<()>;
+
+    /// For an array of exactly the type of `field`, which spares plain types a look at the type in each row.
+    #[doc(hidden)]
+    fn read_exact(array: &ArrayBuf, row: usize) -> Result<Self> {
+        Self::read(array.as_array().value(row))
+    }
+
+    /// For an array of exactly the type of `field`.
+    #[doc(hidden)]
+    fn push_exact(&self, array: &mut ArrayBuf) -> Result<()> {
+        self.push_to(array)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +56,7 @@ pub(super) fn mismatch<T: Cell>(field: &Field, access: Access) -> Error {
 }
 
 /// Once the schema is checked, only a NULL can be unexpected.
-pub(super) fn unexpected(value: Value<'_>) -> Error {
+pub(crate) fn unexpected(value: Value<'_>) -> Error {
     match value {
         Value::Null => Error::new("a NULL needs a field that is an Option"),
         other => Error::new(format!("a value of type {} does not fit the field", other.type_name())),
@@ -68,6 +80,19 @@ impl<T: Cell> Cell for Option<T> {
     fn push_to(&self, array: &mut ArrayBuf) -> Result<()> {
         match self {
             Some(value) => value.push_to(array),
+            None => array.push(Value::Null),
+        }
+    }
+
+    #[inline(always)]
+    fn read_exact(array: &ArrayBuf, row: usize) -> Result<Self> {
+        if array.is_valid(row) { T::read_exact(array, row).map(Some) } else { Ok(None) }
+    }
+
+    #[inline(always)]
+    fn push_exact(&self, array: &mut ArrayBuf) -> Result<()> {
+        match self {
+            Some(value) => value.push_exact(array),
             None => array.push(Value::Null),
         }
     }

@@ -135,6 +135,10 @@ impl<R: TypedRow> Cell for R {
 
     fn push_to(&self, array: &mut ArrayBuf) -> Result<()> {
         array.push_struct(|arrays| {
+            let names = arrays.iter().map(|array| array.field.name());
+            if names.eq(R::MEMBERS.iter().map(Member::name)) {
+                return self.push_members(arrays, |member| member);
+            }
             let position = |member: &Member| {
                 let found = arrays.iter().position(|array| array.field.name() == member.name());
                 found.ok_or_else(|| no_field(member))

@@ -1,10 +1,8 @@
 use std::cell::RefCell;
-use std::marker::PhantomData;
-use std::ops::Range;
 
-use super::TypedRow;
 use super::binding::Binding;
-use crate::{Actions, Batch, Context, Fill, Output, Plan, Result, Task};
+use super::{GroupActions, RowActions, TargetActions, TypedRow};
+use crate::{Actions, Batch, Context, Error, Plan, Result, Task};
 
 /// A task that decides one row at a time. Export it as [`Rows<T>`](Rows).
 ///
@@ -22,6 +20,12 @@ pub trait RowTask: Sized + 'static {
 
     /// `target` is the row that `source` matched. With no action, it stays as it is.
     fn apply(&self, source: Self::Source, target: Option<Self::Target>, row: RowActions<Self::Written>) -> Result<()>;
+
+    /// Decides a target row that no source row matched. It is called only if `open` has called
+    /// [`Plan::take_unmatched_target`].
+    fn unmatched_target(&self, _target: Self::Target, _row: TargetActions<Self::Written>) -> Result<()> {
+        Err(no_method())
+    }
 }
 
 /// A task that takes repeats, and decides all rows of a key at once. Export it as [`Groups<T>`](Groups).
@@ -44,77 +48,16 @@ pub trait GroupTask: Sized + 'static {
         target: Option<Self::Target>,
         group: GroupActions<Self::Written>,
     ) -> Result<()>;
-}
 
-/// What to do about one source row and the target row that it matched.
-pub struct RowActions<'a, W> {
-    actions: &'a RefCell<Actions>,
-    outputs: &'a [Output],
-    row: usize,
-    written: PhantomData<W>,
-}
-
-impl<W: TypedRow> RowActions<'_, W> {
-    /// Sets the plan's copied columns from the source row, and then the written ones.
-    pub fn update(&self, written: W) -> Result<()> {
-        self.write(&written)?;
-        self.actions.borrow_mut().update(self.row, Self::FILL);
-        Ok(())
-    }
-
-    /// Like [`update`](Self::update), but leaves the copied columns as they are.
-    pub fn update_without_copy(&self, written: W) -> Result<()> {
-        self.write(&written)?;
-        self.actions.borrow_mut().update(self.row, Fill::Write);
-        Ok(())
-    }
-
-    /// Adds a row of the copied and the written columns. A source row may add any number.
-    pub fn insert(&self, written: W) -> Result<()> {
-        self.write(&written)?;
-        self.actions.borrow_mut().insert(self.row, Self::FILL);
-        Ok(())
-    }
-
-    pub fn delete(&self) -> Result<()> {
-        self.actions.borrow_mut().delete(self.row);
-        Ok(())
-    }
-
-    /// Refuses the source row, which may then have no other action.
-    pub fn reject(&self, reason: impl Into<String>) -> Result<()> {
-        self.actions.borrow_mut().reject(self.row, reason);
-        Ok(())
-    }
-
-    const FILL: Fill = if W::MEMBERS.is_empty() { Fill::Copy } else { Fill::CopyAndWrite };
-
-    /// All or nothing, so that a task may catch the error and reject the row.
-    fn write(&self, written: &W) -> Result<()> {
-        let arrays = &mut self.actions.borrow_mut().values;
-        let rows = self.outputs.first().map_or(0, |output| arrays[output.position].length);
-        let pushed = written.push_members(arrays, |member| self.outputs[member].position);
-        if pushed.is_err() {
-            self.outputs.iter().for_each(|output| arrays[output.position].truncate(rows));
-        }
-        pushed
+    /// Decides a target row that no source row matched. It is called only if `open` has called
+    /// [`Plan::take_unmatched_target`].
+    fn unmatched_target(&self, _target: Self::Target, _row: TargetActions<Self::Written>) -> Result<()> {
+        Err(no_method())
     }
 }
 
-/// What to do about the source rows of one key.
-pub struct GroupActions<'a, W> {
-    actions: &'a RefCell<Actions>,
-    outputs: &'a [Output],
-    rows: Range<usize>,
-    written: PhantomData<W>,
-}
-
-impl<'a, W> GroupActions<'a, W> {
-    /// The actions of one of the key's source rows, by its index. As with a slice, one past the end panics.
-    pub fn row(&self, index: usize) -> RowActions<'a, W> {
-        assert!(index < self.rows.len(), "row {index} is past the end of a group of {}", self.rows.len());
-        RowActions { actions: self.actions, outputs: self.outputs, row: self.rows.start + index, written: PhantomData }
-    }
+fn no_method() -> Error {
+    Error::new("the task takes unmatched target rows, so it must implement `unmatched_target`")
 }
 
 /// Makes a [`Task`] of a [`RowTask`].
@@ -131,8 +74,11 @@ impl<T: RowTask> Task for Rows<T> {
         let Self(task, binding) = self;
         let (reader, actions) = (binding.reader(batch), RefCell::new(Actions::new(batch)));
         for row in batch.rows() {
-            let actions = RowActions { actions: &actions, outputs: &binding.written, row, written: PhantomData };
-            task.apply(reader.source(row)?, reader.target(row)?, actions)?;
+            let actions = RowActions::new(&actions, &binding.written, row);
+            match reader.target(row)? {
+                Some(target) if !batch.has_source(row) => task.unmatched_target(target, TargetActions(actions))?,
+                target => task.apply(reader.source(row)?, target, actions)?,
+            }
         }
         Ok(actions.into_inner())
     }
@@ -153,10 +99,16 @@ impl<T: GroupTask> Task for Groups<T> {
         let Self(task, binding) = self;
         let (reader, actions) = (binding.reader(batch), RefCell::new(Actions::new(batch)));
         for rows in batch.groups() {
-            let sources = rows.clone().map(|row| reader.source(row)).collect::<Result<_>>()?;
-            let target = reader.target(rows.start)?;
-            let actions = GroupActions { actions: &actions, outputs: &binding.written, rows, written: PhantomData };
-            task.apply(sources, target, actions)?;
+            let group = GroupActions::new(&actions, &binding.written, rows.clone());
+            match reader.target(rows.start)? {
+                Some(target) if !batch.has_source(rows.start) => {
+                    task.unmatched_target(target, TargetActions(group.row(0)))?;
+                }
+                target => {
+                    let sources = rows.map(|row| reader.source(row)).collect::<Result<_>>()?;
+                    task.apply(sources, target, group)?;
+                }
+            }
         }
         Ok(actions.into_inner())
     }

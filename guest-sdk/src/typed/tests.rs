@@ -1,31 +1,31 @@
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
-use crate::testing::{Setup, Table};
+use crate::testing::{Row, Setup, Table};
 use crate::*;
 
 row! {
     pub(crate) struct Everything {
-        boolean: bool,
-        int: i32,
-        long: Option<i64>,
-        float: f32,
-        double: f64,
-        decimal: Decimal<2>,
-        date: Date,
-        time: Time,
-        timestamp: Timestamp,
-        timestamptz: TimestampTz,
-        timestamp_ns: TimestampNs,
-        timestamptz_ns: TimestampTzNs,
-        r#type: String,
-        uuid: Uuid,
-        binary as "Some Bytes": Vec<u8>,
-        list: Vec<Option<Stock>>,
-        map: BTreeMap<String, Vec<i32>>,
-        pairs: Vec<(f64, Option<bool>)>,
+        pub boolean: bool,
+        pub int: i32,
+        pub long: Option<i64>,
+        pub float: f32,
+        pub double: f64,
+        pub decimal: Decimal<2>,
+        pub date: Date,
+        pub time: Time,
+        pub timestamp: Timestamp,
+        pub timestamptz: TimestampTz,
+        pub timestamp_ns: TimestampNs,
+        pub timestamptz_ns: TimestampTzNs,
+        pub r#type: String,
+        pub uuid: Uuid,
+        pub binary as "Some Bytes": Vec<u8>,
+        pub list: Vec<Option<Stock>>,
+        pub map: BTreeMap<String, Vec<i32>>,
+        pub pairs: Vec<(f64, Option<bool>)>,
     }
-    struct Stock { id: i64, count: i64 }
+    pub(crate) struct Stock { id: i64, count: i64 }
     struct Count { count: i64 }
     struct Nested { stock: Stock }
 }
@@ -173,4 +173,101 @@ fn repeats_fail_a_row_task_as_they_fail_a_run() {
     let (source, mut target) = (stock(&[(1, 1), (1, 2)]), stock(&[]));
     let outcome = setup(&source, &target).on("id").open::<Rows<Echo<Stock>>>().unwrap().merge(&source, &mut target);
     assert!(outcome.unwrap_err().to_string().starts_with("multiple source rows"));
+}
+
+/// Takes the source as the whole stock. A row that it lacks is emptied, and deleted if it is empty already.
+struct Stocktake;
+
+impl Stocktake {
+    fn plan(context: &Context, plan: &mut Plan) -> Result<Self> {
+        plan.take_unmatched_target();
+        plan.copy_by_name(context).map(|()| Self)
+    }
+
+    fn retire(target: Count, row: TargetActions<Count>) -> Result<()> {
+        row.count("lost", target.count.try_into()?);
+        if target.count == 0 { row.delete() } else { row.update(Count { count: 0 }) }
+    }
+}
+
+impl RowTask for Stocktake {
+    type Source = Count;
+    type Target = Count;
+    type Written = Count;
+
+    fn open(context: &Context, plan: &mut Plan) -> Result<Self> {
+        Self::plan(context, plan)
+    }
+
+    fn apply(&self, source: Count, target: Option<Count>, row: RowActions<Count>) -> Result<()> {
+        row.count("found", 1);
+        if target.is_some() { row.update(source) } else { row.insert(source) }
+    }
+
+    fn unmatched_target(&self, target: Count, row: TargetActions<Count>) -> Result<()> {
+        Self::retire(target, row)
+    }
+}
+
+impl GroupTask for Stocktake {
+    type Source = Count;
+    type Target = Count;
+    type Written = Count;
+
+    fn open(context: &Context, plan: &mut Plan) -> Result<Self> {
+        Self::plan(context, plan)
+    }
+
+    fn apply(&self, sources: Vec<Count>, target: Option<Count>, group: GroupActions<Count>) -> Result<()> {
+        group.count("found", 1);
+        let total = Count { count: sources.iter().map(|source| source.count).sum() };
+        if target.is_some() { group.row(0).update(total) } else { group.row(0).insert(total) }
+    }
+
+    fn unmatched_target(&self, target: Count, row: TargetActions<Count>) -> Result<()> {
+        Self::retire(target, row)
+    }
+}
+
+#[test]
+fn unmatched_target_rows_go_to_their_own_method_and_counts_add_up() {
+    fn check<T: Task>(source: Table) {
+        let mut target = stock(&[(1, 10), (2, 0), (3, 4), (4, 5)]);
+        let mut task = setup(&source, &target).on("id").open::<T>().unwrap();
+        task.merge(&source, &mut target).unwrap();
+        assert_eq!(target.rows(), stock(&[(1, 3), (3, 0), (4, 0), (9, 1)]).rows());
+        assert_eq!(task.counters(), [("found", 2), ("lost", 9)]);
+
+        task.merge(&stock(&[]), &mut target).unwrap();
+        assert_eq!(target.rows(), stock(&[(1, 0), (9, 0)]).rows());
+        assert_eq!(task.counters(), [("found", 2), ("lost", 13)]);
+    }
+    check::<Rows<Stocktake>>(stock(&[(1, 3), (9, 1)]));
+    check::<Groups<Stocktake>>(stock(&[(1, 1), (9, 1), (1, 2)]));
+}
+
+#[test]
+fn a_task_that_takes_unmatched_target_rows_must_decide_them() {
+    struct Forgetful;
+
+    impl RowTask for Forgetful {
+        type Source = ();
+        type Target = ();
+        type Written = ();
+
+        fn open(_: &Context, plan: &mut Plan) -> Result<Self> {
+            plan.take_unmatched_target();
+            Ok(Self)
+        }
+
+        fn apply(&self, (): (), _: Option<()>, row: RowActions<()>) -> Result<()> {
+            row.delete()
+        }
+    }
+    let setup = setup(&stock(&[]), &stock(&[])).on("id");
+    let rows = [Row::unmatched_target(&[Value::Long(1), Value::Long(1)])];
+    let error = setup.open::<Rows<Forgetful>>().unwrap().apply(&rows).unwrap_err();
+    assert!(error.to_string().contains("must implement `unmatched_target`"), "{error}");
+    let error = setup.open::<Groups<Totals>>().unwrap().apply(&rows).unwrap_err();
+    assert!(error.to_string().contains("takes no unmatched target rows"), "{error}");
 }

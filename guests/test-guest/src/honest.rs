@@ -1,6 +1,6 @@
 use serac_sdk::{Actions, Batch, Context, Error, Fill, Input, Output, Plan, Result, Task};
 
-fn upsert(actions: &mut Actions, batch: &Batch, row: usize, fill: Fill) {
+pub(crate) fn upsert(actions: &mut Actions, batch: &Batch, row: usize, fill: Fill) {
     if batch.has_target(row) { actions.update(row, fill) } else { actions.insert(row, fill) }
 }
 

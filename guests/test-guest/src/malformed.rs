@@ -3,13 +3,14 @@
 //! The modes expect a batch of one row or more. `bad-offsets`, `bad-utf8` and `bad-type` expect a string column
 //! with some text in it, and `bad-null` a first column that is required.
 
-use serac_sdk::raw::{self, kind};
+use serac_sdk::raw::{self, kind, option};
 
 pub(crate) fn spoil_plan(mode: &str, plan: &mut raw::Plan) {
     match mode {
         "bad-plan-column" => plan.source_columns.push(u32::MAX),
         "bad-plan-twice" => plan.written_columns.extend_from_within(..1),
         "bad-plan-option" => plan.options.push(("from-the-future".into(), "true".into())),
+        "bad-plan-unmatched" => plan.options.push((option::UNMATCHED_TARGET.into(), "maybe".into())),
         _ => {}
     }
 }

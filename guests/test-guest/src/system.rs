@@ -1,6 +1,22 @@
 //! The clock, random numbers and environment, on either target that guests are built for.
 
 pub(crate) use target::{clock_micros, environment_variables, random, sleep_millis};
+pub(crate) use wasi_random::wasi::random::random::get_random_u64;
+
+/// The standard library asks for random bytes only once, to seed its hash tables.
+mod wasi_random {
+    wit_bindgen::generate!({
+        generate_all,
+        inline: "
+            package serac:test-random;
+            world random { import wasi:random/random@0.2.1; }
+
+            package wasi:random@0.2.1 {
+                interface random { get-random-u64: func() -> u64; }
+            }
+        ",
+    });
+}
 
 #[cfg(not(target_os = "unknown"))]
 mod target {
@@ -35,7 +51,6 @@ mod target {
                 import wasi:cli/environment@0.2.1;
                 import wasi:clocks/monotonic-clock@0.2.1;
                 import wasi:clocks/wall-clock@0.2.1;
-                import wasi:random/random@0.2.1;
             }
 
             package wasi:cli@0.2.1 {
@@ -55,9 +70,6 @@ mod target {
                     now: func() -> datetime;
                 }
             }
-            package wasi:random@0.2.1 {
-                interface random { get-random-u64: func() -> u64; }
-            }
         ",
     });
 
@@ -71,7 +83,7 @@ mod target {
     }
 
     pub(crate) fn random() -> u64 {
-        wasi::random::random::get_random_u64()
+        super::get_random_u64()
     }
 
     pub(crate) fn environment_variables() -> usize {

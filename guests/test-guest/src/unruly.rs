@@ -38,7 +38,7 @@ impl Task for Unruly {
 
 #[inline(never)]
 #[allow(clippy::panic, reason = "the host must survive a guest that panics")]
-fn misbehave(deed: &str, amount: Option<usize>) -> Result<()> {
+pub(crate) fn misbehave(deed: &str, amount: Option<usize>) -> Result<()> {
     let rounds = 0..amount.map_or(u64::MAX, |amount| amount as u64);
     match deed {
         "error" => return Err(Error::new("the test guest failed on purpose")),

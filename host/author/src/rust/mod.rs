@@ -1,4 +1,4 @@
-//! Builds a Rust task with cargo.
+//! Builds a Rust component with cargo.
 
 mod shared_target;
 mod toolchain;
@@ -37,7 +37,7 @@ pub(crate) fn build(folder: &Path) -> Result<Vec<u8>> {
         ))
     })?;
     let component = fs::read(&artifact).map_err(cannot("read", &artifact))?;
-    check_is_task(&component, folder)?;
+    check_exports(&component, folder)?;
     Ok(component)
 }
 
@@ -59,12 +59,16 @@ fn find_artifact(messages: &str, manifest: &Path) -> Option<PathBuf> {
 }
 
 /// A quick look for the usual slip. The sandbox makes the full check.
-fn check_is_task(component: &[u8], folder: &Path) -> Result<()> {
-    const EXPORT: &[u8] = b"serac:task/logic@";
-    if component.windows(EXPORT.len()).any(|window| window == EXPORT) {
+fn check_exports(component: &[u8], folder: &Path) -> Result<()> {
+    let has = |name: &str| component.windows(name.len()).any(|window| window == name.as_bytes());
+    if has("serac:task/logic@") || has("serac:task/functions@") {
         return Ok(());
     }
-    Err(Error(format!("{} exports no task; add `serac_sdk::export!(YourTask);` to its library", folder.display())))
+    Err(Error(format!(
+        "{} exports no task and no function; add `serac_sdk::export!(YourTask);` or \
+         `serac_sdk::export_functions!(your_function);` to its library",
+        folder.display()
+    )))
 }
 
 #[cfg(test)]
@@ -86,8 +90,8 @@ a line that a macro printed
     }
 
     #[test]
-    fn a_library_that_exports_no_task_is_told_what_to_add() {
-        let error = check_is_task(b"\0asm\x0d\0\x01\0", Path::new("mine")).unwrap_err();
+    fn a_library_that_exports_nothing_is_told_what_to_add() {
+        let error = check_exports(b"\0asm\x0d\0\x01\0", Path::new("mine")).unwrap_err();
         assert!(error.to_string().contains("serac_sdk::export!"), "{error}");
     }
 }

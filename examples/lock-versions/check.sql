@@ -1,0 +1,1 @@
+SELECT * FROM locked ORDER BY project, package;
