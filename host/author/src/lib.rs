@@ -1,4 +1,4 @@
-//! The task author's loop: `serac new` and `serac build`.
+//! The component author's loop: `serac new` and `serac build`.
 //!
 //! Both need only the binary, which embeds the SDKs and the templates.
 
@@ -11,7 +11,9 @@ mod project;
 mod python;
 mod rust;
 mod sdk;
+mod stamp;
 mod tool;
+mod typescript;
 
 #[cfg(test)]
 mod tests;
@@ -20,19 +22,40 @@ pub use build::build;
 pub use create::create;
 pub use error::{Error, Result};
 
-/// The language that a task is written in.
+/// The world of `wit/` that a component implements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Task,
+    Function,
+}
+
+impl Kind {
+    /// Also its folder under `templates`.
+    fn world(self) -> &'static str {
+        match self {
+            Self::Task => "task",
+            Self::Function => "function",
+        }
+    }
+}
+
+/// The language that a component is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     Rust,
     Python,
+    TypeScript,
 }
 
 impl Language {
+    const ALL: [Self; 3] = [Self::Rust, Self::Python, Self::TypeScript];
+
     /// Its folder under `sdk` and `templates`.
     fn folder(self) -> &'static str {
         match self {
             Self::Rust => "rust",
             Self::Python => "python",
+            Self::TypeScript => "typescript",
         }
     }
 
@@ -40,6 +63,7 @@ impl Language {
         match self {
             Self::Rust => "Cargo.toml",
             Self::Python => "pyproject.toml",
+            Self::TypeScript => "package.json",
         }
     }
 }

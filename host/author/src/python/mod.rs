@@ -2,7 +2,6 @@
 
 mod dependencies;
 mod manifest;
-mod stamp;
 mod toolchain;
 
 use std::path::Path;
@@ -11,6 +10,7 @@ use std::{env, fs};
 
 use self::manifest::Manifest;
 use crate::error::cannot;
+use crate::stamp::Stamp;
 use crate::{Error, Language, Result, embedded, sdk, tool};
 
 const ENTRY_MODULE: &str = "_serac_entry";
@@ -32,12 +32,27 @@ pub(crate) fn build(folder: &Path, earlier: &[u8]) -> Result<Vec<u8>> {
         embedded::write(&stage.join(WIT).join(name), text)?;
     }
 
-    let stamp = stamp::of(folder, stage)?;
+    let stamp = stamp(folder, stage)?;
     if earlier.ends_with(&stamp) {
         return Ok(earlier.to_vec());
     }
     eprintln!("Building {}:{} with componentize-py {}", manifest.module, manifest.attribute, toolchain::VERSION);
     Ok([componentize(folder, &sdk, stage)?, stamp].concat())
+}
+
+fn stamp(project: &Path, stage: &Path) -> Result<Vec<u8>> {
+    let mut stamp = Stamp::new(toolchain::VERSION);
+    stamp.add_folder(project, |path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if !path.is_dir() {
+            return !name.ends_with(".wasm");
+        }
+        let is_environment = path.join("pyvenv.cfg").exists();
+        !(name.starts_with('.') || name == "__pycache__" || path == project.join("tests") || is_environment)
+    })?;
+    // These name the stage, which is a new folder each time.
+    stamp.add_folder(stage, |path| !path.ends_with("direct_url.json") && !path.ends_with("RECORD"))?;
+    Ok(stamp.into_section())
 }
 
 fn componentize(folder: &Path, sdk: &Path, stage: &Path) -> Result<Vec<u8>> {
