@@ -13,7 +13,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     for entry in WalkDir::new(&root).sort_by_file_name() {
         let path = entry?.into_path();
         if path.is_file() {
-            entries.push(format!("({:?}, include_bytes!({path:?})),\n", path.strip_prefix(&root)?));
+            let name = path.strip_prefix(&root)?;
+            // Clones in other folders may share this output.
+            let full_path = format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/console/\", {name:?})");
+            entries.push(format!("({name:?}, include_bytes!({full_path})),\n"));
         }
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("console.rs"), format!("&[{}]", entries.concat()))?)

@@ -3,7 +3,7 @@ use std::{fs, process};
 
 use crate::error::cannot;
 use crate::project::Project;
-use crate::{Language, Result, python, rust, sdk};
+use crate::{Language, Result, python, rust, sdk, typescript};
 
 /// Builds the task in a folder into `FOLDER/NAME.wasm`, where NAME is the folder's name, and returns that path.
 ///
@@ -17,6 +17,7 @@ pub fn build(folder: &Path) -> Result<PathBuf> {
     let component = match language {
         Language::Rust => rust::build(&project.folder)?,
         Language::Python => python::build(&project.folder, &earlier)?,
+        Language::TypeScript => typescript::build(&project.folder, &earlier)?,
     };
     if component == earlier {
         return Ok(path);

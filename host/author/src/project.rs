@@ -43,17 +43,18 @@ impl Project {
     }
 
     pub(crate) fn language(&self) -> Result<Language> {
-        let has = |language: Language| self.folder.join(language.manifest()).is_file();
+        let is_present = |language: &Language| self.folder.join(language.manifest()).is_file();
+        let present: Vec<_> = Language::ALL.into_iter().filter(is_present).collect();
         let folder = self.folder.display();
-        match (has(Language::Rust), has(Language::Python)) {
-            (true, false) => Ok(Language::Rust),
-            (false, true) => Ok(Language::Python),
-            (true, true) => Err(Error(format!(
+        match present[..] {
+            [] => Err(Error(format!(
+                "{folder} has no Cargo.toml, pyproject.toml or package.json; start a component with `serac new`"
+            ))),
+            // Projects in other languages keep a package.json for their tools.
+            [language] | [language, Language::TypeScript] => Ok(language),
+            _ => Err(Error(format!(
                 "{folder} has both Cargo.toml and pyproject.toml, so its language is unclear; move one of them"
             ))),
-            (false, false) => {
-                Err(Error(format!("{folder} has no Cargo.toml or pyproject.toml; start a task with `serac new`")))
-            }
         }
     }
 }

@@ -3,18 +3,19 @@
 use std::io::IsTerminal;
 use std::sync::Arc;
 
+use futures::TryStreamExt;
 use serac_core::report::RowCounts;
 use serac_core::results::ResultFormat;
-use serac_core::{Error, Result, WriteKey};
+use serac_core::{Error, Result};
 use serac_merge::Meter;
 use serac_server::StatementStatus;
 use serac_spark::ast::Statement;
 use serac_spark::{Sql, Variables};
-use serac_sql::{Outcome, Session};
+use serac_sql::{InputFiles, Outcome, Session};
 use serde_json::json;
 
 use crate::client::{Connection, ScriptAnswer};
-use crate::output::{self, Format, note};
+use crate::output::{self, Format, Messages, note};
 use crate::progress::Progress;
 use crate::summary;
 
@@ -30,12 +31,14 @@ pub struct RemoteSession {
     namespace: Option<String>,
 }
 
-#[derive(Clone, Copy)]
 pub struct Script<'a> {
     pub text: &'a str,
     pub variables: &'a Variables,
     pub format: Format,
     pub idempotency_key: Option<&'a str>,
+    pub inputs: InputFiles,
+    /// Whether only the last statement's rows are printed.
+    pub prints_last: bool,
 }
 
 impl Backend {
@@ -64,10 +67,10 @@ fn print_notices(notices: &[String]) {
 }
 
 fn print_changes(rows: Option<RowCounts>, is_repeated: bool) {
-    if is_repeated {
+    if is_repeated && !Messages::are_json() {
         note("note: the statement was committed before, under the same idempotency key");
     }
-    rows.iter().for_each(|rows| note(summary::changes(rows)));
+    rows.iter().for_each(|rows| output::changed(summary::changes(rows), *rows, is_repeated));
 }
 
 /// Only a commit of rows can hold the key. A rollback that was repeated would undo the writes that then are not.
@@ -81,12 +84,16 @@ fn check_takes_a_key(statement: &Sql) -> Result<()> {
     )))
 }
 
-impl Script<'_> {
+impl<'a> Script<'a> {
+    pub fn new(text: &'a str, variables: &'a Variables, format: Format) -> Self {
+        Self { text, variables, format, idempotency_key: None, inputs: InputFiles::default(), prints_last: false }
+    }
+
     pub async fn run_here(self, session: &mut Session) -> Result<()> {
-        let statements = Sql::script(self.text, self.variables)?;
+        let statements = session.prepare(self.text, self.variables, &self.inputs).await?;
         statements.iter().try_for_each(Sql::check_syntax)?;
         self.idempotency_key.map_or(Ok(()), |_| statements.iter().try_for_each(check_takes_a_key))?;
-        let key = self.idempotency_key.map(|key| WriteKey::new(key, &(self.text, self.variables)));
+        let key = self.inputs.write_key(self.idempotency_key, &(self.text, self.variables)).await?;
         for (statement, number) in statements.iter().zip(1..) {
             let meter: Arc<Meter> = Arc::default();
             let progress = Progress::show("", &meter);
@@ -95,10 +102,15 @@ impl Script<'_> {
             drop(progress);
             print_notices(&meter.notices());
             match outcome? {
+                // A later row may fail, and that must stop the script.
+                Outcome::Rows(mut rows) if self.prints_last && number < statements.len() => {
+                    while rows.batches.try_next().await?.is_some() {}
+                }
                 Outcome::Rows(rows) => output::rows(rows, self.format).await?,
                 Outcome::Changed(rows) => print_changes(Some(rows), meter.is_repeated()),
                 Outcome::Done => {}
             }
+            print_notices(&meter.function_output());
         }
         Ok(())
     }
@@ -120,14 +132,15 @@ impl RemoteSession {
         let request = json!({"sql": script.text, "parameters": script.variables, "catalog": self.catalog, "namespace": self.namespace});
         // A terminal's text is escaped, for which it must not be cut within a character.
         let file = script.format.of_file().filter(|_| !std::io::stdout().is_terminal());
-        let answer =
-            self.server.start_script(request, file.unwrap_or(ResultFormat::Arrow), script.idempotency_key).await?;
+        let rows = file.unwrap_or(ResultFormat::Arrow);
+        let answer = self.server.start_script(request, &script.inputs, rows, script.idempotency_key).await?;
         let count = Sql::split(script.text)?.len();
         for number in 1.. {
-            if let Some(format) = file {
-                copy_file(&answer, format).await?;
-            } else if let Some(rows) = answer.rows().await? {
-                output::rows(rows, script.format).await?;
+            match file {
+                _ if script.prints_last && number < count => {}
+                Some(format) => copy_file(&answer, format).await?,
+                None if let Some(rows) = answer.rows().await? => output::rows(rows, script.format).await?,
+                None => {}
             }
             // If the output is no longer read, nothing is gained by fetching the rest.
             if number == count && answer.has_unread_rows().await {

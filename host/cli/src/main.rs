@@ -20,9 +20,10 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
-use serac_core::panic_message;
+use serac_core::Error;
 
 use crate::commands::Command;
+use crate::output::Messages;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -41,12 +42,16 @@ struct Cli {
     /// Print each stage of the work, and how long it took
     #[arg(long, global = true)]
     verbose: bool,
+    /// The form of notes and errors on standard error
+    #[arg(long, global = true, value_enum, default_value_t)]
+    messages: Messages,
     #[command(subcommand)]
     command: Command,
 }
 
 fn main() -> ExitCode {
-    let Cli { verbose, command } = Cli::parse();
+    let Cli { verbose, messages, command } = Cli::parse();
+    messages.choose();
     if matches!(command, Command::Compile) {
         return serac_sandbox::serve_compilation();
     }
@@ -59,13 +64,12 @@ fn main() -> ExitCode {
         std::panic::set_hook(Box::new(|_| {}));
     }
     let outcome = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| run(command));
-    let message = match outcome.map(|thread| thread.join()) {
+    output::failure(match outcome.map(|thread| thread.join()) {
         Ok(Ok(Ok(code))) => exit_at_once(code),
-        Ok(Ok(Err(error))) => error.to_string(),
-        Ok(Err(payload)) => format!("internal error: {}", panic_message(&*payload)),
-        Err(error) => format!("cannot start a thread: {error}"),
-    };
-    output::note(format_args!("error: {message}"));
+        Ok(Ok(Err(error))) => error,
+        Ok(Err(payload)) => Error::from_panic(&*payload),
+        Err(error) => Error::invalid(format!("cannot start a thread: {error}")),
+    });
     ExitCode::FAILURE
 }
 
@@ -79,7 +83,7 @@ fn exit_at_once(code: ExitCode) -> ! {
 
 fn run(command: Command) -> serac_core::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(STACK_BYTES / 16).build();
-    let runtime = runtime.map_err(|error| serac_core::Error::invalid(format!("cannot start threads: {error}")))?;
+    let runtime = runtime.map_err(|error| Error::invalid(format!("cannot start threads: {error}")))?;
     let outcome = runtime.block_on(command.run());
     // Shutting down would detach threads as they exit, a race in which glibc can crash. The process ends anyway.
     std::mem::forget(runtime);

@@ -18,7 +18,7 @@ pub struct Progress(Option<(Sender<()>, JoinHandle<()>)>);
 
 impl Progress {
     pub fn show(label: &str, meter: &Arc<Meter>) -> Self {
-        if !std::io::stderr().is_terminal() {
+        if !std::io::stderr().is_terminal() || crate::output::Messages::are_json() {
             return Self(None);
         }
         let (stop, stopped) = channel();

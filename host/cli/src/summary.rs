@@ -72,6 +72,8 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
         WriteState::NotPublished => "  target  not published: neither rows nor progress moved".into(),
         WriteState::Unknown => "  target  unknown: the commit may have landed".into(),
     });
+    let counters = report.component.iter().flat_map(|component| &component.counters.0);
+    lines.extend(counters.map(|(name, count)| format!("  count   {name}: {count}")));
     let unmet = report.expectations.iter().filter(|(_, rows)| **rows > 0);
     lines.extend(unmet.map(|(name, rows)| format!("  expect  {name}: failed by {}", counted(*rows as usize, "row"))));
     lines.extend(report.cluster.map(|used| {
@@ -92,7 +94,12 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
         lines.extend(rows.iter().map(|shown| format!("  {:7} {}", shown.action, shown.row)));
     }
     lines.extend(report.notices.iter().map(|notice| format!("  note    {notice}")));
-    let log = report.component.iter().filter(|_| report.error.is_none()).flat_map(|component| component.log.lines());
+    let log = report
+        .component
+        .iter()
+        .chain(&report.functions)
+        .filter(|_| report.error.is_none())
+        .flat_map(|component| component.log.lines());
     lines.extend(log.map(|line| format!("  log     {line}")));
     lines.join("\n")
 }

@@ -5,7 +5,11 @@ use std::time::{Duration, Instant};
 
 use serac_core::lock;
 use serac_core::report::{ClusterUse, Stage};
+use serac_core::spec::Limits;
 use serac_lake::scan::ScanStats;
+use serac_sandbox::{Component, RunLog};
+
+use crate::FunctionUse;
 
 /// What a statement or a task has done so far. It can be read while the work goes on.
 #[derive(Debug, Default)]
@@ -15,6 +19,7 @@ pub struct Meter {
     notices: Mutex<Vec<String>>,
     cluster: Mutex<Option<ClusterUse>>,
     is_repeated: AtomicBool,
+    functions: Arc<Mutex<Vec<FunctionUse>>>,
 }
 
 #[derive(Debug, Default)]
@@ -24,9 +29,9 @@ struct Clock {
 }
 
 impl Meter {
-    /// For work that has no stages or notices of its own, and whose scans count here.
+    /// For work that has no stages or notices of its own, and whose scans and functions count here.
     pub fn beside(&self) -> Arc<Self> {
-        Arc::new(Self { scans: self.scans.clone(), ..Self::default() })
+        Arc::new(Self { scans: self.scans.clone(), functions: self.functions.clone(), ..Self::default() })
     }
 
     pub fn stage(&self) -> Stage {
@@ -72,6 +77,34 @@ impl Meter {
 
     pub fn cluster(&self) -> Option<ClusterUse> {
         *lock(&self.cluster)
+    }
+
+    /// The log for a function, which it shares with the others of its component that have the same limits.
+    pub fn function_log(&self, name: &str, component: &Component, limits: &Limits) -> RunLog {
+        let mut all = lock(&self.functions);
+        let is_same = |known: &FunctionUse| known.component.digest() == component.digest() && known.limits == *limits;
+        let index = all.iter().position(is_same).unwrap_or(all.len());
+        if index == all.len() {
+            let log = RunLog::new(limits);
+            all.push(FunctionUse { component: component.clone(), limits: limits.clone(), log, names: Vec::new() });
+        }
+        if !all[index].names.iter().any(|known| known == name) {
+            all[index].names.push(name.into());
+        }
+        all[index].log.clone()
+    }
+
+    pub fn functions(&self) -> Vec<FunctionUse> {
+        lock(&self.functions).clone()
+    }
+
+    /// A notice for each component whose functions have printed something.
+    pub fn function_output(&self) -> Vec<String> {
+        let logs = self.functions().into_iter().map(|used| (used.component, used.log.text()));
+        let printed = logs.filter(|(_, text)| !text.trim().is_empty());
+        printed
+            .map(|(component, text)| format!("component {} printed:\n{}", component.name(), text.trim_end()))
+            .collect()
     }
 
     /// Until then, nothing that stops the work can leave a commit in doubt.

@@ -1,7 +1,9 @@
 use arrow::array::{ArrayRef, new_empty_array};
 use arrow::datatypes::FieldRef;
+use serac_core::report::Counters;
 
 use crate::columns::decode_columns;
+use crate::counters::take_counters;
 use crate::wire::{self, kind};
 use crate::{Error, Result, TaskBatch};
 
@@ -14,6 +16,8 @@ pub struct Actions {
     pub values: Vec<ArrayRef>,
     /// Batch rows, each with its reason.
     pub rejects: Vec<(u32, String)>,
+    /// What to add to each counter.
+    pub counters: Counters,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +39,8 @@ pub enum Verb {
 }
 
 impl Actions {
-    pub(crate) fn decode(answer: wire::Actions, batch: &TaskBatch, written: &[FieldRef]) -> Result<Self> {
+    pub(crate) fn decode(mut answer: wire::Actions, batch: &TaskBatch, written: &[FieldRef]) -> Result<Self> {
+        let counters = take_counters(&mut answer.options)?;
         wire::refuse_options(&answer.options)?;
         let named_rows = named_rows(&answer, batch.matched.len())?;
         let mut claims = Claims::new(batch);
@@ -47,6 +52,9 @@ impl Actions {
             claims.check_range(row)?;
             let copy = kind & kind::COPY != 0;
             let write = kind & kind::WRITE != 0;
+            if !batch.has_source && (copy || kind == kind::REJECT) {
+                return Err(row_error(row, "has no source row to copy or reject"));
+            }
             let verb = match (kind & !(kind::COPY | kind::WRITE), copy || write) {
                 (kind::KEEP, false) => continue,
                 (kind::REJECT, false) => {
@@ -77,7 +85,7 @@ impl Actions {
         } else {
             decode_columns(answer.values, written, value_rows as usize)?
         };
-        Ok(Self { actions, values, rejects: rejected.into_iter().zip(answer.reasons).collect() })
+        Ok(Self { actions, values, rejects: rejected.into_iter().zip(answer.reasons).collect(), counters })
     }
 }
 

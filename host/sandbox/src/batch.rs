@@ -9,6 +9,8 @@ use crate::{Error, Plan, Result, TaskContext};
 /// Source rows, each beside the target row that it matches.
 #[derive(Clone, Debug)]
 pub struct TaskBatch {
+    /// If not, these are target rows that no source row matches, and the source columns are NULL.
+    pub has_source: bool,
     /// Set where a row has a target row. Its length is the number of rows.
     pub matched: BooleanBuffer,
     /// Set where a row has the same key and target row as the one before it. Only for a plan that takes repeats.
@@ -22,7 +24,7 @@ pub struct TaskBatch {
 impl TaskBatch {
     pub(crate) fn encode(&self, source: &[FieldRef], target: &[FieldRef], takes_repeats: bool) -> Result<wire::Batch> {
         let rows = self.matched.len();
-        let mut sides = vec![side::SOURCE; rows];
+        let mut sides = vec![if self.has_source { side::SOURCE } else { 0 }; rows];
         self.matched.set_indices().for_each(|row| sides[row] |= side::TARGET);
         if let Some(repeats) = &self.repeats {
             if repeats.len() != rows {

@@ -11,6 +11,8 @@ use sha2::{Digest, Sha256};
 use wasmtime::Engine;
 use wasmtime::component::Component as MachineCode;
 
+/// Some forty Python components. A stored function's code comes from a table, where no quota counts components.
+const MOST_BYTES: u64 = 2 << 30;
 const PRIVATE: u32 = 0o700;
 const WRITABLE_BY_OTHERS: u32 = 0o022;
 
@@ -57,6 +59,7 @@ impl DiskCache {
         file.write_all(&checksum(&name, &code))?;
         file.write_all(&code)?;
         file.persist(self.folder.join(name))?;
+        serac_core::compiled::trim_compiled(&self.folder, MOST_BYTES);
         Ok(())
     }
 

@@ -1,6 +1,7 @@
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
+
+use bytes::Bytes;
 
 use crate::{Error, Result};
 
@@ -10,21 +11,21 @@ const BUILTINS: &[(&str, &[u8])] = &[
     ("upsert", include_bytes!("../builtins/upsert.wasm")),
 ];
 
-/// The bytes of a task component, not yet checked, and the name that messages give it.
+/// The bytes of a component, not yet checked, and the name that messages give it.
 #[derive(Clone)]
 pub struct Component(Arc<Contents>);
 
 struct Contents {
     name: String,
     digest: String,
-    bytes: Cow<'static, [u8]>,
+    bytes: Bytes,
 }
 
 impl Component {
     /// `name` is given without the `builtin:` prefix. The component's own name has it.
     pub fn builtin(name: &str) -> Result<Self> {
         match BUILTINS.iter().find(|(known, _)| *known == name) {
-            Some((_, bytes)) => Ok(Self::from_bytes(format!("builtin:{name}"), Cow::Borrowed(bytes))),
+            Some((_, bytes)) => Ok(Self::new(format!("builtin:{name}"), *bytes)),
             None => {
                 let known: Vec<_> = BUILTINS.iter().map(|(known, _)| format!("builtin:{known}")).collect();
                 Err(Error::invalid_component(format!(
@@ -35,13 +36,10 @@ impl Component {
         }
     }
 
-    pub fn new(name: impl Into<String>, bytes: Vec<u8>) -> Self {
-        Self::from_bytes(name.into(), Cow::Owned(bytes))
-    }
-
-    fn from_bytes(name: String, bytes: Cow<'static, [u8]>) -> Self {
+    pub fn new(name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
+        let bytes = bytes.into();
         let digest = serac_core::digest(&bytes);
-        Self(Arc::new(Contents { name, digest, bytes }))
+        Self(Arc::new(Contents { name: name.into(), digest, bytes }))
     }
 
     pub fn name(&self) -> &str {
@@ -55,6 +53,11 @@ impl Component {
 
     pub fn bytes(&self) -> &[u8] {
         &self.0.bytes
+    }
+
+    /// Some of its bytes, which are shared and not copied.
+    pub(crate) fn part(&self, part: &[u8]) -> Bytes {
+        self.0.bytes.slice_ref(part)
     }
 
     /// Tells the usual wrong files apart by their first bytes, which the compiler's message would not.

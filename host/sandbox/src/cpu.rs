@@ -5,6 +5,16 @@ use std::task::Poll;
 use std::time::Duration;
 
 static NANOSECONDS: AtomicU64 = AtomicU64::new(0);
+static MOST_NANOSECONDS: AtomicU64 = AtomicU64::new(u64::MAX);
+
+/// Ends every call of this process once its guests have together used so much.
+pub fn limit_cpu_time(most: Duration) {
+    MOST_NANOSECONDS.store(most.as_nanos().try_into().unwrap_or(u64::MAX), Ordering::Relaxed);
+}
+
+pub fn cpu_time_left() -> Duration {
+    Duration::from_nanos(MOST_NANOSECONDS.load(Ordering::Relaxed)).saturating_sub(cpu_time())
+}
 
 /// Of all guests that have run for this process, here or on a cluster, calls that are under way included.
 pub fn cpu_time() -> Duration {
@@ -27,7 +37,7 @@ pub(crate) async fn metered<T>(
         let polled = call.as_mut().poll(context);
         let spent = thread_time().saturating_sub(before);
         count(spent);
-        if may_go_on(spent) { polled.map(Some) } else { Poll::Ready(None) }
+        if may_go_on(spent) && !cpu_time_left().is_zero() { polled.map(Some) } else { Poll::Ready(None) }
     })
     .await
 }

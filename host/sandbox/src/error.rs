@@ -3,7 +3,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// Whose fault an [`Error`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// The file is not a task component that this host can run.
+    /// The file is not a component that this host can run.
     InvalidComponent,
     /// The guest returned an error, or trapped.
     Guest,
@@ -11,7 +11,7 @@ pub enum ErrorKind {
     Limit,
     /// The guest's tenant has no processor time left.
     Quota,
-    /// The guest's answer breaks the task interface.
+    /// The guest's answer breaks its interface.
     InvalidOutput,
     /// The guest asked for a column whose type cannot cross into the sandbox.
     Unsupported,
@@ -47,6 +47,10 @@ impl Error {
 
     pub(crate) fn host(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Host, message)
+    }
+
+    pub(crate) fn followed_by(self, text: &str) -> Self {
+        Self { message: self.message + text, ..self }
     }
 
     /// Every error passes through here once, on its way out of the crate.

@@ -2,19 +2,23 @@
 
 use std::time::{Duration, Instant};
 
+use serac_core::secrets;
 use serac_core::spec::Limits;
 use wasmtime::component::ResourceTable;
-use wasmtime::{Engine, Store, Trap, UpdateDeadline};
+use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use crate::failure::{trap, with_evidence};
+use crate::files::{FileSystem, Files};
 use crate::limits::Breach;
+use crate::link::{Program, detail};
 use crate::log::InstanceLog;
 use crate::memory::MemoryLimiter;
-use crate::random::{Seed, SeededRandom};
-use crate::{Error, Result, RunLog, TaskContext, Usage, cpu, wasi};
+use crate::random::SeededRandom;
+use crate::text::excerpt;
+use crate::{Error, ErrorKind, Result, RunLog, Usage, World, cpu, wasi};
 
-/// Handles live in the host's memory. A task has use for a few: its output streams, and timers.
+/// Handles live in the host's memory. A guest has use for a few: its output streams, files and timers.
 const MAX_HANDLES: usize = 1024;
 
 /// wasmtime's error for too large an answer has no public type.
@@ -24,6 +28,7 @@ pub(crate) struct GuestState {
     wasi: WasiCtx,
     resources: ResourceTable,
     random: SeededRandom,
+    files: Files,
     memory: MemoryLimiter,
     /// Of the present call. `None` if it is too far off to name.
     deadline: Option<Instant>,
@@ -32,6 +37,10 @@ pub(crate) struct GuestState {
 impl GuestState {
     pub(crate) fn random(&mut self) -> &mut SeededRandom {
         &mut self.random
+    }
+
+    pub(crate) fn files(&mut self) -> FileSystem<'_> {
+        FileSystem { files: &self.files, table: &mut self.resources }
     }
 }
 
@@ -52,18 +61,20 @@ pub(crate) struct GuestStore {
 }
 
 impl GuestStore {
-    pub(crate) fn new(engine: &Engine, limits: &Limits, context: &TaskContext, seed: &Seed, run: &RunLog) -> Self {
+    pub(crate) fn new(program: &Program, clock_micros: i64, random: SeededRandom, run: &RunLog) -> Self {
+        let limits = &program.limits;
         let log = InstanceLog::new(run);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(MAX_HANDLES);
         let state = GuestState {
-            wasi: wasi::context(context.run_timestamp_micros, &log),
+            wasi: wasi::context(clock_micros, &log),
             resources,
-            random: SeededRandom::new(seed),
+            random,
+            files: program.files.clone(),
             memory: MemoryLimiter::new(limits.memory_bytes),
             deadline: None,
         };
-        let mut store = Store::new(engine, state);
+        let mut store = Store::new(program.code.engine(), state);
         store.limiter(|state| &mut state.memory);
         store.set_hostcall_fuel(limits.output_bytes);
         store.set_max_component_handles(MAX_HANDLES);
@@ -81,11 +92,36 @@ impl GuestStore {
         Usage { time: self.time, peak_memory_bytes: self.store.data().memory.used() }
     }
 
+    pub(crate) fn is_usable(&self) -> bool {
+        !self.interrupted
+    }
+
+    pub(crate) fn run_log(&self) -> &RunLog {
+        &self.run
+    }
+
+    /// What every world is told as it starts.
+    pub(crate) fn options(&self) -> Vec<(String, String)> {
+        vec![("stack-bytes".into(), self.limits.stack_bytes.to_string())]
+    }
+
+    /// `bind` finds the exports of the world.
+    pub(crate) async fn instantiate<T>(
+        &mut self,
+        program: &Program,
+        world: World,
+        bind: impl FnOnce(&mut Store<GuestState>, &wasmtime::component::Instance) -> wasmtime::Result<T>,
+    ) -> Result<T> {
+        let start = async |store: &mut Store<GuestState>| program.code.instantiate_async(store).await.map(Ok);
+        let instance = self.call("start-up", start).await?;
+        bind(&mut self.store, &instance).map_err(|error| world.refusal(&detail(&error)))
+    }
+
     /// Runs guest code within the limits. `step` names it in messages.
     pub(crate) async fn call<T>(
         &mut self,
-        step: &'static str,
-        guest: impl AsyncFnOnce(&mut Store<GuestState>) -> wasmtime::Result<T>,
+        step: &str,
+        guest: impl AsyncFnOnce(&mut Store<GuestState>) -> wasmtime::Result<std::result::Result<T, String>>,
     ) -> Result<T> {
         if std::mem::replace(&mut self.interrupted, true) {
             return Err(Error::host("this instance cannot be used again, since an earlier call did not finish"));
@@ -106,18 +142,23 @@ impl GuestStore {
         self.time += elapsed;
         let run_time = self.run.count_call(elapsed, self.store.data().memory.used());
         let last_printed = self.log.end_call();
+        let refusal = self.store.data().memory.refusal();
         match outcome.ok_or(Breach::CpuTime)? {
+            Ok(Ok(answer)) if let Some(refusal) = refusal => {
+                let said = answer.err().map(|message| format!("\n{}", guest_error(message))).unwrap_or_default();
+                Err(with_evidence(Error::from(refusal).followed_by(&said), &last_printed, None))
+            }
             // Other instances spend the run's time too.
             Ok(Ok(_)) if run_time > self.limits.run_time => Err(Breach::RunTime(self.limits.run_time).into()),
             Ok(Ok(answer)) => {
                 self.interrupted = false;
-                Ok(answer)
+                answer.map_err(guest_error)
             }
             Ok(Err(error)) => {
                 let cause = self.breach(&error, out_of_time).map_or_else(|| trap(step, &error), Error::from);
                 Err(with_evidence(cause, &last_printed, error.downcast_ref()))
             }
-            Err(_elapsed) => Err(with_evidence(out_of_time.into(), &last_printed, None)),
+            Err(_elapsed) => Err(with_evidence(refusal.unwrap_or(out_of_time).into(), &last_printed, None)),
         }
     }
 
@@ -143,4 +184,8 @@ impl GuestStore {
             }
         })
     }
+}
+
+fn guest_error(message: String) -> Error {
+    Error::new(ErrorKind::Guest, excerpt(&secrets::hidden(message)))
 }

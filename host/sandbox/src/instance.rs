@@ -1,37 +1,29 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serac_core::secrets;
-use serac_core::spec::Limits;
-
 use crate::batch::PlannedColumns;
 use crate::guest_store::GuestStore;
-use crate::link::{LinkedTask, wrong_world};
-use crate::random::Seed;
-use crate::text::excerpt;
+use crate::link::{Program, detail};
+use crate::random::{Seed, SeededRandom};
 use crate::usage::answer_bytes;
-use crate::{Actions, Component, Error, ErrorKind, Plan, Result, RunLog, TaskBatch, TaskContext, Usage, wire};
+use crate::{Actions, Plan, Result, RunLog, TaskBatch, TaskContext, Usage, World, wire};
 
-/// A component that is ready to run, with the limits that its instances get.
+/// A task that is ready to run, with the limits that its instances get.
 #[derive(Clone)]
-pub struct CompiledTask {
-    name: Arc<str>,
-    digest: Arc<str>,
-    task: LinkedTask,
-    limits: Limits,
-}
+pub struct CompiledTask(Program);
 
 impl CompiledTask {
-    pub(crate) fn new(component: &Component, task: LinkedTask, limits: &Limits) -> Self {
-        Self { name: component.name().into(), digest: component.digest().into(), task, limits: limits.clone() }
+    pub(crate) fn new(program: Program) -> Result<Self> {
+        wire::TaskIndices::new(&program.code).map_err(|error| World::Task.refusal(&detail(&error)))?;
+        Ok(Self(program))
     }
 
     pub fn name(&self) -> &str {
-        &self.name
+        &self.0.name
     }
 
     pub fn digest(&self) -> &str {
-        &self.digest
+        &self.0.digest
     }
 
     /// Starts an instance, with random numbers of its own, and asks for its plan.
@@ -42,30 +34,28 @@ impl CompiledTask {
     }
 
     pub(crate) async fn open_seeded(&self, context: &TaskContext, seed: Seed, log: &RunLog) -> Result<Instance> {
-        self.start(context, seed, log).await.map_err(|error| error.in_component(&self.name))
+        self.start(context, seed, log).await.map_err(|error| error.in_component(self.name()))
     }
 
     async fn start(&self, context: &TaskContext, seed: Seed, log: &RunLog) -> Result<Instance> {
-        let request = context.encode()?;
-        let mut store = GuestStore::new(self.task.engine(), &self.limits, context, &seed, log);
-        let guest = store
-            .call("start-up", async |store| {
-                let instance = self.task.instance_pre().instantiate_async(&mut *store).await?;
-                Ok(wire::Task::new(store, &instance))
-            })
-            .await?
-            .map_err(|error| wrong_world(&excerpt(&format!("{error:#}"))))?;
+        let mut store = GuestStore::new(&self.0, context.run_timestamp_micros, SeededRandom::new(&seed), log);
+        let mut request = context.encode()?;
+        request.options.extend(store.options());
+        let guest = store.instantiate(&self.0, World::Task, |store, instance| wire::Task::new(store, instance)).await?;
         let answer =
             store.call("open", async |store| guest.serac_task_logic().call_open(store, &request).await).await?;
-        let plan = Plan::decode(answer.map_err(guest_error)?, context)?;
+        let plan = Plan::decode(answer, context)?;
         let columns = PlannedColumns::new(&plan, context)?;
-        Ok(Instance { name: Arc::clone(&self.name), store, guest, plan, columns, seed })
+        Ok(Instance { name: Arc::clone(&self.0.name), store, guest, plan, columns, seed })
     }
 }
 
 impl fmt::Debug for CompiledTask {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("CompiledTask").field("name", &self.name).field("digest", &self.digest).finish_non_exhaustive()
+        f.debug_struct("CompiledTask")
+            .field("name", &self.name())
+            .field("digest", &self.digest())
+            .finish_non_exhaustive()
     }
 }
 
@@ -106,9 +96,10 @@ impl Instance {
     pub(crate) async fn apply_encoded(&mut self, request: wire::Batch, batch: &TaskBatch) -> Result<Actions> {
         let logic = self.guest.serac_task_logic();
         let answer = self.store.call("apply", async move |store| logic.call_apply(store, &request).await).await?;
-        let answer = answer.map_err(guest_error)?;
         self.store.count_output(answer_bytes(&answer))?;
-        Actions::decode(answer, batch, &self.columns.written)
+        let actions = Actions::decode(answer, batch, &self.columns.written)?;
+        self.store.run_log().admit_counters(actions.counters.0.keys())?;
+        Ok(actions)
     }
 }
 
@@ -116,8 +107,4 @@ impl fmt::Debug for Instance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Instance").field("name", &self.name).field("plan", &self.plan).finish_non_exhaustive()
     }
-}
-
-fn guest_error(message: String) -> Error {
-    Error::new(ErrorKind::Guest, excerpt(&secrets::hidden(message)))
 }

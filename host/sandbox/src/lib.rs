@@ -1,7 +1,8 @@
-//! Runs task components in wasmtime, within limits, and checks all that they answer.
+//! Runs components in wasmtime, within limits, and checks all that they answer.
 //!
 //! A [`Sandbox`] compiles a [`Component`] into a [`CompiledTask`]. That opens any number of [`Instance`]s, each of
-//! which turns a [`TaskBatch`] into [`Actions`]. The contract with guests is `wit/task.wit`.
+//! which turns a [`TaskBatch`] into [`Actions`]. [`CompiledFunctions`] are the same for SQL's functions. The
+//! contract with guests is in `wit/`.
 
 mod actions;
 mod batch;
@@ -10,10 +11,13 @@ mod columns;
 mod compiler;
 mod component;
 mod context;
+mod counters;
 mod cpu;
 mod engine;
 mod error;
 mod failure;
+mod files;
+mod function;
 mod guest_store;
 mod inspect;
 mod instance;
@@ -27,6 +31,7 @@ mod random;
 mod recording;
 mod resident;
 mod sandbox;
+mod signature;
 mod text;
 mod usage;
 mod wasi;
@@ -41,9 +46,10 @@ pub use batch::TaskBatch;
 pub use compiler::serve_compilation;
 pub use component::Component;
 pub use context::TaskContext;
-pub use cpu::cpu_time;
+pub use cpu::{cpu_time, cpu_time_left, limit_cpu_time};
 pub use error::{Error, ErrorKind, Result};
-pub use inspect::Inspection;
+pub use function::{CompiledFunctions, FunctionInstance};
+pub use inspect::{Inspection, World};
 pub use instance::{CompiledTask, Instance};
 
 pub use log::{Account, RunLog};
@@ -53,4 +59,5 @@ pub use random::Seed;
 pub use recording::Recording;
 pub use resident::peak_memory_bytes;
 pub use sandbox::Sandbox;
+pub use signature::Signature;
 pub use usage::{RunUsage, Usage};

@@ -42,7 +42,7 @@ impl From<Breach> for Error {
             Breach::CompileMemory(limit) => ("compiling it took more than".into(), "compile_memory", size(limit)),
             Breach::CompileTime(limit) => ("compiling it ran past".into(), "compile_time", time(limit)),
         };
-        let message = format!("{deed} the {key} limit of {value}; the task's `limits.{key}` sets it");
+        let message = format!("{deed} the {key} limit of {value}; its `limits.{key}` sets it");
         let mut error = Error::new(ErrorKind::Limit, message);
         error.limit = Some(key);
         error

@@ -1,5 +1,6 @@
 //! What guests print.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,7 @@ use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
+use crate::counters::check_count;
 use crate::limits::{Breach, size};
 use crate::text::{EXCERPT_BYTES, strip_escapes};
 use crate::{Result, RunUsage, cpu};
@@ -32,12 +34,18 @@ pub struct Account {
     limit: usize,
     usage: RunUsage,
     is_closed: bool,
+    counter_names: BTreeSet<String>,
 }
 
 impl RunLog {
     pub fn new(limits: &Limits) -> Self {
-        let account =
-            Account { kept: Vec::new(), limit: limits.log_bytes, usage: RunUsage::default(), is_closed: false };
+        let account = Account {
+            kept: Vec::new(),
+            limit: limits.log_bytes,
+            usage: RunUsage::default(),
+            is_closed: false,
+            counter_names: BTreeSet::new(),
+        };
         Self(Arc::new(Mutex::new(account)))
     }
 
@@ -67,6 +75,7 @@ impl RunLog {
     /// Counts what the run's instances on another machine did, and fails if the run is now over a limit.
     pub fn add(&self, other: &Account, limits: &Limits) -> Result<()> {
         self.append(&other.kept);
+        self.admit_counters(&other.counter_names)?;
         let usage = &mut lock(&self.0).usage;
         let more = other.usage;
         usage.peak_memory_bytes = usage.peak_memory_bytes.max(more.peak_memory_bytes);
@@ -86,6 +95,12 @@ impl RunLog {
         } else {
             Ok(())
         }
+    }
+
+    pub(crate) fn admit_counters<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Result<()> {
+        let known = &mut lock(&self.0).counter_names;
+        known.extend(names.into_iter().cloned());
+        check_count(known.len())
     }
 
     /// Returns the run's time so far.

@@ -8,16 +8,20 @@ const MAX_CORE_INSTANCES: usize = 256;
 const MAX_MEMORIES: usize = 8;
 const MAX_TABLES: usize = 64;
 
+/// An interpreter tries a few times, and then says where it was.
+const MAX_REFUSALS: usize = 64;
+
 /// Holds the sum of an instance's memories and tables under one limit.
 pub(crate) struct MemoryLimiter {
     limit: usize,
     used: usize,
     refusal: Option<Breach>,
+    refusals: usize,
 }
 
 impl MemoryLimiter {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { limit, used: 0, refusal: None }
+        Self { limit, used: 0, refusal: None, refusals: 0 }
     }
 
     /// Memories and tables never shrink, so this is also the peak.
@@ -25,6 +29,7 @@ impl MemoryLimiter {
         self.used
     }
 
+    /// It must fail the call, even if the guest goes on: that might answer otherwise than with more memory.
     pub(crate) fn refusal(&self) -> Option<Breach> {
         self.refusal
     }
@@ -32,9 +37,10 @@ impl MemoryLimiter {
     fn grow(&mut self, current: usize, desired: usize, maximum: Option<usize>, unit: usize) -> wasmtime::Result<bool> {
         let wanted = self.used.saturating_add(desired.saturating_sub(current).saturating_mul(unit));
         if wanted > self.limit {
-            self.refusal = Some(Breach::Memory { limit: self.limit, wanted });
-            // A trap, where `false` would let the guest go on and perhaps answer otherwise than with more memory.
-            wasmtime::bail!("memory limit");
+            self.refusal.get_or_insert(Breach::Memory { limit: self.limit, wanted });
+            self.refusals += 1;
+            wasmtime::ensure!(self.refusals <= MAX_REFUSALS, "memory limit");
+            return Ok(false);
         }
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
@@ -78,6 +84,9 @@ mod tests {
         assert!(limiter.table_growing(0, 200 / size_of::<usize>(), None).unwrap());
         assert!(limiter.refusal().is_none());
 
+        for _ in 0..MAX_REFUSALS {
+            assert!(!limiter.memory_growing(400, 401, None).unwrap());
+        }
         assert!(limiter.memory_growing(400, 401, None).is_err());
         assert!(matches!(limiter.refusal(), Some(Breach::Memory { limit: 1000, wanted: 1001 })));
         assert_eq!(limiter.used(), 1000);

@@ -14,12 +14,15 @@ pub struct Plan {
     /// Pairs of source and target column numbers. These values stay in the host, so they may be of any type.
     pub copied_columns: Vec<(usize, usize)>,
     pub takes_repeats: bool,
+    /// Whether it is also given the target rows that no source row matches.
+    pub takes_unmatched_target: bool,
     /// A target column, and an array of the one value that it must equal. A NULL selects the NULLs.
     pub target_filters: Vec<(usize, ArrayRef)>,
 }
 
 impl Plan {
-    pub(crate) fn decode(plan: wire::Plan, context: &TaskContext) -> Result<Self> {
+    pub(crate) fn decode(mut plan: wire::Plan, context: &TaskContext) -> Result<Self> {
+        let takes_unmatched_target = take_flag(&mut plan.options, wire::option::UNMATCHED_TARGET)?;
         wire::refuse_options(&plan.options)?;
         let source = Side { name: "source", schema: &context.source };
         let target = Side { name: "target", schema: &context.target };
@@ -37,10 +40,20 @@ impl Plan {
             written_columns: target.crossing_columns("writes", &plan.written_columns)?,
             copied_columns: copied_from.zip(copied_to).map(|(from, to)| Ok((from?, to))).collect::<Result<_>>()?,
             takes_repeats: plan.takes_repeats,
+            takes_unmatched_target,
             target_filters: std::iter::zip(filtered, plan.target_filters)
                 .map(|(column, filter)| Ok((column, filter_value(context.target.field(column), filter)?)))
                 .collect::<Result<_>>()?,
         })
+    }
+}
+
+fn take_flag(options: &mut Vec<(String, String)>, key: &str) -> Result<bool> {
+    let values: Vec<_> = options.extract_if(.., |(own, _)| own == key).map(|(_, value)| value).collect();
+    match &values[..] {
+        [] => Ok(false),
+        [value] if let Ok(flag) = value.parse() => Ok(flag),
+        _ => Err(Error::invalid_output(format!("its plan must set `{key}` at most once, to `true` or `false`"))),
     }
 }
 

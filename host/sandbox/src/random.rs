@@ -21,11 +21,24 @@ impl Seed {
 pub(crate) struct SeededRandom {
     seed: Sha256,
     counter: u64,
+    /// Whether each request starts from the beginning.
+    is_fixed: bool,
 }
 
 impl SeededRandom {
     pub(crate) fn new(seed: &Seed) -> Self {
-        Self { seed: Sha256::new().chain_update(&seed.0), counter: 0 }
+        Self { seed: Sha256::new().chain_update(&seed.0), counter: 0, is_fixed: false }
+    }
+
+    /// For functions, whose results must not depend on the rows that came before.
+    pub(crate) fn fixed() -> Self {
+        Self { seed: Sha256::new(), counter: 0, is_fixed: true }
+    }
+
+    fn begin_request(&mut self) {
+        if self.is_fixed {
+            self.counter = 0;
+        }
     }
 
     fn block(&mut self) -> [u8; 32] {
@@ -34,6 +47,7 @@ impl SeededRandom {
     }
 
     fn number(&mut self) -> u64 {
+        self.begin_request();
         let block = self.block();
         u64::from_le_bytes(std::array::from_fn(|index| block[index]))
     }
@@ -42,6 +56,7 @@ impl SeededRandom {
         if length > MAX_RANDOM_BYTES {
             wasmtime::bail!("it asked for {length} random bytes at once, and the most is {MAX_RANDOM_BYTES}");
         }
+        self.begin_request();
         Ok(std::iter::repeat_with(|| self.block()).flatten().take(length as usize).collect())
     }
 }

@@ -15,11 +15,11 @@ use crate::compiler::{Compiler, off_thread};
 use crate::engine::{cannot_start, new_engine, start_epoch_timer};
 use crate::guest_store::GuestState;
 use crate::limits::Breach;
-use crate::link::{LinkedTask, link, linker};
-use crate::{CompiledTask, Component, Result, precompiled};
+use crate::link::{Linked, Program, link, linker};
+use crate::{CompiledFunctions, CompiledTask, Component, Result, World, precompiled};
 
 /// A server meets components and stack sizes without end. One that is forgotten comes back from the disk.
-const REMEMBERED_TASKS: u64 = 64;
+const REMEMBERED_COMPONENTS: u64 = 64;
 const REMEMBERED_RUNTIMES: u64 = 8;
 
 /// Compiles components and remembers the results. Make one for a process; clones share it.
@@ -37,7 +37,7 @@ struct Runtime {
     engine: Engine,
     linker: Linker<GuestState>,
     /// By digest. Callers that want one component at the same time wait on its cell for a single compilation.
-    tasks: Cache<String, Arc<OnceCell<LinkedTask>>>,
+    linked: Cache<String, Arc<OnceCell<Linked>>>,
 }
 
 impl Sandbox {
@@ -72,23 +72,37 @@ impl Sandbox {
 
     /// Every instance of the result runs within `limits`.
     pub async fn compile(&self, component: &Component, limits: &Limits) -> Result<CompiledTask> {
-        let task = self.linked(component, limits).await.map_err(|error| error.in_component(component.name()))?;
-        Ok(CompiledTask::new(component, task, limits))
+        let task = self.program(component, World::Task, limits).await.and_then(CompiledTask::new);
+        task.map_err(|error| error.in_component(component.name()))
     }
 
-    async fn linked(&self, component: &Component, limits: &Limits) -> Result<LinkedTask> {
+    /// The same for a component of SQL functions.
+    pub async fn compile_functions(&self, component: &Component, limits: &Limits) -> Result<CompiledFunctions> {
+        let functions = self.program(component, World::Function, limits).await.and_then(CompiledFunctions::new);
+        functions.map_err(|error| error.in_component(component.name()))
+    }
+
+    async fn program(&self, component: &Component, world: World, limits: &Limits) -> Result<Program> {
         let size = component.bytes().len();
         if size > limits.component_bytes {
             return Err(Breach::ComponentSize { limit: limits.component_bytes, size }.into());
         }
-        component.check_header()?;
+        let outline = component.outline()?;
+        outline.require(world)?;
         let start = || Runtime::new(limits.stack_bytes).map(Arc::new);
         let runtime = self.runtimes.try_get_with(limits.stack_bytes, start).map_err(Arc::unwrap_or_clone)?;
-        let cell = runtime.tasks.get_with_by_ref(component.digest(), Arc::default);
-        cell.get_or_try_init(|| self.load_or_compile(&runtime, component, limits)).await.cloned()
+        let cell = runtime.linked.get_with_by_ref(component.digest(), Arc::default);
+        let code = cell.get_or_try_init(|| self.load_or_compile(&runtime, component, limits)).await?;
+        Ok(Program {
+            name: component.name().into(),
+            digest: component.digest().into(),
+            code: code.clone(),
+            files: outline.files,
+            limits: limits.clone(),
+        })
     }
 
-    async fn load_or_compile(&self, runtime: &Runtime, component: &Component, limits: &Limits) -> Result<LinkedTask> {
+    async fn load_or_compile(&self, runtime: &Runtime, component: &Component, limits: &Limits) -> Result<Linked> {
         if let Some(folder) = &self.precompiled
             && let Some(code) = precompiled::load(&runtime.engine, folder, component.digest())?
         {
@@ -100,12 +114,12 @@ impl Sandbox {
             return link(&runtime.linker, &code);
         }
         let code = self.compiler.compile(&runtime.engine, component, limits).await?;
-        let task = link(&runtime.linker, &code)?;
+        let linked = link(&runtime.linker, &code)?;
         let disk = self.disk_cache(runtime, component);
         let digest = component.digest().to_owned();
         // Without the entry the next run is slower, and no less right.
         let _ = off_thread(move || disk.map(|disk| disk.store(&digest, &code))).await;
-        Ok(task)
+        Ok(linked)
     }
 
     fn disk_cache(&self, runtime: &Runtime, component: &Component) -> Option<DiskCache> {
@@ -120,7 +134,7 @@ impl Runtime {
         let engine = new_engine(stack_bytes)?;
         let linker = linker(&engine).map_err(cannot_start)?;
         start_epoch_timer(&engine)?;
-        Ok(Self { engine, linker, tasks: most_recent(REMEMBERED_TASKS) })
+        Ok(Self { engine, linker, linked: most_recent(REMEMBERED_COMPONENTS) })
     }
 }
 

@@ -32,8 +32,12 @@ pub struct RunUsage {
 /// The host memory that an answer takes. Actions that name their rows count as decoded, since the batch's size does
 /// not bound their number.
 pub(crate) fn answer_bytes(answer: &wire::Actions) -> usize {
-    let values = answer.values.iter().map(|array| array.validity.len() + array.offsets.len() + array.values.len());
+    let values = answer.values.iter().map(array_bytes);
     let reasons = answer.reasons.iter().map(|reason| size_of::<String>() + reason.len());
     let action_bytes = if answer.rows.is_empty() { 1 } else { size_of::<Action>() };
     values.chain(reasons).fold(answer.kinds.len().saturating_mul(action_bytes), usize::saturating_add)
+}
+
+pub(crate) fn array_bytes(array: &wire::Array) -> usize {
+    array.validity.len() + array.offsets.len() + array.values.len()
 }

@@ -1,4 +1,4 @@
-//! The world as a guest sees it: no files, network or environment, a stopped clock, and seeded random numbers.
+//! The world as a guest sees it: no network or environment, and a stopped clock.
 
 use std::time::Duration;
 

@@ -31,7 +31,7 @@ mod types;
 mod value;
 
 pub use aggregates::Aggregate;
-pub use analyzer::{Analyzer, Constant, Found, Request, function_groups};
+pub use analyzer::{Analyzer, Constant, External, Found, FunctionRequest, Request, function_groups, is_built_in};
 pub use cast::{Assignment, loses_nothing};
 pub use error::{Error, Location, Result};
 pub use expr::{Column, Expr};
@@ -41,7 +41,7 @@ pub use plan::Plan;
 pub use relation::{Output, Relation};
 pub use settings::{Saved, SetOutcome, Settings, View, ViewColumn};
 pub use state::{configured, task_context};
-pub use syntax::{Parsed, Sql, Variables, is_complete, parse_columns, parse_schema};
+pub use syntax::{Parsed, Sql, TypedParameters, Variables, is_complete, parse_columns, parse_schema};
 pub use time::Zone;
 pub use types::{Type, quoted, type_name};
 pub use value::{Reader, Value};

@@ -5,7 +5,7 @@ use serac_lake::{Table, View};
 use serac_merge::{Context, Guest, Job, Remote};
 use serac_spark::{Result, Settings, Sql};
 
-use crate::{ComponentLogic, Tracked};
+use crate::{ComponentLogic, DeclaredFunctions, Tracked};
 
 /// Computes writes on other machines.
 pub trait Cluster: Debug + Send + Sync {
@@ -16,6 +16,7 @@ pub trait Cluster: Debug + Send + Sync {
 /// All that another machine needs to come to the same job.
 pub struct PlannedFrom<'a> {
     pub settings: &'a Settings,
+    pub functions: DeclaredFunctions,
     pub tables: &'a [Table],
     pub views: &'a [View],
     pub tracked: Option<&'a Tracked>,

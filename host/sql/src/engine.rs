@@ -1,9 +1,11 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
-use serac_core::{Audience, Resources, Result};
+use serac_core::spec::{Limits, parse_text_limits};
+use serac_core::{Audience, Error, Resources, Result};
 use serac_lake::Lake;
 use serac_merge::Memory;
 use serac_sandbox::Sandbox;
@@ -26,6 +28,8 @@ pub struct EngineOptions {
     pub precompiled: Option<PathBuf>,
     /// For whom reports and notices are worded.
     pub audience: Audience,
+    /// The most that a function's `LIMITS` may ask for.
+    pub ceilings: Option<Limits>,
 }
 
 /// What all sessions and tasks of a process share. Clones are cheap.
@@ -36,6 +40,7 @@ pub struct Engine {
     pub(crate) runtime: Arc<RuntimeEnv>,
     pub(crate) workers: usize,
     audience: Audience,
+    ceilings: Option<Limits>,
     pub(crate) cluster: Option<Arc<dyn Cluster>>,
 }
 
@@ -60,6 +65,7 @@ impl Engine {
             runtime: runtime.build_arc().map_err(serac_spark::Error::from)?,
             workers,
             audience: options.audience,
+            ceilings: options.ceilings,
             cluster: None,
         })
     }
@@ -101,6 +107,10 @@ impl Engine {
             _ => None,
         };
         Resources { threads: self.workers, memory_bytes }
+    }
+
+    pub(crate) fn limits(&self, written: &BTreeMap<String, String>) -> Result<Limits> {
+        parse_text_limits(written, self.ceilings.as_ref()).map_err(Error::invalid)
     }
 
     pub fn sandbox(&self) -> &Sandbox {

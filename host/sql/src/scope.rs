@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -5,11 +6,13 @@ use chrono::Utc;
 use serac_core::{Cancellation, ErrorKind, TableName};
 use serac_lake::Table;
 use serac_merge::{Context, Meter};
+use serac_source::files::ArrowData;
 use serac_source::{Access, RunCache};
 use serac_spark::ast::Properties;
 use serac_spark::{Error, Result, Settings, View, task_context};
 
 use crate::Engine;
+use crate::functions::Functions;
 
 /// A context in which names stand for tables.
 #[derive(Clone, Debug)]
@@ -18,6 +21,9 @@ pub struct Scope {
     pub engine: Engine,
     pub settings: Settings,
     pub cache: Arc<RunCache>,
+    pub(crate) functions: Arc<Functions>,
+    /// What came with the script, by its names in lower case.
+    pub(crate) data: BTreeMap<String, ArrowData>,
 }
 
 /// Where short names are looked up.
@@ -65,7 +71,14 @@ impl Scope {
             cancellation: Cancellation::default(),
             write_key: None,
         };
-        Self { context, engine: engine.clone(), settings: settings.clone(), cache: Arc::default() }
+        Self {
+            context,
+            engine: engine.clone(),
+            settings: settings.clone(),
+            cache: Arc::default(),
+            functions: Arc::default(),
+            data: BTreeMap::new(),
+        }
     }
 
     /// That work is not the task's own: it has no stages, no settings and no cluster.
@@ -77,7 +90,7 @@ impl Scope {
 
     /// The same, for statements in which the user has a part.
     pub(crate) fn as_user_of_side_table(&self) -> Self {
-        self.beside(&self.settings)
+        Self { functions: self.functions.clone(), ..self.beside(&self.settings) }
     }
 
     fn beside(&self, settings: &Settings) -> Self {
@@ -137,8 +150,18 @@ impl Scope {
         if let [name] = parts { self.settings.views.get(&name.to_lowercase()) } else { None }
     }
 
+    pub(crate) fn given_data(&self, parts: &[String]) -> Option<&ArrowData> {
+        if let [name] = parts { self.data.get(&name.to_lowercase()) } else { None }
+    }
+
+    pub(crate) fn check_is_no_given_data(&self, parts: &[String]) -> Result<()> {
+        let refusal = || Error::invalid(format!("`{}` names data that came with the statements", parts.join(".")));
+        self.given_data(parts).map_or(Ok(()), |_| Err(refusal()))
+    }
+
     /// A temporary view hides the table of its name.
     pub(crate) fn check_is_no_temporary_view(&self, parts: &[String]) -> Result<()> {
+        self.check_is_no_given_data(parts)?;
         let refusal = || Error::invalid(format!("`{}` is a temporary view, and not a table", parts.join(".")));
         self.temporary_view(parts).map_or(Ok(()), |_| Err(refusal()))
     }

@@ -1,38 +1,55 @@
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
+use arrow::compute::concat_batches;
+use futures::TryStreamExt;
 use serac_core::report::RowCounts;
 use serac_core::{ErrorKind, WriteKey};
 use serac_merge::Meter;
-use serac_source::files::{FoundFile, find};
+use serac_sandbox::Component;
+use serac_source::files::{ArrowData, FoundFile, METADATA, find};
 use serac_spark::ast::Statement;
-use serac_spark::{Error, Result, Settings, Sql};
+use serac_spark::{Error, Plan, Relation, Result, Settings, Sql, TypedParameters, Variables};
 
 use crate::scope::Scope;
-use crate::{Engine, Outcome, statements};
+use crate::{ComponentFunction, DeclaredFunctions, Engine, InputFiles, Outcome, statements};
 
 /// Runs statements one after another, and remembers `USE`, `SET`, and temporary views and functions.
 #[derive(Debug)]
 pub struct Session {
     engine: Engine,
-    settings: Settings,
+    state: SessionState,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct SessionState {
+    pub settings: Settings,
+    /// The temporary ones.
+    pub functions: DeclaredFunctions,
+    /// By what `USING COMPONENT` may call them.
+    pub offered: BTreeMap<String, Component>,
+    /// By their names in lower case.
+    data: BTreeMap<String, ArrowData>,
 }
 
 impl Session {
     pub fn new(engine: &Engine) -> Self {
-        Self { engine: engine.clone(), settings: Settings::default() }
+        Self::starting_in(engine, None, None)
     }
 
     /// A session in which names are looked up from this catalog and namespace, or else the default ones.
     pub fn starting_in(engine: &Engine, catalog: Option<String>, namespace: Option<String>) -> Self {
-        Self { engine: engine.clone(), settings: Settings::starting_in(catalog, namespace) }
+        let settings = Settings::starting_in(catalog, namespace);
+        Self { engine: engine.clone(), state: SessionState { settings, ..SessionState::default() } }
     }
 
     pub fn namespace(&self) -> &str {
-        &self.settings.namespace
+        &self.state.settings.namespace
     }
 
     pub fn catalog(&self) -> &str {
-        &self.settings.catalog
+        &self.state.settings.catalog
     }
 
     pub fn engine(&self) -> &Engine {
@@ -40,9 +57,43 @@ impl Session {
     }
 
     fn scope(&self, key: Option<WriteKey>, meter: &Arc<Meter>) -> Scope {
-        let mut scope = Scope::new(&self.engine, &self.settings, meter);
+        let mut scope =
+            Scope::new(&self.engine, &self.state.settings, meter).with_functions(self.state.functions.clone());
+        scope.data = self.state.data.clone();
         scope.context.write_key = key;
         scope
+    }
+
+    /// Lets `USING COMPONENT` name this component, in place of a file.
+    pub fn offer(&mut self, component: Component) {
+        self.state.offered.insert(component.name().into(), component);
+    }
+
+    /// Adds a temporary function.
+    pub fn declare(&mut self, name: String, function: ComponentFunction) {
+        self.state.functions.insert(name, function);
+    }
+
+    /// A script's statements, with their parameters. From now on, statements can name its data.
+    pub async fn prepare(&mut self, script: &str, variables: &Variables, files: &InputFiles) -> Result<Vec<Sql>> {
+        let statements = Sql::script(script, variables)?;
+        for (name, path) in &files.data {
+            if self.state.data.insert(name.to_lowercase(), ArrowData::read(name, path).await?).is_some() {
+                return Err(Error::invalid(format!("two sets of data have the name `{name}`")));
+            }
+        }
+        let Some(path) = &files.parameters else { return Ok(statements) };
+        let typed = self.typed_parameters(path).await?;
+        Ok(statements.into_iter().map(|statement| statement.with_typed_parameters(Some(typed.clone()))).collect())
+    }
+
+    async fn typed_parameters(&self, path: &Path) -> Result<TypedParameters> {
+        let scope = self.scope(None, &Arc::default());
+        let rows = ArrowData::read("the parameters", path).await?.rows(&scope.access(), scope.case).await?;
+        let mut rows = Relation::from(Plan::scan(rows)?.limit(0, Some(2)));
+        rows.outputs.retain(|output| &*output.name != METADATA);
+        let batches: Vec<_> = futures::stream::select_all(scope.streams(&rows).await?).try_collect().await?;
+        TypedParameters::new(concat_batches(&rows.schema(), &batches)?)
     }
 
     pub async fn execute(&mut self, sql: &Sql, meter: &Arc<Meter>) -> Result<Outcome> {
@@ -54,7 +105,7 @@ impl Session {
         // A procedure may write several times, so no one commit stands for it.
         let key = key.filter(|_| matches!(sql.statement(), Ok(Statement::Write(_))));
         let scope = self.scope(key, meter);
-        statements::execute(&scope, sql, &mut self.settings).await.map_err(|error| sql.point_at(error))
+        statements::execute(&scope, sql, &mut self.state).await.map_err(|error| sql.point_at(error))
     }
 
     /// The files that paths, folders, patterns and URLs name, for a load into this table. It fails if there is none.

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use serac_core::report::{Preview, RowCounts, SourceProgress, WriteState};
+use serac_core::report::{Counters, Preview, RowCounts, SourceProgress, WriteState};
 use serac_core::{Error, SnapshotId};
 use serac_sandbox::RunUsage;
 
@@ -11,6 +11,7 @@ pub struct TaskRun {
     pub source: Option<SourceProgress>,
     pub lag_at_start_seconds: Option<u64>,
     pub rows: RowCounts,
+    pub counters: Counters,
     pub expectations: BTreeMap<String, u64>,
     pub snapshot: Option<SnapshotId>,
     pub preview: Vec<Preview>,
@@ -29,6 +30,7 @@ impl TaskRun {
                 for (name, rows) in self.expectations {
                     *next.expectations.entry(name).or_default() += rows;
                 }
+                next.counters.add(&self.counters);
                 let from_snapshot = self.source.and_then(|source| source.from_snapshot);
                 Self {
                     source: next.source.map(|source| SourceProgress { from_snapshot, ..source }),

@@ -62,7 +62,7 @@ impl<'a> Passes<'a> {
 
     /// `Ok` asks for another pass.
     pub async fn learn_from(&mut self, error: Error, pass: FailedPass) -> Result<()> {
-        let is_of_a_row = error.kind == ErrorKind::BadValue || error.details.is_from_guest;
+        let is_of_a_row = error.is_of_a_row();
         let Some(failures) = &self.screen.failures else {
             if !is_of_a_row || !pass.is_traceable {
                 return Err(error);

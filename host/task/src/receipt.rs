@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serac_core::ErrorKind;
-use serac_core::report::{RowCounts, SourceProgress, WriteState};
+use serac_core::report::{Counters, RowCounts, SourceProgress, WriteState};
 use serac_lake::SnapshotIds;
 use serac_merge::{Meter, Written};
 use serac_spark::{Error, Result};
-use serac_sql::{Binder, Engine};
+use serac_sql::{Binder, Engine, Scope};
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::TaskRun;
@@ -24,6 +24,8 @@ struct Receipt {
     task: String,
     rows: RowCounts,
     source: Option<SourceProgress>,
+    #[serde(default, skip_serializing_if = "Counters::is_empty")]
+    counters: Counters,
 }
 
 impl Receipt {
@@ -41,12 +43,19 @@ pub(crate) fn progress_in(summary: &HashMap<String, String>) -> Option<SourcePro
 impl Task {
     pub(crate) fn add_receipt(
         &self,
+        scope: &Scope,
         written: &mut Written,
         run_id: &str,
         source: Option<SourceProgress>,
     ) -> Result<()> {
-        let receipt =
-            Receipt { version: FORMAT_VERSION, task: self.id.to_string(), rows: written.result.counts, source };
+        let receipt = Receipt {
+            version: FORMAT_VERSION,
+            task: self.id.to_string(),
+            rows: written.result.counts,
+            source,
+            counters: written.result.counters.clone(),
+        };
+        scope.add_function_digests(written);
         let json = serde_json::to_string(&receipt).map_err(Error::internal)?;
         written.publication.summary.insert(RUN_KEY.into(), run_id.into());
         written.publication.summary.insert(RECEIPT_KEY.into(), json);
@@ -74,6 +83,7 @@ impl Task {
                 write_state: WriteState::Published,
                 source: receipt.source,
                 rows: receipt.rows,
+                counters: receipt.counters,
                 snapshot: Some(snapshot.id()),
                 ..TaskRun::default()
             })

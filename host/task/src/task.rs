@@ -13,7 +13,7 @@ use serac_source::files::TrackedFiles;
 use serac_source::postgres::TrackedTable;
 use serac_spark::{Settings, Sql, Variables};
 use serac_sql::planner::Definition;
-use serac_sql::{ComponentLogic, Engine, EventLogic, Scope, Selection};
+use serac_sql::{ComponentLogic, DeclaredFunctions, Engine, EventLogic, Scope, Selection};
 
 use crate::Deadline;
 
@@ -26,6 +26,8 @@ pub struct Task {
     /// Without it, each run reads its tables whole.
     pub track: Option<Track>,
     pub logic: Logic,
+    /// The workload's.
+    pub functions: DeclaredFunctions,
     /// Set if it creates a missing target. With no fields, those are what it writes.
     pub creation: Option<Definition>,
     /// The targets that the workload's tasks create, each with its task's catalog and namespace.
@@ -106,7 +108,7 @@ pub struct Replay {
 
 impl Task {
     pub(crate) fn scope(&self, engine: &Engine, meter: &Arc<Meter>) -> Scope {
-        Scope::new(engine, &self.settings(), meter)
+        Scope::new(engine, &self.settings(), meter).with_functions(self.functions.clone())
     }
 
     pub(crate) fn events(&self) -> Option<&EventLogic> {

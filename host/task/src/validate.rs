@@ -37,6 +37,9 @@ impl Task {
     }
 
     async fn check(&self, scope: &Scope, log: Option<&RunLog>) -> Result<()> {
+        for (name, function) in &self.functions {
+            scope.open_function(name, function).await.map_err(|error| error.context(format!("function `{name}`")))?;
+        }
         if let Logic::Sql(sql) = &self.logic
             && call_as_task(scope, sql, true).await?.is_some()
         {

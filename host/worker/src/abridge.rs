@@ -26,7 +26,9 @@ pub fn failure(failure: &mut Failure) {
 pub fn report(report: &mut TaskReport, tasks: usize) {
     let share = REPORT_BYTES / tasks.max(1) / 2;
     report.error.iter_mut().for_each(failure);
-    report.component.iter_mut().for_each(|component| text(&mut component.log, share));
+    let logs: Vec<_> = report.component.iter_mut().chain(&mut report.functions).map(|it| &mut it.log).collect();
+    let log_bytes = share / logs.len().max(1);
+    logs.into_iter().for_each(|log| text(log, log_bytes));
     report.notices.truncate(NOTICES);
     report.notices.iter_mut().for_each(|notice| text(notice, NOTICE_BYTES));
     let differing = report.difference.iter_mut().flat_map(|difference| &mut difference.rows);

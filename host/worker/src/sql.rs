@@ -12,7 +12,7 @@ use serac_server::protocol::{
 use serac_server::{ResultRows, SqlAnswer, StatementOutcome, StatementStatus};
 use serac_spark::ast::Statement;
 use serac_spark::{Sql, display, type_name};
-use serac_sql::{Outcome, Rows, Session};
+use serac_sql::{InputFiles, Outcome, Rows, Session};
 use serde_json::value::RawValue;
 
 use crate::worker::{Worker, send, send_rows};
@@ -38,11 +38,12 @@ impl Worker {
     /// Stops at the first statement that fails. A syntax error or a forbidden statement stops it before the first.
     pub async fn run_script(&self, job: &SqlJob) -> Result<SqlAnswer> {
         let started = Instant::now();
-        let statements = Sql::script(&job.sql, &job.parameters.clone().into())?;
+        let inputs = InputFiles { data: job.data.clone(), parameters: job.typed_parameters.clone() };
         let request = (&job.sql, &job.parameters, &job.catalog, &job.namespace);
-        let key = job.key.as_ref().map(|key| WriteKey::new(key, &request));
+        let key = inputs.write_key(job.key.as_deref(), &request).await?;
         key.iter().zip(&job.earlier).try_for_each(|(key, earlier)| key.check_repeats(&earlier.request))?;
-        let session = Session::starting_in(&self.engine, job.catalog.clone(), job.namespace.clone());
+        let mut session = Session::starting_in(&self.engine, job.catalog.clone(), job.namespace.clone());
+        let statements = session.prepare(&job.sql, &job.parameters.clone().into(), &inputs).await?;
         let mut script = Script { worker: self, job, session, key, earlier_bytes: EARLIER_RESULT_BYTES };
         script.check(&statements)?;
 
@@ -120,7 +121,7 @@ impl Script<'_> {
         if is_last && done.is_ok() && is_forgotten_unused(statement) {
             meter.notice("a setting, a temporary view or a function lasts only until the end of its request");
         }
-        outcome.notices = meter.notices();
+        outcome.notices = [meter.notices(), meter.function_output()].concat();
         outcome.repeated = meter.is_repeated();
         outcome.catalog = self.session.catalog().into();
         outcome.namespace = self.session.namespace().into();
@@ -142,6 +143,9 @@ impl Script<'_> {
         outcome: &mut StatementOutcome,
         meter: &Arc<Meter>,
     ) -> Result<()> {
+        if let Some(written) = component_named_by(statement) {
+            self.session.offer(self.worker.ask_for_component(&written).await?);
+        }
         let key = self.key.as_ref().map(|key| key.of_statement(outcome.number));
         match self.session.execute_once(statement, key, meter).await? {
             Outcome::Rows(rows) => outcome.result = self.deliver(rows, is_last).await?,
@@ -183,9 +187,18 @@ impl Script<'_> {
     }
 }
 
+fn component_named_by(statement: &Sql) -> Option<String> {
+    if let Ok(Statement::CreateComponentFunction(create)) = statement.statement() {
+        Some(create.component)
+    } else {
+        None
+    }
+}
+
 fn is_forgotten_unused(statement: &Sql) -> bool {
     match statement.statement() {
         Ok(Statement::CreateView(view)) => view.is_temporary,
+        Ok(Statement::CreateComponentFunction(function)) => function.is_temporary,
         other => matches!(other, Ok(Statement::Set { value: Some(_), .. } | Statement::CreateFunction(_))),
     }
 }

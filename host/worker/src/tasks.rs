@@ -1,13 +1,12 @@
 //! Work on workloads and components.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serac_core::report::{Failure, SourceProgress, Status, TaskReport, WriteState};
 use serac_core::spec::{Limits, Spec, parse_resume};
 use serac_core::{Audience, Error, ErrorKind, Result, secrets};
 use serac_merge::{BatchFile, Meter};
-use serac_sandbox::Component;
+use serac_sandbox::{Component, World};
 use serac_server::protocol::{ComponentFile, REJECTS_SHOWN, SqlJob, Supplied, TaskJob};
 use serac_server::{SqlAnswer, Standings, TaskStanding, TaskValidation, Validation};
 use serac_task::{Deadline, Logic, Replay, RunOptions, Supplies, Task, Workload, WorkloadTask};
@@ -17,26 +16,6 @@ use crate::abridge;
 use crate::worker::Worker;
 
 impl Worker {
-    /// The most that a task's `limits` may ask for. Every thread may have an instance.
-    fn ceilings(&self) -> Result<Limits> {
-        let memory_bytes = self.memory_bytes as usize;
-        let fitting = Limits {
-            memory_bytes: memory_bytes / 2 / self.threads,
-            compile_memory_bytes: memory_bytes,
-            stack_bytes: 16 << 20,
-            // The run's timeout and the tenant's quota bound these.
-            call_time: Duration::MAX,
-            run_time: Duration::MAX,
-            ..Limits::default()
-        };
-        let set = fitting.clone().with(&self.limits).map_err(Error::invalid)?;
-        Ok(Limits {
-            memory_bytes: set.memory_bytes.min(fitting.memory_bytes),
-            compile_memory_bytes: set.compile_memory_bytes.min(fitting.compile_memory_bytes),
-            ..set
-        })
-    }
-
     /// A task whose component is not supplied gets an empty one, and can do all but run.
     fn workload(&self, spec: &Value, supplied: &Supplied, ceilings: Option<&Limits>) -> Result<Workload> {
         let component = |written: &str| match (
@@ -64,17 +43,24 @@ impl Worker {
 
     pub async fn compile(&self, file: &ComponentFile) -> Result<Option<String>> {
         let component = read(file)?;
-        let limits = Limits { stack_bytes: Limits::default().stack_bytes, ..self.ceilings()? };
-        self.engine.sandbox().compile(&component, &limits).await?;
-        Ok(component.inspect()?.interface_version)
+        let limits = Limits { stack_bytes: Limits::default().stack_bytes, ..self.ceilings.clone() };
+        let outline = component.inspect()?;
+        let sandbox = self.engine.sandbox();
+        if outline.worlds.contains(&World::Function) {
+            sandbox.compile_functions(&component, &limits).await?;
+        }
+        if outline.worlds != [World::Function] {
+            sandbox.compile(&component, &limits).await?;
+        }
+        Ok(outline.interface_version)
     }
 
     pub async fn validate(&self, spec: &Value, supplied: &Supplied) -> Result<Validation> {
         let mut tasks = Vec::new();
         let rehearsal = self.engine.rehearsal()?;
-        for mut task in self.workload(spec, supplied, Some(&self.ceilings()?))?.tasks {
+        for mut task in self.workload(spec, supplied, Some(&self.ceilings))?.tasks {
             let meter = Arc::<Meter>::default();
-            hold_to_quota(&mut task, supplied);
+            hold_to_quota(&mut task);
             let error =
                 task.task.validate(&rehearsal, &meter).await.err().map(|error| Failure::new(error, Audience::Api));
             let notices = meter.notices().into_iter().map(secrets::hidden).collect();
@@ -103,7 +89,7 @@ impl Worker {
     }
 
     pub async fn task(&self, job: TaskJob) -> Result<TaskReport> {
-        let mut workload = self.workload(&job.spec, &job.supplied, Some(&self.ceilings()?))?;
+        let mut workload = self.workload(&job.spec, &job.supplied, Some(&self.ceilings))?;
         let tasks = workload.tasks.len();
         match &job.request.task {
             Some(first) if job.request.full_refresh => workload.narrow_to_downstream(first, &self.engine)?,
@@ -127,13 +113,13 @@ impl Worker {
             let upstream =
                 workload.upstream(&task.name, &self.engine).into_iter().filter(|_| options.last_commits.is_none());
             for mut earlier in upstream.cloned().collect::<Vec<_>>() {
-                hold_to_quota(&mut earlier, &job.supplied);
+                hold_to_quota(&mut earlier);
                 workload.try_out(&earlier, &self.engine, &rehearsal, &options, &Arc::default()).await;
             }
-            hold_to_quota(&mut task, &job.supplied);
+            hold_to_quota(&mut task);
             workload.try_out(&task, &self.engine, &rehearsal, &options, &self.new_meter()).await
         } else {
-            hold_to_quota(&mut task, &job.supplied);
+            hold_to_quota(&mut task);
             task.attempt(&self.engine, &options, job.is_in_doubt, &self.new_meter()).await
         };
         let unreleased = workload.release(&self.engine, &options, std::slice::from_ref(&report)).await;
@@ -198,14 +184,15 @@ fn left_out(name: String) -> TaskReport {
     }
 }
 
-fn hold_to_quota(task: &mut WorkloadTask, supplied: &Supplied) {
+/// This process has its own limit. A cluster's executors go by the task's.
+fn hold_to_quota(task: &mut WorkloadTask) {
     if let Logic::Component(logic) = &mut task.task.logic {
-        logic.limits.cpu_time = supplied.sandbox_time.saturating_sub(serac_sandbox::cpu_time());
+        logic.limits.cpu_time = serac_sandbox::cpu_time_left();
     }
 }
 
 /// A copy that is damaged is removed, and the server makes it again for the next attempt.
-fn read(file: &ComponentFile) -> Result<Component> {
+pub fn read(file: &ComponentFile) -> Result<Component> {
     let component = Component::new(&file.reference, std::fs::read(&file.path).unwrap_or_default());
     if component.digest() == file.digest {
         return Ok(component);

@@ -4,7 +4,7 @@ use std::io::BufRead;
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use serac_core::{Error, ErrorKind};
+use serac_core::{Error, ErrorKind, lock};
 use serac_server::protocol::{Instruction, Message, Used};
 use walkdir::WalkDir;
 
@@ -27,6 +27,7 @@ impl Worker {
             match serde_json::from_str(&line) {
                 Ok(Instruction::GoOn) => self.go_on.notify_one(),
                 Ok(Instruction::Room(room)) => self.engine.lake().volume().set_room(room),
+                Ok(Instruction::Component(file)) => _ = lock(&self.wanted).take().map(|asker| asker.send(file)),
                 Ok(Instruction::Stop) | Err(_) => self.stop.cancel(),
             }
         }

@@ -1,17 +1,19 @@
 //! A worker's engine, and its accounts with the server.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use serac_core::report::{Failure, RowCounts};
+use serac_core::spec::Limits;
 use serac_core::{Audience, Cancellation, Error, Result, lock};
 use serac_lake::{Config, Lake};
 use serac_merge::Meter;
-use serac_server::protocol::{KeyedWrite, Message, Order, Outcome, Reply, Usage, Used};
+use serac_sandbox::Component;
+use serac_server::protocol::{ComponentFile, KeyedWrite, Message, Order, Outcome, Reply, Usage, Used};
 use serac_sql::{Engine, EngineOptions};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
 
 use crate::abridge;
 
@@ -20,10 +22,12 @@ pub struct Worker {
     pub memory_bytes: u64,
     pub temporary_bytes: u64,
     pub threads: usize,
-    /// The operator's ceilings for tasks' `limits`.
-    pub limits: BTreeMap<String, String>,
+    /// The most that a task's or a function's `limits` may ask for.
+    pub ceilings: Limits,
     pub stop: Cancellation,
     pub go_on: Notify,
+    /// Takes the server's answer to [`Message::Wants`].
+    pub wanted: Mutex<Option<oneshot::Sender<Result<ComponentFile, Failure>>>>,
     /// One for each statement or task that has begun.
     meters: Mutex<Vec<Arc<Meter>>>,
     rows: Mutex<Usage>,
@@ -39,6 +43,8 @@ impl Worker {
         )?;
         config.cache_bytes = order.cache_bytes;
         config.tenant = Some(order.tenant.clone());
+        let ceilings = ceilings(order)?;
+        serac_sandbox::limit_cpu_time(order.sandbox_time);
         let options = EngineOptions {
             // The other half is for guests, and for all that the engine does not count.
             memory_bytes: Some(order.memory_bytes as usize / 2),
@@ -48,6 +54,7 @@ impl Worker {
             private_cache: Some(order.own_compiled.clone()),
             precompiled: None,
             audience: Audience::Api,
+            ceilings: Some(ceilings.clone()),
         };
         let lake = Lake::new(config);
         order.room.into_iter().for_each(|room| lake.volume().set_room(room));
@@ -58,9 +65,10 @@ impl Worker {
             memory_bytes: order.memory_bytes,
             temporary_bytes: order.temporary_bytes,
             threads: order.threads,
-            limits: order.limits.clone(),
+            ceilings,
             stop: Cancellation::default(),
             go_on: Notify::new(),
+            wanted: Mutex::default(),
             meters: Mutex::default(),
             rows: Mutex::default(),
         })
@@ -94,6 +102,14 @@ impl Worker {
         self.go_on.notified().await;
     }
 
+    /// One of the tenant's, or a shared one, as a statement names it.
+    pub async fn ask_for_component(&self, written: &str) -> Result<Component> {
+        let (sender, answer) = oneshot::channel();
+        *lock(&self.wanted) = Some(sender);
+        send(&Message::Wants(written.into()));
+        crate::tasks::read(&answer.await.map_err(Error::internal)??)
+    }
+
     pub fn reply(&self, mut outcome: Outcome) {
         if let Outcome::Failed(cause) | Outcome::CutOff { cause, .. } = &mut outcome {
             abridge::failure(cause);
@@ -109,6 +125,26 @@ impl Worker {
         let may_have_committed = lock(&self.meters).iter().any(|meter| meter.has_begun_publishing());
         self.reply(Outcome::CutOff { cause: Failure::new(cause, Audience::Api), may_have_committed });
     }
+}
+
+/// Every thread may have an instance.
+fn ceilings(order: &Order) -> Result<Limits> {
+    let memory_bytes = order.memory_bytes as usize;
+    let fitting = Limits {
+        memory_bytes: memory_bytes / 2 / order.threads,
+        compile_memory_bytes: memory_bytes,
+        stack_bytes: 16 << 20,
+        // The run's timeout and the tenant's quota bound these.
+        call_time: Duration::MAX,
+        run_time: Duration::MAX,
+        ..Limits::default()
+    };
+    let set = fitting.clone().with(&order.limits).map_err(Error::invalid)?;
+    Ok(Limits {
+        memory_bytes: set.memory_bytes.min(fitting.memory_bytes),
+        compile_memory_bytes: set.compile_memory_bytes.min(fitting.compile_memory_bytes),
+        ..set
+    })
 }
 
 /// If it cannot be written, the server finds that there is no answer.

@@ -1,6 +1,7 @@
 //! A server's answer to a script, read as it comes.
 
 use std::collections::VecDeque;
+use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -10,16 +11,18 @@ use arrow::ipc::reader::StreamDecoder;
 use futures::{StreamExt, TryStreamExt, stream};
 use reqwest::Method;
 use reqwest::header::ACCEPT;
+use reqwest::multipart::{Form, Part};
 use serac_core::results::ResultFormat;
 use serac_core::{Error, ErrorKind, Result};
 use serac_server::{SCRIPT_MEDIA_TYPE, ScriptEvent, StatementOutcome, StatementStatus};
-use serac_sql::Rows;
+use serac_sql::{InputFiles, Rows};
 use serde_json::Value;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 use tokio::sync::Mutex;
 use tokio_util::io::StreamReader;
 
 use super::Connection;
+use super::push::content;
 
 /// For each statement in turn, take its [`rows`](Self::rows) or its [`bytes`](Self::bytes), and then its [`outcome`](Self::outcome).
 pub struct ScriptAnswer(Arc<Mutex<Reader>>);
@@ -36,10 +39,30 @@ fn cut_short(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::UnknownOutcome, format!("the server's answer was cut short: {cause}"))
 }
 
+fn parts(request: &Value, inputs: &InputFiles) -> Result<Form> {
+    let part = |path: &Path| content(path, path).map(|(body, size)| Part::stream_with_length(body, size));
+    let mut form = Form::new().text("request", request.to_string());
+    if let Some(path) = &inputs.parameters {
+        form = form.part("parameters", part(path)?);
+    }
+    for (name, path) in &inputs.data {
+        form = form.part("data", part(path)?.file_name(name.clone()));
+    }
+    Ok(form)
+}
+
 impl Connection {
-    pub async fn start_script(&self, request: Value, rows: ResultFormat, key: Option<&str>) -> Result<ScriptAnswer> {
+    pub async fn start_script(
+        &self,
+        request: Value,
+        inputs: &InputFiles,
+        rows: ResultFormat,
+        key: Option<&str>,
+    ) -> Result<ScriptAnswer> {
         let accepted = format!("{SCRIPT_MEDIA_TYPE}; rows={}", rows.name());
-        let request = self.request(Method::POST, "/sql", key).header(ACCEPT, accepted).body(request.to_string());
+        let post = self.request(Method::POST, "/sql", key).header(ACCEPT, accepted);
+        let request =
+            if inputs.is_empty() { post.body(request.to_string()) } else { post.multipart(parts(&request, inputs)?) };
         let chunks = self.answer(request).await?.bytes_stream().map_err(std::io::Error::other);
         let body = Box::pin(StreamReader::new(chunks));
         let reader = Reader { body, after_rows: None, decoder: StreamDecoder::new(), decoded: VecDeque::new() };

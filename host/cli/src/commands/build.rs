@@ -6,7 +6,7 @@ use crate::output::line;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The task's folder
+    /// The component's folder
     #[arg(default_value = ".")]
     pub dir: PathBuf,
 }

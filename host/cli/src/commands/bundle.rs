@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serac_core::{Error, Result};
-use serac_sandbox::Precompiler;
+use serac_sandbox::{Component, Precompiler};
 use serac_task::{Location, Logic, Workload, WrittenWorkload};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
@@ -88,27 +88,47 @@ impl Arguments {
 /// The spec, with each component pinned to its copy in the bundle, and the components with their machine code.
 fn contents(workload: &Workload, mut spec: toml::Table, compiler: &Precompiler) -> Result<Files> {
     let mut files = Files::new();
-    let mut done = Vec::new();
+    let mut pins = BTreeMap::new();
+    let mut pin = |component: &Component| {
+        let key = (component.name().to_owned(), component.digest().to_owned());
+        if !pins.contains_key(&key) {
+            pins.insert(key.clone(), add_component(&mut files, component, compiler)?);
+        }
+        Ok::<_, Error>(pins[&key].clone())
+    };
     let tasks = spec.get_mut("task").and_then(toml::Value::as_array_mut).into_iter().flatten();
     for written in tasks.filter_map(toml::Value::as_table_mut) {
         let task = workload.task(written.get("name").and_then(toml::Value::as_str))?;
-        let Logic::Component(logic) = &task.task.logic else { continue };
-        let component = &logic.component;
-        let digest = logic.component.digest();
-        if !done.contains(&digest) {
-            let (name, code) = compiler.compile(component)?;
-            files.insert(format!("{COMPILED}/{name}"), code);
-            done.push(digest);
+        if let Logic::Component(logic) = &task.task.logic {
+            written.extend(pin(&logic.component)?.map(|pinned| ("component".into(), pinned.into())));
         }
-        if !component.name().starts_with("builtin:") {
-            let stem = Path::new(component.name()).file_stem().unwrap_or_default().to_string_lossy();
-            let path = format!("components/{stem}-{}.wasm", &digest[digest.len() - 12..]);
-            written.insert("component".into(), format!("{path}@{digest}").into());
-            files.insert(path, component.bytes().into());
+    }
+    for (name, written) in spec.get_mut("functions").and_then(toml::Value::as_table_mut).into_iter().flatten() {
+        let function = workload.tasks.first().and_then(|first| first.task.functions.get(&name.to_lowercase()));
+        let function = function.ok_or_else(|| Error::invalid("the workload changed while it was being read"))?;
+        let Some(pinned) = pin(&function.component)? else { continue };
+        match written {
+            toml::Value::Table(keys) => _ = keys.insert("component".into(), pinned.into()),
+            short => *short = pinned.into(),
         }
     }
     files.insert(WORKLOAD.into(), spec.to_string().into());
     Ok(files)
+}
+
+/// Returns what the spec is to call it, unless it is built in.
+fn add_component(files: &mut Files, component: &Component, compiler: &Precompiler) -> Result<Option<String>> {
+    let (name, code) = compiler.compile(component)?;
+    files.insert(format!("{COMPILED}/{name}"), code);
+    if component.name().starts_with("builtin:") {
+        return Ok(None);
+    }
+    let digest = component.digest();
+    let stem = Path::new(component.name()).file_stem().unwrap_or_default().to_string_lossy();
+    let path = format!("components/{stem}-{}.wasm", &digest[digest.len() - 12..]);
+    let pinned = format!("{path}@{digest}");
+    files.insert(path, component.bytes().into());
+    Ok(Some(pinned))
 }
 
 /// Lambda runs a bundle as another user, and machine code that others can write is not trusted.

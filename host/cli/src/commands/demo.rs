@@ -70,7 +70,5 @@ async fn apply(engine: &Engine, workload: &Workload, session: &mut Session) -> R
 }
 
 async fn run_script(session: &mut Session, text: &str) -> Result<()> {
-    Script { text, variables: &Variables::default(), format: Format::Table, idempotency_key: None }
-        .run_here(session)
-        .await
+    Script::new(text, &Variables::default(), Format::Table).run_here(session).await
 }

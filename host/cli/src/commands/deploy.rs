@@ -1,8 +1,9 @@
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use reqwest::Method;
 use serac_core::spec::toml_to_json;
-use serac_core::{Error, Result};
+use serac_core::{Error, Result, inputs_digest};
 use serac_task::{Location, WrittenWorkload};
 use serde_json::Value;
 
@@ -33,6 +34,11 @@ pub async fn read_spec(file: &Path, variables: &Variables) -> Result<(Value, Str
     for (task, resolved) in spec["task"].as_array_mut().into_iter().flatten().zip(&written.spec.task) {
         task.get_mut("component").into_iter().for_each(|component| *component = resolved.component.clone().into());
     }
+    for (name, resolved) in &written.spec.functions {
+        let function = &mut spec["functions"][name];
+        let component = if function.is_object() { &mut function["component"] } else { function };
+        *component = resolved.keys().component.into();
+    }
     Ok((spec, format!("/workloads/{}", escaped(&name))))
 }
 
@@ -47,20 +53,32 @@ pub async fn route_of(client: &Client, name_or_file: &Path, variables: &Variable
     Ok(format!("/workloads/{}", escaped(&name_or_file.to_string_lossy())))
 }
 
+/// Each place that names a component by a path, as a JSON pointer, with that path.
+fn component_paths(spec: &Value) -> Vec<(String, String)> {
+    let tasks = (0..spec["task"].as_array().map_or(0, Vec::len)).map(|index| format!("/task/{index}/component"));
+    let names = spec["functions"].as_object().into_iter().flat_map(|functions| functions.keys());
+    let functions = names.flat_map(|name| [format!("/functions/{name}"), format!("/functions/{name}/component")]);
+    let with_path = |place: String| {
+        let written = spec.pointer(&place)?.as_str().filter(|written| uploaded_name(written).is_some())?;
+        Some((place, written.into()))
+    };
+    tasks.chain(functions).filter_map(with_path).collect()
+}
+
 async fn check_deployed(client: &Client, file: &Path, mut spec: Value, workload: &Value) -> Result<()> {
     let deployed = &workload["spec"];
-    for (index, task) in spec["task"].as_array_mut().into_iter().flatten().enumerate() {
-        let reference = &deployed["task"][index]["component"];
-        if let Some(path) = task["component"].as_str().filter(|written| uploaded_name(written).is_some())
-            && let Some((name, version)) = reference.as_str().and_then(|reference| reference.split_once('@'))
-        {
-            let own = serac_task::component(path, file.parent().unwrap_or(Path::new("")))?;
-            let uploaded: Value = client.get(&format!("/components/{}", escaped(name))).await?;
-            let is_own =
-                |each: &Value| each["digest"] == own.digest() && version.parse().ok() == each["version"].as_u64();
-            if uploaded["versions"].as_array().into_iter().flatten().any(is_own) {
-                task["component"] = reference.clone();
-            }
+    for (place, path) in component_paths(&spec) {
+        let reference = deployed.pointer(&place).and_then(Value::as_str).unwrap_or_default();
+        let Some((name, version)) = reference.split_once('@') else { continue };
+        let own = serac_task::component(&path, file.parent().unwrap_or(Path::new("")))?;
+        let inputs = inputs_digest(own.bytes());
+        let uploaded: Value = client.get(&format!("/components/{}", escaped(name))).await?;
+        let is_own = |each: &Value| {
+            let has_same_source = inputs.as_ref().is_some_and(|inputs| each["inputs_digest"] == *inputs);
+            version.parse().ok() == each["version"].as_u64() && (each["digest"] == own.digest() || has_same_source)
+        };
+        if uploaded["versions"].as_array().into_iter().flatten().any(is_own) {
+            spec.pointer_mut(&place).into_iter().for_each(|component| *component = reference.into());
         }
     }
     if spec == *deployed {
@@ -88,13 +106,15 @@ impl Arguments {
         let client = self.remote.required()?;
         let (mut spec, route) = read_spec(&self.file, &self.variables).await?;
         let folder = self.file.parent().unwrap_or(Path::new(""));
-        for component in spec["task"].as_array_mut().into_iter().flatten().filter_map(|task| task.get_mut("component"))
-        {
-            let written = component.as_str().unwrap_or_default();
-            let Some(name) = uploaded_name(written) else { continue };
-            let pinned = format!("{name}@{}", upload(&client, &name, &folder.join(written)).await?["version"]);
-            note(format_args!("{written} is {pinned}"));
-            *component = pinned.into();
+        let mut uploads = BTreeMap::new();
+        for (place, written) in component_paths(&spec) {
+            if !uploads.contains_key(&written) {
+                let name = uploaded_name(&written).unwrap_or_default();
+                let pinned = format!("{name}@{}", upload(&client, &name, &folder.join(&written)).await?["version"]);
+                note(format_args!("{written} is {pinned}"));
+                uploads.insert(written.clone(), pinned);
+            }
+            spec.pointer_mut(&place).into_iter().for_each(|component| *component = uploads[&written].clone().into());
         }
         let workload: Value = client.send(Method::PUT, &route, None, spec.to_string().into()).await?;
         line(format_args!(

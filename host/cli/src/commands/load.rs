@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use serac_core::report::RowCounts;
 use serac_core::units::counted;
 use serac_core::{Result, units};
 use serac_merge::Meter;
@@ -9,7 +10,7 @@ use serac_sql::Session;
 
 use crate::client::{Remote, idempotency_key};
 use crate::home;
-use crate::output::note;
+use crate::output::{changed, note};
 use crate::progress::Progress;
 
 #[derive(clap::Args)]
@@ -46,7 +47,8 @@ impl Arguments {
         meter.notices().into_iter().chain(from_server).for_each(|notice| note(format_args!("note: {notice}")));
         let Loaded { rows, repeated, .. } = loaded?;
         let before = if repeated { " before, under the same idempotency key" } else { "" };
-        note(format_args!("{} loaded into {}{before}", counted(rows as usize, "row"), self.table));
+        let text = format!("{} loaded into {}{before}", counted(rows as usize, "row"), self.table);
+        changed(text, RowCounts { read: rows, inserted: rows, ..RowCounts::default() }, repeated);
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use serac_author::Language;
+use serac_author::{Kind, Language};
 use serac_core::{Error, Result};
 
 use crate::output::note;
@@ -11,12 +11,23 @@ pub struct Arguments {
     dir: PathBuf,
     #[arg(long, value_enum, default_value = "rust")]
     lang: Lang,
+    #[arg(long, value_enum, default_value = "task")]
+    kind: World,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Lang {
     Rust,
     Python,
+    Typescript,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum World {
+    /// The logic of a merge
+    Task,
+    /// Functions that SQL can call
+    Function,
 }
 
 impl Arguments {
@@ -24,9 +35,14 @@ impl Arguments {
         let language = match self.lang {
             Lang::Rust => Language::Rust,
             Lang::Python => Language::Python,
+            Lang::Typescript => Language::TypeScript,
         };
-        serac_author::create(&self.dir, language).map_err(|error| Error::invalid(error.to_string()))?;
-        note(format_args!("Made a task in {0}. Try it with: serac test {0}", self.dir.display()));
+        let (kind, made) = match self.kind {
+            World::Task => (Kind::Task, "a task"),
+            World::Function => (Kind::Function, "a function"),
+        };
+        serac_author::create(&self.dir, language, kind).map_err(|error| Error::invalid(error.to_string()))?;
+        note(format_args!("Made {made} in {0}. Try it with: serac test {0}", self.dir.display()));
         Ok(())
     }
 }

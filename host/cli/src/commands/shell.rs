@@ -33,7 +33,7 @@ pub async fn run(backend: &mut Backend, variables: &Variables, format: Format) -
         if is_complete(&text) {
             let script = std::mem::take(&mut text);
             _ = editor.add_history_entry(script.trim_end()).and_then(|_| editor.append_history(&history));
-            if let Err(error) = backend.run(Script { text: &script, variables, format, idempotency_key: None }).await {
+            if let Err(error) = backend.run(Script::new(&script, variables, format)).await {
                 note(format_args!("error: {error}"));
             }
         }

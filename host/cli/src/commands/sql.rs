@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use serac_core::{Result, units};
-use serac_sql::Session;
+use serac_sql::{InputFiles, Session};
 
 use super::shell;
 use crate::backend::{Backend, Script};
@@ -25,8 +25,17 @@ pub struct Arguments {
     /// The text that `:NAME` stands for. It is never read as SQL. May be repeated
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variables::parse)]
     variables: Vec<(String, String)>,
+    /// An Arrow file of one row, whose columns are typed values for `:NAME`
+    #[arg(long, value_name = "FILE")]
+    parameters: Option<PathBuf>,
+    /// An Arrow file, which statements read as the temporary view NAME. May be repeated
+    #[arg(long, value_name = "NAME=FILE", value_parser = name_and_file)]
+    data: Vec<(String, PathBuf)>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
+    /// Print only the last statement's rows
+    #[arg(long)]
+    last: bool,
     /// If the same statements are sent again with this key, the rows that they have written are not written twice
     #[arg(long, value_name = "KEY", value_parser = idempotency_key)]
     idempotency_key: Option<String>,
@@ -56,13 +65,18 @@ impl Procedure {
         };
         let named: Vec<_> = arguments.keys().map(|name| format!("`{name}` => :`{name}`")).collect();
         let text = &format!("CALL system.{name}({})", named.join(", "));
-        backend.run(Script { text, variables: &arguments.into(), format: self.format, idempotency_key: None }).await
+        backend.run(Script::new(text, &arguments.into(), self.format)).await
     }
 }
 
 /// A script may begin with a comment, which looks like a flag but for its line break.
 fn statements(text: &str) -> Result<String, &'static str> {
     if text.starts_with('-') && !text.contains('\n') { Err("there is no such flag") } else { Ok(text.into()) }
+}
+
+fn name_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let both = text.split_once('=').filter(|(name, _)| !name.is_empty());
+    both.map(|(name, file)| (name.into(), file.into())).ok_or("write NAME=FILE")
 }
 
 impl Arguments {
@@ -72,15 +86,17 @@ impl Arguments {
             None => Backend::Here(Session::new(&self.placement.place(home::engine(self.memory)?, None)?).into()),
         };
         let variables = Arc::new(self.variables.into_iter().collect());
+        let inputs = InputFiles { data: self.data, parameters: self.parameters };
         let script = match (self.text, self.file) {
             (Some(text), _) => text,
             (_, Some(file)) => serac_ingest::read_text(&file)?,
-            _ if std::io::stdin().is_terminal() && self.idempotency_key.is_none() => {
+            _ if std::io::stdin().is_terminal() && self.idempotency_key.is_none() && inputs.is_empty() => {
                 return shell::run(&mut backend, &variables, self.format).await;
             }
             _ => piped_text()?,
         };
         let idempotency_key = self.idempotency_key.as_deref();
-        backend.run(Script { text: &script, variables: &variables, format: self.format, idempotency_key }).await
+        let plain = Script::new(&script, &variables, self.format);
+        backend.run(Script { idempotency_key, inputs, prints_last: self.last, ..plain }).await
     }
 }

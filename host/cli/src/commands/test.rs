@@ -12,11 +12,18 @@ use crate::output::line;
 pub struct Arguments {
     #[command(flatten)]
     task: super::build::Arguments,
+    /// Test this component, from any language, and build nothing
+    #[arg(long, value_name = "FILE")]
+    component: Option<PathBuf>,
 }
 
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
-        let component = self.task.build()?;
+        let component = match self.component {
+            Some(file) => file,
+            None => self.task.build()?,
+        };
+        serac_task::component(&component.to_string_lossy(), Path::new(""))?.inspect()?;
         let folder = self.task.dir.join("tests");
         let cases = cases_in(&folder);
         let (engine, _scratch) = home::scratch()?;

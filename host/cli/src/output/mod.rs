@@ -2,6 +2,7 @@
 //!
 //! Values, names and messages come from tables that others write, so nothing is printed but through here.
 
+mod messages;
 mod rows;
 mod table;
 
@@ -11,6 +12,7 @@ use std::io::{ErrorKind, IsTerminal, Write};
 
 use serac_core::{Error, Result};
 
+pub use self::messages::{Log, Messages, changed, failure, note};
 pub use self::rows::{Format, begin_file, rows};
 
 /// Whether a terminal would obey the character, or reorder the text around it, and not show it.
@@ -33,25 +35,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     shown.into()
-}
-
-pub fn note(text: impl Display) {
-    // There is nowhere left to report a failure to write an error.
-    _ = Log.write_all(format!("{text}\n").as_bytes());
-}
-
-/// Standard error, for whole lines.
-pub struct Log;
-
-impl Write for Log {
-    fn write(&mut self, line: &[u8]) -> std::io::Result<usize> {
-        std::io::stderr().write_all(printable(&String::from_utf8_lossy(line)).as_bytes())?;
-        Ok(line.len())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        std::io::stderr().flush()
-    }
 }
 
 /// `false` means that the reader has gone, as `head` does. The statements that follow must still run.

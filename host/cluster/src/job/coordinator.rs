@@ -1,6 +1,6 @@
 //! A job's rounds, from the machine that will publish it. It sees descriptions of files, and no row.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -13,7 +13,7 @@ use serac_merge::stages::{BUCKETS, Output, PREVIEWED_ROWS};
 use serac_merge::{Context, Job, Rejects, Remote, Step};
 use serac_sandbox::{Component, RunLog};
 use serac_spark::{Error, Result};
-use serac_sql::{Cluster, PlannedFrom, PlannedLogic};
+use serac_sql::{Cluster, DeclaredFunctions, PlannedFrom, PlannedLogic};
 use uuid::Uuid;
 
 use super::positions::StoredPositions;
@@ -32,6 +32,7 @@ struct Dispatch {
     transport: Arc<dyn Transport>,
     recipe: Recipe,
     guest: Option<(Component, Limits, RunLog)>,
+    functions: DeclaredFunctions,
 }
 
 struct Rounds<'a> {
@@ -42,7 +43,7 @@ struct Rounds<'a> {
     staging: &'a Staging,
     lease: &'a dyn Lease,
     is_dry: bool,
-    component: Option<String>,
+    components: BTreeMap<String, String>,
     pieces: usize,
     executors: HashSet<Uuid>,
     deleted: Vec<StoredPositions>,
@@ -71,8 +72,9 @@ impl Cluster for Coordinator {
                 Some((logic.component.clone(), logic.limits.clone(), guest.log.clone()))
             }
         };
+        let functions = planned.functions.clone();
         let recipe = Recipe::new(job, context, planned)?;
-        Ok(Some(Arc::new(Dispatch { transport: self.transport.clone(), recipe, guest })))
+        Ok(Some(Arc::new(Dispatch { transport: self.transport.clone(), recipe, guest, functions })))
     }
 }
 
@@ -93,7 +95,7 @@ impl Remote for Dispatch {
             staging,
             lease: &*lease,
             is_dry,
-            component: None,
+            components: BTreeMap::new(),
             pieces,
             executors: HashSet::new(),
             deleted: Vec::new(),
@@ -108,12 +110,20 @@ impl Remote for Dispatch {
 }
 
 impl Rounds<'_> {
-    async fn run(&mut self) -> Result<()> {
-        if let Some((component, ..)) = &self.dispatch.guest
-            && builtin(component.name(), component.digest()).is_none()
-        {
-            self.component = Some(self.lease.write(component.bytes().into()).await?);
+    async fn send_components(&mut self) -> Result<()> {
+        let Dispatch { guest, functions, .. } = self.dispatch;
+        let of_task = guest.iter().map(|(component, ..)| component);
+        for component in of_task.chain(functions.values().map(|function| &function.component)) {
+            let digest = component.digest();
+            if builtin(component.name(), digest).is_none() && !self.components.contains_key(digest) {
+                self.components.insert(digest.into(), self.lease.write(component.bytes().into()).await?);
+            }
         }
+        Ok(())
+    }
+
+    async fn run(&mut self) -> Result<()> {
+        self.send_components().await?;
         for (step, kind) in self.job.steps.iter().enumerate() {
             let Step::Merge(merge) = kind else {
                 self.context.meter.enter(Stage::Apply);
@@ -164,7 +174,7 @@ impl Rounds<'_> {
         let order = Order {
             build: build()?,
             recipe: self.recipe.clone(),
-            component: self.component.clone(),
+            components: self.components.clone(),
             is_dry: self.is_dry,
             pieces: self.pieces,
             scratch_folder: self.lease.folder().into(),
@@ -193,7 +203,8 @@ impl Rounds<'_> {
         is_within_limits.map(|()| passed)
     }
 
-    fn count(&self, PieceUsage { guest, scanned, traffic, volume }: PieceUsage, bytes_shuffled: u64) -> Result<()> {
+    fn count(&self, spent: PieceUsage, bytes_shuffled: u64) -> Result<()> {
+        let PieceUsage { guest, functions, scanned, traffic, volume } = spent;
         self.context.meter.count_cluster_use(|used| {
             used.executors = used.executors.max(self.executors.len());
             used.pieces += 1;
@@ -201,9 +212,21 @@ impl Rounds<'_> {
         });
         self.context.meter.scans.add(&scanned);
         self.context.lake.count(traffic, volume);
-        let Some(((component, limits, log), account)) = self.dispatch.guest.as_ref().zip(guest) else { return Ok(()) };
-        log.add(&account, limits)
-            .map_err(|error| Error(error.into()).context(format!("component {}", component.name())))
+        let add = |component: &Component, limits: &Limits, log: &RunLog, account| {
+            log.add(&account, limits)
+                .map_err(|error| Error(error.into()).context(format!("component {}", component.name())))
+        };
+        // All are counted, also after one that is over a limit.
+        let mut outcome = Ok(());
+        if let Some(((component, limits, log), account)) = self.dispatch.guest.as_ref().zip(guest) {
+            outcome = add(component, limits, log, account);
+        }
+        for (name, account) in functions {
+            let function = self.dispatch.functions.get(&name).ok_or_else(differs)?;
+            let log = self.context.meter.function_log(&name, &function.component, &function.limits);
+            outcome = outcome.and(add(&function.component, &function.limits, &log, account));
+        }
+        outcome
     }
 
     async fn add(&mut self, made: PieceOutput) -> Result<NextInput> {
@@ -216,6 +239,7 @@ impl Rounds<'_> {
             result.rejects = result.rejects.take().into_iter().chain([staged]).reduce(|earlier, new| earlier.and(new));
         }
         result.counts = result.counts + made.counts;
+        result.counters.add(&made.counters);
         for row in made.preview {
             if result.preview.iter().filter(|shown| shown.action == row.action).count() < PREVIEWED_ROWS {
                 result.preview.push(row);

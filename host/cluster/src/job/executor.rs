@@ -19,7 +19,7 @@ use uuid::Uuid;
 
 use super::positions::StoredPositions;
 use super::protocol::{Answer, NextInput, Order, Piece, PieceOutput, PieceUsage, Work, build, unreadable};
-use super::recipe::differs;
+use super::recipe::{Components, differs};
 use super::shuffle::Shuffled;
 use super::stages::{self, Stage};
 
@@ -64,16 +64,16 @@ impl Executor {
         let recipe = &order.recipe;
         let meter = Arc::<Meter>::default();
         let engine = self.engine.over(recipe.lake.open(self.engine.lake().config()).await?);
-        let scope = recipe.scope(&engine, &meter);
         let log = recipe.new_log();
         let work = async {
             let scratch = Scratch::open(&order.scratch_folder, self.engine.lake().config(), engine.lake())?;
             let scratch = scratch.for_lease(order.lease);
-            let component = match &order.component {
-                Some(location) => Some(scratch.storage().read(location).await?.into()),
-                None => None,
-            };
-            let job = stop.interrupt(Box::pin(recipe.plan(&scope, component, log.as_ref()))).await?;
+            let mut components = Components::default();
+            for (digest, location) in &order.components {
+                components.0.insert(digest.clone(), scratch.storage().read(location).await?);
+            }
+            let scope = recipe.scope(&engine, &meter, &components, stop)?;
+            let job = stop.interrupt(Box::pin(recipe.plan(&scope, &components, log.as_ref()))).await?;
             let staging = Staging::new(job.target.table.storage());
             let piece = Piece { index, of: order.pieces };
             let piece_run = PieceRun { order: &order, piece, job: &job, scope: &scope, staging, scratch };
@@ -87,7 +87,9 @@ impl Executor {
         let lake = engine.lake();
         let guest = log.map(|log| log.account());
         let volume = (lake.volume().bytes_read(), lake.volume().bytes_written());
-        *spent = PieceUsage { guest, scanned: meter.scans.totals(), traffic: lake.traffic(), volume };
+        let functions = meter.functions().into_iter();
+        let functions = functions.filter_map(|used| Some((used.names.first()?.clone(), used.log.account()))).collect();
+        *spent = PieceUsage { guest, functions, scanned: meter.scans.totals(), traffic: lake.traffic(), volume };
         made
     }
 }
@@ -118,7 +120,7 @@ impl PieceRun<'_> {
             write_with(self.job, self.scope, &self.staging, self.order.is_dry, fill).await?;
         self.staging.sync().await?;
 
-        let Output { result: WriteResult { counts, rejects, preview, .. }, data_files, removals } = output;
+        let Output { result: WriteResult { counts, counters, rejects, preview, .. }, data_files, removals } = output;
         let table = &self.job.target.table;
         let has_files = !(data_files.is_empty() && removals.added.is_empty() && removals.removed.is_empty());
         let record = match has_files && table.parsed_property(FEED_PROPERTY)? == Some(true) {
@@ -131,6 +133,7 @@ impl PieceRun<'_> {
             updated: self.store(updated).await?,
             record,
             counts,
+            counters,
             preview,
             rejects,
             data_files,

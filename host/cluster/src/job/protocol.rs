@@ -1,10 +1,11 @@
 //! What the coordinator and the executors say to each other. Both are the same build, so the form is free to change.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, Int64Array, StringArray};
-use serac_core::report::{Preview, RowCounts, Scanned, Traffic};
+use serac_core::report::{Counters, Preview, RowCounts, Scanned, Traffic};
 use serac_lake::progress::StagedRejects;
 use serac_lake::{ContentFile, Entry};
 use serac_merge::stages::hashed;
@@ -21,8 +22,8 @@ use super::shuffle::Shuffled;
 pub struct Order {
     pub build: String,
     pub recipe: Arc<Recipe>,
-    /// Where the component is, unless it is built in.
-    pub component: Option<String>,
+    /// Where each component that is not built in is, by its digest.
+    pub components: BTreeMap<String, String>,
     pub is_dry: bool,
     pub pieces: usize,
     pub scratch_folder: String,
@@ -71,6 +72,8 @@ pub struct Answer {
 #[derive(Default, Deserialize, Serialize)]
 pub struct PieceUsage {
     pub guest: Option<Account>,
+    /// For each component of functions, with the name of one of them.
+    pub functions: Vec<(String, Account)>,
     pub scanned: Scanned,
     pub traffic: Traffic,
     /// Bytes read, and written.
@@ -85,6 +88,7 @@ pub struct PieceOutput {
     /// Where its change record is.
     pub record: Option<String>,
     pub counts: RowCounts,
+    pub counters: Counters,
     pub preview: Vec<Preview>,
     pub rejects: Option<StagedRejects>,
     pub data_files: Vec<ContentFile>,

@@ -1,10 +1,12 @@
 //! All that an executor needs to plan the job that the coordinator planned.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use bytes::Bytes;
 use serac_core::names::Case;
-use serac_core::{ErrorKind, SnapshotId, TableName};
+use serac_core::{Cancellation, ErrorKind, SnapshotId, TableName};
 use serac_lake::PinnedLake;
 use serac_lake::spec::SchemaRef;
 use serac_merge::{Context, Guest, Job, Meter, Rejects, Target};
@@ -12,7 +14,9 @@ use serac_sandbox::{Component, RunLog};
 use serac_source::PinnedInterval;
 use serac_source::iceberg::unpin;
 use serac_spark::{Error, Result, Settings, Sql};
-use serac_sql::{Binder, ComponentLogic, Engine, PlannedFrom, PlannedLogic, Scope, Selection, Tracked, planner};
+use serac_sql::{
+    Binder, ComponentFunction, ComponentLogic, Engine, PlannedFrom, PlannedLogic, Scope, Selection, Tracked, planner,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -22,6 +26,7 @@ pub struct Recipe {
     now: SystemTime,
     tracked: Option<(PinnedInterval, Selection, Option<String>)>,
     logic: Logic,
+    functions: BTreeMap<String, ComponentFunction<Pinned>>,
     /// The target's, as the job leaves it.
     schema: SchemaRef,
 }
@@ -34,11 +39,38 @@ enum Logic {
 
 #[derive(Clone, Deserialize, Serialize)]
 struct ComponentRun {
-    /// With the component's name and digest. It has a `source`.
-    logic: ComponentLogic<(String, String)>,
+    /// It has a `source`.
+    logic: ComponentLogic<Pinned>,
     run_id: String,
     /// With the source's snapshot, the most rows, and what the table calls the task.
     rejects: Option<(TableName, Option<SnapshotId>, Option<u64>, String)>,
+}
+
+#[derive(Clone, Deserialize, Serialize)]
+struct Pinned {
+    name: String,
+    digest: String,
+}
+
+impl Pinned {
+    fn of(component: &Component) -> Self {
+        Self { name: component.name().into(), digest: component.digest().into() }
+    }
+}
+
+/// The bytes of those that are not built in, by their digests.
+#[derive(Default)]
+pub(super) struct Components(pub BTreeMap<String, Bytes>);
+
+impl Components {
+    fn get(&self, Pinned { name, digest }: &Pinned) -> Result<Component> {
+        let component = match self.0.get(digest) {
+            Some(bytes) => Some(Component::new(name, bytes.clone())),
+            None => builtin(name, digest),
+        };
+        let wrong = || Error::new(ErrorKind::Component, format!("component {name} does not have the digest {digest}"));
+        component.filter(|found| found.digest() == digest).ok_or_else(wrong)
+    }
 }
 
 /// The built-in component of this name, if that is what the digest is of.
@@ -56,12 +88,18 @@ impl Recipe {
         let logic = match planned.logic {
             PlannedLogic::Sql(sql) => Logic::Sql(sql.clone()),
             PlannedLogic::Component { logic, run_id, .. } => Logic::Component(Box::new(ComponentRun {
-                logic: logic.with((logic.component.name().into(), logic.component.digest().into())),
+                logic: logic.with(Pinned::of(&logic.component)),
                 run_id: run_id.into(),
                 rejects: job.rejects.as_ref().map(|rejects| {
                     (rejects.table.name().clone(), rejects.source_snapshot, rejects.max, rejects.writer.clone())
                 }),
             })),
+        };
+        let cpu_time_left = serac_sandbox::cpu_time_left();
+        let pinned = |(name, function): (String, ComponentFunction)| {
+            let mut function = function.with(Pinned::of(&function.component));
+            function.limits.cpu_time = cpu_time_left;
+            (name, function)
         };
         Ok(Self {
             lake,
@@ -71,6 +109,7 @@ impl Recipe {
                 .tracked
                 .and_then(|it| Some((it.interval.pinned()?, it.selection.clone(), it.alias.clone()))),
             logic,
+            functions: planned.functions.into_iter().map(pinned).collect(),
             schema: job.target.table.schema().clone(),
         })
     }
@@ -92,40 +131,44 @@ fn check_names(lake: &PinnedLake, case: Case) -> Result<()> {
 
 /// For an executor.
 impl Recipe {
-    pub(super) fn scope(&self, engine: &Engine, meter: &Arc<Meter>) -> Scope {
-        let mut scope = Scope::new(engine, &self.settings, meter);
+    pub(super) fn scope(
+        &self,
+        engine: &Engine,
+        meter: &Arc<Meter>,
+        components: &Components,
+        stop: &Cancellation,
+    ) -> Result<Scope> {
+        let mut functions = BTreeMap::new();
+        for (name, function) in &self.functions {
+            functions.insert(name.clone(), function.with(components.get(&function.component)?));
+        }
+        let mut scope = Scope::new(engine, &self.settings, meter).with_functions(functions);
         scope.context.now = self.now.into();
-        scope
+        scope.context.cancellation = stop.clone();
+        Ok(scope)
     }
 
     pub(super) fn new_log(&self) -> Option<RunLog> {
         if let Logic::Component(run) = &self.logic { Some(RunLog::new(&run.logic.limits)) } else { None }
     }
 
-    /// `component` has the bytes of one that is not built in.
-    pub(super) async fn plan(&self, scope: &Scope, component: Option<Vec<u8>>, log: Option<&RunLog>) -> Result<Job> {
+    pub(super) async fn plan(&self, scope: &Scope, components: &Components, log: Option<&RunLog>) -> Result<Job> {
         let mut binder = Binder::new(scope);
         if let Some((interval, selection, alias)) = self.tracked.clone() {
             binder.track(Tracked { interval: unpin(&interval, &scope.lake).await?, selection, alias });
         }
         let job = match &self.logic {
             Logic::Sql(sql) => planner::plan(&mut binder, sql).await?.ok_or_else(differs)?,
-            Logic::Component(run) => run.plan(&mut binder, component, log.ok_or_else(differs)?).await?,
+            Logic::Component(run) => run.plan(&mut binder, components, log.ok_or_else(differs)?).await?,
         };
         if job.target.table.schema().as_struct() == self.schema.as_struct() { Ok(job) } else { Err(differs()) }
     }
 }
 
 impl ComponentRun {
-    async fn plan(&self, binder: &mut Binder, bytes: Option<Vec<u8>>, log: &RunLog) -> Result<Job> {
+    async fn plan(&self, binder: &mut Binder, components: &Components, log: &RunLog) -> Result<Job> {
         let (table, branch) = binder.target(&Sql::table_name(&self.logic.target)).await?;
-        let (name, digest) = &self.logic.component;
-        let component = match bytes {
-            Some(bytes) => Some(Component::new(name, bytes)),
-            None => builtin(name, digest),
-        };
-        let wrong = || Error::new(ErrorKind::Component, format!("component {name} does not have the digest {digest}"));
-        let logic = self.logic.with(component.filter(|found| found.digest() == digest).ok_or_else(wrong)?);
+        let logic = self.logic.with(components.get(&self.logic.component)?);
 
         let scope = binder.scope.clone();
         let task =

@@ -54,6 +54,11 @@ const SHORT_TEXT_BYTES: usize = 1000;
 const LONG_TEXT_BYTES: usize = 6000;
 
 impl Error {
+    /// Whether one row's values may be the cause, so that other rows could pass.
+    pub fn is_of_a_row(&self) -> bool {
+        self.kind == ErrorKind::BadValue || self.details.is_from_guest
+    }
+
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let max_bytes = match kind {
             ErrorKind::BadValue | ErrorKind::RepeatedKey => SHORT_TEXT_BYTES,

@@ -1,5 +1,6 @@
 //! What a run did. The serialized form is stable.
 
+mod counters;
 mod measures;
 mod progress;
 
@@ -8,6 +9,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::counters::{Counters, MAX_COUNTERS};
 pub use self::measures::{ClusterUse, LimitUse, RowCounts, Scanned, Stage, Traffic};
 pub use self::progress::{Partial, SourceKind, SourceProgress, Standing, WriteState};
 use crate::spec::TaskOutline;
@@ -62,6 +64,9 @@ pub struct TaskReport {
     pub cluster: Option<ClusterUse>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub component: Option<ComponentReport>,
+    /// One for each component whose functions the task's SQL names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<ComponentReport>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub preview: Vec<Preview>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -126,6 +131,12 @@ pub struct ComponentReport {
     /// Of all its instances.
     #[serde(default)]
     pub cpu_ms: u64,
+    /// For the rows that the report's `rows` count.
+    #[serde(default, skip_serializing_if = "Counters::is_empty")]
+    pub counters: Counters,
+    /// The SQL functions that it computed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
 }
 
 impl Status {

@@ -89,10 +89,18 @@ pub fn parse_limits(written: &toml::Table, ceilings: Option<&Limits>) -> Result<
     changed(Limits::default(), written, ceilings)
 }
 
+pub fn parse_text_limits(written: &BTreeMap<String, String>, ceilings: Option<&Limits>) -> Result<Limits, String> {
+    parse_limits(&as_table(written), ceilings)
+}
+
+fn as_table(written: &BTreeMap<String, String>) -> toml::Table {
+    written.iter().map(|(key, value)| (key.clone(), value.clone().into())).collect()
+}
+
 impl Limits {
     /// The same, but for those that are written here as in a task's `limits`.
     pub fn with(self, written: &BTreeMap<String, String>) -> Result<Self, String> {
-        changed(self, &written.iter().map(|(key, value)| (key.clone(), value.clone().into())).collect(), None)
+        changed(self, &as_table(written), None)
     }
 }
 

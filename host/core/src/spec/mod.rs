@@ -1,6 +1,7 @@
 //! A workload as it is written, and the order and the times at which its tasks start.
 
 mod events;
+mod functions;
 mod limits;
 mod maintenance;
 mod notify;
@@ -12,7 +13,8 @@ mod variables;
 mod workload;
 
 pub use self::events::Events;
-pub use self::limits::{Limits, parse_limits};
+pub use self::functions::{FunctionKeys, FunctionSpec, function_name};
+pub use self::limits::{Limits, parse_limits, parse_text_limits};
 pub use self::maintenance::{History, Maintenance};
 pub use self::notify::{Notify, Webhook};
 pub use self::outline::{Outline, RetryPolicy, TaskOutline};

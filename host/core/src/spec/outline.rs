@@ -24,6 +24,8 @@ pub struct Outline {
     pub notify: Option<Notify>,
     /// Each comes after those that it waits for.
     pub steps: Vec<TaskOutline>,
+    /// The components of its `[functions]`, as they are written.
+    pub function_components: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,11 +74,17 @@ impl Spec {
             maintenance: self.maintenance.as_ref().map(|written| written.parsed()).transpose()?,
             notify: self.notify.as_ref().map(|written| written.parsed()).transpose()?,
             steps: in_order(self.task.iter().map(|task| task.step()).collect())?,
+            function_components: self.functions.values().map(|function| function.keys().component).collect(),
         })
     }
 }
 
 impl Outline {
+    /// Those of its tasks and of its functions, as they are written.
+    pub fn components(&self) -> impl Iterator<Item = &String> {
+        self.steps.iter().flat_map(|step| &step.component).chain(&self.function_components)
+    }
+
     /// The task with this name, or with no name the only one.
     pub fn step(&self, name: Option<&str>) -> Result<&TaskOutline> {
         let names = || self.steps.iter().map(|step| step.name.as_str()).collect::<Vec<_>>().join(", ");

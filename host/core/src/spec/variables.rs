@@ -87,6 +87,9 @@ impl Spec {
         let mut resolver = self.resolver(given)?;
         resolver.expand(&mut self.name).map_err(|error| error.context("`name`"))?;
         [&mut self.id, &mut self.compute].into_iter().flatten().try_for_each(|text| resolver.expand(text))?;
+        for (name, function) in &mut self.functions {
+            resolver.expand(function.component_mut()).map_err(|error| error.context(format!("function `{name}`")))?;
+        }
         for task in &mut self.task {
             let expanded = task.names_and_places().into_iter().try_for_each(|text| resolver.expand(text));
             expanded.map_err(|error| error.context(format!("task `{}`", task.name)))?;

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::TaskSpec;
 use super::maintenance::MaintenanceSpec;
 use super::notify::NotifySpec;
+use super::{FunctionSpec, TaskSpec};
 use crate::{Error, Result};
 
 /// A workload, with the keys of a workload file.
@@ -32,6 +32,9 @@ pub struct Spec {
     #[serde(default)]
     #[schema(value_type = Object)]
     pub(crate) vars: toml::Table,
+    /// The component functions that its SQL may call, by their names there.
+    #[serde(default)]
+    pub functions: BTreeMap<String, FunctionSpec>,
     pub task: Vec<TaskSpec>,
     /// Of the variables that it uses, once it is resolved.
     #[serde(skip)]

@@ -7,7 +7,6 @@ use arrow::array::{AsArray, UInt32Array};
 use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::Int64Type;
 use async_trait::async_trait;
-use serac_core::ErrorKind;
 use serac_spark::{Error, Result};
 
 use crate::decide::{Decider, Repeats};
@@ -61,7 +60,7 @@ impl Decider for Blaming {
         let trial = worker_sink.on_trial();
         let sink = if self.failures.has_new() { &trial } else { worker_sink };
         let error = match self.inner.decide(side, pairs.clone(), sink).await {
-            Err(error) if side != Side::TargetOnly && may_be_of_a_row(&error) => error,
+            Err(error) if side != Side::TargetOnly && error.is_of_a_row() => error,
             outcome => return outcome,
         };
         // Otherwise each half would read its columns again.
@@ -71,10 +70,6 @@ impl Decider for Blaming {
         let found = Search { blaming: self, side, trial }.through(pairs).await?;
         if found > 0 { Ok(()) } else { Err(error) }
     }
-}
-
-fn may_be_of_a_row(error: &Error) -> bool {
-    error.kind == ErrorKind::BadValue || error.details.is_from_guest
 }
 
 impl Search<'_> {
@@ -125,7 +120,7 @@ impl Search<'_> {
             return Ok(None);
         }
         match self.blaming.inner.decide(self.side, pairs.clone(), &self.trial).await {
-            Err(error) if may_be_of_a_row(&error) => Ok(Some(error)),
+            Err(error) if error.is_of_a_row() => Ok(Some(error)),
             outcome => outcome.map(|()| None),
         }
     }

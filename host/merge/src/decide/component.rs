@@ -18,7 +18,7 @@ use tokio::sync::Mutex;
 use super::{Decider, Repeats};
 use crate::Side;
 use crate::actions::{RejectStage, RowActions, Value};
-use crate::formula::Input;
+use crate::formula::{Formula, Input};
 use crate::pairs::Pairs;
 use crate::write::WorkerSink;
 
@@ -50,6 +50,8 @@ pub struct ComponentDecider {
     source: SchemaRef,
     /// The source columns that describe a rejected row.
     shown: Vec<usize>,
+    /// Of the target rows that no source row matches, it is given those for which this holds.
+    target_filter: Option<Formula>,
     /// One for each worker, opened when it is first needed.
     instances: Vec<Mutex<Option<Instance>>>,
 }
@@ -68,31 +70,43 @@ impl ComponentDecider {
             context.keys.iter().map(|(column, _)| *column).chain(plan.source_columns.clone()).collect();
         shown.extend((0..source.fields().len()).filter(|_| keeps_rejects));
         let instances = [Some(first)].into_iter().chain((1..workers).map(|_| None)).map(Mutex::new).collect();
-        Ok(Self { guest: guest.clone(), context, plan, source, shown: shown.into_iter().collect(), instances })
+        Ok(Self {
+            guest: guest.clone(),
+            context,
+            plan,
+            source,
+            shown: shown.into_iter().collect(),
+            target_filter: None,
+            instances,
+        })
     }
 
-    async fn batch(&self, pairs: &mut Pairs) -> Result<TaskBatch> {
-        let source_fields = self.context.source.fields();
-        let target_fields = self.context.target.fields();
-        let mut source = pairs.get(&inputs(&self.plan.source_columns, Input::Source)).await?;
-        for (values, column) in source.iter_mut().zip(&self.plan.source_columns) {
-            *values = Assignment { case: Case::Sensitive, zone: Zone::UTC, is_evolving: false }.apply(
-                values,
-                self.source.field(*column),
-                &source_fields[*column],
-            )?;
-        }
+    #[must_use]
+    pub fn with_target_filter(self, filter: Formula) -> Self {
+        Self { target_filter: Some(filter), ..self }
+    }
+
+    async fn batch(&self, side: Side, pairs: &mut Pairs) -> Result<TaskBatch> {
+        let has_source = side != Side::TargetOnly;
+        let source = match has_source {
+            true => self.source_values(pairs).await?,
+            false => nulls(&self.context.source, &self.plan.source_columns, pairs.len),
+        };
         let (matched, target) = if pairs.target.is_some() {
             (BooleanBuffer::new_set(pairs.len), pairs.get(&inputs(&self.plan.target_columns, Input::Target)).await?)
         } else {
-            let nulls = self
-                .plan
-                .target_columns
-                .iter()
-                .map(|column| new_null_array(target_fields[*column].data_type(), pairs.len));
-            (BooleanBuffer::new_unset(pairs.len), nulls.collect())
+            (BooleanBuffer::new_unset(pairs.len), nulls(&self.context.target, &self.plan.target_columns, pairs.len))
         };
-        Ok(TaskBatch { matched, repeats: pairs.repeats.clone(), source, target })
+        Ok(TaskBatch { has_source, matched, repeats: pairs.repeats.clone(), source, target })
+    }
+
+    async fn source_values(&self, pairs: &mut Pairs) -> Result<Vec<ArrayRef>> {
+        let assignment = Assignment { case: Case::Sensitive, zone: Zone::UTC, is_evolving: false };
+        let mut source = pairs.get(&inputs(&self.plan.source_columns, Input::Source)).await?;
+        for (values, column) in source.iter_mut().zip(&self.plan.source_columns) {
+            *values = assignment.apply(values, self.source.field(*column), self.context.source.field(*column))?;
+        }
+        Ok(source)
     }
 
     async fn call(&self, worker: usize, batch: &TaskBatch) -> Result<Actions> {
@@ -173,6 +187,10 @@ impl ComponentDecider {
     }
 }
 
+fn nulls(schema: &Schema, columns: &[usize], rows: usize) -> Vec<ArrayRef> {
+    columns.iter().map(|column| new_null_array(schema.field(*column).data_type(), rows)).collect()
+}
+
 fn inputs(columns: &[usize], side: fn(usize) -> Input) -> Vec<Input> {
     columns.iter().copied().map(side).collect()
 }
@@ -184,7 +202,7 @@ impl Decider for ComponentDecider {
     }
 
     fn takes(&self, side: Side) -> bool {
-        side != Side::TargetOnly
+        side != Side::TargetOnly || self.plan.takes_unmatched_target
     }
 
     /// An insert that copies nothing has a NULL there, which matches no row.
@@ -197,14 +215,18 @@ impl Decider for ComponentDecider {
         if self.plan.takes_repeats { Repeats::Grouped } else { Repeats::NoneOfAKey }
     }
 
-    async fn decide(&self, _: Side, mut pairs: Pairs, worker_sink: &WorkerSink) -> Result<()> {
+    async fn decide(&self, side: Side, mut pairs: Pairs, worker_sink: &WorkerSink) -> Result<()> {
+        if let Some(filter) = self.target_filter.as_ref().filter(|_| side == Side::TargetOnly) {
+            (pairs, _) = pairs.split_by(filter).await?;
+        }
         // All pairs are fetched at once, so that no page is decoded twice.
-        let whole = self.batch(&mut pairs).await?;
+        let whole = self.batch(side, &mut pairs).await?;
         let fitting = runs_of(&[whole.source, whole.target].concat(), pairs.len, BATCH_BYTES);
         let ends = fitting.into_iter().flat_map(|run| run.clone().step_by(BATCH_ROWS).skip(1).chain([run.end]));
         for mut piece in pairs.cut_at(ends)? {
-            let batch = self.batch(&mut piece).await?;
-            let Actions { actions, values, rejects } = self.call(worker_sink.worker, &batch).await?;
+            let batch = self.batch(side, &mut piece).await?;
+            let Actions { actions, values, rejects, counters } = self.call(worker_sink.worker, &batch).await?;
+            worker_sink.count(&counters);
             let mut groups: BTreeMap<_, Vec<Action>> = BTreeMap::new();
             for run in actions.chunk_by(|a, b| kind(a) == kind(b)) {
                 groups.entry(kind(&run[0])).or_default().extend(run);

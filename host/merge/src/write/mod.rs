@@ -10,7 +10,7 @@ mod sink;
 use std::sync::Arc;
 
 use arrow::array::RecordBatch;
-use serac_core::report::{Preview, RowCounts};
+use serac_core::report::{Counters, Preview, RowCounts};
 use serac_lake::changes::ChangeType;
 use serac_lake::progress::StagedRejects;
 use serac_lake::spec::NestedFieldRef;
@@ -35,6 +35,7 @@ pub use self::sink::{PREVIEWED_ROWS, Sink, WorkerSink};
 #[derive(Clone, Debug, Default)]
 pub struct WriteResult {
     pub counts: RowCounts,
+    pub counters: Counters,
     pub rejects: Option<StagedRejects>,
     /// The columns by which a merge searched its target, if its new files are worth indexing by them.
     pub key: Vec<NestedFieldRef>,

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use arrow::array::{ArrayRef, RecordBatch};
 use roaring::RoaringTreemap;
 use serac_core::lock;
-use serac_core::report::Preview;
+use serac_core::report::{Counters, Preview};
 use serac_lake::Table;
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_field;
@@ -125,6 +125,12 @@ impl Sink {
 impl WorkerSink {
     pub fn count_read(&self, rows: usize) {
         lock(&self.sink.result).counts.read += rows as u64;
+    }
+
+    pub fn count(&self, counters: &Counters) {
+        if !self.is_trial {
+            lock(&self.sink.result).counters.add(counters);
+        }
     }
 
     pub fn columns(&self) -> &[NestedFieldRef] {

@@ -4,16 +4,12 @@ use std::sync::Arc;
 
 use arrow::datatypes::{Field, Schema};
 
-use super::schema::arrow_field;
 use super::{RecordedColumn, Recording};
-use crate::columns::{children, field_type_name};
+use crate::columns::{MAX_NESTING, arrow_field, children, field_type_name};
 use crate::{Error, Result, Seed, TaskContext, wire};
 
 const MARK: &[u8] = b"SERAC-BATCH\n";
 const VERSION: u64 = 2;
-
-/// Deeper than any real schema, and far short of overflowing the stack.
-const MAX_NESTING: usize = 100;
 
 impl Recording {
     pub fn to_bytes(&self) -> Vec<u8> {

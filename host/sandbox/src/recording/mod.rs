@@ -1,7 +1,6 @@
 //! One batch and its context, saved so that a failure can be repeated away from the tables.
 
 mod format;
-mod schema;
 
 use std::fmt;
 use std::fs::File;
@@ -68,6 +67,7 @@ impl Recording {
         let request = self.batch_for(instance.plan()).map_err(|error| error.in_component(task.name()))?;
         let flags = |flag: u8| self.sides.iter().map(|sides| sides & flag != 0).collect();
         let rows = TaskBatch {
+            has_source: self.has_source(),
             matched: flags(side::TARGET),
             repeats: Some(flags(side::REPEAT)),
             source: vec![],
@@ -76,7 +76,15 @@ impl Recording {
         instance.apply_encoded(request, &rows).await.map_err(|error| error.in_component(task.name()))
     }
 
+    fn has_source(&self) -> bool {
+        self.sides.iter().all(|sides| sides & side::SOURCE != 0)
+    }
+
     fn batch_for(&self, plan: &Plan) -> Result<wire::Batch> {
+        if !plan.takes_unmatched_target && !self.has_source() {
+            let message = "it takes no unmatched target rows, and the recorded batch has some";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
         if !plan.takes_repeats && self.sides.iter().any(|sides| sides & side::REPEAT != 0) {
             return Err(Error::new(ErrorKind::Unsupported, "it takes no repeats, and the recorded batch has some"));
         }

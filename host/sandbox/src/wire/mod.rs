@@ -1,8 +1,8 @@
-//! The types of `wit/task.wit`.
+//! The types of `wit/`.
 
 mod rules;
 
-mod generated {
+mod task {
     wasmtime::component::bindgen!({
         path: "wit",
         world: "task",
@@ -11,6 +11,17 @@ mod generated {
     });
 }
 
-pub(crate) use generated::serac::task::types::{Actions, Array, Batch, Context, Field, Plan, TargetFilter};
-pub(crate) use generated::{Task, TaskPre};
-pub(crate) use rules::{kind, refuse_options, side};
+mod function {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "function",
+        exports: { default: async },
+        with: { "serac:task/types": super::task::serac::task::types },
+    });
+}
+
+pub(crate) use function::exports::serac::task::functions::{Arguments, Signature};
+pub(crate) use function::{Function, FunctionIndices};
+pub(crate) use rules::{kind, option, refuse_options, side};
+pub(crate) use task::serac::task::types::{Actions, Array, Batch, Context, Field, Plan, TargetFilter};
+pub(crate) use task::{Task, TaskIndices};

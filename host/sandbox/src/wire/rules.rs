@@ -19,7 +19,12 @@ pub(crate) mod kind {
     pub const WRITE: u8 = 32;
 }
 
-/// This version of the interface defines no option that a guest may set.
+pub(crate) mod option {
+    pub const UNMATCHED_TARGET: &str = "unmatched-target";
+    pub const COUNT_PREFIX: &str = "count:";
+}
+
+/// For the options that are left when the known ones are taken out.
 pub(crate) fn refuse_options(options: &[(String, String)]) -> Result<()> {
     match options.first() {
         None => Ok(()),

@@ -59,9 +59,13 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Document<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
-        let bytes = read(request.into_body(), DOCUMENT_BYTES).await?;
-        parse_json(if bytes.is_empty() { b"{}" } else { &bytes }).map(Self)
+        document(request.into_body()).await.map(Self)
     }
+}
+
+pub async fn document<T: DeserializeOwned>(body: Body) -> Result<T> {
+    let bytes = read(body, DOCUMENT_BYTES).await?;
+    parse_json(if bytes.is_empty() { b"{}" } else { &bytes })
 }
 
 pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

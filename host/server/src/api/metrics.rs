@@ -37,6 +37,11 @@ fn labels(tenant: &str, other: Option<(&'static str, &str)>) -> Labels {
     [("tenant", tenant)].into_iter().chain(other).map(|(key, value)| (key, value.into())).collect()
 }
 
+/// The library writes a label's value as it is, and a task's name may be any text.
+fn escaped(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
+}
+
 fn add_usage(registry: &mut Registry, totals: &[DailyUsage]) {
     let [runs, rows, bytes, queries]: [Family<_, Counter>; 4] = [
         ("runs", "Finished runs"),
@@ -71,6 +76,7 @@ fn add_usage(registry: &mut Registry, totals: &[DailyUsage]) {
 struct WorkloadMetrics {
     runs: Family<Labels, Counter>,
     rejected_rows: Family<Labels, Counter>,
+    counted: Family<Labels, Counter>,
     lag: Family<Labels, Gauge>,
 }
 
@@ -79,17 +85,24 @@ impl WorkloadMetrics {
         Self {
             runs: family(registry, "workload_runs", "A workload's finished runs, without the dry ones"),
             rejected_rows: family(registry, "rejected_rows", "Rows that a workload has rejected"),
+            counted: family(registry, "counted", "What a task's component has counted"),
             lag: family(registry, "lag_seconds", "The age of a workload's oldest unread commit"),
         }
     }
 
     fn add(&self, tenant: &str, workload: &Workload) {
         let own = labels(tenant, Some(("workload", &workload.name)));
-        let Totals { succeeded, failed, cancelled, rejected_rows } = workload.totals;
+        let Totals { succeeded, failed, cancelled, rejected_rows, ref counters } = workload.totals;
         for (status, count) in [("succeeded", succeeded), ("failed", failed), ("cancelled", cancelled)] {
             self.runs.get_or_create(&[own.clone(), vec![("status", status.into())]].concat()).inc_by(count);
         }
         self.rejected_rows.get_or_create(&own).inc_by(rejected_rows);
+        for (task, counters) in counters {
+            for (name, count) in &counters.0 {
+                let more = vec![("task", escaped(task)), ("name", name.clone())];
+                self.counted.get_or_create(&[own.clone(), more].concat()).inc_by(*count);
+            }
+        }
         if let Some(lag) = workload.lag {
             self.lag.get_or_create(&own).set(lag.seconds() as i64);
         }

@@ -6,6 +6,7 @@ mod components;
 mod console;
 mod document;
 mod extract;
+mod large_body;
 mod metrics;
 mod page;
 mod push;

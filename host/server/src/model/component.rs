@@ -26,12 +26,14 @@ pub struct Component {
 pub struct Version {
     pub version: u32,
     pub digest: String,
+    /// Of what it was built from, if it says. A later upload that says the same is this version.
+    pub inputs_digest: Option<String>,
     pub bytes: u64,
     pub interface_version: Option<String>,
     pub created_at: Time,
 }
 
-/// A task's `component`, unless that is built in.
+/// A task's or a function's `component`, unless that is built in.
 #[derive(Clone, Copy, Debug)]
 pub struct Reference<'a> {
     /// Whether it is one that the operator publishes to all tenants.

@@ -167,7 +167,7 @@ impl Run {
         for task in &mut summary.tasks {
             task.preview.clear();
             task.difference.iter_mut().for_each(|difference| difference.rows.clear());
-            task.component.iter_mut().for_each(|component| component.log.clear());
+            task.component.iter_mut().chain(&mut task.functions).for_each(|component| component.log.clear());
         }
         summary
     }

@@ -1,7 +1,7 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use serac_core::report::{SourceProgress, Status, WriteState};
+use serac_core::report::{Counters, MAX_COUNTERS, SourceProgress, Status, WriteState};
 use serac_core::secrets;
 use serac_core::spec::{Outline, Schedule, Spec};
 use serde::{Deserialize, Serialize};
@@ -39,12 +39,15 @@ pub struct Workload {
 }
 
 /// Of its runs that were not dry.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Totals {
     pub succeeded: u64,
     pub failed: u64,
     pub cancelled: u64,
     pub rejected_rows: u64,
+    /// What each task's component has counted.
+    #[serde(default)]
+    pub counters: BTreeMap<String, Counters>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
@@ -118,12 +121,27 @@ impl Workload {
 }
 
 impl Totals {
-    pub fn count(&mut self, run: &Run) {
+    pub fn count(&mut self, run: &Run, outline: &Outline) {
         self.succeeded += u64::from(run.status == Status::Succeeded);
         self.failed += u64::from(run.status == Status::Failed);
         self.cancelled += u64::from(run.status == Status::Cancelled);
         let published = run.tasks.iter().filter(|task| task.write_state == WriteState::Published);
         self.rejected_rows += published.map(|task| task.rows.rejected).sum::<u64>();
+        for task in &run.tasks {
+            let is_kept = matches!(task.write_state, WriteState::Published | WriteState::Unchanged);
+            if let Some(component) = task.component.as_ref().filter(|it| is_kept && !it.counters.is_empty()) {
+                self.add_counters(&task.name, &component.counters);
+            }
+        }
+        self.counters.retain(|task, _| outline.steps.iter().any(|step| step.name == *task));
+    }
+
+    /// Where new names pass the bound, those that this run did not count make room.
+    fn add_counters(&mut self, task: &str, counted: &Counters) {
+        let totals = self.counters.entry(task.into()).or_default();
+        totals.add(counted);
+        let surplus = totals.0.len().saturating_sub(MAX_COUNTERS);
+        totals.0.extract_if(.., |name, _| !counted.0.contains_key(name)).take(surplus).for_each(drop);
     }
 }
 

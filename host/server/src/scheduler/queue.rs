@@ -200,7 +200,7 @@ impl<'a> Queue<'a> {
         let tenant = &self.tenant.name;
         let mut workload = self.db.workload(tenant, &run.workload).await?;
         let outline = workload.outline()?;
-        workload.totals.count(run);
+        workload.totals.count(run, &outline);
         // Only a run in which every tracking task saw its source knows the whole workload's lag.
         let source_of = |name: &str| run.tasks.iter().find(|task| task.name == name)?.source;
         let tracking = outline.steps.iter().filter(|step| step.is_tracking);

@@ -22,10 +22,10 @@ impl Db {
         let only = Some(owner).filter(|owner| *owner != OPERATOR);
         for tenant in self.tenants_with_workloads(only).await? {
             for workload in self.workloads(&tenant, Window::ALL).await? {
-                let steps = workload.outline()?.steps;
+                let outline = workload.outline()?;
                 if only.is_some() {
                     all.push(User { tenant: tenant.clone(), shown: workload.name.clone(), workload });
-                } else if steps.iter().flat_map(|step| &step.component).any(|name| name.starts_with(SHARED_PREFIX)) {
+                } else if outline.components().any(|name| name.starts_with(SHARED_PREFIX)) {
                     all.push(User { tenant: tenant.clone(), shown: format!("{tenant}/{}", workload.name), workload });
                 }
             }
@@ -58,7 +58,7 @@ impl Db {
         self.execute(save.bind(serde_json::to_string(component)?)).await.map(drop)
     }
 
-    /// The uploaded components that a workload's tasks name. A version in `trials` stands for any other of its name.
+    /// The uploaded components that a workload names. A version in `trials` stands for any other of its name.
     pub async fn resolve_components(
         &mut self,
         tenant: &str,
@@ -68,24 +68,34 @@ impl Db {
         let trials: Vec<_> =
             trials.iter().filter_map(|text| Reference::parse(text).transpose()).collect::<Result<_>>()?;
         let mut used: Vec<UsedComponent> = Vec::new();
-        for written in outline.steps.iter().filter_map(|step| step.component.as_ref()) {
+        for written in outline.components() {
             let Some(own) = Reference::parse(written)?.filter(|_| used.iter().all(|known| known.reference != *written))
             else {
                 continue;
             };
             let wanted = trials.iter().copied().find(|trial| trial.is_to_same_component(own)).unwrap_or(own);
-            let component = self.component_or_new(wanted.owner(tenant), wanted.name).await?;
-            let version = wanted.version.or(component.promoted()).and_then(|number| component.version(number));
-            let version = version.ok_or_else(|| wanted.missing())?;
-            used.push(UsedComponent {
-                reference: written.clone(),
-                shared: wanted.is_shared,
-                name: component.name.clone(),
-                version: version.version,
-                digest: version.digest.clone(),
-            });
+            used.push(self.resolve_component(tenant, written, wanted).await?);
         }
         Ok(used)
+    }
+
+    /// The version that `wanted` means now, for what is `written`.
+    pub async fn resolve_component(
+        &mut self,
+        tenant: &str,
+        written: &str,
+        wanted: Reference<'_>,
+    ) -> Result<UsedComponent> {
+        let component = self.component_or_new(wanted.owner(tenant), wanted.name).await?;
+        let version = wanted.version.or(component.promoted()).and_then(|number| component.version(number));
+        let version = version.ok_or_else(|| wanted.missing())?;
+        Ok(UsedComponent {
+            reference: written.into(),
+            shared: wanted.is_shared,
+            name: component.name.clone(),
+            version: version.version,
+            digest: version.digest.clone(),
+        })
     }
 
     pub async fn add_component_file(&mut self, tenant: &str, digest: &str, content: &[u8]) -> Result<()> {

@@ -3,11 +3,12 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use serac_core::Error;
 use serde_json::Value;
 
 use super::{ComponentFile, Supplied};
 use crate::error::{ApiError, Result};
-use crate::model::{OPERATOR, Tenant, UsedComponent, secrets_of_tasks};
+use crate::model::{OPERATOR, Reference, Tenant, UsedComponent, secrets_of_tasks};
 use crate::server::Server;
 
 impl Server {
@@ -43,6 +44,14 @@ impl Server {
         Ok(file)
     }
 
+    /// The one that a statement names.
+    pub async fn named_component_file(&self, tenant: &str, written: &str) -> Result<ComponentFile> {
+        let reference = Reference::parse(written)?;
+        let reference = reference.ok_or_else(|| Error::invalid("no built-in component has functions"))?;
+        let used = self.store.read().await?.resolve_component(tenant, written, reference).await?;
+        self.component_file(tenant, &used).await
+    }
+
     /// What a worker needs to run the spec's tasks with these components.
     pub async fn supplied(&self, tenant: &Tenant, spec: &Value, used: &[UsedComponent]) -> Result<Supplied> {
         let mut supplied = Supplied::default();
@@ -53,7 +62,6 @@ impl Server {
         for name in secrets_of_tasks(spec) {
             supplied.secrets.extend(db.secret_value(&tenant.name, name).await?.map(|value| (name.into(), value)));
         }
-        supplied.sandbox_time = db.sandbox_time_left(tenant).await?;
         Ok(supplied)
     }
 

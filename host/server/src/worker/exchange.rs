@@ -164,6 +164,10 @@ impl<'a> Exchange<'a> {
                     self.remember(&write).await;
                     _ = instructions.send(Instruction::GoOn);
                 }
+                Message::Wants(written) => {
+                    let file = self.server.named_component_file(&self.tenant.name, &written).await;
+                    _ = instructions.send(Instruction::Component(file.map_err(|refusal| refusal.error)));
+                }
                 Message::Rows(0) => self.wait_for_client(listener.rows(Bytes::new())).await,
                 Message::Rows(mut left) => {
                     while left > 0 {

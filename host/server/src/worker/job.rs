@@ -76,6 +76,10 @@ impl Worker<'_> {
         if job.may_write() {
             room = Some(server.store.read().await?.stored(&tenant.name).await?.room(tenant.quotas.stored_bytes, 0));
         }
+        let mut sandbox_time = Duration::ZERO;
+        if job.may_run_guests() {
+            sandbox_time = server.store.read().await?.sandbox_time_left(tenant).await?;
+        }
         Ok(Order {
             tenant: tenant.name.clone(),
             home,
@@ -89,6 +93,7 @@ impl Worker<'_> {
             memory_bytes: compute.memory_bytes.min(tenant.quotas.memory_bytes),
             temporary_bytes: tenant.quotas.temporary_bytes,
             room,
+            sandbox_time,
             threads: compute.threads,
             cluster: compute.cluster.clone(),
             job,

@@ -30,6 +30,8 @@ pub struct Order {
     pub memory_bytes: u64,
     pub temporary_bytes: u64,
     pub room: Option<Room>,
+    /// What is left of the tenant's quota.
+    pub sandbox_time: Duration,
     pub threads: usize,
     pub cluster: Option<serac_core::cluster::Access>,
     pub job: Job,
@@ -79,6 +81,10 @@ impl Job {
         }
     }
 
+    pub fn may_run_guests(&self) -> bool {
+        matches!(self, Self::Sql(_) | Self::Task(_) | Self::Validate { .. })
+    }
+
     pub fn idempotency_key(&self) -> Option<&str> {
         match self {
             Self::Sql(job) => job.key.as_deref(),
@@ -92,6 +98,9 @@ impl Job {
 pub struct SqlJob {
     pub sql: String,
     pub parameters: BTreeMap<String, String>,
+    /// Arrow files, each with the name by which statements read it.
+    pub data: Vec<(String, PathBuf)>,
+    pub typed_parameters: Option<PathBuf>,
     pub catalog: Option<String>,
     pub namespace: Option<String>,
     pub max_rows: Option<usize>,
@@ -144,8 +153,6 @@ pub struct TaskJob {
 pub struct Supplied {
     pub components: Vec<ComponentFile>,
     pub secrets: BTreeMap<String, String>,
-    /// What is left of the tenant's quota.
-    pub sandbox_time: Duration,
 }
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -162,6 +169,8 @@ pub enum Instruction {
     /// Answers [`Message::Committed`].
     GoOn,
     Room(Room),
+    /// Answers [`Message::Wants`].
+    Component(Result<ComponentFile, Failure>),
 }
 
 #[derive(Deserialize, Serialize)]
@@ -173,6 +182,8 @@ pub enum Message {
     Ended(Box<StatementOutcome>),
     /// The worker waits until the server has written it down.
     Committed(KeyedWrite),
+    /// A statement names this component.
+    Wants(String),
     /// So many bytes follow the line.
     Rows(usize),
     Reply(Reply),

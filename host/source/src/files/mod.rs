@@ -1,6 +1,7 @@
 //! Files as a source. Each file is a commit, and a checkpoint is a batch of the journal.
 
 pub mod copy;
+mod data;
 mod format;
 mod found;
 mod guess;
@@ -21,6 +22,7 @@ use serac_lake::Table;
 use serac_lake::progress::{Checkpoint, FilesCheckpoint, SideTable};
 use serac_spark::{Error, Result};
 
+pub use self::data::ArrowData;
 pub use self::format::{FileFormat, METADATA};
 pub use self::found::{FoundFile, LocalFile};
 pub use self::guess::Guess;

@@ -121,7 +121,7 @@ pub async fn load_key(
 
 impl FoundFile {
     /// The folders in its name give its rows values.
-    fn temporary(name: String, content: TempPath) -> std::io::Result<Self> {
+    pub(super) fn temporary(name: String, content: TempPath) -> std::io::Result<Self> {
         let listed = Self::on_disk(name.clone(), &Arc::from(""), name, &content.metadata()?);
         Ok(listed.with_content(content))
     }

@@ -65,15 +65,17 @@ impl Analyzer {
     pub(super) fn written_call(&mut self, call: &ast::Call) -> Result<Expr> {
         let name = call.name.as_str();
         let routine = self.routine(name);
+        let external = self.external(name);
         if let Some(over) = &call.over {
             return self.window(call, over);
         }
-        if routine.is_none() && aggregates::find(name).is_some() {
+        if routine.is_none() && external.is_none() && aggregates::find(name).is_some() {
             let aggregate = self.aggregate(call)?;
             return self.register_aggregate(aggregate);
         }
         let value = match (name, routine) {
             (_, Some(routine)) => self.call_routine(&routine, &call.arguments)?,
+            _ if let Some(external) = external => self.call_external(external, &call.arguments)?,
             ("grouping" | "grouping_id", _) => self.grouping(call)?,
             ("struct", _) => self.structure(&call.arguments)?,
             ("arrays_zip", _) => self.arrays_zip(&call.arguments)?,
@@ -101,7 +103,8 @@ impl Analyzer {
         let known = groups
             .iter()
             .flat_map(|(_, names)| names.iter().copied())
-            .chain(self.settings.functions.keys().map(String::as_str));
+            .chain(self.settings.functions.keys().map(String::as_str))
+            .chain(self.external_names());
         match groups.iter().find(|(_, names)| names.contains(&name)).map(|(heading, _)| *heading) {
             Some("Windows") => Error::invalid(format!("`{name}` needs OVER")),
             Some("Generators") => {

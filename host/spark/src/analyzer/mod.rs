@@ -1,6 +1,7 @@
 //! From a statement's queries and expressions to plans, with Spark's rules for names and types.
 //!
-//! The caller first answers a [`Request`] for each table that the statement names, also by way of a view.
+//! The caller first answers a [`Request`] for each table that the statement names, also by way of a view, and a
+//! [`FunctionRequest`] for each function.
 
 mod aggregation;
 mod calls;
@@ -8,6 +9,7 @@ mod common_tables;
 mod constant;
 mod definitions;
 mod expression;
+mod external;
 mod generators;
 mod joins;
 mod naming;
@@ -31,6 +33,8 @@ use chrono::{DateTime, Utc};
 pub use self::calls::function_groups;
 use self::common_tables::CommonTable;
 pub use self::constant::Constant;
+use self::external::Externals;
+pub use self::external::{External, FunctionRequest, is_built_in};
 use self::requests::Tables;
 pub use self::requests::{Found, Request};
 use self::scope::{Clause, Scope};
@@ -38,7 +42,7 @@ use crate::expr::{Column, Expr};
 use crate::functions::Environment;
 use crate::plan::Plan;
 use crate::relation::Output;
-use crate::settings::Settings;
+use crate::settings::{Saved, Settings};
 use crate::syntax::ast;
 use crate::types::Type;
 use crate::{Error, Result};
@@ -48,12 +52,15 @@ pub struct Analyzer {
     /// Within a view or a function, it is what that was made in.
     environment: Arc<Environment>,
     tables: Tables,
+    externals: Externals,
     /// The innermost query's, which can also name what the outer ones can.
     scope: Scope,
     outer_scopes: Vec<Scope>,
     common_tables: Vec<CommonTable>,
     /// The views and functions that are being expanded.
     expanding: Vec<String>,
+    /// The innermost of them.
+    expanded: Option<Saved>,
     expansions: usize,
     is_in_stored_view: bool,
 }
@@ -72,10 +79,12 @@ impl Analyzer {
             settings: settings.clone(),
             environment: Arc::new(environment),
             tables: Tables::default(),
+            externals: Externals::default(),
             scope: Scope::default(),
             outer_scopes: Vec::new(),
             common_tables: Vec::new(),
             expanding: Vec::new(),
+            expanded: None,
             expansions: 0,
             is_in_stored_view: false,
         }

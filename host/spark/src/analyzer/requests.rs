@@ -104,7 +104,10 @@ impl Analyzer {
             is_in_stored_view,
         };
         self.tables.pending.extend(parsed.tables.iter().map(pending));
-        for name in parsed.functions.iter().filter(|_| !is_in_stored_view) {
+        self.note_calls(parsed, within.as_deref(), is_in_stored_view);
+        let in_from = parsed.tables.iter().filter(|table| table.arguments.is_some());
+        let called = in_from.map(|table| table.name.join(".").to_lowercase()).chain(parsed.functions.iter().cloned());
+        for name in &called.filter(|_| !is_in_stored_view).collect::<Vec<_>>() {
             let Some(saved) =
                 self.settings.functions.get(name).filter(|_| !self.tables.routines.contains_key(name)).cloned()
             else {
@@ -122,7 +125,9 @@ impl Analyzer {
 
     /// Whether the statement has named a temporary view or function.
     pub fn uses_temporary(&self) -> bool {
-        !self.tables.routines.is_empty() || self.tables.views.values().any(|loaded| loaded.view.is_temporary())
+        !self.tables.routines.is_empty()
+            || self.externals.has_temporary()
+            || self.tables.views.values().any(|loaded| loaded.view.is_temporary())
     }
 
     pub fn next_request(&mut self) -> Result<Option<Request>> {

@@ -34,19 +34,22 @@ impl Analyzer {
         {
             let missing = || Error::invalid(format!("`{}` needs its argument `{}`", definition.name, field.name()));
             let value = self.expression(given.or(default.as_ref()).ok_or_else(missing)?)?;
-            let own = Type::of(field)?;
-            let from = value.data_type();
-            let may_convert = *from == Type::String || from.is_span() || (from.is_nested() && own.is_nested());
-            if !is_storable(from, &own) && !may_convert {
-                return Err(Error::invalid(format!(
-                    "`{}` needs `{}` to be {own}, and it is {from}",
-                    definition.name,
-                    field.name()
-                )));
-            }
-            bindings.push((Column::new(field.name(), own.clone()), self.cast(&value, &own)?));
+            let value = self.as_argument(&definition.name, field, &value)?;
+            bindings.push((Column::new(field.name(), value.data_type().clone()), value));
         }
         Ok(bindings)
+    }
+
+    /// The value, cast to the type of a function's parameter.
+    pub(super) fn as_argument(&self, function: &str, parameter: &Field, value: &Expr) -> Result<Expr> {
+        let own = Type::of(parameter)?;
+        let from = value.data_type();
+        let may_convert = *from == Type::String || from.is_span() || (from.is_nested() && own.is_nested());
+        if !is_storable(from, &own) && !may_convert {
+            let name = parameter.name();
+            return Err(Error::invalid(format!("`{function}` needs `{name}` to be {own}, and it is {from}")));
+        }
+        self.cast(value, &own)
     }
 
     fn in_routine<T>(

@@ -59,9 +59,11 @@ impl Analyzer {
         let scope = std::mem::take(&mut self.scope);
         let outer_scopes = std::mem::take(&mut self.outer_scopes);
         let common_tables = std::mem::take(&mut self.common_tables);
+        let expanded = self.expanded.replace(saved.clone());
         self.expanding.push(name);
         let result = work(self);
         self.expanding.pop();
+        self.expanded = expanded;
         self.environment = environment;
         self.scope = scope;
         self.outer_scopes = outer_scopes;

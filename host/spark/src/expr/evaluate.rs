@@ -5,7 +5,6 @@ use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::kernels::{cmp, zip::zip};
 use arrow::compute::{and_kleene, interleave, is_null, not, or_kleene};
 use recursive::recursive;
-use serac_core::ErrorKind;
 
 use super::function::{Kernel, row_by_row};
 use super::{Comparison, Constants, Datum, Expr, Function, Kind, Nulls, Rows, normalised};
@@ -92,12 +91,10 @@ impl Expr {
     fn blamed(&self, error: Error) -> Error {
         // No user has written such a call.
         let is_internal = matches!(self.kind(), Kind::Call(function) if function.name.starts_with("__"));
-        match error.kind {
-            ErrorKind::BadValue if !self.columns().is_empty() && !is_internal => {
-                error.context(format!("`{}`", self.abridged()))
-            }
-            _ => error,
+        if error.is_of_a_row() && !self.columns().is_empty() && !is_internal {
+            return error.context(format!("`{}`", self.abridged()));
         }
+        error
     }
 
     fn arguments(&self, is_strict: bool, rows: &Rows<'_>) -> Result<Vec<Datum>> {

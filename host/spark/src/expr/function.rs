@@ -64,6 +64,8 @@ pub(super) enum Kernel {
 #[derive(Clone)]
 pub struct Function {
     pub name: &'static str,
+    /// What SQL calls a function that is not built in. It then takes the name's place.
+    pub given_name: Option<Arc<str>>,
     pub is_volatile: bool,
     pub can_fail: bool,
     /// Whether a NULL argument spares the later ones from being evaluated.
@@ -72,19 +74,27 @@ pub struct Function {
 }
 
 impl Function {
+    fn new(name: &'static str, kernel: Kernel) -> Self {
+        Self { name, given_name: None, is_volatile: false, can_fail: true, is_strict: false, kernel }
+    }
+
+    pub(super) fn shown_name(&self) -> &str {
+        self.given_name.as_deref().unwrap_or(self.name)
+    }
+
     /// The kernel also gets the number of rows.
     pub fn of_arrays(
         name: &'static str,
         kernel: impl Fn(&[Datum], usize) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
-        Self { name, is_volatile: false, can_fail: true, is_strict: false, kernel: Kernel::Eager(Arc::new(kernel)) }
+        Self::new(name, Kernel::Eager(Arc::new(kernel)))
     }
 
     pub fn of_expressions(
         name: &'static str,
         kernel: impl Fn(&[Expr], &Rows<'_>) -> Result<ArrayRef> + Send + Sync + 'static,
     ) -> Self {
-        Self { name, is_volatile: false, can_fail: true, is_strict: false, kernel: Kernel::Lazy(Arc::new(kernel)) }
+        Self::new(name, Kernel::Lazy(Arc::new(kernel)))
     }
 
     pub fn of_rows(name: &'static str, result: Type, nulls: Nulls, kernel: Box<OfRow<'static>>) -> Self {
@@ -146,13 +156,13 @@ pub(super) fn row_by_row(
 
 impl fmt::Debug for Function {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
+        f.write_str(self.shown_name())
     }
 }
 
 impl PartialEq for Function {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        self.name == other.name && self.given_name == other.given_name
     }
 }
 

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use arrow::array::{ArrayRef, new_null_array};
-use serac_core::ErrorKind;
 
 use super::{Column, Expr, Function, Kind, Rows};
 use crate::value::Reader;
@@ -59,7 +58,7 @@ fn evaluate_or_null(
     on_failure: &dyn Fn(&Rows<'_>, Error) -> Result<()>,
 ) -> Result<ArrayRef> {
     let error = match value.evaluate(rows) {
-        Err(error) if error.kind == ErrorKind::BadValue && rows.len > 0 => error,
+        Err(error) if error.is_of_a_row() && rows.len > 0 => error,
         outcome => return outcome,
     };
     if rows.len == 1 {

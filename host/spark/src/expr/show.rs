@@ -83,7 +83,7 @@ impl Display for Expr {
             }
             Kind::Call(function) => match self.symbol() {
                 Some(symbol) => self.infix(symbol, f),
-                None => self.applied(function.name, f),
+                None => self.applied(function.shown_name(), f),
             },
         }
     }

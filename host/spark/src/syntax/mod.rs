@@ -5,6 +5,8 @@ pub mod ast;
 mod lexer;
 mod parser;
 mod text;
+mod typed_parameters;
 
 pub use self::parser::Parsed;
 pub use self::text::{Sql, Variables, is_complete, parse_columns, parse_schema};
+pub use self::typed_parameters::TypedParameters;

@@ -7,6 +7,7 @@ use serac_core::ErrorKind;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::TypedParameters;
 use super::ast::{Expr, Name, Query, Statement, Term};
 use super::lexer::{Kind, Token, tokenize};
 use super::parser::{self, Parsed, Parser};
@@ -25,6 +26,7 @@ pub struct Sql {
     pub(super) source: Arc<str>,
     pub(super) tokens: Arc<[Token]>,
     pub(super) variables: Variables,
+    pub(super) typed_parameters: Option<TypedParameters>,
 }
 
 /// Whether `text` ends with a `;` that is not inside a string or a comment.
@@ -63,7 +65,8 @@ impl Sql {
     }
 
     fn whole(text: &str) -> Result<Self> {
-        let empty = Self { source: text.into(), tokens: Arc::default(), variables: Arc::default() };
+        let empty =
+            Self { source: text.into(), tokens: Arc::default(), variables: Arc::default(), typed_parameters: None };
         tokenize(text).map(|tokens| empty.part(&tokens)).map_err(|error| empty.point_at(error))
     }
 
@@ -81,6 +84,11 @@ impl Sql {
     #[must_use]
     pub fn with_variables(self, variables: &Variables) -> Self {
         Self { variables: variables.clone(), ..self }
+    }
+
+    #[must_use]
+    pub fn with_typed_parameters(self, typed_parameters: Option<TypedParameters>) -> Self {
+        Self { typed_parameters, ..self }
     }
 
     /// As it was written.
@@ -107,6 +115,8 @@ impl Sql {
         Ok(match self.statement().map_err(|error| self.point_at(error))? {
             Statement::Explain(inner, _) => matches!(*inner, Statement::Query(_)),
             Statement::CreateView(view) => view.is_temporary,
+            Statement::CreateComponentFunction(function) => function.is_temporary,
+            Statement::DropFunction { is_temporary, .. } => is_temporary,
             Statement::Query(_)
             | Statement::Show(_)
             | Statement::Use(_)
@@ -114,8 +124,7 @@ impl Sql {
             | Statement::Set { .. }
             | Statement::Reset(_)
             | Statement::Tuning(_)
-            | Statement::CreateFunction(_)
-            | Statement::DropFunction { .. } => true,
+            | Statement::CreateFunction(_) => true,
             _ => false,
         })
     }
@@ -199,15 +208,16 @@ impl Sql {
 /// The whole script goes along, so that an error points at the same line.
 impl Serialize for Sql {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (&*self.source, self.bytes(), &self.variables).serialize(serializer)
+        (&*self.source, self.bytes(), &self.variables, &self.typed_parameters).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Sql {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (script, bytes, variables): (String, Range<usize>, Variables) = Deserialize::deserialize(deserializer)?;
+        let (script, bytes, variables, typed): (String, Range<usize>, Variables, _) =
+            Deserialize::deserialize(deserializer)?;
         let whole = Self::whole(&script).map_err(D::Error::custom)?;
         let tokens: Vec<_> = whole.tokens.iter().filter(|token| bytes.contains(&token.bytes.start)).cloned().collect();
-        Ok(whole.part(&tokens).with_variables(&variables))
+        Ok(whole.part(&tokens).with_variables(&variables).with_typed_parameters(typed))
     }
 }

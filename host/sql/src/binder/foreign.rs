@@ -3,7 +3,7 @@
 use serac_ingest::NewNames;
 use serac_lake::changes::VersionRange;
 use serac_source::delta::{DeltaTable, version_number};
-use serac_source::files::{FileFormat, METADATA, read_files};
+use serac_source::files::{ArrowData, FileFormat, METADATA, read_files};
 use serac_spark::ast::Version;
 use serac_spark::{Constant, Error, Plan, Relation, Result};
 
@@ -40,6 +40,14 @@ impl Binder {
     pub(super) async fn delta_changes(&mut self, location: &str, range: VersionRange) -> Result<Plan> {
         self.reads_feed = true;
         Plan::scan(self.delta_table(location).await?.changes(range, self.scope.case).await?)
+    }
+
+    pub(super) async fn data_rows(&mut self, data: &ArrowData) -> Result<Relation> {
+        self.reads_foreign = true;
+        self.reads_given_data = true;
+        let mut rows = Relation::from(Plan::scan(data.rows(&self.scope.access(), self.scope.case).await?)?);
+        rows.outputs.retain(|output| &*output.name != METADATA);
+        Ok(rows)
     }
 
     pub(super) async fn read_files(

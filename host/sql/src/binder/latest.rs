@@ -7,7 +7,7 @@ use serac_source::iceberg::feed::{CHANGE_TYPE, COMMIT_VERSION};
 use serac_source::{FILE, POSITION};
 use serac_spark::expr::{self, Comparison};
 use serac_spark::plan::{SortKey, WindowCall, WindowFunction};
-use serac_spark::{Analyzer, Column, Error, Expr, Output, Plan, Relation, Result, Sql, Type};
+use serac_spark::{Column, Error, Expr, Output, Plan, Relation, Result, Sql, Type};
 
 use super::{Binder, ties};
 use crate::Latest;
@@ -78,7 +78,7 @@ impl Binder {
             if !parsed.tables.is_empty() {
                 return Err(Error::unsupported("a subquery here"));
             }
-            let mut analyzer = Analyzer::new(&self.scope.settings, self.scope.now);
+            let mut analyzer = self.analyzer.with_same_functions(self.scope.now);
             let value = analyzer.value(&parsed.tree, columns)?;
             match value.data_type() {
                 _ if value.columns().iter().any(|column| analyzer.read_by_subquery(column).is_some()) => {

@@ -16,7 +16,7 @@ use serac_lake::{Table, View};
 use serac_merge::Job;
 use serac_source::Reader;
 use serac_source::delta::DeltaTable;
-use serac_spark::{Analyzer, Column, Parsed, Plan, Result};
+use serac_spark::{Analyzer, Column, Parsed, Plan, Result, Sql};
 
 pub(crate) use self::interval::IntervalUse;
 pub(crate) use self::latest::adds_a_row;
@@ -37,6 +37,7 @@ pub struct Binder {
     pub reads_whole: bool,
     /// Whether it reads files, a Delta table or a database, which only this machine may reach.
     reads_foreign: bool,
+    pub(crate) reads_given_data: bool,
     pinned: Vec<Table>,
     /// A table that does not exist yet, by the name that a statement gives it.
     drafted: Option<(TableName, Table)>,
@@ -64,6 +65,7 @@ impl Binder {
             interval_uses: Vec::new(),
             reads_whole: false,
             reads_foreign: false,
+            reads_given_data: false,
             pinned: Vec::new(),
             drafted: None,
             delta_tables: HashMap::new(),
@@ -107,15 +109,47 @@ impl Binder {
 
     /// Gives the analyzer all that a statement names.
     pub(crate) async fn bind<T>(&mut self, parsed: &Parsed<T>) -> Result<()> {
+        self.bind_terms(&self.terms_of_source()).await?;
         self.analyzer.load(parsed)?;
         self.answer_requests().await
     }
 
+    /// The expressions in a task's `latest` and `expect`.
+    fn terms_of_source(&self) -> Vec<String> {
+        let latest = self.tracked.iter().flat_map(|tracked| tracked.selection.latest());
+        let of_latest = latest.flat_map(|latest| latest.key.iter().chain(&latest.by));
+        of_latest.chain(self.screen.expectations.values()).cloned().collect()
+    }
+
+    /// Finds the functions that these expressions of a spec call. What is wrong with them shows when they are used.
+    pub(crate) async fn bind_terms(&mut self, texts: &[String]) -> Result<()> {
+        for text in texts {
+            let parsed =
+                Sql::single(text).and_then(|sql| sql.with_variables(&self.scope.settings.variables).expression());
+            if let Ok(parsed) = parsed {
+                self.analyzer.load(&Parsed { tables: Vec::new(), ..parsed })?;
+            }
+        }
+        self.find_functions().await
+    }
+
     pub(crate) async fn answer_requests(&mut self) -> Result<()> {
+        // A table's arguments may call a function, and so may the query of a view.
+        self.find_functions().await?;
         while let Some(request) = self.analyzer.next_request()? {
             let found = self.find(&request).await.map_err(|error| request.blame(error))?;
             let found = self.screen_if_first(&request, found)?;
             self.analyzer.supply(&request, found)?;
+            self.find_functions().await?;
+        }
+        self.find_functions().await
+    }
+
+    async fn find_functions(&mut self) -> Result<()> {
+        while let Some(request) = self.analyzer.next_function_request() {
+            if let Some(function) = self.scope.find_function(&request).await? {
+                self.analyzer.supply_function(request, function);
+            }
         }
         Ok(())
     }
@@ -135,6 +169,7 @@ impl Binder {
         }
         let planned = PlannedFrom {
             settings: &self.scope.settings,
+            functions: self.scope.used_functions(),
             tables: &self.pinned,
             views: &self.views,
             tracked: self.tracked(),

@@ -37,6 +37,12 @@ impl Binder {
         {
             return Ok(Found::Rows(Relation::from(rows.clone()).fresh().qualified(name)));
         }
+        if let Some(data) = self.scope.given_data(name).filter(|_| !request.is_in_stored_view()).cloned() {
+            if version.is_some() {
+                return Err(Error::invalid("only a table has versions"));
+            }
+            return Ok(Found::Rows(Box::pin(self.data_rows(&data)).await?.qualified(name)));
+        }
         if let Some(location) = delta_location(name) {
             let rows = Box::pin(self.delta_rows(location, version.as_ref())).await?;
             return Ok(Found::Rows(Relation::from(rows).qualified(name)));

@@ -65,6 +65,8 @@ impl Source {
     pub async fn of(binder: &mut Binder, logic: &ComponentLogic, events: &Events, query: &Sql) -> Result<Self> {
         let rows = source_query(binder, query).await.map_err(|error| query.point_at(error).context("the source"))?;
         let rows = rows.qualified(events.alias.as_slice());
+        let conditions = events.delete_when.iter().chain(&events.truncate_when);
+        binder.bind_terms(&events.sequence_by.iter().chain(conditions).cloned().collect::<Vec<_>>()).await?;
         let case = binder.scope.case;
         let is_of_feed =
             |output: &&Output| binder.reads_feed && feed::fields().iter().any(|own| own.name == *output.name);

@@ -19,7 +19,7 @@ use serac_spark::{Error, Expr, Reader, Relation, Result, Sql, Type, type_name};
 use super::checked;
 use super::columns::Columns;
 use super::evolve::{EVOLUTION_PROPERTY, allows_evolution, evolved};
-use super::merge::columns_of;
+use super::merge::{check_lone_targets, columns_of};
 use crate::binder::{Binder, adds_a_row};
 use crate::{ComponentLogic, mistakes};
 
@@ -33,6 +33,7 @@ pub async fn plan(
     run_id: &str,
 ) -> Result<Job> {
     let scope = binder.scope.clone();
+    binder.bind_terms(&logic.order_by).await?;
     let mut query = source_query(binder, source).await.map_err(|error| source.point_at(error).context("`source`"))?;
     if let Some(retried) = binder.screen.retried.as_ref().filter(|retried| retried.stage == RejectStage::Component) {
         query = retried.rows(&query.schema(), false)?.into();
@@ -55,6 +56,13 @@ pub async fn plan(
         decider.plan.copied_columns.iter().map(|(from, to)| ([*to], query.outputs[*from].column.data_type())).collect();
     columns.check(copies.iter().map(|(path, field)| (&path[..], *field)))?;
     let keys = opener.keys(&target)?;
+    if decider.plan.takes_unmatched_target {
+        let asker = format!("a component that asks for unmatched target rows, as {} does,", logic.component.name());
+        if keys.is_empty() {
+            return Err(Error::invalid(format!("{asker} needs `on`")));
+        }
+        check_lone_targets(binder, &asker)?;
+    }
     let step = if keys.is_empty() {
         Step::Append(Append { query, decider: Arc::new(decider) })
     } else {
@@ -192,11 +200,13 @@ fn merge(
         let both = vec![sides.column(Input::Target(*to)), sides.column(Input::Source(*from))];
         conditions.push(binder.analyzer.call("=", both).map_err(|error| error.context("`on`"))?);
     }
+    let mut filters = Vec::new();
     for (column, value) in &decider.plan.target_filters {
         let column = sides.column(Input::Target(*column));
         let value = Expr::literal(Reader::new(value)?.get(0).owned(), column.data_type().clone());
-        conditions.push(column.compare(Comparison::Same, &value));
+        filters.push(column.compare(Comparison::Same, &value));
     }
+    conditions.extend(filters.clone());
     let join = Join::new(&Expr::all(conditions), &sides, columns.all())?;
     if join.residual.is_some() {
         return Err(Error::invalid("`on` names a column whose types in the source and the target cannot be compared"));
@@ -204,13 +214,15 @@ fn merge(
     let order = order(binder, logic, &source, &sides).map_err(|error| error.context("`order_by`"))?;
     let order = if decider.plan.takes_repeats { order } else { Vec::new() };
     let target_fields = columns.all().into();
-    let decider = Arc::new(decider);
+    // The rows that its filters leave out take no part at all.
+    let lone_targets = decider.plan.takes_unmatched_target.then(|| sides.target_filter(&filters, columns.all()));
+    let decider = Arc::new(decider.with_target_filter(sides.formula(Expr::all(filters))?));
     Ok(Merge {
         source,
         target_fields,
         join,
         order,
-        lone_targets: None,
+        lone_targets,
         decider,
         offers_latest: binder.reads_interval(),
         held_bytes: binder.tracked().and_then(|tracked| tracked.interval.held_bytes()),

@@ -63,13 +63,8 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
     let overwriting = mistakes::overwriting(&clauses);
     binder.warnings.extend(mistakes::overwritten_total(binder, &source, &target.table, &overwriting));
     let lone_targets = lone_targets(&clauses, &sides, &target_fields);
-    if lone_targets.is_some() && binder.screen.sets_aside {
-        binder.warnings.push("a rejected row counts as missing, so NOT MATCHED BY SOURCE acts on its key's row".into());
-    }
-    if lone_targets.is_some() && binder.reads_interval() {
-        let error = Error::unsupported("NOT MATCHED BY SOURCE over an interval of the tracked table");
-        return Err(error
-            .advise("a row that is absent from an interval is not deleted. Read all of the table with whole('name')"));
+    if lone_targets.is_some() {
+        check_lone_targets(binder, "NOT MATCHED BY SOURCE")?;
     }
     let merge = Merge {
         source,
@@ -84,6 +79,19 @@ pub(super) async fn plan(binder: &mut Binder, mut target: Target, name: &[String
     // A lookup holds what it found in this state of the target, and in all of the source.
     let reads_target = !lookups.is_empty();
     Ok(Job { evolves_schema, reads_target, ..Job::new(target, vec![Step::Merge(Box::new(merge))]) })
+}
+
+/// For logic that acts on the target rows that the source lacks.
+pub(super) fn check_lone_targets(binder: &mut Binder, logic: &str) -> Result<()> {
+    if binder.screen.sets_aside {
+        binder.warnings.push(format!("a rejected row counts as missing, so {logic} acts on its key's row"));
+    }
+    if binder.reads_interval() {
+        let error = Error::unsupported(format!("{logic} over an interval of the tracked table"));
+        return Err(error
+            .advise("a row that is absent from an interval is not deleted. Read all of the table with whole('name')"));
+    }
+    Ok(())
 }
 
 pub(super) fn columns_of(fields: &[NestedFieldRef]) -> Result<Vec<Column>> {

@@ -17,7 +17,7 @@ mod subqueries;
 
 use serac_core::ErrorKind;
 use serac_core::report::RowCounts;
-use serac_merge::{Committer, Job, Step, Target};
+use serac_merge::{Committer, Job, Step, Target, Written};
 use serac_spark::ast::{self, Statement, Write, WriteAction};
 use serac_spark::{Analyzer, Error, Expr, Output, Parsed, Plan, Result, Sql};
 
@@ -56,7 +56,11 @@ pub async fn plan(binder: &mut Binder, sql: &Sql) -> Result<Option<Job>> {
 /// Plans and commits a write that no task tracks. `None` if there was nothing to do.
 pub(crate) async fn write(scope: &Scope, sql: &Sql) -> Result<Option<RowCounts>> {
     let planned = || async { plan(&mut Binder::new(scope), sql).await };
-    match Committer::default().write(scope, planned, |_| Ok(())).await {
+    let stamp = |written: &mut Written| {
+        scope.add_function_digests(written);
+        Ok(())
+    };
+    match Committer::default().write(scope, planned, stamp).await {
         // It may be this very statement that has created the table.
         Err(taken) if taken.kind == ErrorKind::AlreadyExists && scope.write_key.is_some() => {
             let Ok(table) = scope.table(&write_of(&sql.statement()?)?.table).await else { return Err(taken) };

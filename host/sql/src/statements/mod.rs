@@ -8,24 +8,27 @@ mod call;
 mod catalog;
 mod describe;
 mod explain;
+mod functions;
 mod load;
 mod maintain;
 mod query;
-mod routines;
 mod show;
+mod views;
 
 pub use self::call::{Called, call_as_task};
 pub use self::describe::partition_terms;
 pub use self::load::load;
 
 use serac_spark::ast::{Statement, WriteAction};
-use serac_spark::{Error, Result, SetOutcome, Settings, Sql};
+use serac_spark::{Error, Result, SetOutcome, Sql};
 
 use crate::scope::Scope;
+use crate::session::SessionState;
 use crate::{Outcome, planner};
 
 #[tracing::instrument(level = "debug", name = "statement", skip_all)]
-pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Result<Outcome> {
+pub async fn execute(scope: &Scope, sql: &Sql, session: &mut SessionState) -> Result<Outcome> {
+    let settings = &mut session.settings;
     let parsed = sql.parse()?;
     match parsed.tree {
         Statement::Query(_) => return query::run(scope, &parsed).await.map(Outcome::Rows),
@@ -70,10 +73,15 @@ pub async fn execute(scope: &Scope, sql: &Sql, settings: &mut Settings) -> Resul
             scope.check_is_no_temporary_view(&name)?;
             alter::run(scope, &name, &change).await?
         }
-        Statement::CreateView(create) => Box::pin(routines::create_view(scope, &create, settings)).await?,
-        Statement::DropView { name, if_exists } => routines::drop_view(scope, &name, if_exists, settings).await?,
-        Statement::CreateFunction(create) => Box::pin(routines::create_function(scope, &create, sql, settings)).await?,
-        Statement::DropFunction { name, if_exists } => routines::drop_function(&name, if_exists, settings)?,
+        Statement::CreateView(create) => Box::pin(views::create_view(scope, &create, settings)).await?,
+        Statement::DropView { name, if_exists } => views::drop_view(scope, &name, if_exists, settings).await?,
+        Statement::CreateFunction(create) => Box::pin(functions::create_in_sql(scope, &create, sql, session)).await?,
+        Statement::CreateComponentFunction(create) => {
+            Box::pin(functions::create_of_component(scope, &create, session)).await?
+        }
+        Statement::DropFunction { name, is_temporary, if_exists } => {
+            Box::pin(functions::drop(scope, &name, is_temporary, if_exists, session)).await?
+        }
         Statement::Reset(key) => settings.reset(key.as_deref()),
         Statement::Tuning(statement) => scope.meter.notice(format!("{statement} tunes Spark, and has no effect here")),
         Statement::Vacuum { table, retain_hours, is_dry } => {

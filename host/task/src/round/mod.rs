@@ -103,6 +103,7 @@ impl<'a> Round<'a> {
     fn record_preview(&self, result: WriteResult) {
         let report = &mut lock(&self.record).report;
         report.rows = result.counts;
+        report.counters = result.counters;
         report.preview = result.preview;
     }
 
@@ -111,6 +112,7 @@ impl<'a> Round<'a> {
         report.write_state = WriteState::Published;
         report.snapshot = Some(snapshot);
         report.rows = result.counts;
+        report.counters = result.counters.clone();
         report.source = progress;
     }
 

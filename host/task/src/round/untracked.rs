@@ -38,7 +38,9 @@ impl Round<'_> {
             unchanged => {
                 let report = &mut lock(&self.record).report;
                 report.write_state = WriteState::Unchanged;
-                report.rows = unchanged.map(|done| done.result.counts).unwrap_or_default();
+                let result = unchanged.map(|done| done.result).unwrap_or_default();
+                report.rows = result.counts;
+                report.counters = result.counters;
             }
         }
         Ok(())
@@ -61,7 +63,8 @@ impl Round<'_> {
             let pass = Mutex::new(None);
             let plan = || self.committer.retry(|| self.plan_untracked(&passes.screen, &pass));
             let outcome = if self.commits() && !passes.only_explains() {
-                let stamp = |written: &mut Written| self.task.add_receipt(written, &self.options.run_id, None);
+                let stamp =
+                    |written: &mut Written| self.task.add_receipt(self.scope, written, &self.options.run_id, None);
                 self.committer.write(self.scope, plan, stamp).await
             } else {
                 async { self.preview(plan().await?).await }.await

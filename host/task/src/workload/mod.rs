@@ -2,8 +2,8 @@
 
 mod builtins;
 mod dry_run;
+mod functions;
 mod graph;
-mod location;
 mod report;
 mod run;
 mod slots;
@@ -12,7 +12,6 @@ mod track_spec;
 mod written;
 
 pub use self::graph::NamedTables;
-pub use self::location::Location;
 pub use self::report::limit_use;
 pub use self::run::Observer;
 pub use self::task_spec::Supplies;
@@ -26,6 +25,7 @@ use serac_core::spec::{GivenValues, Outline, Spec};
 use serac_core::{Error, ErrorKind, Result};
 use serac_lake::Lake;
 use serac_sandbox::Component;
+pub use serac_sql::Location;
 
 use crate::task::Task;
 
@@ -63,7 +63,7 @@ impl Workload {
         let WrittenWorkload { spec, .. } = WrittenWorkload::read(location, lake, given).await?;
         let workload = async {
             let mut fetched = HashMap::new();
-            for written in spec.task.iter().filter_map(|task| task.step().component) {
+            for written in spec.outline()?.components().cloned() {
                 if !written.starts_with(BUILTIN) && !fetched.contains_key(&written) {
                     let bytes = location.sibling(&written).read(lake).await;
                     fetched.insert(
@@ -98,6 +98,7 @@ impl Workload {
 
     pub fn new(spec: Spec, supplies: &Supplies) -> Result<Self> {
         let outline = spec.outline()?;
+        let functions = functions::build(&spec.functions, supplies)?;
         let variables = Arc::new(spec.values);
         let mut tasks = Vec::new();
         for task in spec.task {
@@ -111,6 +112,7 @@ impl Workload {
         let mut written = Vec::new();
         for WorkloadTask { task, .. } in &mut tasks {
             task.awaited = awaited.clone();
+            task.functions.clone_from(&functions);
             task.written_earlier.clone_from(&written);
             written
                 .extend(task.target_name().ok().filter(|_| task.track.is_none()).map(|name| (task.settings(), name)));

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serac_core::report::{ComponentReport, Failure, LimitUse, Status, TaskReport, Traffic};
 use serac_core::spec::Limits;
 use serac_core::{Audience, Cancellation, secrets};
-use serac_merge::Meter;
-use serac_sandbox::RunUsage;
+use serac_merge::{FunctionUse, Meter};
+use serac_sandbox::{Component, RunUsage};
 use serde_json::value::RawValue;
 
 use super::WorkloadTask;
@@ -20,13 +20,15 @@ pub(crate) fn task_report(
     cancellation: &Cancellation,
     audience: Audience,
 ) -> TaskReport {
-    let component = match (&task.task.logic, run.guest) {
-        (Logic::Component(logic), Some((log, usage))) => Some(ComponentReport {
-            digest: logic.component.digest().into(),
-            log,
-            limits: limit_use(&usage, &logic.limits),
-            cpu_ms: usage.cpu_time.as_millis() as u64,
-        }),
+    let component = match &task.task.logic {
+        // A report that is made from a commit has its counters, and nothing of the instances.
+        Logic::Component(logic) if run.guest.is_some() || !run.counters.is_empty() => {
+            let (log, usage) = run.guest.unwrap_or_default();
+            Some(ComponentReport {
+                counters: run.counters,
+                ..component_report(&logic.component, &logic.limits, log, &usage)
+            })
+        }
         _ => None,
     };
     let mut report = TaskReport {
@@ -50,11 +52,27 @@ pub(crate) fn task_report(
         object_store: Traffic::default(),
         cluster: meter.cluster(),
         component,
+        functions: meter.functions().into_iter().map(function_report).collect(),
         preview: run.preview,
         difference: None,
     };
     hide_secrets(&mut report);
     report
+}
+
+fn component_report(component: &Component, limits: &Limits, log: String, usage: &RunUsage) -> ComponentReport {
+    ComponentReport {
+        digest: component.digest().into(),
+        log,
+        limits: limit_use(usage, limits),
+        cpu_ms: usage.cpu_time.as_millis() as u64,
+        counters: Default::default(),
+        names: Vec::new(),
+    }
+}
+
+fn function_report(FunctionUse { component, limits, log, names }: FunctionUse) -> ComponentReport {
+    ComponentReport { names, ..component_report(&component, &limits, log.text(), &log.usage()) }
 }
 
 /// Errors and logs have had theirs hidden where they were made.

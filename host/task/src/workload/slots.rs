@@ -52,7 +52,8 @@ impl Workload {
         let mut slots = Vec::new();
         for task in self.slot_readers.iter().map(|reader| &reader.task) {
             let Some(tracked) = task.track.as_ref().and_then(|track| track.postgres()) else { continue };
-            let scope = Scope { cache: options.cache.clone(), ..task.scope(engine, &Arc::default()) };
+            let mut scope = task.scope(engine, &Arc::default());
+            scope.cache = options.cache.clone();
             let slot = tracked.slot(&scope.access(), &task.id.workload).await?;
             if !slots.contains(&slot) {
                 slots.push(slot);

@@ -18,7 +18,7 @@ const CDC: &str = "builtin:cdc";
 
 /// What a spec needs from whoever runs it.
 pub struct Supplies<'a> {
-    /// The component that a task's `component` names.
+    /// The component that a task or a function names.
     pub component: &'a dyn Fn(&str) -> Result<Component>,
     /// The value of a secret that a task's `config` names.
     pub secret: &'a dyn Fn(&str) -> Option<String>,
@@ -42,6 +42,7 @@ pub(crate) fn build(
         case_sensitive: spec.case_sensitive,
         track: track(&mut spec, supplies.origin)?,
         creation: creation(&mut spec)?,
+        functions: Default::default(),
         awaited: Default::default(),
         written_earlier: Vec::new(),
         adds_columns: spec.sql.is_some() && spec.new_columns == Some(NewColumns::Add),

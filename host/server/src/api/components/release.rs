@@ -60,7 +60,7 @@ impl Uses {
         let mut uses = Self::default();
         for user in server.store.read().await?.workloads_within_reach(owner).await? {
             let mut follows = false;
-            for written in user.workload.outline()?.steps.iter().flat_map(|step| &step.component) {
+            for written in user.workload.outline()?.components() {
                 let own = Reference::parse(written)?.filter(|own| own.is_to_same_component(Reference::to(owner, name)));
                 let pin = own.and_then(|own| own.version).map(|version| Pin { workload: user.shown.clone(), version });
                 follows |= own.is_some() && pin.is_none();

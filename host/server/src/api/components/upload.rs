@@ -29,7 +29,18 @@ type Answer = (StatusCode, Json<Uploaded>);
 struct Upload {
     name: String,
     digest: String,
+    inputs_digest: Option<String>,
     content: Bytes,
+}
+
+impl Upload {
+    fn new(name: String, content: Bytes) -> Self {
+        Self { name, digest: serac_core::digest(&content), inputs_digest: serac_core::inputs_digest(&content), content }
+    }
+
+    fn is(&self, version: &Version) -> bool {
+        version.digest == self.digest || (self.inputs_digest.is_some() && version.inputs_digest == self.inputs_digest)
+    }
 }
 
 fn answer(status: StatusCode, component: &Component, version: &Version) -> Answer {
@@ -49,7 +60,7 @@ fn answer(status: StatusCode, component: &Component, version: &Version) -> Answe
 /// Upload a version, which is compiled before it is accepted. The first is promoted
 #[utoipa::path(
     put, path = "/components/{name}", tag = "components", request_body(content = Binary, content_type = "application/octet-stream"),
-    responses((status = 200, description = "These bytes are a version already", body = Uploaded), (status = 201, description = "Added", body = Uploaded))
+    responses((status = 200, description = "These bytes, or another build of their source, are a version already", body = Uploaded), (status = 201, description = "Added", body = Uploaded))
 )]
 pub async fn upload_component(
     caller: Caller,
@@ -62,7 +73,7 @@ pub async fn upload_component(
     // The place comes before the body, so that it bounds what a tenant's uploads hold in memory too.
     let slot = server.load.admit_query(&tenant).await?;
     let content = extract::read(body, COMPONENT_BYTES).await?;
-    let hash = move || Upload { name, digest: serac_core::digest(&content), content: content.into() };
+    let hash = move || Upload::new(name, content.into());
     let upload = tokio::task::spawn_blocking(hash).await.map_err(ApiError::internal)?;
     if let Some(known) = known_or_allowed(&mut server.store.read().await?, &tenant, &upload).await? {
         return Ok(known);
@@ -84,7 +95,7 @@ async fn known_or_allowed(db: &mut Db, tenant: &Tenant, upload: &Upload) -> Resu
     let versions =
         || all.iter().flat_map(|component| component.versions.iter().map(move |version| (component, version)));
     if let Some((component, version)) =
-        versions().find(|(each, version)| each.name == upload.name && version.digest == upload.digest)
+        versions().find(|(each, version)| each.name == upload.name && upload.is(version))
     {
         return Ok(Some(answer(StatusCode::OK, component, version)));
     }
@@ -114,6 +125,7 @@ async fn add(server: &Server, tenant: &Tenant, slot: &Permit, upload: &Upload) -
     let version = Version {
         version: component.last_version,
         digest: upload.digest.clone(),
+        inputs_digest: upload.inputs_digest.clone(),
         bytes: upload.content.len() as u64,
         interface_version,
         created_at: Time::now(),

@@ -15,8 +15,9 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::accept::media_type;
 use crate::error::{ApiError, Result};
+use crate::load::Permit;
 use crate::model::Tenant;
-use crate::script::{ScriptEvent, StatementOutcome};
+use crate::script::{KeyedWrite, ScriptEvent, StatementOutcome};
 use crate::server::Server;
 use crate::worker::{AnswerForm, Job, Listener, Process, SqlJob};
 
@@ -52,6 +53,23 @@ impl Listener for Relay {
     }
 }
 
+/// What a script holds while it runs.
+pub(super) struct Admitted {
+    /// Of its idempotency key.
+    turn: Option<OwnedMutexGuard<()>>,
+    pub earlier: Vec<KeyedWrite>,
+    slot: Permit,
+    pub process: Process,
+}
+
+impl Admitted {
+    pub async fn new(server: &Server, tenant: &Tenant, key: Option<&str>) -> Result<Self> {
+        let (turn, earlier) = server.take_key(tenant, key).await?;
+        let slot = server.load.admit_query(tenant).await?;
+        Ok(Self { turn, earlier, slot, process: Process::start(server, tenant)? })
+    }
+}
+
 /// Dropping it ends the work.
 pub(super) struct Running {
     events: mpsc::Receiver<Event>,
@@ -60,17 +78,14 @@ pub(super) struct Running {
 
 impl Running {
     /// The work is a task of its own, since a body that is not polled must hold none of the database's locks.
-    pub fn start(server: Arc<Server>, tenant: Arc<Tenant>, job: SqlJob, turn: Option<OwnedMutexGuard<()>>) -> Self {
+    pub fn start(server: Arc<Server>, tenant: Arc<Tenant>, job: SqlJob, admitted: Admitted) -> Self {
         let (sender, events) = mpsc::channel(1);
         let work = async move {
             let mut relay = Relay { events: sender, under_way: None };
-            let run = async {
-                let slot = server.load.admit_query(&tenant).await?;
-                server
-                    .query_with(&slot, &tenant, &mut Process::start(&server, &tenant)?, Job::Sql(job), &mut relay)
-                    .await
-            };
-            let end = run.await;
+            let Admitted { turn, slot, mut process, .. } = admitted;
+            let end = server.query_with(&slot, &tenant, &mut process, Job::Sql(job), &mut relay).await;
+            drop(process);
+            drop(slot);
             drop(turn);
             if let Some(cut_off) = relay.under_way.take() {
                 relay.ended(cut_off).await;

@@ -2,9 +2,11 @@
 
 mod accept;
 mod answer;
+mod parts;
 
 use std::collections::BTreeMap;
 
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, Version};
 use axum::response::Response;
@@ -13,10 +15,11 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use self::answer::Running;
+use self::answer::{Admitted, Running};
+use self::parts::{Files, SqlParts};
 use super::auth::{Caller, Reader};
-use super::extract::{Binary, Document, IdempotencyKey};
-use super::{Routes, Shared};
+use super::extract::{self, Binary, IdempotencyKey};
+use super::{Routes, Shared, large_body};
 use crate::error::{ApiError, Result};
 use crate::limits::{RESULT_ROWS, SQL_BYTES};
 use crate::model::Role;
@@ -71,7 +74,8 @@ impl SqlRequest {
 ///
 /// `Accept` chooses the form of the last statement's rows. All but JSON are streamed, and may be of any size.
 #[utoipa::path(
-    post, path = "/sql", tag = "sql", request_body = SqlRequest,
+    post, path = "/sql", tag = "sql", 
+    request_body(content((SqlRequest = "application/json"), (SqlParts = "multipart/form-data"))),
     params(("Idempotency-Key" = Option<String>, Header, nullable = false, description = "With it, each statement is committed once")),
     responses(
         (status = 200, description = "OK", content(
@@ -92,12 +96,39 @@ async fn run_sql(
     IdempotencyKey(key): IdempotencyKey,
     headers: HeaderMap,
     version: Version,
-    Document(request): Document<SqlRequest>,
+    body: Body,
 ) -> Result<Response> {
+    let (request, files, admitted) = match parts::boundary(&headers) {
+        None => (extract::document::<SqlRequest>(body).await?, Files::default(), None),
+        // The place comes before the body, so that it bounds what a tenant's requests hold on disk.
+        Some(boundary) => {
+            let chunks = large_body::chunks(&server, &tenant, body)?;
+            let admitted = Admitted::new(&server, &tenant, key.as_deref()).await?;
+            let (request, files) = tokio::select! {
+                received = parts::receive(chunks, boundary, admitted.process.folder()) => received?,
+                () = server.suspension(&tenant) => return Err(ApiError::suspended()),
+            };
+            (request, files, Some(admitted))
+        }
+    };
     let form = request.form(&headers, version)?;
+    let mut admitted = match admitted {
+        Some(admitted) => admitted,
+        None => Admitted::new(&server, &tenant, key.as_deref()).await?,
+    };
     let SqlRequest { sql, parameters, catalog, namespace, max_rows, .. } = request;
-    let (turn, earlier) = server.take_key(&tenant, key.as_deref()).await?;
-    let may_write = caller.role.includes(Role::Write);
-    let job = SqlJob { sql, parameters, catalog, namespace, max_rows, may_write, form, key, earlier };
-    Running::start(server, tenant, job, turn).answer(form).await
+    let job = SqlJob {
+        sql,
+        parameters,
+        data: files.data,
+        typed_parameters: files.parameters,
+        catalog,
+        namespace,
+        max_rows,
+        may_write: caller.role.includes(Role::Write),
+        form,
+        key,
+        earlier: std::mem::take(&mut admitted.earlier),
+    };
+    Running::start(server, tenant, job, admitted).answer(form).await
 }

@@ -152,7 +152,7 @@ fn revised(earlier: Option<Workload>, outline: Outline, spec: Value, edit: Edit)
         revision: earlier.as_ref().map_or(0, |earlier| earlier.revision) + 1,
         paused: earlier.as_ref().is_some_and(|earlier| earlier.paused),
         spec,
-        totals: earlier.as_ref().map(|earlier| earlier.totals).unwrap_or_default(),
+        totals: earlier.as_ref().map(|earlier| earlier.totals.clone()).unwrap_or_default(),
         created_at: earlier.map_or(now, |earlier| earlier.created_at),
         updated_at: now,
         next_run_at: None,

@@ -19,7 +19,9 @@ impl Execution<'_> {
         let StoredRun { run, request, spec, .. } = self.claimed;
         // A dry run tries the task on what the tasks before it would write.
         let mut needed = run.components.clone();
-        needed.retain(|used| run.dry_run || Some(&used.reference) == step.component.as_ref());
+        let of_functions = self.outline()?.function_components;
+        let is_named = |reference: &String| step.component.iter().chain(&of_functions).any(|own| own == reference);
+        needed.retain(|used| run.dry_run || is_named(&used.reference));
         Ok(TaskJob {
             spec: spec.clone(),
             task: step.name.clone(),

@@ -42,8 +42,10 @@ pub enum Statement {
         if_exists: bool,
     },
     CreateFunction(CreateFunction),
+    CreateComponentFunction(CreateComponentFunction),
     DropFunction {
-        name: String,
+        name: Name,
+        is_temporary: bool,
         if_exists: bool,
     },
     Show(Show),
@@ -90,7 +92,19 @@ pub struct CreateView {
     pub query: Sql,
 }
 
-/// A temporary function.
+#[derive(Debug)]
+pub struct CreateComponentFunction {
+    pub name: Name,
+    pub is_temporary: bool,
+    pub or_replace: bool,
+    pub if_not_exists: bool,
+    /// What the component calls it.
+    pub export: Option<String>,
+    pub component: String,
+    pub limits: Properties,
+}
+
+/// A temporary function that is written in SQL.
 #[derive(Debug)]
 pub struct CreateFunction {
     pub name: String,

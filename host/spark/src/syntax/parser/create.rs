@@ -20,13 +20,8 @@ pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
     if parser.words("VIEW") {
         return routines::view(parser, is_temporary, or_replace).map(Statement::CreateView);
     }
-    if is_temporary && parser.words("FUNCTION") {
-        return routines::function(parser, or_replace).map(Statement::CreateFunction);
-    }
-    if parser.at("FUNCTION") {
-        return Err(Error::unsupported("a function that is stored in a catalog")
-            .advise("add TEMPORARY")
-            .at(parser.here()));
+    if parser.words("FUNCTION") {
+        return routines::function(parser, is_temporary, or_replace);
     }
     if is_temporary {
         return Err(parser.refuse("CREATE TEMPORARY"));

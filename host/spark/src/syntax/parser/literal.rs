@@ -30,7 +30,7 @@ pub(super) fn literal(parser: &mut Parser<'_>) -> Result<Option<Form>> {
         number(&digits, suffix)
             .ok_or_else(|| Error::invalid(format!("the number {digits}{suffix} does not fit its type")).at(at))?
     } else if at_parameter(parser) {
-        Form::Parameter(parameter(parser)?)
+        parameter(parser)?
     } else if at_string(parser) {
         Form::Literal(string(parser)?.into(), Type::String)
     } else if let Some(word) = parser.any_of(&["NULL", "TRUE", "FALSE"]) {

@@ -82,8 +82,9 @@ fn drop(parser: &mut Parser<'_>) -> Result<Statement> {
         Ok(Statement::DropTable { if_exists, name: name(parser)?, purge: parser.words("PURGE") })
     } else if parser.words("VIEW") {
         Ok(Statement::DropView { if_exists: parser.words("IF EXISTS"), name: name(parser)? })
-    } else if parser.any_of(&["TEMPORARY FUNCTION", "TEMP FUNCTION"]).is_some() {
-        Ok(Statement::DropFunction { if_exists: parser.words("IF EXISTS"), name: identifier(parser)?.to_lowercase() })
+    } else if let Some(words) = parser.any_of(&["FUNCTION", "TEMPORARY FUNCTION", "TEMP FUNCTION"]) {
+        let if_exists = parser.words("IF EXISTS");
+        Ok(Statement::DropFunction { if_exists, name: name(parser)?, is_temporary: words != "FUNCTION" })
     } else if parser.any_of(NAMESPACE).is_some() {
         let if_exists = parser.words("IF EXISTS");
         let name = name(parser)?;

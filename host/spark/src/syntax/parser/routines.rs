@@ -5,7 +5,7 @@ use super::expression::expression;
 use super::query::{is_query_ahead, query};
 use super::types::{data_type, member};
 use super::words::{identifier, list, list_or_none, name, properties, string};
-use crate::syntax::ast::{CreateFunction, CreateView, Expr, Form, Returns};
+use crate::syntax::ast::{CreateComponentFunction, CreateFunction, CreateView, Expr, Form, Returns, Statement};
 use crate::{Error, Result};
 
 const CHARACTERISTICS: &[&str] =
@@ -35,13 +35,37 @@ pub(super) fn view(parser: &mut Parser<'_>, is_temporary: bool, or_replace: bool
     Ok(CreateView { name, is_temporary, or_replace, if_not_exists, columns, properties: own, query })
 }
 
-/// What follows `TEMPORARY FUNCTION`.
-pub(super) fn function(parser: &mut Parser<'_>, or_replace: bool) -> Result<CreateFunction> {
+/// What follows `FUNCTION`.
+pub(super) fn function(parser: &mut Parser<'_>, is_temporary: bool, or_replace: bool) -> Result<Statement> {
     let if_not_exists = !or_replace && parser.words("IF NOT EXISTS");
-    let name = identifier(parser)?.to_lowercase();
-    if parser.at("AS") {
-        return Err(Error::unsupported("a function that is a Java class").at(parser.here()));
+    let at = parser.here();
+    let name = name(parser)?;
+    if is_temporary && name.len() > 1 {
+        return Err(Error::invalid("a temporary function is in no namespace").at(at));
     }
+    let class_at = parser.here();
+    let export = parser.after("AS", string)?;
+    if let Some(component) = parser.after("USING COMPONENT", string)? {
+        let limits = parser.after("LIMITS", properties)?.unwrap_or_default();
+        let create =
+            CreateComponentFunction { name, is_temporary, or_replace, if_not_exists, export, component, limits };
+        return Ok(Statement::CreateComponentFunction(create));
+    }
+    if export.is_some() {
+        return Err(Error::unsupported("a function that is a Java class").at(class_at));
+    }
+    if !is_temporary {
+        return Err(Error::unsupported("storing a function that is written in SQL").advise("add TEMPORARY").at(at));
+    }
+    sql_function(parser, name.concat().to_lowercase(), or_replace, if_not_exists).map(Statement::CreateFunction)
+}
+
+fn sql_function(
+    parser: &mut Parser<'_>,
+    name: String,
+    or_replace: bool,
+    if_not_exists: bool,
+) -> Result<CreateFunction> {
     let parameter = |parser: &mut Parser<'_>| {
         let parameter = (member(parser)?, parser.after("DEFAULT", expression)?);
         parser.after("COMMENT", string).map(|_| parameter)

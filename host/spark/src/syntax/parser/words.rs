@@ -5,8 +5,10 @@ use serac_core::names::suggestion;
 
 use super::Parser;
 use crate::syntax::Sql;
+use crate::syntax::ast::Form;
 use crate::syntax::ast::{Name, Properties};
 use crate::syntax::lexer::Kind;
+use crate::types::Type;
 use crate::{Error, Result};
 
 pub fn name(parser: &mut Parser<'_>) -> Result<Name> {
@@ -67,19 +69,37 @@ pub(super) fn at_parameter(parser: &Parser<'_>) -> bool {
     parser.at(":") && parser.is_name_ahead(1)
 }
 
+/// The value of a `:name`, where text is needed.
+fn text_parameter(parser: &mut Parser<'_>) -> Result<String> {
+    let at = parser.here();
+    match parameter(parser)? {
+        Form::Parameter(text) => Ok(text),
+        _ => Err(Error::invalid("this parameter must be text").at(at)),
+    }
+}
+
 /// The value of a `:name`.
-pub(super) fn parameter(parser: &mut Parser<'_>) -> Result<String> {
+pub(super) fn parameter(parser: &mut Parser<'_>) -> Result<Form> {
     let at = parser.here();
     parser.require(":")?;
     let name = identifier(parser)?;
     parser.named.has_parameters = true;
+    let typed = parser.sql.typed_parameters.as_ref().map(|typed| typed.get(&name)).transpose()?;
+    match typed.flatten() {
+        Some(_) if parser.sql.variables.contains_key(&name) => {
+            return Err(Error::invalid(format!("the parameter `:{name}` has two values")).at(at));
+        }
+        Some((value, Type::String)) => return Ok(Form::Parameter(value.text().into())),
+        Some((value, own)) => return Ok(Form::Literal(value, own)),
+        None => {}
+    }
     let variables = &parser.sql.variables;
     let missing = || {
         Error::invalid(format!("the parameter `:{name}` has no value{}", suggestion(&name, variables.keys())))
             .with_hint(Hint::SetVariable)
             .at(at)
     };
-    variables.get(&name).cloned().ok_or_else(missing)
+    variables.get(&name).cloned().map(Form::Parameter).ok_or_else(missing)
 }
 
 pub(super) fn at_string(parser: &Parser<'_>) -> bool {
@@ -89,7 +109,7 @@ pub(super) fn at_string(parser: &Parser<'_>) -> bool {
 /// A parameter, or strings that follow one another.
 pub(super) fn string(parser: &mut Parser<'_>) -> Result<String> {
     if at_parameter(parser) {
-        return parameter(parser);
+        return text_parameter(parser);
     }
     let mut pieces = Vec::new();
     while let Kind::Text(text) = parser.peek(0) {
@@ -102,7 +122,11 @@ pub(super) fn string(parser: &mut Parser<'_>) -> Result<String> {
 pub(super) fn number<T: std::str::FromStr>(parser: &mut Parser<'_>) -> Result<T> {
     let wrong = parser.expected("a whole number");
     let digits = match at_parameter(parser) {
-        true => parameter(parser)?,
+        true => match parameter(parser)? {
+            Form::Parameter(text) => text,
+            Form::Literal(value, own) if own.is_integral() && !value.is_null() => value.integer().to_string(),
+            _ => return Err(wrong),
+        },
         false => parser.advance().to_string(),
     };
     digits.parse().map_err(|_| wrong)

@@ -1,4 +1,7 @@
-//! A task's test cases. Each runs as a real workload, on tables of its own in a scratch lake.
+//! A component's test cases. Each runs on tables of its own in a scratch lake.
+
+mod function;
+mod task;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -7,19 +10,14 @@ use std::sync::Arc;
 use futures::TryStreamExt;
 use indicatif::HumanBytes;
 use serac_core::report::LimitUse;
-use serac_core::spec::Limits;
 use serac_core::{Error, Result};
-use serac_sandbox::{Recording, RunLog};
 use serac_spark::{Sql, display};
 use serac_sql::{Engine, Outcome, Session};
-use serac_task::{RunOptions, Workload, limit_use};
 use serde::Deserialize;
 
-use serac_core::units::counted;
+pub use self::task::replay;
 
 const SHOWN_ROWS: usize = 20;
-/// The keys of a case that mean the same as a task's.
-const TASK_KEYS: [&str; 5] = ["on", "order_by", "config", "limits", "new_columns"];
 
 pub struct Verdict {
     /// With none, the case has passed.
@@ -31,11 +29,18 @@ pub struct Verdict {
 struct Case {
     source_columns: String,
     target_columns: Option<String>,
+    /// Set for a component of functions.
+    query: Option<String>,
     /// A part of the message with which the run must fail.
     error: Option<String>,
     /// How many rows must be rejected.
     #[serde(default)]
     rejected: u64,
+    #[serde(default)]
+    counters: BTreeMap<String, u64>,
+    /// Whether the task reads the whole source, and tracks nothing.
+    #[serde(default)]
+    reads_all: bool,
     #[serde(flatten)]
     task: toml::Table,
 }
@@ -43,75 +48,25 @@ struct Case {
 pub async fn run(engine: &Engine, component: &Path, folder: &Path, namespace: &str) -> Result<Verdict> {
     let case: Case = toml::from_str(&serac_ingest::read_text(&folder.join("case.toml"))?)
         .map_err(|error| Error::invalid(format!("case.toml: {error}")))?;
-    let workload = case.workload(component, namespace).map_err(|error| error.context("case.toml"))?;
     let mut session = Session::new(engine);
     case.prepare(&mut session, folder, namespace).await?;
-
-    let report = workload.run(engine, &RunOptions::default(), &mut ()).await.tasks.remove(0);
-    let mut problems = match (&case.error, &report.error) {
-        (Some(wanted), Some(error)) if error.message.contains(wanted) => Vec::new(),
-        (Some(wanted), None) => vec![format!("the run succeeded, and should have failed with `{wanted}`")],
-        (_, Some(error)) => vec![error.message.clone()],
-        (None, None) => difference(
-            rows(&mut session, "SELECT * FROM expected").await?,
-            rows(&mut session, "SELECT * FROM target").await?,
-        ),
-    };
-    if report.error.is_none() && report.rows.rejected != case.rejected {
-        problems.push(format!(
-            "{} rejected, where case.toml's `rejected` is {}",
-            counted(report.rows.rejected as usize, "row"),
-            case.rejected
-        ));
-        problems.extend(rows(&mut session, "SELECT reason, `row` FROM rejects").await?.into_iter().take(SHOWN_ROWS));
+    match &case.query {
+        Some(query) => function::run(&case, query, &mut session, component).await,
+        None => task::run(&case, &mut session, component).await,
     }
-    let log = report
-        .component
-        .iter()
-        .filter(|_| !problems.is_empty() && report.error.is_none())
-        .map(|component| component.log.clone());
-    let remarks = log.chain(report.component.iter().map(|component| usage(&component.limits))).collect();
-    Ok(Verdict { problems, remarks })
-}
-
-/// A saved batch passes if the component no longer fails on it.
-pub async fn replay(engine: &Engine, component: &Path, batch: &Path) -> Result<Verdict> {
-    let bytes =
-        std::fs::read(batch).map_err(|error| Error::invalid(format!("cannot read {}: {error}", batch.display())))?;
-    let recording = Recording::from_bytes(&bytes)?;
-    let limits = Limits::default();
-    let component = serac_task::component(&component.to_string_lossy(), Path::new(""))?;
-    let task = engine.sandbox().compile(&component, &limits).await?;
-    let log = RunLog::new(&limits);
-    let answer = recording.replay(&task, &log).await?;
-    let outcome = format!(
-        "{}, {}, {} rejected",
-        counted(recording.rows(), "row"),
-        counted(answer.actions.len(), "action"),
-        answer.rejects.len()
-    );
-    Ok(Verdict { problems: Vec::new(), remarks: vec![outcome, usage(&limit_use(&log.usage(), &limits))] })
 }
 
 impl Case {
-    fn workload(&self, component: &Path, namespace: &str) -> Result<Workload> {
-        if let Some(key) = self.task.keys().find(|key| !TASK_KEYS.contains(&key.as_str())) {
-            let known = format!("source_columns, target_columns, error, rejected, {}", TASK_KEYS.join(", "));
-            return Err(Error::invalid(format!("unknown key `{key}`; the keys are {known}")));
-        }
-        let component = component.to_string_lossy().to_string();
-        let mut task = toml::toml! {
-            name = "test"
-            namespace = namespace
-            track = { table = "source" }
-            component = component
-            target = "target"
-            rejects = "rejects"
-            new_columns = "ignore"
-        };
-        task.extend(self.task.clone());
-        let text = toml::toml! { name = "test" task = [task] }.to_string();
-        Workload::parse_with(&text, Path::new(""), &crate::variables::Variables::default().given())
+    /// What is wrong with the table `target`, or with the failure that the run had instead.
+    async fn judge(&self, session: &mut Session, failure: Option<&str>) -> Result<Vec<String>> {
+        Ok(match (&self.error, failure) {
+            (Some(wanted), Some(message)) if message.contains(wanted) => Vec::new(),
+            (Some(wanted), None) => vec![format!("the run succeeded, and should have failed with `{wanted}`")],
+            (_, Some(message)) => vec![message.into()],
+            (None, None) => {
+                difference(rows(session, "SELECT * FROM expected").await?, rows(session, "SELECT * FROM target").await?)
+            }
+        })
     }
 
     async fn prepare(&self, session: &mut Session, folder: &Path, namespace: &str) -> Result<()> {

@@ -1,8 +1,8 @@
-//! Creating and dropping views and temporary functions.
+//! Creating and dropping views.
 
 use serac_core::{ErrorKind, TableName};
-use serac_spark::ast::{CreateFunction, CreateView};
-use serac_spark::{Error, Result, Settings, Sql};
+use serac_spark::ast::CreateView;
+use serac_spark::{Error, Result, Settings};
 
 use crate::binder::Binder;
 use crate::scope::{Scope, name_parts};
@@ -14,9 +14,10 @@ pub(super) async fn create_view(scope: &Scope, create: &CreateView, settings: &m
     binder.bind(&query).await?;
     let rows = binder.analyzer.query(&query.tree)?;
     if create.is_temporary {
+        scope.check_is_no_given_data(&create.name)?;
         return settings.add_view(create, binder.analyzer.define_view(create.name.clone(), create, &rows)?);
     }
-    if query.has_parameters || binder.analyzer.uses_temporary() {
+    if query.has_parameters || binder.analyzer.uses_temporary() || binder.reads_given_data {
         let error = Error::invalid("a stored view cannot use a parameter, or a temporary view or function");
         return Err(error.advise("make it TEMPORARY"));
     }
@@ -49,27 +50,4 @@ pub(super) async fn drop_view(scope: &Scope, name: &[String], if_exists: bool, s
         None if if_exists => Ok(()),
         None => Err(Error::new(ErrorKind::NotFound, format!("there is no view `{name}`"))),
     }
-}
-
-pub(super) async fn create_function(
-    scope: &Scope,
-    create: &CreateFunction,
-    sql: &Sql,
-    settings: &mut Settings,
-) -> Result<()> {
-    let mut scope = scope.clone();
-    scope.settings.add_function(create, sql)?;
-    let mut binder = Binder::new(&scope);
-    binder.analyzer.load_function(&create.name)?;
-    binder.answer_requests().await?;
-    binder.analyzer.check_function(&create.name)?;
-    *settings = scope.settings;
-    Ok(())
-}
-
-pub(super) fn drop_function(name: &str, if_exists: bool, settings: &mut Settings) -> Result<()> {
-    if settings.functions.remove(&name.to_lowercase()).is_none() && !if_exists {
-        return Err(Error::new(ErrorKind::NotFound, format!("there is no temporary function `{name}`")));
-    }
-    Ok(())
 }

@@ -3,10 +3,13 @@
 use arrow::datatypes::TimeUnit::{Microsecond, Nanosecond};
 use arrow::datatypes::{DataType, Field};
 
-use crate::columns::field_type_name;
+use super::field_type_name;
+
+/// Deeper than any real schema, and far short of overflowing the stack.
+pub(crate) const MAX_NESTING: usize = 100;
 
 /// An empty `type_name` stands for a type that cannot enter the sandbox.
-pub(super) fn arrow_field(name: String, type_name: &str, nullable: bool, children: Vec<Field>) -> Option<Field> {
+pub(crate) fn arrow_field(name: String, type_name: &str, nullable: bool, children: Vec<Field>) -> Option<Field> {
     let mut field = Field::new(name, data_type(type_name, children)?, nullable);
     if type_name == "uuid" {
         field.set_metadata([("ARROW:extension:name".into(), "arrow.uuid".into())].into());

@@ -34,7 +34,7 @@ impl Location {
     }
 
     /// The same location as a pattern of files, in which no character of it is a wildcard.
-    pub(crate) fn as_pattern(&self) -> Self {
+    pub fn as_pattern(&self) -> Self {
         let literal = |letter| if "*?[{".contains(letter) { format!("[{letter}]") } else { String::from(letter) };
         Self { path: self.path.chars().map(literal).collect(), digest: None }
     }
@@ -57,7 +57,8 @@ impl Location {
         Self { path: parts.join("/"), ..other }
     }
 
-    pub(crate) fn in_folder(self, folder: &Path) -> Self {
+    #[must_use]
+    pub fn in_folder(self, folder: &Path) -> Self {
         if self.is_url() { self } else { Self { path: folder.join(&self.path).to_string_lossy().into(), ..self } }
     }
 
@@ -65,7 +66,7 @@ impl Location {
         if self.is_url() { self.checked(lake.fetch(&self.path).await?.into()) } else { self.read_here() }
     }
 
-    pub(crate) fn read_here(&self) -> Result<Vec<u8>> {
+    pub fn read_here(&self) -> Result<Vec<u8>> {
         let bytes = std::fs::read(&self.path).map_err(|cause| {
             let is_missing = cause.kind() == std::io::ErrorKind::NotFound;
             Error::new(
