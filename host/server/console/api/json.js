@@ -56,7 +56,8 @@ export function parseJson(text, outermost = "plain") {
     // Only a result's `rows` is a list of lists. Elsewhere that key holds counts.
     const isResult = key === "rows" && tokens[at] === "[" && tokens[at + 1] === "[";
     if (isResult || key === "row") return "data";
-    return key === "spec" ? "spec" : "plain";
+    // A component may count up to 64 bits.
+    return key === "spec" || key === "counters" ? "spec" : "plain";
   };
   /** @type {<T>(end: string, next: () => T) => T[]} */
   const until = (end, next) => {

@@ -1,6 +1,6 @@
 // The shapes of what the server sends. /openapi.json describes each field.
 
-/** @import { Members } from "./json.js" */
+/** @import { ExactNumber, Members } from "./json.js" */
 
 /**
  * @template T
@@ -111,7 +111,8 @@
  * Specs may hold further keys, which the console passes through.
  * @typedef {{name: string, task: TaskSpec[], schedule?: string, timezone?: string, overlap?: string,
  *   compute?: string, maintenance?: Record<string, unknown>, notify?: Record<string, unknown>,
- *   [key: string]: unknown}} Spec
+ *   functions?: Record<string, string | FunctionKeys>, [key: string]: unknown}} Spec
+ * @typedef {{component?: string, function?: string, [key: string]: unknown}} FunctionKeys
  * @typedef {{name: string, id?: string, after?: string | string[], catalog?: string, namespace?: string,
  *   sql?: string, component?: string, rejects?: string, track?: TrackSpec, latest?: Record<string, unknown>,
  *   [key: string]: unknown}} TaskSpec
@@ -199,6 +200,7 @@
  * @property {number} attempts
  * @property {number | null} lag_at_start_seconds
  * @property {ComponentReport | null} [component]
+ * @property {ComponentReport[]} [functions]
  * @property {ShownRow[]} [preview]
  * @property {{before: number, after: number, rows: ShownRow[]} | null} [difference]
  */
@@ -206,7 +208,8 @@
 /**
  * @typedef {{action: string, row: Members}} ShownRow
  * @typedef {{name: string, used: number, limit: number, unit: string}} LimitUse
- * @typedef {{digest: string, log: string, limits: LimitUse[], cpu_ms?: number}} ComponentReport
+ * @typedef {{digest: string, log: string, limits: LimitUse[], cpu_ms?: number,
+ *   counters?: Record<string, number | ExactNumber>, names?: string[]}} ComponentReport
  * @typedef {{version: number, digest: string, bytes: number, interface_version: string | null,
  *   created_at: string}} Version
  * @typedef {{name: string, promoted: number, previous: number | null, versions: Version[]}} Component

@@ -14,7 +14,7 @@ import { SHARED_PREFIX, usesOf, workloadNames } from "./usage.js";
 export function componentsPage(signal) {
   const action = () => askUpload(undefined, (name) => go(links.component(name)));
   const upload = button("Upload component", { icon: "upload", tone: "primary", writes: true, action });
-  const about = "Your own row logic as WebAssembly, run in a sandbox.";
+  const about = "Your own row logic and SQL functions as WebAssembly, run in a sandbox.";
   const { element } = live({
     signal,
     load: () => Promise.all([components.list(), components.shared(), workloads.list()]),

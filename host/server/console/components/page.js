@@ -36,7 +36,7 @@ function header({ component: { name, previous }, uses, refresh }) {
   return pageHeader({
     trail: [["Components", links.components]],
     title: name,
-    about: "Tasks that name no version run the promoted one, from their next run.",
+    about: "Workloads that name no version run the promoted one, from their next run.",
     buttons: [
       button("Delete", {
         icon: "trash",
@@ -111,11 +111,11 @@ function versionButtons({ component: { name, promoted }, uses, refresh }, { vers
 
 /** @param {Shown} shown */
 function users({ component, uses }) {
-  const hint = ["Name ", h("code", {}, component.name), " as a task's component to run it."];
+  const hint = ["Name ", h("code", {}, component.name), " as the component of a task or a function to run it."];
   if (uses.length === 0) return empty("workload", "No workload uses it", hint);
-  return listing(uses, ({ workload, task }) => `${workload}/${task}`, [
+  return listing(uses, ({ workload, user }) => `${workload}/${user}`, [
     { title: "Workload", cell: ({ workload }) => h("a", { href: links.workload(workload) }, workload) },
-    { title: "Task", cell: ({ task }) => task },
+    { title: "In", cell: ({ user }) => user },
     { title: "Runs", cell: ({ pinned }) => (pinned === null ? "The promoted version" : `Version ${pinned}, pinned`) },
   ]);
 }

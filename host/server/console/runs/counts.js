@@ -1,4 +1,4 @@
-/** @import { RowCounts, Run } from "../api/types.js" */
+/** @import { ComponentReport, RowCounts, Run } from "../api/types.js" */
 import { h } from "../ui/dom.js";
 import { capitalized, count } from "../ui/format.js";
 import { facts, listing } from "../ui/layout.js";
@@ -32,6 +32,14 @@ export function expectationCounts(failures) {
       right: true,
       cell: ([, rows]) => h("span", { class: rows === 0 && "faint" }, count(rows)),
     },
+  ]);
+}
+
+/** @param {NonNullable<ComponentReport["counters"]>} counters */
+export function counterCounts(counters) {
+  return listing(Object.entries(counters), ([name]) => name, [
+    { title: "Name", cell: ([name]) => name },
+    { title: "Count", right: true, cell: ([, total]) => count(BigInt(total.toString())) },
   ]);
 }
 

@@ -1,17 +1,17 @@
 /**
- * @import { Run, SourceProgress, TaskReport, TaskSpec } from "../api/types.js"
+ * @import { ComponentReport, Run, SourceProgress, TaskReport, TaskSpec } from "../api/types.js"
  * @import { Child } from "../ui/dom.js"
  */
 import { statusBadge, writeStateBadge } from "../ui/badges.js";
 import { h } from "../ui/dom.js";
 import { failure, loading, notices } from "../ui/feedback.js";
-import { bytes, count, milliseconds, plural, seconds } from "../ui/format.js";
+import { bytes, count, milliseconds, plural, seconds, shortDigest } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { card, facts, padded } from "../ui/layout.js";
 import { positionText, unreadText, wordsFor } from "../workloads/source-kinds.js";
 import { inFormWords, reworded } from "../workloads/wording.js";
 import { batchButton } from "./batch.js";
-import { expectationCounts, rowCounts } from "./counts.js";
+import { counterCounts, expectationCounts, rowCounts } from "./counts.js";
 import { limitMeters, stageMeters } from "./meters.js";
 import { differenceGrids, previewGrids, rejectsGrid } from "./rows.js";
 import { isOpen } from "./state.js";
@@ -56,6 +56,7 @@ function outcome(run, task, spec) {
       part("Write state", writeState(task)),
     ),
     part("Rows", rowCounts(task.rows)),
+    component?.counters && part("Counters", counterCounts(component.counters)),
     task.expectations && part("Expectations", expectationCounts(task.expectations)),
     task.difference && part("Difference", differenceGrids(task.difference)),
     preview.length > 0 && part("Preview", previewGrids(preview)),
@@ -68,22 +69,36 @@ function outcome(run, task, spec) {
         stageMeters(task.milliseconds),
         h("p", { class: "hint" }, `Read ${bytes(scanned.bytes)}, from ${files}.`),
       ),
-      component &&
-        part(
-          "Limits used",
-          limitMeters(component.limits),
-          component.cpu_ms !== undefined &&
-            h("p", { class: "hint" }, `It took ${milliseconds(component.cpu_ms)} of CPU time.`),
-        ),
+      component && part("Limits used", limitsUsed(component)),
     ),
-    component && [
-      part(
-        "Component log",
-        component.log ? h("pre", { class: "log", tabindex: 0 }, component.log) : "It printed nothing.",
-      ),
-      part("Component digest", h("code", {}, component.digest)),
-    ],
+    component && [part("Component log", log(component)), part("Component digest", h("code", {}, component.digest))],
+    task.functions?.map(functionsPart),
   ];
+}
+
+/** @param {ComponentReport} component */
+function limitsUsed({ limits, cpu_ms }) {
+  const time = cpu_ms !== undefined && h("p", { class: "hint" }, `It took ${milliseconds(cpu_ms)} of CPU time.`);
+  return [limitMeters(limits), time];
+}
+
+/** @param {ComponentReport} component */
+function log({ log: text }) {
+  return text ? h("pre", { class: "log", tabindex: 0 }, text) : h("p", {}, "It printed nothing.");
+}
+
+/** @param {ComponentReport} component Its functions share their instances, and so their limits and their log. */
+function functionsPart(component) {
+  const { names = [], digest } = component;
+  return part(
+    `${names.length === 1 ? "Function" : "Functions"} ${names.join(", ")}`,
+    h(
+      "div",
+      { class: "columns" },
+      h("div", { class: "stack tight" }, log(component), facts([["Component digest", shortDigest(digest)]])),
+      h("div", { class: "stack tight" }, limitsUsed(component)),
+    ),
+  );
 }
 
 /** @param {TaskReport} task */

@@ -6,7 +6,7 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
-/** @param {number} number */
+/** @param {number | bigint} number */
 export const count = (number) => WHOLE.format(number);
 
 /** @param {number} number */

@@ -27,7 +27,9 @@ export function findings(form, { valid, tasks }) {
 export function problem(form, error, title, task) {
   const worded = reworded(error);
   const owner = task ?? /\btask `([^`]+)`/.exec(worded.message)?.[1];
-  const card = [...form.querySelectorAll("[data-task]")].find((each) => each.getAttribute("data-task") === owner);
+  const card = /\bfunction `[^`]+`: /.test(worded.message)
+    ? form.querySelector('[data-key="Functions"]')
+    : [...form.querySelectorAll("[data-task]")].find((each) => each.getAttribute("data-task") === owner);
   const named = [...worded.message.matchAll(/“([^”:]+)/g)].map(([, label]) => label);
   const labels = [...(card ?? form).querySelectorAll("label, legend")];
   const wanted = EXCERPT.test(worded.message) ? [...named, "Statement"] : named;

@@ -55,14 +55,13 @@ function sqlField(task) {
   return editorField(statement, "A MERGE, an INSERT or an AUTO CDC. In it, the tracked source holds only what is new.");
 }
 
-async function componentReferences() {
+export async function uploadedReferences() {
   const own = await components.list();
   const shared = (await components.shared()).map((each) => ({ ...each, name: SHARED_PREFIX + each.name }));
-  const uploaded = [...own, ...shared].flatMap(({ name, versions }) => [
+  return [...own, ...shared].flatMap(({ name, versions }) => [
     name,
     ...versions.map(({ version }) => `${name}@${version}`),
   ]);
-  return [...BUILTINS, ...uploaded];
 }
 
 /** @param {TaskSpec} task */
@@ -74,7 +73,7 @@ function componentFields(task) {
       suggestingField(
         "Component",
         reference,
-        componentReferences,
+        async () => [...BUILTINS, ...(await uploadedReferences())],
         "A name follows the promoted version, and name@3 pins one.",
       ),
       suggestingField("Target table", bind.text(task, "target", { required: true }), tables),
@@ -89,10 +88,10 @@ function componentFields(task) {
   ];
 }
 
-/** @param {TaskSpec} task */
-function limitsField(task) {
+/** @param {bind.Keys} keys A task's or a function's. */
+export function limitsField(keys) {
   const ceilings = Object.entries(session.me().limits).map(([name, most]) => `${name} ${most}`);
-  return bind.pairs(task, "limits", {
+  return bind.pairs(keys, "limits", {
     legend: "Limits",
     noun: "limit",
     labels: ["Limit", "Limit value"],

@@ -15,6 +15,7 @@ import { live } from "../../ui/live.js";
 import { showDefinition } from "../revisions.js";
 import { dropDraft, keepDraft, recallDraft } from "./drafts.js";
 import { findings, hasProgress, problem } from "./findings.js";
+import { functionsCard } from "./functions.js";
 import { generalCards } from "./general.js";
 import { jsonView } from "./json-view.js";
 import { maintenanceCard, usualMaintenance } from "./maintenance.js";
@@ -106,7 +107,7 @@ class WorkloadForm {
     } else {
       const tasks = taskCards(spec, this.#catalogNames, saved?.spec.task.map((task) => task.name) ?? []);
       const [general, execution] = generalCards(spec, !saved);
-      fill(this.#body, general, tasks, execution, maintenanceCard(spec), notifyCard(spec));
+      fill(this.#body, general, tasks, functionsCard(spec), execution, maintenanceCard(spec), notifyCard(spec));
     }
     this.#viewButton.textContent = this.#showsJson ? "Edit in the form" : "Edit as JSON";
   }
