@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import duckdb_extensions
 import pytest
 
 pytest.register_assert_rewrite("support")
+sys.path.append(str(Path(__file__).parents[2] / "clients/python"))
 
 from support import java, servers  # noqa: E402
 from support.lake import Lake  # noqa: E402

@@ -26,7 +26,7 @@ SERAC = "serac-sql"
 PYICEBERG = "pyiceberg"
 OTHERS = ["delta-rs", "duckdb-iceberg", "ducklake"]
 # For one upsert. PyIceberg gets only one batch, which keeps the suite short.
-LIMIT_SECONDS = 90
+LIMIT_SECONDS = 60
 TARGET_RATIO = 20
 
 

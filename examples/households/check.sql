@@ -1,0 +1,1 @@
+SELECT household, count(*) AS customers FROM customers GROUP BY household ORDER BY household
