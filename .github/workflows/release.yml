@@ -45,6 +45,17 @@ jobs:
           newest=$(objdump -T "$RUNNER_TEMP/serac" | grep -o 'GLIBC_2\.[0-9]*' | cut -d . -f 2 | sort -n | tail -n 1)
           test "$newest" -le 34
 
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      # To the runner's own folder first, since the container has left dist to root.
+      - name: Build and check the wheel
+        run: |
+          wheel=$(SERAC="$RUNNER_TEMP/serac" scripts/build-wheel "$RUNNER_TEMP/wheel")
+          if [ "$RUNNER_OS" = Linux ]; then [[ $wheel == *-manylinux_2_* ]]; fi
+          scripts/check-install "$wheel"
+          sudo cp "$wheel" dist
+
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
