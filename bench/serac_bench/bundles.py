@@ -10,6 +10,20 @@ from .lake import Lake
 from .timing import call
 
 UPSERT = Path(__file__).parents[2] / "host/sandbox/builtins/upsert.wasm"
+TYPESCRIPT_TASK = """\
+import { insert, rows, t, update } from "serac-sdk";
+
+export default rows({
+  source: { version: t.long },
+  target: { version: t.long },
+  config: { version_column: t.string },
+  copy: "all",
+  merge(source, target) {
+    if (target === null) return insert();
+    return source.version > target.version ? update() : null;
+  },
+});
+"""
 PYTHON_TASK = """\
 from dataclasses import dataclass
 
@@ -58,15 +72,27 @@ def rust_guest(lake: Lake, folder: Path) -> Path:
     return UPSERT
 
 
+def typescript_guest(lake: Lake, folder: Path) -> Path:
+    return from_template(lake, folder, "typescript", "task.ts", TYPESCRIPT_TASK)
+
+
 def python_guest(lake: Lake, folder: Path) -> Path:
+    return from_template(lake, folder, "python", "task.py", PYTHON_TASK)
+
+
+def from_template(lake: Lake, folder: Path, language: str, file: str, code: str) -> Path:
     project = folder / "guest"
-    call([lake.binary, "new", project, "--lang", "python"], lake.environment)
-    (project / "task.py").write_text(PYTHON_TASK)
+    call([lake.binary, "new", project, "--lang", language], lake.environment)
+    (project / file).write_text(code)
     built, _ = call([lake.binary, "build", project], lake.environment)
     return Path(built.strip())
 
 
-GUESTS: dict[str, Callable[[Lake, Path], Path]] = {"Rust": rust_guest, "Python": python_guest}
+GUESTS: dict[str, Callable[[Lake, Path], Path]] = {
+    "Rust": rust_guest,
+    "TypeScript": typescript_guest,
+    "Python": python_guest,
+}
 
 
 def make_bundle(lake: Lake, language: str, binary: Path, folder: Path) -> Bundle:
