@@ -27,9 +27,8 @@ export function findings(form, { valid, tasks }) {
 export function problem(form, error, title, task) {
   const worded = reworded(error);
   const owner = task ?? /\btask `([^`]+)`/.exec(worded.message)?.[1];
-  const card = /\bfunction `[^`]+`: /.test(worded.message)
-    ? form.querySelector('[data-key="Functions"]')
-    : [...form.querySelectorAll("[data-task]")].find((each) => each.getAttribute("data-task") === owner);
+  const called = /\bfunction `([^`]+)`: /.exec(worded.message)?.[1];
+  const card = marked(form, "data-function", called) ?? marked(form, "data-task", owner);
   const named = [...worded.message.matchAll(/“([^”:]+)/g)].map(([, label]) => label);
   const labels = [...(card ?? form).querySelectorAll("label, legend")];
   const wanted = EXCERPT.test(worded.message) ? [...named, "Statement"] : named;
@@ -39,6 +38,11 @@ export function problem(form, error, title, task) {
     title,
     label && button(`Go to ${label.textContent}`, { small: true, action: () => reveal(label) }),
   );
+}
+
+/** @type {(form: HTMLElement, attribute: string, name?: string) => Element | undefined} */
+function marked(form, attribute, name) {
+  return [...form.querySelectorAll(`[${attribute}]`)].find((each) => each.getAttribute(attribute) === name);
 }
 
 /** @param {Element} label */

@@ -46,8 +46,14 @@ export function functionsCard(spec) {
       element.remove();
       addButton.focus();
     }
+    /** @param {string} name */
+    function rename(name) {
+      entry.name = name.trim();
+      // The server's messages have it in lower case.
+      element.dataset.function = entry.name.toLowerCase();
+    }
     const attributes = { required: true, pattern: "[A-Za-z_]\\w*", placeholder: "shout" };
-    entry.nameInput = textInput(entry.name, (name) => (entry.name = name.trim()), attributes);
+    entry.nameInput = textInput(entry.name, rename, attributes);
     const component = bind.text(entry.keys, "component", { required: true });
     const exported = bind.text(entry.keys, "function", { placeholder: "The same" });
     const element = padded(
@@ -59,6 +65,7 @@ export function functionsCard(spec) {
       limitsField(entry.keys),
       h("div", {}, button("Remove function", { icon: "trash", small: true, tone: "quiet", action: remove })),
     );
+    rename(entry.name);
     return element;
   }
 
