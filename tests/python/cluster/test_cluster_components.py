@@ -50,3 +50,26 @@ def test_a_limit_on_the_run_holds_for_all_executors_together(lake, guest_task):
     (used,) = [limit["used"] for limit in report["component"]["limits"] if limit["name"] == "run_output"]
     error = lake.run_task(guest_task("echo", f"limits.run_output = '{used - 1}B'"), status=1)["error"]
     assert (error["kind"], "run_output" in error["message"], strays(lake)) == ("limit", True, set())
+
+
+def test_counters_of_all_executors_add_up(lake, guest_task):
+    stock(lake)
+    assert lake.run_task(guest_task("count"))["component"]["counters"] == {"matched": 200, "unmatched": 50}
+
+
+def test_the_names_of_counters_are_bounded_over_all_executors(lake, guest_task):
+    stock(lake)
+    keys = "source = \"SELECT *, 'n' || id AS name FROM s WHERE id <= 64\"\nnew_columns = 'ignore'"
+    assert "more than 32 names" in lake.run_task(guest_task("count-names", keys), status=1)["error"]["message"]
+
+
+@pytest.mark.parametrize("mode", ["unmatched-update", "unmatched-delete-current"])
+def test_each_unmatched_target_row_comes_once(lake, guest_task, mode):
+    stock(lake, mode="merge-on-read")
+    lake.sql("ALTER TABLE t ADD COLUMN is_current BOOLEAN", "UPDATE t SET n = 7, is_current = id % 4 < 3")
+    report = lake.run_task(guest_task(mode, "source = \"SELECT * FROM whole('s')\""))
+    unmatched = (
+        [(id, -7) for id in range(1, 400, 2)] if mode == "unmatched-update" else [(id, 7) for id in range(3, 400, 4)]
+    )
+    assert lake.rows("SELECT id, n FROM t") == sorted(unmatched + [(id, id) for id in range(0, 500, 2)])
+    assert report["cluster"]["executors"] == 2

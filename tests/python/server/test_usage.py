@@ -103,6 +103,44 @@ def test_metrics_count_each_workloads_runs_and_rejects(server, with_guest):
         assert metrics["serac_rejected_rows_total", "picky"] == 2
 
 
+def counted(client) -> dict[tuple, float]:
+    return {key[2:]: value for key, value in series(client).items() if key[0] == "serac_counted_total"}
+
+
+def test_metrics_add_up_the_counters_of_committed_runs(with_guest):
+    client = with_guest
+    task = shop.guest_task("count", name='say "hi"\\\n} 1')
+    label = r"say \"hi\"\\\n} 1"
+    client.put_workload("w", task)
+    client.run("w", dry_run=True)
+    assert counted(client) == {}
+    client.run("w")
+    client.sql(shop.payment((1, 5), (3, 30)))
+    assert shop.only_task(client.run("w"))["component"]["counters"] == {"matched": 1, "unmatched": 1}
+    client.put_workload("w", task, retries=1, status=200)
+    client.sql(shop.payment((4, 1), (4, 2), (5, 1)))
+    client.run("w", "failed")
+    assert counted(client) == {(label, "matched"): 1, (label, "unmatched"): 3}
+
+
+def test_the_series_of_counters_are_bounded(with_guest):
+    client = with_guest
+    client.sql("CREATE TABLE names (id BIGINT, name STRING)")
+
+    def run_counting(task: str, letter: str, status: int) -> None:
+        source = f"SELECT id, '{letter}' || id AS name FROM range(20)"
+        keys = {"component": "guest", "source": source, "target": "names", "config": {"mode": "count-names"}}
+        client.put_workload("w", {"name": task} | keys, status=status)
+        client.run("w")
+
+    run_counting("first", "a", status=201)
+    run_counting("first", "b", status=200)
+    found = counted(client)
+    assert len(found) == 32 and all(found["first", f"b{number}"] == 1 for number in range(20))
+    run_counting("second", "c", status=200)
+    assert counted(client) == {("second", f"c{number}"): 1 for number in range(20)}
+
+
 def test_stored_bytes_are_a_metric_and_usage_keeps_the_days_highest(client):
     stored = client.get("storage")["bytes"]
     assert series(client)["serac_stored_bytes",] == stored > 0

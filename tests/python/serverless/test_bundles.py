@@ -92,6 +92,23 @@ def test_a_folder_runs_its_own_workload_and_compiles_nothing(ledger, runner, bun
     assert is_copied(ledger) and is_copied(ledger, "upserts")
 
 
+def test_functions_run_from_the_bundles_code(ledger, runner, original, place, guest):
+    task = BY_SQL.replace("SELECT *", "SELECT plus(account, 0), or_zero(amount)")
+    plus = f'plus = {{ component = "guest.wasm", function = "add", {NO_COMPILING} }}'
+    (runner.folder / "spec.toml").write_bytes(spec(task) + f'[functions]\n{plus}\nOr_Zero = "guest.wasm"\n'.encode())
+    (runner.folder / "guest.wasm").write_bytes(guest)
+    (runner.folder / "stand-in").write_bytes(STAND_IN)
+    runner.call("bundle", "spec.toml", "--out", str(place), "--binary", "stand-in")
+    (runner.folder / "guest.wasm").unlink()
+    functions = tomllib.loads((place / "workload.toml").read_text())["functions"]
+    assert functions["Or_Zero"] == functions["plus"]["component"] and functions["Or_Zero"].endswith(pin(guest))
+
+    runner.binary = place / "serac"
+    runner.binary.unlink()
+    os.link(original / "serac", runner.binary)
+    assert write_states(runner.run()) == ["published"] and is_copied(ledger)
+
+
 def test_a_link_to_the_binary_finds_the_bundle(ledger, runner, bundle):
     runner.binary = runner.folder / "serac"
     runner.binary.symlink_to(bundle / "serac")
