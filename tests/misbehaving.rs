@@ -64,3 +64,29 @@ async fn a_guest_finds_no_files_network_or_environment() {
         ["variables: 0", "can open files: false", "can make files: false", "can use TCP: false", "can use UDP: false"];
     assert_says(&lake.serac(&["run", "w.toml"], 0).out, &found_nothing);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_function_that_misbehaves_fails_its_merge_and_changes_nothing() {
+    let lake = Lake::with(TABLES).await;
+    let guest = std::env::var("SERAC_TEST_GUEST").unwrap();
+    for (function, limits, expected) in [
+        ("error", "", "`f(s.id)`: component"),
+        ("panic", "", "the test guest panicked on purpose"),
+        ("endless_loop", "call_time = '500ms'", "call_time limit of 500ms"),
+        ("sleep", "call_time = '500ms'", "call_time limit of 500ms"),
+        ("memory_hog", "memory = '16MB'", "memory limit of 16 MiB"),
+        ("deep_recursion", "stack = '256KB'", "stack limit of 256 KiB"),
+        ("huge_answer", "output = '512KB'", "output limit of 512 KiB"),
+        ("too_few_rows", "", "gave an invalid answer"),
+        ("bad_utf8", "", "gave an invalid answer"),
+        ("nowhere", "", "has no function `nowhere`"),
+    ] {
+        let task = workload(&format!(
+            "track.table = 's'
+             sql = 'MERGE INTO t USING s ON t.id = s.id WHEN MATCHED THEN UPDATE SET v = string(f(s.id))'
+             [functions]
+             f = {{ component = '{guest}', function = '{function}', limits = {{ {limits} }} }}"
+        ));
+        assert_says(&lake.failure(&task).await, &[expected]);
+    }
+}

@@ -5,7 +5,11 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Arc;
 
+use arrow::array::{RecordBatch, RecordBatchOptions};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema};
 use arrow::ipc::reader::StreamReader;
 use arrow::ipc::{Message, root_as_message};
 use parquet::arrow::ArrowWriter;
@@ -30,7 +34,13 @@ pub fn is_arrow_name(name: &str) -> bool {
         .is_some_and(|ending| ending == "arrow" || ending == "arrows")
 }
 
-pub fn arrow_as_parquet(file: &InputFile) -> Result<TempPath> {
+pub struct ConvertedStream {
+    pub parquet: TempPath,
+    /// The names of the columns that have Arrow's null type.
+    pub untyped: Vec<String>,
+}
+
+pub fn arrow_as_parquet(file: &InputFile) -> Result<ConvertedStream> {
     let unfit = |cause: &dyn Display| -> Error {
         Place::file(&file.name).error(format!("cannot read it as an Arrow stream: {cause}"))
     };
@@ -40,21 +50,43 @@ pub fn arrow_as_parquet(file: &InputFile) -> Result<TempPath> {
     outcome.map_err(|_| unfit(&"its data cannot be decoded"))?.map_err(|cause| unfit(&cause))
 }
 
-fn convert(content: &File) -> Result<TempPath, Cause> {
+fn convert(content: &File) -> Result<ConvertedStream, Cause> {
     check_sizes(at_start(content)?)?;
     let batches = StreamReader::try_new(at_start(content)?, None)?;
     let (output, saved) = NamedTempFile::new()?.into_parts();
     let plain = WriterProperties::builder().set_dictionary_enabled(false);
     let plain = plain.set_statistics_enabled(EnabledStatistics::None).build();
-    let mut writer = ArrowWriter::try_new(output, batches.schema(), Some(plain))?;
+    let schema = Arc::new(Schema::new(batches.schema().fields().iter().map(writable).collect::<Fields>()));
+    let mut writer = ArrowWriter::try_new(output, schema.clone(), Some(plain))?;
     for batch in batches {
-        writer.write(&batch?)?;
+        let batch = batch?;
+        let columns =
+            batch.columns().iter().zip(schema.fields()).map(|(values, field)| cast(values, field.data_type()));
+        let rows = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+        writer.write(&RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_, _>>()?, &rows)?)?;
         if writer.in_progress_size() >= ROW_GROUP_BYTES {
             writer.flush()?;
         }
     }
     writer.close()?;
-    Ok(saved)
+    let untyped = schema.fields().iter().filter(|field| field.data_type().is_null());
+    Ok(ConvertedStream { parquet: saved, untyped: untyped.map(|field| field.name().clone()).collect() })
+}
+
+/// Parquet's writer takes no dictionary of views, which is how Polars sends categories.
+fn writable(field: &FieldRef) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Dictionary(_, values) if matches!(**values, DataType::Utf8View | DataType::BinaryView) => {
+            *values.clone()
+        }
+        DataType::List(element) => DataType::List(writable(element)),
+        DataType::LargeList(element) => DataType::LargeList(writable(element)),
+        DataType::FixedSizeList(element, length) => DataType::FixedSizeList(writable(element), *length),
+        DataType::Map(entries, is_sorted) => DataType::Map(writable(entries), *is_sorted),
+        DataType::Struct(members) => DataType::Struct(members.iter().map(writable).collect()),
+        _ => return field.clone(),
+    };
+    field.as_ref().clone().with_data_type(data_type).into()
 }
 
 /// An Arrow file is a stream between a mark and a footer.

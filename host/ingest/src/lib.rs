@@ -33,7 +33,7 @@ mod tests;
 mod text;
 mod words;
 
-pub use arrow_stream::{arrow_as_parquet, is_arrow_name};
+pub use arrow_stream::{ConvertedStream, arrow_as_parquet, is_arrow_name};
 pub use defaults::Defaults;
 pub use error::Notice;
 pub use infer::Inference;

@@ -27,7 +27,7 @@ pub(crate) fn new_engine(stack_bytes: usize) -> Result<Engine> {
         let given = size(stack_bytes);
         let least = size(*STACK_RANGE.start());
         let most = size(*STACK_RANGE.end());
-        let message = format!("the stack limit is {given}; set the task's `limits.stack` between {least} and {most}");
+        let message = format!("the stack limit is {given}; set its `limits.stack` between {least} and {most}");
         return Err(Error::new(ErrorKind::Limit, message));
     }
     Engine::new(&config(stack_bytes)).map_err(cannot_start)

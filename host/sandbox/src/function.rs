@@ -91,3 +91,10 @@ impl fmt::Debug for FunctionInstance {
         f.debug_struct("FunctionInstance").field("name", &self.name).finish_non_exhaustive()
     }
 }
+
+#[cfg(test)]
+impl CompiledFunctions {
+    pub(crate) fn with_files(&self, files: crate::files::Files) -> Self {
+        Self(Program { files, ..self.0.clone() })
+    }
+}

@@ -57,10 +57,15 @@ impl Signature {
         if written.parameters.len() + written.returns.len() > MAX_FIELDS {
             return Err(format!("has more than {MAX_FIELDS} fields"));
         }
-        let parameters = top_fields(written.parameters)?.into_iter().map(FieldRef::from).collect();
+        let parameters = top_fields(written.parameters)?;
+        check_distinct(&parameters)?;
         let [returns] = <[Field; 1]>::try_from(top_fields(written.returns)?)
             .map_err(|all| format!("returns {} fields, and must return one", all.len()))?;
-        Ok(Self { returns: returns.with_name(&name).into(), name, parameters })
+        Ok(Self {
+            returns: returns.with_name(&name).into(),
+            name,
+            parameters: parameters.into_iter().map(FieldRef::from).collect(),
+        })
     }
 }
 
@@ -70,7 +75,7 @@ fn top_fields(flat: Vec<wire::Field>) -> std::result::Result<Vec<Field>, Problem
     while !flat.as_slice().is_empty() {
         fields.push(field(&mut flat, 0)?);
     }
-    check_distinct(&fields).map(|()| fields)
+    Ok(fields)
 }
 
 fn field(flat: &mut impl Iterator<Item = wire::Field>, depth: usize) -> std::result::Result<Field, Problem> {

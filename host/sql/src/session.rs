@@ -8,9 +8,9 @@ use serac_core::report::RowCounts;
 use serac_core::{ErrorKind, WriteKey};
 use serac_merge::Meter;
 use serac_sandbox::Component;
-use serac_source::files::{ArrowData, FoundFile, METADATA, find};
+use serac_source::files::{ArrowData, FoundFile, find};
 use serac_spark::ast::Statement;
-use serac_spark::{Error, Plan, Relation, Result, Settings, Sql, TypedParameters, Variables};
+use serac_spark::{Error, Relation, Result, Settings, Sql, TypedParameters, Variables};
 
 use crate::scope::Scope;
 use crate::{ComponentFunction, DeclaredFunctions, Engine, InputFiles, Outcome, statements};
@@ -90,8 +90,7 @@ impl Session {
     async fn typed_parameters(&self, path: &Path) -> Result<TypedParameters> {
         let scope = self.scope(None, &Arc::default());
         let rows = ArrowData::read("the parameters", path).await?.rows(&scope.access(), scope.case).await?;
-        let mut rows = Relation::from(Plan::scan(rows)?.limit(0, Some(2)));
-        rows.outputs.retain(|output| &*output.name != METADATA);
+        let rows = Relation { plan: rows.plan.limit(0, Some(2)), ..rows };
         let batches: Vec<_> = futures::stream::select_all(scope.streams(&rows).await?).try_collect().await?;
         TypedParameters::new(concat_batches(&rows.schema(), &batches)?)
     }

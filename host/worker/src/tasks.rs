@@ -101,11 +101,13 @@ impl Worker {
         if options.retry.is_some() {
             task.task.check_retriable()?;
         }
-        if let Some(own) = &job.own_component
-            && let Logic::Component(logic) = &mut task.task.logic
-        {
-            let tried = std::mem::replace(&mut logic.component, read(own)?);
-            task.try_component(tried)?;
+        if !job.own_components.is_empty() {
+            // Of two files for one reference, the first counts.
+            let mut supplied = job.supplied.clone();
+            supplied.components.splice(..0, job.own_components.clone());
+            let mut own = self.workload(&job.spec, &supplied, Some(&self.ceilings))?.task(Some(&job.task))?.clone();
+            hold_to_quota(&mut own);
+            task.compare_with(own.task);
         }
 
         let mut report = if options.is_dry {

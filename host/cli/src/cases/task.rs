@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serac_core::spec::Limits;
 use serac_core::units::counted;
-use serac_core::{Error, Result};
+use serac_core::{Error, ErrorKind, Result};
 use serac_sandbox::{Recording, RunLog};
 use serac_sql::{Engine, Session};
 use serac_task::{RunOptions, Workload, limit_use};
@@ -18,6 +18,10 @@ pub(super) async fn run(case: &Case, session: &mut Session, component: &Path) ->
     let workload = case.workload(component, session.namespace()).map_err(|error| error.context("case.toml"))?;
     let report = workload.run(session.engine(), &RunOptions::default(), &mut ()).await.tasks.remove(0);
     let mut problems = case.judge(session, report.error.as_ref().map(|error| error.message.as_str())).await?;
+    let is_unsupported = report.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Unsupported);
+    if is_unsupported && !case.reads_all && !problems.is_empty() {
+        problems.push("if the task asks for the rows that the source lacks, its case needs `reads_all = true`".into());
+    }
     let counters = report.component.as_ref().map(|component| component.counters.clone()).unwrap_or_default();
     for (name, expected) in case.counters.iter().filter(|_| report.error.is_none()) {
         let count = counters.0.get(name).copied().unwrap_or_default();

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serac_core::{Error, Result};
 
@@ -18,6 +18,12 @@ impl Arguments {
 
     /// The component's path.
     pub fn build(&self) -> Result<PathBuf> {
-        serac_author::build(&self.dir).map_err(|error| Error::invalid(error.to_string()))
+        serac_author::build(&self.dir).map_err(|error| Error::invalid(error.to_string())).and_then(inspected)
     }
+}
+
+/// Fails if the file is no component, or imports what Serac does not grant.
+pub fn inspected(path: PathBuf) -> Result<PathBuf> {
+    serac_task::component(&path.to_string_lossy(), Path::new(""))?.inspect()?;
+    Ok(path)
 }

@@ -20,10 +20,9 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self) -> Result<bool> {
         let component = match self.component {
-            Some(file) => file,
+            Some(file) => super::build::inspected(file)?,
             None => self.task.build()?,
         };
-        serac_task::component(&component.to_string_lossy(), Path::new(""))?.inspect()?;
         let folder = self.task.dir.join("tests");
         let cases = cases_in(&folder);
         let (engine, _scratch) = home::scratch()?;

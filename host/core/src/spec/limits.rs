@@ -47,8 +47,8 @@ impl Default for Limits {
             call_time: Duration::from_secs(30),
             // Billions of rows for a Rust guest, and hundreds of millions for a Python one.
             run_time: Duration::from_secs(3600),
-            // Thousands of frames, which an interpreter needs before its own recursion limit stops it.
-            stack_bytes: MIB,
+            // With less, Python can run out before its own guard stops it and names the line. Unused, it costs nothing.
+            stack_bytes: 16 * MIB,
             // A guest holds its input and its answer at once, so an honest answer fits in half of its memory.
             output_bytes: 256 * MIB,
             // A large backfill, but not a full disk.

@@ -29,7 +29,10 @@ fn decode(answer: wire::Actions) -> Result<Actions> {
 #[test]
 fn an_empty_answer_keeps_every_row_and_has_empty_columns() {
     let values = vec![longs([0; 0])];
-    assert_eq!(decode(answer(&[])).unwrap(), Actions { actions: vec![], values, rejects: vec![] });
+    assert_eq!(
+        decode(answer(&[])).unwrap(),
+        Actions { actions: vec![], values, rejects: vec![], counters: Default::default() }
+    );
 }
 
 #[test]

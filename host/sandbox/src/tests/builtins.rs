@@ -61,6 +61,7 @@ async fn upsert_reads_only_the_version_and_returns_no_values() {
         written_columns: vec![],
         copied_columns: vec![(0, 0), (1, 1), (2, 2)],
         takes_repeats: false,
+        takes_unmatched_target: false,
         target_filters: vec![],
     };
     assert_eq!(instance.plan(), &plan);
@@ -70,7 +71,7 @@ async fn upsert_reads_only_the_version_and_returns_no_values() {
     let answer = instance.apply(&batch(&[true, true, true, false], vec![source], vec![target])).await.unwrap();
     let copy = |row, verb| Action { row, verb, copy: true, value_row: None };
     let actions = vec![copy(0, Verb::Update), copy(2, Verb::Update), copy(3, Verb::Insert)];
-    assert_eq!(answer, Actions { actions, values: vec![], rejects: vec![] });
+    assert_eq!(answer, Actions { actions, values: vec![], rejects: vec![], counters: Default::default() });
 
     let exact = TaskContext { case_sensitive: true, ..context };
     let outcome = open(&upsert, &exact, &limits, &RunLog::new(&limits)).await;
@@ -106,6 +107,7 @@ async fn scd2_joins_current_rows_only_and_makes_a_version_of_each_repeat() {
         written_columns: vec![3, 4, 5],
         copied_columns: vec![(0, 0), (1, 1), (2, 2)],
         takes_repeats: true,
+        takes_unmatched_target: false,
         target_filters: vec![(5, flags(&[true]))],
     };
     assert_eq!(instance.plan(), &plan);

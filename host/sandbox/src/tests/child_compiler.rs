@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::compiling::{claiming_to_be_a_task, importing};
 use super::*;
 
 /// An argument that the test runner takes for a filter, and that matches no test.
@@ -26,8 +27,8 @@ async fn a_child_compiles_within_its_limits_and_the_cache_spares_it() {
 
     let outcome = sandbox.compile(&upsert, &Limits { compile_memory_bytes: 1 << 20, ..limits.clone() }).await;
     assert_fails(outcome, ErrorKind::Limit, "compiling it took more than the compile_memory limit of 1 MiB");
-    let cut_short = Component::new("short", upsert.bytes()[..1000].to_vec());
-    assert_fails(sandbox.compile(&cut_short, &limits).await, ErrorKind::InvalidComponent, "it does not compile");
+    let threaded = Component::new("threaded", claiming_to_be_a_task(3));
+    assert_fails(sandbox.compile(&threaded, &limits).await, ErrorKind::InvalidComponent, "it does not compile");
 
     let other_stack = Limits { stack_bytes: 2 << 20, ..limits.clone() };
     for (sandbox, limits) in [(sandbox, limits), (shell("exit 1", Some(cache.path().into())), other_stack)] {
@@ -35,6 +36,13 @@ async fn a_child_compiles_within_its_limits_and_the_cache_spares_it() {
         let instance = task.open(&context(id_and_name(), "{}"), &RunLog::new(&limits)).await.unwrap();
         assert_eq!(instance.plan().copied_columns, [(0, 0), (1, 1)]);
     }
+}
+
+#[tokio::test]
+async fn an_import_is_refused_before_any_compiler_starts() {
+    let component = Component::new("online", importing("wasi:http/outgoing-handler@0.2.0"));
+    let outcome = shell("exit 1", None).compile(&component, &Limits::default()).await;
+    assert_fails(outcome, ErrorKind::InvalidComponent, "which Serac does not grant");
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use super::*;
 const COMPONENT_HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
 
 /// A component with one import: an instance that has nothing in it.
-fn importing(name: &str) -> Vec<u8> {
+pub(super) fn importing(name: &str) -> Vec<u8> {
     let types = [7, 3, 1, 0x42, 0];
     let imports = [&[1, 0, name.len() as u8], name.as_bytes(), &[5, 0]].concat();
     [COMPONENT_HEADER, &types, &[10, imports.len() as u8], &imports].concat()
@@ -17,6 +17,13 @@ fn importing(name: &str) -> Vec<u8> {
 fn with_memory(flags: u8) -> Vec<u8> {
     let module = [b"\0asm\x01\0\0\0".as_slice(), &[5, 4, 1, flags, 1, 1]].concat();
     [COMPONENT_HEADER, &[1, module.len() as u8], &module].concat()
+}
+
+/// The same, with an export that lets it reach the compiler.
+pub(super) fn claiming_to_be_a_task(flags: u8) -> Vec<u8> {
+    let name = b"serac:task/logic@1.0.0";
+    let exports = [&[1, 0, name.len() as u8], &name[..], &[0, 0x11, 0, 0]].concat();
+    [&with_memory(flags), &[11, exports.len() as u8][..], &exports].concat()
 }
 
 /// The bytes of `builtin:upsert`, with every `from` replaced.
@@ -39,9 +46,10 @@ async fn a_file_that_is_no_task_is_refused_with_its_name_and_the_reason() {
         (b"some text".to_vec(), "it is not WebAssembly"),
         (b"\0asm\x01\0\0\0".to_vec(), "it is a core WebAssembly module"),
         (precompiled, "it is precompiled"),
-        ([COMPONENT_HEADER, b"\x01\x7f"].concat(), "it does not compile"),
-        (with_memory(shared), "it does not compile"),
-        (with_memory(wide), "it does not compile"),
+        ([COMPONENT_HEADER, b"\x01\x7f"].concat(), "it is damaged"),
+        (claiming_to_be_a_task(shared), "it does not compile"),
+        (claiming_to_be_a_task(wide), "it does not compile"),
+        (claiming_to_be_a_task(bounded), "it does not implement the world"),
         (with_memory(bounded), "it does not implement the world serac:task/task@1.0.0: it does not export `serac"),
         (importing("wasi:http/outgoing-handler@0.2.0"), "it imports `wasi:http/outgoing-handler@0.2.0`, which"),
         (importing("serac:task/types@2.0.0"), "it imports `serac:task/types@2.0.0`, which"),
@@ -126,9 +134,12 @@ fn inspecting_lists_the_outermost_imports_and_the_interface_version() {
     assert_eq!((inspection.interface_version.as_deref(), inspection.size), (Some("1.0.0"), TEST_GUEST.bytes().len()));
     assert!(inspection.imports.iter().any(|name| name.starts_with("wasi:cli/stderr@0.2.")), "{inspection:?}");
     assert!(inspection.imports.iter().all(|name| name.contains('@')), "{inspection:?}");
+    assert!(inspection.worlds.contains(&World::Function) && inspection.worlds.contains(&World::Task));
 
-    let other = Component::new("other", importing("a:b/c@1.0.0")).inspect().unwrap();
-    assert_eq!((other.interface_version, other.imports), (None, vec!["a:b/c@1.0.0".to_owned()]));
+    let other = Component::new("other", importing("wasi:io/poll@0.2.0")).inspect().unwrap();
+    assert_eq!((other.interface_version, other.imports), (None, vec!["wasi:io/poll@0.2.0".to_owned()]));
+    let refused = Component::new("other", importing("a:b/c@1.0.0"));
+    assert_fails(refused.inspect(), ErrorKind::InvalidComponent, "it imports `a:b/c@1.0.0`, which");
     let cut_short = Component::new("short", TEST_GUEST.bytes()[..1000].to_vec());
     assert_fails(cut_short.inspect(), ErrorKind::InvalidComponent, "component short: it is damaged");
 }

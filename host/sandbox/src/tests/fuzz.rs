@@ -35,8 +35,8 @@ fn decode(choices: &mut Choices<'_>) -> Result<usize> {
 
     let rows = 1 + choices.below(12);
     let matched = (0..rows).map(|_| choices.below(8) != 7).collect();
-    let batch = TaskBatch { matched, repeats: None, source: Vec::new(), target: Vec::new() };
-    let Actions { actions, values, rejects } = Actions::decode(choices.answer(rows, &written), &batch, &written)?;
+    let batch = TaskBatch { has_source: true, matched, repeats: None, source: Vec::new(), target: Vec::new() };
+    let Actions { actions, values, rejects, .. } = Actions::decode(choices.answer(rows, &written), &batch, &written)?;
 
     assert!(rejects.iter().all(|(row, _)| (*row as usize) < rows && actions.iter().all(|action| action.row != *row)));
     for action in &actions {

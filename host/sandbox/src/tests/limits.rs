@@ -71,7 +71,7 @@ async fn a_busy_guest_shares_its_thread_and_can_be_cancelled() {
 #[tokio::test]
 async fn recursion_is_allowed_up_to_the_stack_limit() {
     run(&mode_by("recurse", 1000), &Limits::default()).await.0.unwrap();
-    let endless = run(&mode("recurse"), &Limits::default()).await.0;
+    let endless = run(&mode("recurse"), &Limits { stack_bytes: 1 << 20, ..Limits::default() }).await.0;
     assert_fails(endless.clone(), ErrorKind::Limit, "the stack limit of 1 MiB");
     assert_fails(endless, ErrorKind::Limit, "unruly::recurse (");
 }

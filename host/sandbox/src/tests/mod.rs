@@ -6,9 +6,12 @@ mod child_compiler;
 mod columns;
 mod compat;
 mod compiling;
+mod files;
+mod functions;
 mod fuzz;
 mod limits;
 mod misbehaving;
+mod options;
 mod recordings;
 mod samples;
 mod tasks;
@@ -64,7 +67,7 @@ fn strings<const N: usize>(values: [&str; N]) -> ArrayRef {
 }
 
 fn batch(matched: &[bool], source: Vec<ArrayRef>, target: Vec<ArrayRef>) -> TaskBatch {
-    TaskBatch { matched: BooleanBuffer::from(matched), repeats: None, source, target }
+    TaskBatch { has_source: true, matched: BooleanBuffer::from(matched), repeats: None, source, target }
 }
 
 async fn open(component: &Component, context: &TaskContext, limits: &Limits, log: &RunLog) -> Result<Instance> {
@@ -91,6 +94,31 @@ async fn run(config: &str, limits: &Limits) -> (Result<Actions>, String) {
         Err(error) => Err(error),
     };
     (outcome, log.text())
+}
+
+/// The test guest, with these files of its own.
+fn guest_with_files(files: &[(&str, &str)]) -> Component {
+    let sized = |content: Vec<u8>| {
+        // LEB128 may be padded.
+        let size = (0..5).map(|index| (content.len() >> (7 * index)) as u8 & 0x7f | if index < 4 { 0x80 } else { 0 });
+        size.collect::<Vec<_>>().into_iter().chain(content).collect::<Vec<_>>()
+    };
+    let mut bytes = TEST_GUEST.bytes().to_vec();
+    for (path, content) in files {
+        let name = sized(format!("serac-file:{path}").into());
+        bytes.push(0);
+        bytes.extend(sized([&name, content.as_bytes()].concat()));
+    }
+    Component::new("test-guest", bytes)
+}
+
+async fn open_functions(component: &Component, limits: &Limits) -> Result<FunctionInstance> {
+    SANDBOX.compile_functions(component, limits).await?.open(&RunLog::new(limits)).await
+}
+
+async fn call(instance: &mut FunctionInstance, name: &str, arguments: &[ArrayRef]) -> Result<ArrayRef> {
+    let index = instance.signatures().iter().position(|signature| signature.name == name).unwrap();
+    instance.call(index, arguments, arguments.first().map_or(2, |first| first.len())).await
 }
 
 #[track_caller]

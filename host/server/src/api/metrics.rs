@@ -37,11 +37,6 @@ fn labels(tenant: &str, other: Option<(&'static str, &str)>) -> Labels {
     [("tenant", tenant)].into_iter().chain(other).map(|(key, value)| (key, value.into())).collect()
 }
 
-/// The library writes a label's value as it is, and a task's name may be any text.
-fn escaped(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
-}
-
 fn add_usage(registry: &mut Registry, totals: &[DailyUsage]) {
     let [runs, rows, bytes, queries]: [Family<_, Counter>; 4] = [
         ("runs", "Finished runs"),
@@ -99,7 +94,7 @@ impl WorkloadMetrics {
         self.rejected_rows.get_or_create(&own).inc_by(rejected_rows);
         for (task, counters) in counters {
             for (name, count) in &counters.0 {
-                let more = vec![("task", escaped(task)), ("name", name.clone())];
+                let more = vec![("task", task.clone()), ("name", name.clone())];
                 self.counted.get_or_create(&[own.clone(), more].concat()).inc_by(*count);
             }
         }

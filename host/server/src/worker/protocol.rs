@@ -139,8 +139,8 @@ pub struct TaskJob {
     pub spec: Value,
     pub task: String,
     pub supplied: Supplied,
-    /// The workload's own version of the task's component, if a dry run tries another.
-    pub own_component: Option<ComponentFile>,
+    /// The workload's own versions of those of the task's components for which a dry run tries another.
+    pub own_components: Vec<ComponentFile>,
     pub run_id: String,
     pub request: RunRequest,
     /// Since the run started.
@@ -149,7 +149,7 @@ pub struct TaskJob {
     pub save_batch: Option<PathBuf>,
 }
 
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 pub struct Supplied {
     pub components: Vec<ComponentFile>,
     pub secrets: BTreeMap<String, String>,

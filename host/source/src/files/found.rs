@@ -71,7 +71,7 @@ impl FoundFile {
         }
         let local = self.fetch().await?;
         let converted = on_thread(move || Ok(serac_ingest::arrow_as_parquet(&{ local }.input)?)).await?;
-        Ok(self.with_content(converted))
+        Ok(self.with_content(converted.parquet))
     }
 
     /// Its name, after the folders that give its rows values.

@@ -7,7 +7,7 @@ use mime::Mime;
 use serac_core::{ErrorKind, WriteKey, digest_of_reader};
 use serac_spark::{Error, Result};
 use tempfile::{NamedTempFile, TempPath};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio_util::io::ReaderStream;
 
 use super::FoundFile;
@@ -78,7 +78,10 @@ impl Body {
 
 async fn parts(content: &Path, boundary: &str) -> Result<Vec<FoundFile>> {
     let malformed = |cause: multer::Error| Error::invalid(format!("the body is not multipart/form-data: {cause}"));
-    let chunks = ReaderStream::with_capacity(tokio::fs::File::open(content).await.map_err(unusable)?, CHUNK_BYTES);
+    let mut input = BufReader::new(tokio::fs::File::open(content).await.map_err(unusable)?);
+    // If its first bytes are late and come with the end, the parser takes the body for incomplete.
+    input.fill_buf().await.map_err(unusable)?;
+    let chunks = ReaderStream::with_capacity(input, CHUNK_BYTES);
     let mut body = multer::Multipart::new(chunks, boundary);
     let mut files = Vec::new();
     while let Some(mut part) = body.next_field().await.map_err(malformed)? {

@@ -67,6 +67,11 @@ impl Analyzer {
         let routine = self.routine(name);
         let external = self.external(name);
         if let Some(over) = &call.over {
+            if external.is_some() {
+                return Err(Error::invalid(format!(
+                    "`{name}` is no aggregate or window function, so it takes no OVER"
+                )));
+            }
             return self.window(call, over);
         }
         if routine.is_none() && external.is_none() && aggregates::find(name).is_some() {

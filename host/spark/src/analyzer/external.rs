@@ -35,7 +35,7 @@ pub struct External {
 /// A name that is called, for the caller to look up.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct FunctionRequest {
-    /// In lower case, with a dot between its parts.
+    /// In lower case, after any namespace as a statement would write it.
     pub name: String,
     /// Where a short name is looked up.
     pub catalog: String,

@@ -140,7 +140,8 @@ impl Analyzer {
         input: &Plan,
         list: &mut SelectList<'_>,
     ) -> Result<Vec<Output>> {
-        if let Some(call) = as_generator(value).filter(|call| self.routine(&call.name).is_none()) {
+        let is_hidden = |name| self.routine(name).is_some() || self.external(name).is_some();
+        if let Some(call) = as_generator(value).filter(|call| !is_hidden(&call.name)) {
             let (generator, columns) = self.generator(&call.name, &call.arguments, aliases)?;
             let outputs = columns.iter().map(Output::of).collect();
             list.generators.push((generator, columns));

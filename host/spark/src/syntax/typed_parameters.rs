@@ -25,11 +25,7 @@ impl TypedParameters {
 
     pub(super) fn get(&self, name: &str) -> Result<Option<(Value<'static>, Type)>> {
         let Some((index, field)) = self.0.schema_ref().column_with_name(name) else { return Ok(None) };
-        Ok(Some(match (Reader::new(self.0.column(index))?.get(0).owned(), Type::of(field)?) {
-            // A file's column that has no type is read as text, and its NULL must fit anywhere.
-            (Value::Null, Type::String) => (Value::Null, Type::Null),
-            typed => typed,
-        }))
+        Ok(Some((Reader::new(self.0.column(index))?.get(0).owned(), Type::of(field)?)))
     }
 
     fn encoded(&self) -> Result<Vec<u8>> {

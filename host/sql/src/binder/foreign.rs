@@ -45,9 +45,7 @@ impl Binder {
     pub(super) async fn data_rows(&mut self, data: &ArrowData) -> Result<Relation> {
         self.reads_foreign = true;
         self.reads_given_data = true;
-        let mut rows = Relation::from(Plan::scan(data.rows(&self.scope.access(), self.scope.case).await?)?);
-        rows.outputs.retain(|output| &*output.name != METADATA);
-        Ok(rows)
+        data.rows(&self.scope.access(), self.scope.case).await
     }
 
     pub(super) async fn read_files(

@@ -12,7 +12,7 @@ use serac_core::{ErrorKind, TableName};
 use serac_lake::Table;
 use serac_merge::Committer;
 use serac_sandbox::Component;
-use serac_spark::{Error, FunctionRequest, Plan, Result};
+use serac_spark::{Error, FunctionRequest, Plan, Result, Sql};
 
 use super::ComponentFunction;
 use crate::own_sql::{OwnSql, full_name};
@@ -40,6 +40,13 @@ fn checked(table: Table) -> Result<Table> {
     Ok(table)
 }
 
+/// No batch is empty.
+async fn rows(own: &OwnSql, query: &str) -> Result<Vec<RecordBatch>> {
+    let streams = own.scope.streams(&own.query(query).await?).await?;
+    let batches: Vec<_> = futures::stream::select_all(streams).try_collect().await?;
+    Ok(batches.into_iter().filter(|batch| batch.num_rows() > 0).collect())
+}
+
 impl StoredName {
     pub fn new(scope: &Scope, home: &Home, parts: &[String]) -> Result<Self> {
         let own = scope.table_name_from(home, parts)?;
@@ -48,7 +55,7 @@ impl StoredName {
 
     pub(super) fn requested(scope: &Scope, request: &FunctionRequest) -> Result<Self> {
         let home = Home { catalog: request.catalog.clone(), namespace: request.namespace.clone() };
-        Self::new(scope, &home, &request.name.split('.').map(String::from).collect::<Vec<_>>())
+        Self::new(scope, &home, &Sql::table_name(&request.name))
     }
 
     /// With the name that stands for the table. `None` if the namespace has never had a function.
@@ -70,10 +77,19 @@ impl StoredName {
 
     async fn read(&self, scope: &Scope) -> Result<Option<ComponentFunction>> {
         let Some((own, table)) = self.statements(scope).await? else { return Ok(None) };
-        let query = own.query(&format!("SELECT export, limits, digest, code FROM {table} WHERE name = :name")).await?;
-        let Some(row) = own.scope.first_row(&query).await? else { return Ok(None) };
-        let damaged =
-            || Error::invalid(format!("the function `{self}` is damaged in `{}`; create it again", self.table));
+        let found =
+            rows(&own, &format!("SELECT export, limits, digest, code FROM {table} WHERE name = :name LIMIT 2")).await?;
+        let damaged = || {
+            Error::invalid(format!(
+                "the function `{self}` is damaged in `{}`; drop it, and create it again",
+                self.table
+            ))
+        };
+        let row = match &found[..] {
+            [] => return Ok(None),
+            [row] if row.num_rows() == 1 && row.columns().iter().all(|value| value.null_count() == 0) => row,
+            _ => return Err(damaged()),
+        };
         let text = |index| row.column(index).as_string_opt::<i32>().map(|texts| texts.value(0)).ok_or_else(damaged);
         let code = row.column(3).as_binary_opt::<i32>().ok_or_else(damaged)?.value(0);
         let component = Component::new(format!("of `{self}`"), code.to_vec());
@@ -124,8 +140,7 @@ impl StoredName {
 pub(crate) async fn names(scope: &Scope) -> Result<Vec<String>> {
     let any = StoredName::new(scope, &scope.home(), &[String::new()])?;
     let Some((own, table)) = any.statements(scope).await? else { return Ok(Vec::new()) };
-    let query = own.query(&format!("SELECT CAST(name AS STRING) FROM {table}")).await?;
-    let batches: Vec<_> = futures::stream::select_all(own.scope.streams(&query).await?).try_collect().await?;
+    let batches = rows(&own, &format!("SELECT CAST(name AS STRING) FROM {table}")).await?;
     Ok(batches.iter().flat_map(|rows| rows.column(0).as_string::<i32>().iter().flatten()).map(String::from).collect())
 }
 

@@ -1,6 +1,7 @@
 //! A column's default, which Iceberg stores as a value.
 
 use chrono::{DateTime, Utc};
+use serac_core::ErrorKind;
 use serac_lake::from_iceberg;
 use serac_lake::spec::{Literal, NestedField, Type as IcebergType};
 use serac_lake::types::arrow_field;
@@ -17,7 +18,10 @@ pub fn stored(scope: &Scope, field: &NestedField, written: &ast::Expr) -> Result
         Ok::<_, Error>(constant.map(|constant| (constant, value.data_type().clone())))
     };
     // One that follows the clock differs at another time.
-    let at_another_time = value_at(DateTime::UNIX_EPOCH)?;
+    let at_another_time = value_at(DateTime::UNIX_EPOCH).map_err(|error| match error.kind {
+        ErrorKind::Unsupported => error.context("a DEFAULT, which can call only built-in functions"),
+        _ => error,
+    })?;
     let Some((value, data_type)) = value_at(scope.now)?.filter(|own| Some(own) == at_another_time.as_ref()) else {
         return Err(Error::unsupported("a DEFAULT that is not a constant").at(written.at));
     };

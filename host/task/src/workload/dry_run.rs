@@ -12,22 +12,27 @@ use serac_sql::Engine;
 
 use super::report::hide_secrets;
 use super::{Workload, WorkloadTask};
-use crate::task::{Logic, RunOptions};
+use crate::task::{Logic, RunOptions, Task};
 
 impl WorkloadTask {
     /// Has a dry run use this component, and compare what it does with what the task's own does.
     pub fn try_component(&mut self, component: Component) -> Result<()> {
+        let own = self.task.clone();
         let Logic::Component(logic) = &mut self.task.logic else {
             return Err(Error::invalid(format!("task `{}` has no component", self.name)));
         };
-        self.own_component = Some(std::mem::replace(&mut logic.component, component));
+        logic.component = component;
+        self.compare_with(own);
         Ok(())
     }
 
-    fn with_own_component(&self) -> Option<Self> {
-        let mut own = Self { own_component: None, ..self.clone() };
-        own.try_component(self.own_component.clone()?).ok()?;
-        Some(own)
+    /// Has a dry run compare what it does with what the workload's own version of the task does.
+    pub fn compare_with(&mut self, own: Task) {
+        self.own = Some(own.into());
+    }
+
+    fn own_version(&self) -> Option<Self> {
+        Some(Self { name: self.name.clone(), task: *self.own.clone()?, own: None })
     }
 
     async fn rehearse(&self, rehearsal: &Engine, options: RunOptions, meter: &Arc<Meter>) -> Result<TaskReport> {
@@ -44,7 +49,7 @@ impl WorkloadTask {
 
     /// With no other component to try, it is a plain attempt.
     async fn compare(&self, rehearsal: &Engine, options: RunOptions, meter: &Arc<Meter>) -> Result<TaskReport> {
-        let Some(own) = self.with_own_component() else {
+        let Some(own) = self.own_version() else {
             return Ok(self.attempt(rehearsal, &options, false, meter).await);
         };
 
@@ -87,8 +92,7 @@ impl Workload {
             }
             let options = RunOptions { feeds_others: self.feeds_others(task, engine), ..options.clone() };
             let stands_alone = || {
-                let needs_rehearsal =
-                    options.feeds_others || task.task.events().is_some() || task.own_component.is_some();
+                let needs_rehearsal = options.feeds_others || task.task.events().is_some() || task.own.is_some();
                 !needs_rehearsal && self.upstream(&task.name, engine).is_empty()
             };
             let engine = if engine.has_cluster() && stands_alone() { engine } else { rehearsal };

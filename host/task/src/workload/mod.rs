@@ -44,8 +44,8 @@ pub struct Workload {
 pub struct WorkloadTask {
     pub name: String,
     pub task: Task,
-    /// Set if the task has another to try in its place.
-    own_component: Option<Component>,
+    /// The task as the workload has it, if `task` tries other components.
+    own: Option<Box<Task>>,
 }
 
 /// A built-in component, or the one at a path from `folder`.

@@ -62,7 +62,7 @@ pub(crate) fn build(
     check_rejects(&task)?;
     check_call(&task)?;
     builtins::fit(&mut task)?;
-    Ok(WorkloadTask { name: spec.name, task, own_component: None })
+    Ok(WorkloadTask { name: spec.name, task, own: None })
 }
 
 fn check_rejects(task: &Task) -> Result<()> {

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use axum::body::Bytes;
 use axum::http::{HeaderMap, header};
+use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
 use multer::Multipart;
 use utoipa::ToSchema;
@@ -97,7 +98,7 @@ pub(super) async fn receive(
 
 /// The parser takes all chunks that are ready, so it gets one at a time. `held` counts their bytes.
 fn paced(
-    chunks: impl Stream<Item = Result<Bytes>>,
+    chunks: impl Stream<Item = Result<Bytes>> + Send + 'static,
     held: Arc<AtomicUsize>,
 ) -> impl Stream<Item = Result<Bytes, BodyError>> {
     let counted = move |chunk: Result<Bytes>| {
@@ -107,9 +108,10 @@ fn paced(
         }
         Ok(chunk)
     };
-    let after_a_pause = |chunk| async {
+    // The end waits too: if that comes with the first chunk, the parser may take the body for incomplete.
+    let after_a_pause = |mut chunks: BoxStream<'static, _>| async {
         tokio::task::yield_now().await;
-        chunk
+        chunks.next().await.map(|chunk| (chunk, chunks))
     };
-    chunks.then(after_a_pause).map(counted)
+    futures::stream::unfold(chunks.boxed(), after_a_pause).map(counted)
 }

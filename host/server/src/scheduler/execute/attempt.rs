@@ -19,14 +19,13 @@ impl Execution<'_> {
         let StoredRun { run, request, spec, .. } = self.claimed;
         // A dry run tries the task on what the tasks before it would write.
         let mut needed = run.components.clone();
-        let of_functions = self.outline()?.function_components;
-        let is_named = |reference: &String| step.component.iter().chain(&of_functions).any(|own| own == reference);
-        needed.retain(|used| run.dry_run || is_named(&used.reference));
+        let named = self.components_of(step)?;
+        needed.retain(|used| run.dry_run || named.contains(&used.reference));
         Ok(TaskJob {
             spec: spec.clone(),
             task: step.name.clone(),
             supplied: self.server.supplied(self.tenant, spec, &needed).await?,
-            own_component: self.own_component(step).await?,
+            own_components: self.own_components(step).await?,
             run_id: run.id.clone(),
             request: request.clone(),
             elapsed: self.elapsed(),
@@ -39,21 +38,28 @@ impl Execution<'_> {
         self.claimed.run.started_at.map(Time::elapsed).unwrap_or_default()
     }
 
-    /// The version that the task would run, if this run tries another.
-    async fn own_component(&self, step: &TaskOutline) -> Result<Option<ComponentFile>> {
+    /// As they are written: the task's own, and those of the workload's functions.
+    fn components_of(&self, step: &TaskOutline) -> Result<Vec<String>> {
+        Ok(step.component.iter().cloned().chain(self.outline()?.function_components).collect())
+    }
+
+    /// The versions that the task would run, where this run tries others.
+    async fn own_components(&self, step: &TaskOutline) -> Result<Vec<ComponentFile>> {
         let StoredRun { tenant, run, request, .. } = self.claimed;
         if request.components.is_empty() {
-            return Ok(None);
+            return Ok(Vec::new());
         }
-        let of_step =
-            |all: &[UsedComponent]| all.iter().find(|used| Some(&used.reference) == step.component.as_ref()).cloned();
-        let all_own = self.server.store.read().await?.resolve_components(tenant, &self.outline()?, &[]).await?;
-        match of_step(&all_own).zip(of_step(&run.components)) {
-            Some((own, tried)) if own.digest != tried.digest => {
-                self.server.component_file(tenant, &own).await.map(Some)
-            }
-            _ => Ok(None),
+        let named = self.components_of(step)?;
+        let is_replaced = |own: &UsedComponent| {
+            run.components.iter().any(|tried| tried.reference == own.reference && tried.digest != own.digest)
+        };
+        let mut all_own = self.server.store.read().await?.resolve_components(tenant, &self.outline()?, &[]).await?;
+        all_own.retain(|own| named.contains(&own.reference) && is_replaced(own));
+        let mut files = Vec::new();
+        for own in &all_own {
+            files.push(self.server.component_file(tenant, own).await?);
         }
+        Ok(files)
     }
 
     async fn keep_batch(&self, step: &TaskOutline, path: &Path) -> Result<()> {

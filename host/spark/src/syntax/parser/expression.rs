@@ -8,7 +8,8 @@ use super::types::data_type;
 use super::words::{identifier, list, name, number, one_or_list, separated, string};
 use crate::Result;
 use crate::error::Location;
-use crate::syntax::ast::{Expr, Form, PathStep, SortItem};
+use crate::syntax::Sql;
+use crate::syntax::ast::{Expr, Form, Name, PathStep, SortItem};
 use crate::syntax::lexer::Kind;
 use crate::types::Type;
 use crate::value::Value;
@@ -235,7 +236,7 @@ fn primary(parser: &mut Parser<'_>) -> Result<Form> {
     let is_default = parser.at("DEFAULT");
     let name = name(parser)?;
     match name.len() {
-        _ if parser.at("(") => call(parser, name.join(".").to_lowercase()),
+        _ if parser.at("(") => call(parser, function_name(name)),
         _ if parser.words(". *") => star(parser, name),
         1 if is_default => Ok(Form::Default),
         _ => Ok(Form::Name(name)),
@@ -278,4 +279,13 @@ pub(super) fn sort_items(parser: &mut Parser<'_>) -> Result<Vec<SortItem>> {
         let (descending, nulls_first) = direction(parser);
         Ok(SortItem { value, descending, nulls_first })
     })
+}
+
+/// In lower case, after any namespace as it is written. [`Sql::table_name`] gives the parts back.
+fn function_name(mut parts: Name) -> String {
+    parts.last_mut().into_iter().for_each(|last| *last = last.to_lowercase());
+    if parts.iter().any(|part| part.contains(['.', '`'])) {
+        parts = parts.iter().map(|part| Sql::quoted_name(part)).collect();
+    }
+    parts.join(".")
 }

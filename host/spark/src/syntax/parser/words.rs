@@ -89,7 +89,7 @@ pub(super) fn parameter(parser: &mut Parser<'_>) -> Result<Form> {
         Some(_) if parser.sql.variables.contains_key(&name) => {
             return Err(Error::invalid(format!("the parameter `:{name}` has two values")).at(at));
         }
-        Some((value, Type::String)) => return Ok(Form::Parameter(value.text().into())),
+        Some((value, Type::String)) if !value.is_null() => return Ok(Form::Parameter(value.text().into())),
         Some((value, own)) => return Ok(Form::Literal(value, own)),
         None => {}
     }
