@@ -42,7 +42,7 @@ def check_keys(rows: pa.Table, key: list[str]) -> None:
     # By position, so that no name is read as a path or taken for the count's.
     positions = [str(position) for position in range(len(key))]
     keys = pa.table([_comparable(rows[name]) for name in key], names=positions)
-    groups = keys.group_by(positions).aggregate([([], "count_all")])
+    groups = keys.group_by(positions, use_threads=False).aggregate([([], "count_all")])
     if groups.num_rows < rows.num_rows:
         first = groups.sort_by([("count_all", "descending")]).slice(0, 1).to_pylist()[0]
         values = ", ".join(f"{quoted(name)} = {first[str(position)]!r}" for position, name in enumerate(key))
@@ -60,21 +60,36 @@ def _comparable(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def upsert_script(rows: pa.Table, key: list[str]) -> str:
     """It depends on the data alone, so a retry is the same request even if the first try created the table."""
-    # A column with no value has whatever type its library guessed, which the table's column may not take.
-    values = {
-        name: "NULL" if rows[name].null_count == rows.num_rows else f"s.{quoted(name)}" for name in rows.column_names
-    }
+    values = {name: _value_of(name, rows[name]) for name in rows.column_names}
     condition = " AND ".join(f"t.{quoted(name)} = s.{quoted(name)}" for name in key)
     assignments = ", ".join(f"t.{quoted(name)} = {value}" for name, value in values.items() if name not in key)
-    needs_version_3 = any(_has_nanoseconds(values) for column in rows.columns for values in column.chunks)
-    properties = "TBLPROPERTIES ('format-version' = '3')" if needs_version_3 else ""
     lines = [
-        f"CREATE TABLE IF NOT EXISTS IDENTIFIER(:table) {properties} AS SELECT * FROM {VIEW} LIMIT 0;",
+        _creation(rows),
         f"MERGE INTO IDENTIFIER(:table) t USING {VIEW} s ON {condition}",
         f"WHEN MATCHED THEN UPDATE SET {assignments}" if assignments else "",
         f"WHEN NOT MATCHED THEN INSERT ({listed(values)}) VALUES ({', '.join(values.values())})",
     ]
     return "\n".join(lines)
+
+
+def _value_of(name: str, column: pa.ChunkedArray) -> str:
+    """Where there are no values, the type is a guess, which the table's column may not take."""
+    if column.null_count == len(column):
+        return "NULL"
+    if pa.types.is_large_list(column.type) and pa.types.is_null(column.type.value_type):
+        return f"transform(s.{quoted(name)}, item -> NULL)"
+    return f"s.{quoted(name)}"
+
+
+def _creation(rows: pa.Table) -> str:
+    """Of the table that a load of these rows would create."""
+    needs_version_3 = any(_has_nanoseconds(values) for column in rows.columns for values in column.chunks)
+    properties = "TBLPROPERTIES ('format-version' = '3')" if needs_version_3 else ""
+    columns = ", ".join(
+        f"CAST(NULL AS STRING) AS {quoted(field.name)}" if pa.types.is_null(field.type) else quoted(field.name)
+        for field in rows.schema
+    )
+    return f"CREATE TABLE IF NOT EXISTS IDENTIFIER(:table) {properties} AS SELECT {columns} FROM {VIEW} LIMIT 0;"
 
 
 def entries_of(maps: pa.MapArray) -> pa.StructArray:

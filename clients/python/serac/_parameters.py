@@ -6,6 +6,7 @@ from datetime import time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import pyarrow as pa
 
@@ -31,6 +32,8 @@ def _scalar_of(value: Any) -> pa.Scalar:
         return pa.scalar(None)
     if isinstance(value, pa.Scalar):
         return value
+    if isinstance(value, UUID):
+        return pa.scalar(value.bytes, pa.uuid())
     # As a literal would be typed, since functions such as `date_add` take no BIGINT.
     if type(value) is int and -(2**31) <= value < 2**31:
         return pa.scalar(value, pa.int32())

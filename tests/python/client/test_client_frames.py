@@ -68,9 +68,26 @@ def test_categories_become_their_values(local, write):
     assert rows(local, "SELECT * FROM q JOIN d USING (id)") == [("a", None, [("k", 1)])]
 
 
+def test_columns_with_no_type_are_text_in_a_new_table_and_fit_any_other(local, write):
+    untyped = pd.DataFrame({"id": [1], "v": [None], "tags": [[]]})
+    write(local, "new", untyped)
+    assert types(local, "new") == {"id": "bigint", "v": "string", "tags": "array<string>"}
+    local.sql("CREATE TABLE old (id INT, v DATE, tags ARRAY<INT>)")
+    write(local, "old", untyped)
+    assert rows(local, "TABLE old") == [(1, None, [])]
+
+
+def test_durations_are_refused(local, write):
+    with pytest.raises(serac.Error, match="took"):
+        write(local, "t", pd.DataFrame({"id": [1], "took": [pd.Timedelta(seconds=1)]}))
+    with pytest.raises(serac.Error, match="took"):
+        local.sql("SELECT :took", took=pd.Timedelta(seconds=1))
+
+
 def test_a_uuid_stays_one(local, write):
-    write(local, "t", pa.table({"id": [UUID(int=1)]}))
-    assert local.merge("t", pa.table({"id": [UUID(int=1), UUID(int=2)]}), on="id") == Changes(inserted=1)
+    data = pa.table({"id": pa.array([UUID(int=1).bytes, UUID(int=2).bytes], pa.uuid())})
+    write(local, "t", data.slice(0, 1))
+    assert local.merge("t", data, on="id") == Changes(inserted=1)
     assert types(local, "t") == {"id": "uuid"}
 
 
