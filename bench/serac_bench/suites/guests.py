@@ -21,7 +21,7 @@ from ..timing import Run, call
 Kind = Literal["function", "task"]
 
 PROJECTS = Path(__file__).parents[2] / "guests"
-LANGUAGES = ("Rust", "TypeScript", "Python")
+PYTHON_MODULES = {"function": "functions.py", "task": "task.py"}
 SQL = "SQL"
 FUNCTION_ROWS = 40_000_000
 TASK_ROWS = 2_000_000
@@ -67,14 +67,29 @@ def measure(bench: Bench) -> Figures:
 
 
 def build_all(lake: Lake, kind: Kind) -> dict[str, Path | None]:
-    return {SQL: None} | {language: build(lake, language.lower(), kind) for language in LANGUAGES}
+    projects = {
+        # It is a member of the guests' workspace, and so is built where it lies.
+        "Rust": PROJECTS / "rust" / kind,
+        "Python": python_project(lake, kind),
+        "TypeScript": typescript_project(lake, kind),
+    }
+    if kind == "task":
+        projects["TypeScript, on columns"] = typescript_project(lake, "columns")
+    return {SQL: None} | {language: build(lake, project) for language, project in projects.items()}
 
 
-def build(lake: Lake, language: str, kind: Kind) -> Path:
-    project = PROJECTS / language / kind
-    # A Rust project is a member of the guests' workspace. The others are copied, since a build leaves files in them.
-    if language != "rust":
-        project = shutil.copytree(project, lake.home / language / kind)
+def python_project(lake: Lake, kind: Kind) -> Path:
+    project = lake.home / f"python-{kind}"
+    call([lake.binary, "new", project, "--lang", "python", "--kind", kind], lake.environment)
+    shutil.copy(PROJECTS / "python" / PYTHON_MODULES[kind], project)
+    return project
+
+
+def typescript_project(lake: Lake, name: str) -> Path:
+    return shutil.copytree(PROJECTS / "typescript" / name, lake.home / f"typescript-{name}")
+
+
+def build(lake: Lake, project: Path) -> Path:
     built, _ = call([lake.binary, "build", project], lake.environment)
     return Path(built.strip())
 
