@@ -1,6 +1,6 @@
-//! The records of `wit/task.wit`, as wasmtime generates them for the sandbox.
+//! The records of `wit/`, as wasmtime generates them for the sandbox.
 
-pub(crate) use crate::sandbox::rules::{kind, refuse_options, side};
+pub(crate) use crate::sandbox::rules::{kind, option, refuse_options, side};
 
 type Options = Vec<(String, String)>;
 
@@ -57,5 +57,12 @@ pub(crate) struct Actions {
     pub rows: Vec<u8>,
     pub values: Vec<Array>,
     pub reasons: Vec<String>,
+    pub options: Options,
+}
+
+pub(crate) struct Signature {
+    pub name: String,
+    pub parameters: Vec<Field>,
+    pub returns: Vec<Field>,
     pub options: Options,
 }
