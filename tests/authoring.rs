@@ -42,3 +42,27 @@ async fn a_failing_batch_is_saved_and_replayed_until_the_task_is_mended() {
     lake.write("task/src/lib.rs", sound);
     assert_says(&lake.serac(&["test", "task"], 0).out, &["ok     saved.batch", "1 row, 1 action"]);
 }
+
+#[test]
+fn the_workload_of_a_new_rust_project_runs_as_it_stands() {
+    for (kind, rows) in [("task", "1,Ada\n2,Alan\n3,Edsger\n"), ("function", "1,ADA\n2,ALAN\n3,EDSGER\n")] {
+        let lake = Lake::new();
+        lake.serac(&["new", "mine", "--kind", kind], 0);
+        lake.serac(&["build", "mine"], 0);
+        lake.serac(&["run", "mine/workload.toml"], 0);
+        lake.write("mine/incoming/customers-2.csv", "id,name\n2,Barbara\n3,Edsger\n2,Alan\n");
+        lake.serac(&["run", "mine/workload.toml"], 0);
+        let printed = lake.serac(&["sql", "--format", "csv", "SELECT * FROM customers ORDER BY id"], 0).out;
+        assert_eq!(printed, format!("id,name\n{rows}"));
+    }
+}
+
+#[test]
+fn a_new_rust_function_passes_its_case_and_a_wrong_expectation_shows_as_a_diff() {
+    let lake = Lake::new();
+    lake.serac(&["new", "texts", "--kind", "function"], 0);
+    assert_says(&lake.serac(&["test", "texts"], 0).out, &["ok     shout", "1 case, 0 failed"]);
+    lake.write("texts/tests/shout/expected.csv", "id,name\n1,Ada\n2,ZOË\n3,\n");
+    let diff = [r#"- missing    {"id":1,"name":"Ada"}"#, r#"+ unexpected {"id":1,"name":"ADA"}"#, "1 failed"];
+    assert_says(&lake.serac(&["test", "texts"], 1).out, &diff);
+}

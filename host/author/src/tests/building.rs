@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use super::created;
+use super::{created, created_as};
 use crate::embedded::write;
-use crate::{Language, build, tool};
+use crate::{Kind, Language, build, tool};
 
 const COMPONENT_HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
 
@@ -53,6 +53,18 @@ fn two_rust_tasks_of_one_name_each_build_from_their_own_source() {
     replace_in(&second.join("src/lib.rs"), "Ok(Self)", &format!("Err(serac_sdk::Error::new({MARK:?}))"));
     assert!(!contains(&built(&first), MARK));
     assert!(contains(&built(&second), MARK));
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_rust_component_holds_only_its_own_world() {
+    const LOGIC: &str = "serac:task/logic@";
+    const FUNCTIONS: &str = "serac:task/functions@";
+    for (kind, own, other) in [(Kind::Task, LOGIC, FUNCTIONS), (Kind::Function, FUNCTIONS, LOGIC)] {
+        let (_parent, folder) = created_as("my-task", Language::Rust, kind);
+        let component = built(&folder);
+        assert!(contains(&component, own) && !contains(&component, other), "{kind:?}");
+    }
 }
 
 #[test]

@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::project::Project;
-use crate::{Language, build, create, embedded, sdk};
+use crate::{Kind, Language, build, create, embedded, sdk};
 
 fn created(name: &str, language: Language) -> (TempDir, PathBuf) {
+    created_as(name, language, Kind::Task)
+}
+
+fn created_as(name: &str, language: Language, kind: Kind) -> (TempDir, PathBuf) {
     let parent = tempfile::tempdir().unwrap();
     let folder = parent.path().join(name);
-    create(&folder, language).unwrap();
+    create(&folder, language, kind).unwrap();
     (parent, folder)
 }
 
@@ -34,6 +38,22 @@ fn a_new_project_has_its_sources_tests_and_sdk() {
 }
 
 #[test]
+fn every_template_has_a_manifest_a_case_and_rows_for_its_workload() {
+    for (kind, case) in [(Kind::Task, "tests/upsert/case.toml"), (Kind::Function, "tests/shout/case.toml")] {
+        for language in Language::ALL {
+            let (_parent, folder) = created_as("mine", language, kind);
+            assert_eq!(Project::at(&folder).unwrap().language().unwrap(), language);
+            for file in
+                [language.manifest(), case, "README.md", ".gitignore", "workload.toml", "incoming/customers-1.csv"]
+            {
+                let text = fs::read_to_string(folder.join(file)).unwrap();
+                assert!(!text.contains("{{"), "{file} of the {kind:?} in {language:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn any_folder_name_gives_a_valid_package_and_workload() {
     for (name, package) in [
         ("my-task", "my-task"),
@@ -46,6 +66,10 @@ fn any_folder_name_gives_a_valid_package_and_workload() {
         assert_eq!(read_toml(&folder.join("Cargo.toml"))["package"]["name"].as_str(), Some(package));
         let workload = read_toml(&folder.join("workload.toml"));
         assert_eq!(workload["task"][0]["component"].as_str(), Some(format!("{name}.wasm").as_str()));
+
+        let (_parent, folder) = created_as(name, Language::Rust, Kind::Function);
+        let workload = read_toml(&folder.join("workload.toml"));
+        assert_eq!(workload["functions"]["shout"].as_str(), Some(format!("{name}.wasm").as_str()));
     }
 }
 
@@ -58,8 +82,8 @@ fn a_path_that_ends_in_dots_is_named_after_the_real_folder() {
 #[test]
 fn an_empty_folder_is_used_and_any_other_is_left_untouched() {
     let folder = tempfile::tempdir().unwrap();
-    create(folder.path(), Language::Python).unwrap();
-    let error = create(folder.path(), Language::Rust).unwrap_err();
+    create(folder.path(), Language::Python, Kind::Task).unwrap();
+    let error = create(folder.path(), Language::Rust, Kind::Task).unwrap_err();
     assert!(error.to_string().contains("is not empty"), "{error}");
     assert!(!folder.path().join("Cargo.toml").exists());
 }
@@ -70,7 +94,7 @@ fn building_what_is_not_one_task_is_refused() {
     fs::write(folder.join("pyproject.toml"), "").unwrap();
     for (path, problem) in [
         (parent.path().join("missing"), "cannot open"),
-        (parent.path().to_owned(), "has no Cargo.toml or pyproject.toml"),
+        (parent.path().to_owned(), "has no Cargo.toml, pyproject.toml or package.json"),
         (folder.join("README.md"), "is not a folder"),
         (folder.clone(), "has both Cargo.toml and pyproject.toml"),
     ] {
