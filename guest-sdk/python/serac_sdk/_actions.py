@@ -2,18 +2,21 @@ from array import array
 from collections.abc import Iterable
 from typing import Any
 
-from . import _bits, _wire
-from ._encode import encode
+from . import _wire
+from ._counters import Counters
+from ._encode import encode_column
 from ._error import Error, as_unicode
 from ._plan import Plan
-from ._scalars import scalar
 from ._schema import Column
 
 
 class Actions:
     """What to do about a batch. Each method takes row numbers, and a row with no action is kept as it is."""
 
+    counters: Counters
+
     def __init__(self, plan: Plan) -> None:
+        self.counters = plan._counters
         self._plan = plan
         self._kinds = bytearray()
         self._rows = array("I")
@@ -45,12 +48,7 @@ class Actions:
             raise Error(f"{column} cannot be written; use a column that `plan.write` returned")
         if column in self._values:
             raise Error(f"{column} was written twice in one batch; give all its values at once")
-        if isinstance(values, array | memoryview):
-            self._values[column] = [_from_buffer(column, memoryview(values), valid)]
-        elif valid is not None:
-            raise Error(f"`valid` goes with a buffer; in a list for {column}, use None for NULL")
-        else:
-            self._values[column] = encode(column, values, str(column))
+        self._values[column] = encode_column(column, values, valid, str(column))
 
     def _fill(self, copy: bool, write: bool) -> int:
         if write and not self._plan._written:
@@ -77,18 +75,4 @@ class Actions:
                 raise Error(f"{writes} actions write, but {column} was given {given} values")
             if arrays and writes:
                 values += arrays
-        return _wire.Actions(bytes(self._kinds), self._rows.tobytes(), values, self._reasons)
-
-
-def _from_buffer(column: Column, view: memoryview, valid: Iterable[int] | None) -> _wire.Array:
-    layout = scalar(column.type)
-    if layout is None or layout.format == "B":
-        raise Error(f"{column} has the type {column.type}, so it takes a list and not a buffer")
-    if view.format != layout.format or view.ndim != 1:
-        raise Error(f"{column} takes a flat buffer of format '{layout.format}', and was given '{view.format}'")
-    flags = b"\1" * len(view) if valid is None else bytes(map(bool, valid))
-    if len(flags) != len(view):
-        raise Error(f"{column} was given {len(view)} values, but `valid` has {len(flags)}")
-    if column.required and 0 in flags:
-        raise Error(f"{column} is required, and was given a NULL")
-    return _wire.Array(len(view), _bits.pack(flags) if 0 in flags else b"", b"", view.tobytes())
+        return _wire.Actions(bytes(self._kinds), self._rows.tobytes(), values, self._reasons, self.counters._send())

@@ -6,6 +6,7 @@ from ._error import Error
 from ._plan import Plan
 from ._schema import Column
 
+_HAS_SOURCE = bytes(bool(sides & _wire.SOURCE) for sides in range(256))
 _HAS_TARGET = bytes(bool(sides & _wire.TARGET) for sides in range(256))
 
 
@@ -14,9 +15,12 @@ class Batch:
 
     matched: bytes
     """A byte for each row: 1 if it has a target row. Where it is 0, every target column is NULL."""
+    has_source: bytes
+    """A byte for each row: 1, but 0 for a row that `Plan.take_unmatched_target` adds, whose source is all NULL."""
 
     def __init__(self, given: _wire.Batch, plan: Plan) -> None:
         self.matched = given.sides.translate(_HAS_TARGET)
+        self.has_source = given.sides.translate(_HAS_SOURCE)
         self._sides = given.sides
         self._arrays: dict[Column, Array] = {}
         for side, flat in (("source", iter(given.source)), ("target", iter(given.target))):

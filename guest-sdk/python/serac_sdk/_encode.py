@@ -10,7 +10,7 @@ from . import _bits, _wire
 from ._error import Error, brief
 from ._freeze import freezer
 from ._hints import ANY
-from ._scalars import Scalar, known_scalar
+from ._scalars import Scalar, known_scalar, scalar
 from ._schema import Field
 
 
@@ -19,6 +19,29 @@ def encode(field: Field, values: Iterable[Any], where: str, *, nullable: bool = 
     freeze = freezer(field, ANY, where)
     frozen = list(map(freeze, values) if freeze else values)
     return encode_frozen(field, frozen, where, excused=frozen.count(None) if nullable else 0)
+
+
+def encode_column(field: Field, values: Iterable[Any], valid: Iterable[int] | None, where: str) -> list[_wire.Array]:
+    """Takes a buffer of stored numbers, whose NULLs `valid` may mark, or else plain values."""
+    if isinstance(values, array | memoryview):
+        return [_from_buffer(field, memoryview(values), valid, where)]
+    if valid is not None:
+        raise Error(f"`valid` goes with a buffer; in a list for {where}, use None for NULL")
+    return encode(field, values, where)
+
+
+def _from_buffer(field: Field, view: memoryview, valid: Iterable[int] | None, where: str) -> _wire.Array:
+    layout = scalar(field.type)
+    if layout is None or layout.format == "B":
+        raise Error(f"{where} has the type {field.type}, so it takes a list and not a buffer")
+    if view.format != layout.format or view.ndim != 1:
+        raise Error(f"{where} takes a flat buffer of format '{layout.format}', and was given '{view.format}'")
+    flags = b"\1" * len(view) if valid is None else bytes(map(bool, valid))
+    if len(flags) != len(view):
+        raise Error(f"{where} was given {len(view)} values, but `valid` has {len(flags)}")
+    if field.required and 0 in flags:
+        raise Error(f"{where} is required, and was given a NULL")
+    return _wire.Array(len(view), _bits.pack(flags) if 0 in flags else b"", b"", view.tobytes())
 
 
 def encode_frozen(field: Field, values: Sequence[Any], where: str, excused: int = 0) -> list[_wire.Array]:

@@ -2,7 +2,7 @@ import reprlib
 
 
 class Error(Exception):
-    """Fails the run with a message alone. Any other exception fails it with a traceback."""
+    """Fails the run or the statement with a message alone. Any other exception fails it with a traceback."""
 
 
 _BRIEF = reprlib.Repr()

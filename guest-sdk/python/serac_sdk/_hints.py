@@ -40,7 +40,9 @@ class Member:
 
 
 def alternatives(annotation: Any) -> list[Any]:
-    """The members of a union, or the annotation alone, with aliases and NewTypes resolved."""
+    """The members of a union, or the annotation alone, with aliases, NewTypes and `Annotated` resolved."""
+    if typing.get_origin(annotation) in (typing.Annotated, typing.Required, typing.NotRequired):
+        return alternatives(typing.get_args(annotation)[0])
     if isinstance(annotation, typing.NewType):
         return alternatives(annotation.__supertype__)
     if type(annotation).__name__ == "TypeAliasType":
@@ -61,9 +63,9 @@ def parse(annotation: Any) -> Hint:
     return Hint(dict if base is Mapping else base, typing.get_args(present[0]), optional=len(choices) > 1)
 
 
-def resolve(owner: Any) -> dict[str, Any]:
+def resolve(owner: Any, *, include_extras: bool = False) -> dict[str, Any]:
     try:
-        return typing.get_type_hints(owner)
+        return typing.get_type_hints(owner, include_extras=include_extras)
     except NameError as error:
         raise Error(f"cannot read the annotations of `{owner.__name__}`: {error}") from None
 

@@ -1,8 +1,6 @@
 """One instance of a task, as the host drives it. The component and the test harness share this."""
 
-import decimal
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any
 
@@ -13,13 +11,11 @@ from ._context import Context
 from ._error import Error, brief
 from ._plan import Plan
 from ._row_task import RowTask
-from ._signature import read_signature
+from ._scalars import wide_decimals
+from ._signature import read_signatures
 from ._task import Task
 
 Opener = Callable[[Context, Plan], Task]
-
-# Python's default of 28 digits would silently round a sum of decimal(38) values. This holds a product of two.
-_DECIMAL_DIGITS = 76
 
 
 def opener(task: Any) -> Opener:
@@ -28,26 +24,23 @@ def opener(task: Any) -> Opener:
         return task
     if not hasattr(task, "_serac_rows"):
         raise Error(f"{brief(task)} is not a task: put `@serac_sdk.rows` on a function, or subclass `serac_sdk.Task`")
-    return partial(RowTask, task, read_signature(task), task._serac_rows)
+    options = task._serac_rows
+    return partial(RowTask, read_signatures(task, options.unmatched_target), options)
 
 
 class Instance:
     def __init__(self, open_task: Opener, given: _wire.Context) -> None:
         context = Context(given)
         self._plan = Plan(context)
-        with _wide_decimals():
+        with wide_decimals():
             self._task: Any = open_task(context, self._plan)
         self.plan = self._plan._send()
 
     def apply(self, given: _wire.Batch) -> _wire.Actions:
         actions = Actions(self._plan)
-        with _wide_decimals():
+        with wide_decimals():
             returned = self._task.apply(Batch(given, self._plan), actions)
         # A generator or a list of actions would otherwise pass for "keep every row".
         if returned is not None:
             raise Error(f"`apply` returned {brief(returned)}; it must call the methods of `actions`, and return None")
         return actions._send()
-
-
-def _wide_decimals() -> AbstractContextManager[decimal.Context]:
-    return decimal.localcontext(prec=max(decimal.getcontext().prec, _DECIMAL_DIGITS))

@@ -1,5 +1,6 @@
 from . import _wire
 from ._context import Context
+from ._counters import Counters
 from ._encode import encode
 from ._error import Error
 from ._schema import Column
@@ -15,6 +16,8 @@ class Plan:
         self._copied: dict[Column, Column] = {}
         self._filters: list[_wire.TargetFilter] = []
         self._takes_repeats = False
+        self._takes_unmatched_target = False
+        self._counters = Counters()
         self._sent = False
 
     def read(self, column: Column) -> Column:
@@ -52,6 +55,16 @@ class Plan:
         self._check_unsent()
         self._takes_repeats = True
 
+    def take_unmatched_target(self) -> None:
+        """Also asks for the target rows that no source row matches. See `Batch.has_source`.
+
+        An action on such a row can neither copy nor reject.
+        """
+        self._check_unsent()
+        if not self._context.keys:
+            raise Error("the task asks for unmatched target rows, so it needs `on`")
+        self._takes_unmatched_target = True
+
     def filter_target(self, target: Column, value: object) -> None:
         """Leaves out of the join every target row whose column does not equal `value`. None selects the NULLs."""
         self._check(target, "target")
@@ -80,4 +93,5 @@ class Plan:
             copied_columns=[(source._number, target._number) for target, source in self._copied.items()],
             takes_repeats=self._takes_repeats,
             target_filters=self._filters,
+            options=[("unmatched-target", "true")] if self._takes_unmatched_target else [],
         )

@@ -3,6 +3,7 @@
 import decimal
 import struct
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -17,6 +18,8 @@ _NAIVE_EPOCH = datetime(1970, 1, 1)
 _EPOCH_ORDINAL = _NAIVE_EPOCH.toordinal()
 _MICROSECOND = timedelta(microseconds=1)
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, Emax=decimal.MAX_EMAX, Emin=decimal.MIN_EMIN, traps=[])
+# Python's default of 28 digits would silently round a sum of decimal(38) values. This holds a product of two.
+_DECIMAL_DIGITS = 76
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,10 @@ def known_scalar(type_name: str, where: str) -> Scalar:
     if found is None:
         raise Error(f"{where} has the type {type_name}, which this SDK can copy but cannot read or write")
     return found
+
+
+def wide_decimals() -> AbstractContextManager[decimal.Context]:
+    return decimal.localcontext(prec=max(decimal.getcontext().prec, _DECIMAL_DIGITS))
 
 
 def _decimal(precision: int, scale: int) -> Scalar:

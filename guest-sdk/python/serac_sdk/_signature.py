@@ -8,49 +8,93 @@ from types import NoneType
 from typing import Any
 
 from ._action import Action
-from ._error import Error
+from ._error import Error, brief
 from ._hints import Hint, alternatives, parse, resolve
 
-_BY_NAME = ("target", "config", "context")
+_EXTRAS = ("config", "context", "counters")
+_BY_NAME = ("target", *_EXTRAS)
 
 
 @dataclass(frozen=True)
 class Signature:
+    function: Callable[..., Any]
     name: str
-    source: Hint
+    row: Hint
+    """The first parameter's annotation, or that of its elements if it takes repeats."""
     takes_repeats: bool
     target: Hint | None
     config: Any
     """The annotation, or None if the function takes no config."""
     takes_context: bool
+    takes_counters: bool
+    written: frozenset[Any]
+
+
+@dataclass(frozen=True)
+class Signatures:
+    source: Signature
+    unmatched_target: Signature | None
     written: Hint | None
 
 
-def read_signature(function: Callable[..., Any]) -> Signature:
-    name, annotations = function.__name__, resolve(function)
-    parameters = list(inspect.signature(function).parameters)
-    if not parameters or parameters[0] in _BY_NAME or not set(parameters[1:]) <= set(_BY_NAME):
-        raise Error(f"`{name}` must take the source row first, and may then take `target`, `config` and `context`")
-    for needed in (*parameters, "return"):
-        if needed not in annotations and needed != "context":
-            raise Error(f"`{name}` needs an annotation for `{needed}`, from which Serac learns what it uses")
-    source = parse(annotations[parameters[0]])
-    takes_repeats = source.base in (list, Sequence)
-    target = parse(annotations["target"]) if "target" in parameters else None
-    if target and not target.optional:
-        raise Error(f"a row may match no target row, so `{name}` must annotate `target` as `{target} | None`")
-    written = set(_written_types(annotations["return"], name))
+def read_signatures(function: Callable[..., Any], unmatched_target: Callable[..., Any] | None) -> Signatures:
+    source = _for_source(function)
+    unmatched = None if unmatched_target is None else _for_unmatched_target(unmatched_target)
+    written = source.written | unmatched.written if unmatched else source.written
     if len(written) > 1:
         listed = " and ".join(sorted(f"`{parse(one)}`" for one in written))
-        raise Error(f"`{name}` writes {listed}, but all of a task's actions write the same columns; use one class")
+        raise Error(
+            f"`{source.name}` writes {listed}, but all of a task's actions write the same columns; use one class"
+        )
+    return Signatures(source, unmatched, parse(*written) if written else None)
+
+
+def _for_source(function: Callable[..., Any]) -> Signature:
+    name = function.__name__
+    parameters = list(inspect.signature(function).parameters)
+    if not parameters or parameters[0] in ("target", "config", "context") or not set(parameters[1:]) <= set(_BY_NAME):
+        raise Error(
+            f"`{name}` must take the source row first, and may then take `target`, `config`, `context` and `counters`"
+        )
+    signature = _read(function, parameters)
+    if signature.target and not signature.target.optional:
+        wanted = f"{signature.target} | None"
+        raise Error(f"a row may match no target row, so `{name}` must annotate `target` as `{wanted}`")
+    return signature
+
+
+def _for_unmatched_target(function: Callable[..., Any]) -> Signature:
+    if not callable(function):
+        raise Error(f"`unmatched_target` must be a function of a target row, not {brief(function)}")
+    name = function.__name__
+    parameters = list(inspect.signature(function).parameters)
+    if not parameters or parameters[0] in _EXTRAS or not set(parameters[1:]) <= set(_EXTRAS):
+        raise Error(f"`{name}` must take the target row first, and may then take `config`, `context` and `counters`")
+    signature = _read(function, parameters)
+    if signature.takes_repeats:
+        raise Error(f"`{name}` gets one target row at a time, so it cannot take a list")
+    return signature
+
+
+def _read(function: Callable[..., Any], parameters: list[str]) -> Signature:
+    name = function.__name__
+    annotations = resolve(function)
+    first, *named = parameters
+    for needed in (first, *(one for one in named if one not in ("context", "counters")), "return"):
+        if needed not in annotations:
+            raise Error(f"`{name}` needs an annotation for `{needed}`, from which Serac learns what it uses")
+    row = parse(annotations[first])
+    takes_repeats = row.base in (list, Sequence)
     return Signature(
+        function=function,
         name=name,
-        source=source.argument(0) if takes_repeats else source,
+        row=row.argument(0) if takes_repeats else row,
         takes_repeats=takes_repeats,
-        target=target,
+        target=parse(annotations["target"]) if "target" in named else None,
         config=annotations.get("config"),
-        takes_context="context" in parameters,
-        written=parse(written.pop()) if written else None,
+        takes_context="context" in named,
+        takes_counters="counters" in named,
+        written=frozenset(_written_types(annotations["return"], name)),
     )
 
 

@@ -1,4 +1,4 @@
-"""The records and flags of `wit/task.wit`, spelt as componentize-py spells them."""
+"""The records and flags of `wit/`, spelt as componentize-py spells them."""
 
 from dataclasses import dataclass, field
 
@@ -69,4 +69,25 @@ class Actions:
     rows: bytes
     values: list[Array]
     reasons: list[str]
+    options: Options = field(default_factory=list)
+
+
+@dataclass
+class Signature:
+    name: str
+    parameters: list[Field]
+    returns: list[Field]
+    options: Options = field(default_factory=list)
+
+
+@dataclass
+class Arguments:
+    length: int
+    values: list[Array]
+    options: Options = field(default_factory=list)
+
+
+@dataclass
+class Results:
+    values: list[Array]
     options: Options = field(default_factory=list)

@@ -13,11 +13,11 @@ import pytest
 from samples import SAMPLES
 
 from serac_sdk import Action, Array, Error, Field, Schema, _wire, insert, rows
+from serac_sdk._columns import parse_columns
 from serac_sdk._decode import reader
 from serac_sdk._encode import encode
 from serac_sdk._hints import parse
 from serac_sdk.testing import run
-from serac_sdk.testing._columns import parse_columns
 
 
 def column(sql_type: str) -> Field:

@@ -16,6 +16,7 @@ use crate::{Error, Result};
 
 const SECTION: &str = "serac-build-inputs";
 
+#[derive(Clone)]
 pub(crate) struct Stamp(Sha256);
 
 impl Stamp {
@@ -48,12 +49,34 @@ impl Stamp {
         Ok(())
     }
 
+    pub(crate) fn add_text(&mut self, text: &str) {
+        self.0.update(Sha256::digest(text));
+    }
+
+    pub(crate) fn add_file(&mut self, path: &Path) -> Result<()> {
+        self.0.update(file_digest(path).map_err(cannot("read", path))?);
+        Ok(())
+    }
+
     /// A WebAssembly custom section, which must be the component's last.
     pub(crate) fn into_section(self) -> Vec<u8> {
-        let content = [&[SECTION.len() as u8], SECTION.as_bytes(), &self.0.finalize()].concat();
-        // Both lengths are below 128, where LEB128 is a plain byte.
-        [vec![0, content.len() as u8], content].concat()
+        custom_section(SECTION, &self.0.finalize())
     }
+}
+
+pub(crate) fn custom_section(name: &str, content: &[u8]) -> Vec<u8> {
+    let name = [&leb128(name.len()), name.as_bytes()].concat();
+    [&[0], &*leb128(name.len() + content.len()), &name, content].concat()
+}
+
+fn leb128(mut number: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+    bytes
 }
 
 fn file_digest(path: &Path) -> io::Result<Vec<u8>> {
@@ -80,6 +103,12 @@ mod tests {
         let mut stamp = Stamp::new(toolchain);
         stamp.add_folder(folder.path(), |path| !path.ends_with("log")).unwrap();
         stamp.into_section()
+    }
+
+    #[test]
+    fn a_section_gives_its_size_and_its_names() {
+        assert_eq!(custom_section("ab", b"c"), b"\0\x04\x02abc");
+        assert_eq!(custom_section("ab", &[7; 297])[..6], *b"\0\xac\x02\x02ab");
     }
 
     #[test]

@@ -1,71 +1,121 @@
-"""The task as a component. This runs only inside componentize-py.
+"""A task or SQL functions as a component. This runs only inside componentize-py.
 
-A component is a snapshot of the interpreter, taken once `export` has returned at build time.
+A component is a snapshot of the interpreter, taken once an `export` function has returned at build time.
 """
 
 import importlib
+import os
 import sys
-import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from .. import _wire
-from .._error import Error, as_unicode
-from .._instance import Instance, opener
-from . import seeds, sources
+from .._error import Error
+from .._instance import Instance, Opener, opener
+from .._sql_function import SqlFunction, sql_functions
+from . import failures, folders, reads, seeds, stack, standard_library
 
 _T = TypeVar("_T")
-_SDK_FOLDER = __file__.removesuffix("_component/__init__.py")
-_IMPORT_ADVICE = "\nA task can import its own folder's modules, and the `dependencies` in its pyproject.toml."
+Failure = Callable[[str], Exception]
+"""Makes the error case of a WIT result."""
+
+_RESERVE_BYTES = 1 << 20
 
 
-def export(module: str, attribute: str, failure: Callable[[str], Exception]) -> type:
-    """The class that implements the `logic` interface. `failure` makes the error case of a WIT result."""
-    reseed = seeds.watch()
-    try:
-        imported = importlib.import_module(module)
-        if not hasattr(imported, attribute):
-            raise Error(f"the module `{module}` has no `{attribute}`; correct `task` in pyproject.toml")
-        open_task = opener(getattr(imported, attribute))
-    except Exception as error:
-        advice = _IMPORT_ADVICE if isinstance(error, ModuleNotFoundError) else ""
-        # `serac build` shows only what is between the tags.
-        raise Error(f"<serac>{describe(error)}{advice}</serac>") from None
-    sources.keep_in_memory()
+def export_task(module: str, attribute: str, failure: Failure) -> type:
+    """The class that implements the `logic` interface."""
+    guard = _Guard(failure)
+    open_task = _prepare(partial(load_task, module, attribute))
     # The host makes a new object of the class for each call.
     opened: list[Instance] = []
 
-    def guarded(call: Callable[[], _T]) -> _T:
-        try:
-            return call()
-        except BaseException as error:
-            message = describe(error)
-        finally:
-            sys.stdout.flush()
-            sys.stderr.flush()
-        raise failure(message)
-
     class Logic:
         def open(self, context: _wire.Context) -> _wire.Plan:
-            reseed()
-            opened[:] = [guarded(lambda: Instance(open_task, context))]
+            guard.start(context.options)
+            opened[:] = [guard.call(lambda: Instance(open_task, context))]
             return opened[0].plan
 
         def apply(self, batch: _wire.Batch) -> _wire.Actions:
-            return guarded(lambda: opened[0].apply(batch))
+            return guard.call(lambda: opened[0].apply(batch))
 
     return Logic
 
 
-def describe(error: BaseException) -> str:
-    if isinstance(error, Error):
-        return as_unicode(str(error))
-    frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename.startswith((_SDK_FOLDER, "<frozen", "/python/importlib/")):
-        frames = frames.tb_next
-    # The cause comes first, since a long message may be cut short.
-    text = "".join(traceback.format_exception_only(error))
-    if frames:
-        text += "".join(traceback.format_exception(type(error), error, frames))
-    # componentize-py mounts the project's folder as /0.
-    return as_unicode(text.replace('File "/0/', 'File "').rstrip())
+def export_functions(modules: list[str], failure: Failure) -> type:
+    """The class that implements the `functions` interface."""
+    guard = _Guard(failure)
+    functions = _prepare(partial(load_functions, modules))
+
+    class Functions:
+        def describe(self, options: _wire.Options) -> list[_wire.Signature]:
+            guard.start(options)
+            return [function.signature for function in functions]
+
+        def call(self, index: int, arguments: _wire.Arguments) -> _wire.Results:
+            return guard.call(lambda: functions[index].call(arguments))
+
+    return Functions
+
+
+def load_task(module: str, attribute: str) -> Opener:
+    imported = importlib.import_module(module)
+    if not hasattr(imported, attribute):
+        raise Error(f"the module `{module}` has no `{attribute}`; correct `task` in pyproject.toml")
+    return opener(getattr(imported, attribute))
+
+
+def load_functions(modules: list[str]) -> list[SqlFunction]:
+    namespaces = [vars(importlib.import_module(module)) for module in modules]
+    for module, namespace in zip(modules, namespaces, strict=True):
+        if not sql_functions([namespace]):
+            raise Error(f"the module `{module}` has nothing under `@function`; correct `functions` in pyproject.toml")
+    return sql_functions(namespaces)
+
+
+def _prepare(load: Callable[[], _T]) -> _T:
+    """Runs the project's imports, and readies the interpreter for its snapshot."""
+    # A relative path then means what it does under pytest.
+    os.chdir(folders.PROJECT)
+    try:
+        with reads.reported():
+            loaded = load()
+    except Exception as error:
+        # `serac build` shows only what is between the tags.
+        raise Error(f"<serac>{failures.of_build(error)}</serac>") from None
+    standard_library.keep_in_memory()
+    return loaded
+
+
+class _Guard:
+    """Turns whatever a call raises into a message for the host."""
+
+    def __init__(self, failure: Failure) -> None:
+        self._failure = failure
+        self._reseed = seeds.watch()
+        self._spent_frames = 0
+        self._reserve: bytes | None = None
+        self._kept_error: BaseException | None = None
+
+    def start(self, options: _wire.Options) -> None:
+        self._reseed()
+        # The finders remember the folders as they were during the build.
+        sys.path_importer_cache.clear()
+        if limit := dict(options).get("stack-bytes"):
+            self._spent_frames = stack.frames_to_spend(int(limit))
+
+    def call(self, work: Callable[[], _T]) -> _T:
+        try:
+            self._reserve = self._reserve or bytes(_RESERVE_BYTES)
+            return stack.call_beneath(self._spent_frames, work)
+        except BaseException as error:
+            # The message takes memory, and the call may have left none.
+            self._reserve = None
+            if isinstance(error, MemoryError | RecursionError):
+                # Its frames may hold deeply nested data, and freeing that could overflow the stack before we answer.
+                self._kept_error = error
+            message = failures.of_call(error, is_stack_short=self._spent_frames > 0)
+        finally:
+            sys.stdout.flush()
+            sys.stderr.flush()
+        raise self._failure(message)

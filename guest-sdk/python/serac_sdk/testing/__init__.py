@@ -1,4 +1,4 @@
-"""Runs a task natively, on rows written out in a test.
+"""Runs a task or a SQL function natively, on rows written out in a test.
 
 Values cross the same buffers as under Serac, and answers are checked by the same rules. The sandbox's limits, its
 stopped clock and its casts of copied columns are absent: `serac test` has those.
@@ -6,19 +6,20 @@ stopped clock and its casts of copied columns are absent: `serac test` has those
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
 from .. import _wire
+from .._columns import parse_columns
 from .._context import Context
 from .._instance import Instance, opener
 from .._scalars import EPOCH
 from .._schema import Schema
-from ._columns import parse_columns
+from ._call import call
 from ._merge import Merge
 
-__all__ = ["Outcome", "run"]
+__all__ = ["Outcome", "call", "run"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Outcome:
     """The target afterwards: its remaining rows in their order, then the inserted ones."""
     rejects: list[tuple[dict[str, Any], str]]
     """Each rejected source row, with its reason."""
+    counters: dict[str, int] = field(default_factory=dict)
+    """What the task counted."""
 
 
 def run(
@@ -61,4 +64,7 @@ def run(
     )
     instance = Instance(opener(task), given)
     merge = Merge(Context(given), instance.plan, source, target)
-    return Outcome(*merge.outcome(instance.apply(merge.batch())))
+    answer = instance.apply(merge.batch())
+    rows, rejects = merge.outcome(answer)
+    counters = {key.removeprefix("count:"): int(amount) for key, amount in answer.options}
+    return Outcome(rows, rejects, counters)

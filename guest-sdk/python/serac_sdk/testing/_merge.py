@@ -28,8 +28,8 @@ class Merge:
         self._source, self._target = _conform(source, context.source), _conform(target, context.target)
         self._pairs = list(self._join())
 
-    def _join(self) -> Iterable[tuple[Row, int | None, bool]]:
-        """Each source row, the position of its target row, and whether it is a repeat."""
+    def _join(self) -> Iterable[tuple[Row | None, int | None, bool]]:
+        """Each source row or None, the position of its target row, and whether it is a repeat."""
         keys = self._context.keys
         targets = defaultdict(list)
         for position, row in enumerate(self._target):
@@ -44,6 +44,9 @@ class Merge:
             matches: Sequence[int | None] = targets.get(key) or [None]
             for match in matches:
                 yield from ((row, match, index > 0) for index, row in enumerate(group))
+        if ("unmatched-target", "true") in self._plan.options:
+            unmatched = (position for key, positions in targets.items() if key not in groups for position in positions)
+            yield from ((None, position, False) for position in sorted(unmatched))
 
     def _passes(self, row: Row, condition: _wire.TargetFilter) -> bool:
         column = self._target_columns[condition.column]
@@ -51,10 +54,10 @@ class Merge:
 
     def batch(self) -> _wire.Batch:
         sides = bytes(
-            _wire.SOURCE | (match is not None) * _wire.TARGET | repeat * _wire.REPEAT
-            for _, match, repeat in self._pairs
+            (row is not None) * _wire.SOURCE | (match is not None) * _wire.TARGET | repeat * _wire.REPEAT
+            for row, match, repeat in self._pairs
         )
-        sources = [row for row, _, _ in self._pairs]
+        sources = [row or {} for row, _, _ in self._pairs]
         targets = [{} if match is None else self._target[match] for _, match, _ in self._pairs]
         return _wire.Batch(
             length=len(sides),
@@ -74,6 +77,10 @@ class Merge:
                 raise Error(f"an action names row {row}, but the batch has {len(self._pairs)} rows")
             source, match, _ = self._pairs[row]
             verb = kind & ~(_wire.COPY | _wire.WRITE)
+            if source is None:
+                if verb == _wire.REJECT or kind & _wire.COPY:
+                    raise Error(f"an action copies or rejects row {row}, which has no source row")
+                source = {}
             values = (self._copied(source) if kind & _wire.COPY else {}) | (next(written) if kind & _wire.WRITE else {})
             if verb == _wire.REJECT:
                 if actions_of[row] > 1:

@@ -1,68 +1,73 @@
-//! Builds a Python task with componentize-py.
+//! Builds a Python component with componentize-py.
+//!
+//! The component is a snapshot of the interpreter, followed by custom sections: its files, a list of what the imports
+//! read in the project's folder, and the stamp.
 
 mod dependencies;
+mod files;
 mod manifest;
+mod private;
+mod reads;
+mod stage;
 mod toolchain;
 
+use std::fs;
 use std::path::Path;
 use std::process::Stdio;
-use std::{env, fs};
 
-use self::manifest::Manifest;
+use self::files::Selection;
+use self::manifest::{Export, Manifest};
+use self::reads::Reads;
+use self::stage::Stage;
 use crate::error::cannot;
 use crate::stamp::Stamp;
-use crate::{Error, Language, Result, embedded, sdk, tool};
+use crate::{Error, Kind, Language, Result, embedded, sdk, tool};
 
 const ENTRY_MODULE: &str = "_serac_entry";
-const ENVIRONMENT: &str = "environment";
-const WIT: &str = "wit";
 
 /// Returns the component's bytes, which are `earlier` if nothing that went into them has changed.
 pub(crate) fn build(folder: &Path, earlier: &[u8]) -> Result<Vec<u8>> {
     let manifest = Manifest::read(folder)?;
-    let scratch = tempfile::tempdir().map_err(cannot("create a folder in", &env::temp_dir()))?;
-    let stage = scratch.path();
-    let packages = stage.join(ENVIRONMENT).join("lib/site-packages");
-    fs::create_dir_all(&packages).map_err(cannot("create", &packages))?;
-    dependencies::install(&manifest.dependencies, folder, &packages, &stage.join("wheels"))?;
-
-    let sdk = sdk::unpack(stage, Language::Python)?;
-    embedded::write(&sdk.join(format!("{ENTRY_MODULE}.py")), &entry_module(&manifest))?;
+    let stage = Stage::new()?;
+    dependencies::install(&manifest.dependencies, folder, &stage.packages())?;
+    let selection = Selection::of(folder, &manifest)?;
+    for name in selection.held() {
+        stage::copy(&folder.join(name), &stage.project().join(name))?;
+    }
+    sdk::unpack(stage.root(), Language::Python)?;
+    embedded::write(&stage.sdk().join(format!("{ENTRY_MODULE}.py")), &entry_module(&manifest.export))?;
     for (name, text) in embedded::files("sdk/rust/wit") {
-        embedded::write(&stage.join(WIT).join(name), text)?;
+        embedded::write(&stage.wit().join(name), text)?;
     }
 
-    let stamp = stamp(folder, stage)?;
-    if earlier.ends_with(&stamp) {
+    let mut staged = Stamp::new(toolchain::VERSION);
+    staged.add_folder(stage.root(), |_| true)?;
+    if let Some(reads) = Reads::of_component(earlier)
+        && reads.refuse_private(folder, &selection).is_ok()
+        && earlier.ends_with(&reads.last_sections(folder, staged.clone())?)
+    {
         return Ok(earlier.to_vec());
     }
-    eprintln!("Building {}:{} with componentize-py {}", manifest.module, manifest.attribute, toolchain::VERSION);
-    Ok([componentize(folder, &sdk, stage)?, stamp].concat())
+
+    eprintln!("Building {} with componentize-py {}", manifest.export, toolchain::VERSION);
+    eprint!("{selection}");
+    // The imports can write to the stage, so this comes before them.
+    let files = stage.file_sections()?;
+    let snapshot = componentize(folder, &stage, manifest.export.kind())?;
+    let reads = Reads::reported(&stage.sdk())?;
+    reads.refuse_private(folder, &selection)?;
+    Ok([snapshot, files, reads.last_sections(folder, staged)?].concat())
 }
 
-fn stamp(project: &Path, stage: &Path) -> Result<Vec<u8>> {
-    let mut stamp = Stamp::new(toolchain::VERSION);
-    stamp.add_folder(project, |path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        if !path.is_dir() {
-            return !name.ends_with(".wasm");
-        }
-        let is_environment = path.join("pyvenv.cfg").exists();
-        !(name.starts_with('.') || name == "__pycache__" || path == project.join("tests") || is_environment)
-    })?;
-    // These name the stage, which is a new folder each time.
-    stamp.add_folder(stage, |path| !path.ends_with("direct_url.json") && !path.ends_with("RECORD"))?;
-    Ok(stamp.into_section())
-}
-
-fn componentize(folder: &Path, sdk: &Path, stage: &Path) -> Result<Vec<u8>> {
-    let component = stage.join("component.wasm");
+fn componentize(folder: &Path, stage: &Stage, kind: Kind) -> Result<Vec<u8>> {
+    let component = stage.root().join("component.wasm");
     let mut command = toolchain::componentize_py()?;
     // It adds the packages of VIRTUAL_ENV, or else the machine's. So only declared ones get in.
-    command.current_dir(stage).env("VIRTUAL_ENV", stage.join(ENVIRONMENT)).env("RUST_BACKTRACE", "0");
-    command.args(["--quiet", "--wit-path", WIT, "--world", "task", "componentize", ENTRY_MODULE]);
-    // The SDK takes the first of these for the project, when it shortens the paths in a traceback.
-    command.arg("--python-path").arg(folder).arg("--python-path").arg(sdk).arg("--output").arg(&component);
+    command.current_dir(stage.root()).env("VIRTUAL_ENV", stage.environment()).env("RUST_BACKTRACE", "0");
+    command.arg("--quiet").arg("--wit-path").arg(stage.wit());
+    command.args(["--world", kind.world(), "componentize", ENTRY_MODULE]);
+    // Their order gives the folders their paths in the component.
+    command.arg("--python-path").arg(folder).arg("--python-path").arg(stage.sdk()).arg("--output").arg(&component);
     let output = command.stdin(Stdio::null()).output().map_err(|error| tool::not_started(&command, &error))?;
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     if !output.status.success() {
@@ -72,14 +77,23 @@ fn componentize(folder: &Path, sdk: &Path, stage: &Path) -> Result<Vec<u8>> {
     fs::read(&component).map_err(cannot("read", &component))
 }
 
-fn entry_module(manifest: &Manifest) -> String {
-    let Manifest { module, attribute, .. } = manifest;
+fn entry_module(export: &Export) -> String {
+    let definition = match export {
+        Export::Task { module, attribute } => {
+            format!("Logic = _component.export_task('{module}', '{attribute}', Err)")
+        }
+        Export::Functions { modules } => {
+            format!("Functions = _component.export_functions(['{}'], Err)", modules.join("', '"))
+        }
+    };
+    // The prefix keeps Python from the bytecode that tests have left in the project.
     format!(
         "import sys\n\
          sys.dont_write_bytecode = True\n\
+         sys.pycache_prefix = '/no-bytecode'\n\
          from componentize_py_types import Err\n\
-         from serac_sdk._component import export\n\
-         Logic = export('{module}', '{attribute}', Err)\n"
+         from serac_sdk import _component\n\
+         {definition}\n"
     )
 }
 

@@ -1,15 +1,20 @@
-//! Finds componentize-py and pip, installing them in the user's cache folder if need be.
+//! Finds componentize-py, pip and tzdata, installing them in the user's cache folder if need be.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::error::cannot;
 use crate::{Error, Result, cache, tool};
 
 /// The SDK relies on how this version lays out a component's interpreter.
 pub(super) const VERSION: &str = "0.25.1";
-/// The Python that it puts into a component.
-pub(super) const GUEST_PYTHON: &str = "3.14";
+/// `guest_pip.py` relies on this version's internals.
+const PIP: &str = "pip==25.3";
+/// The time zones of a project that names no version of its own.
+pub(super) const TZDATA: &str = "tzdata==2026.6";
+
+const INSTALL: [&str; 4] = ["install", "--quiet", "--no-input", "--disable-pip-version-check"];
 
 pub(super) fn componentize_py() -> Result<Command> {
     const NAME: &str = "componentize-py";
@@ -25,7 +30,7 @@ pub(super) fn componentize_py() -> Result<Command> {
     if !is_pinned(&program) {
         let requirement = format!("{NAME}=={VERSION}");
         eprintln!("Installing {requirement} in {}", environment.folder.display());
-        let mut pip = pip(&environment.python()?, "install");
+        let mut pip = pip_install(&environment.python()?);
         if !tool::run(pip.args(["--force-reinstall", "--only-binary=:all:", &requirement]))? {
             return Err(Error(format!(
                 "could not install {NAME}; put it on the PATH with `python3 -m pip install {requirement}`"
@@ -35,14 +40,44 @@ pub(super) fn componentize_py() -> Result<Command> {
     Ok(Command::new(program))
 }
 
-/// An interpreter that has pip.
-pub(super) fn python() -> Result<PathBuf> {
-    Environment::lock()?.python()
+/// The machine's Python, about to run this source.
+pub(super) fn script(source: &str) -> Result<Command> {
+    let mut python = Command::new(Environment::lock()?.python()?);
+    python.args(["-I", "-c", source]);
+    Ok(python)
 }
 
-pub(super) fn pip(python: &Path, subcommand: &str) -> Command {
+/// `pip install`, choosing packages for a component's Python and not for the machine's.
+pub(super) fn guest_pip_install() -> Result<Command> {
+    let pinned = package(PIP)?;
+    let mut pip = script(include_str!("guest_pip.py"))?;
+    pip.arg(pinned).args(INSTALL);
+    Ok(pip)
+}
+
+/// A folder that holds one pure package, given as `NAME==VERSION`.
+pub(super) fn package(requirement: &str) -> Result<PathBuf> {
+    let cache = cache::folder()?;
+    let folder = cache.join(requirement.replace("==", "-"));
+    let environment = Environment::lock()?;
+    if folder.exists() {
+        return Ok(folder);
+    }
+    eprintln!("Installing {requirement} in {}", folder.display());
+    let partial = tempfile::tempdir_in(&cache).map_err(cannot("create a folder in", &cache))?;
+    let target = partial.path().join("package");
+    let mut pip = pip_install(&environment.python()?);
+    pip.args(["--no-deps", "--no-compile", "--only-binary=:all:", requirement, "--target"]).arg(&target);
+    if !tool::run(&mut pip)? {
+        return Err(Error(format!("pip could not install {requirement}; see above")));
+    }
+    fs::rename(&target, &folder).map_err(cannot("create", &folder))?;
+    Ok(folder)
+}
+
+fn pip_install(python: &Path) -> Command {
     let mut pip = Command::new(python);
-    pip.args(["-I", "-m", "pip", subcommand, "--quiet", "--no-input", "--disable-pip-version-check"]);
+    pip.args(["-I", "-m", "pip"]).args(INSTALL);
     pip
 }
 
@@ -79,7 +114,7 @@ impl Environment {
         };
         if !made {
             return Err(Error(
-                "building a Python task needs `python3`, version 3.9 or later, with its `venv` module; on Debian and \
+                "building a Python component needs `python3`, version 3.9 or later, with its `venv` module; on Debian and \
                  Ubuntu, run `sudo apt-get install python3-venv`"
                     .into(),
             ));

@@ -1,9 +1,9 @@
-"""Parses a column list as CREATE TABLE has it."""
+"""Parses a column list or a type as CREATE TABLE has it."""
 
 import re
 
-from .. import _wire
-from .._error import Error
+from . import _wire
+from ._error import Error
 
 _TOKEN = re.compile(r"`(?:[^`]|``)*`|\w+|\S")
 _SAME_NAME = ("boolean", "int", "long", "float", "double", "date", "time", "string", "uuid", "binary")
@@ -23,17 +23,25 @@ _PRIMITIVES = {
 
 
 def parse_columns(text: str) -> list[_wire.Field]:
-    parser = _Parser(text)
+    parser = _Parser(text, "columns")
     columns = parser.fields()
     parser.expect("")
     return [field for column in columns for field in column]
 
 
+def parse_type(name: str, text: str) -> list[_wire.Field]:
+    parser = _Parser(text, "type")
+    field = parser.field(name)
+    parser.expect("")
+    return field
+
+
 class _Parser:
     """Each method that parses a field returns it flattened, in pre-order."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, subject: str) -> None:
         self._text = text
+        self._subject = subject
         self._tokens: list[str] = ["", *reversed(_TOKEN.findall(text))]
 
     def fields(self) -> list[list[_wire.Field]]:
@@ -41,12 +49,15 @@ class _Parser:
         while not fields or self._accept(","):
             name = self._take(r"`.+`|\w+", "a name")
             self._accept(":")
-            field = self._typed(name[1:-1].replace("``", "`") if name.startswith("`") else name)
-            if self._accept("not"):
-                self.expect("null")
-                field[0].required = True
-            fields.append(field)
+            fields.append(self.field(name[1:-1].replace("``", "`") if name.startswith("`") else name))
         return fields
+
+    def field(self, name: str) -> list[_wire.Field]:
+        field = self._typed(name)
+        if self._accept("not"):
+            self.expect("null")
+            field[0].required = True
+        return field
 
     def _typed(self, name: str) -> list[_wire.Field]:
         word = self._take("|".join([*_PRIMITIVES, "decimal", "fixed", "array", "map", "struct"]), "a type").lower()
@@ -90,5 +101,5 @@ class _Parser:
         token = self._tokens[-1]
         if not re.fullmatch(pattern, token, re.IGNORECASE):
             found = f"`{token}`" if token else "the end"
-            raise Error(f"cannot read the columns `{self._text}`: expected {wanted}, and found {found}")
+            raise Error(f"cannot read the {self._subject} `{self._text}`: expected {wanted}, and found {found}")
         return self._tokens.pop()
