@@ -4,6 +4,7 @@
 //! interface's rules for plans and answers. `counting` and `unmatched` use the interface's options, well and badly.
 
 mod counting;
+mod files;
 mod functions;
 mod honest;
 mod malformed;

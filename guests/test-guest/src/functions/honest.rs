@@ -1,8 +1,8 @@
-use std::{fs, io};
+use std::io;
 
 use serac_sdk::{Error, Field, Function, Result, Type, function, log};
 
-use crate::system;
+use crate::{files, system};
 
 pub(super) fn all() -> Vec<Function> {
     let mut functions = vec![
@@ -51,23 +51,18 @@ fn random_long() -> i64 {
 }
 
 fn read_file(path: &str) -> String {
-    or_error(fs::read_to_string(path))
+    or_error(files::read(path))
 }
 
 fn list_files(path: &str) -> String {
-    let list = || {
-        let mut names = Vec::new();
-        for entry in fs::read_dir(path)? {
-            names.push(entry?.file_name().to_string_lossy().into_owned());
-        }
+    or_error(files::list(path).map(|mut names| {
         names.sort();
-        Ok(names.join(","))
-    };
-    or_error(list())
+        names.join(",")
+    }))
 }
 
 fn write_file(path: &str) -> String {
-    or_error(fs::write(path, "from the test guest").map(|()| "written".into()))
+    or_error(files::write(path, "from the test guest").map(|()| "written".into()))
 }
 
 fn or_error(outcome: io::Result<String>) -> String {

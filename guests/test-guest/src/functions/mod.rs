@@ -6,9 +6,9 @@ mod malformed;
 mod signatures;
 mod unruly;
 
-use std::fs;
-
 use serac_sdk::{Function, raw};
+
+use crate::files;
 
 thread_local! {
     static FUNCTIONS: Vec<Function> = [honest::all(), unruly::all(), malformed::all()].into_iter().flatten().collect();
@@ -17,7 +17,7 @@ thread_local! {
 /// If the component has a file `/describe`, that names a way to go wrong.
 pub(crate) fn describe() -> Result<Vec<raw::Signature>, String> {
     let mut signatures = FUNCTIONS.with(|functions| raw::describe(functions));
-    if let Ok(mode) = fs::read_to_string("/describe") {
+    if let Ok(mode) = files::read("/describe") {
         signatures::spoil(mode.trim(), &mut signatures)?;
     }
     Ok(signatures)
