@@ -1,4 +1,4 @@
-import { Action } from "./action.js";
+import { type Action, isAction } from "./action.js";
 import type { Draft } from "./actions.js";
 import type { Binding } from "./binding.js";
 import { type Builder, builder, recordPusher } from "./encode.js";
@@ -31,29 +31,27 @@ export class Recorder {
     this.#pushValues = recordPusher(names, this.#builders, "the row to write");
   }
 
-  /** An answer for the source rows that begin at `start`. A target row that no source row matches has none. */
-  add(answer: unknown, start: number, sources: readonly unknown[]): void {
-    if (sources.length === 1 && answer instanceof Action && !answer.options) {
-      this.#addOne(answer, start, true);
-    } else if (sources.length === 0) {
-      for (const action of actionsIn(answer)) this.#addWithoutSource(action, start);
-    } else {
-      this.#addAll(answer, start, sources);
+  addForRow(answer: unknown, row: number, source: unknown): void {
+    if (isAction(answer) && answer.options?.source === undefined) this.#addOne(answer, row, true);
+    else this.addForGroup(answer, row, [source]);
+  }
+
+  addForUnmatchedTarget(answer: unknown, row: number): void {
+    if (answer === null) return;
+    for (const action of actionsIn(answer)) {
+      if (action.seracVerb !== wire.DELETE && action.values === undefined) {
+        throw new SeracError("`unmatchedTarget` has no source row to copy or reject; write values, or use `remove`");
+      }
+      this.#addOne(action, row, false);
     }
   }
 
-  finish(): void {
-    this.#written.forEach(({ column }, position) => this.#draft.values.set(column, this.#builders[position]!.finish()));
-  }
-
-  #addWithoutSource(action: Action<unknown>, row: number): void {
-    if (action.verb === wire.REJECT || (action.verb !== wire.DELETE && action.values === undefined)) {
-      throw new SeracError("`unmatchedTarget` has no source row to copy or reject; write values, or use `remove`");
+  /** `sources` are the rows from `start` on. */
+  addForGroup(answer: unknown, start: number, sources: readonly unknown[]): void {
+    if (isAction(answer) && !answer.options && answer.seracVerb !== wire.REJECT) {
+      this.#addOne(answer, start + sources.length - 1, true);
+      return;
     }
-    this.#addOne(action, row, false);
-  }
-
-  #addAll(answer: unknown, start: number, sources: readonly unknown[]): void {
     const draft = this.#draft;
     const rejected = new Set<number>();
     const undecided: number[] = [];
@@ -66,14 +64,14 @@ export class Recorder {
         const offset = offsets.get(source);
         if (offset === undefined) throw new SeracError("an action's `source` is not one of the rows that were given");
         chosen = [offset];
-      } else if (action.verb === wire.REJECT) {
+      } else if (action.seracVerb === wire.REJECT) {
         chosen = [...sources.keys()].filter((offset) => !rejected.has(offset));
       } else {
         undecided.push(draft.length);
       }
       for (const offset of chosen) {
         this.#addOne(action, start + offset, true);
-        if (action.verb === wire.REJECT) rejected.add(offset);
+        if (action.seracVerb === wire.REJECT) rejected.add(offset);
       }
     }
     // A rejected row may have no other action, and a rejection may come last.
@@ -82,9 +80,13 @@ export class Recorder {
     for (const position of undecided) draft.rows[position] = start + lastAccepted;
   }
 
+  finish(): void {
+    this.#written.forEach(({ column }, position) => this.#draft.values.set(column, this.#builders[position]!.finish()));
+  }
+
   #addOne(action: Action<unknown>, row: number, hasSource: boolean): void {
     const draft = this.#draft;
-    let kind = action.verb;
+    let kind = action.seracVerb;
     if (action.reason !== undefined) {
       draft.reasons.push(action.reason);
     } else if (kind !== wire.DELETE) {
@@ -102,10 +104,11 @@ export class Recorder {
   }
 }
 
+/** A generator's next action is made only once the last has been recorded, so the two may share an object. */
 function* actionsIn(answer: unknown): Generator<Action<unknown>> {
   const isList = typeof answer === "object" && answer !== null && Symbol.iterator in answer;
   for (const action of isList ? (answer as Iterable<unknown>) : [answer]) {
-    if (action instanceof Action) {
+    if (isAction(action)) {
       yield action;
     } else if (action !== null && action !== undefined) {
       throw new SeracError(`the task returned ${brief(action)}; use \`update\`, \`insert\`, \`remove\` or \`reject\``);

@@ -112,7 +112,7 @@ function mergeRows({ merge, unmatchedTarget }: AnyDefinition, work: Work): void 
   for (let row = 0; row < length; row++) {
     const side = sides[row]!;
     if (!(side & SOURCE)) {
-      recorder.add(unmatchedTarget!(getTarget(row), scope), row, []);
+      recorder.addForUnmatchedTarget(unmatchedTarget!(getTarget(row), scope), row);
       continue;
     }
     const source = getSource(row);
@@ -120,7 +120,7 @@ function mergeRows({ merge, unmatchedTarget }: AnyDefinition, work: Work): void 
     if (copyFlag && (answer === PLAIN_UPDATE || answer === PLAIN_INSERT)) {
       draft.add(row, answer === PLAIN_UPDATE ? UPDATE | COPY : INSERT | COPY);
     } else if (answer !== null) {
-      recorder.add(answer, row, [source]);
+      recorder.addForRow(answer, row, source);
     }
   }
 }
@@ -130,14 +130,14 @@ function mergeGroups({ merge, unmatchedTarget }: AnyDefinition, work: Work): voi
   for (const { start, end } of batch.groups()) {
     const side = batch.sides[start]!;
     if (!(side & SOURCE)) {
-      recorder.add(unmatchedTarget!(getTarget(start), scope), start, []);
+      recorder.addForUnmatchedTarget(unmatchedTarget!(getTarget(start), scope), start);
       continue;
     }
     const sources: unknown[] = [];
     for (let row = start; row < end; row++) sources.push(getSource(row));
     // A copy, which the task may sort.
     const answer = merge(sources.slice(), side & TARGET ? getTarget(start) : null, scope);
-    if (answer !== null) recorder.add(answer, start, sources);
+    if (answer !== null) recorder.addForGroup(answer, start, sources);
   }
 }
 

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { runInNewContext } from "node:vm";
 
 import * as own from "../src/component/encoding.js";
-import { countDepth } from "../toolchain/recursion.js";
+import { instrument } from "../toolchain/instrument.js";
 
 test("TextDecoder agrees with Node's, also on broken bytes that come in pieces", () => {
   const edges = [0x25, 0x80, 0x90, 0xa0, 0xbb, 0xbf, 0xc0, 0xc2, 0xe0, 0xed, 0xef, 0xf0, 0xf4, 0xf5];
@@ -38,11 +38,13 @@ test("recursive functions count their depth, and give the same results", () => {
     ["class A { #f(n) { return n ? [n - 1].map((m) => this.#f(m))[0] + 1 : 0 } n = this.#f(5) } new A().n", 6],
     ["function f(n) { if (!n) throw 5; f(n - 1) } try { f(2) } catch (n) { n }", 3],
     ["function f(n) { function g() {} var g; return n ? f(n - 1) + 1 : 0 } f(5)", 0],
+    ["const f = (a) => (b) => () => { {} }, g = function* () { yield 5 }; f(1)(2)() ?? [...g()][0]", 0],
     ["const f = (n) => Math.abs(n); f(5)", 0],
   ];
   for (const [program, deepest] of programs) {
     const depth = { now: 0, mark: 1, report: () => depth.mark++ };
-    assert.equal(runInNewContext(countDepth(program, () => true).code, { $seracDepth: depth }), 5, program);
+    const { code } = instrument(program, ({ line }) => ({ source: "task.ts", line }));
+    assert.equal(runInNewContext(code, { $seracDepth: depth, $seracThrown: () => null }), 5, program);
     assert.deepEqual([depth.now, depth.mark - 1], [0, deepest], program);
   }
 });

@@ -14,8 +14,10 @@ export function installDependencies() {
   // Some versions of npm run the scripts of a package from git in any case.
   const env = { ...process.env, npm_config_allow_git: "none", npm_config_git: "false" };
   const shell = process.platform === "win32";
-  const { status, stdout, stderr } = spawnSync("npm", ["install", ...options], { env, shell, encoding: "utf8" });
+  const { error, status, stdout, stderr } = spawnSync("npm", ["install", ...options], { env, shell, encoding: "utf8" });
+  if (error) throw new Failure(`cannot run npm: ${error.message}`);
   if (status !== 0) {
-    throw new Failure(`${stdout}${stderr}npm could not install the dependencies; those from git are not allowed`);
+    const advice = /\bgit\b/.test(stderr) ? "; a package from git is not allowed, since it could run scripts" : "";
+    throw new Failure(`${stdout}${stderr}npm could not install the dependencies${advice}`);
   }
 }

@@ -13,9 +13,9 @@ import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
 import { bundle } from "./bundle.js";
 import { installDependencies } from "./dependencies.js";
 import { main } from "./failure.js";
+import { instrument } from "./instrument.js";
 import { lineTable } from "./lines.js";
 import { readManifest } from "./manifest.js";
-import { countDepth } from "./recursion.js";
 import { checkTypes } from "./types.js";
 
 await main(async () => {
@@ -27,11 +27,8 @@ await main(async () => {
   checkTypes(manifest.entry);
 
   const origins = new TraceMap(bundled.map);
-  const counted = countDepth(bundled.code, (line, column) => {
-    const { source } = originalPositionFor(origins, { line, column });
-    return source !== null && !source.startsWith(".serac-sdk/");
-  });
-  const map = remapping([counted.map, bundled.map], () => null);
-  writeFileSync(join(inputs, "component.js"), lineTable(new TraceMap(map.toString())) + counted.code);
+  const wrapped = instrument(bundled.code, ({ line, column }) => originalPositionFor(origins, { line, column }));
+  const map = remapping([wrapped.map, bundled.map], () => null);
+  writeFileSync(join(inputs, "component.js"), lineTable(new TraceMap(map.toString())) + wrapped.code);
   writeFileSync(join(inputs, "world"), `typescript-${manifest.kind}`);
 });

@@ -1,45 +1,26 @@
-/** Has recursive functions count their depth, for src/component/depth.ts. Others are left alone, and lose no speed. */
-
-import { parse } from "acorn";
 import { fullAncestor } from "acorn-walk";
-import MagicString from "magic-string";
 
-/** @import { AnyNode, Function as FunctionNode } from "acorn" */
-
-const ENTER = "if (++$seracDepth.now >= $seracDepth.mark) $seracDepth.report(); try {";
-const LEAVE = "} finally { $seracDepth.now--; }";
+/** @import { AnyNode, Function as FunctionNode, Program } from "acorn" */
 
 /**
- * @param {string} code
- * @param {(line: number, column: number) => boolean} isCounted Whether a function that begins there may be changed.
+ * The functions that may call themselves, directly or not, to judge by names.
+ * @param {Program} program
  */
-export function countDepth(code, isCounted) {
-  const { functions, mentions } = survey(code);
-  const recursive = new Set([...mentions.keys()].filter((name) => reachesItself(name, mentions)));
-  const edited = new MagicString(code);
-  for (const [node, name] of functions) {
-    const { body, loc } = node;
-    const isPlain = !node.generator && !node.async && !declaresFunctions(node);
-    if (!recursive.has(name) || !isPlain || !loc || !isCounted(loc.start.line, loc.start.column)) continue;
-    if (body.type === "BlockStatement") {
-      edited.appendLeft(body.start + 1, ENTER).appendLeft(body.end - 1, LEAVE);
-    } else {
-      edited.appendLeft(body.start, `{ ${ENTER} return (`).appendLeft(body.end, `); ${LEAVE} }`);
-    }
-  }
-  return { code: edited.toString(), map: edited.generateMap({ hires: "boundary", source: "bundle" }).toString() };
+export function recursiveFunctions(program) {
+  const { functions, mentions } = survey(program);
+  const names = new Set([...mentions.keys()].filter((name) => reachesItself(name, mentions)));
+  return new Set([...functions].filter(([, name]) => names.has(name)).map(([node]) => node));
 }
 
 /**
  * Finds the named functions, and the names that each mentions. Methods of one name count as one function.
- * @param {string} code
+ * @param {Program} program
  */
-function survey(code) {
+function survey(program) {
   /** @type {Map<FunctionNode, string>} */
   const functions = new Map();
   /** @type {Map<string, Set<string>>} */
   const mentions = new Map();
-  const program = parse(code, { ecmaVersion: "latest", sourceType: "module", locations: true, preserveParens: true });
   fullAncestor(program, (node, _, ancestors) => {
     const used =
       node.type === "CallExpression" || node.type === "NewExpression" ? [node.callee, ...node.arguments] : [];
@@ -65,7 +46,7 @@ function survey(code) {
  * @param {AnyNode} node
  * @returns {node is AnyNode & FunctionNode}
  */
-function isFunction(node) {
+export function isFunction(node) {
   return ["FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression"].includes(node.type);
 }
 
@@ -83,14 +64,6 @@ function nameGivenBy(parent) {
   if (parent.type === "VariableDeclarator") return nameOf(parent.id);
   if (parent.type === "AssignmentExpression") return nameOf(parent.left);
   return "key" in parent ? nameOf(parent.key) : undefined;
-}
-
-/**
- * Within a `try`, a declaration would have another scope, and could clash with a `var`.
- * @param {FunctionNode} node
- */
-function declaresFunctions({ body }) {
-  return body.type === "BlockStatement" && body.body.some((statement) => statement.type === "FunctionDeclaration");
 }
 
 /**

@@ -1,5 +1,5 @@
 /**
- * QuickJS cannot tell when its stack is nearly full, and the host's trap names no line. So toolchain/recursion.js has
+ * QuickJS cannot tell when its stack is nearly full, and the host's trap names no line. So toolchain/instrument.js has
  * recursive functions count their depth, and deep recursion prints where it is. The host shows that if the stack ends.
  */
 

@@ -1,5 +1,6 @@
 import { SeracError, show } from "../error.js";
 import { framesOf, type LineTable } from "./lines.js";
+import { trailOf } from "./trail.js";
 
 /** The bundle's first line declares this. */
 declare const $seracLines: LineTable;
@@ -14,12 +15,11 @@ export function authorsFrames(error: Error): string {
 
 /** What was thrown, and where. */
 export function describe(thrown: unknown, causes = SHOWN_CAUSES): string {
-  // QuickJS throws null when it has no memory left to make an error with.
-  if (thrown === null) return "out of memory, or the code threw null";
-  if (!(thrown instanceof Error)) return shorten(typeof thrown === "string" ? thrown : `it threw ${show(thrown)}`);
+  if (thrown === null) return `out of memory, or the code threw null${trailOf(thrown)}`;
+  if (!(thrown instanceof Error)) return shorten(`the code threw ${show(thrown)}`) + trailOf(thrown);
   const message = thrown instanceof SeracError ? thrown.message : `${thrown.name}: ${thrown.message}`;
-  const cause = thrown.cause !== undefined && causes > 0 ? `\nCaused by ${describe(thrown.cause, causes - 1)}` : "";
-  return shorten(message) + authorsFrames(thrown) + cause;
+  const cause = thrown.cause instanceof Error && causes > 0 ? `\nCaused by ${describe(thrown.cause, causes - 1)}` : "";
+  return shorten(message) + (authorsFrames(thrown) || trailOf(thrown)) + cause;
 }
 
 function shorten(message: string): string {

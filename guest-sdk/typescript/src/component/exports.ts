@@ -7,6 +7,7 @@ import type * as wire from "../wire.js";
 import { readStackLimit, resetDepth } from "./depth.js";
 import { describe } from "./errors.js";
 import { startRandom } from "./random.js";
+import { resetTrail } from "./trail.js";
 
 type Module = Readonly<Record<string, unknown>>;
 
@@ -63,6 +64,7 @@ export function functionsOf(module: Module): Functions {
 
 function guarded<T>(work: () => T): T {
   resetDepth();
+  resetTrail();
   try {
     return work();
   } catch (error) {

@@ -9,8 +9,10 @@ import { console } from "./console.js";
 import { depth } from "./depth.js";
 import { TextDecoder, TextEncoder } from "./encoding.js";
 import { crypto, random } from "./random.js";
+import { noteThrown } from "./trail.js";
 
-Object.assign(globalThis, { console, crypto, self: globalThis, TextDecoder, TextEncoder, $seracDepth: depth });
+Object.assign(globalThis, { console, crypto, self: globalThis, TextDecoder, TextEncoder });
+Object.assign(globalThis, { $seracDepth: depth, $seracThrown: noteThrown });
 Math.random = random;
 // The default of 10 would often end within a package, short of the author's line.
 Object.assign(Error, { stackTraceLimit: 64 });

@@ -17,14 +17,15 @@ const SHOWN_PACKAGE_FRAMES = 3;
 export function framesOf(stack: string, table: LineTable): string {
   const lines = table.lines.split(";");
   const frames = new Set<string>();
-  for (const frame of stack.split("\n")) {
+  for (const frame of new Set(stack.split("\n"))) {
     const [, name = "<anonymous>", line, column] = FRAME.exec(frame) ?? [];
     const stretches = lines[Number(line) - 1]?.split(",").map((stretch) => stretch.split(":").map(Number)) ?? [];
     const [, fileNumber = -1, ownLine] = stretches.findLast(([start]) => start! < Number(column)) ?? stretches[0] ?? [];
     const file = table.files[fileNumber];
     if (file === undefined || file.startsWith(SDK_FOLDER)) continue;
     if (file.includes("node_modules/") && frames.size >= SHOWN_PACKAGE_FRAMES) continue;
-    frames.add(name === "<anonymous>" ? `${file}:${ownLine}` : `${name} (${file}:${ownLine})`);
+    // The bundler names a module's top level after its file.
+    frames.add(name === "<anonymous>" || name === file ? `${file}:${ownLine}` : `${name} (${file}:${ownLine})`);
   }
   const shown = [...frames].slice(0, SHOWN_FRAMES);
   return shown.map((frame) => `\n    at ${frame}`).join("");

@@ -1,0 +1,1 @@
+CREATE TABLE contacts (account BIGINT, phone STRING NOT NULL, region STRING, kind STRING);
