@@ -26,6 +26,7 @@ pub(super) fn install(requirements: &[String], project: &Path, packages: &Path) 
     let installed = Package::all(packages)?;
     refuse_native(&installed)?;
     remove_unusable(packages)?;
+    renew_dateutil_zones(packages)?;
     installed.iter().try_for_each(|package| package.rewrite_record(packages))
 }
 
@@ -75,6 +76,18 @@ fn remove_unusable(packages: &Path) -> Result<()> {
             let path = packages.join(name);
             fs::remove_file(&path).map_err(cannot("remove", &path))?;
         }
+    }
+    Ok(())
+}
+
+fn renew_dateutil_zones(packages: &Path) -> Result<()> {
+    let archive = packages.join("dateutil/zoneinfo/dateutil-zoneinfo.tar.gz");
+    if !archive.exists() {
+        return Ok(());
+    }
+    let mut script = toolchain::script(include_str!("dateutil_zones.py"))?;
+    if !tool::run(script.arg(archive).arg(packages.join("tzdata")))? {
+        return Err(Error("could not give python-dateutil the time zones of tzdata; see above".into()));
     }
     Ok(())
 }
