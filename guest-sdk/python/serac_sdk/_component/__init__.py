@@ -14,13 +14,11 @@ from .. import _wire
 from .._error import Error
 from .._instance import Instance, Opener, opener
 from .._sql_function import SqlFunction, sql_functions
-from . import failures, folders, reads, seeds, stack, standard_library
+from . import failures, folders, memory, reads, seeds, stack, standard_library
 
 _T = TypeVar("_T")
 Failure = Callable[[str], Exception]
 """Makes the error case of a WIT result."""
-
-_RESERVE_BYTES = 1 << 20
 
 
 def export_task(module: str, attribute: str, failure: Failure) -> type:
@@ -94,11 +92,12 @@ class _Guard:
         self._failure = failure
         self._reseed = seeds.watch()
         self._spent_frames = 0
-        self._reserve: bytes | None = None
+        self._reserve = memory.Reserve()
         self._kept_error: BaseException | None = None
 
     def start(self, options: _wire.Options) -> None:
         self._reseed()
+        self._reserve.watch()
         # The finders remember the folders as they were during the build.
         sys.path_importer_cache.clear()
         if limit := dict(options).get("stack-bytes"):
@@ -106,12 +105,12 @@ class _Guard:
 
     def call(self, work: Callable[[], _T]) -> _T:
         try:
-            self._reserve = self._reserve or bytes(_RESERVE_BYTES)
+            self._reserve.fill()
             return stack.call_beneath(self._spent_frames, work)
+        except MemoryError:
+            message = failures.of_memory(self._reserve.frames)
         except BaseException as error:
-            # The message takes memory, and the call may have left none.
-            self._reserve = None
-            if isinstance(error, MemoryError | RecursionError):
+            if isinstance(error, RecursionError):
                 # Its frames may hold deeply nested data, and freeing that could overflow the stack before we answer.
                 self._kept_error = error
             message = failures.of_call(error, is_stack_short=self._spent_frames > 0)

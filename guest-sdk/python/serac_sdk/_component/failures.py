@@ -2,7 +2,8 @@
 
 import os
 import traceback
-from types import TracebackType
+from itertools import dropwhile
+from types import FrameType, TracebackType
 
 from .._error import Error, as_unicode
 from . import folders
@@ -17,12 +18,18 @@ def of_build(error: BaseException) -> str:
 
 
 def of_call(error: BaseException, *, is_stack_short: bool) -> str:
-    if isinstance(error, MemoryError):
-        return _out_of_memory(error)
     # Python's other RecursionError is for its count of calls, which no limit of the host changes.
     if is_stack_short and isinstance(error, RecursionError) and str(error).startswith("Stack overflow"):
         return _describe(error, _STACK_ADVICE)
     return _describe(error, _file_advice(error))
+
+
+def of_memory(frames: list[tuple[FrameType, int]]) -> str:
+    """The usual traceback would import a parser, to underline a part of each line."""
+    places = [(frame.f_code.co_filename, line, frame.f_code.co_name, None) for frame, line in frames]
+    authors = list(dropwhile(lambda place: place[0].startswith(_OWN_CODE), places))
+    heading = "Traceback (most recent call last):\n" if authors else ""
+    return _tidy(f"MemoryError\n{heading}{''.join(traceback.format_list(authors))}")
 
 
 def _describe(error: BaseException, advice: str | None) -> str:
@@ -34,19 +41,6 @@ def _describe(error: BaseException, advice: str | None) -> str:
     if frames and not isinstance(error, Error):
         text += "".join(traceback.format_exception(type(error), error, frames))
     return _tidy(text)
-
-
-def _out_of_memory(error: MemoryError) -> str:
-    """The usual traceback would import a parser, to underline a part of each line."""
-    frames: list[tuple[str, int, str, str | None]] = []
-    cause: BaseException | None = error
-    # If Python has no memory to note a frame, it raises anew, and the inner frames are in the earlier error.
-    while isinstance(cause, MemoryError):
-        for frame, line in traceback.walk_tb(_authors_frames(cause)):
-            frames.append((frame.f_code.co_filename, line, frame.f_code.co_name, None))
-        cause = cause.__context__
-    heading = "Traceback (most recent call last):\n" if frames else ""
-    return _tidy(f"MemoryError\n{heading}{''.join(traceback.format_list(frames))}")
 
 
 def _authors_frames(error: BaseException) -> TracebackType | None:

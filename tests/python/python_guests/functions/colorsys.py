@@ -1,0 +1,1 @@
+"""Comes after the standard library's module of this name."""
