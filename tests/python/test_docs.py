@@ -178,6 +178,11 @@ def test_a_guides_example_ends_with_the_rows_that_it_names(environment, tmp_path
     assert re.fullmatch("\n".join(rows), "\n".join(rows_of(printed)))
 
 
+def test_the_guide_to_functions_calls_one_in_a_query_and_in_a_workload(environment, tmp_path):
+    printed = run_page(ROOT / "docs/guides/component-functions.md", tmp_path, environment)
+    assert rows_of(printed) == ["HELLO", "id name", "1 ADA", "2 GRACE"]
+
+
 def test_the_guide_to_delta_mirrors_the_examples_table(environment, tmp_path):
     for step in ["create", "change"]:
         subprocess.run([sys.executable, ROOT / "examples/delta/write.py", step], cwd=tmp_path, check=True)
