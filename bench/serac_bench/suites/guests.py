@@ -23,9 +23,10 @@ Kind = Literal["function", "task"]
 PROJECTS = Path(__file__).parents[2] / "guests"
 PYTHON_MODULES = {"function": "functions.py", "task": "task.py"}
 SQL = "SQL"
-FUNCTION_ROWS = 40_000_000
+FUNCTION_ROWS = 10_000_000
 TASK_ROWS = 2_000_000
 ROUNDS = 5
+RUST_ROUNDS = 25
 FUNCTION_TARGET_NANOSECONDS = {"Rust": 20}
 TASK_TARGET_NANOSECONDS = {"TypeScript": 2_000}
 WORKLOAD = """\
@@ -99,10 +100,12 @@ def measure_functions(lake: Lake, components: dict[str, Path | None], rows: int)
     for component in components.values():
         # This compiles it.
         add_up(lake, component, rows=1)
-    for _ in range(ROUNDS):
+    # The machine's speed drifts by more than Rust's function costs, so these two take many turns, one after the other.
+    for turn in range(RUST_ROUNDS):
         for language, component in components.items():
-            figures[language].of_one_row.append(add_up(lake, component, rows=1))
-            figures[language].of_all_rows.append(add_up(lake, component, rows))
+            if turn < ROUNDS or language in (SQL, "Rust"):
+                figures[language].of_one_row.append(add_up(lake, component, rows=1))
+                figures[language].of_all_rows.append(add_up(lake, component, rows))
     return figures
 
 

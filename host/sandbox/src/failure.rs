@@ -10,6 +10,10 @@ use crate::{Error, ErrorKind};
 
 const NAME_BYTES: usize = 200;
 
+pub(crate) fn detail(error: &wasmtime::Error) -> String {
+    excerpt(&format!("{error:#}"))
+}
+
 pub(crate) fn trap(step: &str, error: &wasmtime::Error) -> Error {
     let message = match error.downcast_ref::<I32Exit>() {
         Some(I32Exit(status)) => format!("it exited with status {status} in {step}"),

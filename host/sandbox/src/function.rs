@@ -1,13 +1,14 @@
 //! A component of SQL functions. The contract is `wit/function.wit`.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use arrow::array::ArrayRef;
 
 use crate::columns::{decode_columns, encode_columns, wire_length};
-use crate::guest_store::GuestStore;
-use crate::link::{Program, detail};
+use crate::failure::detail;
+use crate::guest_store::{GuestStore, Program};
 use crate::random::SeededRandom;
 use crate::signature::decode_signatures;
 use crate::usage::array_bytes;
@@ -58,8 +59,17 @@ impl FunctionInstance {
     }
 
     /// The results of the function with this index.
-    pub async fn call(&mut self, index: usize, arguments: &[ArrayRef], rows: usize) -> Result<ArrayRef> {
-        self.compute(index, arguments, rows).await.map_err(|error| error.in_component(&self.name))
+    ///
+    /// The future is boxed so that its copying of buffers is compiled here, and not in a caller that is built for size.
+    pub fn call<'a>(
+        &'a mut self,
+        index: usize,
+        arguments: &'a [ArrayRef],
+        rows: usize,
+    ) -> Pin<Box<dyn Future<Output = Result<ArrayRef>> + Send + 'a>> {
+        Box::pin(
+            async move { self.compute(index, arguments, rows).await.map_err(|error| error.in_component(&self.name)) },
+        )
     }
 
     async fn compute(&mut self, index: usize, arguments: &[ArrayRef], rows: usize) -> Result<ArrayRef> {

@@ -1,17 +1,17 @@
 //! The wasmtime store of one instance, and the limits around every call into it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serac_core::secrets;
 use serac_core::spec::Limits;
-use wasmtime::component::ResourceTable;
+use wasmtime::component::{InstancePre, ResourceTable};
 use wasmtime::{Store, Trap, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use crate::failure::{trap, with_evidence};
+use crate::failure::{detail, trap, with_evidence};
 use crate::files::{FileSystem, Files};
 use crate::limits::Breach;
-use crate::link::{Program, detail};
 use crate::log::InstanceLog;
 use crate::memory::MemoryLimiter;
 use crate::random::SeededRandom;
@@ -23,6 +23,18 @@ const MAX_HANDLES: usize = 1024;
 
 /// wasmtime's error for too large an answer has no public type.
 const OUTPUT_LIMIT_TEXT: &str = "fuel allocated for hostcalls";
+
+pub(crate) type Linked = InstancePre<GuestState>;
+
+/// A component that is ready to run, with the limits that its instances get.
+#[derive(Clone)]
+pub(crate) struct Program {
+    pub name: Arc<str>,
+    pub digest: Arc<str>,
+    pub code: Linked,
+    pub files: Files,
+    pub limits: Limits,
+}
 
 pub(crate) struct GuestState {
     wasi: WasiCtx,

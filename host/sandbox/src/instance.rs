@@ -2,8 +2,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::batch::PlannedColumns;
-use crate::guest_store::GuestStore;
-use crate::link::{Program, detail};
+use crate::failure::detail;
+use crate::guest_store::{GuestStore, Program};
 use crate::random::{Seed, SeededRandom};
 use crate::usage::answer_bytes;
 use crate::{Actions, Plan, Result, RunLog, TaskBatch, TaskContext, Usage, World, wire};

@@ -1,38 +1,19 @@
 //! Gives compiled code the host's side of its imports.
 
-use std::sync::Arc;
-
-use serac_core::spec::Limits;
 use wasmtime::Engine;
-use wasmtime::component::{Component as MachineCode, HasData, HasSelf, InstancePre, Linker};
+use wasmtime::component::{Component as MachineCode, HasData, HasSelf, Linker};
 use wasmtime_wasi::p2::bindings::filesystem::{preopens, types};
 use wasmtime_wasi::p2::bindings::random::{insecure, insecure_seed, random};
 
-use crate::files::{FileSystem, Files};
-use crate::guest_store::GuestState;
+use crate::failure::detail;
+use crate::files::FileSystem;
+use crate::guest_store::{GuestState, Linked};
 use crate::random::SeededRandom;
-use crate::text::excerpt;
 use crate::{Error, Result};
-
-pub(crate) type Linked = InstancePre<GuestState>;
-
-/// A component that is ready to run, with the limits that its instances get.
-#[derive(Clone)]
-pub(crate) struct Program {
-    pub name: Arc<str>,
-    pub digest: Arc<str>,
-    pub code: Linked,
-    pub files: Files,
-    pub limits: Limits,
-}
 
 pub(crate) fn link(linker: &Linker<GuestState>, code: &MachineCode) -> Result<Linked> {
     let unfit = |error| Error::invalid_component(format!("its imports do not fit Serac's: {}", detail(&error)));
     linker.instantiate_pre(code).map_err(unfit)
-}
-
-pub(crate) fn detail(error: &wasmtime::Error) -> String {
-    excerpt(&format!("{error:#}"))
 }
 
 struct HasFiles;

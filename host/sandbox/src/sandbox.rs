@@ -13,9 +13,9 @@ use wasmtime::component::Linker;
 use crate::cache::DiskCache;
 use crate::compiler::{Compiler, off_thread};
 use crate::engine::{cannot_start, new_engine, start_epoch_timer};
-use crate::guest_store::GuestState;
+use crate::guest_store::{GuestState, Linked, Program};
 use crate::limits::Breach;
-use crate::link::{Linked, Program, link, linker};
+use crate::link::{link, linker};
 use crate::{CompiledFunctions, CompiledTask, Component, Result, World, precompiled};
 
 /// A server meets components and stack sizes without end. One that is forgotten comes back from the disk.

@@ -20,8 +20,10 @@ pub mod planner;
 pub mod rejects;
 mod scope;
 mod session;
+mod session_state;
 pub mod side_tables;
 mod statements;
+mod stored_functions;
 mod tracked;
 mod views;
 

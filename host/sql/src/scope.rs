@@ -5,14 +5,14 @@ use std::sync::Arc;
 use chrono::Utc;
 use serac_core::{Cancellation, ErrorKind, TableName};
 use serac_lake::Table;
-use serac_merge::{Context, Meter};
+use serac_merge::{Context, Meter, Written};
 use serac_source::files::ArrowData;
 use serac_source::{Access, RunCache};
 use serac_spark::ast::Properties;
-use serac_spark::{Error, Result, Settings, View, task_context};
+use serac_spark::{Error, External, Result, Settings, View, task_context};
 
-use crate::Engine;
 use crate::functions::Functions;
+use crate::{ComponentFunction, DeclaredFunctions, Engine};
 
 /// A context in which names stand for tables.
 #[derive(Clone, Debug)]
@@ -79,6 +79,20 @@ impl Scope {
             functions: Arc::default(),
             data: BTreeMap::new(),
         }
+    }
+
+    #[must_use]
+    pub fn with_functions(self, declared: DeclaredFunctions) -> Self {
+        Self { functions: Arc::new(Functions::new(declared)), ..self }
+    }
+
+    /// Fails unless the component has the function.
+    pub async fn open_function(&self, name: &str, function: &ComponentFunction) -> Result<External> {
+        self.functions.open(self, self.engine.sandbox(), name, function).await
+    }
+
+    pub fn add_function_digests(&self, written: &mut Written) {
+        self.functions.add_digests(written);
     }
 
     /// That work is not the task's own: it has no stages, no settings and no cluster.

@@ -1,4 +1,3 @@
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,24 +12,14 @@ use serac_spark::ast::Statement;
 use serac_spark::{Error, Relation, Result, Settings, Sql, TypedParameters, Variables};
 
 use crate::scope::Scope;
-use crate::{ComponentFunction, DeclaredFunctions, Engine, InputFiles, Outcome, statements};
+use crate::session_state::SessionState;
+use crate::{ComponentFunction, Engine, InputFiles, Outcome, statements};
 
 /// Runs statements one after another, and remembers `USE`, `SET`, and temporary views and functions.
 #[derive(Debug)]
 pub struct Session {
     engine: Engine,
     state: SessionState,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct SessionState {
-    pub settings: Settings,
-    /// The temporary ones.
-    pub functions: DeclaredFunctions,
-    /// By what `USING COMPONENT` may call them.
-    pub offered: BTreeMap<String, Component>,
-    /// By their names in lower case.
-    data: BTreeMap<String, ArrowData>,
 }
 
 impl Session {

@@ -13,7 +13,7 @@ use serac_task::{Deadline, Logic, Replay, RunOptions, Supplies, Task, Workload, 
 use serde_json::Value;
 
 use crate::abridge;
-use crate::worker::Worker;
+use crate::worker::{Worker, read_component};
 
 impl Worker {
     /// A task whose component is not supplied gets an empty one, and can do all but run.
@@ -23,7 +23,7 @@ impl Worker {
             supplied.components.iter().find(|file| file.reference == written),
         ) {
             (Some(name), _) => Ok(Component::builtin(name)?),
-            (_, Some(file)) => read(file),
+            (_, Some(file)) => read_component(file),
             _ => Ok(Component::new(written, Vec::new())),
         };
         let secret = |name: &str| supplied.secrets.get(name).cloned();
@@ -42,7 +42,7 @@ impl Worker {
     }
 
     pub async fn compile(&self, file: &ComponentFile) -> Result<Option<String>> {
-        let component = read(file)?;
+        let component = read_component(file)?;
         let limits = Limits { stack_bytes: Limits::default().stack_bytes, ..self.ceilings.clone() };
         let outline = component.inspect()?;
         let sandbox = self.engine.sandbox();
@@ -191,17 +191,4 @@ fn hold_to_quota(task: &mut WorkloadTask) {
     if let Logic::Component(logic) = &mut task.task.logic {
         logic.limits.cpu_time = serac_sandbox::cpu_time_left();
     }
-}
-
-/// A copy that is damaged is removed, and the server makes it again for the next attempt.
-pub fn read(file: &ComponentFile) -> Result<Component> {
-    let component = Component::new(&file.reference, std::fs::read(&file.path).unwrap_or_default());
-    if component.digest() == file.digest {
-        return Ok(component);
-    }
-    _ = std::fs::remove_file(&file.path);
-    Err(Error::new(
-        ErrorKind::Storage,
-        format!("this server's copy of `{}` was missing or damaged; try again", file.reference),
-    ))
 }

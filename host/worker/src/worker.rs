@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serac_core::report::{Failure, RowCounts};
 use serac_core::spec::Limits;
-use serac_core::{Audience, Cancellation, Error, Result, lock};
+use serac_core::{Audience, Cancellation, Error, ErrorKind, Result, lock};
 use serac_lake::{Config, Lake};
 use serac_merge::Meter;
 use serac_sandbox::Component;
@@ -107,7 +107,7 @@ impl Worker {
         let (sender, answer) = oneshot::channel();
         *lock(&self.wanted) = Some(sender);
         send(&Message::Wants(written.into()));
-        crate::tasks::read(&answer.await.map_err(Error::internal)??)
+        read_component(&answer.await.map_err(Error::internal)??)
     }
 
     pub fn reply(&self, mut outcome: Outcome) {
@@ -125,6 +125,19 @@ impl Worker {
         let may_have_committed = lock(&self.meters).iter().any(|meter| meter.has_begun_publishing());
         self.reply(Outcome::CutOff { cause: Failure::new(cause, Audience::Api), may_have_committed });
     }
+}
+
+/// A copy that is damaged is removed, and the server makes it again for the next attempt.
+pub fn read_component(file: &ComponentFile) -> Result<Component> {
+    let component = Component::new(&file.reference, std::fs::read(&file.path).unwrap_or_default());
+    if component.digest() == file.digest {
+        return Ok(component);
+    }
+    _ = std::fs::remove_file(&file.path);
+    Err(Error::new(
+        ErrorKind::Storage,
+        format!("this server's copy of `{}` was missing or damaged; try again", file.reference),
+    ))
 }
 
 /// Every thread may have an instance.

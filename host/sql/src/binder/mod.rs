@@ -169,7 +169,7 @@ impl Binder {
         }
         let planned = PlannedFrom {
             settings: &self.scope.settings,
-            functions: self.scope.used_functions(),
+            functions: self.scope.functions.used(),
             tables: &self.pinned,
             views: &self.views,
             tracked: self.tracked(),

@@ -5,13 +5,13 @@ use std::sync::Mutex;
 use arrow::array::{Array, ArrayRef};
 use serac_core::{Cancellation, ErrorKind, lock};
 use serac_lake::sizes::runs_of;
-use serac_sandbox::{CompiledFunctions, FunctionInstance, RunLog, Signature};
+use serac_merge::Context;
+use serac_sandbox::{CompiledFunctions, FunctionInstance, RunLog, Sandbox, Signature};
 use serac_spark::{Error, Result};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Semaphore;
 
 use super::ComponentFunction;
-use crate::Scope;
 
 /// As for a task.
 const BATCH_ROWS: usize = 8192;
@@ -31,12 +31,17 @@ pub(super) struct Instances {
 }
 
 impl Instances {
-    pub async fn open(scope: &Scope, function: &ComponentFunction, log: RunLog) -> serac_core::Result<Self> {
+    pub async fn open(
+        context: &Context,
+        sandbox: &Sandbox,
+        function: &ComponentFunction,
+        log: RunLog,
+    ) -> serac_core::Result<Self> {
         let runtime = Handle::current();
         if runtime.runtime_flavor() != RuntimeFlavor::MultiThread {
             return Err(serac_core::Error::internal("component functions need a runtime with several threads"));
         }
-        let code = scope.engine.sandbox().compile_functions(&function.component, &function.limits).await?;
+        let code = sandbox.compile_functions(&function.component, &function.limits).await?;
         let instance = code.open(&log).await?;
         Ok(Self {
             first: function.clone(),
@@ -44,9 +49,9 @@ impl Instances {
             signatures: instance.signatures().into(),
             log,
             idle: Mutex::new(vec![instance]),
-            turns: Semaphore::new(scope.workers.max(1)),
+            turns: Semaphore::new(context.workers.max(1)),
             runtime,
-            cancellation: scope.cancellation.clone(),
+            cancellation: context.cancellation.clone(),
         })
     }
 

@@ -9,9 +9,9 @@ use serac_spark::ast::{CreateComponentFunction, CreateFunction};
 use serac_spark::{Error, Result, Sql, is_built_in};
 
 use crate::binder::Binder;
-use crate::functions::stored::StoredName;
 use crate::scope::Scope;
-use crate::session::SessionState;
+use crate::session_state::SessionState;
+use crate::stored_functions::StoredName;
 use crate::{ComponentFunction, Location};
 
 fn name_taken(name: impl std::fmt::Display, if_not_exists: bool) -> Result<()> {

@@ -23,7 +23,7 @@ use serac_spark::ast::{Statement, WriteAction};
 use serac_spark::{Error, Result, SetOutcome, Sql};
 
 use crate::scope::Scope;
-use crate::session::SessionState;
+use crate::session_state::SessionState;
 use crate::{Outcome, planner};
 
 #[tracing::instrument(level = "debug", name = "statement", skip_all)]

@@ -52,8 +52,8 @@ pub(super) async fn run(scope: &Scope, what: Show) -> Result<Rows> {
         }
         Show::Functions { pattern } => {
             let built_in = function_groups().into_iter().flat_map(|(_, names)| names).map(String::from);
-            let temporary = settings.functions.keys().chain(scope.declared_functions().keys()).cloned();
-            let stored = Box::pin(crate::functions::stored::names(scope)).await?;
+            let temporary = settings.functions.keys().chain(scope.functions.declared.keys()).cloned();
+            let stored = Box::pin(crate::stored_functions::names(scope)).await?;
             let mut names = matching(built_in.chain(temporary).chain(stored).collect(), pattern)?;
             names.dedup();
             text_rows(["function"], names.into_iter().map(|name| [name]).collect())

@@ -63,12 +63,12 @@ impl Workload {
         let WrittenWorkload { spec, .. } = WrittenWorkload::read(location, lake, given).await?;
         let workload = async {
             let mut fetched = HashMap::new();
-            for written in spec.outline()?.components().cloned() {
-                if !written.starts_with(BUILTIN) && !fetched.contains_key(&written) {
-                    let bytes = location.sibling(&written).read(lake).await;
+            for written in spec.outline()?.components() {
+                if !written.starts_with(BUILTIN) && !fetched.contains_key(written) {
+                    let bytes = location.sibling(written).read(lake).await;
                     fetched.insert(
                         written.clone(),
-                        bytes.map(|bytes| Component::new(Location::new(&written).path(), bytes)),
+                        bytes.map(|bytes| Component::new(Location::new(written).path(), bytes)),
                     );
                 }
             }

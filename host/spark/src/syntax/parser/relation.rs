@@ -149,7 +149,6 @@ pub(super) fn table(parser: &mut Parser<'_>) -> Result<Source> {
             Some([written, change_bound(parser)?].into_iter().chain(parser.after("TO", change_bound)?).collect());
         name = vec!["table_changes".into()];
     }
-    if arguments.is_some() {}
     let is_namesake = |known: &&String| matches!(&name[..], [only] if only.to_lowercase() == known.to_lowercase());
     let namesakes = parser.common_tables.iter().filter(is_namesake).cloned().collect();
     let reference = Arc::new(TableReference { at, name, arguments, version: version(parser)?, namesakes });

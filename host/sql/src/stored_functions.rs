@@ -12,12 +12,11 @@ use serac_core::{ErrorKind, TableName};
 use serac_lake::Table;
 use serac_merge::Committer;
 use serac_sandbox::Component;
-use serac_spark::{Error, FunctionRequest, Plan, Result, Sql};
+use serac_spark::{Error, External, FunctionRequest, Plan, Result, Sql, is_built_in};
 
-use super::ComponentFunction;
 use crate::own_sql::{OwnSql, full_name};
 use crate::scope::{Home, three_parts};
-use crate::{Scope, planner};
+use crate::{ComponentFunction, Scope, planner};
 
 const TABLE: &str = "serac_functions";
 const VERSION: (&str, &str) = ("serac.functions.version", "1");
@@ -53,7 +52,7 @@ impl StoredName {
         Ok(Self { name: own.name.to_lowercase(), table: TableName { name: TABLE.into(), ..own } })
     }
 
-    pub(super) fn requested(scope: &Scope, request: &FunctionRequest) -> Result<Self> {
+    fn requested(scope: &Scope, request: &FunctionRequest) -> Result<Self> {
         let home = Home { catalog: request.catalog.clone(), namespace: request.namespace.clone() };
         Self::new(scope, &home, &Sql::table_name(&request.name))
     }
@@ -71,7 +70,7 @@ impl StoredName {
     }
 
     /// Binding a statement leads here, and this binds one, so the future needs a type of its own.
-    pub(super) fn load<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Result<Option<ComponentFunction>>> {
+    fn load<'a>(&'a self, scope: &'a Scope) -> BoxFuture<'a, Result<Option<ComponentFunction>>> {
         Box::pin(self.read(scope))
     }
 
@@ -133,6 +132,29 @@ impl StoredName {
     pub async fn delete(&self, scope: &Scope) -> Result<bool> {
         let Some((own, table)) = self.statements(scope).await? else { return Ok(false) };
         Ok(own.write(&format!("DELETE FROM {table} WHERE name = :name")).await?.deleted > 0)
+    }
+}
+
+impl Scope {
+    /// A temporary function comes before a built-in one, and that before a stored one.
+    pub(crate) async fn find_function(&self, request: &FunctionRequest) -> Result<Option<External>> {
+        let name = &request.name;
+        let may_be_temporary = !request.is_in_stored_view && !name.contains('.');
+        if let Some(function) = self.functions.declared.get(name).filter(|_| may_be_temporary) {
+            return self.open_function(name, function).await.map(Some);
+        }
+        if is_built_in(name) {
+            return Ok(None);
+        }
+        let stored = StoredName::requested(self, request)?;
+        let name = stored.to_string();
+        let known = self.functions.used().get(&name).or(self.functions.declared.get(&name)).cloned();
+        let function = match known {
+            None => stored.load(self).await?,
+            known => known,
+        };
+        let Some(function) = function else { return Ok(None) };
+        Ok(Some(External { is_temporary: false, ..self.open_function(&name, &function).await? }))
     }
 }
 
