@@ -11,6 +11,7 @@ mod ties;
 
 use std::collections::{BTreeMap, HashMap};
 
+use futures::FutureExt;
 use serac_core::{SnapshotId, TableName};
 use serac_lake::{Table, View};
 use serac_merge::Job;
@@ -147,7 +148,7 @@ impl Binder {
 
     async fn find_functions(&mut self) -> Result<()> {
         while let Some(request) = self.analyzer.next_function_request() {
-            if let Some(function) = self.scope.find_function(&request).await? {
+            if let Some(function) = self.scope.find_function(&request).boxed().await? {
                 self.analyzer.supply_function(request, function);
             }
         }
