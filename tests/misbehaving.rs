@@ -70,7 +70,7 @@ async fn a_function_that_misbehaves_fails_its_merge_and_changes_nothing() {
     let lake = Lake::with(TABLES).await;
     let guest = std::env::var("SERAC_TEST_GUEST").unwrap();
     for (function, limits, expected) in [
-        ("error", "", "`f(s.id)`: component"),
+        ("error", "", "the source row with id = 1: `f(CAST(s.id AS bigint))`: component"),
         ("panic", "", "the test guest panicked on purpose"),
         ("endless_loop", "call_time = '500ms'", "call_time limit of 500ms"),
         ("sleep", "call_time = '500ms'", "call_time limit of 500ms"),

@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -18,6 +19,8 @@ from support.serving import Server, serving  # noqa: E402
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: run by `scripts/test --all` alone")
+    # A shell's background job ignores Ctrl-C, and so would every process that a test sends it to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)

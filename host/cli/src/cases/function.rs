@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serac_core::spec::parse_limits;
-use serac_core::{Error, Result};
+use serac_core::Result;
+use serac_core::spec::{Limits, parse_limits};
 use serac_merge::Meter;
 use serac_sandbox::RunLog;
 use serac_spark::Sql;
@@ -13,11 +13,16 @@ use serac_task::limit_use;
 
 use super::{Case, Verdict, usage};
 
-pub(super) async fn run(case: &Case, query: &str, session: &mut Session, component: &Path) -> Result<Verdict> {
-    let limits = case.function_limits().map_err(|problem| Error::invalid(format!("case.toml: {problem}")))?;
+pub(super) async fn run(
+    case: &Case,
+    query: &str,
+    limits: &Limits,
+    session: &mut Session,
+    component: &Path,
+) -> Result<Verdict> {
     let component = serac_task::component(&component.to_string_lossy(), Path::new(""))?;
-    let code = session.engine().sandbox().compile_functions(&component, &limits).await?;
-    for signature in code.open(&RunLog::new(&limits)).await?.signatures() {
+    let code = session.engine().sandbox().compile_functions(&component, limits).await?;
+    for signature in code.open(&RunLog::new(limits)).await?.signatures() {
         let function =
             ComponentFunction { component: component.clone(), export: signature.name.clone(), limits: limits.clone() };
         session.declare(signature.name.clone(), function);
@@ -35,7 +40,7 @@ pub(super) async fn run(case: &Case, query: &str, session: &mut Session, compone
 }
 
 impl Case {
-    fn function_limits(&self) -> Result<serac_core::spec::Limits, String> {
+    pub(super) fn function_limits(&self) -> Result<Limits, String> {
         let is_for_a_task = self.rejected > 0 || self.reads_all || !self.counters.is_empty();
         if is_for_a_task || self.task.keys().any(|key| key != "limits") {
             return Err("beside `query`, the keys are source_columns, target_columns, error and limits".into());

@@ -49,10 +49,17 @@ pub async fn run(engine: &Engine, component: &Path, folder: &Path, namespace: &s
     let case: Case = toml::from_str(&serac_ingest::read_text(&folder.join("case.toml"))?)
         .map_err(|error| Error::invalid(format!("case.toml: {error}")))?;
     let mut session = Session::new(engine);
-    case.prepare(&mut session, folder, namespace).await?;
     match &case.query {
-        Some(query) => function::run(&case, query, &mut session, component).await,
-        None => task::run(&case, &mut session, component).await,
+        Some(query) => {
+            let limits = case.function_limits().map_err(|problem| Error::invalid(format!("case.toml: {problem}")))?;
+            case.prepare(&mut session, folder, namespace).await?;
+            function::run(&case, query, &limits, &mut session, component).await
+        }
+        None => {
+            let workload = case.workload(component, namespace).map_err(|error| error.context("case.toml"))?;
+            case.prepare(&mut session, folder, namespace).await?;
+            task::run(&case, &workload, &mut session).await
+        }
     }
 }
 

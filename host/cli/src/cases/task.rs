@@ -14,8 +14,7 @@ use super::{Case, SHOWN_ROWS, Verdict, rows, usage};
 /// The keys of a case that mean the same as a task's.
 const TASK_KEYS: [&str; 5] = ["on", "order_by", "config", "limits", "new_columns"];
 
-pub(super) async fn run(case: &Case, session: &mut Session, component: &Path) -> Result<Verdict> {
-    let workload = case.workload(component, session.namespace()).map_err(|error| error.context("case.toml"))?;
+pub(super) async fn run(case: &Case, workload: &Workload, session: &mut Session) -> Result<Verdict> {
     let report = workload.run(session.engine(), &RunOptions::default(), &mut ()).await.tasks.remove(0);
     let mut problems = case.judge(session, report.error.as_ref().map(|error| error.message.as_str())).await?;
     let is_unsupported = report.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Unsupported);
@@ -66,7 +65,7 @@ pub async fn replay(engine: &Engine, component: &Path, batch: &Path) -> Result<V
 }
 
 impl Case {
-    fn workload(&self, component: &Path, namespace: &str) -> Result<Workload> {
+    pub(super) fn workload(&self, component: &Path, namespace: &str) -> Result<Workload> {
         if let Some(key) = self.task.keys().find(|key| !TASK_KEYS.contains(&key.as_str())) {
             let known = format!(
                 "source_columns, target_columns, query, error, rejected, counters, reads_all, {}",

@@ -41,6 +41,12 @@ pub trait Listener: Send {
 
 impl Listener for () {}
 
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum Payer {
+    Tenant,
+    Server,
+}
+
 /// One job, as far as the server has heard of it.
 pub(super) struct Exchange<'a> {
     server: &'a Server,
@@ -48,6 +54,7 @@ pub(super) struct Exchange<'a> {
     order: &'a Order,
     /// How long it may work.
     time: Duration,
+    payer: Payer,
     started: Instant,
     used: Mutex<Used>,
     /// How much of what it has stored is counted in the database.
@@ -68,12 +75,13 @@ async fn instruct<T>(input: &mut ChildStdin, order: &Order, mut instructions: Un
 }
 
 impl<'a> Exchange<'a> {
-    pub fn new(server: &'a Server, tenant: &'a Tenant, order: &'a Order, time: Duration) -> Self {
+    pub fn new(server: &'a Server, tenant: &'a Tenant, order: &'a Order, time: Duration, payer: Payer) -> Self {
         Self {
             server,
             tenant,
             order,
             time,
+            payer,
             started: Instant::now(),
             used: Mutex::default(),
             recorded_bytes: Mutex::default(),
@@ -239,7 +247,7 @@ impl<'a> Exchange<'a> {
 /// What it was last heard to have used counts, also if nobody waits for it any more.
 impl Drop for Exchange<'_> {
     fn drop(&mut self) {
-        if !self.is_settled && !self.tenant.is_operator() {
+        if !self.is_settled && self.payer == Payer::Tenant && !self.tenant.is_operator() {
             self.server.load.owe(&self.tenant.name, &self.usage());
         }
     }

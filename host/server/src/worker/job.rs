@@ -6,7 +6,7 @@ use serac_core::report::Failure;
 use serac_core::{Cancellation, Error, ErrorKind};
 use serde::de::DeserializeOwned;
 
-use super::exchange::{Exchange, Listener};
+use super::exchange::{Exchange, Listener, Payer};
 use super::process::Process;
 use super::protocol::{Job, Order, Outcome};
 use crate::error::{ApiError, Result};
@@ -30,9 +30,10 @@ pub enum Ended<T> {
 }
 
 impl Worker<'_> {
+    /// For the server's own checks. If one is dropped half way, the tenant owes nothing for it.
     pub async fn run<T: DeserializeOwned>(&self, job: Job, stop: &Cancellation) -> (Ended<T>, Usage) {
         match Process::start(self.server, self.tenant) {
-            Ok(mut process) => self.run_in(&mut process, job, stop, &mut ()).await,
+            Ok(mut process) => self.carry_out(&mut process, job, stop, &mut (), Payer::Server).await,
             Err(error) => (Ended::Failed(error.error), Usage::default()),
         }
     }
@@ -45,12 +46,23 @@ impl Worker<'_> {
         stop: &Cancellation,
         listener: &mut impl Listener,
     ) -> (Ended<T>, Usage) {
+        self.carry_out(process, job, stop, listener, Payer::Tenant).await
+    }
+
+    async fn carry_out<T: DeserializeOwned>(
+        &self,
+        process: &mut Process,
+        job: Job,
+        stop: &Cancellation,
+        listener: &mut impl Listener,
+        payer: Payer,
+    ) -> (Ended<T>, Usage) {
         let _counted = self.server.load.count_worker(&self.tenant.name);
         let order = match self.order(job).await {
             Ok(order) => order,
             Err(error) => return (Ended::Failed(error.error), Usage::default()),
         };
-        let exchange = Exchange::new(self.server, self.tenant, &order, self.time);
+        let exchange = Exchange::new(self.server, self.tenant, &order, self.time, payer);
         let (outcome, usage) = exchange.carry_out(process, stop, listener).await;
         let ended = match outcome {
             Outcome::Done(answer) => serde_json::from_str(answer.get()).map_or_else(
