@@ -46,8 +46,7 @@ def merge(source: Row, target: Row | None, config: Config) -> Action | None:
         return insert()
     return update() if source.version > target.version else None
 """
-# With this `compile_time`, a run that compiled anything would fail.
-WORKLOAD = """\
+GUEST_WORKLOAD = """\
 name = "bench"
 
 [[task]]
@@ -56,6 +55,9 @@ track.table = "changes"
 component = "guest.wasm"
 target = "target"
 on = ["id"]
+"""
+# With this `compile_time`, a run that compiled anything would fail.
+BUNDLE_KEYS = """\
 config.version_column = "version"
 limits.compile_time = "1ms"
 """
@@ -98,7 +100,7 @@ GUESTS: dict[str, Callable[[Lake, Path], Path]] = {
 def make_bundle(lake: Lake, language: str, binary: Path, folder: Path) -> Bundle:
     folder.mkdir()
     shutil.copy(GUESTS[language](lake, folder), folder / "guest.wasm")
-    (folder / "workload.toml").write_text(WORKLOAD)
+    (folder / "workload.toml").write_text(GUEST_WORKLOAD + BUNDLE_KEYS)
     bundle = Bundle(folder / "function.zip", folder / "function")
     command = [lake.binary, "bundle", folder / "workload.toml", "--out", bundle.archive, "--binary", binary]
     call(command, lake.environment)

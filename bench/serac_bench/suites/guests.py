@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..bench import Bench
+from ..bundles import GUEST_WORKLOAD
 from ..changes import changes_to
 from ..checks import require_equal
 from ..datasets import Dataset, guests
@@ -29,16 +30,6 @@ ROUNDS = 5
 RUST_ROUNDS = 25
 FUNCTION_TARGET_NANOSECONDS = {"Rust": 20}
 TASK_TARGET_NANOSECONDS = {"TypeScript": 2_000}
-WORKLOAD = """\
-name = "bench"
-
-[[task]]
-name = "upsert"
-track.table = "changes"
-component = "guest.wasm"
-target = "target"
-on = ["id"]
-"""
 
 
 @dataclass(frozen=True)
@@ -138,7 +129,7 @@ def set_task(lake: Lake, dataset: Dataset, component: Path | None) -> None:
         lake.set_task(dataset, "sql")
         return
     shutil.copy(component, lake.home / "guest.wasm")
-    lake.workload.write_text(WORKLOAD)
+    lake.workload.write_text(GUEST_WORKLOAD)
     # This compiles it.
     call([lake.binary, "validate", lake.workload], lake.environment)
 

@@ -77,10 +77,15 @@ impl Context {
         Ok(execute_stream_partitioned(query.physical(&execution)?, execution)?)
     }
 
+    /// All rows of a query that has few. No batch is empty.
+    pub async fn all_rows(&self, query: &Relation) -> Result<Vec<RecordBatch>> {
+        let batches: Vec<_> = futures::stream::select_all(self.streams(query).await?).try_collect().await?;
+        Ok(batches.into_iter().filter(|batch| batch.num_rows() > 0).collect())
+    }
+
     /// Any one of the query's rows.
     pub async fn first_row(&self, query: &Relation) -> Result<Option<RecordBatch>> {
         let first = Relation { plan: query.plan.limit(0, Some(1)), outputs: query.outputs.clone() };
-        let batches: Vec<_> = futures::stream::select_all(self.streams(&first).await?).try_collect().await?;
-        Ok(batches.into_iter().find(|batch| batch.num_rows() > 0))
+        Ok(self.all_rows(&first).await?.into_iter().next())
     }
 }

@@ -33,7 +33,7 @@ mod write;
 pub use actions::{RejectStage, Side};
 pub use commit::{Attempt, Commit, Committer, Untracked};
 pub use context::Context;
-pub use decide::{BatchFile, Clause, Clauses, ComponentDecider, Guest, Setter};
+pub use decide::{BatchFile, Clause, Clauses, ComponentDecider, Guest, Setter, guest_batches};
 pub use failures::{Failures, Tolerance, too_late};
 pub use formula::{Formula, Input, Sides};
 pub use function_use::FunctionUse;

@@ -2,7 +2,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arrow::compute::concat_batches;
-use futures::TryStreamExt;
 use serac_core::report::RowCounts;
 use serac_core::{ErrorKind, WriteKey};
 use serac_merge::Meter;
@@ -80,7 +79,7 @@ impl Session {
         let scope = self.scope(None, &Arc::default());
         let rows = ArrowData::read("the parameters", path).await?.rows(&scope.access(), scope.case).await?;
         let rows = Relation { plan: rows.plan.limit(0, Some(2)), ..rows };
-        let batches: Vec<_> = futures::stream::select_all(scope.streams(&rows).await?).try_collect().await?;
+        let batches = scope.all_rows(&rows).await?;
         TypedParameters::new(concat_batches(&rows.schema(), &batches)?)
     }
 

@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray, BinaryArray, RecordBatch, StringArray};
 use arrow::datatypes::{DataType, Field, Schema};
-use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use serac_core::{ErrorKind, TableName};
 use serac_lake::Table;
@@ -39,11 +38,8 @@ fn checked(table: Table) -> Result<Table> {
     Ok(table)
 }
 
-/// No batch is empty.
 async fn rows(own: &OwnSql, query: &str) -> Result<Vec<RecordBatch>> {
-    let streams = own.scope.streams(&own.query(query).await?).await?;
-    let batches: Vec<_> = futures::stream::select_all(streams).try_collect().await?;
-    Ok(batches.into_iter().filter(|batch| batch.num_rows() > 0).collect())
+    own.scope.all_rows(&own.query(query).await?).await
 }
 
 impl StoredName {

@@ -187,6 +187,13 @@ impl ComponentDecider {
     }
 }
 
+/// The rows of each call into a guest.
+pub fn guest_batches(columns: &[ArrayRef], rows: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+    let cut =
+        |run: Range<usize>| run.clone().step_by(BATCH_ROWS).map(move |start| start..run.end.min(start + BATCH_ROWS));
+    runs_of(columns, rows, BATCH_BYTES).into_iter().flat_map(cut)
+}
+
 fn nulls(schema: &Schema, columns: &[usize], rows: usize) -> Vec<ArrayRef> {
     columns.iter().map(|column| new_null_array(schema.field(*column).data_type(), rows)).collect()
 }
@@ -221,9 +228,8 @@ impl Decider for ComponentDecider {
         }
         // All pairs are fetched at once, so that no page is decoded twice.
         let whole = self.batch(side, &mut pairs).await?;
-        let fitting = runs_of(&[whole.source, whole.target].concat(), pairs.len, BATCH_BYTES);
-        let ends = fitting.into_iter().flat_map(|run| run.clone().step_by(BATCH_ROWS).skip(1).chain([run.end]));
-        for mut piece in pairs.cut_at(ends)? {
+        let batches = guest_batches(&[whole.source, whole.target].concat(), pairs.len);
+        for mut piece in pairs.cut_at(batches.map(|rows| rows.end))? {
             let batch = self.batch(side, &mut piece).await?;
             let Actions { actions, values, rejects, counters } = self.call(worker_sink.worker, &batch).await?;
             worker_sink.count(&counters);

@@ -13,7 +13,7 @@ use crate::pairs::Pairs;
 use crate::write::WorkerSink;
 
 pub use self::clauses::{Clause, Clauses, Setter};
-pub use self::component::{BatchFile, ComponentDecider, Guest};
+pub use self::component::{BatchFile, ComponentDecider, Guest, guest_batches};
 
 #[async_trait]
 pub trait Decider: Send + Sync {

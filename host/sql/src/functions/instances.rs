@@ -4,18 +4,13 @@ use std::sync::Mutex;
 
 use arrow::array::{Array, ArrayRef};
 use serac_core::{Cancellation, ErrorKind, lock};
-use serac_lake::sizes::runs_of;
-use serac_merge::Context;
+use serac_merge::{Context, guest_batches};
 use serac_sandbox::{CompiledFunctions, FunctionInstance, RunLog, Sandbox, Signature};
 use serac_spark::{Error, Result};
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::Semaphore;
 
 use super::ComponentFunction;
-
-/// As for a task.
-const BATCH_ROWS: usize = 8192;
-const BATCH_BYTES: usize = 8 << 20;
 
 #[derive(Debug)]
 pub(super) struct Instances {
@@ -78,12 +73,9 @@ impl Instances {
         let mut instance = self.take().await?;
         let calls = async {
             let mut parts = Vec::new();
-            for run in runs_of(arguments, rows, BATCH_BYTES) {
-                for start in run.clone().step_by(BATCH_ROWS) {
-                    let length = BATCH_ROWS.min(run.end - start);
-                    let batch: Vec<_> = arguments.iter().map(|values| values.slice(start, length)).collect();
-                    parts.push(instance.call(index, &batch, length).await?);
-                }
+            for run in guest_batches(arguments, rows) {
+                let batch: Vec<_> = arguments.iter().map(|values| values.slice(run.start, run.len())).collect();
+                parts.push(instance.call(index, &batch, run.len()).await?);
             }
             Ok(parts)
         };
