@@ -75,7 +75,12 @@ fn print_changes(rows: Option<RowCounts>, is_repeated: bool) {
 
 /// Only a commit of rows can hold the key. A rollback that was repeated would undo the writes that then are not.
 fn check_takes_a_key(statement: &Sql) -> Result<()> {
-    if statement.only_reads()? || matches!(statement.statement()?, Statement::Write(_)) {
+    let is_safe = match statement.statement()? {
+        // A second refresh finds nothing to do.
+        Statement::Materialize(statement) => statement.is_refresh(),
+        other => matches!(other, Statement::Write(_)),
+    };
+    if is_safe || statement.only_reads()? {
         return Ok(());
     }
     Err(Error::invalid(format!(

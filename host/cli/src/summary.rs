@@ -1,6 +1,6 @@
 //! Reports, in words.
 
-use serac_core::report::{Difference, RowCounts, SourceKind, SourceProgress, Status, TaskReport, WriteState};
+use serac_core::report::{Difference, Refresh, RowCounts, SourceKind, SourceProgress, Status, TaskReport, WriteState};
 use serac_core::units::counted;
 use serac_core::{SnapshotId, lsn_text};
 
@@ -42,6 +42,15 @@ pub fn backlog(source: &SourceProgress) -> String {
     }
 }
 
+fn interval(source: &SourceProgress) -> String {
+    let from = position(source.kind, source.from_snapshot);
+    match source.from_snapshot == source.to_snapshot {
+        true if source.pending_snapshots > 0 => backlog(source),
+        true => format!("nothing new after {from}"),
+        false => format!("from {from} to {}; {}", position(source.kind, source.to_snapshot), backlog(source)),
+    }
+}
+
 /// Source progress and write state are told apart, since either can move without the other.
 pub fn task(report: &TaskReport, is_dry: bool) -> String {
     let mut lines = vec![match report.status {
@@ -52,16 +61,13 @@ pub fn task(report: &TaskReport, is_dry: bool) -> String {
         }
         other => format!("{}: {}", report.name, other.name()),
     }];
-    lines.extend(report.source.map(|source| match source.from_snapshot == source.to_snapshot {
-        true if source.pending_snapshots > 0 => format!("  source  {}", backlog(&source)),
-        true => format!("  source  nothing new after {}", position(source.kind, source.from_snapshot)),
-        false => format!(
-            "  source  from {} to {}; {}",
-            position(source.kind, source.from_snapshot),
-            position(source.kind, source.to_snapshot),
-            backlog(&source)
-        ),
-    }));
+    match &report.refresh {
+        Some(Refresh { strategy, reason, sources }) => {
+            lines.extend(sources.iter().map(|own| format!("  source  {}: {}", own.name, interval(&own.progress))));
+            lines.push(format!("  refresh {}, since {reason}", strategy.name()));
+        }
+        None => lines.extend(report.source.map(|source| format!("  source  {}", interval(&source)))),
+    }
     let rows = format!("{} read, {}", report.rows.read, changes(&report.rows));
     lines.push(match report.write_state {
         WriteState::Published => format!("  target  published: {rows}"),

@@ -105,7 +105,7 @@ impl Table {
     }
 
     /// Whether this state differs from the stored one that it builds on.
-    pub(crate) fn is_changed(&self) -> bool {
+    pub fn is_changed(&self) -> bool {
         self.base.is_none() || !self.updates.is_empty()
     }
 

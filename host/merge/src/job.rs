@@ -37,6 +37,8 @@ pub struct Job {
     pub progress: Option<JobProgress>,
     /// Whether a query of the job reads the target.
     pub reads_target: bool,
+    /// No other job may change the rows of a materialized view.
+    pub refreshes_view: bool,
     /// Whether a struct may lack members that its column has.
     pub evolves_schema: bool,
     /// Where the steps run, if not in this process.
@@ -121,6 +123,7 @@ impl Job {
             tap: None,
             progress: None,
             reads_target: false,
+            refreshes_view: false,
             evolves_schema: false,
             remote: None,
         }
@@ -133,6 +136,9 @@ impl Job {
         if !table.is_branch(branch) {
             let message = format!("`{branch}` is a tag of `{}`, and a tag cannot be written", table.name());
             return Err(Error::invalid(message).with_table(table.name()));
+        }
+        if !self.refreshes_view && !matches!(self.steps[..], [Step::Rewrite { .. }]) {
+            table.check_is_no_materialized_view()?;
         }
         table.parsed_property::<bool>(FEED_PROPERTY)?;
         let removes_rows = self.steps.iter().any(|step| !matches!(step, Step::Append(_) | Step::Load(_)));

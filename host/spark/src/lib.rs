@@ -30,13 +30,13 @@ mod time;
 mod types;
 mod value;
 
-pub use aggregates::Aggregate;
+pub use aggregates::{Additive, Aggregate};
 pub use analyzer::{Analyzer, Constant, External, Found, FunctionRequest, Request, function_groups, is_built_in};
 pub use cast::{Assignment, loses_nothing};
 pub use error::{Error, Location, Result};
 pub use expr::{Column, Expr};
 pub use lookup::lookup;
-pub use physical::{Batches, Node};
+pub use physical::{Batches, Held, Node};
 pub use plan::Plan;
 pub use relation::{Output, Relation};
 pub use settings::{Saved, SetOutcome, Settings, View, ViewColumn};

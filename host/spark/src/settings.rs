@@ -150,7 +150,7 @@ impl Settings {
         self.chosen.get(TIME_ZONE).and_then(|name| Zone::parse(name)).unwrap_or_default()
     }
 
-    pub(crate) fn zone_name(&self) -> &str {
+    pub fn zone_name(&self) -> &str {
         self.chosen.get(TIME_ZONE).map_or("UTC", String::as_str)
     }
 
@@ -180,6 +180,10 @@ impl Settings {
 
     pub fn set_case_sensitive(&mut self) {
         self.chosen.insert(CASE_SENSITIVE.into(), "true".into());
+    }
+
+    pub fn set_zone(&mut self, name: &str) -> Result<()> {
+        self.set(TIME_ZONE, name).map(drop)
     }
 
     pub fn set_evolves_schemas(&mut self) {

@@ -107,6 +107,17 @@ impl Scope {
         Self { functions: self.functions.clone(), ..self.beside(&self.settings) }
     }
 
+    /// The same run with these settings, and with nothing that is temporary.
+    pub(crate) fn with_only(&self, settings: Settings) -> Self {
+        let context = Context { case: settings.case(), zone: settings.zone(), ..self.context.clone() };
+        Self { context, settings, functions: Arc::default(), data: BTreeMap::new(), ..self.clone() }
+    }
+
+    pub(crate) fn has_temporary_names(&self) -> bool {
+        let Settings { views, functions, .. } = &self.settings;
+        !(views.is_empty() && functions.is_empty() && self.functions.declared.is_empty() && self.data.is_empty())
+    }
+
     fn beside(&self, settings: &Settings) -> Self {
         let mut own = Self::new(&self.engine.clone().on(None), settings, &self.meter.beside());
         own.context.cancellation = self.cancellation.clone();

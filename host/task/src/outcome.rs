@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use serac_core::report::{Counters, Preview, RowCounts, SourceProgress, WriteState};
+use serac_core::report::{Counters, Preview, Refresh, RowCounts, SourceProgress, WriteState};
 use serac_core::{Error, SnapshotId};
 use serac_sandbox::RunUsage;
 
@@ -10,6 +10,7 @@ pub struct TaskRun {
     pub write_state: WriteState,
     pub source: Option<SourceProgress>,
     pub lag_at_start_seconds: Option<u64>,
+    pub refresh: Option<Refresh>,
     pub rows: RowCounts,
     pub counters: Counters,
     pub expectations: BTreeMap<String, u64>,

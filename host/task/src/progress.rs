@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use serac_core::report::{SourceProgress, Standing};
 use serac_core::spec::Start;
 use serac_core::{ErrorKind, Hint};
@@ -11,7 +12,7 @@ use serac_merge::{Committer, Meter};
 use serac_source::postgres::Purpose;
 use serac_source::{Interval, Source};
 use serac_spark::{Error, Result};
-use serac_sql::{Binder, Engine, Scope, side_tables};
+use serac_sql::{Binder, Engine, Scope, materialized, side_tables};
 
 use crate::Task;
 use crate::open::LOOKING;
@@ -21,14 +22,19 @@ use crate::task::{Origin, Track};
 impl Task {
     /// How far the task has read, if it tracks a source.
     pub async fn standing(&self, engine: &Engine, meter: &Arc<Meter>) -> serac_core::Result<Option<Standing>> {
-        let Some(track) = &self.track else { return Ok(None) };
         let scope = self.scope(engine, meter);
+        if let Some(statement) = self.view_statement() {
+            return Ok(Some(
+                materialized::standing(&scope, &statement).boxed().await.map_err(|error| self.point_at(error))?,
+            ));
+        }
+        let Some(track) = &self.track else { return Ok(None) };
         let target = match self.target(&mut Binder::new(&scope)).await {
             Err(missing) if missing.kind == ErrorKind::NotFound && self.creation.is_some() => {
                 let source = self.open(&scope, track, None, LOOKING).await?;
                 let progress = source.starting_at(track.start.unwrap_or(Start::All)).await?.progress_before();
                 let source = source.table().map(|table| table.name().clone());
-                return Ok(Some(Standing { source, progress, target: None, published: None }));
+                return Ok(Some(Standing { source, progress, ..Standing::default() }));
             }
             target => target?.table,
         };
@@ -48,6 +54,7 @@ impl Task {
         }
         Ok(Some(Standing {
             source: source.table().map(|table| table.name().clone()),
+            view_sources: None,
             progress,
             target: Some(target.name().clone()),
             published: marker.map(|marker| marker.published.snapshot_id),

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serac_core::ErrorKind;
-use serac_core::report::{Counters, RowCounts, SourceProgress, WriteState};
+use serac_core::report::{Counters, Refresh, RowCounts, SourceProgress, WriteState};
 use serac_lake::SnapshotIds;
 use serac_merge::{Meter, Written};
 use serac_spark::{Error, Result};
-use serac_sql::{Binder, Engine, Scope};
+use serac_sql::{Engine, Scope};
 use serde::{Deserialize, Serialize};
 
 use crate::outcome::TaskRun;
@@ -26,6 +26,8 @@ struct Receipt {
     source: Option<SourceProgress>,
     #[serde(default, skip_serializing_if = "Counters::is_empty")]
     counters: Counters,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    refresh: Option<Refresh>,
 }
 
 impl Receipt {
@@ -47,6 +49,7 @@ impl Task {
         written: &mut Written,
         run_id: &str,
         source: Option<SourceProgress>,
+        refresh: Option<&Refresh>,
     ) -> Result<()> {
         let receipt = Receipt {
             version: FORMAT_VERSION,
@@ -54,6 +57,7 @@ impl Task {
             rows: written.result.counts,
             source,
             counters: written.result.counters.clone(),
+            refresh: refresh.cloned(),
         };
         scope.add_function_digests(written);
         let json = serde_json::to_string(&receipt).map_err(Error::internal)?;
@@ -69,9 +73,9 @@ impl Task {
             return Ok(None);
         }
         let scope = self.scope(engine, &Arc::<Meter>::default());
-        let target = match self.target(&mut Binder::new(&scope)).await {
+        let target = match self.written_table(&scope).await {
             Err(error) if error.kind == ErrorKind::NotFound => return Ok(None),
-            found => found?.table,
+            found => found?,
         };
         let mut snapshots: Vec<_> = target.metadata().snapshots().collect();
         snapshots.sort_by_key(|snapshot| snapshot.sequence_number());
@@ -84,6 +88,7 @@ impl Task {
                 source: receipt.source,
                 rows: receipt.rows,
                 counters: receipt.counters,
+                refresh: receipt.refresh,
                 snapshot: Some(snapshot.id()),
                 ..TaskRun::default()
             })

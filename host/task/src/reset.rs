@@ -30,6 +30,10 @@ impl Task {
         is_confirmed: bool,
         meter: &Arc<Meter>,
     ) -> serac_core::Result<SourceProgress> {
+        if self.refreshes_view() {
+            let error = Error::invalid("a materialized view always equals its query, so its progress cannot be moved");
+            return Err(error.advise("a full refresh computes all its rows again").into());
+        }
         let untracked = || Error::invalid("the task tracks no table, so it has no progress");
         let track = self.track.as_ref().ok_or_else(untracked)?;
         let scope = self.scope(engine, meter);

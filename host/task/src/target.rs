@@ -1,9 +1,10 @@
 //! The table that a task writes.
 
 use serac_core::ErrorKind;
+use serac_lake::Table;
 use serac_lake::spec::MAIN_BRANCH;
 use serac_merge::Target;
-use serac_spark::ast::WriteAction;
+use serac_spark::ast::{Statement, WriteAction};
 use serac_spark::{Error, Result, Settings, Sql};
 use serac_sql::{Binder, Scope, planner};
 
@@ -16,6 +17,9 @@ impl Task {
             Logic::Sql(sql) => sql,
         };
         let statement = sql.statement()?;
+        if let Statement::Materialize(statement) = statement {
+            return Ok(statement.name);
+        }
         let write = planner::write_of(&statement)?;
         if self.track.is_some() && !matches!(write.action, WriteAction::Merge(_) | WriteAction::Insert(_)) {
             return Err(Error::invalid(
@@ -35,7 +39,15 @@ impl Task {
         Ok(Target { table, branch, is_altered: false })
     }
 
-    /// The same, or for a target that the task creates, a draft of it, which counts as altered. `None` while nothing
+    /// Its target, or the view that it refreshes.
+    pub(crate) async fn written_table(&self, scope: &Scope) -> Result<Table> {
+        match self.view_statement() {
+            Some(statement) => scope.table(&statement.name).await,
+            None => Ok(self.target(&mut Binder::new(scope)).await?.table),
+        }
+    }
+
+    /// Its target, or if the task creates that, a draft of it, which counts as altered. `None` while nothing
     /// shows which columns it would have.
     pub(crate) async fn target_or_draft(&self, binder: &mut Binder, is_dry: bool) -> Result<Option<Target>> {
         match self.target(binder).await {

@@ -11,6 +11,7 @@ use serac_merge::{BatchFile, Meter};
 use serac_source::RunCache;
 use serac_source::files::TrackedFiles;
 use serac_source::postgres::TrackedTable;
+use serac_spark::ast::{Materialize, Statement};
 use serac_spark::{Settings, Sql, Variables};
 use serac_sql::planner::Definition;
 use serac_sql::{ComponentLogic, DeclaredFunctions, Engine, EventLogic, Scope, Selection};
@@ -109,6 +110,25 @@ pub struct Replay {
 impl Task {
     pub(crate) fn scope(&self, engine: &Engine, meter: &Arc<Meter>) -> Scope {
         Scope::new(engine, &self.settings(), meter).with_functions(self.functions.clone())
+    }
+
+    /// Its statement, if that is about a materialized view.
+    pub(crate) fn view_statement(&self) -> Option<Materialize> {
+        let Logic::Sql(sql) = &self.logic else { return None };
+        if let Ok(Statement::Materialize(statement)) = sql.statement() { Some(*statement) } else { None }
+    }
+
+    pub fn refreshes_view(&self) -> bool {
+        self.view_statement().is_some()
+    }
+
+    /// Whether it keeps progress, so that another run applies only what is new.
+    pub fn is_tracking(&self) -> bool {
+        self.track.is_some() || self.refreshes_view()
+    }
+
+    pub(crate) fn creates_target(&self) -> bool {
+        self.creation.is_some() || self.view_statement().is_some_and(|statement| statement.create.is_some())
     }
 
     pub(crate) fn events(&self) -> Option<&EventLogic> {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use futures::FutureExt;
 use serac_core::spec::Start;
 use serac_lake::Table;
-use serac_merge::Meter;
+use serac_merge::{Committer, Meter};
 use serac_sandbox::RunLog;
 use serac_source::Interval;
 use serac_spark::Result;
+use serac_sql::materialized::Refresher;
 use serac_sql::{Binder, Engine, Scope, call_as_task};
 
 use crate::open::LOOKING;
@@ -44,6 +45,9 @@ impl Task {
             && call_as_task(scope, sql, true).await?.is_some()
         {
             return Ok(());
+        }
+        if let Some(statement) = self.view_statement() {
+            return Refresher::new(scope, &Committer::default(), &statement).validate().boxed().await;
         }
         let unknown = || {
             scope.meter.notice(format!("the logic of `{}` cannot be checked until a file shows its columns", self.id));

@@ -61,17 +61,27 @@ impl Worker {
         for spec in specs {
             let workload = self.idle_workload(spec)?;
             for WorkloadTask { name, task, .. } in workload.tasks {
-                let Some(role) = self.role_of(&task, table) else { continue };
+                let named_role = self.role_of(&task, table);
+                // Only a view's stored query says which tables it reads.
+                if named_role.is_none() && !task.refreshes_view() {
+                    continue;
+                }
                 let mut standing =
                     TaskStanding::new(name, task.standing(&self.engine, &Arc::default()).await, Audience::Api);
                 standing.error.iter_mut().for_each(abridge::failure);
-                let source = standing.source.unwrap_or_default();
+                let of_view = standing.view_sources.iter().flatten().find(|own| own.table.as_ref() == Some(table));
+                let Some(role) = of_view.map(|_| TableRole::Source).or(named_role) else { continue };
+                let source = of_view.map(|own| own.progress).or(standing.source).unwrap_or_default();
                 positions.push(Position {
                     workload: workload.outline.name.clone(),
                     task: standing.name,
                     role,
-                    tracks: task.track.is_some(),
-                    kind: task.track.map(|track| track.kind()),
+                    tracks: task.is_tracking(),
+                    kind: task
+                        .track
+                        .as_ref()
+                        .map(|track| track.kind())
+                        .or(task.refreshes_view().then_some(source.kind)),
                     error: standing.error,
                     snapshot: match role {
                         TableRole::Source => source.from_snapshot,

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serac_core::report::ViewSource;
 use serac_core::{Result, units};
 use serac_merge::Meter;
 use serac_server::{Standings, TaskStanding};
@@ -42,7 +43,7 @@ impl Arguments {
         };
         let mut tasks = Vec::new();
         let mut is_well = true;
-        for TaskStanding { name, source, error, .. } in standings {
+        for TaskStanding { name, source, view_sources, error, .. } in standings {
             let is_late = source.zip(self.max_lag).is_some_and(|(source, max)| {
                 source.pending_snapshots > 0 && Duration::from_secs(source.lag_seconds) >= max
             });
@@ -50,6 +51,13 @@ impl Arguments {
                 (Some(error), _) => note(format_args!("error: task `{name}`: {}", error.message)),
                 _ if self.json => {}
                 (_, None) => _ = line(format_args!("{name}: tracks no table"))?,
+                (_, Some(source)) if let Some(each) = &view_sources => {
+                    line(format_args!("{name}: {}", summary::backlog(source)))?;
+                    for ViewSource { name, progress, .. } in each {
+                        let position = summary::position(progress.kind, progress.from_snapshot);
+                        line(format_args!("  {name}: at {position}; {}", summary::backlog(progress)))?;
+                    }
+                }
                 (_, Some(source)) => {
                     let held = source.retained_wal_bytes.map(|bytes| {
                         format!("; the slot holds back {:.1} MB of WAL", bytes as f64 / f64::from(1 << 20))
@@ -66,7 +74,9 @@ impl Arguments {
                 note(format_args!("error: task `{name}` is further behind than --max-lag allows"));
             }
             is_well &= error.is_none() && !is_late;
-            tasks.push(json!({"name": name, "source": source, "error": error}));
+            let mut task = json!({"name": name, "source": source, "error": error});
+            view_sources.into_iter().for_each(|each| task["view_sources"] = json!(each));
+            tasks.push(task);
         }
         if self.json {
             line(json!({"tasks": tasks}))?;

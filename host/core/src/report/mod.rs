@@ -3,6 +3,8 @@
 mod counters;
 mod measures;
 mod progress;
+mod refresh;
+mod standing;
 
 use std::collections::BTreeMap;
 
@@ -11,7 +13,9 @@ use utoipa::ToSchema;
 
 pub use self::counters::{Counters, MAX_COUNTERS};
 pub use self::measures::{ClusterUse, LimitUse, RowCounts, Scanned, Stage, Traffic};
-pub use self::progress::{Partial, SourceKind, SourceProgress, Standing, WriteState};
+pub use self::progress::{Partial, SourceKind, SourceProgress, WriteState};
+pub use self::refresh::{Refresh, Strategy, ViewSource};
+pub use self::standing::Standing;
 use crate::spec::TaskOutline;
 use crate::{Audience, Error, ErrorKind, Hint, Resources, SnapshotId, Subject, new_run_id, secrets};
 
@@ -47,6 +51,9 @@ pub struct TaskReport {
     pub source: Option<SourceProgress>,
     /// The age of the oldest unread commit when the task began.
     pub lag_at_start_seconds: Option<u64>,
+    /// Of a task that refreshes a materialized view.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refresh: Option<Refresh>,
     pub rows: RowCounts,
     /// How many source rows failed each of the task's expectations.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{SnapshotId, TableName};
+use crate::SnapshotId;
 
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -56,16 +56,4 @@ pub struct Partial {
     pub snapshot: SnapshotId,
     pub rows: u64,
     pub of_rows: u64,
-}
-
-/// A tracking task's two tables, and its place in each.
-#[derive(Clone, Debug)]
-pub struct Standing {
-    /// If the source is a table of a catalog.
-    pub source: Option<TableName>,
-    pub progress: SourceProgress,
-    /// `None` while it is yet to be made.
-    pub target: Option<TableName>,
-    /// The target's snapshot that holds the progress.
-    pub published: Option<SnapshotId>,
 }

@@ -42,6 +42,7 @@ pub struct RetryPolicy {
 pub struct TaskOutline {
     pub name: String,
     pub after: Vec<String>,
+    /// Whether it has `track`, or refreshes a materialized view.
     pub is_tracking: bool,
     /// As it is written.
     pub component: Option<String>,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::TaskOutline;
+use super::refresh::is_refresh;
 
 #[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -154,7 +155,7 @@ impl TaskSpec {
         TaskOutline {
             name: self.name.clone(),
             after: list(self.after.clone()),
-            is_tracking: self.track.is_some(),
+            is_tracking: self.track.is_some() || self.sql.as_deref().is_some_and(is_refresh),
             component: self.component.clone(),
         }
     }

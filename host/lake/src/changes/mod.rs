@@ -4,6 +4,7 @@ mod effect;
 mod part;
 mod range;
 mod record;
+mod span;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub use effect::{Effect, EffectKind};
 pub use part::Part;
 pub use range::{Bound, VersionRange};
 pub use record::ChangeRecord;
+pub use span::Span;
 
 /// Makes Serac's own commits record which of their rows are updates.
 pub const FEED_PROPERTY: &str = "delta.enableChangeDataFeed";

@@ -11,6 +11,9 @@ use super::ChangeType;
 use crate::Table;
 use crate::scan::{Filter, Rows, Scan, ScanFile, ScanStats, Slice};
 
+/// About how many rows a page has. Other engines write larger ones.
+const PAGE_ROWS: u64 = 4096;
+
 /// Rows of some files that all changed in the same way.
 #[derive(Clone, Debug)]
 pub struct Part {
@@ -54,6 +57,30 @@ impl Part {
             Selection::At(positions) => positions.iter().map(RoaringTreemap::len).sum(),
             Selection::DeletedIn { others, .. } => deletes(others).saturating_sub(deletes(&self.files)),
         }
+    }
+
+    /// About how many rows the pages have that must be read for it.
+    pub async fn rows_in_pages(&self, table: &Table) -> Result<u64> {
+        let scan = Scan::new(table, &Arc::default(), Filter::EVERYTHING, Arc::default())?;
+        let mut pages_for_keys = self.estimated_rows();
+        let mut total = 0u64;
+        for (index, file) in self.files.iter().enumerate() {
+            let pages = match &self.selection {
+                Selection::Live => u64::MAX,
+                Selection::At(positions) => pages_of(&positions[index]),
+                Selection::DeletedIn { only_by_equality: true, .. } => {
+                    let pages = pages_for_keys.min(file.data.file.rows.div_ceil(PAGE_ROWS));
+                    pages_for_keys -= pages;
+                    pages
+                }
+                Selection::DeletedIn { others, .. } => {
+                    let before = scan.deleted_positions(file).await?;
+                    pages_of(&(scan.deleted_positions(&others[index]).await? - before))
+                }
+            };
+            total = total.saturating_add(pages.saturating_mul(PAGE_ROWS).min(file.data.file.rows));
+        }
+        Ok(total)
     }
 
     /// One worker's share of the rows, as `(worker, of workers)`. Rows that fail the filter may be left out.
@@ -102,4 +129,14 @@ impl Part {
         }
         Ok(Filter::Any(filters))
     }
+}
+
+fn pages_of(positions: &RoaringTreemap) -> u64 {
+    let mut rest = positions.iter();
+    let mut pages = 0;
+    while let Some(position) = rest.next() {
+        pages += 1;
+        rest.advance_to((position - position % PAGE_ROWS).saturating_add(PAGE_ROWS));
+    }
+    pages
 }

@@ -8,7 +8,7 @@ use serac_core::Result;
 
 use super::DAY_MS;
 use crate::Table;
-use crate::progress::Reader;
+use crate::progress::{Reader, ViewCheckpoint};
 
 #[derive(Clone, Debug)]
 pub struct Retention {
@@ -78,6 +78,9 @@ impl Table {
         }
         held.retain(|(_, count)| *count > 0);
         kept.extend(needed.iter().flat_map(|(.., wanted)| wanted));
+        // Only the commits since a view's last refresh can show that nobody else has written it.
+        let last_refresh = self.markers(&ViewCheckpoint::task()).flatten().next();
+        kept.extend(last_refresh.map(|(snapshot, _)| snapshot.snapshot_id()));
         self.keep_paths_to_markers(&mut kept);
         let loses = |unread: &[&SnapshotRef]| unread.iter().any(|snapshot| !kept.contains(&snapshot.snapshot_id()));
         let overtaken =

@@ -5,7 +5,9 @@ use serac_core::{SnapshotId, lsn_text};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::{Cursor, DeltaCheckpoint, EventsCheckpoint, FilesCheckpoint, PostgresCheckpoint, Replica, SideTable};
+use super::{
+    Cursor, DeltaCheckpoint, EventsCheckpoint, FilesCheckpoint, PostgresCheckpoint, Replica, SideTable, ViewCheckpoint,
+};
 use crate::{SnapshotIds, Table};
 
 /// A snapshot, named so that its index in the history is known even after it has expired.
@@ -29,6 +31,7 @@ pub enum Checkpoint {
     Delta(DeltaCheckpoint),
     Postgres(Box<PostgresCheckpoint>),
     Events(Box<EventsCheckpoint>),
+    View(ViewCheckpoint),
 }
 
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
@@ -79,7 +82,7 @@ impl Checkpoint {
             Self::Files(checkpoint) => Some(&checkpoint.journal),
             Self::Postgres(checkpoint) => checkpoint.replica.as_ref().map(|replica| &replica.table),
             Self::Events(checkpoint) => Some(&checkpoint.log.table),
-            Self::Iceberg(_) | Self::Delta(_) => None,
+            Self::Iceberg(_) | Self::Delta(_) | Self::View(_) => None,
         }
     }
 
@@ -88,7 +91,7 @@ impl Checkpoint {
         match self {
             Self::Postgres(checkpoint) => checkpoint.replica.as_mut(),
             Self::Events(checkpoint) => Some(&mut checkpoint.log),
-            Self::Iceberg(_) | Self::Files(_) | Self::Delta(_) => None,
+            Self::Iceberg(_) | Self::Files(_) | Self::Delta(_) | Self::View(_) => None,
         }
     }
 
@@ -100,6 +103,7 @@ impl Checkpoint {
             Self::Delta(checkpoint) => checkpoint.version.map(|version| format!("version {version}")),
             Self::Postgres(checkpoint) => checkpoint.position.as_ref().map(|last| lsn_text(last.lsn)),
             Self::Events(checkpoint) => checkpoint.highest.as_ref().map(|last| format!("sequence {last}")),
+            Self::View(_) => return "all that its query names".into(),
         };
         reached.map_or("none of its source".into(), |reached| format!("its source up to {reached}"))
     }

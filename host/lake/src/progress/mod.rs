@@ -13,6 +13,7 @@ mod reader;
 mod recall;
 mod rejects;
 mod start;
+mod view;
 
 pub use checkpoint::{Checkpoint, IcebergCheckpoint, Position};
 pub use cursor::{Cursor, SnapshotRows};
@@ -27,3 +28,4 @@ pub use marker::Marker;
 pub use reader::Reader;
 pub use recall::{Progress, RecalledProgress};
 pub use rejects::{OutdatedRejects, StagedRejects};
+pub use view::{Base, ViewCheckpoint};

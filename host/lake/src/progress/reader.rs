@@ -8,8 +8,8 @@ use serac_core::{ErrorKind, Result, SnapshotId, TableName, TaskId};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::Progress;
 use super::marker::KEY_PREFIX as PROGRESS_PREFIX;
+use super::{Progress, ViewCheckpoint};
 use crate::error::Redacted;
 use crate::{Lake, SnapshotIds, Table};
 
@@ -92,12 +92,17 @@ impl Table {
         readers
     }
 
-    /// `None` if the task's target has been replaced.
+    /// `None` if the task's target has been replaced, or was a view and is gone.
     async fn reader(&self, lake: &Lake, json: &str) -> Result<Option<Reader>> {
         let note = serde_json::from_str::<Note>(json).ok().filter(|note| note.version == FORMAT_VERSION);
         let note =
             note.ok_or_else(|| ErrorKind::Unsupported.error("the note has a format that this Serac does not know"))?;
-        let target = lake.load_table(&note.target, Case::Sensitive).await?;
+        let is_of_view = note.task == ViewCheckpoint::task().to_string();
+        let may_be_gone = is_of_view && lake.catalog_names().any(|name| name == note.target.catalog);
+        let target = match lake.load_table(&note.target, Case::Sensitive).await {
+            Err(missing) if missing.kind == ErrorKind::NotFound && may_be_gone => return Ok(None),
+            found => found?,
+        };
         if target.metadata().uuid() != note.target_uuid {
             return Ok(None);
         }
@@ -109,6 +114,7 @@ impl Table {
             Progress::NotStarted | Progress::Undone(_) => None,
             Progress::Unclear(error) => return Err(error),
         };
-        Ok(Some(Reader { task: note.task, branch: Some(note.branch), last_read, doubt: None }))
+        let task = if is_of_view { format!("REFRESH MATERIALIZED VIEW {}", note.target) } else { note.task };
+        Ok(Some(Reader { task, branch: Some(note.branch), last_read, doubt: None }))
     }
 }

@@ -11,6 +11,7 @@ use serac_core::{Error, ErrorKind, Hint, Result, SnapshotId, TableName, TaskId};
 use super::lineage::Lineage;
 use super::marker::{KEY_PREFIX, Property, marker_key};
 use super::{Checkpoint, Marker, SideTable};
+use crate::changes::EffectKind;
 use crate::error::Redacted;
 use crate::{Rule, SnapshotIds, Table};
 
@@ -63,6 +64,23 @@ impl Table {
             let json = snapshot.summary().additional_properties.get(&key)?;
             Some(Property::parse(json, &key, self).map(|stored| (snapshot, stored.marker)))
         })
+    }
+
+    /// Whether the history proves that no row has changed since the commit that holds the marker.
+    pub async fn is_unchanged_since(&self, marker: &Marker) -> Result<bool> {
+        let published = marker.published.snapshot_id;
+        for snapshot in self.ancestry(self.metadata().current_snapshot()) {
+            if snapshot.id() == published {
+                return Ok(true);
+            }
+            if self.effect(snapshot).await?.kind != EffectKind::Nothing {
+                return Ok(false);
+            }
+            if snapshot.parent_id() == Some(published) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The marker that the property names, proved or not.

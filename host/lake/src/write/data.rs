@@ -7,6 +7,7 @@ use arrow::row::{RowConverter, SortField};
 use serac_core::Result;
 
 use super::parquet_file::ParquetWriter;
+use super::settings::MetricsMode;
 use super::{Layout, metrics, parquet_schema};
 use crate::entry::Partition;
 use crate::sizes::{BATCH_BYTES, runs_of};
@@ -132,7 +133,11 @@ impl DataWriter {
             sort_order_id: i32::try_from(metadata.default_sort_order_id()).ok(),
             ..file
         };
-        metrics::describe(&mut file, &footer, |id| self.layout.settings.metrics_mode(id));
+        // A manifest must not name a column that no schema has.
+        let is_total = |id: i32| self.layout.totals().iter().any(|total| total.id == id);
+        let mode_of = |id| if is_total(id) { MetricsMode::None } else { self.layout.settings.metrics_mode(id) };
+        metrics::describe(&mut file, &footer, mode_of);
+        file.column_sizes.retain(|id, _| !is_total(*id));
         self.finished.push(file);
         Ok(())
     }

@@ -16,9 +16,10 @@ use crate::{Table, transform, values};
 pub struct Layout {
     pub(super) table: Table,
     pub(super) settings: WriteSettings,
-    /// The table's columns, then the two lineage columns if rows carry them.
+    /// The table's columns, then a view's totals, then the two lineage columns if rows carry them.
     pub fields: Arc<[NestedFieldRef]>,
     pub schema: SchemaRef,
+    keeps_lineage: bool,
     pub partition: Vec<DerivedValue>,
     pub sort_order: Vec<(DerivedValue, SortOptions)>,
 }
@@ -76,8 +77,9 @@ impl Layout {
             let options = SortOptions { descending, nulls_first: field.null_order == NullOrder::First };
             Ok((derived(field.source_id, field.transform)?, options))
         });
-        let mut fields = columns.to_vec();
-        if keeps_lineage && metadata.format_version() >= FormatVersion::V3 {
+        let mut fields = [columns, &table.total_fields()?].concat();
+        let keeps_lineage = keeps_lineage && metadata.format_version() >= FormatVersion::V3;
+        if keeps_lineage {
             fields.extend(lineage_fields());
         }
         Ok(Arc::new(Self {
@@ -85,6 +87,7 @@ impl Layout {
             settings: WriteSettings::new(table)?,
             schema: arrow_schema(&fields)?,
             fields: fields.into(),
+            keeps_lineage,
             partition: partition.collect::<Result<_>>()?,
             sort_order: sort_order.collect::<Result<_>>()?,
         }))
@@ -102,6 +105,11 @@ impl Layout {
     }
 
     pub fn keeps_lineage(&self) -> bool {
-        self.fields.len() > self.table.schema().as_struct().fields().len()
+        self.keeps_lineage
+    }
+
+    pub(super) fn totals(&self) -> &[NestedFieldRef] {
+        let lineage = if self.keeps_lineage { lineage_fields().len() } else { 0 };
+        &self.fields[self.table.schema().as_struct().fields().len()..self.fields.len() - lineage]
     }
 }

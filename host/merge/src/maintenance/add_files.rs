@@ -13,6 +13,7 @@ pub struct Added {
 
 /// `filter` gives the values of partition columns that a file's folders must have.
 pub async fn add_files(context: &Context, table: &Table, path: &str, filter: &[(String, String)]) -> Result<Added> {
+    table.check_is_no_materialized_view()?;
     let source = &SourceFiles::list(table, path).await?;
     let planned = &Import::plan(table, source, filter).await?;
     let committer = &Committer::default();

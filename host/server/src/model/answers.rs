@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serac_core::report::{Failure, SourceKind, SourceProgress, Standing};
+use serac_core::report::{Failure, SourceKind, SourceProgress, Standing, ViewSource};
 use serac_core::{Audience, SnapshotId, TableName};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -36,6 +36,9 @@ pub struct TaskStanding {
     pub name: String,
     pub source: Option<SourceProgress>,
     pub source_table: Option<TableName>,
+    /// If the task refreshes a materialized view. `source` then sums them up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view_sources: Option<Vec<ViewSource>>,
     pub target_table: Option<TableName>,
     /// The one that holds the task's progress.
     pub target_snapshot: Option<SnapshotId>,
@@ -53,12 +56,27 @@ impl Validation {
 }
 
 impl TaskStanding {
+    /// Each source and the target, with no name where one is not a table of a catalog.
+    pub(crate) fn tables(&self) -> Vec<&Option<TableName>> {
+        let sources = match &self.view_sources {
+            Some(sources) => sources.iter().map(|source| &source.table).collect(),
+            None => vec![&self.source_table],
+        };
+        sources.into_iter().chain([&self.target_table]).collect()
+    }
+
+    /// Its progress in each source.
+    pub(crate) fn in_each_source(&self) -> impl Iterator<Item = SourceProgress> {
+        self.source.into_iter().chain(self.view_sources.iter().flatten().map(|source| source.progress))
+    }
+
     pub fn new(name: String, found: serac_core::Result<Option<Standing>>, audience: Audience) -> Self {
         match found {
             Ok(Some(standing)) => Self {
                 name,
                 source: Some(standing.progress),
                 source_table: standing.source,
+                view_sources: standing.view_sources,
                 target_table: standing.target,
                 target_snapshot: standing.published,
                 error: None,
@@ -97,7 +115,7 @@ pub struct Position {
     pub workload: String,
     pub task: String,
     pub role: TableRole,
-    /// Whether the task has `track`.
+    /// Whether the task has `track`, or refreshes a materialized view.
     pub tracks: bool,
     /// Of what it tracks.
     pub kind: Option<SourceKind>,

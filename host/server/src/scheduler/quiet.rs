@@ -71,7 +71,7 @@ impl QuietTenants {
             .iter()
             .flat_map(|standings| &standings.tasks)
             .filter(|task| task.source.is_some() || task.error.is_some());
-        let tables: Vec<_> = tracking.flat_map(|task| [&task.source_table, &task.target_table]).collect();
+        let tables: Vec<_> = tracking.flat_map(|task| task.tables()).collect();
         look.catalogs = tables.iter().copied().flatten().map(|table| table.catalog.clone()).collect();
         look.pulses.retain(|(name, _, reading)| reading.is_some() && look.catalogs.contains(name));
         // Files, Delta tables and databases change without a sign in any catalog.

@@ -127,8 +127,8 @@ async fn act_on(
     // A source that cannot be read starts a run too, so that the fault shows in the history.
     let is_behind = standings.tasks.iter().any(|task| task.error.is_some())
         || sources.iter().any(|source| source.pending_snapshots > 0);
-    let state =
-        format!("{:?}", sources.iter().map(|source| (source.from_snapshot, source.to_snapshot)).collect::<Vec<_>>());
+    let positions = standings.tasks.iter().flat_map(|task| task.in_each_source());
+    let state = format!("{:?}", positions.map(|source| (source.from_snapshot, source.to_snapshot)).collect::<Vec<_>>());
     let is_due = match &workload.started_by {
         Some((revision, known, at)) if *revision == workload.revision => {
             is_behind && (*known != state || at.elapsed() >= REST)

@@ -112,7 +112,20 @@ impl DeltaTable {
         self.snapshot.version()
     }
 
-    pub(super) fn id(&self) -> &str {
+    /// As it was written.
+    pub fn location(&self) -> &str {
+        &self.name
+    }
+
+    /// A column's type, and the name that files have for it and for each of its parts.
+    pub fn stored_form(&self, column: usize) -> Result<String> {
+        let StructField { name, data_type, .. } = &self.stored[column].field;
+        let mut form = serde_json::to_value((name, data_type)).map_err(Error::internal)?;
+        form.sort_all_objects();
+        Ok(form.to_string())
+    }
+
+    pub fn id(&self) -> &str {
         self.snapshot.table_configuration().metadata().id()
     }
 

@@ -6,6 +6,7 @@ mod interval;
 pub mod metadata;
 mod provider;
 pub mod pruning;
+mod sieve;
 mod snapshot;
 
 use std::sync::Arc;

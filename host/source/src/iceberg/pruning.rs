@@ -18,7 +18,7 @@ pub fn filter(restriction: &Restriction, fields: &[NestedFieldRef], usable: &[Ne
             .map(|field| Filter::among(&KeyColumn { field, values: values.clone(), null_matches: *null_matches })),
         Restriction::Null { column, is_null: true } => by_bounds(column, Test::IsNull),
         Restriction::Null { column, is_null: false } => by_bounds(column, Test::IsNotNull),
-        Restriction::Later(_) => None,
+        Restriction::Later(_) | Restriction::Sieve { .. } => None,
         Restriction::Range { column, test } => by_bounds(column, Test::Range(test.clone())),
     };
     own.unwrap_or(Filter::EVERYTHING)

@@ -7,13 +7,14 @@ use arrow::datatypes::SchemaRef;
 use datafusion::physical_plan::ExecutionPlan;
 use futures::{StreamExt, TryStreamExt, stream};
 use serac_lake::ahead;
-use serac_lake::scan::{Rows, Scan, ScanFile, Share};
+use serac_lake::scan::{Rows, Scan, ScanFile, Share, Slice};
 use serac_lake::spec::NestedFieldRef;
 use serac_lake::types::arrow_schema;
 use serac_spark::expr::Restriction;
 use serac_spark::{Batches, Error, Node, Result};
 
 use super::provider::{FILE_ID, IcebergProvider, POSITION_ID, stored};
+use super::sieve::Sieve;
 
 pub(super) fn plan(
     provider: &IcebergProvider,
@@ -34,7 +35,10 @@ pub(super) fn plan(
     );
     let size = (shares.len(), Some(scan.files().map(|file| file.data.file.rows as usize).sum()));
     let schema = arrow_schema(&wanted)?;
+    let sieve = restriction.sieve().filter(|_| stored(&wanted).len() > 1);
+    let sieve = sieve.map(|(column, values)| Sieve::new(&provider.fields[column], values)).transpose()?.flatten();
     let reading = Arc::new(Reading {
+        sieve: sieve.map(Arc::new),
         provider: provider.clone(),
         restriction: restriction.clone(),
         planned: (scan, shares),
@@ -52,6 +56,7 @@ pub(super) fn plan(
 type Divided = (Arc<Scan>, Vec<Vec<Share>>);
 
 struct Reading {
+    sieve: Option<Arc<Sieve>>,
     provider: IcebergProvider,
     restriction: Restriction,
     planned: Divided,
@@ -76,13 +81,22 @@ impl Reading {
         let (scan, shares) = self.settled.get_or_init(|| self.narrowed()).as_ref().map_err(Error::clone)?;
         let slices = scan.slices(shares.get(stream).cloned().unwrap_or_default());
         let window = self.provider.table.read_window(scan.files());
-        let read = stored(&self.wanted);
-        let batches = slices.map_err(Error::from).map_ok(move |slice| {
-            let reading = self.clone();
-            let file = slice.file();
-            slice.read_live(&read).map(move |rows| reading.batch(rows?, file)).boxed()
-        });
+        let batches = slices.map_err(Error::from).map_ok(move |slice| self.clone().sift(slice));
         Ok(ahead::flatten(batches.boxed(), window, RecordBatch::get_array_memory_size))
+    }
+
+    fn sift(self: Arc<Self>, slice: Slice) -> Batches {
+        let Some(sieve) = self.sieve.clone().filter(|_| slice.suits_small_reads()) else { return self.read(&slice) };
+        let sifted = async move {
+            let slice = sieve.apply(slice).await?;
+            Ok::<_, Error>(if slice.is_empty() { stream::empty().boxed() } else { self.read(&slice) })
+        };
+        stream::once(sifted).try_flatten().boxed()
+    }
+
+    fn read(self: Arc<Self>, slice: &Slice) -> Batches {
+        let file = slice.file();
+        slice.read_live(&stored(&self.wanted)).map(move |rows| self.batch(rows?, file)).boxed()
     }
 
     fn batch(&self, rows: Rows, file: usize) -> Result<RecordBatch> {

@@ -24,13 +24,17 @@ pub const FUNCTIONS: &[Definition] = &[
 
 fn extreme(call: Call<'_>, is_max: bool) -> Result<Aggregate> {
     let own = call.type_of(0);
+    extreme_of(own.clone(), is_max).of(call.ordering(&own)?)
+}
+
+pub(super) fn extreme_of(own: Type, is_max: bool) -> Fold {
     let keep = move |state: &mut State, other: &Value<'_>| {
         if if is_max { *other > *state } else { *other < *state } {
             *state = other.owned();
         }
         Ok(())
     };
-    Fold::combining(own.clone(), keep).of(call.ordering(&own)?)
+    Fold::combining(own, keep)
 }
 
 /// The state is the row that is kept, or NULL. `prefers` gets it and another row.

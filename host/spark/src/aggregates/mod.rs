@@ -1,5 +1,6 @@
 //! Aggregate functions. Each is a fold over rows, whose state is one value.
 
+mod additive;
 mod choices;
 mod collections;
 mod moments;
@@ -9,6 +10,8 @@ mod sums;
 use std::fmt;
 use std::sync::Arc;
 
+pub use self::additive::Additive;
+pub use self::sums::unscaled;
 use crate::Result;
 use crate::expr::Expr;
 use crate::functions::Call;
@@ -29,6 +32,8 @@ pub struct Fold {
     pub merge: Arc<Merge>,
     pub finish: Arc<Finish>,
     pub order: Order,
+    /// Whether its state is the count of some integers or decimals, after the sum of their [`unscaled`] digits.
+    pub adds_digits: bool,
 }
 
 /// How a result depends on the order of the rows.
@@ -83,6 +88,7 @@ impl Fold {
             merge: Arc::new(merge),
             finish,
             order: Order::NotAtAll,
+            adds_digits: false,
         }
     }
 

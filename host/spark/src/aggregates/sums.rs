@@ -1,5 +1,9 @@
 //! Counts, sums and means. Exact ones are kept in 128 bits, so the order of the rows cannot cause an overflow.
 
+use arrow::array::{ArrayRef, AsArray, Decimal128Array};
+use arrow::compute::cast;
+use arrow::datatypes::{DataType, Int64Type};
+
 use super::{Aggregate, Definition, Fold, Order, State, parts};
 use crate::expr::Expr;
 use crate::functions::{Call, Operator, decimal_operation, divide_span, xxhash64};
@@ -10,7 +14,7 @@ use crate::value::Value;
 use crate::{Error, Result};
 
 const SUMMABLE: Want = OneOf(&[Numeric, YearMonth, DayTime]);
-const WIDE: Type = Type::Decimal(38, 0);
+pub(super) const WIDE: Type = Type::Decimal(38, 0);
 
 pub const FUNCTIONS: &[Definition] = &[
     ("count", |call, _| count().of(call.counted(1..)?)),
@@ -69,7 +73,15 @@ pub(super) fn whole_sum() -> Fold {
     exact_sum(Type::BigInt, false)
 }
 
-fn overflow() -> Error {
+/// The digits of integers or decimals, whatever their scale.
+pub fn unscaled(values: &ArrayRef) -> Result<Decimal128Array> {
+    match values.as_primitive_opt() {
+        Some(decimals) => Ok(Decimal128Array::clone(decimals)),
+        None => Ok(cast(values, &DataType::Int64)?.as_primitive::<Int64Type>().unary(i128::from)),
+    }
+}
+
+pub(super) fn overflow() -> Error {
     Error::bad_value("arithmetic overflow in sum")
 }
 
@@ -106,7 +118,8 @@ fn totals(sum_type: Type) -> Fold {
 
 /// `finish` gets a sum and a count above 0, and gives `None` for an overflow.
 fn exactly(result: Type, is_try: bool, finish: impl Fn(i128, i128) -> Option<i128> + Send + Sync + 'static) -> Fold {
-    totals(WIDE).finishing(result.clone(), move |state| {
+    let totals = Fold { adds_digits: !result.is_span(), ..totals(WIDE) };
+    totals.finishing(result.clone(), move |state| {
         let [sum, count] = [0, 1].map(|index| &state.list()[index]);
         if count.integer() == 0 {
             return Ok(Value::Null);
@@ -120,7 +133,7 @@ fn exactly(result: Type, is_try: bool, finish: impl Fn(i128, i128) -> Option<i12
     })
 }
 
-fn exact_sum(result: Type, is_try: bool) -> Fold {
+pub(super) fn exact_sum(result: Type, is_try: bool) -> Fold {
     exactly(result, is_try, |sum, _| Some(sum))
 }
 

@@ -172,14 +172,14 @@ impl Analyzer {
     /// As in `DATE 'yesterday'`.
     fn special_time(&self, text: &str, to: &Type) -> Option<Expr> {
         let zone = self.environment.zone;
-        let today = zone.date_of(self.environment.now);
+        let today = || zone.date_of(self.environment.clock.read());
         let value = match text.trim().to_ascii_lowercase().as_str() {
             _ if !to.is_date_or_timestamp() => return None,
             "epoch" => Expr::literal(0i64, to.clone()),
-            "now" => Expr::literal(self.environment.now, Type::Timestamp),
-            "today" => Expr::literal(today, Type::Date),
-            "tomorrow" => Expr::literal(today + 1, Type::Date),
-            "yesterday" => Expr::literal(today - 1, Type::Date),
+            "now" => Expr::literal(self.environment.clock.read(), Type::Timestamp),
+            "today" => Expr::literal(today(), Type::Date),
+            "tomorrow" => Expr::literal(today() + 1, Type::Date),
+            "yesterday" => Expr::literal(today() - 1, Type::Date),
             _ => return None,
         };
         Some(value.cast(to, zone))

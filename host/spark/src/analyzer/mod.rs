@@ -39,7 +39,7 @@ use self::requests::Tables;
 pub use self::requests::{Found, Request};
 use self::scope::{Clause, Scope};
 use crate::expr::{Column, Expr};
-use crate::functions::Environment;
+use crate::functions::{Clock, Environment};
 use crate::plan::Plan;
 use crate::relation::Output;
 use crate::settings::{Saved, Settings};
@@ -70,7 +70,7 @@ impl Analyzer {
         let environment = Environment {
             zone: settings.zone(),
             zone_name: settings.zone_name().into(),
-            now: now.timestamp_micros(),
+            clock: Arc::new(Clock::at(now.timestamp_micros())),
             case: settings.case(),
             catalog: settings.catalog.clone(),
             namespace: settings.namespace.clone(),
@@ -115,6 +115,11 @@ impl Analyzer {
     /// If the column stands for a subquery, the columns of the row that it reads.
     pub fn read_by_subquery(&self, column: &Column) -> Option<Vec<Column>> {
         self.scope.definitions.read_by(column)
+    }
+
+    /// Whether any value so far depends on the present time.
+    pub fn reads_clock(&self) -> bool {
+        self.environment.clock.is_read()
     }
 
     /// A built-in function or operator.

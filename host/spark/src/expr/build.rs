@@ -39,6 +39,11 @@ impl Expr {
         self.converted(to, Cast { zone, is_try: false })
     }
 
+    /// Between types that need no zone. A value that does not fit becomes NULL.
+    pub fn try_cast(&self, to: &Type) -> Self {
+        self.converted(to, Cast { zone: Zone::UTC, is_try: true })
+    }
+
     pub fn converted(&self, to: &Type, cast: Cast) -> Self {
         if self.data_type() == to { self.clone() } else { Self::new(Kind::Cast(cast), vec![self.clone()], to.clone()) }
     }

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use arrow::array::{ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Float32Type, Float64Type};
+use arrow::row::{RowConverter, SortField};
 
 use super::{Expr, Function, Nulls};
+use crate::time::Zone;
 use crate::types::Type;
 
 /// Spark takes -0.0 for 0.0, and all NaNs for one value.
@@ -19,6 +21,27 @@ pub fn normalised(key: &ArrayRef) -> ArrayRef {
         ),
         _ => key.clone(),
     }
+}
+
+/// Bytes that are equal only where no expression can tell the values apart, as some can 0.0 and -0.0. It is never NULL.
+pub fn exact_key(values: &[Expr]) -> Expr {
+    // A key leaves out the sign of a zero and the order of a map's entries. Text has both.
+    let flat = |value: &Expr| match value.data_type() {
+        own if own.is_nested() && (own.has_map() || own.contains(&Type::is_floating)) => {
+            vec![value.as_key(Nulls::Seen), value.cast(&Type::String, Zone::UTC)]
+        }
+        own if own.is_nested() => vec![value.as_key(Nulls::Seen)],
+        _ => vec![value.clone()],
+    };
+    if values.is_empty() {
+        return Expr::literal(Vec::<u8>::new(), Type::Binary);
+    }
+    let function = Function::of_arrays("exact_key", |values, rows| {
+        let columns = values.iter().map(|value| value.to_array(rows)).collect::<crate::Result<Vec<_>>>()?;
+        let fields = columns.iter().map(|column| SortField::new(column.data_type().clone())).collect();
+        Ok(Arc::new(RowConverter::new(fields)?.convert_columns(&columns)?.try_into_binary()?))
+    });
+    Function { can_fail: false, ..function }.call(values.iter().flat_map(flat).collect(), Type::Binary)
 }
 
 impl Expr {

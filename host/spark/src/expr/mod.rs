@@ -23,7 +23,7 @@ pub use self::column::Column;
 pub use self::digest::digest;
 pub use self::function::{Datum, Function, Nulls};
 pub use self::guard::Report;
-pub use self::keys::normalised;
+pub use self::keys::{exact_key, normalised};
 pub use self::restriction::{Later, RangeTest, Restriction};
 pub use self::rows::{Rows, first_failure, shown_row, with_row};
 use crate::cast::Cast;

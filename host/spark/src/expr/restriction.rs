@@ -30,6 +30,11 @@ pub enum Restriction {
         column: usize,
         test: RangeTest,
     },
+    /// Few rows have one of these values, which may hold NULL. So a scan may read this column before the others.
+    Sieve {
+        column: usize,
+        values: ArrayRef,
+    },
     /// What a join finds out after the scan is planned. A scan may use whatever is there when it starts.
     Later(Later),
 }
@@ -62,12 +67,31 @@ impl Restriction {
         }
     }
 
+    /// For a scan that knows its keys already.
+    #[must_use]
+    pub fn without_later(&self) -> Self {
+        match self {
+            Self::All(parts) => Self::All(parts.iter().map(Self::without_later).collect()),
+            Self::Later(_) => Self::NONE,
+            other => other.clone(),
+        }
+    }
+
+    /// The column and the values of a sieve that all wanted rows pass.
+    pub fn sieve(&self) -> Option<(usize, &ArrayRef)> {
+        match self {
+            Self::All(parts) => parts.iter().find_map(Self::sieve),
+            Self::Sieve { column, values } => Some((*column, values)),
+            _ => None,
+        }
+    }
+
     /// Whether it may let a row through, given those of the row's values that are known, as arrays of one.
     pub fn admits(&self, known: &dyn Fn(usize) -> Option<ArrayRef>) -> bool {
         match self {
             Self::All(parts) => parts.iter().all(|part| part.admits(known)),
             Self::Any(parts) => parts.iter().any(|part| part.admits(known)),
-            Self::Later(_) => true,
+            Self::Later(_) | Self::Sieve { .. } => true,
             Self::Null { column, is_null } => known(*column).is_none_or(|value| value.is_null(0) == *is_null),
             Self::Range { column, test } => known(*column).is_none_or(|value| test.may_hold(&value, &value).value(0)),
             Self::Among { column, values, .. } => known(*column).is_none_or(|value| {

@@ -1,6 +1,7 @@
 //! A call whose arguments are yet to be checked against its function's signature.
 
 use std::ops::RangeBounds;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serac_core::lock;
@@ -19,11 +20,32 @@ pub struct Environment {
     pub zone: Zone,
     /// As it was written when it was set.
     pub zone_name: String,
-    /// The value of `current_timestamp()`.
-    pub now: i64,
+    pub clock: Arc<Clock>,
     pub case: Case,
     pub catalog: String,
     pub namespace: String,
+}
+
+/// The time that a statement sees.
+#[derive(Debug)]
+pub struct Clock {
+    micros: i64,
+    is_read: AtomicBool,
+}
+
+impl Clock {
+    pub fn at(micros: i64) -> Self {
+        Self { micros, is_read: AtomicBool::new(false) }
+    }
+
+    pub fn read(&self) -> i64 {
+        self.is_read.store(true, Ordering::Relaxed);
+        self.micros
+    }
+
+    pub fn is_read(&self) -> bool {
+        self.is_read.load(Ordering::Relaxed)
+    }
 }
 
 pub struct Call<'a> {

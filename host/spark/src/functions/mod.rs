@@ -32,7 +32,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 pub use self::arithmetic::{Operator, decimal_operation, divide_span};
-pub use self::call::{Call, Environment};
+pub use self::call::{Call, Clock, Environment};
 pub use self::comparison::comparable;
 pub use self::hashes::xxhash64;
 pub use self::json::{json_members, json_path};

@@ -22,7 +22,7 @@ pub const FUNCTIONS: &[Definition] = &[
             return Err(Error::unsupported("`current_time` with a precision").advise("use time_trunc"));
         }
         let call = call.takes(&[])?;
-        Ok(Expr::literal(split(call.zone().local(call.environment.now)?).1, Type::Time))
+        Ok(Expr::literal(split(call.zone().local(call.environment.clock.read())?).1, Type::Time))
     }),
     ("current_timezone", |call| Ok(Expr::text(&call.takes(&[])?.environment.zone_name))),
     ("current_catalog", |call| Ok(Expr::text(&call.takes(&[])?.environment.catalog))),
@@ -79,7 +79,7 @@ fn catalog_name(data_type: &Type) -> String {
 
 fn now(call: Call<'_>, result: &Type) -> Result<Expr> {
     let call = call.takes(&[])?;
-    Ok(Expr::literal(call.environment.now, Type::Timestamp).cast(result, call.zone()))
+    Ok(Expr::literal(call.environment.clock.read(), Type::Timestamp).cast(result, call.zone()))
 }
 
 /// What a seed gives in Spark depends on how its rows are partitioned.

@@ -21,7 +21,10 @@ pub const FUNCTIONS: &[Definition] = &[
     ("to_time try_to_time", |call| parse(call, Type::Time)),
     ("to_unix_timestamp", unix_timestamp),
     ("unix_timestamp", |call| {
-        let now = Expr::literal(call.environment.now, Type::Timestamp);
+        if call.len() > 0 {
+            return unix_timestamp(call);
+        }
+        let now = Expr::literal(call.environment.clock.read(), Type::Timestamp);
         unix_timestamp(call.defaulting(0, now))
     }),
 ];

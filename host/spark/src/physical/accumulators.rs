@@ -13,6 +13,7 @@ use datafusion::logical_expr::{
     Accumulator, AggregateUDF, AggregateUDFImpl, EmitTo, GroupsAccumulator, Signature, Volatility,
 };
 
+use super::exact_totals::{ExactTotals, is_kept};
 use crate::Result;
 use crate::aggregates::{Fold, State};
 use crate::value::{Builder, Reader, Value};
@@ -74,6 +75,9 @@ impl AggregateUDFImpl for Folding {
     }
 
     fn create_groups_accumulator(&self, _: AccumulatorArgs) -> DfResult<Box<dyn GroupsAccumulator>> {
+        if self.fold.adds_digits {
+            return Ok(Box::new(ExactTotals::new(self.fold.clone())));
+        }
         Ok(Box::new(Groups::new(self, 0)))
     }
 }
@@ -154,10 +158,6 @@ fn scalar(array: &ArrayRef) -> DfResult<ScalarValue> {
         Some(list) => Ok(ScalarValue::List(Arc::new(list.clone()))),
         None => ScalarValue::try_from_array(array, 0),
     }
-}
-
-fn is_kept(filter: Option<&BooleanArray>, row: usize) -> bool {
-    filter.is_none_or(|keep| keep.is_valid(row) && keep.value(row))
 }
 
 impl Accumulator for Groups {

@@ -5,8 +5,10 @@
 
 mod accumulators;
 mod aggregate;
+mod exact_totals;
 mod frames;
 mod generate;
+mod held;
 mod join;
 mod lowered;
 mod node;
@@ -27,6 +29,7 @@ use datafusion::physical_plan::sorts::sort_preserving_merge::SortPreservingMerge
 use datafusion::physical_plan::union::UnionExec;
 use futures::{StreamExt, stream};
 
+pub use self::held::Held;
 use self::lowered::{Lowered, batch_of, exprs, schema_of};
 pub use self::node::{Batches, Exec, Node};
 use self::wanted_keys::Scanned;
@@ -130,7 +133,9 @@ impl Lowering {
             Operator::Union => self.union(plan, &numbers, &kept),
             Operator::Join { kind, condition } => self.join(plan, *kind, condition, &kept),
             Operator::Aggregate { keys, calls } => self.aggregate(plan, keys, calls, &needed),
-            Operator::Window { partition, order, calls } => self.window(plan, partition, order, calls, &needed),
+            Operator::Window { partition, order, ties, calls } => {
+                self.window(plan, partition, [order, ties], calls, &needed)
+            }
             Operator::Generate(generator) => self.generate(plan, generator, &needed),
             Operator::Shared => self.shared(plan),
             Operator::Recursion { marker, max_levels } => self.recursion(plan, marker, *max_levels),

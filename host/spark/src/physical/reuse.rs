@@ -4,68 +4,16 @@ use std::sync::{Arc, OnceLock};
 
 use arrow::array::RecordBatch;
 use datafusion::execution::TaskContext;
-use datafusion::execution::disk_manager::RefCountedTempFile;
-use datafusion::execution::memory_pool::{MemoryConsumer, MemoryLimit, MemoryReservation};
-use datafusion::physical_plan::SpillManager;
-use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, SpillMetrics};
+use datafusion::execution::memory_pool::MemoryConsumer;
 use futures::{FutureExt, StreamExt, TryStreamExt, stream};
 
+use super::held::{Held, bytes_of};
 use super::lowered::{Lowered, exprs, gathered, schema_of};
 use super::node::read;
 use super::{ASSUMED_ROWS, Batches, Exec, Lowering, Node};
 use crate::expr::Column;
 use crate::plan::Plan;
 use crate::{Error, Result};
-
-/// The share of the memory limit that one plan's kept rows may take.
-const MEMORY_DIVISOR: usize = 8;
-
-struct Kept {
-    spills: SpillManager,
-    files: Vec<RefCountedTempFile>,
-    /// They follow the files' rows.
-    batches: Vec<RecordBatch>,
-    memory: MemoryReservation,
-}
-
-pub(super) fn bytes_of(batch: &RecordBatch) -> Result<usize> {
-    Ok(batch.columns().iter().map(|column| column.to_data().get_slice_memory_size()).sum::<Result<usize, _>>()?)
-}
-
-impl Kept {
-    async fn collect(input: Exec, context: Arc<TaskContext>) -> Result<Arc<Self>> {
-        let metrics = SpillMetrics::new(&ExecutionPlanMetricsSet::new(), 0);
-        let mut kept = Self {
-            spills: SpillManager::new(context.runtime_env(), metrics, input.schema()),
-            files: Vec::new(),
-            batches: Vec::new(),
-            memory: MemoryConsumer::new("the rows of a common table").register(context.memory_pool()),
-        };
-        let budget = if let MemoryLimit::Finite(limit) = context.memory_pool().memory_limit() {
-            limit / MEMORY_DIVISOR
-        } else {
-            usize::MAX
-        };
-        let mut batches = read(&input, 0, &context);
-        while let Some(batch) = batches.try_next().await? {
-            let fits = kept.memory.try_grow(bytes_of(&batch)?).is_ok() && kept.memory.size() <= budget;
-            kept.batches.push(batch);
-            if !fits {
-                kept.files.extend(
-                    kept.spills.spill_record_batch_and_finish(&std::mem::take(&mut kept.batches), "a common table")?,
-                );
-                kept.memory.free();
-            }
-        }
-        Ok(Arc::new(kept))
-    }
-
-    fn read(self: Arc<Self>) -> Batches {
-        let in_memory = stream::iter(self.batches.clone()).map(Ok);
-        let opened = stream::iter(self.files.clone()).map(move |file| self.spills.read_spill_as_stream(file, None));
-        opened.try_flatten().map_err(Error::from).chain(in_memory).boxed()
-    }
-}
 
 impl Lowering {
     fn all_of(&mut self, plan: &Plan, like: &[Column]) -> Result<(Exec, usize)> {
@@ -81,8 +29,8 @@ impl Lowering {
         let computed = OnceLock::new();
         let own = input.clone();
         let open = Arc::new(move |context: Arc<TaskContext>| -> Batches {
-            let kept = computed.get_or_init(|| Kept::collect(own.clone(), context).boxed().shared());
-            kept.clone().into_stream().map_ok(Kept::read).try_flatten().boxed()
+            let kept = computed.get_or_init(|| Held::collect(own.clone(), context, |_| Ok(())).boxed().shared());
+            kept.clone().into_stream().map_ok(|held| held.read(0, 1)).try_flatten().boxed()
         });
         let place = |label: &str, shown: Vec<Exec>| {
             let open = open.clone();

@@ -10,9 +10,9 @@ use arrow::datatypes::SchemaRef;
 use datafusion::execution::TaskContext;
 use futures::{StreamExt, TryStreamExt, stream};
 
+use super::held::bytes_of;
 use super::lowered::streams;
 use super::node::read;
-use super::reuse::bytes_of;
 use super::{Batches, Exec, Node};
 use crate::spill::{BUCKETS, Size, Spill, hashed, parts};
 use crate::{Error, Result};

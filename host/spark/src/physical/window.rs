@@ -12,8 +12,8 @@ use datafusion::execution::memory_pool::{MemoryConsumer, MemoryReservation};
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::frames::{Partitions, compute};
+use super::held::bytes_of;
 use super::lowered::{self, Lowered, Values, batch_of, exprs, schema_of};
-use super::reuse::bytes_of;
 use super::{Lowering, Needed, Node, with_columns_of};
 use crate::expr::{Column, Expr};
 use crate::plan::{Plan, SortKey, WindowCall, WindowFunction};
@@ -51,7 +51,7 @@ impl Lowering {
         &mut self,
         plan: &Plan,
         partition: &[Expr],
-        order: &[SortKey],
+        [order, ties]: [&[SortKey]; 2],
         calls: &[WindowCall],
         needed: &Needed,
     ) -> Result<Lowered> {
@@ -66,6 +66,7 @@ impl Lowering {
         let by_partition: Vec<_> =
             partition.iter().map(|key| (values.key(key), SortKey::ascending(key.clone()))).collect();
         let order: Vec<_> = order.iter().map(|key| (values.key(&key.value), key.clone())).collect();
+        let ties: Vec<_> = ties.iter().map(|key| (values.key(&key.value), key.clone())).collect();
         let mut arguments = Vec::new();
         let mut as_argument = |value: &Expr| {
             let column = Column::new("", value.data_type().clone());
@@ -79,7 +80,7 @@ impl Lowering {
         if lowered::streams(&exec) > 1 {
             exec = lowered::by_hash(exec, &partition, self.streams)?;
         }
-        let keys: Vec<_> = by_partition.iter().chain(&order).map(|(place, key)| (*place, key)).collect();
+        let keys: Vec<_> = by_partition.iter().chain(&order).chain(&ties).map(|(place, key)| (*place, key)).collect();
         if let Some(ordering) = lowered::ordering(&exec, &keys) {
             exec = lowered::sorted(exec, ordering, None);
         }

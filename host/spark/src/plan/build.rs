@@ -90,7 +90,7 @@ impl Plan {
 
     pub fn window(&self, partition: Vec<Expr>, order: Vec<SortKey>, calls: Vec<(Column, WindowCall)>) -> Self {
         let (own, calls) = calls.into_iter().unzip();
-        self.over(Operator::Window { partition, order, calls }, own)
+        self.over(Operator::Window { partition, order, ties: Vec::new(), calls }, own)
     }
 
     pub fn generate(&self, generator: Generator, columns: Vec<Column>) -> Self {

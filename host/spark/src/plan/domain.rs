@@ -86,7 +86,7 @@ impl Domain {
                 }
                 grouped
             }
-            Operator::Window { partition, order, calls } => {
+            Operator::Window { partition, order, calls, .. } => {
                 input.window([exprs(&values), partition].concat(), order, own.zip(calls).collect())
             }
             Operator::Limit { skip, fetch } => {

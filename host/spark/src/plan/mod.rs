@@ -94,6 +94,8 @@ pub enum Operator {
     Window {
         partition: Vec<Expr>,
         order: Vec<SortKey>,
+        /// The order among rows that tie. They still count as peers.
+        ties: Vec<SortKey>,
         calls: Vec<WindowCall>,
     },
     Generate(Generator),
@@ -172,9 +174,10 @@ impl Operator {
                 keys: keys.iter().map(&mut *change).collect(),
                 calls: calls.iter().map(|call| call.mapped(change)).collect(),
             },
-            Self::Window { partition, order, calls } => Self::Window {
+            Self::Window { partition, order, ties, calls } => Self::Window {
                 partition: partition.iter().map(&mut *change).collect(),
                 order: order.iter().map(|key| key.mapped(change)).collect(),
+                ties: ties.iter().map(|key| key.mapped(change)).collect(),
                 calls: calls.iter().map(|call| call.mapped(change)).collect(),
             },
             Self::Generate(generator) => Self::Generate(Generator { array: change(&generator.array), ..*generator }),
@@ -193,7 +196,7 @@ impl Operator {
     }
 
     /// Whether its rows depend on the order in which its input's arrive.
-    fn depends_on_order(&self) -> bool {
+    pub fn depends_on_order(&self) -> bool {
         match self {
             Self::Limit { .. } => true,
             Self::Aggregate { calls, .. } => calls.iter().any(|call| call.fold.order != Order::NotAtAll),

@@ -7,7 +7,7 @@ use serac_source::files::{ArrowData, FileFormat, METADATA, read_files};
 use serac_spark::ast::Version;
 use serac_spark::{Constant, Error, Plan, Relation, Result};
 
-use super::Binder;
+use super::{Binder, Followed};
 
 /// The location in ``delta.`LOCATION` ``. Without a slash, it is a table in a namespace of that name.
 pub(super) fn delta_location(name: &[String]) -> Option<&str> {
@@ -29,12 +29,17 @@ impl Binder {
 
     pub(super) async fn delta_rows(&mut self, location: &str, version: Option<&Version<Constant>>) -> Result<Plan> {
         let latest = self.delta_table(location).await?;
-        let version = match version {
+        let number = match version {
             None => latest.version(),
             Some(Version::Named(number)) => version_number(number.integer()?)?,
             Some(Version::Time(time)) => latest.version_at(time.time()?).await?,
         };
-        Plan::scan(latest.at(version).await?.rows(self.scope.case).await?)
+        let rows = latest.at(number).await?.rows(self.scope.case).await?;
+        match version {
+            None => self.followed.push((rows.clone(), Followed::Delta(latest))),
+            Some(_) => self.unfollowed = Some("a version of a Delta table"),
+        }
+        Plan::scan(rows)
     }
 
     pub(super) async fn delta_changes(&mut self, location: &str, range: VersionRange) -> Result<Plan> {
@@ -66,6 +71,7 @@ impl Binder {
             format.options.new_names = NewNames::Ignore;
         }
         self.reads_foreign = true;
+        self.unfollowed = Some("a set of files");
         let rows = read_files(&self.scope.access(), &location.text()?, &format, self.scope.case).await?;
         Ok(Relation::from(Plan::scan(rows)?).with_metadata_column(METADATA))
     }

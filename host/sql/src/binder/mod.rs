@@ -4,6 +4,7 @@ mod foreign;
 mod interval;
 mod latest;
 mod lost_order;
+mod pins;
 mod relations;
 mod screen;
 mod tables;
@@ -15,12 +16,13 @@ use futures::FutureExt;
 use serac_core::{SnapshotId, TableName};
 use serac_lake::{Table, View};
 use serac_merge::Job;
-use serac_source::Reader;
 use serac_source::delta::DeltaTable;
+use serac_source::{Provider, Reader};
 use serac_spark::{Analyzer, Column, Parsed, Plan, Result, Sql};
 
 pub(crate) use self::interval::IntervalUse;
 pub(crate) use self::latest::adds_a_row;
+pub(crate) use self::pins::{Followed, Pins};
 use self::screen::Screened;
 pub use self::screen::{Retried, Screen, Unmet};
 use crate::{PlannedFrom, PlannedLogic, Scope, Tracked};
@@ -31,6 +33,10 @@ pub struct Binder {
     pub(crate) tracked: Option<Tracked>,
     /// The snapshot of each table that was read as a whole.
     pub read: Vec<(TableName, Option<SnapshotId>)>,
+    /// The scans of tables as they are now.
+    pub(crate) followed: Vec<(Provider, Followed)>,
+    /// What else it reads, in words, if anything.
+    pub(crate) unfollowed: Option<&'static str>,
     pub(crate) interval_uses: Vec<IntervalUse>,
     /// Whether it reads changes, which have the columns of a feed.
     pub(crate) reads_feed: bool,
@@ -63,6 +69,8 @@ impl Binder {
             analyzer: Analyzer::new(&scope.settings, scope.now),
             tracked: None,
             read: Vec::new(),
+            followed: Vec::new(),
+            unfollowed: None,
             interval_uses: Vec::new(),
             reads_whole: false,
             reads_foreign: false,

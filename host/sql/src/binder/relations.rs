@@ -10,8 +10,8 @@ use serac_source::iceberg::{Content, IcebergProvider, metadata};
 use serac_spark::ast::Version;
 use serac_spark::{Constant, Error, Found, Plan, Relation, Request, Result, Sql};
 
-use super::Binder;
 use super::foreign::delta_location;
+use super::{Binder, Followed};
 use crate::scope::{Home, name_parts};
 use crate::{Tracked, views};
 
@@ -90,6 +90,9 @@ impl Binder {
             || suffix.as_ref().is_some_and(|s| s.starts_with("tag_"));
         let snapshot = snapshot.map(|(snapshot, _)| snapshot);
         self.read.push((table.name().clone(), snapshot.as_deref().map(SnapshotIds::id)));
+        if version.is_some() || suffix.is_some() {
+            self.unfollowed = Some("a version, a branch or a metadata table");
+        }
         if let (Some(suffix), None) = (&suffix, reference) {
             let rows = metadata::read(table, &suffix.to_lowercase(), snapshot.as_ref()).await?;
             let rows = rows.ok_or_else(|| {
@@ -102,7 +105,12 @@ impl Binder {
         let schema_then =
             snapshot.as_ref().filter(|_| is_past).and_then(|s| table.metadata().schema_by_id(s.schema_id()?));
         let fields = schema_then.unwrap_or(table.schema()).as_struct().fields();
-        self.scan(table, Content::of_snapshot(table, snapshot.as_ref()).await?, fields)
+        let content = Content::of_snapshot(table, snapshot.as_ref()).await?;
+        let provider = Arc::new(IcebergProvider::new(table, content, fields, self.reader())?);
+        if version.is_none() && suffix.is_none() {
+            self.followed.push((provider.clone(), Followed::Iceberg(table.clone())));
+        }
+        Plan::scan(provider)
     }
 
     fn tracked_by_alias(&self, name: &[String]) -> Option<Tracked> {
@@ -152,6 +160,7 @@ impl Binder {
     }
 
     async fn changes(&mut self, name: &str, home: &Home, range: VersionRange, is_net: bool) -> Result<Plan> {
+        self.unfollowed = Some("a change feed");
         let name = Sql::table_name(name);
         match delta_location(&name) {
             Some(_) if is_net => {

@@ -33,10 +33,14 @@ impl Binder {
         if super::foreign::delta_location(parts).is_some() {
             return Err(Error::unsupported("writing a Delta table"));
         }
-        match self.branch(parts, &self.scope.home()).await {
-            Err(missing) if missing.kind == ErrorKind::NotFound => Err(self.scope.unless_a_view(parts, missing).await),
-            found => found,
-        }
+        let (table, branch) = match self.branch(parts, &self.scope.home()).await {
+            Err(missing) if missing.kind == ErrorKind::NotFound => {
+                return Err(self.scope.unless_a_view(parts, missing).await);
+            }
+            found => found?,
+        };
+        table.check_is_no_materialized_view()?;
+        Ok((table, branch))
     }
 
     pub(super) async fn branch(&mut self, parts: &[String], home: &Home) -> Result<(Table, String)> {

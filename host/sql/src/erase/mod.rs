@@ -6,15 +6,20 @@
 mod history;
 mod side_tables;
 
+use futures::FutureExt;
 use serac_core::ErrorKind;
 use serac_core::units::counted;
 use serac_lake::Table;
+use serac_merge::Committer;
 use serac_merge::maintenance::scrub;
+use serac_spark::ast::Materialize;
 use serac_spark::{Error, Result};
 
 use self::history::Forgetting;
 use crate::Scope;
+use crate::materialized::Refresher;
 use crate::own_sql::{OwnSql, enclosed, full_name};
+use crate::scope::three_parts;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Erased {
@@ -31,24 +36,30 @@ pub(crate) async fn erase(scope: &Scope, table: &Table, condition: &str, is_dry:
     let own = OwnSql::new(scope);
     let name = full_name(table.name());
     let delete = format!("DELETE FROM {name} WHERE {condition}");
-    own.job(&delete).await?;
+    if !table.is_materialized_view() {
+        own.job(&delete).await?;
+    }
     side_tables::check(&own, table, condition).await?;
 
     if is_dry {
-        let count = own.first_row(&format!("SELECT count(*) FROM {name} WHERE {condition}")).await?;
-        let rows = count.map_or(0, |count| count[0].integer() as u64);
+        let rows = count(&own, table, condition).await?;
         return Ok(Erased { rows, snapshots: history::foretell(scope, table).await, files: 0 });
     }
 
     let mut forgetting = Forgetting::new(scope);
     // The target's rows say which events to remove, so they go last.
     side_tables::erase(&own, table, condition, &mut forgetting).await?;
-    forgetting.erased.rows = own.write(&delete).await?.deleted;
-    let clean = scrub(scope, &table.latest().await?).await?;
+    let clean = if table.is_materialized_view() {
+        forgetting.erased.rows = count(&own, table, condition).await?;
+        refreshed_without(&own, table, condition).boxed().await?
+    } else {
+        forgetting.erased.rows = own.write(&delete).await?.deleted;
+        scrub(scope, &table.latest().await?).await?
+    };
     forgetting.all_before_head(&clean).await?;
     scope.lake.clear_cache()?;
 
-    if table.tasks().next().is_some() {
+    if table.tasks().next().is_some() && !table.is_materialized_view() {
         scope
             .meter
             .notice("a task writes this table, so its source and any rejects table need an erasure of their own");
@@ -63,4 +74,24 @@ pub(crate) async fn erase(scope: &Scope, table: &Table, condition: &str, is_dry:
         forgetting.obstacles.join("\n  ")
     );
     Err(Error::new(ErrorKind::Conflict, message).with_table(table.name()))
+}
+
+async fn count(own: &OwnSql, table: &Table, condition: &str) -> Result<u64> {
+    let row = own.first_row(&format!("SELECT count(*) FROM {} WHERE {condition}", full_name(table.name()))).await?;
+    Ok(row.map_or(0, |row| row[0].integer() as u64))
+}
+
+/// A materialized view loses rows only with its sources. A full refresh leaves no file that had them.
+async fn refreshed_without(own: &OwnSql, view: &Table, condition: &str) -> Result<Table> {
+    let statement = Materialize { name: three_parts(view.name()).into(), is_full: true, create: None };
+    // The first refresh names the files that it removes, with their bounds. The second names only clean ones.
+    for _ in 0..2 {
+        Refresher::new(&own.scope, &Committer::default(), &statement).commit(&|_, _| Ok(())).await?;
+        let left = count(own, view, condition).await?;
+        if left > 0 {
+            let message = format!("the query of `{}` still gives {}", view.name(), counted(left as usize, "such row"));
+            return Err(Error::invalid(message).advise("delete them from its sources first"));
+        }
+    }
+    Ok(view.latest().await?)
 }

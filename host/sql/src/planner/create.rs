@@ -12,7 +12,7 @@ use serac_lake::types::{FieldIds, arrow_field, iceberg_field};
 use serac_lake::{Table, TableDefinition, from_iceberg};
 use serac_merge::{Attempt, Committer, Job, JobProgress, Replaces, Target};
 use serac_spark::ast::{Column, CreateTable, SortTerm, Statement, Term};
-use serac_spark::{Error, Parsed, Result, Type};
+use serac_spark::{Error, Parsed, Relation, Result, Type};
 
 use super::columns::Columns;
 use super::definition::{check_properties, column, partition_field, properties, sort_order};
@@ -44,25 +44,14 @@ pub(super) async fn plan(
     }
     binder.bind(parsed).await?;
     let query = create.query.as_ref().map(|query| binder.analyzer.query(query)).transpose()?;
-    let is_interval = |own: &Type| own.is_span() || *own == Type::Interval;
-    if let Some(output) =
-        query.iter().flat_map(|query| query.visible()).find(|output| output.column.data_type().contains(&is_interval))
-    {
-        let error = Error::unsupported(format!(
-            "a column of type {}, as `{}` would be,",
-            output.column.data_type(),
-            output.heading
-        ));
-        return Err(error.advise("add a CAST, or use datediff"));
-    }
+    let given = query.as_ref().map(columns_of).transpose()?.unwrap_or_default();
     if query.is_some() && !create.columns.is_empty() {
         return Err(Error::invalid("give a table columns or a query, but not both"));
     }
-    let given: Vec<_> =
-        query.iter().flat_map(|query| query.visible()).map(|output| plain_column(output.field())).collect();
     let columns = if query.is_some() { &given } else { &create.columns };
     let (table, replaces) = match existing {
         Some(table) => {
+            table.check_is_no_materialized_view()?;
             if table.tasks().any(|task| task != copy_task().to_string()) {
                 let notice = format!("the tasks that write `{}` keep their progress", table.name());
                 scope.notice_with_hint(&notice, Hint::ResetAfterGap);
@@ -79,6 +68,30 @@ pub(super) async fn plan(
     let progress = recalled.is_some().then(|| JobProgress { task: copy_task(), recalled, sources: Vec::new() });
     let target = Target { table, branch: MAIN_BRANCH.into(), is_altered: true };
     Ok(Some(Job { replaces, progress, ..Job::new(target, steps.into_iter().collect()) }))
+}
+
+/// Those of a table that is to hold the query's rows.
+pub(crate) fn columns_of(query: &Relation) -> Result<Vec<Column>> {
+    let is_interval = |own: &Type| own.is_span() || *own == Type::Interval;
+    if let Some(output) = query.visible().find(|output| output.column.data_type().contains(&is_interval)) {
+        let column = format!("a column of type {}, as `{}` would be,", output.column.data_type(), output.heading);
+        return Err(Error::unsupported(column).advise("add a CAST, or use datediff"));
+    }
+    Ok(query.visible().map(|output| plain_column(output.field())).collect())
+}
+
+/// A new table with these clauses and columns, or the `existing` one as it is once they replace its own.
+pub(crate) async fn defined(
+    scope: &Scope,
+    name: &[String],
+    existing: Option<&Table>,
+    create: &CreateTable,
+    columns: &[Column],
+) -> Result<Table> {
+    match existing {
+        Some(table) => replacement(scope, table, create, columns),
+        None => drafted(scope, name, create, columns, true).await,
+    }
 }
 
 /// A table that no statement defines.

@@ -107,6 +107,9 @@ pub fn check_settable(key: &str) -> Result<()> {
     if key.starts_with("serac.progress.") {
         return Err(Error::invalid(format!("`{key}` holds a task's progress")).with_hint(Hint::Reset));
     }
+    if key == serac_lake::VIEW_PROPERTY {
+        return Err(Error::invalid(format!("`{key}` holds the definition of a materialized view")));
+    }
     Ok(())
 }
 

@@ -26,6 +26,7 @@ use crate::scope::{Scope, name_parts};
 use crate::{PlannedLogic, mistakes};
 
 pub use self::create::{Definition, draft, find_or_create, redefined};
+pub(crate) use self::create::{columns_of, defined};
 pub(crate) use self::evolve::evolved;
 
 /// The write that a statement is, or explains.

@@ -1,5 +1,7 @@
 //! `ALTER TABLE`.
 
+use futures::FutureExt;
+use serac_core::names::Case;
 use serac_core::{ErrorKind, TableName};
 use serac_lake::spec::{MAIN_BRANCH, SnapshotReference, SnapshotRetention, Transform};
 use serac_lake::{SnapshotIds, Table};
@@ -9,6 +11,7 @@ use serac_spark::{Error, Result};
 
 use super::alter_columns;
 use super::catalog::free_name;
+use crate::materialized;
 use crate::planner::definition::{
     check_properties, check_settable, partition_field, properties, sort_order, source_id, transform_of,
 };
@@ -33,7 +36,12 @@ async fn rename(scope: &Scope, from: &[String], to: &[String]) -> Result<()> {
         return Err(Error::unsupported("moving a table to another catalog"));
     }
     let to = free_name(scope, to, Some(&from)).await?;
-    Ok(scope.lake.catalog(&from.catalog).await?.rename_table(&from, &to).await?)
+    scope.lake.catalog(&from.catalog).await?.rename_table(&from, &to).await?;
+    // The sources of a materialized view know it by its name. If this fails, its next refresh tells them.
+    if let Ok(table) = scope.lake.load_table(&to, Case::Sensitive).await {
+        _ = materialized::leave_notes_of(scope, &table).boxed().await;
+    }
+    Ok(())
 }
 
 fn altered(scope: &Scope, table: Table, change: &Alteration) -> Result<Table> {

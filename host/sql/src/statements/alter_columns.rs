@@ -14,6 +14,9 @@ use crate::planner::definition::column;
 use crate::scope::Scope;
 
 pub(super) fn altered(scope: &Scope, table: &Table, change: &Alteration) -> Result<Table> {
+    if !matches!(change, Alteration::AlterColumn { column, change: ColumnChange::Comment(_) } if column.len() == 1) {
+        table.check_is_no_materialized_view()?;
+    }
     let case = scope.case;
     let mut edit = SchemaEdit::new(table, case);
     match change {

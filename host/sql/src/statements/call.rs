@@ -175,6 +175,7 @@ fn location(scope: &Scope, written: String) -> String {
 
 async fn fast_forward(table: Table, arguments: &Arguments) -> Result<Outcome> {
     let branch: String = arguments.required("branch")?;
+    table.check_is_no_materialized_view()?;
     let moved = maintenance::fast_forward(&table, &branch, &arguments.required::<String>("to")?).await?;
     let columns: [(_, ArrayRef); 3] = [
         ("branch_updated", Arc::new(StringArray::from(vec![branch]))),

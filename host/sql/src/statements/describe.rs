@@ -71,6 +71,11 @@ impl Described {
             Self::Temporary(view) => (Vec::new(), vec![("# View text", view.query.sql.text().into())]),
         };
         if is_extended {
+            if let Self::Table(table) = self
+                && let Some(view) = table.materialization()?
+            {
+                details.extend([("# View text", view.query), ("# Refresh policy", view.policy.words().into())]);
+            }
             let properties: Vec<_> =
                 self.properties().into_iter().map(|(key, value)| format!("{key}={value}")).collect();
             details.extend(more);
@@ -83,7 +88,14 @@ impl Described {
     pub fn create_statement(&self) -> Result<String> {
         let columns = || self.columns().iter().map(|[name, ..]| quoted(name)).collect::<Vec<_>>().join(", ");
         Ok(match self {
-            Self::Table(table) => create_table(table)?,
+            Self::Table(table) => match table.materialization()? {
+                Some(view) => {
+                    let start =
+                        format!("CREATE MATERIALIZED VIEW {} {}", dotted(&name_parts(table.name())[1..]), view.clauses);
+                    format!("{} AS\n{}", start.trim_end(), view.query)
+                }
+                None => create_table(table)?,
+            },
             Self::View(view) => {
                 let name = dotted(&name_parts(&view.name)[1..]);
                 format!("CREATE VIEW {name} ({}) AS\n{}", columns(), view.definition.sql)

@@ -1,4 +1,5 @@
 use datafusion::physical_plan::displayable;
+use futures::FutureExt;
 use serac_merge::{Job, Merge, Mode, Replaces, Side, Step};
 use serac_spark::ast::{Analyze, Statement};
 use serac_spark::{Relation, Result, Sql};
@@ -8,7 +9,7 @@ use super::query;
 use super::show::text_rows;
 use crate::binder::Binder;
 use crate::scope::Scope;
-use crate::{Rows, planner};
+use crate::{Rows, materialized, planner};
 
 pub(super) async fn run(scope: &Scope, sql: &Sql, explained: &Statement, Analyze(runs): Analyze) -> Result<Rows> {
     let analysis = Analysis::start(scope);
@@ -20,6 +21,14 @@ pub(super) async fn run(scope: &Scope, sql: &Sql, explained: &Statement, Analyze
             Some(job) => job_lines(scope, &job).await?,
             None => vec!["Nothing to do".into()],
         },
+        Statement::Materialize(statement) => {
+            let (mut lines, job) = materialized::explain(scope, statement, runs).boxed().await?;
+            if let Some(job) = job {
+                lines.extend(job_lines(scope, &job).await?);
+                lines.extend(if runs { analysis.of_job(job).await? } else { Vec::new() });
+            }
+            lines
+        }
         _ if runs => analysis.of_query(&query::plan(&mut binder, &sql.parse()?).await?).await?,
         _ => query_lines(scope, &query::plan(&mut binder, &sql.parse()?).await?, "").await?,
     };

@@ -19,6 +19,7 @@ pub use self::call::{Called, call_as_task};
 pub use self::describe::partition_terms;
 pub use self::load::load;
 
+use futures::FutureExt;
 use serac_spark::ast::{Statement, WriteAction};
 use serac_spark::{Error, Result, SetOutcome, Sql};
 
@@ -72,6 +73,10 @@ pub async fn execute(scope: &Scope, sql: &Sql, session: &mut SessionState) -> Re
         Statement::AlterTable { name, change } => {
             scope.check_is_no_temporary_view(&name)?;
             alter::run(scope, &name, &change).await?
+        }
+        Statement::Materialize(statement) => return views::materialize(scope, &statement).boxed().await,
+        Statement::DropMaterializedView { name, if_exists, purge } => {
+            Box::pin(views::drop_materialized(scope, &name, if_exists, purge)).await?
         }
         Statement::CreateView(create) => Box::pin(views::create_view(scope, &create, settings)).await?,
         Statement::DropView { name, if_exists } => views::drop_view(scope, &name, if_exists, settings).await?,

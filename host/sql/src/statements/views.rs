@@ -1,12 +1,14 @@
-//! Creating and dropping views.
+//! The statements of views, materialized or not.
 
 use serac_core::{ErrorKind, TableName};
-use serac_spark::ast::CreateView;
+use serac_merge::{Committer, maintenance};
+use serac_spark::ast::{CreateView, Materialize};
 use serac_spark::{Error, Result, Settings};
 
 use crate::binder::Binder;
+use crate::materialized::Refresher;
 use crate::scope::{Scope, name_parts};
-use crate::views;
+use crate::{Outcome, views};
 
 pub(super) async fn create_view(scope: &Scope, create: &CreateView, settings: &mut Settings) -> Result<()> {
     let query = create.query.query()?;
@@ -47,7 +49,34 @@ pub(super) async fn drop_view(scope: &Scope, name: &[String], if_exists: bool, s
     let name = scope.table_name(name)?;
     match scope.lake.find_view(&name, scope.case).await? {
         Some(view) => Ok(scope.lake.drop_view(&view).await?),
+        None if scope.lake.load_table(&name, scope.case).await.is_ok_and(|table| table.is_materialized_view()) => {
+            Err(Error::invalid(format!("`{name}` is a materialized view")).advise("use DROP MATERIALIZED VIEW"))
+        }
         None if if_exists => Ok(()),
         None => Err(Error::new(ErrorKind::NotFound, format!("there is no view `{name}`"))),
+    }
+}
+
+pub(super) async fn materialize(scope: &Scope, statement: &Materialize) -> Result<Outcome> {
+    let committer = Committer::default();
+    let refresher = Refresher::new(scope, &committer, statement);
+    let done = refresher.commit(&|_, _| Ok(())).await?;
+    let Some(report) = refresher.report() else { return Ok(Outcome::Done) };
+    if statement.is_refresh() && !statement.is_full {
+        scope.meter.notice(format!("the strategy was `{}`, since {}", report.strategy.name(), report.reason));
+    }
+    let Some(done) = done else { return Ok(Outcome::Changed(Default::default())) };
+    maintenance::after_run(scope, &done.target, &[]).await;
+    Ok(Outcome::Changed(done.result.counts))
+}
+
+pub(super) async fn drop_materialized(scope: &Scope, name: &[String], if_exists: bool, purge: bool) -> Result<()> {
+    scope.check_is_no_temporary_view(name)?;
+    match scope.table(name).await {
+        Ok(table) if !table.is_materialized_view() => {
+            Err(Error::invalid(format!("`{}` is a table, and not a materialized view", table.name())))
+        }
+        Err(error) if error.kind != ErrorKind::NotFound => Err(error),
+        _ => super::catalog::drop_table(scope, name, if_exists, purge).await,
     }
 }

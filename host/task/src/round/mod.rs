@@ -5,6 +5,7 @@ mod publish;
 mod recall;
 mod tracked;
 mod untracked;
+mod view;
 
 use std::sync::Mutex;
 
@@ -47,9 +48,10 @@ impl<'a> Round<'a> {
 
     #[tracing::instrument(level = "debug", name = "round", skip_all)]
     pub async fn apply(&self, budget: &Budget) -> Result<()> {
-        let outcome = match &self.task.track {
-            Some(track) => self.apply_tracked(track, budget).boxed().await,
-            None => self.apply_untracked().boxed().await,
+        let outcome = match (&self.task.track, self.task.view_statement()) {
+            (Some(track), _) => self.apply_tracked(track, budget).boxed().await,
+            (None, Some(statement)) => self.refresh_view(statement).boxed().await,
+            (None, None) => self.apply_untracked().boxed().await,
         };
         match outcome {
             Err(error) if self.task.awaits(self.scope, &error) && lock(&self.record).report.snapshot.is_none() => {

@@ -78,7 +78,7 @@ impl Round<'_> {
         };
 
         let stamp = |written: &mut Written, snapshot| {
-            task.add_receipt(self.scope, written, &self.options.run_id, Some(progress.after))?;
+            task.add_receipt(self.scope, written, &self.options.run_id, Some(progress.after), None)?;
             if recalled.is_refresh {
                 refresh::stamp(written, snapshot, &self.options.run_id)?;
             }

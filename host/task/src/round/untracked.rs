@@ -63,8 +63,9 @@ impl Round<'_> {
             let pass = Mutex::new(None);
             let plan = || self.committer.retry(|| self.plan_untracked(&passes.screen, &pass));
             let outcome = if self.commits() && !passes.only_explains() {
-                let stamp =
-                    |written: &mut Written| self.task.add_receipt(self.scope, written, &self.options.run_id, None);
+                let stamp = |written: &mut Written| {
+                    self.task.add_receipt(self.scope, written, &self.options.run_id, None, None)
+                };
                 self.committer.write(self.scope, plan, stamp).await
             } else {
                 async { self.preview(plan().await?).await }.await
@@ -78,7 +79,7 @@ impl Round<'_> {
         }
     }
 
-    async fn preview(&self, job: Option<Job>) -> Result<Option<Untracked>> {
+    pub(super) async fn preview(&self, job: Option<Job>) -> Result<Option<Untracked>> {
         let Some(job) = job.filter(|job| !job.steps.is_empty()) else { return Ok(None) };
         let Written { target, result, .. } = job.run(self.scope, true).await?;
         Ok(Some(Untracked { target, snapshot: None, result }))

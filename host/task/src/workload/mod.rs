@@ -107,15 +107,14 @@ impl Workload {
                 .push(task_spec::build(task, &outline, &variables, supplies).map_err(|error| error.context(&context))?);
         }
         tasks.sort_by_cached_key(|task| outline.steps.iter().position(|step| step.name == task.name));
-        let creators = tasks.iter().map(|task| &task.task).filter(|task| task.creation.is_some());
+        let creators = tasks.iter().map(|task| &task.task).filter(|task| task.creates_target());
         let awaited: Arc<[_]> = creators.filter_map(|task| Some((task.settings(), task.target_name().ok()?))).collect();
         let mut written = Vec::new();
         for WorkloadTask { task, .. } in &mut tasks {
             task.awaited = awaited.clone();
             task.functions.clone_from(&functions);
             task.written_earlier.clone_from(&written);
-            written
-                .extend(task.target_name().ok().filter(|_| task.track.is_none()).map(|name| (task.settings(), name)));
+            written.extend(task.target_name().ok().filter(|_| !task.is_tracking()).map(|name| (task.settings(), name)));
         }
         let reads_slot =
             |task: &&WorkloadTask| task.task.track.as_ref().is_some_and(|track| track.postgres().is_some());

@@ -41,6 +41,7 @@ pub(crate) fn task_report(
         write_state: run.write_state,
         source: run.source,
         lag_at_start_seconds: run.lag_at_start_seconds,
+        refresh: run.refresh,
         rows: run.rows,
         expectations: run.expectations,
         attempts: 1,
@@ -80,6 +81,7 @@ pub(super) fn hide_secrets(report: &mut TaskReport) {
     for notice in &mut report.notices {
         *notice = secrets::hidden(std::mem::take(notice));
     }
+    report.refresh.iter_mut().for_each(|refresh| refresh.reason = secrets::hidden(std::mem::take(&mut refresh.reason)));
     let differing = report.difference.iter_mut().flat_map(|difference| &mut difference.rows);
     for shown in report.preview.iter_mut().chain(differing) {
         shown.row = RawValue::from_string(secrets::hidden_in_json(shown.row.get())).unwrap_or_default();

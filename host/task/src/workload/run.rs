@@ -141,7 +141,7 @@ impl WorkloadTask {
             Ok(Some(run)) => return run,
             Err(error) => return unknown(error),
             // Only progress keeps a second attempt from repeating the first.
-            Ok(None) if self.task.track.is_none() || options.replay.is_some() => {
+            Ok(None) if !self.task.is_tracking() || options.replay.is_some() => {
                 let message = "an attempt was cut off, and its commit is not in the target, though it may yet land. \
                                A second attempt could repeat its rows, so none is made";
                 return unknown(Error::new(ErrorKind::UnknownOutcome, message));

@@ -61,6 +61,7 @@ pub(crate) fn build(
     }
     check_rejects(&task)?;
     check_call(&task)?;
+    check_view(&task)?;
     builtins::fit(&mut task)?;
     Ok(WorkloadTask { name: spec.name, task, own: None })
 }
@@ -77,16 +78,32 @@ fn check_rejects(task: &Task) -> Result<()> {
 fn check_call(task: &Task) -> Result<()> {
     let Logic::Sql(sql) = &task.logic else { return Ok(()) };
     let is_call = matches!(sql.statement()?, Statement::Call { .. } | Statement::Vacuum { .. });
-    let keys = [
+    match key_of_writes(task).filter(|_| is_call) {
+        Some(key) => Err(Error::invalid(format!("a task that calls a procedure has no use for `{key}`"))),
+        None => Ok(()),
+    }
+}
+
+fn check_view(task: &Task) -> Result<()> {
+    let Some(statement) = task.view_statement() else { return Ok(()) };
+    if !statement.is_refresh() {
+        let error = Error::invalid("a task runs again and again, so it cannot only create a materialized view");
+        return Err(error.advise("write CREATE OR REFRESH MATERIALIZED VIEW"));
+    }
+    match key_of_writes(task).or(task.adds_columns.then_some("new_columns")) {
+        Some(key) => Err(Error::invalid(format!("a task that refreshes a materialized view has no use for `{key}`"))),
+        None => Ok(()),
+    }
+}
+
+/// One of the task's keys that only suit a write of its own.
+fn key_of_writes(task: &Task) -> Option<&'static str> {
+    first_given([
         ("track", task.track.is_some()),
         ("create", task.creation.is_some()),
         ("expect", !task.expectations.is_empty()),
         ("rejects", task.rejects.is_some()),
-    ];
-    match first_given(keys).filter(|_| is_call) {
-        Some(key) => Err(Error::invalid(format!("a task that calls a procedure has no use for `{key}`"))),
-        None => Ok(()),
-    }
+    ])
 }
 
 fn creation(spec: &mut TaskSpec) -> Result<Option<Definition>> {

@@ -1,6 +1,7 @@
 //! The statements that Serac runs.
 
 use arrow::datatypes::Field;
+use serac_core::spec::RefreshPolicy;
 
 use super::{Expr, Name, Query, Relation, With};
 use crate::syntax::Sql;
@@ -35,6 +36,12 @@ pub enum Statement {
     AlterTable {
         name: Name,
         change: Alteration,
+    },
+    Materialize(Box<Materialize>),
+    DropMaterializedView {
+        name: Name,
+        if_exists: bool,
+        purge: bool,
     },
     CreateView(CreateView),
     DropView {
@@ -90,6 +97,44 @@ pub struct CreateView {
     pub columns: Vec<(String, Option<String>)>,
     pub properties: Properties,
     pub query: Sql,
+}
+
+/// A statement that makes a materialized view equal to its query.
+#[derive(Debug)]
+pub struct Materialize {
+    pub name: Name,
+    pub is_full: bool,
+    /// A plain `REFRESH` has none.
+    pub create: Option<CreateMaterializedView>,
+}
+
+#[derive(Debug)]
+pub struct CreateMaterializedView {
+    pub if_exists: IfExists,
+    /// With their comments.
+    pub columns: Vec<(String, Option<String>)>,
+    /// It has neither columns nor a query.
+    pub table: CreateTable,
+    pub policy: RefreshPolicy,
+    /// All that stands between the name and `AS`.
+    pub clauses: Sql,
+    pub query: Sql,
+}
+
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum IfExists {
+    Fail,
+    Leave,
+    Replace,
+    /// It is replaced only if its definition differs.
+    Refresh,
+}
+
+impl Materialize {
+    /// Whether running it again only brings the view up to date.
+    pub fn is_refresh(&self) -> bool {
+        self.create.as_ref().is_none_or(|create| create.if_exists == IfExists::Refresh)
+    }
 }
 
 #[derive(Debug)]

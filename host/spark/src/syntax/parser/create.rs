@@ -3,8 +3,8 @@ use super::expression::expression;
 use super::query::query;
 use super::types::data_type;
 use super::words::{identifier, list, name, number, properties, string};
-use super::{NAMESPACE, Parser, namespace_properties, routines};
-use crate::syntax::ast::{Column, ColumnPosition, CreateTable, Statement, Term, Transform, WriteAction};
+use super::{NAMESPACE, Parser, materialized, namespace_properties, routines};
+use crate::syntax::ast::{Column, ColumnPosition, CreateTable, IfExists, Statement, Term, Transform, WriteAction};
 use crate::syntax::lexer::Kind;
 use crate::{Error, Result};
 
@@ -15,7 +15,13 @@ pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
         let name = name(parser)?;
         return Ok(Statement::CreateNamespace { name, if_not_exists, properties: namespace_properties(parser)? });
     }
+    if parser.words("OR REFRESH MATERIALIZED VIEW") {
+        return materialized::create(parser, IfExists::Refresh);
+    }
     let or_replace = parser.words("OR REPLACE");
+    if parser.words("MATERIALIZED VIEW") {
+        return materialized::create(parser, if or_replace { IfExists::Replace } else { IfExists::Fail });
+    }
     let is_temporary = parser.any_of(&["TEMPORARY", "TEMP"]).is_some();
     if parser.words("VIEW") {
         return routines::view(parser, is_temporary, or_replace).map(Statement::CreateView);
@@ -41,7 +47,7 @@ pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
     Ok(Statement::Write(Box::new(write(table, None, WriteAction::Create(create)))))
 }
 
-fn clause(parser: &mut Parser<'_>, create: &mut CreateTable) -> Result<()> {
+pub(super) fn clause(parser: &mut Parser<'_>, create: &mut CreateTable) -> Result<()> {
     if parser.words("USING") {
         create.provider = Some(identifier(parser)?.to_lowercase());
     } else if parser.words("PARTITIONED BY") {

@@ -71,6 +71,11 @@ impl<'a> Parser<'a> {
         &self.token(ahead).kind
     }
 
+    /// What has been read from the token with this index on.
+    pub(super) fn since(&self, start: usize) -> Sql {
+        self.sql.part(&self.sql.tokens[start..self.index])
+    }
+
     pub(super) fn here(&self) -> Location {
         self.token(0).at
     }

@@ -7,6 +7,7 @@ mod dml;
 mod expression;
 mod grouping;
 mod literal;
+mod materialized;
 mod query;
 mod relation;
 mod routines;
@@ -46,6 +47,9 @@ pub(super) fn statement(parser: &mut Parser<'_>) -> Result<Statement> {
     if parser.any_of(&["AUTO CDC INTO", "APPLY CHANGES INTO"]).is_some() {
         return auto_cdc::statement(parser);
     }
+    if parser.words("REFRESH MATERIALIZED VIEW") {
+        return materialized::refresh(parser);
+    }
     if let Some(phrase) = parser.any_of(TUNING) {
         return tuning(parser, phrase);
     }
@@ -80,6 +84,8 @@ fn drop(parser: &mut Parser<'_>) -> Result<Statement> {
     if parser.words("TABLE") {
         let if_exists = parser.words("IF EXISTS");
         Ok(Statement::DropTable { if_exists, name: name(parser)?, purge: parser.words("PURGE") })
+    } else if parser.words("MATERIALIZED VIEW") {
+        materialized::drop(parser)
     } else if parser.words("VIEW") {
         Ok(Statement::DropView { if_exists: parser.words("IF EXISTS"), name: name(parser)? })
     } else if let Some(words) = parser.any_of(&["FUNCTION", "TEMPORARY FUNCTION", "TEMP FUNCTION"]) {

@@ -19,8 +19,7 @@ pub(super) fn view(parser: &mut Parser<'_>, is_temporary: bool, or_replace: bool
     if is_temporary && name.len() > 1 {
         return Err(Error::invalid("a temporary view is in no namespace").at(at));
     }
-    let column = |parser: &mut Parser<'_>| Ok((identifier(parser)?, parser.after("COMMENT", string)?));
-    let columns = if parser.at("(") { list(parser, column)? } else { Vec::new() };
+    let columns = view_columns(parser)?;
     let mut own = Vec::new();
     while !parser.words("AS") {
         match parser.any_of(&["COMMENT", "TBLPROPERTIES"]) {
@@ -31,8 +30,14 @@ pub(super) fn view(parser: &mut Parser<'_>, is_temporary: bool, or_replace: bool
     }
     let start = parser.index;
     query(parser)?;
-    let query = parser.sql.part(&parser.sql.tokens[start..parser.index]);
+    let query = parser.since(start);
     Ok(CreateView { name, is_temporary, or_replace, if_not_exists, columns, properties: own, query })
+}
+
+/// With their comments.
+pub(super) fn view_columns(parser: &mut Parser<'_>) -> Result<Vec<(String, Option<String>)>> {
+    let column = |parser: &mut Parser<'_>| Ok((identifier(parser)?, parser.after("COMMENT", string)?));
+    if parser.at("(") { list(parser, column) } else { Ok(Vec::new()) }
 }
 
 /// What follows `FUNCTION`.
