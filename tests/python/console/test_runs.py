@@ -20,7 +20,7 @@ def test_a_failure_shows_on_the_run_and_in_the_graph(console, client):
     expect(failed.get_by_role("alert")).to_contain_text("zero")
     expect(console.region("Write state", failed)).to_contain_text("Not published")
     console.open_workload("stock")
-    boxes = console.page.get_by_role("group", name="Task graph").locator("title")
+    boxes = console.page.get_by_role("group", name="Task graph").locator(".task title")
     expect(boxes).to_have_text(["apply: succeeded", "divide: failed", "clear: skipped"])
 
 

@@ -81,6 +81,8 @@
  * @property {Record<string, string>} properties
  * @property {string | null} current_snapshot
  * @property {Position[]} positions
+ * @property {ViewSource[]} [view_sources] If it is a materialized view.
+ * @property {Failure | null} [view_error]
  */
 
 /**
@@ -150,11 +152,18 @@
  */
 
 /**
+ * @typedef {{name: string, table: TableName | null, progress: SourceProgress}} ViewSource
+ * @typedef {{strategy: "incremental" | "full" | "none", reason: string, sources: ViewSource[]}} Refresh
+ */
+
+/**
  * @typedef {object} TaskStanding
  * @property {string} name
  * @property {SourceProgress | null} source
  * @property {TableName | null} source_table
+ * @property {ViewSource[]} [view_sources] If the task refreshes a materialized view.
  * @property {TableName | null} target_table
+ * @property {{source: TableName | null, target: TableName | null, read: TableName[]}} [named] These may not exist yet.
  * @property {Failure | null} error
  */
 
@@ -190,6 +199,7 @@
  * @property {string} status
  * @property {string} write_state
  * @property {SourceProgress | null} source
+ * @property {Refresh | null} [refresh]
  * @property {RowCounts} rows
  * @property {Record<string, number>} [expectations] How many rows failed each.
  * @property {Failure | null} error

@@ -18,15 +18,15 @@ export const TOKEN_CLASSES = Object.keys(TAGS).map((kind) => `token-${kind}`);
 export const highlighter = tagHighlighter(Object.entries(TAGS).map(([kind, tag]) => ({ tag, class: `token-${kind}` })));
 
 /**
- * Coloured JSON that cannot be edited.
- * @param {string} text
+ * Coloured code that cannot be edited.
+ * @type {(text: string, language: keyof typeof LANGUAGES) => HTMLElement}
  */
-export function jsonBlock(text) {
+export function codeBlock(text, language) {
   /** @type {Child[]} */
   const parts = [];
   highlightCode(
     text,
-    LANGUAGES.json.parser.parse(text),
+    LANGUAGES[language].parser.parse(text),
     highlighter,
     (token, classes) => parts.push(classes ? h("span", { class: classes }, token) : token),
     () => parts.push("\n"),

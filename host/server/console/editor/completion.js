@@ -10,7 +10,7 @@ import { autocompletion, ifNotIn, keywordCompletionSource, syntaxTree } from "..
 import { sparkSql } from "./languages.js";
 
 const PART = /(?:`(?:[^`]|``)+`|[\p{L}_][\p{L}\d_]*)/u.source;
-const INTRODUCER = /\b(?:from|join|into|update|using|table|describe)\s+/.source;
+const INTRODUCER = /\b(?:from|join|into|update|using|table|view|describe)\s+/.source;
 const TYPING_PLAIN = new RegExp(`((?:${PART}\\.)*)([\\p{L}\\d_]*)$`, "u");
 const TYPING_QUOTED = new RegExp(`((?:${PART}\\.)*)(\`[^\`]*)$`, "u");
 const MENTION = new RegExp(`${INTRODUCER}(?=(${PART}(?:\\.${PART})*)(?:\\s+(?:as\\s+)?(${PART}))?)`, "giu");

@@ -13,6 +13,7 @@ import { inFormWords, reworded } from "../workloads/wording.js";
 import { batchButton } from "./batch.js";
 import { counterCounts, expectationCounts, rowCounts } from "./counts.js";
 import { limitMeters, stageMeters } from "./meters.js";
+import { refreshFacts, refreshedSources } from "./refresh.js";
 import { differenceGrids, previewGrids, rejectsGrid } from "./rows.js";
 import { isOpen } from "./state.js";
 
@@ -22,7 +23,7 @@ const WRITE_STATES = {
   unchanged: "Nothing was new, so the target is as it was.",
   "not-published": "Nothing was committed, and progress has not moved.",
   unknown:
-    "The commit got no answer, so it may or may not have landed. A task that tracks a source is safe to run again.",
+    "The commit got no answer, so it may or may not have landed. A task that tracks a source or refreshes a view is safe to run again.",
 };
 
 /** @type {(run: Run, task: TaskReport, spec: TaskSpec | undefined) => HTMLElement} */
@@ -45,16 +46,19 @@ function part(title, ...content) {
 
 /** @type {(run: Run, task: TaskReport, spec: TaskSpec | undefined) => Child} */
 function outcome(run, task, spec) {
-  const { component, preview = [], scanned } = task;
+  const { component, preview = [], refresh, scanned } = task;
   const hasRejects = spec?.rejects !== undefined && task.rows.rejected > 0 && task.write_state === "published";
   const files = `${count(scanned.files)} of ${plural(scanned.files + scanned.files_skipped, "file")}`;
   return [
     h(
       "div",
       { class: "columns" },
-      part("Source progress", sourceProgress(task)),
+      refresh
+        ? part("Refresh", refreshFacts(refresh, task.lag_at_start_seconds))
+        : part("Source progress", sourceProgress(task)),
       part("Write state", writeState(task)),
     ),
+    refresh && part("Sources", refreshedSources(refresh)),
     part("Rows", rowCounts(task.rows)),
     component?.counters && part("Counters", counterCounts(component.counters)),
     task.expectations && part("Expectations", expectationCounts(task.expectations)),

@@ -16,9 +16,10 @@ import { queryInWorkbench } from "../workbench/page.js";
 import { currentPlace } from "../workbench/place.js";
 import { positionList } from "./positions.js";
 import { snapshotLine } from "./snapshots.js";
+import { isView, viewCard } from "./view.js";
 
 const SNAPSHOTS_ON_A_PAGE = 20;
-const BOOKKEEPING = /^serac\.(progress|reader)\./;
+const BOOKKEEPING = /^serac\.(progress\.|reader\.|view$)/;
 
 /** @type {CatalogTree | undefined} It keeps what is open from one table to the next. */
 let tree;
@@ -68,6 +69,7 @@ function details(signal, name) {
     render: ([table, snapshots], refresh) => [
       header(table, refresh),
       table.comment && h("p", { "data-key": "comment" }, table.comment),
+      isView(table) && viewCard(table),
       card("Snapshots", snapshotLine(table, snapshots.items), pager.buttons(snapshots.next, refresh)),
       table.positions.length > 0 && card("Workloads", positionList(table.positions)),
       h(
@@ -82,21 +84,26 @@ function details(signal, name) {
 }
 
 /** @type {(table: Table, refresh: () => Promise<void>) => HTMLElement} */
-function header({ name, format_version }, refresh) {
+function header(table, refresh) {
+  const { name, format_version } = table;
   const readOnly = isShared(name.catalog);
   const allRows = { sql: `SELECT * FROM ${sqlName(name)}`, catalog: name.catalog, namespace: name.namespace };
-  /** @param {TableName} table */
-  const imported = (table) => (sqlName(table) === sqlName(name) ? refresh() : reveal(table));
+  /** @param {TableName} target */
+  const imported = (target) => (sqlName(target) === sqlName(name) ? refresh() : reveal(target));
   return pageHeader({
     title: name.name,
     about: `${name.catalog}.${name.namespace} · Iceberg format ${format_version}`,
-    badges: readOnly && badge("neutral", "Shared, read only", "lock"),
+    badges: [
+      isView(table) && badge("info", "Materialized view", "view"),
+      readOnly && badge("neutral", "Shared, read only", "lock"),
+    ],
     buttons: [
-      button("Refresh", { icon: "refresh", iconOnly: true, action: refresh }),
+      button("Reload", { icon: "refresh", iconOnly: true, action: refresh }),
       button("Import", {
         icon: "upload",
         writes: true,
-        unavailable: readOnly && "A shared catalog can only be read",
+        unavailable:
+          (readOnly && "A shared catalog can only be read") || (isView(table) && "Only its query gives a view rows"),
         action: () => askImport(name, imported),
       }),
       button("Export", { icon: "download", action: () => askExport(allRows, name.name) }),
@@ -126,12 +133,7 @@ function properties(table) {
   /** @type {(key: string) => [string, HTMLElement]} */
   const pair = (key) => [key, h("code", {}, table.properties[key])];
   const others = keys.filter((key) => !own.includes(key)).map(pair);
-  const folded = h(
-    "details",
-    {},
-    h("summary", { class: "hint" }, "Serac's records of progress"),
-    facts(own.map(pair), "down"),
-  );
+  const folded = h("details", {}, h("summary", { class: "hint" }, "Serac's own records"), facts(own.map(pair), "down"));
   const partitioning = table.partitioning.length > 0 ? h("code", {}, table.partitioning.join(", ")) : "Nothing";
   const list = facts(
     [["Partitioned by", partitioning], ["Location", h("code", {}, table.location)], ...others],

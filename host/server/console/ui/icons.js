@@ -7,6 +7,7 @@ const PATHS = {
   workload: "M1.5 6h4v4h-4zM10.5 2h4v4h-4zM10.5 10h4v4h-4zM5.5 8H8M10.5 4H8v8h2.5",
   component: "M8 1.5 13.5 4.7v6.6L8 14.5 2.5 11.3V4.7zM2.5 4.7 8 8l5.5-3.3M8 8v6.5",
   table: "M2 3h12v10H2zM2 6.5h12M6.5 6.5V13",
+  view: "M8 2.2 14 5.5 8 8.8 2 5.5zM2 8.2l6 3.3 6-3.3M2 10.9l6 3.3 6-3.3",
   catalog: "M3 4c0-2.7 10-2.7 10 0S3 6.7 3 4v8c0 2.7 10 2.7 10 0V4M3 8c0 2.7 10 2.7 10 0",
   namespace: "M2 3.5h4l1.5 2H14v7H2z",
   chevron: "m6 4 4 4-4 4",
@@ -41,6 +42,9 @@ const PATHS = {
 };
 
 /** @typedef {keyof typeof PATHS} IconName */
+
+/** @param {IconName} name */
+export const iconPath = (name) => PATHS[name];
 
 /** @param {IconName} name */
 export function icon(name) {

@@ -26,6 +26,7 @@ export function live({ signal, load, render, every = () => null }) {
   let timer = 0;
 
   function redraw() {
+    if (data === undefined && problem === undefined) return;
     const retry = button("Try again", { action: refresh, small: true });
     morph(element, [
       problem !== undefined && h("div", { "data-key": "problem" }, failure(problem, "This could not be loaded", retry)),
@@ -53,5 +54,5 @@ export function live({ signal, load, render, every = () => null }) {
 
   signal.addEventListener("abort", () => clearTimeout(timer));
   void refresh();
-  return { element, refresh };
+  return { element, refresh, redraw };
 }

@@ -8,6 +8,7 @@ import { toast } from "../ui/feedback.js";
 import { field, select } from "../ui/fields.js";
 import { dropDraft } from "./form/drafts.js";
 import { askRunOptions } from "./run-options.js";
+import { refreshesView } from "./views.js";
 
 /** @type {(name: string, options: Parameters<typeof workloads.start>[1]) => Promise<void>} */
 export async function startAndShow(name, options) {
@@ -42,25 +43,27 @@ export function workloadButtons({ name, paused, spec }, refresh) {
   ];
 }
 
-/** @type {(name: string, spec: Spec) => void} */
-function confirmFullRefresh(name, spec) {
-  let chosen = "";
+/** @type {(name: string, spec: Spec, chosen?: string) => void} */
+export function confirmFullRefresh(name, spec, chosen = "") {
+  const canLoseRows = !spec.task.every(refreshesView);
   /** @type {[string, string][]} */
   const tasks = spec.task.map((task) => [task.name, `${task.name}, and the tasks that follow from it`]);
   const chooser = select([["", "All tasks"], ...tasks], chosen, (task) => (chosen = task));
   openDialog({
     title: "Rebuild the targets?",
     body: [
-      h(
-        "p",
-        {},
-        "Each task that tracks a source reads all of it again, and replaces its target's rows. ",
-        h("strong", {}, "Rows and history that the source no longer has are lost."),
-      ),
+      spec.task.some(refreshesView) && h("p", {}, "Each materialized view computes all its rows again from its query."),
+      canLoseRows &&
+        h(
+          "p",
+          {},
+          "Each task that tracks a source reads all of it again, and replaces its target's rows. ",
+          h("strong", {}, "Rows and history that the source no longer has are lost."),
+        ),
       tasks.length > 1 && field("Tasks to refresh", chooser),
     ],
     confirm: "Start full refresh",
-    danger: true,
+    danger: canLoseRows,
     submit: () => startAndShow(name, { full_refresh: true, task: chosen || undefined }),
   });
 }

@@ -1,5 +1,5 @@
 /**
- * @import { Page, Revision, Run, Workload } from "../api/types.js"
+ * @import { Page, Revision, Run, TaskStanding, Workload } from "../api/types.js"
  * @import { Child } from "../ui/dom.js"
  */
 import { runs, workloads } from "../api/routes.js";
@@ -36,13 +36,23 @@ export function workloadPage(signal, name) {
   let lastFinished;
   /** @type {Revision[]} */
   let revisions = [];
+  /** @type {TaskStanding[]} */
+  let standings = [];
 
   const standing = live({
     signal,
-    load: () => workloads.status(name),
-    render: ({ tasks }, refresh) => positions(name, tasks, refresh),
+    load: loadStandings,
+    render: ({ workload, tasks }, refresh) => positions(workload, tasks, refresh),
     every: () => POSITIONS_POLL_MS,
   });
+
+  async function loadStandings() {
+    const [workload, { tasks }] = await Promise.all([workloads.get(name), workloads.status(name)]);
+    // The graph takes its tables from them.
+    standings = tasks;
+    view.redraw();
+    return { workload, tasks };
+  }
 
   /** @returns {Promise<Data>} */
   async function load() {
@@ -74,7 +84,7 @@ export function workloadPage(signal, name) {
       buttons: workloadButtons(workload, refresh),
     }),
     settings(workload),
-    card("Tasks", [taskGraph(workload.spec.task, newest), island(standing.element)]),
+    card("Tasks", [taskGraph(workload.spec.task, standings, newest), island(standing.element)]),
     card(
       "Runs",
       history.items.length > 0

@@ -1,7 +1,7 @@
 /** @import { Revision, Workload } from "../api/types.js" */
 import { writeJson } from "../api/json.js";
 import { workloads } from "../api/routes.js";
-import { jsonBlock } from "../editor/colours.js";
+import { codeBlock } from "../editor/colours.js";
 import { badge } from "../ui/badges.js";
 import { actions, button } from "../ui/buttons.js";
 import { openDialog, openNote } from "../ui/dialog.js";
@@ -40,7 +40,7 @@ export function revisionList(workload, newestFirst, refresh) {
 
 /** @param {Pick<Revision, "revision" | "spec">} revision */
 export function showDefinition({ revision, spec }) {
-  openNote(`Revision ${revision}`, jsonBlock(writeJson(spec, "  ")), true);
+  openNote(`Revision ${revision}`, codeBlock(writeJson(spec, "  "), "json"), true);
 }
 
 /** @type {(workload: Workload, revision: Revision, refresh: () => Promise<void>) => void} */
@@ -50,7 +50,7 @@ function askRestore(workload, { revision, spec }, refresh) {
     wide: true,
     body: [
       h("p", {}, "This definition is validated and saved as a new revision. Rows and progress stay as they are."),
-      jsonBlock(writeJson(spec, "  ")),
+      codeBlock(writeJson(spec, "  "), "json"),
     ],
     confirm: "Restore revision",
     explain: (error) => failure(reworded(error), "Nothing was changed"),

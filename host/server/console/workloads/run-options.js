@@ -1,16 +1,18 @@
 // The dialog for a run that is bounded, tried on earlier commits, or a replay.
 
 /**
- * @import { RunRequest, Spec } from "../api/types.js"
+ * @import { RunRequest, Spec, TaskSpec } from "../api/types.js"
  * @import { Choice } from "../ui/fields.js"
  */
 import { openDialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { failure } from "../ui/feedback.js";
 import { checkbox, choicesOf, field, fieldRow, segmented, select, textInput } from "../ui/fields.js";
+import { refreshesView } from "./views.js";
 import { reworded } from "./wording.js";
 
 const MEBIBYTE = 1024 * 1024;
+const UNBOUNDED = "A materialized view always reads all that is new.";
 
 /** @type {Choice[]} */
 const KINDS = [
@@ -34,26 +36,42 @@ export function countInput(value, change, placeholder) {
 export function askRunOptions(spec, start) {
   /** @type {RunRequest} */
   const common = {};
-  const parts = { new: boundsPart(), last: lastPart(), replay: replayPart() };
+  // A materialized view reads all that is new, and no other interval.
+  const others = spec.task.filter((task) => !refreshesView(task));
+  const hasViews = others.length < spec.task.length;
+  const parts = { new: others.length > 0 ? boundsPart(hasViews) : viewsPart(), last: lastPart(), replay: replayPart() };
   let part = parts.new;
   const details = h("div", { class: "stack" }, part.fields);
+  const taskSlot = h("div", { class: "stack" });
 
   /** @param {string} kind */
   function choose(kind) {
     part = parts[/** @type {keyof typeof parts} */ (kind)];
     fill(details, part.fields);
+    offer(kind === "new" ? spec.task : others);
   }
 
-  const names = choicesOf(spec.task.map(({ name }) => name));
-  const tasks = select([["", "All tasks"], ...names], "", (name) => (common.task = name || undefined));
+  /** @param {TaskSpec[]} tasks */
+  function offer(tasks) {
+    const names = tasks.map(({ name }) => name);
+    if (!names.includes(common.task ?? "")) common.task = undefined;
+    const chooser = select(
+      [["", "All tasks"], ...choicesOf(names)],
+      common.task ?? "",
+      (name) => (common.task = name || undefined),
+    );
+    fill(taskSlot, field("Task", chooser));
+  }
+
+  offer(spec.task);
   const hasComponent = spec.task.some(({ component }) => component !== undefined);
   openDialog({
     title: "Start with options",
     wide: true,
     body: [
-      segmented("Reads", KINDS, "new", choose),
+      others.length > 0 && segmented("Reads", KINDS, "new", choose),
       details,
-      names.length > 1 && field("Task", tasks),
+      spec.task.length > 1 && taskSlot,
       hasComponent && checkbox("Save the batch on which a component fails", false, (on) => (common.save_batch = on)),
     ],
     confirm: "Start run",
@@ -65,14 +83,21 @@ export function askRunOptions(spec, start) {
 /** @param {RunRequest} request */
 const dryBox = (request) => checkbox("Dry run: commit nothing", false, (on) => (request.dry_run = on));
 
-function boundsPart() {
+function viewsPart() {
+  /** @type {RunRequest} */
+  const request = {};
+  return { request, fields: [h("p", { class: "hint" }, UNBOUNDED), dryBox(request)] };
+}
+
+/** @param {boolean} hasViews */
+function boundsPart(hasViews) {
   /** @type {RunRequest} */
   const request = {};
   const deadline = textInput("", (text) => (request.deadline = text.trim() || undefined), {
     placeholder: "Such as 5m",
   });
   const fields = [
-    h("p", { class: "hint" }, "What a bound leaves out waits for the next run."),
+    h("p", { class: "hint" }, "What a bound leaves out waits for the next run.", hasViews && ` ${UNBOUNDED}`),
     fieldRow(
       field(
         "Most commits",

@@ -37,8 +37,9 @@ function schedule(spec) {
   /** @param {string} mode */
   function show(mode) {
     const manual = "It runs when you start it: here, from the command line or by the API.";
-    const hint =
-      mode === "manual" ? manual : "It runs soon after each change of a source that one of its tasks tracks.";
+    const onChange =
+      "It runs soon after each change of a source that a task tracks, or that its materialized view reads.";
+    const hint = mode === "manual" ? manual : onChange;
     fill(details, mode === "cron" ? cronFields(spec) : h("p", { class: "hint" }, hint));
   }
 

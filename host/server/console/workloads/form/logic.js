@@ -52,7 +52,10 @@ function sqlField(task) {
   const placeholder = "MERGE INTO target t USING source s ON t.id = s.id …";
   const statement = bind.sql(task, "sql", { label: "Statement", placeholder, required: true });
   statement.classList.add("tall");
-  return editorField(statement, "A MERGE, an INSERT or an AUTO CDC. In it, the tracked source holds only what is new.");
+  const hint =
+    "A MERGE, an INSERT or an AUTO CDC, in which the tracked source holds only what is new. " +
+    "Or CREATE OR REFRESH MATERIALIZED VIEW.";
+  return editorField(statement, hint);
 }
 
 export async function uploadedReferences() {

@@ -7,10 +7,14 @@ import { checkbox, choicesOf, field, fieldRow, suggestingField, textInput } from
 import { card, padded } from "../../ui/layout.js";
 import { currentPlace } from "../../workbench/place.js";
 import { listOf } from "../describe.js";
+import { refreshesView } from "../views.js";
 import * as bind from "./bind.js";
 import { logicFields } from "./logic.js";
 import { badRowFields, targetFields } from "./target.js";
 import { trackFields } from "./track.js";
+
+const ABOUT_VIEWS =
+  "This task refreshes a materialized view. The view follows every table that its query reads, and keeps its own progress.";
 
 /**
  * A task that uses the Workbench's catalog and namespace.
@@ -113,13 +117,7 @@ export function taskCards(spec, catalogNames, savedNames) {
       field("Former name", formerName, "Its progress is kept under it."),
     );
     const caseSensitive = bind.flag(task, "case_sensitive", "Case-sensitive names");
-    const content = [
-      padded(naming, caseSensitive, slot),
-      padded(trackFields(task, catalogNames)),
-      padded(logicFields(task)),
-      padded(targetFields(task)),
-      padded(badRowFields(task)),
-    ];
+    const content = [padded(naming, caseSensitive, slot), workFields(task, catalogNames)];
     const removal = button("Remove task", { icon: "trash", small: true, tone: "quiet", action: () => remove(task) });
     const section = card(`Task ${index + 1}`, content, spec.task.length > 1 && removal);
     section.dataset.task = task.name;
@@ -154,4 +152,31 @@ export function taskCards(spec, catalogNames, savedNames) {
   const addButton = button("Add task", { icon: "plus", action: add });
   show();
   return element;
+}
+
+/**
+ * A materialized view has no use for most fields. Those that hold something stay, so that they can be emptied.
+ * @type {(task: TaskSpec, catalogNames: string[]) => HTMLElement[]}
+ */
+function workFields(task, catalogNames) {
+  const about = padded(h("p", { class: "hint" }, ABOUT_VIEWS));
+  const track = padded(trackFields(task, catalogNames));
+  const logic = padded(logicFields(task));
+  const target = padded(targetFields(task));
+  const badRows = padded(badRowFields(task));
+
+  function showWhatApplies() {
+    const isView = refreshesView(task);
+    /** @param {string[]} keys */
+    const isIdle = (...keys) => isView && keys.every((key) => task[key] === undefined);
+    about.hidden = !isView;
+    track.hidden = isIdle("track");
+    target.hidden = isIdle("create", "new_columns", "keep_events");
+    badRows.hidden = isIdle("expect", "on_error", "rejects", "max_rejects");
+  }
+
+  logic.addEventListener("input", showWhatApplies);
+  logic.addEventListener("change", showWhatApplies);
+  showWhatApplies();
+  return [about, track, logic, target, badRows];
 }
