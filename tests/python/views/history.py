@@ -15,11 +15,10 @@ from support.lake import Lake
 from support.upkeep import ANY_AGE, EVERY_FILE, procedure
 
 from .expressions import of_kind
-from .queries import OUTER_JOINS, Queries, Relation
+from .queries import OUTER_JOINS, KeyedQueries, Queries, Relation
 from .second_opinion import SecondOpinion, plain, rounded
 from .sources import DEFINITIONS, TABLES, Writes, storage
 
-MOST_ROWS = 300
 STRATEGY = re.compile(r"the strategy was `(\w+)`")
 VIEW_NAME = re.compile(r"\bv\d+\b")
 END = "SELECT 1 AS end_of_result"
@@ -44,6 +43,10 @@ class View:
 
 
 class History:
+    grammar = Queries
+    depths = (1, 2, 2, 2, 3)
+    most_rows = 300
+
     def __init__(self, lake: Lake, second_opinion: SecondOpinion, seed: int):
         self.lake = lake
         self.second_opinion = second_opinion
@@ -123,7 +126,7 @@ class History:
     def add_view(self, make_query) -> str:
         """Passes over queries with no rows, which show little, and with many, which take long."""
         query = make_query()
-        while len(query.sql) > 2500 or not 0 < self.second_opinion.count(query.sql) <= MOST_ROWS:
+        while len(query.sql) > 2500 or not 0 < self.second_opinion.count(query.sql) <= self.most_rows:
             query = make_query()
         view = View(f"v{len(self.views)}", query, is_strict=self.chance.random() < 0.85)
         self.views.append(view)
@@ -136,15 +139,15 @@ class History:
 
     def create_views(self, number: int) -> None:
         """The first three are a diamond over `t0`, and the last may read any of the others."""
-        sides = Queries(self.chance, TABLES[:1])
+        sides = self.grammar(self.chance, TABLES[:1])
         statements = [self.add_view(lambda: sides.groups(0)), self.add_view(lambda: sides.projection(0))]
         tops = [view.table for view in self.views]
         statements.append(self.add_view(lambda: sides.joined(list(map(sides.aliased, tops)), ("JOIN", *OUTER_JOINS))))
-        queries = Queries(self.chance, TABLES)
+        queries = self.grammar(self.chance, TABLES)
         while len(self.views) < number - 1:
-            statements.append(self.add_view(lambda: queries.query(self.chance.choice((1, 2, 2, 2, 3)))))
-        stacked = Queries(self.chance, [view.table for view in self.views] + TABLES[:1])
-        statements.append(self.add_view(lambda: stacked.query(self.chance.choice((1, 2)))))
+            statements.append(self.add_view(lambda: queries.query(self.chance.choice(self.depths))))
+        stacked = self.grammar(self.chance, [view.table for view in self.views] + TABLES[:1])
+        statements.append(self.add_view(lambda: stacked.query(self.chance.choice(self.depths[:2]))))
         self.run(statements, checked=self.views)
 
     def some_writes(self) -> list[str]:
@@ -245,6 +248,20 @@ class History:
                 _, errors = process.communicate(timeout=600)
                 assert process.returncode == 0, f"Seed {self.seed}: {errors}"
         self.run([], checked=self.views)
+
+
+class LargeHistory(History):
+    grammar = KeyedQueries
+    depths = (1, 1, 2)
+    most_rows = 6000
+
+    def create_views(self, number: int) -> None:
+        self.run([self.writes.bulk_insert(table.sql, 2500) for table in TABLES])
+        super().create_views(number)
+
+    def some_writes(self) -> list[str]:
+        bulk = [self.writes.bulk_write(table.sql) for table in self.writes.some(TABLES, 0, 2)]
+        return bulk + [self.writes.insert("t0")] * (self.chance.random() < 0.3) + self.writes.shift_levels()
 
 
 def bag(rows: list[dict]) -> Counter:

@@ -236,3 +236,17 @@ class Queries(Expressions):
                 select([key, Value("(12 DIV low.level)", "bigint")], "low"),
             ]
         )
+
+
+class KeyedQueries(Queries):
+    """For large tables: rows are matched by equal columns, so that no join is a product."""
+
+    def pair(self, left: list[Value], right: list[Value]) -> tuple[str, str]:
+        return self.column(left, *INTEGERS).sql, self.column(right, *INTEGERS).sql
+
+    def match(self, left: list[Value], right: list[Value]) -> str:
+        further = f" AND {super().match(left, right)}" * (self.chance.random() < 0.3)
+        return self.comparison(left, right, "=", "=", "<=>") + further
+
+    def inner_join(self, depth: int) -> Relation:
+        return self.joined(self.sources(depth, self.chance.choice((2, 3))), ("JOIN",))

@@ -91,6 +91,28 @@ class Writes(Expressions):
         }
         return self.chance.choices(list(weights), list(weights.values()))[0]
 
+    def bulk_insert(self, table: str, rows: int) -> str:
+        """Of rows with many values, so that a refresh has pages to skip and more keys than it samples."""
+        first = self.chance.randrange(10, 2000)
+        return (
+            f"INSERT INTO {table} SELECT id, id * 7 % 3001, id DIV 2, id / 4, id / 4, 'k' || id % 2500, "
+            "date_add(DATE '2000-01-01', CAST(id AS INT)), array(CAST(id AS INT)), named_struct('x', id, 'y', 'a') "
+            f"FROM range({first}, {first + rows})"
+        )
+
+    def bulk_write(self, table: str) -> str:
+        first = self.chance.randrange(10, 3000)
+        rows = self.chance.choice((f"i BETWEEN {first} AND {first + 40}", "j % 97 = 11", "i > 9 AND i % 2 = 0"))
+        change = self.chance.choice(("j = j + 1", "b = b + 3, s = 'k' || j", "i = i + 1, m = m + 1", "f = f + 1"))
+        return self.chance.choice(
+            [
+                f"UPDATE {table} SET {change} WHERE {rows}",
+                f"UPDATE {table} SET {change} WHERE {rows}",
+                f"DELETE FROM {table} WHERE {rows}",
+                self.bulk_insert(table, self.chance.choice((30, 1200))),
+            ]
+        )
+
     def shift_levels(self) -> list[str]:
         """Afterwards a new level of one table equals an old level of the other."""
         change = f"SET level = level {self.chance.choice('+-')} 1 WHERE k >= {self.chance.randint(1, 3)}"

@@ -3,7 +3,7 @@
 import pytest
 from support.seeds import seeds
 
-from .history import History
+from .history import History, LargeHistory
 from .second_opinion import SecondOpinion
 
 VIEWS = 12
@@ -26,5 +26,15 @@ def test_a_view_equals_its_query(lake, oracle, seed):
     steps += [UPSETS[(2 * seed + n) % len(UPSETS)] for n in range(2)]
     history.chance.shuffle(steps)
     for step in [*steps, History.write]:
+        step(history)
+    assert history.strategies["incremental"] > VIEWS
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(1))
+def test_a_view_of_many_keys_equals_its_query(lake, oracle, seed):
+    history = LargeHistory(lake, SecondOpinion(oracle), seed)
+    history.create_views(VIEWS)
+    for step in (History.write, History.maintain, History.write, History.append, History.write):
         step(history)
     assert history.strategies["incremental"] > VIEWS
