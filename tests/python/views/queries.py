@@ -47,6 +47,9 @@ class Queries(Expressions):
             self.shared: 1,
             self.exploded: 1,
             self.division: 2,
+            self.lateral: 1,
+            self.ordered: 1,
+            self.with_constants: 1,
         }
         return self.chance.choices(list(weights), list(weights.values()))[0](depth - 1)
 
@@ -215,6 +218,27 @@ class Queries(Expressions):
         built = f"array({self.column(source.columns, 'int').sql}, 1)"
         array = self.chance.choice([built, *(column.sql for column in of_kind(source.columns, "array") * 3)])
         return select([*self.some(source.columns, 1, 3), Value(f"explode({array})", "int")], self.filtered(source))
+
+    def lateral(self, depth: int) -> Relation:
+        outer, inner = self.sources(depth, 2)
+        rows = f"{inner.sql} WHERE {self.match(outer.columns, inner.columns)}"
+        key = self.column(inner.columns, *SCALARS)
+        call = self.additive_call(inner.columns)
+        bodies = [select([call], rows), select([key, call], f"{rows} GROUP BY 1"), select([key], rows, distinct=True)]
+        body = self.aliased(self.chance.choice(bodies))
+        join = self.chance.choice(("JOIN", "LEFT JOIN"))
+        return select(self.shown(outer.columns) + body.columns, f"{outer.sql} {join} LATERAL {body.sql} ON true")
+
+    def ordered(self, depth: int) -> Relation:
+        source = self.source(depth)
+        query = select([self.scalar(source.columns), *self.shown(source.columns)], source.sql)
+        return Relation(f"{query.sql} ORDER BY {self.order(query.columns[:1])}", query.columns)
+
+    def with_constants(self, depth: int) -> Relation:
+        """One side of its join never changes."""
+        constants = Relation("SELECT * FROM (VALUES (1), (1), (2), (NULL), (7)) AS n(c0)", [Value("c0", "int")])
+        sources = self.some([self.source(depth), self.aliased(constants)], 2, 2)
+        return self.joined(sources, (*OUTER_JOINS, *HALF_JOINS, "JOIN"))
 
     def division(self, depth: int) -> Relation:
         """Its divisor is zero only in rows that are filtered out, or that no refresh sees together."""

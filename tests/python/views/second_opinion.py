@@ -5,7 +5,7 @@ from collections import Counter
 from datetime import date
 from decimal import Decimal
 
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, InternalException, NotImplementedException
 
 from .sources import DEFINITIONS
 
@@ -70,7 +70,11 @@ class SecondOpinion:
         self.connection.execute(f"CREATE VIEW {view} AS {translated(query)}")
 
     def count(self, query: str) -> int:
-        return self.connection.execute(f"SELECT count(*) FROM ({translated(query)})").fetchone()[0]
+        """0 for the rare query that DuckDB cannot plan, so that another is drawn."""
+        try:
+            return self.connection.execute(f"SELECT count(*) FROM ({translated(query)})").fetchone()[0]
+        except (InternalException, NotImplementedException):
+            return 0
 
     def rows(self, view: str) -> Counter:
         return Counter(map(plain, self.connection.execute(f"FROM {view}").fetchall()))
