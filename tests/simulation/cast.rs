@@ -6,11 +6,13 @@ use rand::Rng;
 use rand::rngs::StdRng;
 use serac_core::names::Case;
 use serac_core::report::WriteState;
-use serac_core::{ErrorKind, TableName};
+use serac_core::{ErrorKind, SnapshotId, TableName};
 use serac_lake::Table;
+use serac_lake::commit::Publication;
 use serac_sql::{Engine, Session};
 use serac_task::RunOptions;
 
+use super::views::View;
 use super::world::{Author, Protocol};
 use crate::support::{execute, workload};
 
@@ -26,7 +28,7 @@ pub enum Step {
     Feed(i32),
     /// Another writer adds to this key of the target.
     Upsert(i32),
-    Compact,
+    Compact(&'static str),
     FoldManifests,
     Expire(&'static str, usize),
     /// Moves the target back by so many commits.
@@ -34,6 +36,8 @@ pub enum Step {
     /// The rest are as another engine does them: with no thought for progress.
     ForeignExpire(&'static str, usize),
     ForeignRollBack(&'static str, usize),
+    /// Removes all the table's rows.
+    ForeignDelete(&'static str),
     /// Moves the target to its newest snapshot, which may have been rolled back.
     RollForward,
     /// Gives the source a new history of one row with this key, as Spark's `REPLACE TABLE` does.
@@ -45,6 +49,8 @@ pub enum Logic {
     Merge,
     /// Two runs of this never meet in a row, so only their progress keeps them apart.
     Append,
+    /// Both tables are then sources.
+    View(View),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -115,7 +121,7 @@ fn chore(random: &mut StdRng) -> Step {
     let count = random.random_range(1..=2);
     let table = if random.random_ratio(1, 3) { "s" } else { "t" };
     match random.random_range(0..12) {
-        0 | 1 => Step::Compact,
+        0 | 1 => Step::Compact("t"),
         2 => Step::FoldManifests,
         3 | 4 => Step::Expire(table, count),
         5 => Step::RollBack(count),
@@ -133,7 +139,7 @@ fn plot(random: &mut StdRng) -> Vec<Step> {
         0 => vec![Step::ForeignRollBack("t", count), Step::Upsert(1), Step::Upsert(2), Step::ForeignExpire("t", 1)],
         1 => vec![Step::ForeignRollBack("s", 1), Step::Feed(1), Step::ForeignExpire("s", 1)],
         2 => vec![Step::Replace(2), Step::ForeignExpire("s", 1)],
-        _ => vec![Step::RollBack(count), Step::RollForward, Step::Compact, Step::ForeignExpire("t", 1)],
+        _ => vec![Step::RollBack(count), Step::RollForward, Step::Compact("t"), Step::ForeignExpire("t", 1)],
     }
 }
 
@@ -143,6 +149,7 @@ impl Logic {
             Self::Merge => format!("MERGE INTO t USING (SELECT id, sum(n) AS n FROM s GROUP BY id) s {ADD}"),
             // Out of the way of the other writer, which would add to each row of a key.
             Self::Append => "INSERT INTO t SELECT -id, n FROM s".into(),
+            Self::View(view) => view.statement(),
         }
     }
 
@@ -151,6 +158,7 @@ impl Logic {
         match self {
             Self::Merge => "SELECT * FROM t",
             Self::Append => "SELECT abs(id), sum(n) FROM t GROUP BY abs(id)",
+            Self::View(_) => "SELECT * FROM v",
         }
     }
 }
@@ -163,7 +171,8 @@ impl Step {
     pub async fn perform(self, engine: &Engine, task: Task, author: Author) -> Claim {
         if self == Self::Run {
             let start = if task.starts_now { "track.start = 'now'" } else { "" };
-            let task = workload(&format!("track.table = 's'\n{start}\nsql = '{}'", task.logic.statement()));
+            let track = if matches!(task.logic, Logic::View(_)) { "" } else { "track.table = 's'" };
+            let task = workload(&format!("{track}\n{start}\nsql = '{}'", task.logic.statement()));
             let report = task.run(engine, &RunOptions::default(), &mut ()).await.tasks.remove(0);
             return Claim {
                 write_state: report.write_state,
@@ -183,7 +192,9 @@ impl Step {
         let script = match self {
             Self::Feed(key) => format!("INSERT INTO s VALUES ({key}, {amount})"),
             Self::Upsert(key) => format!("MERGE INTO t USING (SELECT {key} AS id, {amount}L AS n) s {ADD}"),
-            Self::Compact => "CALL system.rewrite_data_files('t', options => map('rewrite-all', 'true'))".into(),
+            Self::Compact(table) => {
+                format!("CALL system.rewrite_data_files('{table}', options => map('rewrite-all', 'true'))")
+            }
             Self::FoldManifests => "CALL system.rewrite_manifests('t')".into(),
             Self::Expire(table, count) => {
                 format!("CALL system.expire_snapshots('{table}', TIMESTAMP '2999-01-01', {count})")
@@ -207,6 +218,13 @@ impl Step {
                 let all = table.metadata().snapshots().map(|snapshot| snapshot.snapshot_id());
                 let expired: Vec<_> = all.filter(|id| !kept.contains(id)).collect();
                 return table.changed(|table| table.remove_snapshots(&expired))?.commit().await.map(drop);
+            }
+            Self::ForeignDelete(table) => {
+                let table = load(engine, table).await?;
+                let Some(head) = table.metadata().current_snapshot() else { return Ok(()) };
+                let mut publication = Publication::new(&table);
+                publication.removed = table.live_entries(head).await?;
+                return table.publish("main", SnapshotId::random(), &publication).await.map(drop);
             }
             Self::Replace(key) => {
                 _ = load(engine, "s").await?.changed(|table| table.remove_reference("main"))?.commit().await?;

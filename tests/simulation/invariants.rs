@@ -7,11 +7,11 @@ use serac_core::ErrorKind;
 use serac_core::report::WriteState;
 use serac_lake::spec::Operation;
 
-use super::cast::{Cast, Claim, Step, amount, sql};
+use super::cast::{Cast, Claim, Logic, Step, amount, sql};
 use super::gate::Gate;
 use super::world::{Author, Event, State, World, marker_in};
 
-const LAST_RUN: Author = (usize::MAX, 0);
+pub const LAST_RUN: Author = (usize::MAX, 0);
 
 #[derive(Clone, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum Verdict {
@@ -22,6 +22,9 @@ pub enum Verdict {
 }
 
 pub async fn judge(world: &Arc<World>, cast: &Cast, claims: &BTreeMap<Author, Claim>) -> Verdict {
+    if let Logic::View(view) = cast.task.logic {
+        return super::views::judge(world, cast, view, claims).await;
+    }
     let engine = world.engine(Gate::default(), Arc::new(Mutex::new(LAST_RUN))).await;
     let last = Step::Run.perform(&engine, cast.task, LAST_RUN).await;
     for table in ["s", "t"] {
@@ -80,7 +83,7 @@ fn expected_rows(state: &State, cast: &Cast, read: Option<i64>) -> Vec<(i32, i64
     sums.into_iter().collect()
 }
 
-fn false_claim(state: &State, cast: &Cast, author: Author, claim: &Claim) -> Option<String> {
+pub fn false_claim(state: &State, cast: &Cast, author: Author, claim: &Claim) -> Option<String> {
     let step = cast.actors[author.0][author.1];
     let own = state
         .snapshots

@@ -9,9 +9,11 @@ mod gate;
 mod invariants;
 mod schedule;
 mod store;
+mod views;
 mod world;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Mutex;
 
 use serac_lake::Rule;
@@ -66,12 +68,20 @@ fn first_failure(schedules: impl Iterator<Item = Schedule> + Send, without: Opti
     failure.into_inner().unwrap()
 }
 
+fn seeds(usual_count: u64) -> Range<u64> {
+    let first = setting("SERAC_FIRST_SEED").unwrap_or(0);
+    let count = setting("SERAC_SCHEDULES").unwrap_or(usual_count);
+    setting("SERAC_SCHEDULE").map_or(first..first + count, |seed| seed..seed + 1)
+}
+
 #[test]
 fn random_faults_lose_and_double_nothing() {
-    let first = setting("SERAC_FIRST_SEED").unwrap_or(0);
-    let count = setting("SERAC_SCHEDULES").unwrap_or(150);
-    let seeds = setting("SERAC_SCHEDULE").map_or(first..first + count, |seed| seed..seed + 1);
-    play_all(seeds.map(Schedule::random));
+    play_all(seeds(150).map(Schedule::random));
+}
+
+#[test]
+fn each_refresh_of_a_view_equals_its_query_under_random_faults() {
+    play_all(seeds(80).map(Schedule::random_with_view));
 }
 
 #[test]
@@ -90,7 +100,7 @@ fn a_fault_at_each_call_in_turn_loses_and_doubles_nothing() {
         vec![Step::Run],
         vec![Step::Run],
         vec![Step::Upsert(2)],
-        vec![Step::Compact, Step::RollBack(1), Step::Expire("t", 1)],
+        vec![Step::Compact("t"), Step::RollBack(1), Step::Expire("t", 1)],
     ];
     let stride = if setting("SERAC_SCHEDULES").is_some() { 1 } else { 37 };
     for (protocol, version) in [(Protocol::Swap, 2), (Protocol::Requirements, 3)] {

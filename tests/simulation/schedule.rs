@@ -59,6 +59,10 @@ impl Schedule {
         Self { seed, cast: Cast::random(&mut StdRng::seed_from_u64(!seed)), faults: Faults::Random }
     }
 
+    pub fn random_with_view(seed: u64) -> Self {
+        Self { seed, cast: Cast::random_with_view(&mut StdRng::seed_from_u64(!seed)), faults: Faults::Random }
+    }
+
     /// On one thread, so that nothing but the seed decides the order.
     pub fn play(&self) -> (Trace, Verdict) {
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, UNIX_EPOCH};
 
+use futures::FutureExt;
 use iceberg::TableUpdate;
 use iceberg::spec::TableMetadata;
 use object_store::ObjectStoreExt;
@@ -16,7 +17,7 @@ use serac_lake::{Config, Lake, Metadata, Stored, Table, TableChange, Update};
 use serac_sql::{Engine, EngineOptions};
 use serde_json::{from_value, json};
 
-use super::cast::{Cast, Step};
+use super::cast::{Cast, Logic, Step};
 use super::catalog::GatedCatalog;
 use super::gate::Gate;
 
@@ -50,6 +51,7 @@ pub struct State {
     /// The source's snapshot in the task's first marker that ever landed.
     pub first_read: Option<Option<i64>>,
     commits: usize,
+    has_view: bool,
 }
 
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
@@ -99,7 +101,8 @@ impl State {
             self.events.insert((Event::Moved, name.clone()));
         }
         let mut properties = change.base.iter().flat_map(|base| base.metadata.properties().keys());
-        let is_unwarned = is_foreign || (name == "s" && !properties.any(|key| key.starts_with("serac.reader.")));
+        let is_source = name == "s" || (name == "t" && self.has_view);
+        let is_unwarned = is_foreign || (is_source && !properties.any(|key| key.starts_with("serac.reader.")));
         if is_unwarned && change.updates.iter().any(|update| matches!(update, Update::RemoveSnapshots { .. })) {
             self.events.insert((Event::ExpiredUnwarned, name.clone()));
         }
@@ -129,7 +132,8 @@ fn await_next_millisecond() {
 
 impl World {
     pub fn new(cast: &Cast) -> Arc<Self> {
-        Arc::new(Self { objects: Arc::default(), cast: cast.clone(), state: Mutex::default() })
+        let state = State { has_view: matches!(cast.task.logic, Logic::View(_)), ..State::default() };
+        Arc::new(Self { objects: Arc::default(), cast: cast.clone(), state: state.into() })
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -168,6 +172,9 @@ impl World {
                 table.metadata().current_snapshot().into_iter().cloned().collect()
             })
             .await;
+            if change.name.name == "v" {
+                super::views::check_head(self, &self.cast).boxed().await;
+            }
         }
         true
     }

@@ -20,12 +20,7 @@ impl Task {
     /// `None` while nothing shows which columns it would have.
     pub(crate) async fn draft(&self, scope: &Scope, name: &[String], is_dry: bool) -> Result<Option<Table>> {
         let Some(definition) = Box::pin(self.definition(scope)).await? else { return Ok(None) };
-        let full = scope.table_name(name)?;
-        let lacks_namespace =
-            scope.lake.namespace_of(&full, scope.case).await.is_err_and(|it| it.kind == ErrorKind::NotFound);
-        if lacks_namespace && (!is_dry || scope.lake.is_rehearsal()) {
-            scope.create_namespace(&[full.catalog, full.namespace], true, Vec::new()).await?;
-        }
+        provide_namespace(scope, name, is_dry).await?;
         planner::draft(scope, name, definition, false).await.map(Some)
     }
 
@@ -105,4 +100,14 @@ fn period_fields(scope: &Scope, logic: &ComponentLogic, source: &[Field]) -> Res
     ];
     let own = own.map(|(key, default, data_type)| data_type.field(logic.config[key].as_str().unwrap_or(default)));
     Ok(own.into_iter().filter(|field| named(field.name()).is_none()).collect())
+}
+
+/// Creates the namespace of a table that a task is about to create, if it is missing.
+pub(crate) async fn provide_namespace(scope: &Scope, table: &[String], is_dry: bool) -> Result<()> {
+    let name = scope.table_name(table)?;
+    let is_missing = scope.lake.namespace_of(&name, scope.case).await.is_err_and(|it| it.kind == ErrorKind::NotFound);
+    if is_missing && (!is_dry || scope.lake.is_rehearsal()) {
+        scope.create_namespace(&[name.catalog, name.namespace], true, Vec::new()).await?;
+    }
+    Ok(())
 }

@@ -24,6 +24,4 @@ mod workload;
 
 pub use bounds::Deadline;
 pub use task::{Logic, Replay, RunOptions, Task};
-pub use workload::{
-    Location, NamedTables, Observer, Supplies, Workload, WorkloadTask, WrittenWorkload, component, limit_use,
-};
+pub use workload::{Location, Observer, Supplies, Workload, WorkloadTask, WrittenWorkload, component, limit_use};

@@ -12,6 +12,7 @@ use serac_spark::Result;
 use serac_sql::materialized::Refresher;
 use serac_sql::{Binder, Engine, Scope, call_as_task};
 
+use crate::creation::provide_namespace;
 use crate::open::LOOKING;
 use crate::passes::Passes;
 use crate::progress::only_checkpoint;
@@ -47,6 +48,9 @@ impl Task {
             return Ok(());
         }
         if let Some(statement) = self.view_statement() {
+            if statement.create.is_some() {
+                provide_namespace(scope, &statement.name, true).await?;
+            }
             return Refresher::new(scope, &Committer::default(), &statement).validate().boxed().await;
         }
         let unknown = || {

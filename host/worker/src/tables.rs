@@ -4,15 +4,17 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serac_core::names::Case;
+use serac_core::report::{Failure, ViewSource};
+use serac_core::spec::NamedTables;
 use serac_core::{Audience, Result, SnapshotId, TableName};
-use serac_lake::SnapshotIds;
 use serac_lake::spec::MAIN_BRANCH;
 use serac_lake::types::arrow_field;
+use serac_lake::{SnapshotIds, Table};
 use serac_server::TaskStanding;
 use serac_server::protocol::{Column, Position, Snapshot, TableDetail, TableRole, Time};
-use serac_spark::type_name;
-use serac_sql::partition_terms;
-use serac_task::{NamedTables, Task, WorkloadTask};
+use serac_spark::{Settings, type_name};
+use serac_sql::{Scope, materialized, partition_terms};
+use serac_task::{Task, WorkloadTask};
 use serde_json::Value;
 
 use crate::abridge;
@@ -43,7 +45,16 @@ impl Worker {
             });
         }
         let metadata = table.metadata();
+        let (view_sources, view_error) = match self.view_sources(&table).await {
+            Ok(sources) => (sources, None),
+            Err(error) => (None, Some(Failure::new(error, Audience::Api))),
+        };
         Ok(TableDetail {
+            view_sources,
+            view_error: view_error.map(|mut failure| {
+                abridge::failure(&mut failure);
+                failure
+            }),
             name: table.name().clone(),
             format_version: metadata.format_version() as u8,
             location: metadata.location().into(),
@@ -54,6 +65,14 @@ impl Worker {
             current_snapshot: metadata.current_snapshot_id().map(SnapshotId),
             positions: self.positions(table.name(), specs).await?,
         })
+    }
+
+    async fn view_sources(&self, table: &Table) -> Result<Option<Vec<ViewSource>>> {
+        if !table.is_materialized_view() {
+            return Ok(None);
+        }
+        let scope = Scope::new(&self.engine, &Settings::default(), &Arc::default());
+        Ok(Box::pin(materialized::standing(&scope, &materialized::refresh_of(table, false))).await?.view_sources)
     }
 
     async fn positions(&self, table: &TableName, specs: &[Value]) -> Result<Vec<Position>> {

@@ -75,7 +75,9 @@ impl Worker {
         for spec in specs {
             let mut tasks = Vec::new();
             for WorkloadTask { name, task, .. } in self.idle_workload(spec)?.tasks {
-                tasks.push(TaskStanding::new(name, task.standing(&self.engine, &Arc::default()).await, Audience::Api));
+                let standing =
+                    TaskStanding::new(name, task.standing(&self.engine, &Arc::default()).await, Audience::Api);
+                tasks.push(TaskStanding { named: task.named_tables(&self.engine), ..standing });
             }
             tasks.iter_mut().flat_map(|task| &mut task.error).for_each(abridge::failure);
             all.push(Standings { tasks });

@@ -43,7 +43,7 @@ impl Arguments {
         };
         let mut tasks = Vec::new();
         let mut is_well = true;
-        for TaskStanding { name, source, view_sources, error, .. } in standings {
+        for TaskStanding { name, source, view_sources, target_table, error, .. } in standings {
             let is_late = source.zip(self.max_lag).is_some_and(|(source, max)| {
                 source.pending_snapshots > 0 && Duration::from_secs(source.lag_seconds) >= max
             });
@@ -75,7 +75,10 @@ impl Arguments {
             }
             is_well &= error.is_none() && !is_late;
             let mut task = json!({"name": name, "source": source, "error": error});
-            view_sources.into_iter().for_each(|each| task["view_sources"] = json!(each));
+            if let Some(each) = view_sources {
+                task["view_sources"] = json!(each);
+                task["target_table"] = json!(target_table);
+            }
             tasks.push(task);
         }
         if self.json {

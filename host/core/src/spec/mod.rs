@@ -22,6 +22,6 @@ pub use self::outline::{Outline, RetryPolicy, TaskOutline};
 pub use self::refresh::RefreshPolicy;
 pub use self::schedule::Schedule;
 pub use self::start::{Resume, Start, parse_resume};
-pub use self::task::{NewColumns, OnError, Reads, TaskSpec, TrackSpec, list};
+pub use self::task::{NamedTables, NewColumns, OnError, Reads, TaskSpec, TrackSpec, list};
 pub use self::variables::{GivenValues, missing_secret};
 pub use self::workload::{Overlap, Spec, toml_to_json, toml_to_text};

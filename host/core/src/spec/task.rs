@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::TaskOutline;
 use super::refresh::is_refresh;
+use crate::TableName;
 
 #[derive(Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -144,6 +145,15 @@ pub enum OnError {
     #[default]
     Fail,
     Reject,
+}
+
+/// The tables that a task's spec names. They need not exist, and their letter case is as it was written.
+#[derive(Debug, Default, Deserialize, Serialize, ToSchema)]
+pub struct NamedTables {
+    pub source: Option<TableName>,
+    pub target: Option<TableName>,
+    /// In its SQL.
+    pub read: Vec<TableName>,
 }
 
 impl TaskSpec {

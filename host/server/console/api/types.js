@@ -163,7 +163,7 @@
  * @property {TableName | null} source_table
  * @property {ViewSource[]} [view_sources] If the task refreshes a materialized view.
  * @property {TableName | null} target_table
- * @property {{source: TableName | null, target: TableName | null, read: TableName[]}} [named] These may not exist yet.
+ * @property {{source: TableName | null, target: TableName | null, read: TableName[]}} named These may not exist yet.
  * @property {Failure | null} error
  */
 

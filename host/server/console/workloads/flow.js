@@ -36,7 +36,7 @@ export class Flow {
       target_table,
       ...view_sources.map(({ table }) => table),
     ]);
-    this.#known = [...found, ...standings.map(({ named }) => named?.target ?? null)].filter((table) => table !== null);
+    this.#known = [...found, ...standings.map(({ named }) => named.target)].filter((table) => table !== null);
     /** @type {TaskNode[]} */
     const steps = tasks.map((task) => ({ kind: "task", name: task.name, task }));
     this.nodes.push(...steps);
@@ -53,10 +53,7 @@ export class Flow {
   }
 
   /** @type {(step: TaskNode, standing: TaskStanding) => void} */
-  #connect(
-    step,
-    { source, source_table, view_sources, target_table, named = { source: null, target: null, read: [] } },
-  ) {
+  #connect(step, { source, source_table, view_sources, target_table, named }) {
     const { task } = step;
     const isView = refreshesView(task);
     /** @type {(from: FlowNode, kind: FlowEdge["kind"], progress?: SourceProgress | null) => void} */

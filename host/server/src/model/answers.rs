@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serac_core::report::{Failure, SourceKind, SourceProgress, Standing, ViewSource};
+use serac_core::spec::NamedTables;
 use serac_core::{Audience, SnapshotId, TableName};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -30,10 +31,12 @@ pub struct Standings {
     pub tasks: Vec<TaskStanding>,
 }
 
-/// A task that tracks no table has only its name.
+/// A task that tracks no table has only its name, and the tables that it names.
 #[derive(Debug, Default, Deserialize, Serialize, ToSchema)]
 pub struct TaskStanding {
     pub name: String,
+    #[serde(default)]
+    pub named: NamedTables,
     pub source: Option<SourceProgress>,
     pub source_table: Option<TableName>,
     /// If the task refreshes a materialized view. `source` then sums them up.
@@ -79,7 +82,7 @@ impl TaskStanding {
                 view_sources: standing.view_sources,
                 target_table: standing.target,
                 target_snapshot: standing.published,
-                error: None,
+                ..Self::default()
             },
             other => Self { name, error: other.err().map(|error| Failure::new(error, audience)), ..Self::default() },
         }
@@ -98,6 +101,12 @@ pub struct TableDetail {
     pub properties: BTreeMap<String, String>,
     pub current_snapshot: Option<SnapshotId>,
     pub positions: Vec<Position>,
+    /// Of a materialized view.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view_sources: Option<Vec<ViewSource>>,
+    /// Why a view's sources cannot be told, or why its next refresh would be refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub view_error: Option<Failure>,
 }
 
 #[derive(Debug, Deserialize, Serialize, ToSchema)]

@@ -27,6 +27,7 @@ mod views;
 mod windows;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use chrono::{DateTime, Utc};
 
@@ -63,6 +64,7 @@ pub struct Analyzer {
     expanded: Option<Saved>,
     expansions: usize,
     is_in_stored_view: bool,
+    uses_positions: AtomicBool,
 }
 
 impl Analyzer {
@@ -87,6 +89,7 @@ impl Analyzer {
             expanded: None,
             expansions: 0,
             is_in_stored_view: false,
+            uses_positions: AtomicBool::new(false),
         }
     }
 
@@ -120,6 +123,15 @@ impl Analyzer {
     /// Whether any value so far depends on the present time.
     pub fn reads_clock(&self) -> bool {
         self.environment.clock.is_read()
+    }
+
+    /// Whether the order of a table's columns may have mattered so far, as it does to `*`.
+    pub fn uses_positions(&self) -> bool {
+        self.uses_positions.load(Ordering::Relaxed)
+    }
+
+    fn note_use_of_positions(&self) {
+        self.uses_positions.store(true, Ordering::Relaxed);
     }
 
     /// A built-in function or operator.

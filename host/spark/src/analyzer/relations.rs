@@ -76,6 +76,7 @@ impl Analyzer {
         if alias.columns.is_empty() {
             return Ok(rows);
         }
+        self.note_use_of_positions();
         rows.outputs.retain(|output| !output.is_hidden);
         if alias.columns.len() != rows.outputs.len() {
             return Err(Error::invalid(format!(

@@ -14,6 +14,7 @@ use crate::{Error, Result};
 impl Analyzer {
     /// Each value, with the output that gives it its name.
     pub(super) fn star(&self, of: &[String], except: &[Name]) -> Result<Vec<(Output, Expr)>> {
+        self.note_use_of_positions();
         let mut all = self.columns_of(of)?;
         let outputs: Vec<_> = all.iter().map(|(output, _)| output.clone()).collect();
         for name in except {

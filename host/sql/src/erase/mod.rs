@@ -12,14 +12,12 @@ use serac_core::units::counted;
 use serac_lake::Table;
 use serac_merge::Committer;
 use serac_merge::maintenance::scrub;
-use serac_spark::ast::Materialize;
 use serac_spark::{Error, Result};
 
 use self::history::Forgetting;
 use crate::Scope;
-use crate::materialized::Refresher;
+use crate::materialized::{Refresher, refresh_of};
 use crate::own_sql::{OwnSql, enclosed, full_name};
-use crate::scope::three_parts;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Erased {
@@ -83,7 +81,7 @@ async fn count(own: &OwnSql, table: &Table, condition: &str) -> Result<u64> {
 
 /// A materialized view loses rows only with its sources. A full refresh leaves no file that had them.
 async fn refreshed_without(own: &OwnSql, view: &Table, condition: &str) -> Result<Table> {
-    let statement = Materialize { name: three_parts(view.name()).into(), is_full: true, create: None };
+    let statement = refresh_of(view, true);
     // The first refresh names the files that it removes, with their bounds. The second names only clean ones.
     for _ in 0..2 {
         Refresher::new(&own.scope, &Committer::default(), &statement).commit(&|_, _| Ok(())).await?;

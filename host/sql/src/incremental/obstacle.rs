@@ -24,6 +24,12 @@ pub(super) fn find(plan: &Plan) -> Option<String> {
         let own = match node.operator() {
             Operator::Recursion { .. } => "the query is recursive",
             Operator::Limit { .. } if !tests_for_a_row(node) => "the query has a LIMIT or an OFFSET",
+            // A correlated LIMIT numbers its sorted rows.
+            Operator::Window { partition, order, .. }
+                if partition.is_empty() && order.is_empty() && node.inputs()[0].is_sorted() =>
+            {
+                "a subquery has a LIMIT, or the query numbers all its rows"
+            }
             Operator::Window { partition, .. } if partition.is_empty() => "a window of the query has no PARTITION BY",
             _ => return,
         };

@@ -22,6 +22,12 @@ pub(super) fn is_inner_join(plan: &Plan) -> bool {
     matches!(plan.operator(), Operator::Join { kind: JoinKind::Inner, .. })
 }
 
+/// Such a key must see only the rows that the joins before it have kept.
+fn has_risky_key(join: &Plan) -> bool {
+    let mut conditions = join.operator().expressions().into_iter().flat_map(|condition| condition.conjuncts());
+    conditions.any(|condition| condition.can_fail() && condition.as_equality().is_some())
+}
+
 /// Those of the items whose columns are needed.
 fn chosen<T: Clone>(columns: &[Column], items: &[T], needed: &Needed) -> (Vec<Column>, Vec<T>) {
     columns.iter().cloned().zip(items.iter().cloned()).filter(|(column, _)| needed.contains(column)).unzip()
@@ -65,10 +71,14 @@ impl Pruner {
             _ => {}
         }
         below.extend(operator.expressions().iter().flat_map(|value| value.columns().to_vec()));
-        // Inner joins stay next to each other, so that they can be taken in any order.
         let input = |input: &Plan| match is_inner_join(plan) && is_inner_join(input) {
-            true => self.prune(input, &below),
             false => self.only(input, &below),
+            // Inner joins that stay next to each other may be taken in any order.
+            true if !has_risky_key(plan) && !has_risky_key(input) => self.prune(input, &below),
+            true => {
+                let joined = self.only(input, &below);
+                joined.project(joined.columns().iter().map(kept))
+            }
         };
         Plan::new(operator, plan.inputs().iter().map(input).collect(), own)
     }

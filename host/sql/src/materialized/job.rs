@@ -87,7 +87,8 @@ impl Survey {
     /// What to do where following a change has failed. A full refresh reads no old row, and so may not fail.
     async fn instead(&self, error: Error) -> Result<Choice> {
         let is_gone = error.kind == ErrorKind::Storage && error.details.missing.is_some();
-        let is_lost = is_gone || matches!(error.kind, ErrorKind::Progress | ErrorKind::NotFound);
+        let is_lost =
+            is_gone || matches!(error.kind, ErrorKind::Progress | ErrorKind::NotFound | ErrorKind::CorruptTable);
         // After another refresh, an expiry may take what this one is reading.
         if is_lost && !self.target.table.latest().await?.has_base_of(&self.target.table) {
             return Err(Error::new(ErrorKind::Conflict, error.message.clone()));

@@ -11,6 +11,6 @@ mod survey;
 mod table;
 
 pub(crate) use self::explain::explain;
-pub use self::refresher::Refresher;
+pub use self::refresher::{Refresher, refresh_of};
 pub(crate) use self::survey::leave_notes_of;
 pub use self::survey::standing;

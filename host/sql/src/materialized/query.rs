@@ -7,7 +7,7 @@ use serac_lake::{Materialization, Table};
 use serac_spark::ast::CreateMaterializedView;
 use serac_spark::{Error, Relation, Result, Settings, Sql};
 
-use super::source::Source;
+use super::source::{Source, shape};
 use crate::binder::{Binder, Pins};
 use crate::incremental::{Maintained, RULES_VERSION};
 use crate::scope::Scope;
@@ -22,6 +22,7 @@ pub(super) struct Query {
     /// Why its rows may differ though no source has changed.
     pub unrest: Option<String>,
     views: Vec<String>,
+    uses_positions: bool,
 }
 
 /// What the statement defines, where the view is to have this name.
@@ -43,8 +44,8 @@ pub(super) async fn defined(
         return Err(error.advise("any session may refresh it, so all that it uses must be stored"));
     }
     Ok(Materialization {
-        query: create.query.text().into(),
-        clauses: create.clauses.text().into(),
+        query: with_plain_line_ends(&create.query),
+        clauses: with_plain_line_ends(&create.clauses),
         columns: create.columns.iter().map(|(name, _)| name.clone()).collect(),
         policy: create.policy,
         catalog: Some(settings.catalog.clone()).filter(|catalog| *catalog != name.catalog),
@@ -52,6 +53,10 @@ pub(super) async fn defined(
         zone: settings.zone_name().into(),
         case_sensitive: settings.case() == Case::Sensitive,
     })
+}
+
+fn with_plain_line_ends(sql: &Sql) -> String {
+    sql.text().replace("\r\n", "\n")
 }
 
 impl Query {
@@ -70,7 +75,7 @@ impl Query {
             settings.set_case_sensitive();
         }
         let mut binder = Binder::with_pins(&scope.with_only(settings), pins);
-        let relation = match sql {
+        let relation = match sql.filter(|sql| sql.text() == definition.query) {
             Some(sql) => analyzed(&mut binder, sql).await?,
             None => {
                 let sql = Sql::single(&definition.query)?;
@@ -89,6 +94,7 @@ impl Query {
             sources: Source::all(&binder.followed, &maintained.used_columns()).await?,
             unrest: of_clock.or(of_unfollowed).or(of_chance),
             views: binder.view_definitions(),
+            uses_positions: binder.analyzer.uses_positions(),
             scope: binder.scope,
             definition,
             relation,
@@ -106,8 +112,8 @@ impl Query {
         let Materialization { query, zone, case_sensitive, policy, .. } = &self.definition;
         let functions = self.scope.functions.used().into_values();
         let functions: Vec<_> = functions.map(|own| (own.component.digest().to_string(), own.export)).collect();
-        let read = self.sources.iter().map(Source::used_columns).collect::<Result<Vec<_>>>()?;
-        let own: Vec<_> = view.schema().as_struct().fields().iter().map(|field| super::source::shape(field)).collect();
+        let read = self.sources.iter().map(|source| source.usage(self.uses_positions)).collect::<Result<Vec<_>>>()?;
+        let own: Vec<_> = view.schema().as_struct().fields().iter().map(|field| shape(field)).collect();
         let all = (RULES_VERSION, query, zone, case_sensitive, policy, &self.views, functions, read, own);
         Ok(digest(&serde_json::to_vec(&all).map_err(Error::internal)?))
     }

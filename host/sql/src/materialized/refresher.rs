@@ -32,6 +32,11 @@ pub struct Refresher<'a> {
     chosen: Mutex<Option<(Refresh, Scope)>>,
 }
 
+/// The statement that refreshes this view.
+pub fn refresh_of(view: &Table, is_full: bool) -> Materialize {
+    Materialize { name: three_parts(view.name()).into(), is_full, create: None }
+}
+
 impl<'a> Refresher<'a> {
     pub fn new(scope: &'a Scope, committer: &'a Committer, statement: &'a Materialize) -> Self {
         Self { scope, committer, statement, pins: Pins::default(), alignment: None, chosen: Mutex::default() }
@@ -148,7 +153,7 @@ impl<'a> Refresher<'a> {
     fn refresh_source<'b>(&'b self, view: &'b Table, alignment: &'b Mutex<Alignment>) -> BoxFuture<'b, Result<()>> {
         async move {
             let name = view.name();
-            let statement = Materialize { name: three_parts(name).into(), is_full: false, create: None };
+            let statement = refresh_of(view, false);
             let committer = Committer::default();
             let scope = &self.scope.for_side_table();
             let refresher = Refresher {

@@ -22,7 +22,10 @@ pub(super) struct Source {
     pub table: Followed,
     /// Each place where the query names it has a provider of its own.
     pub providers: Vec<Provider>,
-    used: Vec<usize>,
+    /// The numbers of the columns that each of those reads.
+    used: Vec<Vec<usize>>,
+    /// Where each stands among all that the query names.
+    places: Vec<usize>,
     /// Itself, and if it is a view, what that has recorded.
     pub bases: Vec<Base>,
 }
@@ -99,7 +102,7 @@ impl Followed {
 impl Source {
     pub async fn all(followed: &[(Provider, Followed)], used: &ByTable<Vec<usize>>) -> Result<Vec<Self>> {
         let mut sources: Vec<Self> = Vec::new();
-        for (provider, table) in followed {
+        for (place, (provider, table)) in followed.iter().enumerate() {
             let Some(columns) = used.get(&table_key(provider)) else { continue };
             let base = table.base();
             let index = sources.iter().position(|known| known.bases[0].id == base.id).unwrap_or(sources.len());
@@ -113,14 +116,20 @@ impl Source {
                 return Err(Error::unsupported(format!("a materialized view of {names}, which have the same id,")));
             }
             source.providers.push(provider.clone());
-            source.used.extend(columns);
+            source.used.push(columns.clone());
+            source.places.push(place);
         }
         Ok(sources)
     }
 
     async fn new(table: &Followed) -> Result<Self> {
-        let mut source =
-            Self { table: table.clone(), providers: Vec::new(), used: Vec::new(), bases: vec![table.base()] };
+        let mut source = Self {
+            table: table.clone(),
+            providers: Vec::new(),
+            used: Vec::new(),
+            places: Vec::new(),
+            bases: vec![table.base()],
+        };
         let marker = if let Some(view) = source.view() { recall(view).await? } else { None };
         source.bases.extend(marker.iter().filter_map(view_checkpoint).flat_map(|own| own.bases.clone()));
         Ok(source)
@@ -134,14 +143,22 @@ impl Source {
         }
     }
 
-    pub fn used_columns(&self) -> Result<Vec<String>> {
-        let described = |number: &usize| match &self.table {
-            Followed::Iceberg(table) => Ok(shape(&table.schema().as_struct().fields()[*number])),
-            Followed::Delta(table) => table.stored_form(*number),
-        };
-        let mut columns = self.used.iter().map(described).collect::<Result<Vec<_>>>()?;
-        columns.sort();
-        Ok(columns)
+    /// Which table it is, where the query names it, and which columns it reads there.
+    pub fn usage(&self, uses_positions: bool) -> Result<Vec<String>> {
+        let mut usage = vec![format!("{} {:?}", self.bases[0].id, self.places)];
+        for numbers in &self.used {
+            let mut columns = Vec::new();
+            for number in numbers {
+                let column = match &self.table {
+                    Followed::Iceberg(table) => shape(&table.schema().as_struct().fields()[*number]),
+                    Followed::Delta(table) => table.stored_form(*number)?,
+                };
+                columns.push(if uses_positions { format!("{number} {column}") } else { column });
+            }
+            columns.sort();
+            usage.push(columns.join("\n"));
+        }
+        Ok(usage)
     }
 
     pub async fn unread(&self, marker: Option<&Marker>) -> Result<Unread> {

@@ -106,8 +106,10 @@ impl Survey {
             ));
         }
         let is_same = view_checkpoint(marker).is_some_and(|own| own.fingerprint == self.fingerprint);
-        let changed = "the definition has changed, or that of a view, a function or a column which the query uses";
-        Ok((!is_same).then(|| changed.into()).or_else(|| self.unread.iter().find_map(|source| source.gap.clone())))
+        let changed =
+            "the definition has changed, or that of a table, a view, a function or a column which the query uses";
+        let gap = self.unread.iter().find_map(|source| source.gap.clone());
+        Ok(gap.or((!is_same).then(|| changed.into())))
     }
 
     fn need_of_sources(&self) -> Need {

@@ -8,12 +8,21 @@ use serac_spark::{Error, Result};
 use serac_sql::materialized::Refresher;
 
 use super::Round;
+use crate::RunOptions;
+use crate::creation::provide_namespace;
 
 impl Round<'_> {
     pub(super) async fn refresh_view(&self, mut statement: Materialize) -> Result<()> {
         if self.options.replay.is_some() || self.options.retry.is_some() {
             let error = Error::invalid("the task refreshes a materialized view, so it has nothing to replay or retry");
             return Err(error.advise("a full refresh computes all its rows again"));
+        }
+        let RunOptions { max_snapshots, max_bytes, last_commits, is_dry, .. } = *self.options;
+        if max_snapshots.is_some() || max_bytes.is_some() || last_commits.is_some() {
+            self.scope.meter.notice("a materialized view is refreshed whole, with all that is new and nothing else");
+        }
+        if statement.create.is_some() {
+            provide_namespace(self.scope, &statement.name, is_dry).await?;
         }
         statement.is_full |= self.options.is_full_refresh;
         let refresher = Refresher::new(self.scope, &self.committer, &statement);
@@ -27,7 +36,7 @@ impl Round<'_> {
         };
         self.record_refresh(refresher.report());
         match outcome? {
-            Some(done) if self.options.is_dry => self.record_preview(done.result),
+            Some(done) if is_dry => self.record_preview(done.result),
             Some(Untracked { target, snapshot: Some(snapshot), result }) => {
                 let refresh = refresher.report().map(Refresh::applied);
                 self.record_commit(
@@ -40,7 +49,7 @@ impl Round<'_> {
             }
             _ => {
                 lock(&self.record).report.write_state = WriteState::Unchanged;
-                if self.task.maintenance.is_some() && !self.options.is_dry {
+                if self.task.maintenance.is_some() && !is_dry {
                     self.task.maintain_if_due(self.scope, &self.scope.table(&statement.name).await?, false).await;
                 }
             }

@@ -1,19 +1,15 @@
 //! Which of a workload's tasks build on which.
 
+use std::sync::Arc;
+
+use serac_core::spec::NamedTables;
 use serac_core::{Result, TableName};
 use serac_spark::Sql;
+use serac_spark::ast::TableReference;
 use serac_sql::Engine;
 
 use super::{Workload, WorkloadTask};
 use crate::task::{Logic, Origin, Task};
-
-/// The tables that a task's spec names. They need not exist, and their letter case is as it was written.
-pub struct NamedTables {
-    pub source: Option<TableName>,
-    pub target: Option<TableName>,
-    /// In its SQL.
-    pub read: Vec<TableName>,
-}
 
 impl Workload {
     /// The task and those that follow from it, in their order.
@@ -73,10 +69,15 @@ impl Task {
             Origin::Table { name, .. } => scope.table_name(&Sql::table_name(name)).ok(),
             _ => None,
         });
+        let alias = self.track.as_ref().and_then(|track| track.alias.as_ref());
+        let is_table = |table: &&Arc<TableReference>| {
+            let is_interval = matches!((&table.name[..], alias), ([name], Some(alias)) if scope.case.same(name, alias));
+            table.arguments.is_none() && table.namesakes.is_empty() && !is_interval
+        };
         NamedTables {
             source,
             target: self.target_name().and_then(|name| scope.table_name(&name)).ok(),
-            read: read.iter().filter_map(|table| scope.table_name(&table.name).ok()).collect(),
+            read: read.iter().filter(is_table).filter_map(|table| scope.table_name(&table.name).ok()).collect(),
         }
     }
 }

@@ -11,7 +11,6 @@ mod task_spec;
 mod track_spec;
 mod written;
 
-pub use self::graph::NamedTables;
 pub use self::report::limit_use;
 pub use self::run::Observer;
 pub use self::task_spec::Supplies;

@@ -103,9 +103,11 @@ fn outline(server: &Server, name: &str, spec: &Value) -> Result<Outline> {
             format!("a task's name has at most {TASK_NAME_BYTES} bytes")
         }
         _ if outline.policy.timeout > Some(longest) => format!("`timeout` may be at most {longest:?} on this server"),
-        Schedule::OnChange if !is_tracking => "`schedule` is \"on-change\", and no task has a `track`".into(),
+        Schedule::OnChange if !is_tracking => {
+            "`schedule` is \"on-change\", and no task has a `track` or refreshes a view".into()
+        }
         _ if outline.notify.as_ref().is_some_and(|notify| notify.lag.is_some()) && !is_tracking => {
-            "`notify.lag` is set, and no task has a `track`".into()
+            "`notify.lag` is set, and no task has a `track` or refreshes a view".into()
         }
         _ => return Ok(outline),
     };

@@ -18,13 +18,15 @@ pub(super) fn create(parser: &mut Parser<'_>, mut if_exists: IfExists) -> Result
     let start = parser.index;
     let columns = routines::view_columns(parser)?;
     let mut table = CreateTable::default();
-    let mut policy = RefreshPolicy::default();
+    let mut policy = None;
     while !parser.at("AS") {
         let at = parser.here();
-        if parser.words("REFRESH POLICY") {
+        if policy.is_none() && parser.words("REFRESH POLICY") {
             let known = RefreshPolicy::ALL.into_iter().find(|policy| parser.words(policy.words()));
-            policy =
-                known.ok_or_else(|| Error::invalid("a refresh policy is AUTO, INCREMENTAL STRICT or FULL").at(at))?;
+            let unknown = || Error::invalid("a refresh policy is AUTO, INCREMENTAL STRICT or FULL").at(at);
+            policy = Some(known.ok_or_else(unknown)?);
+        } else if parser.at("REFRESH POLICY") {
+            return Err(Error::invalid("the view has two refresh policies").at(at));
         } else if TABLE_CLAUSES.iter().any(|clause| parser.at(clause)) {
             create::clause(parser, &mut table)?;
         } else if parser.at("SCHEDULE") || parser.at("TRIGGER") {
@@ -37,6 +39,7 @@ pub(super) fn create(parser: &mut Parser<'_>, mut if_exists: IfExists) -> Result
             return Err(Error::invalid("a view's columns have the types that its query gives them").at(at));
         }
     }
+    let policy = policy.unwrap_or_default();
     let clauses = parser.since(start);
     parser.require("AS")?;
     let start = parser.index;
