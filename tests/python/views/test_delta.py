@@ -6,15 +6,19 @@ import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from support.delta import CHANGE_FILES, RandomHistory, append
+from support.tasks import table_names
 
 from .steps import REFRESH, assert_follows, create, refresh, report_of
-
-SUMS = "SELECT id % 2 AS odd, sum(n) AS total, count(*) AS c FROM delta.`./d` GROUP BY 1"
 
 
 @pytest.fixture
 def folder(lake):
     return lake.folder / "d"
+
+
+@pytest.fixture
+def sums(folder):
+    return f"SELECT id % 2 AS odd, sum(n) AS total, count(*) AS c FROM delta.`{folder}` GROUP BY 1"
 
 
 def vacuum(folder) -> None:
@@ -23,7 +27,7 @@ def vacuum(folder) -> None:
 
 @pytest.mark.parametrize("has_change_files", [False, True], ids=["plain", "change files"])
 def test_each_kind_of_commit_is_followed(lake, folder, has_change_files):
-    query = "SELECT part, place.city, sum(n) AS total, max(id) AS last FROM delta.`./d` GROUP BY ALL"
+    query = f"SELECT part, place.city, sum(n) AS total, max(id) AS last FROM delta.`{folder}` GROUP BY ALL"
     history = RandomHistory(folder, 2, has_change_files)
     lake.sql(create(query))
     for step in history.steps():
@@ -31,20 +35,20 @@ def test_each_kind_of_commit_is_followed(lake, folder, has_change_files):
         assert refresh(lake, query).strategy != "full", step.__name__
 
 
-def test_the_report_gives_versions(lake, folder):
+def test_the_report_gives_versions(lake, folder, sums):
     append(folder, 1, 2, n=5)
-    lake.sql(create(SUMS))
+    lake.sql(create(sums))
     append(folder, 3)
     append(folder, 4)
     [source] = report_of(lake)["refresh"]["sources"]
     assert source["table"] is None and source["name"].rstrip("/").endswith("/d")
     assert (source["progress"]["from_snapshot"], source["progress"]["to_snapshot"]) == ("0", "2")
     DeltaTable(folder).optimize.compact()
-    assert refresh(lake, SUMS) == ("none", "the sources' new commits change no row")
+    assert refresh(lake, sums) == ("none", "the sources' new commits change no row")
 
 
 def test_a_join_with_an_iceberg_table_where_both_change(lake, folder):
-    query = "SELECT id, n, name FROM delta.`./d` FULL JOIN names USING (id)"
+    query = f"SELECT id, n, name FROM delta.`{folder}` FULL JOIN names USING (id)"
     append(folder, 1, 2, 3)
     lake.sql("CREATE TABLE names AS SELECT id, 'x' AS name FROM range(2, 5)", create(query))
     DeltaTable(folder).update({"id": "id + 2"}, predicate="id > 1")
@@ -53,7 +57,7 @@ def test_a_join_with_an_iceberg_table_where_both_change(lake, folder):
 
 @pytest.mark.parametrize("configuration", [None, CHANGE_FILES], ids=["plain", "change files"])
 def test_a_bad_row_that_came_and_went_does_no_harm(lake, folder, configuration):
-    query = "SELECT 100 DIV id AS x FROM delta.`./d`"
+    query = f"SELECT 100 DIV id AS x FROM delta.`{folder}`"
     append(folder, 1, configuration=configuration)
     lake.sql(create(query))
     append(folder, 0, 2)
@@ -86,23 +90,19 @@ def with_its_log_cleaned(folder) -> None:
 
 
 @pytest.mark.parametrize("change", [vacuumed, replaced, retyped, with_its_log_cleaned])
-def test_a_change_that_cannot_be_told_needs_a_full_refresh(lake, folder, policy, change):
+def test_a_change_that_cannot_be_told_needs_a_full_refresh(lake, folder, sums, policy, change):
     append(folder, 1, 2, n=5)
-    lake.sql(create(SUMS, policy))
+    lake.sql(create(sums, policy))
     change(folder)
     if policy == "AUTO":
-        assert refresh(lake, SUMS).strategy == "full"
+        assert refresh(lake, sums).strategy == "full"
     else:
         error = lake.error_of(REFRESH)
         assert policy in error and "FULL" in error and "reset" not in error
-        assert refresh(lake, SUMS, f"{REFRESH} FULL").strategy == "none"
+        assert refresh(lake, sums, f"{REFRESH} FULL").strategy == "none"
 
 
-def test_a_relative_path_names_the_same_table_from_any_folder(lake, folder):
-    append(folder, 1, n=5)
-    lake.sql(create(SUMS, "AUTO"))
-    append(folder, 3, n=5)
-    lake.folder = lake.folder / "elsewhere"
-    append(lake.folder / "d", 2, n=99)
-    lake.sql(REFRESH)
-    assert lake.rows("SELECT * FROM v") == [(1, 10, 2)]
+def test_a_path_that_depends_on_the_folder_of_the_refresh_is_refused(lake, folder):
+    append(folder, 1)
+    assert "relative" in lake.error_of(create("SELECT id FROM delta.`./d`", "AUTO"))
+    assert table_names(lake) == []

@@ -24,12 +24,12 @@ RESTLESS = {
     "SELECT id FROM t WHERE CAST('today' AS DATE) > DATE '2000-01-01'": "present time",
     "SELECT id FROM t WHERE DATE 'yesterday' > DATE '2000-01-01'": "present time",
     "SELECT id FROM recent": "present time",
-    "SELECT id FROM read_files('rows.csv')": "files",
+    "SELECT id FROM read_files('{folder}/rows.csv')": "files",
     "SELECT id FROM t VERSION AS OF 'side'": "a version",
     "SELECT id FROM t.branch_side": "a branch",
     "SELECT operation FROM t.snapshots": "metadata table",
     "SELECT id, _change_type AS kind FROM table_changes('t', 1)": "change feed",
-    "SELECT id FROM delta.`./d` VERSION AS OF 0": "a version of a Delta table",
+    "SELECT id FROM delta.`{folder}/d` VERSION AS OF 0": "a version of a Delta table",
 }
 
 
@@ -44,6 +44,7 @@ def lake(lake):
 
 @pytest.mark.parametrize(("query", "reason"), (STEADY | RESTLESS).items())
 def test_auto_computes_what_strict_refuses(lake, query, reason):
+    query = query.format(folder=lake.folder)
     error = lake.error_of(create(query))
     assert STRICT in error and reason in error
     assert table_names(lake) == ["t"]

@@ -81,7 +81,7 @@ def test_a_view_joined_with_its_own_base(lake):
 
 def test_a_diamond_on_a_delta_table(lake):
     append(lake.folder / "d", 1, n=1)
-    lake.sql(*(create(TOTAL.format("delta.`./d`"), name=name) for name in "lr"), create(GAP))
+    lake.sql(*(create(TOTAL.format(f"delta.`{lake.folder}/d`"), name=name) for name in "lr"), create(GAP))
     append(lake.folder / "d", 2, n=2)
     lake.sql(refresh_of("l"), REFRESH)
     assert lake.rows("SELECT * FROM v") == [(3, 3)]
