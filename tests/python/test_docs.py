@@ -178,6 +178,12 @@ def test_a_guides_example_ends_with_the_rows_that_it_names(environment, tmp_path
     assert re.fullmatch("\n".join(rows), "\n".join(rows_of(printed)))
 
 
+def test_the_guide_to_materialized_views_prints_what_it_shows(environment, tmp_path):
+    guide = ROOT / "docs/guides/materialized-views.md"
+    [shown] = blocks_of(guide, "text")
+    assert run_page(guide, tmp_path, environment).endswith(shown)
+
+
 def test_the_guide_to_functions_calls_one_in_a_query_and_in_a_workload(environment, tmp_path):
     printed = run_page(ROOT / "docs/guides/component-functions.md", tmp_path, environment)
     assert rows_of(printed) == ["HELLO", "id name", "1 ADA", "2 GRACE"]

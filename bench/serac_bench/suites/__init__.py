@@ -24,6 +24,7 @@ from . import (
     spill,
     tables,
     tenants,
+    views,
 )
 
 
@@ -51,6 +52,7 @@ SUITES: dict[str, Suite] = {
     "files": files,
     "postgres": postgres,
     "pipelines": pipelines,
+    "views": views,
     "tenants": tenants,
     "service": service,
     "cluster": cluster,

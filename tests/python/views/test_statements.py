@@ -99,10 +99,37 @@ def test_create_or_refresh_does_what_is_needed(lake):
     assert refresh(lake, SUMS, ADD) == ("full", "the view's policy is FULL")
 
 
-def test_line_ends_are_no_part_of_a_definition(lake):
+@pytest.mark.parametrize("line_end", ["\r\n", "\r", "  \n", " -- why\n"])
+def test_spacing_and_comments_are_no_part_of_a_definition(lake, line_end):
     statement = create("SELECT g,\n  sum(n) AS total\nFROM t\nGROUP BY g", verb="CREATE OR REFRESH")
     lake.call("sql", statement)
-    assert "`none`" in lake.call("sql", statement.replace("\n", "\r\n")).stderr
+    assert "`none`" in lake.call("sql", statement.replace("\n", line_end)).stderr
+
+
+def test_if_not_exists_goes_with_no_other_choice(lake):
+    assert "cannot go with" in lake.error_of("CREATE OR REPLACE MATERIALIZED VIEW IF NOT EXISTS v AS SELECT 1 AS n")
+
+
+def test_a_join_key_is_not_computed_for_rows_that_an_earlier_join_drops(lake):
+    query = "SELECT p.k FROM p JOIN q ON p.k = q.k JOIN r ON 12 DIV p.x = r.y"
+    lake.sql(
+        "CREATE TABLE p AS SELECT * FROM VALUES (1, 2), (9, 0) AS p(k, x)",
+        "CREATE TABLE q AS SELECT 1 AS k",
+        "CREATE TABLE r AS SELECT 6L AS y",
+        create(query),
+    )
+    assert_follows(lake, query, "INSERT INTO r VALUES (6)")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT (SELECT n FROM t u WHERE u.g = t.g ORDER BY n LIMIT 1) AS least FROM t",
+        "SELECT collect_list(id) AS ids FROM (SELECT * FROM t ORDER BY n) GROUP BY ROLLUP(g)",
+    ],
+)
+def test_a_query_that_needs_a_subquerys_order_is_refused_for_that(lake, query):
+    assert "the order of a whole subquery" in lake.error_of(create(query))
 
 
 @pytest.mark.parametrize(

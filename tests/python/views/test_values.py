@@ -91,7 +91,20 @@ def test_a_sum_that_overflows_fails_until_it_fits(lake, policy, kind, large):
     assert_follows(lake, query, "DELETE FROM t WHERE n > 1")
 
 
-@pytest.mark.parametrize(("kind", "large"), [("BIGINT", LARGEST), ("DECIMAL(38, 0)", 10**38 - 1)])
+def test_a_strict_view_refuses_a_change_of_over_38_digits(lake):
+    large = 10**38 - 1
+    query = "SELECT g, sum(n) AS total FROM t GROUP BY g"
+    lake.sql("CREATE TABLE t (g INT, n DECIMAL(38, 0))", f"INSERT INTO t VALUES (1, {large})", create(query))
+    assert "REFRESH MATERIALIZED VIEW ... FULL" in lake.error_of("UPDATE t SET n = -n", REFRESH)
+    assert lake.rows("SELECT total FROM v") == [(large,)]
+    lake.sql(f"{REFRESH} FULL")
+    assert lake.rows("SELECT total FROM v") == [(-large,)]
+
+
+@pytest.mark.parametrize(
+    ("policy", "kind", "large"),
+    [(STRICT, "BIGINT", LARGEST), ("AUTO", "BIGINT", LARGEST), ("AUTO", "DECIMAL(38, 0)", 10**38 - 1)],
+)
 def test_a_change_may_be_larger_than_any_sum(lake, policy, kind, large):
     query = "SELECT g, sum(n) AS total FROM t GROUP BY g"
     lake.sql(f"CREATE TABLE t (g INT, n {kind})", f"INSERT INTO t VALUES (1, {large})", create(query, policy))

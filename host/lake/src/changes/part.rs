@@ -100,18 +100,21 @@ impl Part {
         };
         let scan = Scan::new(table, &self.files, filter.clone(), stats.clone())?;
         let shares = scan.shares_alone(worker, workers);
-        let slices = scan.slices(shares.clone());
+        let slices = scan.uncounted_slices(shares.clone());
         let slices = match self.selection.clone() {
             Selection::Live => slices,
             Selection::At(positions) => slices.map_ok(move |slice| slice.within(&positions[slice.file()])).boxed(),
             Selection::DeletedIn { others, .. } => {
-                let others = Scan::new(table, &others, filter, stats.clone())?.slices(shares);
+                let others = Scan::new(table, &others, filter, stats.clone())?.uncounted_slices(shares);
                 slices.zip(others).map(|(slice, other)| Ok(slice?.deleted_in(&other?))).boxed()
             }
         };
         let fields = fields.clone();
-        let rows =
-            move |slice: Slice| if slice.is_empty() { stream::empty().boxed() } else { slice.read_live(&fields) };
+        let stats = stats.clone();
+        let rows = move |slice: Slice| {
+            slice.count_in(&stats);
+            if slice.is_empty() { stream::empty().boxed() } else { slice.read_live(&fields) }
+        };
         Ok(slices.map_ok(rows).try_flatten().boxed())
     }
 

@@ -15,6 +15,8 @@ pub struct ViewCheckpoint {
 #[derive(Clone, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct Base {
     pub id: String,
+    /// Or its location. A table that is dropped and created again has this, and another id.
+    pub name: String,
     /// A snapshot's id or a version. With none, the table had no snapshot.
     pub state: Option<String>,
 }

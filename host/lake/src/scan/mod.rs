@@ -183,6 +183,12 @@ impl Scan {
 
     /// The parts of each share that the filter cannot rule out.
     pub fn slices(self: &Arc<Self>, shares: Vec<Share>) -> BoxStream<'static, Result<Slice>> {
+        let stats = self.stats.clone();
+        self.uncounted_slices(shares).inspect_ok(move |slice| slice.count_in(&stats)).boxed()
+    }
+
+    /// For a caller that rules out more rows, and then counts the rest.
+    pub(crate) fn uncounted_slices(self: &Arc<Self>, shares: Vec<Share>) -> BoxStream<'static, Result<Slice>> {
         let scan = self.clone();
         let ahead = shares.first().filter(|_| self.is_remote()).map_or(1, |share| share.ahead);
         let start = move |share: Share| {

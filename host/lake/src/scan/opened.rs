@@ -105,7 +105,6 @@ impl Opened {
         if share.owns(row_group) {
             scan.stats.rows_visited.add(group.end - group.start);
         }
-        scan.stats.rows_scanned.add(ranges.iter().map(|range| range.end - range.start).sum());
         if ranges.is_empty() {
             return Ok(None);
         }

@@ -132,6 +132,10 @@ impl Slice {
         self.ranges.is_empty()
     }
 
+    pub(crate) fn count_in(&self, stats: &super::ScanStats) {
+        stats.rows_scanned.add(self.ranges.iter().map(|range| range.end - range.start).sum());
+    }
+
     pub(crate) fn within(&self, positions: &RoaringTreemap) -> Self {
         self.only(positions_among(positions, &self.ranges).map(|position| position as i64))
     }

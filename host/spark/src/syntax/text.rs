@@ -96,6 +96,11 @@ impl Sql {
         &self.source[self.bytes()]
     }
 
+    /// What is left of a text without its spacing and comments.
+    pub fn tokens_of(text: &str) -> Result<Vec<String>> {
+        Ok(tokenize(text)?.iter().map(|token| token.kind.to_string()).collect())
+    }
+
     /// Where it starts in its script.
     pub fn line(&self) -> u64 {
         self.tokens.first().map_or(1, |first| first.at.line)

@@ -16,9 +16,16 @@ pub(super) fn delta_location(name: &[String]) -> Option<&str> {
 }
 
 impl Binder {
+    fn note_location(&mut self, location: &str) {
+        self.reads_foreign = true;
+        if !location.starts_with('/') && !location.contains(":/") {
+            self.relative_path = Some(location.into());
+        }
+    }
+
     /// The table is opened once, so that a statement sees one version of it.
     async fn delta_table(&mut self, location: &str) -> Result<DeltaTable> {
-        self.reads_foreign = true;
+        self.note_location(location);
         if let Some(table) = self.delta_tables.get(location) {
             return Ok(table.clone());
         }
@@ -70,9 +77,10 @@ impl Binder {
             format.set_columns(&columns.text()?)?;
             format.options.new_names = NewNames::Ignore;
         }
-        self.reads_foreign = true;
+        let location = location.text()?;
+        self.note_location(&location);
         self.unfollowed = Some("a set of files");
-        let rows = read_files(&self.scope.access(), &location.text()?, &format, self.scope.case).await?;
+        let rows = read_files(&self.scope.access(), &location, &format, self.scope.case).await?;
         Ok(Relation::from(Plan::scan(rows)?).with_metadata_column(METADATA))
     }
 }

@@ -37,6 +37,8 @@ pub struct Binder {
     pub(crate) followed: Vec<(Provider, Followed)>,
     /// What else it reads, in words, if anything.
     pub(crate) unfollowed: Option<&'static str>,
+    /// A location that it reads, which depends on the working folder.
+    pub(crate) relative_path: Option<String>,
     pub(crate) interval_uses: Vec<IntervalUse>,
     /// Whether it reads changes, which have the columns of a feed.
     pub(crate) reads_feed: bool,
@@ -71,6 +73,7 @@ impl Binder {
             read: Vec::new(),
             followed: Vec::new(),
             unfollowed: None,
+            relative_path: None,
             interval_uses: Vec::new(),
             reads_whole: false,
             reads_foreign: false,

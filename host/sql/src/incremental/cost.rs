@@ -17,6 +17,8 @@ const SORT: f64 = 25.0;
 const WRITE: f64 = 15.0;
 /// Of a value that a step holds, with the adding up and the search for keys that go with that.
 const HOLD: f64 = 25.0;
+/// Of a changed value, which is picked from its page and given a sign.
+const FEED: f64 = 12.0;
 const LARGE_VALUE: f64 = 3.0;
 
 /// The shares of its rows that a step is taken to keep, and so the size of a group.
@@ -26,6 +28,9 @@ const GROUPED: f64 = 0.25;
 /// Below these, the choice makes no difference to the time, and a small change is kinder to the view's readers.
 const FREE_READING: f64 = 5e6;
 const FREE_WORK: f64 = 2e5;
+
+/// Near a tie, the full refresh is the safer one: its cost is known better.
+const WORTHWHILE_SHARE: f64 = 0.85;
 
 /// How much of a table has changed.
 #[derive(Clone, Copy, Debug, Default)]
@@ -97,6 +102,10 @@ impl Estimate {
     pub fn share(self) -> f64 {
         self.incremental / self.full
     }
+
+    pub fn is_worthwhile(self) -> bool {
+        self.share() < WORTHWHILE_SHARE
+    }
 }
 
 impl Model<'_> {
@@ -111,15 +120,16 @@ impl Model<'_> {
             Operator::Scan { table, .. } => {
                 let rows = table_rows(table) as f64;
                 let used = self.used.get(&table_key(table)).into_iter().flatten();
-                let per_row = READ * width(used.map(|number| &plan.columns()[*number]));
+                let width = width(used.map(|number| &plan.columns()[*number]));
                 let extent = self.extents.get(&table_key(table)).copied().unwrap_or_default();
                 let in_pages = extent.rows_in_pages.max(extent.rows) as f64;
                 Costs {
                     rows,
                     changed: extent.rows as f64,
                     spread: (in_pages / rows.max(1.0)).min(1.0),
-                    full_reading: rows * per_row,
-                    reading: in_pages * per_row,
+                    full_reading: rows * width * READ,
+                    reading: in_pages * width * READ,
+                    work: extent.rows as f64 * width * FEED,
                     ..below
                 }
             }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serac_spark::Plan;
 use serac_spark::expr::Kind;
-use serac_spark::plan::Operator;
+use serac_spark::plan::{Operator, WindowCall, WindowFunction};
 
 use super::scans::reads_a_table;
 
@@ -24,11 +24,11 @@ pub(super) fn find(plan: &Plan) -> Option<String> {
         let own = match node.operator() {
             Operator::Recursion { .. } => "the query is recursive",
             Operator::Limit { .. } if !tests_for_a_row(node) => "the query has a LIMIT or an OFFSET",
-            // A correlated LIMIT numbers its sorted rows.
-            Operator::Window { partition, order, .. }
-                if partition.is_empty() && order.is_empty() && node.inputs()[0].is_sorted() =>
+            // The analyzer adds these. A user's `row_number` has an order.
+            Operator::Window { partition, order, calls, .. }
+                if partition.is_empty() && order.is_empty() && calls.iter().all(numbers_rows) =>
             {
-                "a subquery has a LIMIT, or the query numbers all its rows"
+                "a LIMIT or an aggregate of the query depends on the order of a whole subquery"
             }
             Operator::Window { partition, .. } if partition.is_empty() => "a window of the query has no PARTITION BY",
             _ => return,
@@ -36,6 +36,10 @@ pub(super) fn find(plan: &Plan) -> Option<String> {
         found = found.or(reads_a_table(node).then_some(own));
     });
     found.map(String::from)
+}
+
+fn numbers_rows(call: &WindowCall) -> bool {
+    call.function == WindowFunction::RowNumber
 }
 
 /// The name of a function that gives one.

@@ -18,10 +18,16 @@ pub(super) struct Alignment {
 impl Query {
     /// The ids of the bases that several sources have, and whether all see each in the same state.
     fn shared_bases(&self) -> (BTreeSet<String>, bool) {
-        let mut bases: Vec<_> = self.sources.iter().flat_map(|source| &source.bases).collect();
-        bases.sort();
-        let twins: Vec<_> = bases.windows(2).filter(|pair| pair[0].id == pair[1].id).collect();
-        (twins.iter().map(|pair| pair[0].id.clone()).collect(), twins.iter().all(|pair| pair[0] == pair[1]))
+        let bases: Vec<_> = self.sources.iter().flat_map(|source| &source.bases).collect();
+        let mut shared = BTreeSet::new();
+        let mut agree = true;
+        for (index, one) in bases.iter().enumerate() {
+            for other in bases[..index].iter().filter(|other| one.id == other.id || one.name == other.name) {
+                shared.extend([one.id.clone(), other.id.clone()]);
+                agree &= one.id == other.id && one.state == other.state;
+            }
+        }
+        (shared, agree)
     }
 
     pub fn sees_one_state(&self) -> bool {

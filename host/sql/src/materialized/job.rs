@@ -73,11 +73,11 @@ impl Survey {
         }
         let stored_rows = stored_count(&self.target.files().await?);
         let mut estimate = query.maintained.estimate(&changes.extents, stored_rows);
-        if estimate.share() < 1.0 {
+        if estimate.is_worthwhile() {
             changes.measure_spread().await?;
             estimate = query.maintained.estimate(&changes.extents, stored_rows);
         }
-        Ok(if estimate.share() < 1.0 {
+        Ok(if estimate.is_worthwhile() {
             Choice::Incremental { changes, estimate: Some(estimate) }
         } else {
             Choice::Full(costs(estimate))
@@ -99,7 +99,9 @@ impl Survey {
                 let message = format!("`{name}` has the policy INCREMENTAL STRICT, and {}", error.message);
                 Err(Error::new(ErrorKind::Progress, message).with_table(name).advise(ONE_FULL_REFRESH))
             }
-            _ if self.is_strict() => Err(error),
+            ErrorKind::Limit | ErrorKind::BadValue if self.is_strict() => {
+                Err(error.advise("if the query itself succeeds, so does REFRESH MATERIALIZED VIEW ... FULL"))
+            }
             ErrorKind::Limit | ErrorKind::BadValue => Ok(Choice::Full(error.message.clone())),
             _ if is_lost => Ok(Choice::Full(error.message.clone())),
             _ => Err(error),

@@ -55,6 +55,14 @@ pub(super) async fn defined(
     })
 }
 
+/// Whether they differ in nothing but spacing and comments.
+pub(super) fn are_alike(one: &Materialization, other: &Materialization) -> Result<bool> {
+    let in_other_words = Materialization { query: other.query.clone(), clauses: other.clauses.clone(), ..one.clone() };
+    Ok(in_other_words == *other
+        && Sql::tokens_of(&one.query)? == Sql::tokens_of(&other.query)?
+        && Sql::tokens_of(&one.clauses)? == Sql::tokens_of(&other.clauses)?)
+}
+
 fn with_plain_line_ends(sql: &Sql) -> String {
     sql.text().replace("\r\n", "\n")
 }
@@ -84,6 +92,10 @@ impl Query {
             }
         };
         binder.share_pins(pins);
+        if let Some(path) = &binder.relative_path {
+            let error = Error::invalid(format!("a materialized view cannot read the relative path `{path}`"));
+            return Err(error.advise("it may be refreshed from any folder, so give the whole path or a URL"));
+        }
 
         let maintained = Maintained::new(&relation, definition.policy != RefreshPolicy::Full);
         let of_clock = binder.analyzer.reads_clock().then(|| "the query reads the present time".into());
@@ -114,6 +126,7 @@ impl Query {
         let functions: Vec<_> = functions.map(|own| (own.component.digest().to_string(), own.export)).collect();
         let read = self.sources.iter().map(|source| source.usage(self.uses_positions)).collect::<Result<Vec<_>>>()?;
         let own: Vec<_> = view.schema().as_struct().fields().iter().map(|field| shape(field)).collect();
+        let query = Sql::tokens_of(query)?;
         let all = (RULES_VERSION, query, zone, case_sensitive, policy, &self.views, functions, read, own);
         Ok(digest(&serde_json::to_vec(&all).map_err(Error::internal)?))
     }

@@ -67,12 +67,14 @@ pub(super) async fn recall(view: &Table) -> Result<Option<Marker>> {
 
 impl Followed {
     fn base(&self) -> Base {
+        let name = self.name();
         match self {
             Self::Iceberg(table) => Base {
                 id: table.metadata().uuid().to_string(),
+                name,
                 state: table.metadata().current_snapshot_id().map(|id| id.to_string()),
             },
-            Self::Delta(table) => Base { id: table.id().into(), state: Some(table.version().to_string()) },
+            Self::Delta(table) => Base { id: table.id().into(), name, state: Some(table.version().to_string()) },
         }
     }
 

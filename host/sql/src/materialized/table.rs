@@ -11,7 +11,7 @@ use serac_merge::Target;
 use serac_spark::ast::{Column, CreateMaterializedView, IfExists, Materialize};
 use serac_spark::{Error, Result};
 
-use super::query::{Query, defined};
+use super::query::{Query, are_alike, defined};
 use crate::planner;
 use crate::scope::{Scope, three_parts};
 
@@ -56,8 +56,12 @@ impl<'a> Subject<'a> {
             _ => {}
         }
         let definition = defined(scope, &name, create).await?;
-        let is_kept = create.if_exists == IfExists::Refresh && stored.as_ref() == Some(&definition);
-        Ok(Some(Self { name, existing, definition, create: (!is_kept).then_some(create) }))
+        Ok(Some(match stored.filter(|_| create.if_exists == IfExists::Refresh) {
+            Some(stored) if are_alike(&stored, &definition)? => {
+                Self { name, existing, definition: stored, create: None }
+            }
+            _ => Self { name, existing, definition, create: Some(create) },
+        }))
     }
 
     /// The table as it must be to hold the query's rows.

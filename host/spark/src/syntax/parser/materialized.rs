@@ -11,7 +11,11 @@ use crate::{Error, Result};
 const TABLE_CLAUSES: &[&str] = &["PARTITIONED BY", "CLUSTER BY", "LOCATION", "COMMENT", "TBLPROPERTIES"];
 
 pub(super) fn create(parser: &mut Parser<'_>, mut if_exists: IfExists) -> Result<Statement> {
-    if if_exists == IfExists::Fail && parser.words("IF NOT EXISTS") {
+    let at = parser.here();
+    if parser.words("IF NOT EXISTS") {
+        if if_exists != IfExists::Fail {
+            return Err(Error::invalid("IF NOT EXISTS cannot go with OR REPLACE or OR REFRESH").at(at));
+        }
         if_exists = IfExists::Leave;
     }
     let name = name(parser)?;
