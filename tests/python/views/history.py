@@ -128,7 +128,9 @@ class History:
         query = make_query()
         while len(query.sql) > 2500 or not 0 < self.second_opinion.count(query.sql) <= self.most_rows:
             query = make_query()
-        view = View(f"v{len(self.views)}", query, is_strict=self.chance.random() < 0.85)
+        # A strict view refuses to collect ordered rows through grouping sets.
+        may_be_refused = "collect_list" in query.sql and re.search("ROLLUP|CUBE|GROUPING SETS", query.sql)
+        view = View(f"v{len(self.views)}", query, is_strict=self.chance.random() < 0.85 and not may_be_refused)
         self.views.append(view)
         self.second_opinion.define(view.name, query.sql)
         clauses = [storage(self.chance), f"REFRESH POLICY {'INCREMENTAL STRICT' if view.is_strict else 'AUTO'}"]
