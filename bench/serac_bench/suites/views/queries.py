@@ -1,4 +1,4 @@
-"""The views: TPC-H's queries with its validation parameters, less ORDER BY and LIMIT. Both engines take the same text."""
+"""TPC-H's queries with its validation parameters, less ORDER BY and LIMIT. Both engines take the same text."""
 
 REVENUE = "sum(l_extendedprice * (1 - l_discount))"
 IS_URGENT = "o_orderpriority IN ('1-URGENT', '2-HIGH')"
