@@ -126,7 +126,7 @@ def test_the_whole_lesson(console, client):
     ]
     lags = [[run, f"{task['lag_at_start_seconds']} s"] for run, task in plotted]
     assert legends(console, "Lag when each run began") == lags
-    tasks = console.region("Tasks").locator(".scroll")
+    tasks = console.region("Tasks").locator(".scroll").last
     expect(tasks).to_contain_text(f"{NAMESPACE}.customers")
     assert tasks.evaluate("box => box.scrollWidth <= box.clientWidth")
 
