@@ -9,7 +9,7 @@ import duckdb
 import duckdb_extensions
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "views.steps")
 sys.path.append(str(Path(__file__).parents[2] / "clients/python"))
 
 from support import java, servers  # noqa: E402

@@ -1,7 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("views.steps")
-
 
 @pytest.fixture(params=["AUTO", "INCREMENTAL STRICT"], ids=["auto", "strict"])
 def policy(request):
