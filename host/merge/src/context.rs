@@ -10,7 +10,7 @@ use futures::TryStreamExt;
 use serac_core::names::Case;
 use serac_core::{Audience, Cancellation, Hint, WriteKey};
 use serac_lake::Lake;
-use serac_spark::{Assignment, Relation, Result, Zone, configured};
+use serac_spark::{Assignment, Cast, Relation, Result, Zone, configured};
 
 use crate::Meter;
 
@@ -43,7 +43,8 @@ impl Context {
     }
 
     pub fn assignment(&self, is_evolving: bool) -> Assignment {
-        Assignment { case: self.case, zone: self.zone, is_evolving }
+        let cast = Cast { now: Some(self.now.timestamp_micros()), ..Cast::in_zone(self.zone) };
+        Assignment { case: self.case, cast, is_evolving }
     }
 
     pub fn memory_limit(&self) -> Option<usize> {

@@ -32,7 +32,7 @@ mod value;
 
 pub use aggregates::{Additive, Aggregate};
 pub use analyzer::{Analyzer, Constant, External, Found, FunctionRequest, Request, function_groups, is_built_in};
-pub use cast::{Assignment, loses_nothing};
+pub use cast::{Assignment, Cast, loses_nothing};
 pub use error::{Error, Location, Result};
 pub use expr::{Column, Expr};
 pub use lookup::lookup;

@@ -12,7 +12,7 @@ use serac_core::names::Case;
 use serac_core::{ErrorKind, lock};
 use serac_lake::sizes::{largest_row, row_bytes, runs, runs_of};
 use serac_sandbox::{Action, Actions, CompiledTask, Instance, Plan, Recording, RunLog, TaskBatch, TaskContext, Verb};
-use serac_spark::{Assignment, Error, Result, Zone};
+use serac_spark::{Assignment, Cast, Error, Result, Zone};
 use tokio::sync::Mutex;
 
 use super::{Decider, Repeats};
@@ -101,7 +101,7 @@ impl ComponentDecider {
     }
 
     async fn source_values(&self, pairs: &mut Pairs) -> Result<Vec<ArrayRef>> {
-        let assignment = Assignment { case: Case::Sensitive, zone: Zone::UTC, is_evolving: false };
+        let assignment = Assignment { case: Case::Sensitive, cast: Cast::in_zone(Zone::UTC), is_evolving: false };
         let mut source = pairs.get(&inputs(&self.plan.source_columns, Input::Source)).await?;
         for (values, column) in source.iter_mut().zip(&self.plan.source_columns) {
             *values = assignment.apply(values, self.source.field(*column), self.context.source.field(*column))?;

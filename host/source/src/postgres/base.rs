@@ -12,12 +12,12 @@ use serac_lake::Table;
 use serac_lake::scan::{Filter, KeyColumn, Scan, ScanFile, Slice};
 use serac_lake::spec::{NestedFieldRef, SnapshotRef};
 use serac_lake::types::arrow_field;
-use serac_spark::{Assignment, Error, Result, Zone};
+use serac_spark::{Assignment, Cast, Error, Result, Zone};
 
 use super::catalog::SourceTable;
 use crate::blocking::{Items, lazily};
 
-const CONVERSION: Assignment = Assignment { case: Case::Sensitive, zone: Zone::UTC, is_evolving: false };
+const CONVERSION: Assignment = Assignment { case: Case::Sensitive, cast: Cast::in_zone(Zone::UTC), is_evolving: false };
 
 #[derive(Clone, Debug)]
 pub(super) struct Base {

@@ -7,7 +7,6 @@ use chrono::{DateTime, Utc};
 use super::Analyzer;
 use crate::cast::{Cast, check_cast};
 use crate::syntax::ast;
-use crate::time::Zone;
 use crate::types::Type;
 use crate::value::Value;
 use crate::{Error, Result};
@@ -16,14 +15,14 @@ use crate::{Error, Result};
 pub struct Constant {
     pub value: Value<'static>,
     pub data_type: Type,
-    zone: Zone,
+    cast: Cast,
 }
 
 impl Constant {
     pub fn cast(&self, to: &Type) -> Result<Self> {
         check_cast(&self.data_type, to)?;
-        let value = Cast { zone: self.zone, is_try: false }.value(&self.value, &self.data_type, to)?.owned();
-        Ok(Self { value, data_type: to.clone(), zone: self.zone })
+        let value = self.cast.value(&self.value, &self.data_type, to)?.owned();
+        Ok(Self { value, data_type: to.clone(), cast: self.cast })
     }
 
     /// As `CAST(... AS STRING)` gives it.
@@ -42,7 +41,7 @@ impl Constant {
 
     /// Of a map.
     pub fn entries(&self) -> impl Iterator<Item = [Self; 2]> {
-        let part = |value: &Value<'static>, data_type| Self { value: value.clone(), data_type, zone: self.zone };
+        let part = |value: &Value<'static>, data_type| Self { value: value.clone(), data_type, cast: self.cast };
         self.value
             .entries()
             .iter()
@@ -67,7 +66,7 @@ impl Analyzer {
             return Err(Error::invalid("this must be a constant").at(written.at));
         }
         let computed = value.constant().map_err(|error| error.at(written.at))?;
-        Ok(Constant { value: computed, data_type: value.data_type().clone(), zone: self.environment.zone })
+        Ok(Constant { value: computed, data_type: value.data_type().clone(), cast: self.environment.cast() })
     }
 
     /// The same, where NULL is no answer.

@@ -3,7 +3,7 @@
 use super::Analyzer;
 use super::naming::written;
 use super::scope::Clause;
-use crate::cast::{Cast, check_cast, convert};
+use crate::cast::{Cast, check_cast};
 use crate::expr::{Expr, Kind};
 use crate::functions::{self, Call};
 use crate::syntax::ast::{self, Form};
@@ -160,13 +160,13 @@ impl Analyzer {
 
     pub(super) fn explicit_cast(&self, value: &Expr, to: &Type, is_try: bool) -> Result<Expr> {
         check_cast(value.data_type(), to)?;
+        let cast = Cast { is_try, ..self.environment.cast() };
         // Beside a decimal, a number that is cast has all the digits of its type, and a literal only its own.
         if to.is_integral() && value.data_type() == to && value.as_literal().is_some() {
-            let cast = Cast { zone: self.environment.zone, is_try };
             return Ok(Expr::new(Kind::Cast(cast), vec![value.clone()], to.clone()));
         }
         let special = value.as_literal().and_then(|text| self.special_time(text.text(), to));
-        Ok(special.unwrap_or_else(|| value.converted(to, Cast { zone: self.environment.zone, is_try })))
+        Ok(special.unwrap_or_else(|| value.converted(to, cast)))
     }
 
     /// As in `DATE 'yesterday'`.
@@ -186,7 +186,7 @@ impl Analyzer {
     }
 
     fn typed(&self, own: &Type, text: &str) -> Result<Expr> {
-        let value = convert(&Value::from(text), &Type::String, own, self.environment.zone).map(|value| value.owned());
+        let value = self.environment.cast().flat(&Value::from(text), &Type::String, own)?.map(|value| value.owned());
         let literal = value.map(|value| Expr::literal(value, own.clone()));
         literal.or_else(|| self.special_time(text, own)).ok_or_else(|| Error::invalid(format!("'{text}' is no {own}")))
     }

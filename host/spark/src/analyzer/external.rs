@@ -108,7 +108,7 @@ impl Analyzer {
     }
 
     pub(super) fn call_external(&mut self, external: External, written: &[ast::Expr]) -> Result<Expr> {
-        let assignment = Assignment { case: self.environment.case, zone: self.environment.zone, is_evolving: false };
+        let assignment = Assignment { case: self.environment.case, cast: self.environment.cast(), is_evolving: false };
         let names: Vec<_> = external.parameters.iter().map(|parameter| parameter.name().as_str()).collect();
         let mut arguments = Vec::new();
         for (parameter, given) in external.parameters.iter().zip(in_order(&external.name, &names, written)?) {

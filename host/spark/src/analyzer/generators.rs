@@ -92,7 +92,7 @@ impl Analyzer {
         }
         let cell = |row: usize, column: usize| {
             let value = values.get(row * width + column).cloned().unwrap_or(Expr::null(Type::Null));
-            (format!("col{column}"), value.cast(&types[column], self.environment.zone))
+            (format!("col{column}"), value.converted(&types[column], self.environment.cast()))
         };
         self.call(
             "array",

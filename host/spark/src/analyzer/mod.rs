@@ -73,6 +73,7 @@ impl Analyzer {
             zone: settings.zone(),
             zone_name: settings.zone_name().into(),
             clock: Arc::new(Clock::at(now.timestamp_micros())),
+            dates_times: true,
             case: settings.case(),
             catalog: settings.catalog.clone(),
             namespace: settings.namespace.clone(),
@@ -120,6 +121,11 @@ impl Analyzer {
         self.scope.definitions.read_by(column)
     }
 
+    /// Text with only a time reads the clock as it is cast, which is too late for [`Self::reads_clock`] to tell.
+    pub fn refuse_undated_times(&mut self) {
+        Arc::make_mut(&mut self.environment).dates_times = false;
+    }
+
     /// Whether any value so far depends on the present time.
     pub fn reads_clock(&self) -> bool {
         self.environment.clock.is_read()
@@ -141,7 +147,7 @@ impl Analyzer {
 
     pub fn cast(&self, value: &Expr, to: &Type) -> Result<Expr> {
         crate::cast::check_cast(value.data_type(), to)?;
-        Ok(value.cast(to, self.environment.zone))
+        Ok(value.converted(to, self.environment.cast()))
     }
 
     fn boolean(&mut self, condition: &ast::Expr) -> Result<Expr> {

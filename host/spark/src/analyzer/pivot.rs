@@ -103,7 +103,7 @@ impl Analyzer {
             let values = [Expr::text(label)].into_iter().chain(group.iter().cloned()).zip(&columns);
             structure(
                 values
-                    .map(|(value, own)| (own.name().into(), value.cast(own.data_type(), self.environment.zone)))
+                    .map(|(value, own)| (own.name().into(), value.converted(own.data_type(), self.environment.cast())))
                     .collect(),
             )
         };

@@ -143,9 +143,9 @@ impl Analyzer {
                 || Error::invalid(format!("the values of column {} have no type in common; add a CAST", index + 1));
             columns.push(Column::new(format!("col{}", index + 1), shared.ok_or_else(unlike)?));
         }
-        let zone = self.environment.zone;
+        let cast = self.environment.cast();
         let converted = |cells: &Vec<Expr>| {
-            cells.iter().zip(&columns).map(|(cell, own)| cell.cast(own.data_type(), zone)).collect::<Vec<_>>()
+            cells.iter().zip(&columns).map(|(cell, own)| cell.converted(own.data_type(), cast)).collect::<Vec<_>>()
         };
         let rows: Vec<_> = rows.iter().map(converted).collect();
         if !rows.iter().flatten().all(Expr::is_constant) {

@@ -176,7 +176,7 @@ impl Analyzer {
             _ => ahead,
         };
         let limit = self.call(if key.descending { "-" } else { "+" }, vec![key.value.clone(), ahead.clone()])?;
-        let pair = comparable(&key.value, &limit, self.environment.zone).filter(|_| *own != Type::String);
+        let pair = comparable(&key.value, &limit, self.environment.cast()).filter(|_| *own != Type::String);
         let [key, limit] =
             pair.ok_or_else(|| Error::invalid(format!("a RANGE cannot be over values of type {own}")))?;
         Ok((Bound::Value { key, limit }, Some(ahead)))

@@ -6,7 +6,6 @@ use serac_core::names::Case;
 use serac_core::types::map_parts;
 
 use super::{Cast, parts_of, with_parts};
-use crate::time::Zone;
 use crate::types::coercion::is_storable;
 use crate::types::{Type, type_name};
 use crate::{Error, Result};
@@ -14,7 +13,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug)]
 pub struct Assignment {
     pub case: Case,
-    pub zone: Zone,
+    pub cast: Cast,
     /// Whether struct members that the value lacks become NULL.
     pub is_evolving: bool,
 }
@@ -70,7 +69,7 @@ impl Assignment {
         if !is_storable(&source, &target) && !is_parsed {
             return Err(mismatch(from, to).advise("add a CAST"));
         }
-        Cast { zone: self.zone, is_try: false }.apply(values, &source, &target)
+        self.cast.apply(values, &source, &target)
     }
 
     /// For each member of the target, its index in the source: by name, or by position if no name is shared.

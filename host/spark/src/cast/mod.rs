@@ -13,6 +13,7 @@ use arrow::datatypes::{DataType, Field};
 pub use self::assign::Assignment;
 pub use self::flat::convert;
 use crate::time::Zone;
+use crate::time::text::{date_text, undated_time};
 use crate::types::Type;
 use crate::value::{Builder, Reader, Value};
 use crate::{Error, Result};
@@ -20,6 +21,8 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub struct Cast {
     pub zone: Zone,
+    /// Text with only a time gets the date of this instant. With none, such text is refused.
+    pub now: Option<i64>,
     /// Whether a value that does not convert becomes NULL, and not an error.
     pub is_try: bool,
 }
@@ -64,6 +67,11 @@ pub fn loses_nothing(from: &Type, to: &Type) -> bool {
 }
 
 impl Cast {
+    /// One whose results never depend on the day.
+    pub const fn in_zone(zone: Zone) -> Self {
+        Self { zone, now: None, is_try: false }
+    }
+
     pub fn apply(self, values: &ArrayRef, from: &Type, to: &Type) -> Result<ArrayRef> {
         if from == to && *values.data_type() == to.arrow() {
             return Ok(values.clone());
@@ -106,12 +114,31 @@ impl Cast {
                 };
                 Value::Map(entries.iter().map(entry).collect::<Result<_>>()?)
             }
-            _ => match convert(value, from, to, self.zone) {
+            _ => match self.flat(value, from, to)? {
                 Some(converted) => converted,
                 None if self.is_try => Value::Null,
                 None => return Err(failure(value, from, to, self.zone)),
             },
         })
+    }
+
+    /// Of a value that is neither nested nor NULL, to anything but text. `None` if it does not convert.
+    pub fn flat<'a>(self, value: &'a Value<'a>, from: &Type, to: &Type) -> Result<Option<Value<'a>>> {
+        match convert(value, from, to, self.zone) {
+            None if *from == Type::String && to.is_zoned() => self.on_today(value.text(), to),
+            converted => Ok(converted),
+        }
+    }
+
+    fn on_today(self, text: &str, to: &Type) -> Result<Option<Value<'static>>> {
+        let Some((time, own_zone)) = undated_time(text) else { return Ok(None) };
+        let Some(now) = self.now else {
+            let error = Error::bad_value(format!("'{text}' has no date, so as a {to} it would differ from day to day"));
+            return Err(error.advise("put a date before the time"));
+        };
+        let today = own_zone.unwrap_or(self.zone).date_of(now);
+        let dated = Value::from(format!("{} {time}", date_text(today)));
+        Ok(convert(&dated, &Type::String, to, self.zone).map(|value| value.owned()))
     }
 }
 

@@ -61,5 +61,5 @@ fn flat(text: &str, data_type: &Type) -> Result<Value<'static>> {
         let wrong = || Error::bad_value(format!("a value of type {data_type} is 0x and two digits for each byte"));
         return bytes.filter(fits).map(Value::from).ok_or_else(wrong);
     }
-    Ok(Cast { zone: Zone::UTC, is_try: false }.value(&text.into(), &Type::String, data_type)?.owned())
+    Ok(Cast::in_zone(Zone::UTC).value(&text.into(), &Type::String, data_type)?.owned())
 }

@@ -35,13 +35,14 @@ impl Expr {
         Self::literal(text.into(), Type::String)
     }
 
+    /// For a value that is no text. Text needs the cast of its statement.
     pub fn cast(&self, to: &Type, zone: Zone) -> Self {
-        self.converted(to, Cast { zone, is_try: false })
+        self.converted(to, Cast::in_zone(zone))
     }
 
     /// Between types that need no zone. A value that does not fit becomes NULL.
     pub fn try_cast(&self, to: &Type) -> Self {
-        self.converted(to, Cast { zone: Zone::UTC, is_try: true })
+        self.converted(to, Cast { is_try: true, ..Cast::in_zone(Zone::UTC) })
     }
 
     pub fn converted(&self, to: &Type, cast: Cast) -> Self {

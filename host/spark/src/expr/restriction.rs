@@ -183,7 +183,7 @@ fn among<'a>(column: usize, operand: &Expr, values: impl IntoIterator<Item = &'a
 fn keeps_order(operand: &Expr) -> bool {
     match (operand.kind(), operand.children()) {
         (Kind::Column(column), _) => column.data_type().is_atomic() && !column.data_type().is_floating(),
-        (Kind::Cast(Cast { zone, is_try: false }), [inner]) => {
+        (Kind::Cast(Cast { zone, is_try: false, .. }), [inner]) => {
             let from = inner.data_type();
             let to = operand.data_type();
             let is_of_time = from.is_date_or_timestamp() && to.is_date_or_timestamp();

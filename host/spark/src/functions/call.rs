@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use serac_core::lock;
 use serac_core::names::Case;
 
+use crate::cast::Cast;
 use crate::expr::{Datum, Expr, Function, Nulls};
 use crate::time::Zone;
 use crate::types::Type;
@@ -21,9 +22,17 @@ pub struct Environment {
     /// As it was written when it was set.
     pub zone_name: String,
     pub clock: Arc<Clock>,
+    /// Whether text with only a time casts to that time of today.
+    pub dates_times: bool,
     pub case: Case,
     pub catalog: String,
     pub namespace: String,
+}
+
+impl Environment {
+    pub fn cast(&self) -> Cast {
+        Cast { now: self.dates_times.then_some(self.clock.micros), ..Cast::in_zone(self.zone) }
+    }
 }
 
 /// The time that a statement sees.
@@ -145,7 +154,7 @@ impl Call<'_> {
 
     pub fn casting(mut self, index: usize, to: &Type) -> Self {
         if let Some(argument) = self.arguments.get_mut(index) {
-            *argument = argument.cast(to, self.environment.zone);
+            *argument = argument.converted(to, self.environment.cast());
         }
         self
     }

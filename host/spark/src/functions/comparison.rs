@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::{Call, Definition, Environment};
+use super::{Call, Definition};
 use crate::Result;
+use crate::cast::Cast;
 use crate::expr::{Comparison, Constants, Expr, Kind, Nulls};
 use crate::number::decimal::digit_count;
-use crate::time::Zone;
 use crate::types::Type;
 use crate::types::coercion::Want::*;
 use crate::types::coercion::{Widening, common, common_of};
@@ -49,7 +49,7 @@ pub(super) fn beside_decimal(operand: &Expr, other: &Type) -> Type {
 }
 
 /// The two operands of a comparison, in one type.
-pub fn comparable(left: &Expr, right: &Expr, zone: Zone) -> Option<[Expr; 2]> {
+pub fn comparable(left: &Expr, right: &Expr, cast: Cast) -> Option<[Expr; 2]> {
     let left_type = beside_decimal(left, right.data_type());
     let right_type = beside_decimal(right, left.data_type());
     let widening = if left_type.is_nested() { Widening::Tightest } else { Widening::Text };
@@ -57,18 +57,18 @@ pub fn comparable(left: &Expr, right: &Expr, zone: Zone) -> Option<[Expr; 2]> {
     let shared = shared.or_else(|| left_type.has_shape_of(&right_type).then(|| left_type.clone()))?;
     let is_mixed = [&left_type, &right_type].iter().any(|own| own.is_date_or_timestamp() && !own.has_nanoseconds());
     let convert = |operand: &Expr| match shared.has_nanoseconds() && is_mixed {
-        true => in_nanoseconds(operand, &shared, zone),
-        false => operand.cast(&shared, zone),
+        true => in_nanoseconds(operand, &shared, cast),
+        false => operand.converted(&shared, cast),
     };
     Some([convert(left), convert(right)])
 }
 
 /// Neither type of timestamp holds the other, since nanoseconds end in 2262. A decimal holds both.
-fn in_nanoseconds(time: &Expr, fine: &Type, zone: Zone) -> Expr {
+fn in_nanoseconds(time: &Expr, fine: &Type, cast: Cast) -> Expr {
     let coarse = if fine.is_zoned() { Type::Timestamp } else { Type::TimestampNtz };
     let is_fine = time.data_type().has_nanoseconds() || *time.data_type() == Type::String;
     let (own, tick) = if is_fine { (fine, 1) } else { (&coarse, 1000) };
-    Expr::by_row("nanoseconds", vec![time.cast(own, zone)], Type::Decimal(38, 0), Nulls::Strict, move |row| {
+    Expr::by_row("nanoseconds", vec![time.converted(own, cast)], Type::Decimal(38, 0), Nulls::Strict, move |row| {
         Ok(Value::Decimal(row[0].unscaled() * tick))
     })
 }
@@ -77,7 +77,7 @@ fn compare(call: Call<'_>, comparison: Comparison) -> Result<Expr> {
     let call = call.counted(2..=2)?;
     let left = whole_bound(&call.arguments[1], comparison.swapped(), &call.arguments[0]);
     let right = whole_bound(&call.arguments[0], comparison, &call.arguments[1]);
-    let [left, right] = comparable(&left, &right, call.zone()).ok_or_else(|| call.mismatch())?;
+    let [left, right] = comparable(&left, &right, call.environment.cast()).ok_or_else(|| call.mismatch())?;
     call.ordering(left.data_type())?;
     Ok(left.compare(comparison, &right))
 }
@@ -112,12 +112,12 @@ fn is_among(call: Call<'_>) -> Result<Expr> {
     let shared = shared.or_else(|| types().all(|own| own.has_shape_of(&first)).then(|| first.clone()));
     let shared = shared.ok_or_else(|| call.mismatch())?;
     let call = call.ordering(&shared)?;
-    let Environment { zone, .. } = *call.environment;
+    let cast = call.environment.cast();
     let convert = |operand: &Expr| match shared.has_nanoseconds() {
         true if call.arguments.iter().any(|own| !own.data_type().has_nanoseconds()) => {
-            in_nanoseconds(operand, &shared, zone)
+            in_nanoseconds(operand, &shared, cast)
         }
-        _ => operand.cast(&shared, zone),
+        _ => operand.converted(&shared, cast),
     };
     let value = convert(&call.arguments[0]);
     let (constants, others): (Vec<_>, Vec<_>) = call.arguments[1..].iter().map(convert).partition(Expr::is_constant);

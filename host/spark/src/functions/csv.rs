@@ -18,8 +18,8 @@ pub const FUNCTIONS: &[Definition] = &[
         let options = Options::of(&call, 2, OPTIONS, Purpose::Parse)?;
         call.gives(schema.clone(), move |row| {
             let cells = cells(row[0].text(), separator(&options))?;
-            let values: Vec<_> =
-                cells.iter().zip(schema.parts()).map(|(cell, own)| read(cell, own, &options)).collect();
+            let values = cells.iter().zip(schema.parts()).map(|(cell, own)| read(cell, own, &options));
+            let values = values.collect::<Result<Vec<_>>>()?;
             let is_whole = cells.len() == schema.members().len() && values.iter().all(Option::is_some);
             let record = values.into_iter().collect();
             if is_whole { Ok(record) } else { options.malformed(row[0].text(), record, &schema) }
@@ -87,16 +87,16 @@ fn cells(line: &str, separator: &str) -> Result<Vec<String>> {
     }
 }
 
-fn read(cell: &str, data_type: &Type, options: &Options) -> Option<Value<'static>> {
+fn read(cell: &str, data_type: &Type, options: &Options) -> Result<Option<Value<'static>>> {
     let cast = |text: &str| convert(&text.into(), &Type::String, data_type, Zone::UTC).map(|value| value.owned());
-    match data_type {
+    Ok(match data_type {
         _ if cell.is_empty() || Some(cell) == options.get("nullvalue") => Some(Value::Null),
         Type::Boolean => cell.to_ascii_lowercase().parse::<bool>().ok().map(Value::from),
         Type::String | Type::Float | Type::Double => cast(cell),
         Type::Decimal(..) if cell.trim() == cell => cast(&cell.replace(',', "")),
         _ if data_type.is_numeric() => cast(cell).filter(|_| cell.trim() == cell),
-        _ => options.read(cell, data_type),
-    }
+        _ => options.read(cell, data_type)?,
+    })
 }
 
 fn written(text: &str, separator: &str) -> String {

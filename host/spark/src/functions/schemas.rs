@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Call;
-use crate::cast::convert;
+use crate::cast::Cast;
 use crate::syntax::parse_schema;
 use crate::time::text::parse_timestamp;
 use crate::time::{Pattern, Purpose, Zone, join};
@@ -28,7 +28,7 @@ pub fn schema_of(call: &Call<'_>) -> Result<Type> {
 pub struct Options {
     /// By their names in lower case.
     given: HashMap<String, String>,
-    zone: Zone,
+    cast: Cast,
     /// For dates, timestamps, and timestamps with no zone.
     patterns: [Option<Pattern>; 3],
     fails_fast: bool,
@@ -56,8 +56,9 @@ impl Options {
         if mode.as_deref() == Some("DROPMALFORMED") {
             return Err(call.invalid("cannot drop a record"));
         }
+        let zone = given.get("timezone").map_or(Ok(call.zone()), |name| Zone::named(name))?;
         Ok(Self {
-            zone: given.get("timezone").map_or(Ok(call.zone()), |name| Zone::named(name))?,
+            cast: Cast { zone, ..call.environment.cast() },
             patterns: [
                 pattern("dateformat", "yyyy-MM-dd")?,
                 pattern("timestampformat", "yyyy-MM-dd'T'HH:mm:ss.SSSXXX")?,
@@ -82,24 +83,24 @@ impl Options {
     }
 
     /// A date, a time or an interval.
-    pub fn read(&self, text: &str, data_type: &Type) -> Option<Value<'static>> {
+    pub fn read(&self, text: &str, data_type: &Type) -> Result<Option<Value<'static>>> {
         let Some(pattern) = self.pattern(data_type) else {
             if *data_type == Type::TimestampNtz && has_zone(text) {
-                return None;
+                return Ok(None);
             }
-            return convert(&text.into(), &Type::String, data_type, self.zone).map(|value| value.owned());
+            return Ok(self.cast.flat(&text.into(), &Type::String, data_type)?.map(|value| value.owned()));
         };
-        let micros = pattern.parse(text, data_type.is_zoned().then_some(self.zone)).ok()?;
-        Some(if *data_type == Type::Date { Zone::UTC.date_of(micros) } else { micros }.into())
+        let micros = pattern.parse(text, data_type.is_zoned().then_some(self.cast.zone)).ok();
+        Ok(micros.map(|micros| if *data_type == Type::Date { Zone::UTC.date_of(micros) } else { micros }.into()))
     }
 
     /// Any value that is not nested.
     pub fn write(&self, value: &Value<'_>, data_type: &Type) -> Result<String> {
         match (self.pattern(data_type), data_type) {
             (Some(pattern), Type::Date) => pattern.format(join(value.integer(), 0)?, Zone::UTC),
-            (Some(pattern), Type::Timestamp) => pattern.format(value.integer(), self.zone),
+            (Some(pattern), Type::Timestamp) => pattern.format(value.integer(), self.cast.zone),
             (Some(pattern), _) => pattern.format(value.integer(), Zone::UTC),
-            (None, _) => Ok(crate::cast::text::of(value, data_type, self.zone)?.text().into()),
+            (None, _) => Ok(crate::cast::text::of(value, data_type, self.cast.zone)?.text().into()),
         }
     }
 

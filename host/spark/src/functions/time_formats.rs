@@ -42,7 +42,7 @@ pub(super) fn format(call: Call<'_>, unit: i64) -> Result<Expr> {
 
 fn parse(call: Call<'_>, result: Type) -> Result<Expr> {
     let zone = call.zone();
-    let cast = Cast { zone, is_try: call.is_try() };
+    let cast = Cast { is_try: call.is_try(), ..call.environment.cast() };
     let source = match result {
         Type::Time => Text,
         Type::Timestamp => OneOf(&[Text, Date, AnyTimestamp, Numeric]),

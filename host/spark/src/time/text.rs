@@ -70,16 +70,17 @@ fn bare_time(text: &str) -> Option<&str> {
     text.strip_prefix('T').or(starts_with_hour.then_some(text))
 }
 
+/// A time that has no date before it, and the zone that it names.
+pub fn undated_time(text: &str) -> Option<(&str, Option<Zone>)> {
+    let time = bare_time(trimmed(text))?;
+    Some((time, time_and_zone(time)?.1))
+}
+
 /// Microseconds, and the nanoseconds beyond them. With no `zone`, it is a local time, and the text's own is ignored.
 pub fn parse_timestamp(text: &str, zone: Option<Zone>) -> Option<(i64, i64)> {
-    let text = trimmed(text);
-    let (days, time) = match bare_time(text) {
-        Some(time) => (None, Some(time)),
-        None => date_and_rest(text, 6).map(|(days, time)| (Some(days), time))?,
-    };
+    let (days, time) = date_and_rest(trimmed(text), 6)?;
     let (nanos, own_zone) = time.map_or(Some((0, None)), time_and_zone)?;
     let zone = zone.map(|session| own_zone.unwrap_or(session));
-    let days = days.or_else(|| Some(zone?.date_of(chrono::Utc::now().timestamp_micros())))?;
     let local = join(days, nanos / 1000).ok()?;
     Some((zone.map_or(Ok(local), |zone| zone.instant(local)).ok()?, nanos % 1000))
 }

@@ -83,6 +83,7 @@ impl Query {
             settings.set_case_sensitive();
         }
         let mut binder = Binder::with_pins(&scope.with_only(settings), pins);
+        binder.analyzer.refuse_undated_times();
         let relation = match sql.filter(|sql| sql.text() == definition.query) {
             Some(sql) => analyzed(&mut binder, sql).await?,
             None => {

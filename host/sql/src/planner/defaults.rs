@@ -6,7 +6,7 @@ use serac_lake::from_iceberg;
 use serac_lake::spec::{Literal, NestedField, Type as IcebergType};
 use serac_lake::types::arrow_field;
 use serac_lake::values::{self, DefaultKind};
-use serac_spark::{Analyzer, Error, Expr, Reader, Result, Type, ast};
+use serac_spark::{Analyzer, Assignment, Cast, Error, Expr, Reader, Result, Type, ast};
 
 use crate::scope::Scope;
 
@@ -31,8 +31,8 @@ pub fn stored(scope: &Scope, field: &NestedField, written: &ast::Expr) -> Result
     if !field.field_type.is_primitive() {
         return Err(Error::unsupported("a DEFAULT for a struct, an array or a map").at(written.at));
     }
-    let values =
-        scope.assignment(false).apply(&value.to_array(&data_type)?, &data_type.field(""), &arrow_field(field)?)?;
+    let assignment = Assignment { cast: Cast::in_zone(scope.zone), ..scope.assignment(false) };
+    let values = assignment.apply(&value.to_array(&data_type)?, &data_type.field(""), &arrow_field(field)?)?;
     let literal = values::from_array(&values)?.pop().flatten().map(Literal::Primitive);
     let is_finite = !data_type.is_floating() || value.float().is_finite();
     match (literal, Type::of(&arrow_field(field)?)?) {

@@ -4,17 +4,19 @@ use base64::Engine;
 
 use super::tree::{Json, Leniency, is_special};
 use super::unquoted;
-use crate::Result;
 use crate::cast::convert;
 use crate::functions::encodings::BASE64;
 use crate::functions::schemas::Options;
 use crate::time::{SECOND, Zone};
 use crate::types::Type;
 use crate::value::Value;
+use crate::{Error, Result};
 
 struct Reading<'a> {
     options: &'a Options,
     is_whole: bool,
+    /// What fails the statement, in any mode.
+    refusal: Option<Error>,
 }
 
 pub fn record<'a>(text: &'a str, schema: &Type, options: &Options, allows: Leniency) -> Result<Value<'a>> {
@@ -27,8 +29,9 @@ pub fn record<'a>(text: &'a str, schema: &Type, options: &Options, allows: Lenie
         }
         (json, _) => json.filter(|json| *json != Json::Null),
     };
-    let mut reading = Reading { options, is_whole: true };
+    let mut reading = Reading { options, is_whole: true, refusal: None };
     match json.and_then(|json| reading.value(&json, schema)) {
+        _ if let Some(refusal) = reading.refusal => Err(refusal),
         Some(value) if reading.is_whole => Ok(value),
         partial => options.malformed(text, partial.unwrap_or_default(), schema),
     }
@@ -57,9 +60,8 @@ impl Reading<'_> {
                 // Old versions of Spark wrote a date as its number of days.
                 let days =
                     || text.parse::<i32>().ok().filter(|_| *data_type == Type::Date).map(|days| i64::from(days).into());
-                self.options
-                    .read(text, data_type)
-                    .or_else(|| days().filter(|_| self.options.get("dateformat").is_none()))
+                let read = self.options.read(text, data_type).map_err(|refusal| self.refusal = Some(refusal)).ok()?;
+                read.or_else(|| days().filter(|_| self.options.get("dateformat").is_none()))
             }
             (Json::Array(items), Type::Array(element)) => items.iter().map(|item| self.value(item, element)).collect(),
             (Json::Object(entries), Type::Map(_, element)) => {
