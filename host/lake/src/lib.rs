@@ -46,6 +46,7 @@ mod timeline;
 pub mod transform;
 pub mod types;
 pub mod values;
+mod versioned;
 mod view;
 pub mod write;
 

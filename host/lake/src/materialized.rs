@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::Table;
 use crate::error::Redacted;
 use crate::types::{FieldIds, iceberg_field};
+use crate::versioned::Versioned;
 
 pub const VIEW_PROPERTY: &str = "serac.view";
 const FORMAT_VERSION: u32 = 1;
@@ -35,7 +36,6 @@ pub struct Materialization {
 
 #[derive(Deserialize, Serialize)]
 struct Stored {
-    version: u32,
     #[serde(flatten)]
     definition: Materialization,
     /// Columns that data files have, and the schema lacks. To other engines they look like dropped ones.
@@ -43,14 +43,17 @@ struct Stored {
     last_total_id: i32,
 }
 
-#[derive(Deserialize)]
-struct Versioned {
-    version: u32,
-}
-
 impl Table {
     pub fn is_materialized_view(&self) -> bool {
         self.property(VIEW_PROPERTY).is_some()
+    }
+
+    pub fn check_is_materialized_view(&self) -> Result<()> {
+        if self.is_materialized_view() {
+            return Ok(());
+        }
+        let name = self.name();
+        Err(Error::invalid(format!("`{name}` is a table, and not a materialized view")).with_table(name))
     }
 
     pub fn check_is_no_materialized_view(&self) -> Result<()> {
@@ -69,12 +72,12 @@ impl Table {
             let error = ErrorKind::CorruptTable.error(format!("{subject} is damaged ({cause})"));
             error.with_table(self.name()).advise("drop the view, and create it again")
         };
-        let Versioned { version } = serde_json::from_str(json).map_err(damaged)?;
+        let Versioned { version, content } = serde_json::from_str(json).map_err(damaged)?;
         if version != FORMAT_VERSION {
             let message = format!("{subject} has format version {version}; upgrade Serac");
             return Err(ErrorKind::Unsupported.error(message).with_table(self.name()));
         }
-        serde_json::from_str(json).map_err(damaged)
+        serde_json::from_value(content).map_err(damaged)
     }
 
     pub fn materialization(&self) -> Result<Option<Materialization>> {
@@ -100,8 +103,8 @@ impl Table {
                 totals.push(Arc::new(NestedField { id: last_total_id, ..field }));
             }
         }
-        let stored = Stored { version: FORMAT_VERSION, definition: definition.clone(), totals, last_total_id };
-        let json = serde_json::to_string(&stored).map_err(Error::internal)?;
+        let content = Stored { definition: definition.clone(), totals, last_total_id };
+        let json = serde_json::to_string(&Versioned { version: FORMAT_VERSION, content }).map_err(Error::internal)?;
         if self.property(VIEW_PROPERTY) == Some(&json) {
             return Ok(self.clone());
         }

@@ -23,9 +23,9 @@ impl Task {
     /// How far the task has read, if it tracks a source.
     pub async fn standing(&self, engine: &Engine, meter: &Arc<Meter>) -> serac_core::Result<Option<Standing>> {
         let scope = self.scope(engine, meter);
-        if let Some(statement) = self.view_statement() {
+        if let Some(statement) = &self.view {
             return Ok(Some(
-                materialized::standing(&scope, &statement).boxed().await.map_err(|error| self.point_at(error))?,
+                materialized::standing(&scope, statement).boxed().await.map_err(|error| self.point_at(error))?,
             ));
         }
         let Some(track) = &self.track else { return Ok(None) };

@@ -41,7 +41,7 @@ impl Task {
 
     /// Its target, or the view that it refreshes.
     pub(crate) async fn written_table(&self, scope: &Scope) -> Result<Table> {
-        match self.view_statement() {
+        match &self.view {
             Some(statement) => scope.table(&statement.name).await,
             None => Ok(self.target(&mut Binder::new(scope)).await?.table),
         }

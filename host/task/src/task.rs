@@ -11,7 +11,7 @@ use serac_merge::{BatchFile, Meter};
 use serac_source::RunCache;
 use serac_source::files::TrackedFiles;
 use serac_source::postgres::TrackedTable;
-use serac_spark::ast::{Materialize, Statement};
+use serac_spark::ast::Materialize;
 use serac_spark::{Settings, Sql, Variables};
 use serac_sql::planner::Definition;
 use serac_sql::{ComponentLogic, DeclaredFunctions, Engine, EventLogic, Scope, Selection};
@@ -27,6 +27,8 @@ pub struct Task {
     /// Without it, each run reads its tables whole.
     pub track: Option<Track>,
     pub logic: Logic,
+    /// Its statement, if that is about a materialized view.
+    pub view: Option<Arc<Materialize>>,
     /// The workload's.
     pub functions: DeclaredFunctions,
     /// Set if it creates a missing target. With no fields, those are what it writes.
@@ -112,14 +114,8 @@ impl Task {
         Scope::new(engine, &self.settings(), meter).with_functions(self.functions.clone())
     }
 
-    /// Its statement, if that is about a materialized view.
-    pub(crate) fn view_statement(&self) -> Option<Materialize> {
-        let Logic::Sql(sql) = &self.logic else { return None };
-        if let Ok(Statement::Materialize(statement)) = sql.statement() { Some(*statement) } else { None }
-    }
-
     pub fn refreshes_view(&self) -> bool {
-        self.view_statement().is_some()
+        self.view.is_some()
     }
 
     /// Whether it keeps progress, so that another run applies only what is new.
@@ -128,7 +124,7 @@ impl Task {
     }
 
     pub(crate) fn creates_target(&self) -> bool {
-        self.creation.is_some() || self.view_statement().is_some_and(|statement| statement.create.is_some())
+        self.creation.is_some() || self.view.as_ref().is_some_and(|statement| statement.create.is_some())
     }
 
     pub(crate) fn events(&self) -> Option<&EventLogic> {

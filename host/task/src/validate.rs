@@ -47,11 +47,11 @@ impl Task {
         {
             return Ok(());
         }
-        if let Some(statement) = self.view_statement() {
+        if let Some(statement) = &self.view {
             if statement.create.is_some() {
                 provide_namespace(scope, &statement.name, true).await?;
             }
-            return Refresher::new(scope, &Committer::default(), &statement).validate().boxed().await;
+            return Refresher::new(scope, &Committer::default(), statement).validate().boxed().await;
         }
         let unknown = || {
             scope.meter.notice(format!("the logic of `{}` cannot be checked until a file shows its columns", self.id));

@@ -9,6 +9,7 @@ use super::{Checkpoint, IcebergCheckpoint, Position, StagedRejects};
 use crate::Table;
 use crate::commit::Publication;
 use crate::error::Redacted;
+use crate::versioned::Versioned;
 
 pub(super) const KEY_PREFIX: &str = "serac.progress.";
 const FORMAT_VERSION: u32 = 2;
@@ -55,13 +56,6 @@ impl Marker {
         publication.properties.insert(marker_key(task), json);
         Ok(())
     }
-}
-
-#[derive(Deserialize, Serialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    content: T,
 }
 
 impl Property {

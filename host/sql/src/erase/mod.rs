@@ -84,7 +84,7 @@ async fn refreshed_without(own: &OwnSql, view: &Table, condition: &str) -> Resul
     let statement = refresh_of(view, true);
     // The first refresh names the files that it removes, with their bounds. The second names only clean ones.
     for _ in 0..2 {
-        Refresher::new(&own.scope, &Committer::default(), &statement).commit(&|_, _| Ok(())).await?;
+        Refresher::new(&own.scope, &Committer::default(), &statement).commit().await?;
         let left = count(own, view, condition).await?;
         if left > 0 {
             let message = format!("the query of `{}` still gives {}", view.name(), counted(left as usize, "such row"));

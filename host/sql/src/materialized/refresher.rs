@@ -25,6 +25,7 @@ pub struct Refresher<'a> {
     scope: &'a Scope,
     committer: &'a Committer,
     statement: &'a Materialize,
+    is_full: bool,
     pins: Pins,
     /// Set if it is for the sake of another view.
     alignment: Option<&'a Mutex<Alignment>>,
@@ -39,7 +40,19 @@ pub fn refresh_of(view: &Table, is_full: bool) -> Materialize {
 
 impl<'a> Refresher<'a> {
     pub fn new(scope: &'a Scope, committer: &'a Committer, statement: &'a Materialize) -> Self {
-        Self { scope, committer, statement, pins: Pins::default(), alignment: None, chosen: Mutex::default() }
+        Self {
+            scope,
+            committer,
+            statement,
+            is_full: statement.is_full,
+            pins: Pins::default(),
+            alignment: None,
+            chosen: Mutex::default(),
+        }
+    }
+
+    pub fn full_if(self, is_asked: bool) -> Self {
+        Self { is_full: self.is_full || is_asked, ..self }
     }
 
     /// As far as it came. Its sources are as they were before.
@@ -48,7 +61,11 @@ impl<'a> Refresher<'a> {
     }
 
     /// `None` if there was nothing to commit.
-    pub async fn commit(&self, stamp: Stamp<'_>) -> Result<Option<Untracked>> {
+    pub async fn commit(&self) -> Result<Option<Untracked>> {
+        self.commit_stamped(&|_, _| Ok(())).await
+    }
+
+    pub async fn commit_stamped(&self, stamp: Stamp<'_>) -> Result<Option<Untracked>> {
         let created = Mutex::new(None);
         let plan = || self.committer.retry(|| self.attempt(true, &created).boxed());
         let stamp = |written: &mut Written| {
@@ -102,7 +119,7 @@ impl<'a> Refresher<'a> {
             query = subject.bind(self.scope, &self.pins).await?;
         }
         let is_aligned = query.sees_one_state();
-        let survey = Survey::new(self.scope, &subject, query, recalled, self.statement.is_full).await?;
+        let survey = Survey::new(self.scope, &subject, query, recalled, self.is_full).await?;
         if may_write && !is_aligned {
             return self.committer.back_off(&survey.target.table).await;
         }
@@ -161,7 +178,7 @@ impl<'a> Refresher<'a> {
                 alignment: Some(alignment),
                 ..Refresher::new(scope, &committer, &statement)
             };
-            let done = refresher.commit(&|_, _| Ok(())).await.map_err(|error| of_side_table(error, name))?;
+            let done = refresher.commit().await.map_err(|error| of_side_table(error, name))?;
             if done.is_some() {
                 self.scope
                     .meter

@@ -40,10 +40,7 @@ impl<'a> Subject<'a> {
     pub async fn new(scope: &Scope, statement: &'a Materialize, existing: Option<Table>) -> Result<Option<Self>> {
         let name =
             existing.as_ref().map_or_else(|| scope.table_name(&statement.name), |table| Ok(table.name().clone()))?;
-        if existing.as_ref().is_some_and(|table| !table.is_materialized_view()) {
-            let error = Error::invalid(format!("`{name}` is a table, and not a materialized view"));
-            return Err(error.with_table(name));
-        }
+        existing.iter().try_for_each(Table::check_is_materialized_view)?;
         let stored = existing.as_ref().map(Table::materialization).transpose()?.flatten();
         let Some(create) = &statement.create else {
             return Ok(stored.map(|definition| Self { name, existing, definition, create: None }));

@@ -60,7 +60,7 @@ pub(super) async fn drop_view(scope: &Scope, name: &[String], if_exists: bool, s
 pub(super) async fn materialize(scope: &Scope, statement: &Materialize) -> Result<Outcome> {
     let committer = Committer::default();
     let refresher = Refresher::new(scope, &committer, statement);
-    let done = refresher.commit(&|_, _| Ok(())).await?;
+    let done = refresher.commit().await?;
     let Some(report) = refresher.report() else { return Ok(Outcome::Done) };
     if statement.is_refresh() && !statement.is_full {
         scope.meter.notice(format!("the strategy was `{}`, since {}", report.strategy.name(), report.reason));
@@ -73,10 +73,9 @@ pub(super) async fn materialize(scope: &Scope, statement: &Materialize) -> Resul
 pub(super) async fn drop_materialized(scope: &Scope, name: &[String], if_exists: bool, purge: bool) -> Result<()> {
     scope.check_is_no_temporary_view(name)?;
     match scope.table(name).await {
-        Ok(table) if !table.is_materialized_view() => {
-            Err(Error::invalid(format!("`{}` is a table, and not a materialized view", table.name())))
-        }
-        Err(error) if error.kind != ErrorKind::NotFound => Err(error),
-        _ => super::catalog::drop_table(scope, name, if_exists, purge).await,
+        Ok(table) => table.check_is_materialized_view()?,
+        Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
+        Err(_) => {}
     }
+    super::catalog::drop_table(scope, name, if_exists, purge).await
 }

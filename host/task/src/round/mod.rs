@@ -48,7 +48,7 @@ impl<'a> Round<'a> {
 
     #[tracing::instrument(level = "debug", name = "round", skip_all)]
     pub async fn apply(&self, budget: &Budget) -> Result<()> {
-        let outcome = match (&self.task.track, self.task.view_statement()) {
+        let outcome = match (&self.task.track, &self.task.view) {
             (Some(track), _) => self.apply_tracked(track, budget).boxed().await,
             (None, Some(statement)) => self.refresh_view(statement).boxed().await,
             (None, None) => self.apply_untracked().boxed().await,

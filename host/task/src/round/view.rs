@@ -12,7 +12,7 @@ use crate::RunOptions;
 use crate::creation::provide_namespace;
 
 impl Round<'_> {
-    pub(super) async fn refresh_view(&self, mut statement: Materialize) -> Result<()> {
+    pub(super) async fn refresh_view(&self, statement: &Materialize) -> Result<()> {
         if self.options.replay.is_some() || self.options.retry.is_some() {
             let error = Error::invalid("the task refreshes a materialized view, so it has nothing to replay or retry");
             return Err(error.advise("a full refresh computes all its rows again"));
@@ -24,14 +24,13 @@ impl Round<'_> {
         if statement.create.is_some() {
             provide_namespace(self.scope, &statement.name, is_dry).await?;
         }
-        statement.is_full |= self.options.is_full_refresh;
-        let refresher = Refresher::new(self.scope, &self.committer, &statement);
+        let refresher = Refresher::new(self.scope, &self.committer, statement).full_if(self.options.is_full_refresh);
         let stamp = |written: &mut Written, refresh: &Refresh| {
             let source = Some(SourceProgress::of_view(&refresh.sources));
             self.task.add_receipt(self.scope, written, &self.options.run_id, source, Some(refresh))
         };
         let outcome = match self.commits() {
-            true => refresher.commit(&stamp).await,
+            true => refresher.commit_stamped(&stamp).await,
             false => async { self.preview(refresher.dry_job().await?).await }.await,
         };
         self.record_refresh(refresher.report());

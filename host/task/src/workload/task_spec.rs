@@ -5,7 +5,7 @@ use serac_core::spec::{
 };
 use serac_core::{Error, Hint, Result, TaskId, digest, secrets, units};
 use serac_sandbox::Component;
-use serac_spark::ast::{AutoCdc, Statement};
+use serac_spark::ast::{AutoCdc, Materialize, Statement};
 use serac_spark::{Sql, Variables, parse_columns};
 use serac_sql::planner::Definition;
 use serac_sql::{ComponentLogic, EventLogic, Keep};
@@ -47,6 +47,7 @@ pub(crate) fn build(
         written_earlier: Vec::new(),
         adds_columns: spec.sql.is_some() && spec.new_columns == Some(NewColumns::Add),
         logic: logic(&mut spec, variables, supplies)?,
+        view: None,
         expectations: spec.expect.take().unwrap_or_default().into(),
         on_error: spec.on_error.unwrap_or_default(),
         rejects: spec.rejects.take(),
@@ -60,8 +61,16 @@ pub(crate) fn build(
         task.missing_secret = secrets::fill_in(&mut logic.config, supplies.secret).err();
     }
     check_rejects(&task)?;
-    check_call(&task)?;
-    check_view(&task)?;
+    if let Logic::Sql(sql) = &task.logic {
+        match sql.statement()? {
+            Statement::Call { .. } | Statement::Vacuum { .. } => check_call(&task)?,
+            Statement::Materialize(statement) => {
+                check_view(&task, &statement)?;
+                task.view = Some(statement.into());
+            }
+            _ => {}
+        }
+    }
     builtins::fit(&mut task)?;
     Ok(WorkloadTask { name: spec.name, task, own: None })
 }
@@ -76,16 +85,13 @@ fn check_rejects(task: &Task) -> Result<()> {
 }
 
 fn check_call(task: &Task) -> Result<()> {
-    let Logic::Sql(sql) = &task.logic else { return Ok(()) };
-    let is_call = matches!(sql.statement()?, Statement::Call { .. } | Statement::Vacuum { .. });
-    match key_of_writes(task).filter(|_| is_call) {
+    match key_of_writes(task) {
         Some(key) => Err(Error::invalid(format!("a task that calls a procedure has no use for `{key}`"))),
         None => Ok(()),
     }
 }
 
-fn check_view(task: &Task) -> Result<()> {
-    let Some(statement) = task.view_statement() else { return Ok(()) };
+fn check_view(task: &Task, statement: &Materialize) -> Result<()> {
     if !statement.is_refresh() {
         let error = Error::invalid("a task runs again and again, so it cannot only create a materialized view");
         return Err(error.advise("write CREATE OR REFRESH MATERIALIZED VIEW"));
