@@ -146,6 +146,7 @@ class History:
         tops = [view.table for view in self.views]
         statements.append(self.add_view(lambda: sides.joined(list(map(sides.aliased, tops)), ("JOIN", *OUTER_JOINS))))
         queries = self.grammar(self.chance, TABLES)
+        statements.append(self.add_view(queries.latest_rows))
         while len(self.views) < number - 1:
             statements.append(self.add_view(lambda: queries.query(self.chance.choice(self.depths))))
         stacked = self.grammar(self.chance, [view.table for view in self.views] + TABLES[:1])

@@ -195,6 +195,13 @@ class Queries(Expressions):
         shown = keys + values if self.chance.random() < 0.8 else values
         return select(shown, f"{self.filtered(source)} QUALIFY {test}")
 
+    def latest_rows(self) -> Relation:
+        """The one shape whose refresh weighs a new row against the stored one. `first_rows` seldom has it."""
+        source = self.source(0)
+        key, *values = self.some(of_kind(source.columns, *SCALARS), 2, 4)
+        window = f"PARTITION BY {key.sql} ORDER BY {self.order(values)}"
+        return select([key, *values], f"{source.sql} QUALIFY row_number() OVER ({window}) = 1")
+
     def set_operation(self, depth: int) -> Relation:
         left, right = self.sources(depth, 2)
         values = self.some(left.columns, 1, 3)
