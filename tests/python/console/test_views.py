@@ -5,10 +5,13 @@ from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect
+from support.delta import append
 
 from . import orders
 from .browsing import cells, expect_counts, fact
 from .test_text import MARKUP
+
+pytest_plugins = ["support.postgres_source"]
 
 QUERY = "SELECT item, sum(price) AS total FROM orders JOIN prices USING (item) GROUP BY item"
 TOTALS = f"MATERIALIZED VIEW totals REFRESH POLICY INCREMENTAL STRICT AS {QUERY}"
@@ -108,6 +111,23 @@ def test_the_graph_has_files_tables_that_are_read_whole_a_cycle_and_a_bare_order
         "back runs before note",
         "note writes shop.notes",
     )
+    expect_no_box_on_another(console)
+
+
+def test_the_graph_has_a_delta_table_and_a_postgres_table(console, client, server, db):
+    server.operator.call("PATCH", f"tenants/{client.tenant}", {"grants": {"connections": {"bank": {"uri": db.url}}}})
+    products = client.folder / "warehouse/products"
+    append(products, 1)
+    join = f"CREATE OR REFRESH MATERIALIZED VIEW both AS SELECT id FROM delta.`{products}` JOIN mirror USING (id)"
+    tasks = [db.mirror(postgres="bank"), {"name": "join", "after": "mirror", "sql": join}]
+    client.put_workload("outside", *(task | {"namespace": "shop"} for task in tasks))
+    client.run("outside")
+    append(products, 2)
+    console.open_workload("outside")
+    expect(graph(console).locator(".behind title")).to_have_text([re.compile(r"products feeds join: 1 version unread")])
+    boxes = ["PostgreSQL table accounts", "local.shop.mirror", re.compile("^Delta table .*/products$")]
+    expect(graph(console).locator(".data title")).to_have_text([*boxes, "Materialized view local.shop.both"])
+    expect(graph(console).locator(".edge")).to_have_count(5)
     expect_no_box_on_another(console)
 
 
