@@ -1,5 +1,7 @@
 //! What a component's file says of itself, read without compiling it.
 
+use std::collections::BTreeSet;
+
 use wasmparser::{Chunk, ComponentTypeRef, Parser, Payload};
 
 use crate::files::Files;
@@ -12,10 +14,10 @@ const WASI_PACKAGES: [&str; 6] =
 const FILE_SECTION: &str = "serac-file:";
 
 /// A world of `wit/`.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub enum World {
-    Task,
     Function,
+    Task,
 }
 
 impl World {
@@ -43,7 +45,8 @@ impl World {
 pub struct Inspection {
     /// The version of `serac:task` that it implements, if any.
     pub interface_version: Option<String>,
-    pub worlds: Vec<World>,
+    /// In one order, since a linker's varies from build to build.
+    pub worlds: BTreeSet<World>,
     pub imports: Vec<String>,
     /// In bytes.
     pub size: usize,
@@ -68,8 +71,7 @@ impl Inspection {
     fn add_export(&mut self, name: &str) {
         let Some((interface, version)) = name.split_once('@') else { return };
         for world in [World::Task, World::Function] {
-            if world.export() == interface && !self.worlds.contains(&world) {
-                self.worlds.push(world);
+            if world.export() == interface && self.worlds.insert(world) {
                 self.interface_version = Some(excerpt(version));
             }
         }

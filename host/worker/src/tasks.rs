@@ -49,7 +49,7 @@ impl Worker {
         if outline.worlds.contains(&World::Function) {
             sandbox.compile_functions(&component, &limits).await?;
         }
-        if outline.worlds != [World::Function] {
+        if outline.worlds != [World::Function].into() {
             sandbox.compile(&component, &limits).await?;
         }
         Ok(outline.interface_version)
