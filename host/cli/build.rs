@@ -1,21 +1,24 @@
-//! Asks the linker for a smaller release binary, in each way that works on this machine.
+//! Asks the linker for a smaller release binary, or a debug one that starts sooner, in each way that works here.
 
 use std::env;
 use std::path::Path;
 use std::process::Command;
 
 /// Folding identical functions needs lld, and packed relocations need glibc 2.36.
-const OPTIONS: [&str; 2] = ["-Wl,--icf=all", "-Wl,-z,pack-relative-relocs"];
+const RELEASE_OPTIONS: &[&str] = &["-Wl,--icf=all", "-Wl,-z,pack-relative-relocs"];
+/// Relocating takes most of a debug binary's start, which the tests pay thousands of times. A release keeps its
+/// random address, as a defence.
+const DEBUG_OPTIONS: &[&str] = &["-no-pie"];
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     let variable = |name| env::var(name).unwrap_or_default();
-    if variable("PROFILE") == "release" && variable("HOST") == variable("TARGET") {
-        for option in
-            OPTIONS.into_iter().filter(|option| works(&variable("RUSTC"), variable("OUT_DIR").as_ref(), option))
-        {
-            println!("cargo::rustc-link-arg-bins={option}");
-        }
+    if variable("HOST") != variable("TARGET") {
+        return;
+    }
+    let options = if variable("PROFILE") == "release" { RELEASE_OPTIONS } else { DEBUG_OPTIONS };
+    for option in options.iter().filter(|option| works(&variable("RUSTC"), variable("OUT_DIR").as_ref(), option)) {
+        println!("cargo::rustc-link-arg-bins={option}");
     }
 }
 
